@@ -1,0 +1,1 @@
+"""Text in, token ids out: catalog, downloads, readers and tokenizers. No torch."""

@@ -1,0 +1,26 @@
+"""Files that are either whole or absent, whenever the process dies."""
+
+import os
+import secrets
+from pathlib import Path
+
+PARTIAL_SUFFIX = ".partial"
+
+
+def partial_path(path: Path) -> Path:
+    """A hidden sibling of `path` to build in, unique to the caller."""
+    return path.with_name(f".{path.name}.{secrets.token_hex(4)}{PARTIAL_SUFFIX}")
+
+
+def write_atomically(path: Path, content: bytes, *, durable: bool = False) -> None:
+    """With `durable`, the content reaches the disk before its name does."""
+    partial = partial_path(path)
+    try:
+        with partial.open("xb") as file:
+            file.write(content)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

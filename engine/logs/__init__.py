@@ -1,0 +1,1 @@
+"""Metric sources: our runs and other tools' logs. No torch."""

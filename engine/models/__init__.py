@@ -1,0 +1,1 @@
+"""The encoder, the encoder-decoder and the parts that they share."""

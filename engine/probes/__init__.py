@@ -1,0 +1,1 @@
+"""The playground's questions, put to a model."""

@@ -1,0 +1,45 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+# Tests run side by side, and spinning OpenMP threads would fight over the cores.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+MIRROR = Path(os.environ.get("TX_TUI_MIRROR", SHARED / "corpora")).resolve()
+
+
+@pytest.fixture(scope="session")
+def shared_cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, shared_cache, monkeypatch):
+    """Each test has its own runs; prepared corpora are shared, as they are slow to make."""
+    folder = tmp_path / "home"
+    folder.mkdir()
+    (folder / "cache").symlink_to(shared_cache)
+    monkeypatch.setenv("TX_TUI_HOME", str(folder))
+    monkeypatch.setenv("TX_TUI_MIRROR", str(MIRROR))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def mirror():
+    if not (MIRROR / "perseus").is_dir():
+        pytest.skip("the real corpora are absent: set TX_TUI_MIRROR to a folder that has them")
+    return MIRROR
+
+
+@pytest.fixture(scope="session")
+def samples():
+    folder = MIRROR.parent / "samples"
+    if not folder.is_dir():
+        pytest.skip("the sample files are absent: they lie in samples/, beside TX_TUI_MIRROR")
+    return folder
