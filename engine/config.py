@@ -1,0 +1,96 @@
+"""A run's settings: what each means, its bounds, and how they are stored."""
+
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta
+
+from tx_tui.corpora.spec import DataSpec
+
+FORMAT = 1
+MAX_STEPS = 100_000_000
+DEVICE_PATTERN = r"^(auto|cpu|mps|cuda(:\d+)?)$"
+
+Architecture = Literal["notebook-bert", "modern-bert", "encoder-decoder"]
+Precision = Literal["auto", "fp32", "bf16", "fp16"]
+
+
+class Section(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    pass
+
+
+class ModelConfig(Section, frozen=True, kw_only=True):
+    architecture: Annotated[Architecture, Meta(description="the kind of model")]
+    width: Annotated[int, Meta(ge=4, le=16384, description="size of a token's vector")]
+    heads: Annotated[int, Meta(ge=1, le=256, description="attention heads in a layer")]
+    layers: Annotated[int, Meta(ge=1, le=128, description="layers in each stack")]
+    feed_forward: Annotated[int, Meta(ge=4, le=65536, description="feed-forward width")]
+    dropout: Annotated[float, Meta(ge=0, lt=1, description="share of activations dropped")] = 0.0
+    context: Annotated[int, Meta(ge=8, le=4096, description="most tokens read at once")] = 256
+    tie_embeddings: Annotated[
+        bool, Meta(description="one table for input and output embeddings")
+    ] = True
+
+
+class Extension(Section, frozen=True):
+    """At step `start`, a plan that ended at step `planned` was given another end."""
+
+    start: int
+    planned: int
+
+
+class TrainConfig(Section, frozen=True, kw_only=True):
+    steps: Annotated[int, Meta(ge=1, le=MAX_STEPS, description="optimiser steps in all")]
+    minutes: Annotated[
+        float, Meta(ge=0, le=100_000, description="if above 0, measured once into steps")
+    ] = 0.0
+    max_epochs: Annotated[
+        int, Meta(ge=0, description="if above 0, fewer steps on a small corpus")
+    ] = 0
+    batch_size: Annotated[int, Meta(ge=1, le=65536, description="most sequences in a step")]
+    batch_tokens: Annotated[
+        int, Meta(ge=0, le=4_000_000, description="if above 0, pairs of like length up to this")
+    ] = 0
+    accumulate: Annotated[int, Meta(ge=1, le=65536, description="parts a batch is split into")] = 1
+    optimizer: Annotated[Literal["muon", "adamw"], Meta(description="the update rule")] = "muon"
+    lr: Annotated[float, Meta(gt=0, le=1e6, description="peak learning rate")]
+    schedule: Annotated[
+        Literal["linear", "constant", "noam"], Meta(description="the rate after warm-up")
+    ] = "linear"
+    warmup: Annotated[float, Meta(ge=0, le=1, description="share of the steps")] = 0.05
+    beta1: Annotated[float, Meta(ge=0, lt=1, description="Adam's first decay")] = 0.9
+    beta2: Annotated[float, Meta(ge=0, lt=1, description="Adam's second decay")] = 0.98
+    eps: Annotated[float, Meta(gt=0, le=1, description="Adam's epsilon")] = 1e-8
+    weight_decay: Annotated[float, Meta(ge=0, le=10, description="decoupled decay")] = 0.0
+    clip: Annotated[float, Meta(ge=0, le=1e6, description="if above 0, most gradient norm")] = 1.0
+    label_smoothing: Annotated[
+        float, Meta(ge=0, lt=1, description="share of the target spread over all tokens")
+    ] = 0.0
+    mask_rate: Annotated[float, Meta(gt=0, le=1, description="share of words chosen")] = 0.15
+    pad_rate: Annotated[float, Meta(ge=0, le=1, description="share of windows cut short")] = 0.0
+    focus: Annotated[
+        float, Meta(ge=0, le=1, description="share of windows from the validated work")
+    ] = 0.0
+    validations: Annotated[int, Meta(ge=1, le=10_000, description="validations in a run")] = 10
+    validation_size: Annotated[
+        int, Meta(ge=1, description="most pairs or masks in a validation")
+    ] = 20_000
+    save_seconds: Annotated[
+        float, Meta(ge=0, le=86_400, description="most time between checkpoints")
+    ] = 60.0
+    extensions: tuple[Extension, ...] = ()
+
+
+class RunConfig(Section, frozen=True, kw_only=True):
+    format: int = FORMAT
+    task: str
+    preset: str
+    seed: Annotated[int, Meta(ge=0, le=2**32 - 1, description="fixes all randomness")] = 0
+    device: Annotated[
+        str, Meta(pattern=DEVICE_PATTERN, description="auto, cpu, cuda, cuda:N or mps")
+    ] = "auto"
+    precision: Annotated[Precision, Meta(description="of matrix products")] = "auto"
+    nproc: Annotated[int, Meta(ge=1, le=64, description="processes that share each batch")] = 1
+    data: DataSpec
+    model: ModelConfig
+    train: TrainConfig

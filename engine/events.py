@@ -1,0 +1,56 @@
+"""The lines of `events.jsonl`. The file only grows; a `Rewind` takes earlier lines back."""
+
+import math
+from typing import Literal
+
+import msgspec
+
+
+class _Event(msgspec.Struct, tag_field="event", tag=str.lower, gc=False):
+    step: int
+
+
+class Metrics(_Event):
+    time: float
+    """Seconds that the run has worked so far."""
+    tokens: int
+    """Tokens trained on so far."""
+    values: dict[str, float]
+
+
+MarkKind = Literal["best", "saved", "validated", "paused", "continued", "lr", "stopped", "note"]
+
+
+class Mark(_Event):
+    """Something that happened at a step, for the chart."""
+
+    kind: MarkKind
+    text: str
+
+
+class Reference(_Event):
+    """A level to draw across the chart of the metric `name`."""
+
+    name: str
+    value: float
+    label: str
+
+
+class Rewind(_Event):
+    """The run went back to a checkpoint: whatever was logged after `step` no longer holds."""
+
+
+Event = Metrics | Mark | Reference | Rewind
+
+# Not strict, so that the strings "nan", "inf" and "-inf" are read as floats.
+decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event, strict=False)
+
+
+def encode(event: Event) -> bytes:
+    plain = msgspec.to_builtins(event)
+    if isinstance(event, Metrics):
+        plain["values"] = {
+            name: value if math.isfinite(value) else str(value)
+            for name, value in event.values.items()
+        }
+    return msgspec.json.encode(plain) + b"\n"

@@ -1,0 +1,153 @@
+"""From what a user typed to a checked `RunConfig`."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+import msgspec.inspect
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.sources import check_source
+from tx_tui.engine.config import RunConfig
+from tx_tui.engine.presets import preset_config, task_info
+
+_FIXED = {"format", "task", "preset", "model.architecture", "train.extensions"}
+_ALIASES = {"data": "data.source", "learning_rate": "train.lr"}
+
+
+class Setting(NamedTuple):
+    description: str
+    allowed: str
+    is_text: bool
+
+
+def _allowed(kind: msgspec.inspect.Type) -> str:
+    match kind:
+        case msgspec.inspect.LiteralType(values=values):
+            return " or ".join(map(str, values))
+        case msgspec.inspect.BoolType():
+            return "true or false"
+        case msgspec.inspect.IntType() | msgspec.inspect.FloatType():
+            noun = "a whole number" if isinstance(kind, msgspec.inspect.IntType) else "a number"
+            bounds = {"at least": kind.ge, "above": kind.gt, "at most": kind.le, "below": kind.lt}
+            said = [
+                f"{words} {bound:,.10g}" for words, bound in bounds.items() if bound is not None
+            ]
+            return f"{noun}, {' and '.join(said)}" if said else noun
+    return ""
+
+
+def _walk(struct: msgspec.inspect.Type, prefix: str) -> Iterator[tuple[str, Setting]]:
+    assert isinstance(struct, msgspec.inspect.StructType)
+    for field in struct.fields:
+        kind, description = field.type, ""
+        if isinstance(kind, msgspec.inspect.Metadata):
+            kind, description = kind.type, (kind.extra_json_schema or {}).get("description", "")
+        if isinstance(kind, msgspec.inspect.StructType):
+            yield from _walk(kind, f"{field.name}.")
+        elif prefix + field.name not in _FIXED:
+            is_text = isinstance(kind, msgspec.inspect.StrType)
+            yield prefix + field.name, Setting(description, _allowed(kind) or description, is_text)
+
+
+@cache
+def known_settings() -> dict[str, Setting]:
+    """Every setting that a user may change, by its dotted key."""
+    return dict(_walk(msgspec.inspect.type_info(RunConfig), ""))
+
+
+def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        if isinstance(value, Mapping):
+            yield from _flatten(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def flat_settings(config: RunConfig) -> dict[str, Any]:
+    """Every value of `config`, by its dotted key."""
+    return dict(_flatten(msgspec.to_builtins(config)))
+
+
+def _full_key(typed: str) -> str:
+    """`lr`, `LR` and `train.lr` are one setting."""
+    key = typed.strip().lower().replace("-", "_")
+    names = {full.rpartition(".")[2]: full for full in known_settings()}
+    names |= {full: full for full in [*known_settings(), "task", "preset"]} | _ALIASES
+    if key in names:
+        return names[key]
+    close = difflib.get_close_matches(key, names, n=1)
+    hint = f"Did you mean {names[close[0]]}?" if close else "`tx-tui settings` lists them."
+    raise UserError(f"There is no setting {typed!r}. {hint}")
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, str]:
+    parsed = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise UserError(f"{assignment!r} has no value. Write KEY=VALUE, as in train.lr=0.001.")
+        parsed[_full_key(key)] = value.strip()
+    return parsed
+
+
+def read_settings_file(path: Path) -> dict[str, Any]:
+    try:
+        values = tomllib.loads(path.expanduser().read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise UserError(f"Can't read {path}: {error.strerror}. Check the path.") from None
+    except UnicodeDecodeError:
+        raise UserError(f"{path} is not UTF-8, as TOML must be. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(f"{path} is not valid TOML: {error}. Mend that line.") from None
+    return {_full_key(key): value for key, value in _flatten(values)}
+
+
+def _changed(config: RunConfig, changes: Mapping[str, Any]) -> RunConfig:
+    plain = msgspec.to_builtins(config)
+    for key, value in changes.items():
+        if isinstance(value, str) and (key == "device" or not known_settings()[key].is_text):
+            # As typed, `.5` and `1_000` are numbers too.
+            value = re.sub(r"^(?=\.\d)", "0", value.strip().lower().replace("_", ""))
+        section, _, field = key.rpartition(".")
+        (plain[section] if section else plain)[field] = value
+    try:
+        return msgspec.convert(plain, RunConfig, strict=False)
+    except msgspec.ValidationError as error:
+        key = str(error).rpartition("`$.")[2].rstrip("`")
+        if key not in changes:
+            raise UserError(f"These settings don't fit together: {error}.") from None
+        allowed = known_settings()[key].allowed
+        raise UserError(f"{key} can't be {changes[key]!r}. Give {allowed}.") from None
+
+
+def build_config(
+    task: str, preset: str | None = None, changes: Mapping[str, Any] | None = None
+) -> RunConfig:
+    """A preset with `changes`, whose keys are short or dotted and whose values may be text."""
+    changes = {_full_key(key): value for key, value in (changes or {}).items()}
+    info = task_info(task)
+    if task_info(str(changes.pop("task", task))) != info:
+        raise UserError(f"The settings are for another task than {task}. Remove their `task` key.")
+    preset_in_file = str(changes.pop("preset", "quick"))
+    if {"train.steps", "train.minutes"} & changes.keys():
+        changes.setdefault("train.max_epochs", 0)  # a length that was asked for is kept
+
+    # The recipe depends on the source, so the source is settled first.
+    default = preset_config(task, preset or preset_in_file)
+    source = check_source(_changed(default, changes).data, info.kind).source
+    config = _changed(preset_config(task, default.preset, source), changes)
+    config = msgspec.structs.replace(config, data=check_source(config.data, info.kind))
+
+    model = config.model
+    if model.width % (2 * model.heads):
+        raise UserError(
+            f"model.width {model.width} can't be split into {model.heads} heads of even size. "
+            f"Make it a multiple of {2 * model.heads}, or change model.heads."
+        )
+    return config
