@@ -1,0 +1,89 @@
+"""What each element of TEI, HTML or other XML means for the text that we keep."""
+
+from enum import Enum, auto
+
+from bs4 import CData, NavigableString, Tag
+
+
+class Role(Enum):
+    SKIP = auto()  # neither it nor anything in it
+    INLINE = auto()  # its tags vanish, even inside a word
+    LINE = auto()  # a line of its own
+    TEXT = auto()  # one record, whatever it holds
+    PROSE = auto()  # one record, in which every element is inline
+    DIVISION = auto()  # no record reaches across its edges
+    PAGE_BREAK = auto()  # a word may be hyphenated across it
+    LINE_BREAK = auto()  # likewise; otherwise it ends the line
+    JOIN = auto()  # a break that is declared to lie inside a word
+    GAP = auto()  # lost text
+
+
+def _roles(**names: str) -> dict[str, Role]:
+    return {name: Role[role.upper()] for role, listed in names.items() for name in listed.split()}
+
+
+_TEI = _roles(
+    skip="teiheader front back facsimile standoff sourcedoc note notegrp bibl biblstruct listbibl "
+    "witdetail wit listwit head argument trailer byline docauthor speaker stage castlist figure "
+    "figdesc desc fw del surplus am index interp interpgrp metamark certainty",
+    line="l opener closer dateline salute signed postscript item row cell",
+    text="p ab sp lg",
+    division="text body div div0 div1 div2 div3 div4 div5 div6 div7 list table",
+    page_break="pb cb milestone",
+    line_break="lb",
+    gap="gap space",
+)
+_EDITORS_DIVISIONS = {"commentary", "apparatus", "bibliography", "argumentum", "index"}
+ALTERNATIVES = ("choice", "app", "rdgGrp", "subst")
+# Of alternative readings we keep the first that is present: as the edition prints it.
+_READINGS = ("lem", "corr", "reg", "abbr", "add")
+
+_HTML = _roles(
+    skip="head script style template noscript nav aside footer form button select svg rt rp",
+    line="td th",
+    text="p pre h1 h2 h3 h4 h5 h6 tr",
+    division="body main div section article header blockquote ul ol li dl dt dd table caption "
+    "figure figcaption address center details summary hr",
+    line_break="br",
+)
+
+
+def tei_role(tag: Tag) -> Role:
+    name, parent = tag.name.lower(), tag.parent
+    assert parent is not None
+    if parent.name in ALTERNATIVES:
+        return Role.INLINE if tag is _reading(parent) else Role.SKIP
+    if name == "expan" and parent.name == "abbr":
+        return Role.SKIP
+    if name in ("label", "seg") and tag.get("rend") in ("opener", "closer", "dateline", "salute"):
+        return Role.LINE
+    if name == "label" or (name == "ref" and tag.get("cRef")):
+        return Role.SKIP
+    role = _TEI.get(name, Role.INLINE)
+    if role is Role.DIVISION:
+        kinds = {str(tag.get(key, "")).lower() for key in ("type", "subtype")}
+        if kinds & _EDITORS_DIVISIONS:
+            return Role.SKIP
+        if "letter" in kinds:
+            return Role.TEXT
+    if role in (Role.PAGE_BREAK, Role.LINE_BREAK) and tag.get("break") == "no":
+        return Role.JOIN
+    return role
+
+
+def html_role(tag: Tag) -> Role:
+    return Role.SKIP if tag.has_attr("hidden") else _HTML.get(tag.name, Role.INLINE)
+
+
+def xml_role(tag: Tag) -> Role:
+    """With no schema to go by, an element that has text of its own is a record."""
+    if not tag.contents:
+        return Role.LINE_BREAK if tag.name in ("br", "lb") else Role.INLINE
+    has_text = any(type(child) in (NavigableString, CData) and str(child).strip() for child in tag)
+    return Role.PROSE if has_text else Role.DIVISION
+
+
+def _reading(alternatives: Tag) -> Tag:
+    readings = [child for child in alternatives.children if isinstance(child, Tag)]
+    order = [*_READINGS, *(tag.name for tag in readings if _TEI.get(tag.name) is not Role.SKIP)]
+    return min(readings, key=lambda tag: order.index(tag.name) if tag.name in order else len(order))

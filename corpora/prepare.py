@@ -1,0 +1,86 @@
+"""From a data spec to a tokenized corpus in the cache."""
+
+import hashlib
+import shutil
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+
+from tx_tui.corpora.atomic import partial_path, write_atomically
+from tx_tui.corpora.catalog import CATALOG
+from tx_tui.corpora.download import cache_errors
+from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.home import cache_dir
+from tx_tui.corpora.prepared import Corpus, Tokenized
+from tx_tui.corpora.running_text import RunningText, running_text
+from tx_tui.corpora.sources import check_source, fingerprint, read
+from tx_tui.corpora.spec import DataSpec, Kind, Progress, no_progress
+from tx_tui.corpora.tokenize_pairs import tokenize_pairs
+from tx_tui.corpora.tokenize_texts import tokenize_texts
+
+# Raise this whenever the same source and spec would come out differently.
+_RECIPE = 1
+
+
+def prepare(spec: DataSpec, kind: Kind, progress: Progress | None = None) -> Corpus:
+    """Reads, splits and tokenizes, unless the cache has the result for this spec and content."""
+    progress = progress or no_progress
+    spec = check_source(spec, kind)
+    content = fingerprint(spec, kind, progress)
+    folder = cache_dir() / "prepared" / _key(kind, content, spec)
+    if folder.is_dir():
+        try:
+            return _load_whole(folder)
+        except UserError:
+            shutil.rmtree(folder, ignore_errors=True)
+    if kind == "pairs":
+        tokenized = tokenize_pairs(read(spec, kind, progress), spec, progress)
+    else:
+        tokenized = tokenize_texts(_running_text(spec, content, progress), spec, progress)
+    if entry := CATALOG.get(spec.source):
+        terms = {"licence": entry.licence, "credit": entry.credit}
+        tokenized = replace(tokenized, summary=msgspec.structs.replace(tokenized.summary, **terms))
+    progress("Saving", 0, 0)
+    _store(tokenized, folder)
+    return Corpus.load(folder)
+
+
+def _key(*parts: object) -> str:
+    return hashlib.sha256(repr((_RECIPE, parts)).encode()).hexdigest()[:24]
+
+
+def _load_whole(folder: Path) -> Corpus:
+    """Damage is found now, while the corpus can be made again, and not in a run's copy."""
+    corpus = Corpus.load(folder)
+    for split in corpus.summary.splits:
+        (corpus.texts if corpus.kind == "texts" else corpus.pairs)(split)
+    return corpus
+
+
+def _running_text(spec: DataSpec, content: str, progress: Progress) -> RunningText:
+    """Cached by itself, as it is the slow part and every vocabulary can start from it."""
+    key = _key(content, spec.source, spec.columns, spec.encoding, spec.lowercase)
+    path = cache_dir() / "words" / f"{key}.msgpack"
+    with suppress(OSError, ValueError):
+        return msgspec.msgpack.decode(path.read_bytes(), type=RunningText)
+    text = running_text(read(spec, "texts", progress), spec.lowercase, progress)
+    with cache_errors():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, msgspec.msgpack.encode(text))
+    return text
+
+
+def _store(tokenized: Tokenized, folder: Path) -> None:
+    partial = partial_path(folder)
+    with cache_errors():
+        try:
+            partial.mkdir(parents=True)
+            tokenized.save(partial)
+            partial.rename(folder)
+        except OSError:
+            if not folder.is_dir():  # otherwise another process was first, with the same result
+                raise
+        finally:
+            shutil.rmtree(partial, ignore_errors=True)

@@ -1,0 +1,105 @@
+"""Files into records, each by the reader that its name calls for."""
+
+import re
+from collections.abc import Sequence
+from itertools import count
+from pathlib import Path
+
+from tx_tui.corpora import files
+from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.limits import MAX_CORPUS_BYTES
+from tx_tui.corpora.records import Records
+from tx_tui.corpora.spec import DataSpec, Kind, Progress
+
+_XML_START = re.compile(rb"(\xef\xbb\xbf)?\s*<(\?xml|TEI|!DOCTYPE TEI)")
+
+
+class FileReader:
+    """Adds to `records`, and holds all that it reads to the size limit together."""
+
+    def __init__(self, spec: DataSpec, kind: Kind, progress: Progress):
+        self.records = Records()
+        self._spec, self._kind, self._progress = spec, kind, progress
+        self._room = MAX_CORPUS_BYTES
+        self._position = (0, 0)
+        self._ticks = count()
+
+    def read(self, paths: Sequence[Path]) -> None:
+        tables = [files.format_suffix(path) in files.TABLE_SUFFIXES for path in paths]
+        if self._kind == "pairs" and len(paths) == 2 and not any(tables):
+            self.read_parallel(paths[0], paths[1], "train")
+            return
+        if self._kind == "pairs" and len(paths) > 1 and not all(tables):
+            raise UserError(
+                f"{self._spec.source} names {len(paths)} files that aren't all tables: "
+                "give tables, or two parallel files as SOURCE,TARGET"
+            )
+        for done, (path, is_table) in enumerate(zip(paths, tables, strict=True)):
+            self._position = (done, len(paths))
+            self._progress("Reading", *self._position)
+            if is_table or self._kind == "pairs" or self._spec.columns:
+                self._read_table(path)
+            else:
+                self.records.add_texts("train", self._texts(path))
+
+    def read_parallel(self, source: Path, target: Path, split: str) -> None:
+        sides = []
+        for done, path in enumerate((source, target)):
+            self._progress("Reading", done, 2)
+            sides.append(files.split_lines(self._decode(self._bytes(path), path), path))
+        sources, targets = sides
+        # Empty lines at the end of only one file don't misalign anything.
+        counts = [_without_blank_end(lines) for lines in sides]
+        ends = [len(lines) - (not lines[-1]) for lines in sides]
+        if max(counts) > min(ends):
+            raise UserError(
+                f"{source} has {counts[0]:,} lines but {target} has {counts[1]:,}: "
+                "each line must translate the same line of the other file"
+            )
+        self.records.add_pairs(split, zip(sources, targets, strict=False))
+
+    def _texts(self, path: Path) -> list[str]:
+        content, suffix = self._bytes(path), files.format_suffix(path)
+        is_html = suffix in files.HTML_SUFFIXES
+        if not (is_html or suffix in files.XML_SUFFIXES or _XML_START.match(content)):
+            return files.split_lines(self._decode(content, path), path)
+
+        from tx_tui.corpora import markup
+
+        text = files.decode(
+            content, markup.encoding_of(content, self._spec.encoding, is_html), path
+        )
+        if is_html:
+            return markup.html_texts(text, str(path), self._tick)
+        return markup.xml_texts(text, str(path), self.records.dropped, self._tick)
+
+    def _read_table(self, path: Path) -> None:
+        from tx_tui.corpora import tables
+
+        content, suffix = self._bytes(path), files.format_suffix(path)
+        choice = tables.Choice(self._spec, self._kind, str(path))
+        if suffix == ".parquet":
+            size, rows = tables.parquet_rows(content, choice)
+            self._take_room(size - len(content), path)
+        elif suffix in files.JSON_SUFFIXES:
+            rows = tables.json_rows(self._decode(content, path), choice)
+        else:
+            rows = tables.delimited_rows(self._decode(content, path), suffix, choice)
+        del content
+        self.records.add_rows("train", self._kind, (self._tick() or row for row in rows))
+
+    def _bytes(self, path: Path) -> bytes:
+        content = files.read_bytes(path, self._room)
+        self._room -= len(content)
+        return content
+
+    def _decode(self, content: bytes, path: Path) -> str:
+        return files.decode(content, self._spec.encoding, path)
+
+    def _tick(self) -> None:
+        if next(self._ticks) % 5000 == 0:
+            self._progress("Reading", *self._position)
+
+
+def _without_blank_end(lines: list[str]) -> int:
+    return next((n for n in range(len(lines), 0, -1) if lines[n - 1].strip()), 0)
