@@ -1,0 +1,99 @@
+"""What every log, ours or another tool's, looks like to the monitor."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tx_tui.engine.events import Mark, Reference, Rewind
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+MAX_STEP = 2**53  # as far as a float counts in ones
+
+
+@dataclass(frozen=True)
+class Points:
+    """New values of one metric, in the order of the log."""
+
+    name: str
+    steps: Integers
+    values: Floats
+    tokens: Floats | None = None
+    times: Floats | None = None
+    """Seconds since the run began."""
+
+
+@dataclass(frozen=True)
+class StartedOver:
+    """The log was rewritten: nothing that came before holds."""
+
+
+@dataclass(frozen=True)
+class Damage:
+    """A part of the log was left out, and the user should know."""
+
+    text: str
+
+
+Change = Points | Mark | Reference | Rewind | StartedOver | Damage
+
+
+class MetricSource(Protocol):
+    @property
+    def caught_up(self) -> bool:
+        """The last poll reached the end of the log."""
+
+    def poll(self) -> Iterable[Change]:
+        """What is new. One call reads a bounded amount, and never writes."""
+
+
+@dataclass(frozen=True)
+class RowAxes:
+    """Where each of some rows lies on the x axes. NaN stands for a row that doesn't say."""
+
+    steps: Floats
+    tokens: Floats | None = None
+    times: Floats | None = None
+
+    def points(self, name: str, rows: Integers, values: Floats) -> Iterator[Points]:
+        """A metric that has `values` in these `rows`, without the rows that have no step."""
+        kept = is_step(self.steps[rows])
+        if kept.any():
+            rows = rows[kept]
+            tokens, times = (
+                None if axis is None else axis[rows] for axis in (self.tokens, self.times)
+            )
+            yield Points(name, self.steps[rows].astype(np.int64), values[kept], tokens, times)
+
+    def spread(self, records: Iterable[Mapping[str, float]]) -> Iterator[Points]:
+        """One record a row becomes one `Points` a name."""
+        rows: defaultdict[str, list[int]] = defaultdict(list)
+        values: defaultdict[str, list[float]] = defaultdict(list)
+        for row, record in enumerate(records):
+            for name, value in record.items():
+                rows[name].append(row)
+                values[name].append(value)
+        for name in rows:
+            yield from self.points(name, np.array(rows[name]), np.array(values[name], float))
+
+
+def is_step(numbers: Floats) -> NDArray[np.bool_]:
+    whole: NDArray[np.bool_] = (np.abs(numbers) <= MAX_STEP) & (numbers == np.floor(numbers))
+    return whole
+
+
+class Clock:
+    """Turns a log's timestamps into seconds since its first one."""
+
+    def __init__(self) -> None:
+        self._origin: float | None = None
+
+    def elapsed(self, stamps: Floats) -> Floats:
+        if self._origin is None and len(known := stamps[np.isfinite(stamps)]):
+            self._origin = float(known.min())
+        return stamps - (self._origin or 0.0)
