@@ -17,7 +17,6 @@ class Checkpoint(msgspec.Struct, kw_only=True):
     step: int = 0
     tokens: int = 0
     seconds: float = 0.0
-    lr_scale: float = 1.0
     accumulate: int = 1
     loss_scale: float = 1.0
     scores: dict[str, float] = {}

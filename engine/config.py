@@ -25,7 +25,10 @@ class ModelConfig(Section, frozen=True, kw_only=True):
     heads: Annotated[int, Meta(ge=1, le=256, description="attention heads in a layer")]
     layers: Annotated[int, Meta(ge=1, le=128, description="layers in each stack")]
     feed_forward: Annotated[int, Meta(ge=4, le=65536, description="feed-forward width")]
-    dropout: Annotated[float, Meta(ge=0, lt=1, description="share of activations dropped")] = 0.0
+    dropout: Annotated[float, Meta(ge=0, lt=1, description="share of layer outputs dropped")] = 0.0
+    inner_dropout: Annotated[
+        float, Meta(ge=0, lt=1, description="the same inside attention and feed-forward")
+    ] = 0.0
     context: Annotated[int, Meta(ge=8, le=4096, description="most tokens read at once")] = 256
     tie_embeddings: Annotated[
         bool, Meta(description="one table for input and output embeddings")
@@ -78,6 +81,8 @@ class TrainConfig(Section, frozen=True, kw_only=True):
     save_seconds: Annotated[
         float, Meta(ge=0, le=86_400, description="most time between checkpoints")
     ] = 60.0
+    lr_scale: Annotated[float, Meta(ge=0)] = 1.0
+    """The product of the changes made to the learning rate since the start."""
     extensions: tuple[Extension, ...] = ()
 
 

@@ -39,6 +39,7 @@ def _annotated_transformer(
         layers=layers,
         feed_forward=2048,
         dropout=0.1,
+        inner_dropout=0.1,
         tie_embeddings=False,
     )
     train = TrainConfig(

@@ -16,7 +16,7 @@ from tx_tui.corpora.sources import check_source
 from tx_tui.engine.config import RunConfig
 from tx_tui.engine.presets import preset_config, task_info
 
-_FIXED = {"format", "task", "preset", "model.architecture", "train.extensions"}
+_FIXED = {"format", "task", "preset", "model.architecture", "train.lr_scale", "train.extensions"}
 _ALIASES = {"data": "data.source", "learning_rate": "train.lr"}
 
 

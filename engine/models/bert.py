@@ -1,0 +1,104 @@
+"""Encoders that guess hidden words (Devlin et al. 2019)."""
+
+import torch
+from torch import Tensor, nn
+
+from tx_tui.corpora.tokenizer import PAD
+from tx_tui.engine.config import ModelConfig
+from tx_tui.engine.models.attention import SelfAttention
+from tx_tui.engine.models.dropout import Dropout
+from tx_tui.engine.models.layers import EncoderLayer, FeedForward
+from tx_tui.engine.models.output import Output
+from tx_tui.engine.models.positions import Rotary
+
+
+class Bert(nn.Module):
+    """Embed, read in both directions, and guess. The subclasses choose the parts."""
+
+    embedding: nn.Embedding
+    layers: nn.ModuleList
+    norm: nn.LayerNorm
+    head: nn.Module
+    output: Output
+
+    def embed(self, ids: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def encode(self, ids: Tensor, wanted: Tensor | None = None) -> Tensor:
+        """[batch, length] to [batch, length, width], or to [wanted, width]."""
+        visible = (ids != PAD)[:, None, None, :]  # nobody reads padding
+        x = self.embed(ids)
+        *layers, last = self.layers
+        for layer in layers:
+            x = layer(x, visible)
+        vectors: Tensor = self.norm(last(x, visible, wanted))
+        return vectors
+
+    def forward(self, ids: Tensor, wanted: Tensor | None = None) -> Tensor:
+        """Scores of the tokens, at every position or at the flat indices `wanted`."""
+        scores: Tensor = self.output(self.head(self.encode(ids, wanted)))
+        return scores
+
+    def loss(self, ids: Tensor, wanted: Tensor, targets: Tensor, smoothing: float) -> Tensor:
+        return self.output.loss(self.head(self.encode(ids, wanted)), targets, smoothing)
+
+
+class NotebookBert(Bert):
+    """The course notebook's model: learned positions, ReLU, and a plain linear head."""
+
+    def __init__(self, config: ModelConfig, vocabulary: int, outputs: int) -> None:
+        super().__init__()
+        width = config.width
+        self.embedding = nn.Embedding(vocabulary, width)
+        self.positions = nn.Embedding(config.context, width)
+        self.layers = nn.ModuleList()
+        for _ in range(config.layers):
+            # The notebook scales by the whole width, where the paper has a head's size.
+            attention = SelfAttention(
+                width, config.heads, config.inner_dropout, qkv_bias=False, scale=width**-0.5
+            )
+            self.layers.append(EncoderLayer(config, attention, FeedForward(config)))
+        self.norm = nn.LayerNorm(width)
+        self.head = nn.Identity()
+        self.output = Output(width, outputs, self.embedding if config.tie_embeddings else None)
+
+    def embed(self, ids: Tensor) -> Tensor:
+        x: Tensor = self.embedding(ids)
+        x = x + self.positions(torch.arange(ids.shape[1], device=ids.device))
+        return x
+
+
+class ModernBert(Bert):
+    """Rotary positions, gated feed-forward layers and no biases (Warner et al. 2024)."""
+
+    def __init__(self, config: ModelConfig, vocabulary: int, outputs: int) -> None:
+        super().__init__()
+        width = config.width
+        self.embedding = nn.Embedding(vocabulary, width)
+        self.embedding_norm = nn.LayerNorm(width, bias=False)
+        self.dropout = Dropout(config.dropout)
+        self.layers = nn.ModuleList()
+        for depth in range(config.layers):
+            attention = SelfAttention(
+                width,
+                config.heads,
+                config.inner_dropout,
+                qkv_bias=False,
+                out_bias=False,
+                rotary=Rotary(config.context, width // config.heads),
+            )
+            feed_forward = FeedForward(config, gated=True)
+            layer = EncoderLayer(config, attention, feed_forward, norm_bias=False)
+            if depth == 0:
+                layer.attention_norm = nn.Identity()  # the embeddings were just normalised
+            self.layers.append(layer)
+        self.norm = nn.LayerNorm(width, bias=False)
+        self.head = nn.Sequential(
+            nn.Linear(width, width, bias=False), nn.GELU(), nn.LayerNorm(width, bias=False)
+        )
+        self.output = Output(width, outputs, self.embedding if config.tie_embeddings else None)
+        nn.init.normal_(self.embedding.weight, std=0.02)
+
+    def embed(self, ids: Tensor) -> Tensor:
+        x: Tensor = self.dropout(self.embedding_norm(self.embedding(ids)))
+        return x

@@ -1,0 +1,95 @@
+"""The Transformer of "Attention Is All You Need" (Vaswani et al. 2017), with norms first."""
+
+import torch
+from torch import Tensor, nn
+
+from tx_tui.corpora.tokenizer import PAD
+from tx_tui.engine.config import ModelConfig
+from tx_tui.engine.models.attention import KeyValueCache, SelfAttention, pick
+from tx_tui.engine.models.dropout import Dropout
+from tx_tui.engine.models.layers import DecoderLayer, EncoderLayer, FeedForward
+from tx_tui.engine.models.output import Output
+from tx_tui.engine.models.positions import sinusoids
+
+
+class DecoderCache:
+    """Each decoder layer's keys and values, of the target so far and of the source."""
+
+    def __init__(self, layers: int) -> None:
+        self.length = 0
+        self.layers = [(KeyValueCache(), KeyValueCache()) for _ in range(layers)]
+
+    def keep(self, rows: Tensor) -> None:
+        for own, source in self.layers:
+            own.keep(rows)
+            source.keep(rows)
+
+
+class EncoderDecoder(nn.Module):
+    positions: Tensor
+
+    def __init__(self, config: ModelConfig, vocabulary: int, outputs: int) -> None:
+        super().__init__()
+        width, tied = config.width, config.tie_embeddings
+        self.context = config.context
+        self.embedding = nn.Embedding(vocabulary, width)
+        self.register_buffer("positions", sinusoids(config.context, width), persistent=False)
+        self.dropout = Dropout(config.dropout)
+        self.encoder = nn.ModuleList(
+            EncoderLayer(
+                config,
+                SelfAttention(width, config.heads, config.inner_dropout),
+                FeedForward(config),
+            )
+            for _ in range(config.layers)
+        )
+        self.encoder_norm = nn.LayerNorm(width)
+        self.target_embedding = self.embedding if tied else nn.Embedding(outputs, width)
+        self.decoder = nn.ModuleList(DecoderLayer(config) for _ in range(config.layers))
+        self.decoder_norm = nn.LayerNorm(width)
+        self.output = Output(width, outputs, self.embedding if tied else None)
+
+        for name, parameter in self.named_parameters():
+            if parameter.dim() == 2:
+                fused = "qkv" in name or "key_value" in name
+                for matrix in parameter.detach().split(width if fused else len(parameter)):
+                    nn.init.xavier_uniform_(matrix)
+
+    def embed(self, table: nn.Embedding, ids: Tensor, start: int = 0) -> Tensor:
+        positions = self.positions[start : start + ids.shape[1]]
+        x: Tensor = self.dropout(table(ids) * table.embedding_dim**0.5 + positions)
+        return x  # [batch, length, width]
+
+    def encode(self, source: Tensor) -> tuple[Tensor, Tensor]:
+        """The source's vectors, and which of them are not padding."""
+        visible = (source != PAD)[:, None, None, :]
+        x = self.embed(self.embedding, source)
+        for layer in self.encoder:
+            x = layer(x, visible)
+        return self.encoder_norm(x), visible
+
+    def decode(
+        self, target: Tensor, memory: Tensor, visible: Tensor, cache: DecoderCache | None = None
+    ) -> Tensor:
+        """With a `cache`, `target` holds only the tokens that the cache has not seen."""
+        cache = cache or DecoderCache(len(self.decoder))
+        start, new = cache.length, target.shape[1]
+        cache.length += new
+        # A token reads itself and its past. Padding comes last, so no real token reads it.
+        past = torch.ones(new, start + new, dtype=torch.bool, device=target.device).tril(start)
+        x = self.embed(self.target_embedding, target, start)
+        for layer, caches in zip(self.decoder, cache.layers, strict=True):
+            x = layer(x, past, memory, visible, *caches)
+        vectors: Tensor = self.decoder_norm(x)
+        return vectors  # [batch, new, width]
+
+    def forward(self, source: Tensor, target: Tensor) -> Tensor:
+        """For each token of `target`, the scores of the next: [batch, length, outputs]."""
+        scores: Tensor = self.output(self.decode(target, *self.encode(source)))
+        return scores
+
+    def loss(
+        self, source: Tensor, target: Tensor, wanted: Tensor, truth: Tensor, smoothing: float
+    ) -> Tensor:
+        vectors = self.decode(target, *self.encode(source))
+        return self.output.loss(pick(vectors, wanted), truth, smoothing)

@@ -1,0 +1,79 @@
+"""The layers that every model here is stacked from. Each normalises before a sublayer."""
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+from tx_tui.engine.config import ModelConfig
+from tx_tui.engine.models.attention import CrossAttention, KeyValueCache, SelfAttention, pick
+from tx_tui.engine.models.dropout import Dropout
+
+
+class FeedForward(nn.Module):
+    """Widen, ReLU, narrow; or, if `gated`, let one half of the wide vector open the other."""
+
+    def __init__(self, config: ModelConfig, gated: bool = False) -> None:
+        super().__init__()
+        self.gated = gated
+        self.up = nn.Linear(config.width, config.feed_forward * (1 + gated), bias=not gated)
+        self.dropout = Dropout(config.inner_dropout)
+        self.down = nn.Linear(config.feed_forward, config.width, bias=not gated)
+
+    def forward(self, x: Tensor) -> Tensor:
+        wide = self.up(x)
+        if self.gated:
+            gate, wide = wide.chunk(2, dim=-1)
+            wide = functional.silu(gate) * wide
+        else:
+            wide = wide.relu()
+        result: Tensor = self.down(self.dropout(wide))
+        return result
+
+
+class EncoderLayer(nn.Module):
+    def __init__(
+        self,
+        config: ModelConfig,
+        attention: SelfAttention,
+        feed_forward: FeedForward,
+        norm_bias: bool = True,
+    ) -> None:
+        super().__init__()
+        self.attention_norm: nn.Module = nn.LayerNorm(config.width, bias=norm_bias)
+        self.attention = attention
+        self.feed_forward_norm = nn.LayerNorm(config.width, bias=norm_bias)
+        self.feed_forward = feed_forward
+        self.dropout = Dropout(config.dropout)
+
+    def forward(self, x: Tensor, visible: Tensor | None, wanted: Tensor | None = None) -> Tensor:
+        """After a last layer's attention no position needs another, so only `wanted` go on."""
+        attended = self.attention(self.attention_norm(x), visible, wanted=wanted)
+        x = pick(x, wanted) + self.dropout(attended)
+        x = x + self.dropout(self.feed_forward(self.feed_forward_norm(x)))
+        return x
+
+
+class DecoderLayer(nn.Module):
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.attention_norm = nn.LayerNorm(config.width)
+        self.attention = SelfAttention(config.width, config.heads, config.inner_dropout)
+        self.cross_attention_norm = nn.LayerNorm(config.width)
+        self.cross_attention = CrossAttention(config.width, config.heads, config.inner_dropout)
+        self.feed_forward_norm = nn.LayerNorm(config.width)
+        self.feed_forward = FeedForward(config)
+        self.dropout = Dropout(config.dropout)
+
+    def forward(
+        self,
+        x: Tensor,
+        past: Tensor | None,
+        memory: Tensor,
+        source_visible: Tensor,
+        own_cache: KeyValueCache | None = None,
+        source_cache: KeyValueCache | None = None,
+    ) -> Tensor:
+        x = x + self.dropout(self.attention(self.attention_norm(x), past, own_cache))
+        asking = self.cross_attention_norm(x)
+        x = x + self.dropout(self.cross_attention(asking, memory, source_visible, source_cache))
+        x = x + self.dropout(self.feed_forward(self.feed_forward_norm(x)))
+        return x
