@@ -9,11 +9,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-import betacode.conv
 from bs4 import BeautifulSoup, CData, NavigableString, Tag, UnusualUsageWarning
 from bs4.dammit import EncodingDetector
 from lxml import etree
 
+from tx_tui.corpora import beta_code
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.limits import MAX_MARKUP_DEPTH, MAX_MARKUP_TAGS
 from tx_tui.corpora.markup_roles import ALTERNATIVES, Role, html_role, tei_role, xml_role
@@ -30,10 +30,9 @@ _PAGE, _LINE, _JOIN = "\x01", "\x02", "\x03"
 _MARKS = {Role.PAGE_BREAK: _PAGE, Role.LINE_BREAK: _LINE, Role.JOIN: _JOIN, Role.GAP: " "}
 _BREAK = f"[{_PAGE}{_LINE}{_JOIN}]"
 _BROKEN_WORD = re.compile(rf"(?<=\S)[-‐](?: ?{_BREAK})++ ?(?=\w)| ?{_JOIN} ?")
+_WORD_ACROSS_TEXTS = re.compile(r"(?<=[a-z])-\n\n([a-z]\S*+)\s*")
 _RECORDS = (Role.TEXT, Role.PROSE)
 _SPACES = re.compile(r"\s+")
-_GREEK_LETTER = re.compile(r"[\u0370-\u03ff\u1f00-\u1fff]")
-_BETA_DIACRITIC = re.compile(r"[aehiouw][()]?[/\\=]|\b[aehiouwr][()][a-z]", re.I)
 
 
 def encoding_of(content: bytes, given: str, is_html: bool) -> str:
@@ -78,7 +77,8 @@ def _expand(found: re.Match[str], dropped: Counter[str]) -> str:
     if not found[1]:
         return found[0]
     characters = html.entities.html5.get(f"{found[1]};", "")
-    dropped["XML entities that only a DTD defines"] += not characters
+    if not characters:
+        dropped["XML entities that only a DTD defines"] += 1
     return "".join(f"&#{ord(character)};" for character in characters)
 
 
@@ -120,7 +120,8 @@ class _Walk:
     def texts(self, root: Tag) -> list[str]:
         self._visit(root, language="", depth=0, within=None)
         self._end_text()
-        return self._texts
+        text = _WORD_ACROSS_TEXTS.sub(r"\1\n\n", "\n\n".join(self._texts))
+        return list(filter(None, text.split("\n\n")))
 
     def _visit(self, parent: Tag, language: str, depth: int, within: Role | None) -> None:
         if depth > MAX_MARKUP_DEPTH:
@@ -147,6 +148,8 @@ class _Walk:
             self._end(role, within)
 
     def _add(self, string: str, language: str) -> None:
+        if self._role_of is tei_role and beta_code.is_unmistakable(string):
+            language = beta_code.LANGUAGE
         if self._runs and self._runs[-1][0] == language:
             self._runs[-1][1].append(string)
         else:
@@ -173,7 +176,4 @@ class _Walk:
         run = _BROKEN_WORD.sub("", _SPACES.sub(" ", run)).replace(_PAGE, "")
         if self._role_of is tei_role:
             run = run.replace("†", "")  # the editor's doubt, not the author's
-        is_greek = language == "greek" or (language == "grc" and _BETA_DIACRITIC.search(run))
-        if is_greek and not _GREEK_LETTER.search(run):
-            run = betacode.conv.beta_to_uni(run)
-        return run.replace(_LINE, "\n")
+        return beta_code.to_greek(run, language).replace(_LINE, "\n")

@@ -33,7 +33,10 @@ _TEI = _roles(
     line_break="lb",
     gap="gap space",
 )
-_EDITORS_DIVISIONS = {"commentary", "apparatus", "bibliography", "argumentum", "index"}
+_EDITORS_DIVISIONS = {
+    *("commentary", "apparatus", "bibliography", "index", "sigla"),
+    *("argument", "argumentum", "hypothesis"),  # a later hand's summary
+}
 ALTERNATIVES = ("choice", "app", "rdgGrp", "subst")
 # Of alternative readings we keep the first that is present: as the edition prints it.
 _READINGS = ("lem", "corr", "reg", "abbr", "add")
@@ -53,7 +56,7 @@ def tei_role(tag: Tag) -> Role:
     assert parent is not None
     if parent.name in ALTERNATIVES:
         return Role.INLINE if tag is _reading(parent) else Role.SKIP
-    if name == "expan" and parent.name == "abbr":
+    if (name == "expan" and parent.name == "abbr") or (name == "ex" and _spells_out(tag)):
         return Role.SKIP
     if name in ("label", "seg") and tag.get("rend") in ("opener", "closer", "dateline", "salute"):
         return Role.LINE
@@ -61,7 +64,7 @@ def tei_role(tag: Tag) -> Role:
         return Role.SKIP
     role = _TEI.get(name, Role.INLINE)
     if role is Role.DIVISION:
-        kinds = {str(tag.get(key, "")).lower() for key in ("type", "subtype")}
+        kinds = {str(tag.get(key, "")).lower() for key in ("type", "subtype", "n")}
         if kinds & _EDITORS_DIVISIONS:
             return Role.SKIP
         if "letter" in kinds:
@@ -81,6 +84,12 @@ def xml_role(tag: Tag) -> Role:
         return Role.LINE_BREAK if tag.name in ("br", "lb") else Role.INLINE
     has_text = any(type(child) in (NavigableString, CData) and str(child).strip() for child in tag)
     return Role.PROSE if has_text else Role.DIVISION
+
+
+def _spells_out(expansion: Tag) -> bool:
+    """Whether it repeats a whole abbreviation (M. Marcus), and doesn't complete one (Imp erator)."""
+    before = expansion.find_previous_sibling()
+    return before is not None and before.name == "abbr" and before.text.rstrip().endswith(".")
 
 
 def _reading(alternatives: Tag) -> Tag:

@@ -19,6 +19,7 @@ from tx_tui.corpora.words import split_stretches
 
 _PASSAGE_WORDS = 256  # held out together, so that a masked word has its context
 _MOST_HELD_OUT_WORDS = 50_000
+_WORDS_A_REPORT = 10_000
 
 
 class Stream(msgspec.Struct):
@@ -80,11 +81,13 @@ def _split_into_words(
     done, total = 0, sum(len(text) for split in texts.values() for text in split)
     splits = {}
     for name, split in texts.items():
-        words, lengths = array("i"), []
+        words, lengths, next_report = array("i"), [], 0
         for text in split:
             start = len(words)
             for stretch in split_stretches(text, lowercase):
-                progress("Splitting words", done, total)
+                if len(words) >= next_report:
+                    progress("Splitting words", done, total)
+                    next_report = len(words) + _WORDS_A_REPORT
                 words.extend(map(index.__getitem__, stretch))
             lengths.append(len(words) - start)
             done += len(text)

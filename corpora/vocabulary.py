@@ -12,7 +12,7 @@ from tokenizers import Regex, decoders, models, normalizers, pre_tokenizers, tra
 
 from tx_tui.corpora.spec import DataSpec
 from tx_tui.corpora.tokenizer import MASK, SPECIALS, UNK, Rules, Tokenizer
-from tx_tui.corpora.words import STANDS_ALONE, WORD_START
+from tx_tui.corpora.words import INVISIBLE, STANDS_ALONE, WORD_START
 
 # Its threads would compete with training, and it prints a warning if the process forks after.
 os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
@@ -94,7 +94,14 @@ def _learn_merges(
 
 
 def _normalizer(rules: Rules) -> normalizers.Normalizer:
-    steps: list[normalizers.Normalizer] = [normalizers.Lowercase()] if rules.lowercase else []
+    """What `words.normalize` does, and nltk's respelling of quotes."""
+    steps: list[normalizers.Normalizer] = [
+        normalizers.Replace(Regex(f"[{INVISIBLE}]"), ""),
+        normalizers.Replace(Regex(rf"[{WORD_START}\u001c-\u001f]"), " "),
+    ]
+    if rules.lowercase:
+        final_sigma = Regex(r"\p{Cased}\p{Case_Ignorable}*\KΣ(?!\p{Case_Ignorable}*\p{Cased})")
+        steps += [normalizers.Replace(final_sigma, "ς"), normalizers.Lowercase()]
     steps.append(normalizers.NFC())
     if rules.splitter == "nltk":
         steps.append(normalizers.Replace(Regex(r'(?<![^\s(\[{<])"(?=\S)'), " `` "))
