@@ -1,0 +1,221 @@
+"""The app: which screen opens first, the keys that work everywhere, and how it ends."""
+
+import asyncio
+import shlex
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from textual import events
+from textual.app import App, SystemCommand
+from textual.binding import Binding, BindingType
+from textual.filter import LineFilter, NoColor
+from textual.screen import ModalScreen, Screen
+from textual.widgets import Input
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.home import runs_dir
+from tx_tui.corpora.printable import printable
+from tx_tui.engine.lease import Lease
+from tx_tui.engine.run_folder import RunFolder
+from tx_tui.tui import themes
+from tx_tui.tui.ascii import AsciiFilter
+from tx_tui.tui.host import Host
+from tx_tui.tui.keys import own_keys, shown_nodes
+from tx_tui.tui.signals import guard
+
+if TYPE_CHECKING:
+    from tx_tui.engine.logs.history import History
+
+
+class TxTuiApp(App[None]):
+    """Screens are imported when they are first shown, which keeps the first paint quick."""
+
+    TITLE = "tx-tui"
+    CSS_PATH = "app.tcss"
+    ESCAPE_TO_MINIMIZE = False  # Esc first leaves a text field; `back` minimises after that
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (130, "-wide")]  # noqa: RUF012
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("question_mark", "help", "help", tooltip="Explain this panel and list the keys"),
+        Binding("q", "quit", "quit", tooltip="Quit"),
+        Binding("ctrl+q", "quit", "quit", show=False, priority=True),
+        Binding("escape", "back", "back", show=False, tooltip="Go back"),
+        Binding("m", "maximize", "maximise", show=False, tooltip="Maximise this panel, or undo"),
+        Binding("t", "switch_theme", "theme", show=False, tooltip="Switch between dark and light"),
+        Binding("f1", "help", "help", show=False),
+        Binding("ctrl+p", "command_palette", "Search all commands", show=False, priority=True),
+        Binding("ctrl+c", "stop_and_quit", "Save, stop and quit", show=False, priority=True),
+    ]
+
+    def __init__(
+        self,
+        *,
+        train: tuple[RunFolder, Lease] | None = None,
+        histories: Sequence["History"] = (),
+        pretrained: str | None = None,
+        ascii_only: bool = False,
+    ) -> None:
+        self._last_filters: list[LineFilter] = [AsciiFilter()] if ascii_only else []
+        super().__init__()
+        if self.no_color:
+            self._last_filters.append(NoColor())  # Textual alone would turn colours into greys
+        self.ascii_only = ascii_only
+        self.animation_level = "none"
+        self.host = Host()
+        self.watched: RunFolder | None = None
+        self._train = train
+        self._histories = histories
+        self._pretrained = pretrained
+        self.register_theme(themes.DARK)
+        self.register_theme(themes.LIGHT)
+        self.theme = themes.remembered_theme().name
+
+    def on_mount(self) -> None:
+        if self._train:
+            self.host.start(*self._train)
+            self.open_runs([self._train[0]])
+        elif self._histories:
+            self._open_histories(self._histories, self._pretrained)
+        elif self._pretrained:
+            from tx_tui.tui.screens.pretrained import PretrainedScreen
+
+            self.push_screen(PretrainedScreen(self._pretrained))
+        else:
+            self.push_screen(_start_screen())
+
+    def open_runs(self, runs: Sequence[RunFolder]) -> None:
+        from tx_tui.engine.logs.discover import open_histories
+
+        with self.reporting():
+            self._open_histories(open_histories([str(run.path) for run in runs]))
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        """Shows a `UserError`, which would otherwise end the app."""
+        try:
+            yield
+        except UserError as error:
+            self.notify(str(error), severity="error", timeout=10)
+
+    def _open_histories(self, histories: Sequence["History"], beside: str | None = None) -> None:
+        if len(histories) == 1 and (run := histories[0].run):
+            from tx_tui.tui.screens.dashboard import Dashboard
+
+            self.push_screen(Dashboard(run, histories[0], beside))
+            self.watched = run
+        else:
+            from tx_tui.tui.screens.monitor import MonitorScreen
+
+            self.push_screen(MonitorScreen(histories))
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        return [*super().get_line_filters(), *self._last_filters]
+
+    def get_key_display(self, binding: Binding) -> str:
+        if not binding.key_display and binding.key.startswith(("enter", "ctrl+")):
+            return binding.key  # in words, where Textual has signs
+        return super().get_key_display(binding)
+
+    def notify(self, message: str, **options: Any) -> None:
+        super().notify(printable(message), **options | {"markup": False})
+
+    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        if isinstance(event.widget, Input):
+            event.widget.cursor_blink = False  # an idle app writes nothing to the terminal
+
+    def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
+        keys = (key for node in shown_nodes(screen) for key in own_keys(node))
+        for meaning, key in {key.meaning: key for key in keys}.items():
+            if key.binding.action != "command_palette":
+                yield SystemCommand(meaning[0].upper() + meaning[1:], key.label, key.press)
+
+    def action_help(self) -> None:
+        from tx_tui.tui.screens.help import HelpScreen
+
+        self.push_screen(HelpScreen(self.screen))
+
+    def action_switch_theme(self) -> None:
+        theme = themes.LIGHT if self.current_theme.dark else themes.DARK
+        self.theme = theme.name
+        themes.remember_theme(theme)
+
+    def action_maximize(self) -> None:
+        screen = self.screen
+        if screen.maximized:
+            screen.minimize()
+        elif screen.focused:
+            panels = (w for w in screen.focused.ancestors_with_self if _is_panel(w))
+            if panel := next(panels, None):
+                screen.maximize(panel, container=False)  # type: ignore[arg-type]
+
+    async def action_back(self) -> None:
+        from tx_tui.tui.screens.start import StartScreen
+
+        if self.screen.maximized:
+            self.screen.minimize()
+        elif len(self.screen_stack) > 2:  # Textual keeps an empty screen at the bottom
+            self.pop_screen()
+        elif not isinstance(self.screen, StartScreen):
+            self.switch_screen(_start_screen())
+
+    async def action_quit(self) -> None:
+        from tx_tui.tui.screens.dialogs import Choice, Choose
+
+        names = [run.name for run in self.host.training]
+        if not names:
+            self.exit()
+        elif not isinstance(self.screen, ModalScreen):
+            choices = [
+                Choice("s", "Save and stop", "it can be resumed later", self.action_stop_and_quit),
+                Choice("d", "Detach", "it goes on without this terminal", self.exit),
+            ]
+            self.push_screen(Choose("Quit", f"Still training: {', '.join(names)}.", choices))
+
+    def action_stop_and_quit(self) -> None:
+        self.host.request_stop()
+        self.exit()
+
+
+def _is_panel(node: object) -> bool:
+    return bool(getattr(node, "ALLOW_MAXIMIZE", False))
+
+
+def _start_screen() -> Screen[None]:
+    from tx_tui.tui.screens.start import StartScreen
+
+    return StartScreen()
+
+
+def _way_back(run: RunFolder) -> str:
+    status = run.status()
+    target = shlex.quote(run.name if run.path.parent == runs_dir().resolve() else str(run.path))
+    if status.live:
+        return f"{run.name} goes on in the background. Watch it: tx-tui open {target}"
+    if status.state == "finished":
+        return f"{run.name} is finished. Question it again: tx-tui open {target}"
+    return f"{run.name}: {status.state} at step {status.step:,}. Go on: tx-tui resume {target}"
+
+
+def run_app(
+    *,
+    train: tuple[RunFolder, Lease] | None = None,
+    histories: Sequence["History"] = (),
+    pretrained: str | None = None,
+    ascii_only: bool = False,
+) -> None:
+    """Trains a claimed run, or shows runs, logs or a pretrained model, or else the start screen."""
+    app = TxTuiApp(train=train, histories=histories, pretrained=pretrained, ascii_only=ascii_only)
+    loop = asyncio.new_event_loop()
+    guard(app.host, lambda: loop.call_soon_threadsafe(app.exit))
+    try:
+        app.run(loop=loop)
+    finally:
+        if app.host.training:
+            print("Saving...", file=sys.stderr)
+        app.host.close()  # after a crash of the screen too, training goes on
+    for run in app.host.started or filter(None, [app.watched]):
+        if RunFolder.is_run(run.path):
+            print(printable(_way_back(run)), file=sys.stderr)
+    if app.return_code:
+        raise SystemExit(app.return_code)

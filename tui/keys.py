@@ -1,0 +1,60 @@
+"""The keys that this app's screens and widgets declare, for the hints, help and palette."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from textual.actions import parse
+from textual.binding import Binding
+from textual.dom import DOMNode
+from textual.screen import Screen
+
+
+class Key(NamedTuple):
+    node: DOMNode
+    bindings: list[Binding]
+    """All of one action, the main one first."""
+
+    @property
+    def binding(self) -> Binding:
+        return self.bindings[0]
+
+    @property
+    def label(self) -> str:
+        return " ".join(dict.fromkeys(map(self.node.app.get_key_display, self.bindings)))
+
+    @property
+    def meaning(self) -> str:
+        return self.binding.tooltip or self.binding.description
+
+    async def press(self) -> None:
+        await self.node.app.run_action(self.binding.action, self.node)
+
+
+def own_keys(node: DOMNode) -> list[Key]:
+    """Those that apply now. Textual's own, such as a list's arrows, go without saying."""
+    by_action: dict[str, list[Binding]] = {}
+    taken: set[str] = set()
+    for cls in type(node).__mro__:
+        if cls.__module__.startswith("tx_tui."):
+            declared = list(Binding.make_bindings(vars(cls).get("BINDINGS", ())))
+            for binding in declared:
+                if binding.description and binding.key not in taken:
+                    by_action.setdefault(binding.action, []).append(binding)
+            taken.update(binding.key for binding in declared)
+    return [
+        Key(node, bindings)
+        for action, bindings in by_action.items()
+        if node.check_action(*parse(action)[1:])
+    ]
+
+
+def shown_nodes(screen: Screen[object]) -> Iterator[DOMNode]:
+    """The screen, its visible widgets, then the app."""
+
+    def walk(node: DOMNode) -> Iterator[DOMNode]:
+        yield node
+        for child in node.displayed_children:
+            yield from walk(child)
+
+    yield from walk(screen)
+    yield screen.app

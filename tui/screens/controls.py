@@ -1,0 +1,112 @@
+"""The keys that command a run. They work wherever its engine is, as they go by its folder."""
+
+import math
+from contextlib import suppress
+from typing import ClassVar
+
+from textual import getters
+from textual.binding import Binding, BindingType
+from textual.screen import Screen
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.engine import commands
+from tx_tui.engine.run_folder import RunFolder
+from tx_tui.engine.status import LIVE_STATES
+from tx_tui.tui.app import TxTuiApp
+from tx_tui.tui.screens.dialogs import Prompt
+from tx_tui.tui.screens.resume import offer_resume
+
+_UNDER_WAY = ("training", "paused")
+_STATES_OF_ACTION = {
+    "pause": ("training",),
+    "go_on": ("paused",),
+    "cancel": ("preparing",),
+    "save": _UNDER_WAY,
+    "validate": _UNDER_WAY,
+    "change_rate": _UNDER_WAY,
+    "stop": _UNDER_WAY,
+    "detach": LIVE_STATES,
+    "resume": ("stopped", "failed", "interrupted"),
+    "extend": ("finished",),
+}
+_MOST_FACTOR = 1e12
+
+
+class RunControls(Screen[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("space", "pause", "pause", tooltip="Pause training"),
+        Binding("space", "go_on", "continue", tooltip="Continue training"),
+        Binding("k", "cancel", "cancel", tooltip="Cancel the preparation"),
+        Binding("k", "stop", "stop", tooltip="Save and stop training"),
+        Binding("d", "detach", "detach", tooltip="Detach: quit, and let training go on"),
+        Binding("r", "resume", "resume", tooltip="Resume from the newest checkpoint"),
+        Binding("r", "extend", "train more", tooltip="Train for longer"),
+        Binding("s", "save", "save", show=False, tooltip="Save a checkpoint now"),
+        Binding("v", "validate", "validate", show=False, tooltip="Validate now"),
+        Binding("l", "change_rate", "rate", show=False, tooltip="Change the learning rate"),
+    ]
+    app = getters.app(TxTuiApp)
+
+    def __init__(self, run: RunFolder) -> None:
+        super().__init__()
+        self.run = run
+        self.status = run.status()
+
+    def look_again(self) -> None:
+        """Called when the run is about to change."""
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action not in _STATES_OF_ACTION or self.status.state in _STATES_OF_ACTION[action]
+
+    def _send(self, command: commands.Command) -> None:
+        with self.app.reporting():
+            self.run.mailbox.send(command)
+            self.look_again()
+
+    def action_pause(self) -> None:
+        self._send(commands.Pause())
+
+    def action_go_on(self) -> None:
+        self._send(commands.Continue())
+
+    def action_save(self) -> None:
+        self._send(commands.Save())
+
+    def action_validate(self) -> None:
+        self._send(commands.Validate())
+
+    def action_stop(self) -> None:
+        self._send(commands.Stop())
+
+    action_cancel = action_stop
+
+    def action_detach(self) -> None:
+        self.app.exit()
+
+    def action_resume(self) -> None:
+        offer_resume(self.app, self.run, then=self.look_again)
+
+    action_extend = action_resume
+
+    def action_change_rate(self) -> None:
+        rate = self.status.lr
+        text = (
+            f"The rate is {rate:.3g} now. Give a new one, or a factor such as x0.5. "
+            "The rest of the schedule is scaled with it."
+        )
+
+        def change(typed: str) -> None:
+            self._send(commands.ScaleLearningRate(rate_factor(typed, rate)))
+
+        self.app.push_screen(Prompt("Learning rate", text, "x0.5", change))
+
+
+def rate_factor(typed: str, rate: float) -> float:
+    """By how much `typed`, a new rate or a factor, multiplies `rate`."""
+    number = typed.lower().lstrip("x×*")
+    factor = math.nan
+    with suppress(ValueError, ZeroDivisionError):
+        factor = float(number) / (1 if len(number) < len(typed) else rate)
+    if not 0 < factor <= _MOST_FACTOR:
+        raise UserError("Give a rate above 0, such as 3e-4, or a factor, such as x0.5.")
+    return factor

@@ -1,0 +1,206 @@
+"""One run, live or not: its charts beside its playground."""
+
+import time
+from dataclasses import replace
+from typing import TYPE_CHECKING, ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical
+from textual.timer import Timer
+
+from tx_tui.engine.logs.health import warnings
+from tx_tui.engine.logs.history import History
+from tx_tui.engine.presets import task_info
+from tx_tui.engine.run_folder import RunFolder
+from tx_tui.tui.screens.controls import RunControls
+from tx_tui.tui.screens.pretrained import ask_for_model
+from tx_tui.tui.widgets.charts.board import ChartBoard
+from tx_tui.tui.widgets.key_hints import KeyHints
+from tx_tui.tui.widgets.notices import Notices
+from tx_tui.tui.widgets.run_header import RunHeader
+from tx_tui.tui.widgets.system import SystemFigures
+
+if TYPE_CHECKING:
+    from tx_tui.tui.widgets.playground.playground import Playground
+
+_EAGER_SECONDS, _BUSY_SECONDS, _IDLE_SECONDS = 0.1, 0.5, 1.0
+_ANNOUNCED_MARKS = ("saved", "validated", "lr", "note")
+
+
+class Dashboard(RunControls):
+    HELP = """
+    The top lines give the run's state, its score at the latest validation, and the time left.
+    Replay moves a cursor over the kept checkpoints, and every panel then answers for that step.
+    """
+    AUTO_FOCUS = ""
+    ALLOW_IN_MAXIMIZED_VIEW = "RunHeader, KeyHints"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter,i", "type", "type", key_display="i", tooltip="Type into the playground"),
+        Binding("tab", "app.focus_next", "focus", tooltip="Go to the next panel"),
+        Binding(
+            "left_square_bracket", "replay(-1)", "replay", tooltip="Replay: one checkpoint back"
+        ),
+        Binding("right_square_bracket", "replay(1)", "on", tooltip="Replay: one checkpoint on"),
+        Binding("escape", "end_replay", "end replay", tooltip="End the replay"),
+        Binding("h", "compare", "compare", show=False, tooltip="Compare with a pretrained model"),
+        Binding(
+            "h", "stop_comparing", "alone", show=False, tooltip="Put the pretrained model away"
+        ),
+        *(Binding(str(number), f"show({number - 1})", show=False) for number in range(1, 10)),
+        # The charts' keys work from the playground too, unless a view there has a use for them.
+        *(
+            replace(key, action=f"charts({key.action!r})", description="", show=False)
+            for key in Binding.make_bindings(ChartBoard.BINDINGS)
+        ),
+    ]
+
+    def __init__(self, run: RunFolder, history: History, beside: str | None = None) -> None:
+        super().__init__(run)
+        config = run.config()
+        self._task_info = task_info(config.task)
+        self._history = history
+        self._beside = beside
+        self._header = RunHeader(run.name, config)
+        self._notices = Notices()
+        self._system = SystemFigures()
+        self._questions = Vertical(id="questions")
+        self.board = ChartBoard([history])
+        self.playground: Playground | None = None
+        self._replay_step: int | None = None
+        self._replay_note = ""
+        self._known_marks: int | None = None
+        self._eager_until = 0.0
+        self._next_poll: Timer | None = None
+
+    def compose(self) -> ComposeResult:
+        yield self._header
+        yield self._notices
+        with Horizontal():
+            with Vertical(id="monitor"):
+                yield self.board
+                yield self._system
+            yield self._questions
+        yield KeyHints(screen_first=True)
+
+    def on_mount(self) -> None:
+        self._poll()
+        self.call_after_refresh(self.set_timer, 0.05, self._add_playground)
+
+    async def _add_playground(self) -> None:
+        """Only now, so that its imports don't delay the first chart."""
+        from tx_tui.tui.widgets.playground.playground import Playground
+
+        playground = Playground(self.run, beside=self._beside)
+        await self._questions.mount(playground)
+        self.playground = playground
+        playground.follow(self.status)
+        self.refresh_bindings()
+        if self.focused is None:
+            self.focus_next("Playground, Playground *")
+
+    def look_again(self) -> None:
+        self._eager_until = time.monotonic() + 1
+        self._poll()
+
+    def _poll(self) -> None:
+        before, self.status = self.status, self.run.status()
+        status = self.status
+        busy = status.state in ("preparing", "training")
+        self._system.active = busy
+        self._show()
+        if self.playground:
+            self.playground.follow(status)
+        if status.state != before.state:
+            self.refresh_bindings()
+            if status.diverged and before.live and self.is_active:
+                self.action_resume()
+
+        if self._next_poll:
+            self._next_poll.stop()
+        eager = time.monotonic() < self._eager_until
+        seconds = _EAGER_SECONDS if eager else _BUSY_SECONDS if busy else _IDLE_SECONDS
+        self._next_poll = self.set_timer(seconds, self._poll)
+
+    def _show(self) -> None:
+        score = self._history.latest(self._task_info.score)
+        self._header.show(self.status, score, self._replay_note)
+        self._notices.show(self.status, warnings(self._history, self.status))
+
+    def on_chart_board_updated(self) -> None:
+        """Say what the engine did with a command, once it has done it."""
+        marks = self._history.marks
+        for mark in [] if self._known_marks is None else marks[self._known_marks :]:
+            if mark.kind in _ANNOUNCED_MARKS:
+                self.notify(
+                    f"Step {mark.step:,}: {mark.text}", timeout=8 if mark.kind == "note" else 2
+                )
+        if self._history.caught_up:
+            self._known_marks = len(marks)
+        if self.status.state != "training":
+            self._show()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        prepared = self.playground is not None and self.status.state != "preparing"
+        replaying = self._replay_step is not None
+        applies = {
+            "type": prepared,
+            "show": prepared,
+            "replay": prepared and (replaying or parameters == (-1,)),
+            "end_replay": replaying and not self.maximized,
+            "compare": prepared and self._beside is None,
+            "stop_comparing": prepared and self._beside is not None,
+        }
+        return applies.get(action, True) and super().check_action(action, parameters)
+
+    async def action_charts(self, action: str) -> None:
+        await self.board.run_action(action)
+
+    def _reach_playground(self) -> "Playground":
+        assert self.playground
+        if self.maximized and self.playground not in self.maximized.ancestors_with_self:
+            self.minimize()
+        return self.playground
+
+    def action_type(self) -> None:
+        self._reach_playground().focus_input()
+
+    async def action_show(self, index: int) -> None:
+        await self._reach_playground().run_action(f"show({index})")
+
+    def action_replay(self, direction: int) -> None:
+        steps = [checkpoint.step for checkpoint in self.run.checkpoints()]
+        if not steps:
+            self.notify("There is no checkpoint yet.")
+        elif self._replay_step is None:
+            earlier = [step for step in steps if step < self.status.step]
+            self._replay((earlier or steps)[-1], steps)
+        elif direction < 0:
+            earlier = [step for step in steps if step < self._replay_step]
+            self._replay(max(earlier, default=steps[0]), steps)
+        else:
+            self._replay(next((step for step in steps if step > self._replay_step), None), steps)
+
+    def action_end_replay(self) -> None:
+        self._replay(None, [])
+
+    def _replay(self, step: int | None, steps: list[int]) -> None:
+        assert self.playground
+        self._replay_step = self.board.replay_step = self.playground.replay_step = step
+        self._replay_note = (
+            ""
+            if step is None
+            else f"replay: step {step:,} ({steps.index(step) + 1} of {len(steps)})"
+        )
+        self._show()
+        self.refresh_bindings()
+
+    def action_compare(self) -> None:
+        ask_for_model(self.app, self._compare_with, self._task_info.kind)
+
+    def action_stop_comparing(self) -> None:
+        self._compare_with(None)
+
+    def _compare_with(self, model: str | None) -> None:
+        self._beside = model
+        self._reach_playground().compare_with(model)

@@ -1,0 +1,129 @@
+"""Small questions, asked over the screen that is showing."""
+
+from collections.abc import Callable, Sequence
+from typing import ClassVar, NamedTuple
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical, VerticalScroll
+from textual.content import Content
+from textual.screen import ModalScreen
+from textual.widgets import Input, Static
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.tui.phrases import muted, plain
+from tx_tui.tui.widgets.key_hints import KeyHints
+from tx_tui.tui.widgets.rows import Row, Rows
+
+
+class Dialog(ModalScreen[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close", "cancel")]
+
+    def __init__(self, heading: str) -> None:
+        super().__init__()
+        self._heading = heading
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="dialog") as frame:
+            frame.border_title = plain(self._heading)
+            yield from self.compose_body()
+            yield KeyHints()
+
+    def compose_body(self) -> ComposeResult:
+        yield from ()
+
+    def action_close(self) -> None:
+        if self.is_active:  # keys can come faster than screens change
+            self.dismiss()
+
+    def close_and(self, then: Callable[[], object]) -> None:
+        if self.is_active:
+            self.dismiss()
+            self.app.call_later(then)
+
+
+class LongText(VerticalScroll):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("down", "scroll_down", "scroll", key_display="↑↓")
+    ]
+
+
+class Choice(NamedTuple):
+    key: str
+    label: str
+    effect: str
+    act: Callable[[], object]
+
+
+class Choose(Dialog):
+    """Enter takes the first choice, so that one is the safe one."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "take", "choose", priority=True)]
+
+    def __init__(self, heading: str, text: str, choices: Sequence[Choice]) -> None:
+        super().__init__(heading)
+        self._text = text
+        self._choices = {choice.key: choice for choice in choices}
+        self._rows = Rows(stretch=2)
+
+    def compose_body(self) -> ComposeResult:
+        yield Static(plain(self._text))
+        yield self._rows
+
+    def on_mount(self) -> None:
+        self._rows.show(
+            {
+                key: Row([plain(key, "bold $accent"), plain(choice.label), muted(choice.effect)])
+                for key, choice in self._choices.items()
+            }
+        )
+
+    def on_key(self, event: events.Key) -> None:
+        if event.key in self._choices:
+            event.stop()
+            self.close_and(self._choices[event.key].act)
+
+    def on_option_list_option_selected(self) -> None:
+        self.action_take()
+
+    def action_take(self) -> None:
+        if self._rows.chosen:
+            self.close_and(self._choices[self._rows.chosen].act)
+
+
+class Prompt(Dialog):
+    """Asks for a line of text until `accept` takes it without a `UserError`."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "submit", "ok", priority=True)]
+
+    def __init__(
+        self,
+        heading: str,
+        text: str,
+        value: str,
+        accept: Callable[[str], object],
+        then: Callable[[], object] = lambda: None,
+    ) -> None:
+        super().__init__(heading)
+        self._text = text
+        self._input = Input(value, compact=True)
+        self._problem = Static(classes="problem")
+        self._accept = accept
+        self._then = then
+
+    def compose_body(self) -> ComposeResult:
+        yield Static(plain(self._text))
+        yield self._input
+        yield self._problem
+
+    def on_input_changed(self) -> None:
+        self._problem.update(Content())
+
+    def action_submit(self) -> None:
+        try:
+            self._accept(self._input.value.strip())
+        except UserError as error:
+            self._problem.update(plain(str(error)))
+        else:
+            self.close_and(self._then)

@@ -1,0 +1,140 @@
+"""Choosing a file, a folder or two parallel files, by typing a part of a name or with arrows."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import ClassVar
+
+from rich.filesize import decimal
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.content import Content
+from textual.widgets import Input, Static
+
+from tx_tui.corpora.printable import printable
+from tx_tui.corpora.spec import Kind
+from tx_tui.tui.phrases import muted, plain
+from tx_tui.tui.screens.dialogs import Dialog
+from tx_tui.tui.widgets.rows import Row, Rows
+
+_MOST_READ = 50_000
+_MOST_SHOWN = 200
+_ADVICE = {
+    "texts": "A text, XML or HTML file, a table, or a whole folder.",
+    "pairs": "A table, or two files: Tab on the source, then Enter on the target.",
+}
+
+
+class FilePicker(Dialog):
+    """The field holds a path; the list shows what its folder has that fits its last part."""
+
+    AUTO_FOCUS = "Input"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "take", "choose", priority=True),
+        Binding("down", "move('cursor_down')", "move", key_display="↑↓"),
+        Binding("up", "move('cursor_up')", show=False),
+        Binding("pagedown", "move('page_down')", show=False),
+        Binding("pageup", "move('page_up')", show=False),
+        Binding("tab", "mark", "mark"),
+    ]
+
+    def __init__(self, kind: Kind, use: Callable[[str], object]) -> None:
+        super().__init__("Your data")
+        self._kind = kind
+        self._use = use
+        self._folder = Path.cwd()
+        self._marked: list[Path] = []
+        self._path = Input(_typed(self._folder), compact=True, select_on_focus=False)
+        self._rows = Rows(right={1})
+        self._rows.can_focus = False
+        self._note = Static()
+
+    def compose_body(self) -> ComposeResult:
+        yield from (self._note, self._path, self._rows)
+
+    def on_mount(self) -> None:
+        self._path.action_end()
+
+    def on_input_changed(self) -> None:
+        self._list()
+        self._rows.action_first()
+
+    def on_option_list_option_selected(self) -> None:
+        self.action_take()
+
+    def _list(self) -> None:
+        # As in a shell's prompt for a file, `//` and `/~` start the path anew.
+        typed = self._path.value
+        typed = typed[max(typed.rfind("//"), typed.rfind("/~")) + 1 :]
+        folder, wanted = os.path.split(os.path.expanduser(typed))  # noqa: PTH111
+        self._folder = Path(folder).absolute()
+        note = muted(_ADVICE[self._kind])
+        rows = {}
+        try:
+            entries = _entries(self._folder, wanted)
+        except (OSError, ValueError):
+            note, entries = plain("✗ There is no such folder, or it can't be read.", "$error"), []
+        else:
+            if not wanted:
+                rows["."] = Row([plain("./"), muted("this whole folder")])
+                rows[".."] = Row([plain("../"), muted("up")])
+            elif not entries:
+                note = muted("No name here has that in it.")
+        rows |= {path.name: self._row(path) for path in entries[:_MOST_SHOWN]}
+        if len(entries) > _MOST_SHOWN:
+            note = muted(f"The first {_MOST_SHOWN} of many. Type a part of the name.")
+        if self._marked:
+            note = plain(f"Marked: {', '.join(path.name for path in self._marked)}", "$accent")
+        self._rows.show(rows)
+        self._note.update(note)
+
+    def _row(self, path: Path) -> Row:
+        name, size = plain(path.name), Content()
+        with suppress(OSError):
+            if path.is_dir():
+                name = plain(f"{path.name}/", "$primary")
+            else:
+                size = muted(decimal(path.stat().st_size))
+        if path in self._marked:
+            name = plain(f"{self._marked.index(path) + 1}: {name.plain}", "bold $accent")
+        return Row([name, size])
+
+    async def action_move(self, how: str) -> None:
+        await self._rows.run_action(how)
+
+    def action_mark(self) -> None:
+        if self._rows.chosen not in (None, ".", ".."):
+            path = self._folder / str(self._rows.chosen)
+            (self._marked.remove if path in self._marked else self._marked.append)(path)
+            self._list()
+
+    def action_take(self) -> None:
+        name = self._rows.chosen
+        if name is None:
+            return
+        path = Path(os.path.normpath(self._folder / name))
+        if name != "." and os.path.isdir(path):  # noqa: PTH112 (Path's raises where access is denied)
+            self._path.value = _typed(path)
+            self._path.action_end()
+        else:
+            source = ",".join(map(str, dict.fromkeys([*self._marked, path])))
+            self.close_and(lambda: self._use(source))
+
+
+def _typed(folder: Path) -> str:
+    return printable(str(folder)).rstrip("/") + "/"
+
+
+def _entries(folder: Path, wanted: str) -> list[Path]:
+    """An exact name first, then folders, then files. Hidden ones only if a dot is typed."""
+    with os.scandir(folder) as scan:
+        found = [
+            (entry.name != wanted, not os.path.isdir(entry), entry.name.casefold(), entry.name)  # noqa: PTH112
+            for entry in islice(scan, _MOST_READ)
+            if wanted.casefold() in entry.name.casefold()
+            and (wanted.startswith(".") or not entry.name.startswith("."))
+            and entry.name == printable(entry.name)
+        ]
+    return [folder / name for *_, name in sorted(found)]
