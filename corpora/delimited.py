@@ -10,7 +10,7 @@ from itertools import chain, islice
 
 from tx_tui.corpora.limits import MAX_LINE_CHARACTERS
 
-_DELIMITERS = "\t,;|"
+DELIMITERS = "\t,;|"
 _SAMPLE_CHARACTERS = 200_000
 _SAMPLE_ROWS = 200
 _EXCEL_HINT = re.compile(r"\A\ufeff?sep=(.)\r?$", re.I | re.M)
@@ -31,7 +31,7 @@ class Layout:
 
 
 def find_layout(
-    text: str, is_header: Callable[[list[str]], bool] | None = None, delimiters: str = _DELIMITERS
+    text: str, is_header: Callable[[list[str]], bool] | None = None, delimiters: str = DELIMITERS
 ) -> Layout | None:
     """The layout of a table, judged from the start of `text`. None if there is no row.
 

@@ -1,5 +1,6 @@
 """Downloads. A file enters the cache whole and verified, or not at all."""
 
+import functools
 import hashlib
 import os
 import re
@@ -11,12 +12,20 @@ from urllib.parse import urlsplit
 from tx_tui.corpora.atomic import partial_path
 from tx_tui.corpora.catalog import CATALOG, PinnedFile
 from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.files import TABLE_SUFFIXES
 from tx_tui.corpora.home import cache_dir
 from tx_tui.corpora.limits import MAX_CORPUS_BYTES
 from tx_tui.corpora.spec import Progress, no_progress
 
 TIMEOUT_SECONDS = 6
-_CHUNK_BYTES = 1 << 16
+CHUNK_BYTES = 1 << 16
+_NEVER_A_PAGE = (".txt", ".xml", ".tei", ".gz", *TABLE_SUFFIXES)
+_WEB_PAGE = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*(?:<[!?][^>]*>\s*)*?<(?:!doctype html|html|head)\b", re.I
+)
+
+Chunks = Generator[tuple[bytes, int], None, None]  # each with the announced total, or 0
+OnBytes = Callable[[int, int], None]
 
 
 class _Failed(Exception):
@@ -50,7 +59,7 @@ def fetch(name: str, progress: Progress | None = None) -> list[Path]:
                 _fetch_pinned(place, file, on_bytes)
                 break
             except _Failed as failure:
-                failures.append(f"{_without_login(place)} {failure}")
+                failures.append(f"{without_login(place)} {failure}")
                 if isinstance(failure, _Unreachable):
                     mirror = ""  # don't wait for it again with each file
         else:
@@ -62,23 +71,25 @@ def fetch(name: str, progress: Progress | None = None) -> list[Path]:
     return [file.cached for file in CATALOG[name].files]
 
 
-def fetch_url(url: str, progress: Progress) -> Path:
-    """A user's URL as a cached file with the same suffixes. It is downloaded once."""
-    suffixes = "".join(PurePosixPath(urlsplit(url).path).suffixes[-2:]).lower()
+def fetch_url(url: str, progress: Progress, may_be_page: bool) -> Path:
+    """A user's URL as a cached file. It is downloaded once."""
+    on_bytes = functools.partial(progress, "Downloading")
+    return fetch_chunks(url, _http_chunks(url), on_bytes, may_be_page)
+
+
+def fetch_chunks(url: str, chunks: Chunks, on_bytes: OnBytes, may_be_page: bool = False) -> Path:
+    """The cached file of `url`, under its own name. `chunks` is read only if there is none."""
     folder = cache_dir() / "downloads" / "urls" / hashlib.sha256(url.encode()).hexdigest()[:24]
-    if cached := sorted(folder.glob("download*")):
+    if cached := sorted(folder.glob("[!.]*")):
         return cached[0]
-    target = folder / f"download{suffixes[-20:]}"
-
-    def on_bytes(received: int, total: int) -> None:
-        progress("Downloading", received, total)
-
+    name = re.sub(r"[^\w.-]", "_", PurePosixPath(urlsplit(url).path).name, flags=re.ASCII)
+    target = folder / (name[-100:].lstrip(".") or "download")
     try:
-        with _receiving(url, target, MAX_CORPUS_BYTES, on_bytes) as partial:
-            if _is_web_page(partial) and not target.name.endswith((".html", ".htm", ".xhtml")):
-                if target.suffix in (".txt", ".xml", ".csv", ".tsv", ".jsonl", ".parquet", ".gz"):
+        with _receiving(chunks, target, MAX_CORPUS_BYTES, on_bytes) as partial:
+            if _is_web_page(partial):
+                if not may_be_page or target.suffix.lower() in _NEVER_A_PAGE:
                     raise _Failed("sent a web page instead of the file")
-                target = folder / "download.html"
+                target = target.with_suffix(".html")
             partial.replace(target)
     except _Failed as failure:
         raise UserError(
@@ -87,8 +98,9 @@ def fetch_url(url: str, progress: Progress) -> Path:
     return target
 
 
-def _fetch_pinned(place: str, file: PinnedFile, on_bytes: Callable[[int, int], None]) -> None:
-    with _receiving(place, file.cached, file.size_bytes, on_bytes) as partial:
+def _fetch_pinned(place: str, file: PinnedFile, on_bytes: OnBytes) -> None:
+    chunks = _http_chunks(place) if is_url(place) else _file_chunks(Path(place).expanduser())
+    with _receiving(chunks, file.cached, file.size_bytes, on_bytes) as partial:
         if not _is_intact(partial, file):
             if _is_web_page(partial):
                 raise _Failed("sent a web page instead of the file")
@@ -98,12 +110,9 @@ def _fetch_pinned(place: str, file: PinnedFile, on_bytes: Callable[[int, int], N
 
 
 @contextmanager
-def _receiving(
-    place: str, target: Path, limit: int, on_bytes: Callable[[int, int], None]
-) -> Iterator[Path]:
-    """The content of a URL or path, in a hidden file beside `target` that lasts for the block."""
+def _receiving(chunks: Chunks, target: Path, limit: int, on_bytes: OnBytes) -> Iterator[Path]:
+    """The content, in a hidden file beside `target` that lasts for the block."""
     partial = partial_path(target)
-    chunks = _http_chunks(place) if is_url(place) else _file_chunks(Path(place).expanduser())
     try:
         with cache_errors(), closing(chunks):
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -116,6 +125,8 @@ def _receiving(
                     on_bytes(file.tell(), total)
                 if not file.tell():
                     raise _Failed("is empty")
+                if file.tell() < total:
+                    raise _Failed("was cut short")
             yield partial
     finally:
         if partial.exists():
@@ -133,27 +144,35 @@ def cache_errors() -> Iterator[None]:
         ) from error
 
 
-def _file_chunks(path: Path) -> Generator[tuple[bytes, int], None, None]:
+def _file_chunks(path: Path) -> Chunks:
     try:
         with path.open("rb") as file:
-            while chunk := file.read(_CHUNK_BYTES):
+            while chunk := file.read(CHUNK_BYTES):
                 yield chunk, 0
     except OSError as error:
         raise _Failed(f"can't be read ({error.strerror})") from error
 
 
-def _http_chunks(url: str) -> Generator[tuple[bytes, int], None, None]:
+def _http_chunks(url: str) -> Chunks:
     import httpx
 
     # Asking for the bytes as they are keeps the announced length true.
     headers = {"Accept-Encoding": "identity"}
     try:
+        # httpx logs the URL of every request, so a mirror's login travels apart from it.
+        address = httpx.URL(url)
         with httpx.stream(
-            "GET", url, headers=headers, follow_redirects=True, timeout=TIMEOUT_SECONDS
+            "GET",
+            without_login(url),
+            auth=(address.username, address.password) if address.userinfo else None,
+            headers=headers,
+            follow_redirects=True,
+            timeout=TIMEOUT_SECONDS,
         ) as response:
             if response.status_code != httpx.codes.OK:
                 raise _Failed(f"answered {response.status_code}")
-            total = int(response.headers.get("Content-Length", 0))
+            is_plain = response.headers.get("Content-Encoding", "identity") == "identity"
+            total = int(response.headers.get("Content-Length", 0)) if is_plain else 0
             for chunk in response.iter_bytes():
                 yield chunk, total
     except (httpx.ConnectError, httpx.ProxyError, httpx.TimeoutException) as error:
@@ -170,9 +189,8 @@ def _is_intact(path: Path, file: PinnedFile) -> bool:
 
 def _is_web_page(path: Path) -> bool:
     with path.open("rb") as file:
-        start = file.read(1024).lower()
-    return b"<!doctype html" in start or b"<html" in start
+        return bool(_WEB_PAGE.match(file.read(2048)))
 
 
-def _without_login(place: str) -> str:
-    return re.sub(r"(?<=://)[^/]*@", "", place)
+def without_login(place: str) -> str:
+    return re.sub(r"(?<=://)[^/\s]*@", "", place)

@@ -13,7 +13,8 @@ XML_SUFFIXES = (".xml", ".tei", ".xhtml")
 HTML_SUFFIXES = (".html", ".htm")
 DELIMITED_SUFFIXES = (".csv", ".tsv", ".tab")
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
-TABLE_SUFFIXES = (*DELIMITED_SUFFIXES, *JSON_SUFFIXES, ".parquet")
+ARROW_SUFFIXES = (".parquet", ".arrow")
+TABLE_SUFFIXES = (*DELIMITED_SUFFIXES, *JSON_SUFFIXES, *ARROW_SUFFIXES)
 
 
 def too_large(name: object) -> UserError:
@@ -25,6 +26,11 @@ def too_large(name: object) -> UserError:
 def format_suffix(path: Path) -> str:
     """The suffix in lower case, looking through `.gz`."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def stem(path: Path) -> Path:
+    """What parallel files have in common: `train` for `train.de.gz`."""
+    return path.with_name(Path(path.name.lower().removesuffix(".gz")).stem)
 
 
 @contextmanager

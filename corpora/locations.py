@@ -17,14 +17,21 @@ from tx_tui.corpora.files import (
     XML_SUFFIXES,
     format_suffix,
     reading,
+    stem,
     too_large,
 )
 from tx_tui.corpora.limits import MAX_CORPUS_BYTES, MAX_FILES
-from tx_tui.corpora.spec import Kind, Progress
+from tx_tui.corpora.spec import DataSpec, Kind, Progress
 
 HUB_PREFIX = "hub:"
+SPLIT_NAMES = {"train": "train", "test": "test"} | dict.fromkeys(
+    ("val", "valid", "validation", "dev"), "val"
+)
 
 _HUB_NAME = re.compile(r"[\w.-]+(/[\w.-]+)?")
+_SECRET = re.compile(
+    r"://[^/]*@|://.*[?&][\w-]*(?:token|password|secret|signature|sig|key)=|\bhf_[a-z0-9]{30}", re.I
+)
 _SUFFIXES_IN_FOLDERS = {
     "texts": (".txt", ".md", *XML_SUFFIXES, *HTML_SUFFIXES, *TABLE_SUFFIXES),
     "pairs": TABLE_SUFFIXES,
@@ -36,26 +43,29 @@ _UNREADABLE_SUFFIXES = (
 )
 
 
-def absolute(source: str, kind: Kind) -> str:
+def absolute(spec: DataSpec, kind: Kind) -> str:
     """The same files from any working directory. Refuses a source that names none."""
     parts = []
-    for part in _parts(source):
+    for part in _parts(spec.source):
         if is_url(part):
             _check_url(part)
             parts.append(part)
         else:
-            _matches(part, kind)
+            _matches(part, spec, kind)
             path = os.path.expanduser(part)  # noqa: PTH111 (Path's raises at an unknown ~name)
             here = Path.cwd() if os.path.lexists(path) else Path(glob.escape(str(Path.cwd())))
             parts.append(str(here / path))
     return ",".join(parts)
 
 
-def local_files(source: str, kind: Kind, progress: Progress) -> list[Path]:
+def local_files(spec: DataSpec, kind: Kind, progress: Progress) -> list[Path]:
     """The files of an absolute source, in order. URLs are downloaded first."""
     paths = []
-    for part in _parts(source):
-        paths += [fetch_url(part, progress)] if is_url(part) else _matches(part, kind)
+    for part in _parts(spec.source):
+        if is_url(part):
+            paths.append(fetch_url(part, progress, may_be_page=kind == "texts"))
+        else:
+            paths += _matches(part, spec, kind)
     size = 0
     for path in paths:
         with reading(path):
@@ -63,6 +73,27 @@ def local_files(source: str, kind: Kind, progress: Progress) -> list[Path]:
         if size > MAX_CORPUS_BYTES:
             raise too_large(path)
     return paths
+
+
+def by_split(paths: list[Path]) -> dict[str, list[Path]]:
+    """Files bring their own splits if each is named for one, like `train.csv` or `dev.de`."""
+    splits: dict[str, list[Path]] = {}
+    for path in paths:
+        named = {SPLIT_NAMES.get(word) for word in re.split(r"[^a-z]", path.name.lower())}
+        names = [name for name in named if name]
+        if len(names) != 1:
+            return {"train": paths}
+        splits.setdefault(names[0], []).append(path)
+    return splits if "train" in splits else {"train": paths}
+
+
+def refuse_secrets(source: str) -> None:
+    """A source is stored with the run and quoted in messages, where others may read it."""
+    if _SECRET.search(source):
+        raise UserError(
+            "The source holds a login or a token, which would be stored with the run: download "
+            "the file yourself and give its path or, for the Hub, set HF_TOKEN"
+        )
 
 
 def split_hub(source: str) -> tuple[str, str | None]:
@@ -116,24 +147,30 @@ def _expand(pattern: str, most: int) -> list[Path]:
     return [Path(match) for match in islice(glob.iglob(pattern, recursive=True), most)]  # noqa: PTH207
 
 
-def _matches(part: str, kind: Kind) -> list[Path]:
+def _matches(part: str, spec: DataSpec, kind: Kind) -> list[Path]:
     matches = _expand(part, MAX_FILES + 1)
     if not matches:
         names = ", ".join(name for name, entry in CATALOG.items() if entry.kind == kind)
         raise UserError(
             f"There is no corpus or file {part!r}: choose {names}, a file, a URL or hub:NAME"
         )
+    sides = [f".{language.lower()}" for language in spec.languages] if kind == "pairs" else []
+    suffixes = [*_SUFFIXES_IN_FOLDERS[kind], *sides]
     paths: dict[Path, None] = {}
     for match in matches:
         found = islice(_walk(match), MAX_FILES + 1) if match.is_dir() else None
         for seen, path in enumerate([match] if found is None else found):
             if max(seen, len(paths)) >= MAX_FILES:
                 raise UserError(f"{part} has over {MAX_FILES:,} files: choose fewer, with a glob")
-            if found is None or _belongs(path, kind):
+            if found is None or _belongs(path, suffixes):
                 paths[_checked(path)] = None
     if not paths:
-        suffixes = " ".join(_SUFFIXES_IN_FOLDERS[kind])
-        raise UserError(f"{part} has no file that ends in {suffixes}: name the files themselves")
+        raise UserError(
+            f"{part} has no file that ends in {' '.join(suffixes)}: name the files themselves"
+        )
+    parallel = [path for path in paths if format_suffix(path) in sides]
+    if len(set(map(format_suffix, parallel))) == 2:
+        return sorted(parallel, key=lambda path: (stem(path), sides.index(format_suffix(path))))
     return sorted(paths)
 
 
@@ -144,20 +181,23 @@ def _walk(folder: Path) -> Iterator[Path]:
         yield from filter(Path.is_file, paths)
 
 
-def _belongs(path: Path, kind: Kind) -> bool:
-    known = format_suffix(path) in _SUFFIXES_IN_FOLDERS[kind]
-    return known and not _ABOUT_THE_FOLDER.fullmatch(path.name)
+def _belongs(path: Path, suffixes: list[str]) -> bool:
+    return format_suffix(path) in suffixes and not _ABOUT_THE_FOLDER.fullmatch(path.name)
 
 
 def _checked(path: Path) -> Path:
     if not path.is_file():
         raise UserError(f"{path} is not a regular file: save the text to one first")
+    _check_format(str(path), path)
+    return path
+
+
+def _check_format(name: str, path: Path) -> None:
     if format_suffix(path) in _UNREADABLE_SUFFIXES:
         raise UserError(
-            f"{path} is a {format_suffix(path)} file, which tx-tui can't read: "
+            f"{name} is a {format_suffix(path)} file, which tx-tui can't read: "
             "unpack it, or save it as text or CSV"
         )
-    return path
 
 
 def _check_url(url: str) -> None:
@@ -165,9 +205,4 @@ def _check_url(url: str) -> None:
         parts = urlsplit(url)
     except ValueError as error:
         raise UserError(f"The URL is malformed ({error}): check it") from error
-    # A source is stored with the run, where others may read it.
-    if "@" in parts.netloc or re.search(r"token=|\bhf_\w{20}", parts.query, re.I):
-        raise UserError(
-            "The URL holds a login or a token, which would be stored with the run: "
-            "download the file yourself and give its path"
-        )
+    _check_format(url, Path(parts.path))

@@ -9,8 +9,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from bs4 import BeautifulSoup, CData, NavigableString, Tag, UnusualUsageWarning
+from bs4 import BeautifulSoup, UnusualUsageWarning
 from bs4.dammit import EncodingDetector
+from bs4.element import CData, NavigableString, Tag
 from lxml import etree
 
 from tx_tui.corpora import beta_code

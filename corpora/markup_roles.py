@@ -2,7 +2,7 @@
 
 from enum import Enum, auto
 
-from bs4 import CData, NavigableString, Tag
+from bs4.element import CData, NavigableString, Tag
 
 
 class Role(Enum):
@@ -87,7 +87,7 @@ def xml_role(tag: Tag) -> Role:
 
 
 def _spells_out(expansion: Tag) -> bool:
-    """Whether it repeats a whole abbreviation (M. Marcus), and doesn't complete one (Imp erator)."""
+    """Whether it repeats an abbreviation (M., Marcus) rather than ends it (Imp, erator)."""
     before = expansion.find_previous_sibling()
     return before is not None and before.name == "abbr" and before.text.rstrip().endswith(".")
 

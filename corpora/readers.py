@@ -1,11 +1,12 @@
 """Files into records, each by the reader that its name calls for."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import Path
 
-from tx_tui.corpora import files
+from tx_tui.corpora import files, tables
+from tx_tui.corpora.columns import Choice
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.limits import MAX_CORPUS_BYTES
 from tx_tui.corpora.records import Records
@@ -24,25 +25,30 @@ class FileReader:
         self._position = (0, 0)
         self._ticks = count()
 
-    def read(self, paths: Sequence[Path]) -> None:
-        tables = [files.format_suffix(path) in files.TABLE_SUFFIXES for path in paths]
-        if self._kind == "pairs" and len(paths) == 2 and not any(tables):
-            self.read_parallel(paths[0], paths[1], "train")
+    def read(self, paths: Sequence[Path], split: str = "train") -> None:
+        is_table = [files.format_suffix(path) in files.TABLE_SUFFIXES for path in paths]
+        if self._kind == "pairs" and len(paths) > 1 and not all(is_table):
+            sources, targets = paths[::2], paths[1::2]
+            stems = [list(map(files.stem, side)) for side in (sources, targets)]
+            if any(is_table) or (len(paths) > 2 and stems[0] != stems[1]):
+                raise UserError(
+                    f"{self._spec.source} names {len(paths)} files that aren't all tables: "
+                    "give tables, or two parallel files as SOURCE,TARGET"
+                )
+            for source, target in zip(sources, targets, strict=True):
+                self._read_parallel(source, target, split)
             return
-        if self._kind == "pairs" and len(paths) > 1 and not all(tables):
-            raise UserError(
-                f"{self._spec.source} names {len(paths)} files that aren't all tables: "
-                "give tables, or two parallel files as SOURCE,TARGET"
-            )
-        for done, (path, is_table) in enumerate(zip(paths, tables, strict=True)):
+        for done, path in enumerate(paths):
             self._position = (done, len(paths))
             self._progress("Reading", *self._position)
-            if is_table or self._kind == "pairs" or self._spec.columns:
-                self._read_table(path)
+            if self._kind == "pairs":
+                self.records.add_pairs(split, ((row[0], row[1]) for row in self._rows(path)))
+            elif is_table[done] or self._spec.columns:
+                self.records.add_texts(split, (row[0] for row in self._rows(path)))
             else:
-                self.records.add_texts("train", self._texts(path))
+                self.records.add_texts(split, self._texts(path))
 
-    def read_parallel(self, source: Path, target: Path, split: str) -> None:
+    def _read_parallel(self, source: Path, target: Path, split: str) -> None:
         sides = []
         for done, path in enumerate((source, target)):
             self._progress("Reading", done, 2)
@@ -66,27 +72,29 @@ class FileReader:
 
         from tx_tui.corpora import markup
 
-        text = files.decode(
-            content, markup.encoding_of(content, self._spec.encoding, is_html), path
-        )
+        encoding = markup.encoding_of(content, self._spec.encoding, is_html)
+        text = files.decode(content, encoding, path)
         if is_html:
             return markup.html_texts(text, str(path), self._tick)
         return markup.xml_texts(text, str(path), self.records.dropped, self._tick)
 
-    def _read_table(self, path: Path) -> None:
-        from tx_tui.corpora import tables
-
-        content, suffix = self._bytes(path), files.format_suffix(path)
-        choice = tables.Choice(self._spec, self._kind, str(path))
-        if suffix == ".parquet":
-            size, rows = tables.parquet_rows(content, choice)
-            self._take_room(size - len(content), path)
+    def _rows(self, path: Path) -> Iterator[list[str]]:
+        suffix, choice = files.format_suffix(path), Choice(self._spec, self._kind, str(path))
+        room, size = self._room, 0
+        if suffix in files.ARROW_SUFFIXES:
+            rows = tables.arrow_rows(self._bytes(path), suffix, choice)
         elif suffix in files.JSON_SUFFIXES:
-            rows = tables.json_rows(self._decode(content, path), choice)
+            rows = tables.json_rows(self._decode(self._bytes(path), path), choice)
         else:
-            rows = tables.delimited_rows(self._decode(content, path), suffix, choice)
-        del content
-        self.records.add_rows("train", self._kind, (self._tick() or row for row in rows))
+            text = self._decode(self._bytes(path), path)
+            rows = tables.delimited_rows(text, suffix, choice, self.records.dropped)
+        for row in rows:
+            self._tick()
+            size += sum(map(len, row))  # Parquet is compressed
+            if size > room:
+                raise files.too_large(path)
+            yield row
+        self._room = min(self._room, room - size)
 
     def _bytes(self, path: Path) -> bytes:
         content = files.read_bytes(path, self._room)

@@ -3,15 +3,16 @@
 import codecs
 import hashlib
 import re
+from pathlib import Path
 
 import msgspec
 
-from tx_tui.corpora import generated
+from tx_tui.corpora import generated, locations
 from tx_tui.corpora.catalog import CATALOG, Entry
 from tx_tui.corpora.download import fetch
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.files import reading
-from tx_tui.corpora.locations import HUB_PREFIX, absolute, check_hub, hub_files, local_files
+from tx_tui.corpora.locations import HUB_PREFIX
 from tx_tui.corpora.readers import FileReader
 from tx_tui.corpora.records import Records
 from tx_tui.corpora.spec import DataSpec, Kind, Progress, no_progress
@@ -22,6 +23,7 @@ _KIND_NAMES = {"texts": "running text", "pairs": "sentence pairs"}
 
 def check_source(spec: DataSpec, kind: Kind) -> DataSpec:
     """The spec with absolute paths. Refuses what can be seen to be wrong without reading."""
+    locations.refuse_secrets(spec.source)
     if not _PAIR.fullmatch(spec.pair):
         raise UserError(f"{spec.pair!r} is not a pair of languages: write it like de-en")
     try:
@@ -40,8 +42,8 @@ def check_source(spec: DataSpec, kind: Kind) -> DataSpec:
         _check_entry(entry, spec, kind)
         return spec
     if spec.source.startswith(HUB_PREFIX):
-        return msgspec.structs.replace(spec, source=check_hub(spec.source))
-    return msgspec.structs.replace(spec, source=absolute(spec.source, kind))
+        return msgspec.structs.replace(spec, source=locations.check_hub(spec.source))
+    return msgspec.structs.replace(spec, source=locations.absolute(spec, kind))
 
 
 def read(spec: DataSpec, kind: Kind, progress: Progress | None = None) -> Records:
@@ -49,13 +51,10 @@ def read(spec: DataSpec, kind: Kind, progress: Progress | None = None) -> Record
     spec = check_source(spec, kind)
     if spec.source in CATALOG:
         records = _read_entry(spec, kind, progress)
-    elif spec.source.startswith(HUB_PREFIX):
-        from tx_tui.corpora.hub import read_hub
-
-        records = read_hub(spec, kind, progress)
     else:
         reader = FileReader(spec, kind, progress)
-        reader.read(local_files(spec.source, kind, progress))
+        for split, paths in _files_by_split(spec, kind, progress).items():
+            reader.read(paths, split)
         records = reader.records
     if not (records.texts.get("train") or records.pairs.get("train")):
         raise UserError(f"{spec.source} has no {_KIND_NAMES[kind]} in it: choose another source")
@@ -67,15 +66,25 @@ def fingerprint(spec: DataSpec, kind: Kind, progress: Progress) -> str:
     if entry := CATALOG.get(spec.source):
         return "".join(file.sha256 for file in entry.files)
     if spec.source.startswith(HUB_PREFIX):
-        paths = hub_files(spec.source)
+        paths = locations.hub_files(spec.source)
     else:
-        paths = local_files(spec.source, kind, progress)
+        paths = locations.local_files(spec, kind, progress)
     digest = hashlib.sha256()
     for done, path in enumerate(paths):
         progress("Checking files", done, len(paths))
         with reading(path), path.open("rb") as file:
             digest.update(bytes(path) + hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()
+
+
+def _files_by_split(spec: DataSpec, kind: Kind, progress: Progress) -> dict[str, list[Path]]:
+    if spec.source.startswith(HUB_PREFIX):
+        from tx_tui.corpora import hub
+
+        splits = hub.split_files(spec.source, progress)
+    else:
+        splits = locations.by_split(locations.local_files(spec, kind, progress))
+    return {name: splits[name] for name in ("train", "val", "test") if name in splits}
 
 
 def _check_entry(entry: Entry, spec: DataSpec, kind: Kind) -> None:
@@ -100,8 +109,8 @@ def _read_entry(spec: DataSpec, kind: Kind, progress: Progress) -> Records:
     reader = FileReader(DataSpec(source=spec.source), kind, progress)
     if spec.source == "multi30k":
         for split, stem in ("train", "train"), ("val", "val"), ("test", "test_2016_flickr"):
-            source, target = (paths[0].with_name(f"{stem}.{side}.gz") for side in spec.languages)
-            reader.read_parallel(source, target, split)
+            sides = [paths[0].with_name(f"{stem}.{side}.gz") for side in spec.languages]
+            reader.read(sides, split)
     else:
         *others, atticus = paths
         reader.read(others)
