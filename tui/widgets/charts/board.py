@@ -1,0 +1,221 @@
+"""The charts of one run, or of several overlaid, with the keys that explore them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, ClassVar
+
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.geometry import Region
+from textual.reactive import var
+
+from tx_tui.engine.logs.history import History
+from tx_tui.engine.logs.series import Axis
+from tx_tui.tui.widgets.charts.canvas import Canvas, Row
+from tx_tui.tui.widgets.charts.chart import draw_chart
+from tx_tui.tui.widgets.charts.cursor import landing, next_point
+from tx_tui.tui.widgets.charts.live import LiveSurface
+from tx_tui.tui.widgets.charts.pages import Page, paginate
+from tx_tui.tui.widgets.charts.panels import Curve, Runs, metric_names, metric_panel, overview
+from tx_tui.tui.widgets.charts.view import SMOOTHING, View, Window, extent, moved, zoomed
+
+
+class ChartBoard(LiveSurface, can_focus=True):
+    HELP = (
+        "Loss is how surprised the model is by the right answer: lower is better. Training loss "
+        "is on the text that it learns from, validation loss (●) on text that it never trains on. "
+        "Below the dashed line it knows more than how common each word is. ★ is the best "
+        "checkpoint, × a NaN, ↑ and ↓ values off any scale. A faint curve is the raw one under its "
+        "smoothing.\n\n"
+        "On the axis: s saved, v validated, l learning rate changed, p paused, c continued, "
+        "x stopped, ! a note. Put the cursor on one to read it. In an overlay each run has a "
+        "letter: small for training, capital for validation."
+    )
+    ALLOW_MAXIMIZE = True
+    BINDING_GROUP_TITLE = "Charts"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("slash", "pick", "metric", tooltip="Filter the metrics and chart any of them"),
+        Binding("y", "log", "log", tooltip="Log scale on or off"),
+        Binding("S", "smooth", "smooth", show=False, tooltip="Smoothing: light, strong or off"),
+        Binding("x", "axis", "x axis", show=False, tooltip="Steps, tokens or time"),
+        Binding("plus,equals_sign", "zoom(0.5)", "zoom in", show=False, key_display="+"),
+        Binding("minus", "zoom(2)", "zoom out", show=False),
+        Binding("comma", "pan(-1)", "pan left", show=False),
+        Binding("full_stop", "pan(1)", "pan right", show=False),
+        Binding("left", "cursor(-1)", "cursor left", show=False, tooltip="Read exact values"),
+        Binding("right", "cursor(1)", "cursor right", show=False, tooltip="Read exact values"),
+        Binding("shift+left", "point(-1)", "previous point", show=False),
+        Binding("shift+right", "point(1)", "next point", show=False),
+        Binding("pagedown", "page(1)", "more charts", show=False),
+        Binding("pageup", "page(-1)", "earlier charts", show=False),
+        Binding("0", "reset", "reset", show=False, tooltip="The whole run, in the usual charts"),
+        Binding("escape", "leave", "back", show=False, tooltip="Drop the cursor or the metric"),
+    ]
+
+    replay_step: var[int | None] = var(None, init=False)
+    hidden_runs: var[frozenset[int]] = var(frozenset(), init=False)
+    """Places in `histories`."""
+
+    def __init__(
+        self, histories: Sequence[History], *, id: str | None = None, classes: str | None = None
+    ) -> None:
+        super().__init__(histories, id=id, classes=classes)
+        self.view = View()
+        self._picked: list[str] = []
+        self._page = 0
+        self._plots: list[tuple[Region, range]] = []
+
+    @property
+    def _runs(self) -> Runs:
+        return {at: run for at, run in enumerate(self.histories) if at not in self.hidden_runs}
+
+    @property
+    def _whole(self) -> Window:
+        series = (series for run in self._runs.values() for series in run.series.values())
+        return extent(series, self.view.axis)
+
+    @property
+    def _window(self) -> Window:
+        return (self.view.zoom and moved(self.view.zoom, self._whole, 0)) or self._whole
+
+    def _pages(self) -> list[Page]:
+        runs, overlaid = self._runs, len(self.histories) > 1
+        picked = [metric_panel(runs, name, overlaid) for name in self._picked]
+        pages = paginate(picked or overview(runs, overlaid), *self.size, featured=not picked)
+        self._page = min(self._page, len(pages) - 1)
+        return pages
+
+    def _main_curves(self) -> list[Curve]:
+        return self._pages()[self._page][0][0].curves
+
+    def draw(self) -> list[Row]:
+        ascii_only = getattr(self.app, "ascii_only", False)
+        view = replace(self.view, replay_step=self.replay_step, ascii_only=ascii_only)
+        pages, window = self._pages(), self._window
+        notes = {
+            "loading…": not self.caught_up,
+            f"page {self._page + 1}/{len(pages)}": len(pages) > 1 and (self._page or self._picked),
+            f"smoothing {view.smoothing}": view.smoothing != View.smoothing,
+        }
+        note = ", ".join(text for text, applies in notes.items() if applies)
+        canvas, self._plots = Canvas(*self.size), []
+        for place, (panel, region) in enumerate(pages[self._page]):
+            chart = draw_chart(panel, view, window, *region.size, main=place == 0, note=note)
+            canvas.paste(region.x, region.y, chart.canvas)
+            self._plots.append((region, chart.plot_columns))
+        return canvas.rows(ascii_only)
+
+    def watch_replay_step(self) -> None:
+        self.redraw()
+
+    def watch_hidden_runs(self) -> None:
+        self.redraw()
+
+    def _change(self, **changes: Any) -> None:
+        self.view = replace(self.view, **changes)
+        self.redraw()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """With nothing to leave, Esc is the screen's."""
+        return action != "leave" or self.view.cursor is not None or bool(self._picked or self._page)
+
+    def action_leave(self) -> None:
+        if self.view.cursor is None:
+            self._picked, self._page = [], 0
+        self._change(cursor=None)
+
+    def action_reset(self) -> None:
+        self._picked, self._page = [], 0
+        self._change(zoom=None, cursor=None)
+
+    def action_pick(self) -> None:
+        from tx_tui.tui.widgets.charts.picker import MetricPicker  # not needed for the first paint
+
+        self.app.push_screen(MetricPicker(metric_names(self._runs)), self._chart)
+
+    def _chart(self, names: list[str] | None) -> None:
+        if names is not None:
+            self._picked, self._page = names, 0
+            self.redraw()
+
+    def action_page(self, direction: int) -> None:
+        pages = self._pages()
+        self._page = (self._page + direction) % len(pages)
+        self.redraw()
+
+    def action_log(self) -> None:
+        self._change(log=not self.view.log)
+
+    def action_smooth(self) -> None:
+        levels = list(SMOOTHING)
+        self._change(smoothing=levels[(levels.index(self.view.smoothing) + 1) % len(levels)])
+
+    def action_axis(self) -> None:
+        series = [series for run in self._runs.values() for series in run.series.values()]
+        axes: list[Axis] = ["steps", "tokens", "time"]
+        at = axes.index(self.view.axis)
+        for axis in axes[at + 1 :] + axes[:at]:
+            if axis == "steps" or any(each.along(axis) is not None for each in series):
+                self._change(axis=axis, zoom=None, cursor=None)
+                return
+        self.notify("This log has steps only: no times and no token counts.")
+
+    def action_zoom(self, factor: float, fixed: float | None = None) -> None:
+        """About the cursor; without one, about the newest point if it is in view."""
+        window, whole, cursor = self._window, self._whole, self.view.cursor
+        if fixed is None:
+            fixed = window[1] if window[1] >= whole[1] else sum(window) / 2
+            fixed = cursor if cursor is not None and window[0] <= cursor <= window[1] else fixed
+        self._change(zoom=zoomed(window, whole, factor, fixed, self.view.axis))
+
+    def action_pan(self, direction: int) -> None:
+        low, high = self._window
+        self._change(zoom=moved((low, high), self._whole, direction * (high - low) / 4))
+
+    def _cell_span(self) -> float:
+        low, high = self._window
+        return (high - low) / max(len(self._plots[0][1]) if self._plots else 1, 1)
+
+    def action_cursor(self, direction: int) -> None:
+        curves, axis, old = self._main_curves(), self.view.axis, self.view.cursor
+        (low, high), cell = self._window, self._cell_span()
+        if old is None or not low <= old <= high:
+            new = landing(curves, axis, high if direction < 0 else low, cell / 2)
+        else:
+            # From the middle of one cell to the next, so that no point is passed over.
+            middle = low + (round((old - low) / cell) + direction) * cell
+            new = landing(curves, axis, middle, cell / 2)
+            if (new - old) * direction <= 0:
+                new = next_point(curves, axis, old, direction)
+        self._put_cursor(new)
+
+    def action_point(self, direction: int) -> None:
+        if (old := self.view.cursor) is None:
+            self.action_cursor(direction)
+        else:
+            self._put_cursor(next_point(self._main_curves(), self.view.axis, old, direction))
+
+    def _put_cursor(self, x: float) -> None:
+        low, high = self._window
+        beyond = x - min(max(x, low), high)
+        self._change(cursor=x, zoom=moved((low, high), self._whole, beyond))
+
+    def _pointed_at(self, event: events.MouseEvent) -> float | None:
+        low, high = self._window
+        offset = event.get_content_offset(self)
+        for region, columns in self._plots:
+            if offset is not None and offset in region and offset.x - region.x in columns:
+                return low + (high - low) * (columns.index(offset.x - region.x) + 0.5) / len(
+                    columns
+                )
+        return None
+
+    def on_click(self, event: events.Click) -> None:
+        if (x := self._pointed_at(event)) is not None:
+            self._put_cursor(landing(self._main_curves(), self.view.axis, x, self._cell_span() / 2))
+
+    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+        self.action_zoom(0.8, self._pointed_at(event))
+
+    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+        self.action_zoom(1.25, self._pointed_at(event))

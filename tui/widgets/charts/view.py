@@ -1,0 +1,50 @@
+"""How the charts are looked at. All charts on the board share one view."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from tx_tui.engine.logs.series import Axis, Series
+
+Window = tuple[float, float]
+
+SMOOTHING = {"light": 0.012, "strong": 0.04, "off": 0.0}  # as a share of the chart's width
+
+
+@dataclass(frozen=True)
+class View:
+    axis: Axis = "steps"
+    log: bool = False
+    smoothing: str = "light"
+    zoom: Window | None = None
+    cursor: float | None = None
+    replay_step: int | None = None
+    ascii_only: bool = False
+
+
+def extent(all_series: Iterable[Series], axis: Axis) -> Window:
+    """From zero, unless the log starts far from it."""
+    known = [xs for series in all_series if (xs := series.along(axis)) is not None]
+    low = min((float(xs[0]) for xs in known), default=0.0)
+    high = max((float(xs[-1]) for xs in known), default=0.0)
+    low = 0.0 if 0 < low <= high / 4 else low
+    return low, max(high, low + _least_span(low, axis))
+
+
+def _least_span(around: float, axis: Axis) -> float:
+    return max(1.0 if axis == "time" else 4.0, abs(around) * 1e-9)
+
+
+def zoomed(window: Window, whole: Window, factor: float, fixed: float, axis: Axis) -> Window | None:
+    """`fixed` stays where it is on the screen. None when everything is in view."""
+    low, high = window
+    span = max((high - low) * factor, _least_span(fixed, axis))
+    start = fixed - (fixed - low) / (high - low) * span
+    return moved((start, start + span), whole, 0)
+
+
+def moved(window: Window, whole: Window, distance: float) -> Window | None:
+    span = window[1] - window[0]
+    if span >= (whole[1] - whole[0]) * (1 - 1e-9):
+        return None
+    start = min(max(window[0] + distance, whole[0]), whole[1] - span)
+    return start, start + span
