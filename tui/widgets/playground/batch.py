@@ -1,0 +1,94 @@
+"""What is the model given in one step of training, and what must it answer?"""
+
+from typing import ClassVar
+
+from rich.text import Text
+from textual.binding import BindingType
+
+from tx_tui.engine.queries import MaskedBatch, PairBatch, Query, ShowBatch
+from tx_tui.tui.widgets.playground import batch_rows
+from tx_tui.tui.widgets.playground.ink import Ink
+from tx_tui.tui.widgets.playground.view import Side, View, key
+
+Batch = MaskedBatch | PairBatch
+ROWS = 12
+
+
+class _BatchView(View[Batch]):
+    COMPARES = False
+    KEYS = (("←→", "row"), ("f", "freeze"))
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("left", "row(-1)", "Previous row", "Start at the batch's previous row"),
+        key("right", "row(1)", "Next row", "Start at the batch's next row"),
+    ]
+
+    first = 0
+
+    def question(self, side: Side[Batch]) -> Query:
+        return ShowBatch(ROWS)
+
+    def action_row(self, by: int) -> None:
+        self.first = (self.first + by) % max(1, len(self.own.answer.rows) if self.own.answer else 1)
+        self.scroll_home(animate=False)
+        self.redraw()
+
+    def draw_row(self, batch: Batch, row: int, width: int, ink: Ink) -> list[Text]:
+        raise NotImplementedError
+
+    def draw_head(self, width: int, height: int, ink: Ink) -> list[Text]:
+        return batch_rows.summary(self.own.answer, width, ink) if self.own.answer else []
+
+    def draw(
+        self, side: Side[Batch], answer: Batch, width: int, height: int, ink: Ink
+    ) -> list[Text]:
+        total = (answer.shape if isinstance(answer, MaskedBatch) else answer.source_shape)[0]
+        lines: list[Text] = []
+        for row in range(self.first % max(1, len(answer.rows)), len(answer.rows)):
+            lines.append(ink.rule(f"row {row + 1} of {total}", width))
+            lines += self.draw_row(answer, row, width, ink)
+        return lines
+
+
+class BatchWordsView(_BatchView):
+    TITLE = "Words"
+    CAPTIONS = (
+        "This step's training batch: what the model reads, and below it what it must answer",
+        "This step's batch; the answers are below",
+        "This step's batch, answers below",
+    )
+    HELP = """\
+Batch. The very rows that this step trained on.
+
+A masked language model gets windows of text, some cut short by padding. Some positions are chosen,
+and only those count in the loss. About 80% of them become a mask (M), 10% a random word (R), and
+10% are kept (K), so the model can never trust a word. The answer is below.
+
+A translator's decoder reads the target shifted by one, and must write the token below.
+
+Left and Right go through the rows. f freezes the batch while training goes on.
+"""
+
+    def draw_row(self, batch: Batch, row: int, width: int, ink: Ink) -> list[Text]:
+        if isinstance(batch, MaskedBatch):
+            return batch_rows.masked_words(batch.rows[row], width, ink)
+        return batch_rows.pair_words(batch.rows[row], width, ink)
+
+
+class BatchMasksView(_BatchView):
+    TITLE = "Masks"
+    CAPTIONS = (
+        "Which positions may be attended to (1, not 0), and which count in the loss",
+        "What may be seen, and what is scored",
+    )
+    HELP = """\
+Masks. One character a position. In the attention mask, 0 is padding: no token may look at it. The
+loss line marks the positions that are scored.
+
+A decoder also has a causal mask: each row may look only at itself and at what came before, or it
+could read the answer. Left and Right go through the rows; f freezes the batch.
+"""
+
+    def draw_row(self, batch: Batch, row: int, width: int, ink: Ink) -> list[Text]:
+        if isinstance(batch, MaskedBatch):
+            return batch_rows.masked_masks(batch.rows[row], width, ink)
+        return batch_rows.pair_masks(batch.rows[row], width, ink)

@@ -1,0 +1,106 @@
+"""The line that questions are typed into, and what it remembers."""
+
+import unicodedata
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.message import Message
+from textual.widgets import Input
+
+from tx_tui.corpora.printable import printable
+
+MAX_CHARACTERS = 20_000
+
+
+@dataclass(frozen=True)
+class Pin:
+    """An input that stays in place, and its true answer if that is known."""
+
+    text: str
+    truth: str | None = None
+
+
+@dataclass
+class Topic:
+    """The inputs that some views share, oldest first. The last is the pinned one."""
+
+    prompt: str
+    pins: list[Pin] = field(default_factory=list)
+
+    @property
+    def pin(self) -> Pin:
+        return self.pins[-1]
+
+    def enter(self, text: str, truth: str | None = None) -> None:
+        """An earlier input that is entered again keeps its true answer."""
+        text = unicodedata.normalize("NFC", " ".join(printable(text).split()))
+        earlier = next((pin for pin in self.pins if pin.text == text), Pin(text))
+        self.pins = [pin for pin in self.pins if pin.text and pin.text != text]
+        self.pins.append(Pin(text, truth or earlier.truth))
+
+
+class Field(Input, can_focus=False):
+    """It takes the focus only when asked to, so that Tab never leads to swallowed keys."""
+
+    HELP = "Type, then press Enter to ask. Up and Down bring back earlier inputs."
+    DEFAULT_CSS = """
+    Field { width: 1fr; }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up", "recall(-1)", "Earlier input", False, tooltip="Bring back an earlier input"),
+        Binding("down", "recall(1)", "Later input", False, tooltip="Go on to a later input"),
+        Binding("escape", "leave", "Leave field", False, tooltip="Give the keys back to the view"),
+    ]
+
+    class Left(Message):
+        pass
+
+    def __init__(self) -> None:
+        super().__init__(compact=True)
+        self.cursor_blink = False  # a blinking cursor writes to the terminal for ever
+        self._earlier: list[str] = []
+        self._place = 0
+
+    def show(self, topic: Topic) -> None:
+        self.placeholder = topic.prompt
+        self._earlier = [pin.text for pin in topic.pins]
+        self._place = len(self._earlier) - 1
+        self.value = topic.pin.text
+        self.cursor_position = len(self.value) if self.has_focus else 0
+
+    def edit(self) -> None:
+        self.can_focus = True
+        self.screen.set_focus(self)  # at once: the next key typed must find the field
+
+    def validate_value(self, value: str) -> str:
+        return printable(value)
+
+    def replace(self, text: str, start: int, end: int) -> None:
+        """Typing and both kinds of paste come through here."""
+        if len(self.value) - abs(end - start) + len(text) > MAX_CHARACTERS:
+            message = f"The field holds {MAX_CHARACTERS:,} characters. Paste a shorter passage."
+            self.notify(message, severity="warning")
+        else:
+            super().replace(printable(text), start, end)
+
+    def _on_paste(self, event: events.Paste) -> None:
+        event.stop()
+        event.prevent_default()  # Input would keep the first line only
+        self.replace(event.text, *self.selection)
+
+    def on_click(self) -> None:
+        self.edit()
+
+    def on_blur(self) -> None:
+        self.can_focus = self.screen.focused is self or not self.app.app_focus
+
+    def action_recall(self, by: int) -> None:
+        self._earlier[self._place] = self.value
+        self._place = max(0, min(len(self._earlier) - 1, self._place + by))
+        self.value = self._earlier[self._place]
+        self.cursor_position = len(self.value)
+
+    def action_leave(self) -> None:
+        self.post_message(self.Left())

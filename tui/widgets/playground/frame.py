@@ -1,0 +1,95 @@
+"""The lines round a view: tabs, the views of a tab, key hints and the answer's stamp."""
+
+from collections.abc import Sequence
+
+from rich.style import Style
+from rich.text import Text
+
+from tx_tui.engine.status import Status
+from tx_tui.tui.widgets.playground.cells import clip, first_that_fits
+from tx_tui.tui.widgets.playground.ink import BOLD, CURSOR, Ink
+from tx_tui.tui.widgets.playground.tabs import Tab
+
+_ARROWS = str.maketrans("←→↑↓", "<>^v")
+
+
+def tab_bar(tabs: Sequence[Tab], current: int, width: int, ink: Ink) -> Text:
+    """The roomiest form that fits; each tab has the digit that shows it."""
+
+    def bar(others: str, chosen: str, gap: str) -> Text:
+        entries = []
+        for index, tab in enumerate(tabs):
+            form = chosen if index == current else others
+            raised = ink.glyph("¹²³⁴⁵", "12345")[index]
+            text = form.format(n=index + 1, up=raised, title=tab.title, short=tab.short_title)
+            style = ink.accent + CURSOR if index == current else Style(color=ink.pen.rich_color)
+            entry = Text(text, style + Style(meta={"tab": index}))
+            if index != current:
+                entry.stylize(ink.muted, 0, 1)
+            entries.append(entry)
+        return Text(gap).join(entries)
+
+    forms = (
+        ("{n} {title}", " {n} {title} ", "  "),
+        ("{n} {title}", "{n} {title}", " "),
+        ("{n} {short}", "{n} {title}", " "),
+        ("{up}{short}", "{title}", " "),
+        ("{up}{short}", "{short}", " "),
+        ("{n}", "{short}", " "),
+    )
+    return first_that_fits([bar(*form) for form in forms], width)
+
+
+def view_bar(tab: Tab, width: int, ink: Ink) -> Text:
+    entries = [
+        Text(
+            view.TITLE,
+            Style(meta={"view": index})
+            + (ink.accent + BOLD + Style(underline=True) if view is tab.view else ink.muted),
+        )
+        for index, view in enumerate(tab.views)
+    ]
+    bars = [
+        Text.assemble(("o ", ink.strong + BOLD), Text(gap).join(entries)) for gap in ("  ", " ")
+    ]
+    return first_that_fits(bars, width)
+
+
+def hints(keys: Sequence[tuple[str, str]], width: int, ink: Ink) -> Text:
+    """As many whole hints as fit."""
+    line = Text()
+    for name, action in keys:
+        name = name.translate(_ARROWS) if ink.ascii_only else name
+        hint = Text.assemble(
+            "  " if line else "", (name, ink.strong + BOLD), " ", (action, ink.muted)
+        )
+        if line.cell_len + hint.cell_len <= width:
+            line.append(hint)
+    return line
+
+
+def stamp(
+    step: int | None,
+    status: Status | None,
+    replaying: bool,
+    frozen: bool,
+    setting: str,
+    width: int,
+    ink: Ink,
+) -> Text:
+    if step is None:
+        return clip(Text(setting, ink.muted), width)
+    if replaying:
+        mode = "replay"
+    elif status is None or not status.live:
+        mode = "best checkpoint" if status and status.best_step == step else ""
+    else:
+        mode = "frozen" if frozen else "paused" if status.state == "paused" else "follows training"
+    style = ink.warning + BOLD if replaying or frozen else ink.muted
+    wordings = (
+        (setting, f"answered at step {step:,}", mode),
+        (setting, f"step {step:,}", mode),
+        (setting, f"step {step:,}", mode.partition(" ")[0].replace("follows", "live")),
+    )
+    lines = [Text(ink.dot.join(filter(None, parts)), style) for parts in wordings]
+    return first_that_fits(lines, width)

@@ -1,0 +1,123 @@
+"""The colours and glyphs that views draw with. A shape or a number goes with every colour."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from rich.style import Style
+from rich.text import Text
+from textual.color import Color
+from textual.widget import Widget
+
+from tx_tui.engine.queries import Unknown
+from tx_tui.tui.widgets.playground.cells import clip, flow, shown
+
+# A view scrolls to the first line that has this style.
+ANCHOR = Style(meta={"anchor": True})
+CURSOR = Style(reverse=True, bold=True)
+BOLD = Style(bold=True)
+
+
+@dataclass(frozen=True)
+class Ink:
+    paper: Color
+    pen: Color
+    heat: Color
+    accent: Style
+    strong: Style
+    good: Style
+    warning: Style
+    bad: Style
+    muted: Style
+    faint: Style
+    ascii_only: bool = False
+    blends: bool = True
+    """The terminal can show a ramp of colours; if not, glyphs carry the value."""
+    ember: ClassVar[Color] = Color(235, 110, 50)
+    """A second hue, which people with any common colour blindness can tell from blue."""
+
+    @classmethod
+    def of(cls, widget: Widget) -> "Ink":
+        app = widget.app
+        paper = widget.background_colors[1]
+        pen = Color.parse(app.theme_variables["foreground"])
+
+        def colour(name: str) -> Color:
+            return Color.parse(app.theme_variables[f"text-{name}"])
+
+        def greyed(amount: float) -> Style:
+            if app.native_ansi_color:
+                return Style(dim=True)
+            return Style(color=pen.blend(paper, amount).rich_color)
+
+        names = ("primary", "accent", "success", "warning", "error")
+        accent, strong, good, warning, bad = (Style(color=colour(n).rich_color) for n in names)
+        ascii_only = getattr(app, "ascii_only", False)
+        few_colours = app.console.color_system in ("standard", "windows")
+        return cls(
+            *(paper, pen, colour("primary"), accent, strong, good, warning, bad),
+            muted=greyed(0.35),
+            faint=greyed(0.7),
+            ascii_only=ascii_only,
+            blends=not (app.no_color or app.native_ansi_color or few_colours or ascii_only),
+        )
+
+    def glyph(self, fancy: str, plain: str) -> str:
+        return plain if self.ascii_only else fancy
+
+    @property
+    def dot(self) -> str:
+        return self.glyph(" · ", ", ")
+
+    def bar(self, share: float, width: int, style: Style | None = None) -> Text:
+        """`width` cells, filled by halves."""
+        full, half = divmod(round(_unit(share) * width * 2), 2)
+        drawn = self.glyph("━", "=") * full + self.glyph("╸", "-") * half
+        return Text.assemble((drawn.ljust(width), style or self.accent))
+
+    def level(self, share: float) -> str:
+        return _step(self.glyph("▁▂▃▄▅▆▇█", "_.-:=+*#"), share)
+
+    def shade(self, share: float) -> str:
+        return _step(self.glyph(" ░▒▓█", " .:+*#@"), _unit(share) ** 0.5)
+
+    def warmth(self, share: float, hue: Color | None = None) -> Color:
+        """From the paper's colour through the hue to nearly the pen's, so lightness tells too."""
+        hue, amount = hue or self.heat, _unit(share) ** 0.6
+        if amount < 0.75:
+            return self.paper.blend(hue, amount / 0.75)
+        return hue.blend(self.pen, (amount - 0.75) * 2)
+
+    def tint(self, share: float, hue: Color | None = None) -> Style:
+        """A background for a value, and writing that can be read on it."""
+        if not self.blends:
+            return Style()
+        ground = self.warmth(share, hue)
+        return Style(color="#000000" if ground.brightness > 0.5 else "#ffffff") + Style(
+            bgcolor=ground.rich_color
+        )
+
+    def rule(self, title: str, width: int) -> Text:
+        heading = clip(Text(shown(title) + " ", self.muted), width)
+        line = self.glyph("─", "-") * (width - heading.cell_len)
+        return Text.assemble(heading, (line, self.faint))
+
+    def unknown_words(self, unknown: Sequence[Unknown], width: int, limit: int = 3) -> list[Text]:
+        lines = []
+        for entry in unknown[:limit]:
+            words = [Text(shown(entry.word), self.warning + Style(underline=True))]
+            advice = "is new to the model" + ("; try" if entry.suggestions else "")
+            words += [Text(word, self.muted) for word in advice.split()]
+            words += [Text(shown(word)) for word in entry.suggestions[:3]]
+            lines += flow(words, width, Text("? ", self.warning))
+        if len(unknown) > limit:
+            lines.append(clip(Text(f"? and {len(unknown) - limit} more", self.muted), width))
+        return lines
+
+
+def _unit(share: float) -> float:
+    return min(1.0, share) if share > 0 else 0.0
+
+
+def _step(ramp: str, share: float) -> str:
+    return ramp[round(_unit(share) * (len(ramp) - 1))]

@@ -1,0 +1,290 @@
+"""The panel in which a model is questioned."""
+
+from pathlib import Path
+from typing import Any, ClassVar
+
+from rich.text import Text
+from textual import events, on
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import Horizontal, Vertical
+from textual.reactive import reactive
+from textual.timer import Timer
+from textual.widgets import Input, Static
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.engine.queries import DrawExample, Example, Refusal, Reply
+from tx_tui.engine.run_folder import RunFolder
+from tx_tui.engine.runs import find_run
+from tx_tui.engine.status import Status
+from tx_tui.tui.widgets.playground import frame
+from tx_tui.tui.widgets.playground.cells import clip, first_that_fits, shown
+from tx_tui.tui.widgets.playground.desk import Desk
+from tx_tui.tui.widgets.playground.field import Field
+from tx_tui.tui.widgets.playground.ink import Ink
+from tx_tui.tui.widgets.playground.source import POLL_SECONDS
+from tx_tui.tui.widgets.playground.tabs import OpeningView, Tab, make_tabs
+from tx_tui.tui.widgets.playground.view import View, key
+
+_FIELD_KEYS = (("enter", "ask"), ("↑↓", "earlier"), ("esc", "leave"))
+
+
+class Playground(Vertical):
+    ALLOW_MAXIMIZE = True
+    HELP = """\
+Playground. A question stays pinned, and is answered again as training goes on; the lower border
+says at which step. The digits choose a tab, and o the tab's next view. i or Enter edits the input,
+e draws an example that training has never seen, and f freezes the answer.
+"""
+    DEFAULT_CSS = """
+    Playground {
+        border: round $border-blurred;
+        &:focus-within { border: round $primary; }
+        &.-roomy { padding: 0 1; }
+        & Static, & #entry { height: 1; }
+        & #prompt { width: 2; color: $text-primary; text-style: bold; }
+    }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("i,enter", "edit", "Edit input", "Type another question"),
+        key("e", "example", "Draw example", "Ask about validation text, with its true answer"),
+        key("o", "next_view", "Next view", "Show this tab's next view"),
+        key("f", "freeze", "Freeze answer", "Keep this answer while training goes on, or follow"),
+    ]
+
+    replay_step: reactive[int | None] = reactive(None, init=False, repaint=False)
+
+    def __init__(self, target: RunFolder | str, beside: RunFolder | str | None = None) -> None:
+        super().__init__()
+        self.auto_links = False
+        self._opening = OpeningView()
+        self.tabs = [Tab("Playground", "Playground", [self._opening])]
+        self._current = self._wanted = self._examples = 0
+        self._desk = Desk(target, self._opening, self._wake)
+        self._desk.set_beside(beside)
+        self._field = Field()
+        self._rows = {name: Static(id=name) for name in ("views", "caption", "hints")}
+        self._entry = Horizontal(Static(">", id="prompt"), self._field, id="entry")
+        self._drawn: dict[str, Text] = {}
+        self._timer: Timer | None = None
+
+    @property
+    def view(self) -> View[Any]:
+        return self._desk.view
+
+    @property
+    def waiting(self) -> bool:
+        """Some answer is still to come."""
+        return self._timer is None or self._desk.waiting or self._introduced()
+
+    def compose(self) -> ComposeResult:
+        yield from (self._rows["views"], self._rows["caption"], self._entry)
+        yield from (self._opening, self._rows["hints"])
+
+    def on_mount(self) -> None:
+        self.app.theme_changed_signal.subscribe(self, lambda _: self.call_later(self._draw_frame))
+        self._entry.display = False
+        self.call_after_refresh(self._begin)
+
+    def _begin(self) -> None:
+        self._timer = self.set_interval(POLL_SECONDS, self._poll, pause=True)
+        self._ask()
+
+    def on_unmount(self) -> None:
+        self._desk.close()
+
+    def follow(self, status: Status) -> None:
+        if self._timer is None:
+            self._desk.status = status
+        else:
+            self._desk.follow(status)
+            self._draw_frame()
+
+    def watch_replay_step(self, step: int | None) -> None:
+        self._desk.replay_step = step
+        self._ask()
+
+    def compare_with(self, name: str | None) -> None:
+        """`name` is `hf:NAME`, a transformers folder or a run. None ends the comparison."""
+        try:
+            self._desk.set_beside(_target(name) if name else None)
+        except UserError as error:
+            self.notify(shown(str(error)), severity="error", markup=False)
+        else:
+            self._ask()
+
+    def focus_input(self) -> None:
+        if self.view.topic:
+            self._field.edit()
+        else:
+            self.view.focus()
+
+    def action_edit(self) -> None:
+        self.focus_input()
+
+    def action_show(self, index: int) -> None:
+        """Asking for the tab that is on show goes to its next view."""
+        if self.view is self._opening:
+            self._wanted = index
+        elif index == self._current and self.has_focus_within:
+            self.action_next_view()
+        elif 0 <= index < len(self.tabs):
+            self._current = index
+            self._switch(focus=True)
+
+    def action_next_view(self) -> None:
+        tab = self.tabs[self._current]
+        tab.current = (tab.current + 1) % len(tab.views)
+        self._switch(focus=True)
+
+    def action_freeze(self) -> None:
+        self._desk.frozen = not self._desk.frozen
+        if self._desk.frozen:
+            self._draw_frame()
+        else:
+            self._ask()
+
+    def action_example(self) -> None:
+        if self.view is not self._opening:
+            self._examples += 1
+            self._desk.ask_own("example", DrawExample(self._examples), self._take_example)
+
+    def _take_example(self, reply: Reply) -> None:
+        sentence = self.tabs[0].view.topic
+        if isinstance(reply.answer, Refusal):
+            self.notify(shown(reply.answer.reason), severity="warning", markup=False)
+        elif isinstance(reply.answer, Example) and sentence:
+            sentence.enter(reply.answer.text, reply.answer.truth)
+            if self.view.topic is not sentence:
+                self._current = 0
+            self._switch(focus=self.has_focus_within)
+
+    def on_click(self, event: events.Click) -> None:
+        meta = event.style.meta
+        if "tab" in meta or "view" in meta:
+            self._current = meta.get("tab", self._current)
+            tab = self.tabs[self._current]
+            tab.current = meta.get("view", tab.current)
+            self._switch(focus=True)
+
+    @on(Input.Submitted)
+    def _submit(self, event: Input.Submitted) -> None:
+        event.stop()
+        if self.view.topic:
+            self.view.topic.enter(event.value)
+            self._show_input()
+
+    @on(View.Changed)
+    def _show_input(self) -> None:
+        if self.view.topic:
+            self._field.show(self.view.topic)
+        self._ask()
+
+    @on(View.ChoiceMade)
+    def _ask_aside(self) -> None:
+        self._desk.ask_aside()
+
+    @on(Field.Left)
+    def _leave_field(self) -> None:
+        self.screen.set_focus(self.view)
+
+    def _switch(self, focus: bool) -> None:
+        before, view = self.view, self.tabs[self._current].view
+        self._desk.view, view.display = view, True
+        if focus:
+            self.screen.set_focus(view)
+        before.display = before is view
+        self._entry.display = view.topic is not None
+        self._show_input()
+        view.redraw()
+
+    def _ask(self) -> None:
+        if self._timer is not None:
+            self._desk.ask()
+            self._draw_frame()
+
+    def _wake(self) -> None:
+        if self._timer is not None:
+            self._timer.resume()
+
+    def _introduced(self) -> bool:
+        return self.view is self._opening and self._opening.own.answer is not None
+
+    def _poll(self) -> None:
+        self._desk.poll()
+        if self._introduced() and len(self.tabs) == 1:
+            self._open_tabs()
+        for source, side in zip(self._desk.sources, self.view.sides, strict=False):
+            delay = self._desk.delay(source)
+            if side.answer is None and delay and delay != side.note:
+                side.note, side.refused = delay, False
+                self.view.redraw()
+        self._draw_frame()
+        if self._timer is not None and not self._desk.waiting:
+            self._timer.pause()
+
+    def _open_tabs(self) -> None:
+        assert self._opening.own.answer is not None
+        self.tabs = make_tabs(self._opening.own.answer, self._desk.sources[0].run is not None)
+        views = [view for tab in self.tabs for view in tab.views]
+        for view in views:
+            view.display = False
+        self.mount_all(views, after=self._opening)
+        self._current = self._wanted if self._wanted < len(self.tabs) else 0
+        self._switch(focus=self.has_focus_within)
+
+    def on_resize(self) -> None:
+        self.set_class(self.outer_size.width >= 50, "-roomy")
+        self._draw_frame()
+
+    def on_descendant_focus(self) -> None:
+        self._draw_frame()
+
+    def on_descendant_blur(self) -> None:
+        self._draw_frame()
+
+    def _draw_frame(self) -> None:
+        if not self.is_attached:
+            return
+        ink, desk, view, tab = Ink.of(self), self._desk, self.view, self.tabs[self._current]
+        width, on_border = self.size.width, self.outer_size.width - 6
+        keys = [*view.keys(), *[("i", "edit")] * bool(view.topic)]
+        keys += [("e", "example")] * (
+            view.topic is not None and view.topic is self.tabs[0].view.topic
+        )
+        replaying = desk.replay_step is not None
+        stamp = frame.stamp(
+            view.own.step, desk.status, replaying, desk.frozen, view.setting(), on_border, ink
+        )
+        if view.own.answer is not None and (delay := desk.delay(desk.sources[0])):
+            stamp = clip(Text(shown(delay), ink.warning), on_border)
+        lines = {
+            "title": frame.tab_bar(self.tabs, self._current, on_border, ink),
+            "views": frame.view_bar(tab, width, ink) if len(tab.views) > 1 else Text(),
+            "caption": first_that_fits([Text(text, ink.muted) for text in view.CAPTIONS], width),
+            "hints": frame.hints(_FIELD_KEYS if self._field.has_focus else keys, width, ink),
+            "stamp": stamp,
+        }
+        for name, line in lines.items():
+            line = Text.assemble(line)  # so that its style takes part in the comparison
+            if self._drawn.get(name) == line:
+                continue
+            self._drawn[name] = line
+            if name == "title":
+                self.border_title = line
+            elif name == "stamp":
+                self.border_subtitle = line
+            else:
+                self._rows[name].update(line, layout=False)
+                self._rows[name].display = bool(line) or name != "views"
+
+
+def _target(name: str) -> RunFolder | str:
+    if name.startswith("hf:"):
+        return name
+    try:
+        return find_run(name)
+    except UserError:
+        if Path(name).is_dir():
+            return name
+        raise

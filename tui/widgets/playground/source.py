@@ -1,0 +1,69 @@
+"""One model that the playground asks, and how often it may be asked while it trains."""
+
+import statistics
+import time
+from collections import deque
+from collections.abc import Callable
+
+from tx_tui.engine.asker import Asker
+from tx_tui.engine.queries import Question, Reply
+from tx_tui.engine.run_folder import RunFolder
+from tx_tui.engine.status import Status
+
+POLL_SECONDS = 0.025
+FOLLOW_SECONDS = 1.5
+SHARE_OF_TRAINING = 0.03
+
+
+class Source:
+    """Hands each reply to whoever asked, unless a newer question has taken its slot."""
+
+    def __init__(self, target: RunFolder | str) -> None:
+        self.run = target if isinstance(target, RunFolder) else None
+        self.asker = Asker(target)
+        self._open: dict[str, tuple[Question, Callable[[Reply], None], float]] = {}
+
+    @property
+    def waiting(self) -> bool:
+        return bool(self._open)
+
+    def waited(self, slot: str) -> float | None:
+        """Seconds since the slot's open question was asked."""
+        return time.monotonic() - self._open[slot][2] if slot in self._open else None
+
+    def ask(self, question: Question, receive: Callable[[Reply], None]) -> None:
+        earlier = self._open.get(question.slot)
+        self._open[question.slot] = question, receive, time.monotonic()
+        if earlier is None or earlier[0] != question:
+            self.asker.ask(question)
+
+    def poll(self) -> None:
+        for reply in self.asker.poll():
+            slot = reply.question.slot
+            if slot in self._open and self._open[slot][0] == reply.question:
+                self._open.pop(slot)[1](reply)
+
+
+class Pace:
+    """When the pinned question is due again: the dearer its answers, the more seldom."""
+
+    def __init__(self) -> None:
+        self._asked = self._answered = 0.0
+        self._costs = deque([0.0], maxlen=3)
+
+    def restart(self) -> None:
+        self._costs = deque([0.0], maxlen=3)
+
+    def asked(self, now: float) -> None:
+        self._asked = now
+
+    def answered(self, now: float, status: Status) -> None:
+        # On average half a step and half a poll pass in waiting, which costs training nothing.
+        step_seconds = (status.eta_seconds or 0) / max(1, status.steps - status.step)
+        self._costs.append(now - self._asked - (step_seconds + POLL_SECONDS) / 2)
+        self._answered = now
+
+    def due(self, now: float) -> bool:
+        # The median, since one answer that had to wait for a validation says nothing of its cost.
+        cost = statistics.median_low(self._costs)
+        return now - self._answered >= max(FOLLOW_SECONDS, cost / SHARE_OF_TRAINING)

@@ -1,0 +1,79 @@
+"""The playground's tabs for each kind of model, and the views in each."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from rich.text import Text
+
+from tx_tui.engine.queries import Introduce, Introduction, Query
+from tx_tui.tui.widgets.playground.attention import AllHeadsView, HeadView
+from tx_tui.tui.widgets.playground.batch import BatchMasksView, BatchWordsView
+from tx_tui.tui.widgets.playground.field import Topic
+from tx_tui.tui.widgets.playground.fill_mask import FillMaskView
+from tx_tui.tui.widgets.playground.heads import HeadChoice
+from tx_tui.tui.widgets.playground.ink import Ink
+from tx_tui.tui.widgets.playground.model import ModelView
+from tx_tui.tui.widgets.playground.neighbors import NeighborsView, VectorView
+from tx_tui.tui.widgets.playground.projections import ContextsView, PcaView
+from tx_tui.tui.widgets.playground.surprise import SurpriseView
+from tx_tui.tui.widgets.playground.translate import TranslateView
+from tx_tui.tui.widgets.playground.view import Side, View
+
+
+@dataclass
+class Tab:
+    title: str
+    short_title: str
+    views: list[View[Any]]
+    current: int = 0
+
+    @property
+    def view(self) -> View[Any]:
+        return self.views[self.current]
+
+
+class OpeningView(View[Introduction]):
+    """Stands in until the model has said what kind it is."""
+
+    TITLE = "Playground"
+    CAPTIONS = (
+        "Question the model here, while it learns and afterwards",
+        "Question the model here",
+    )
+    COMPARES = False
+
+    def question(self, side: Side[Introduction]) -> Query:
+        return Introduce()
+
+    def draw(
+        self, side: Side[Introduction], answer: Introduction, width: int, height: int, ink: Ink
+    ) -> list[Text]:
+        return []
+
+
+def _topic(prompt: str, text: str, truth: str | None = None) -> Topic:
+    topic = Topic(prompt)
+    topic.enter(text, truth)
+    return topic
+
+
+def make_tabs(model: Introduction, trained_here: bool) -> list[Tab]:
+    masked = model.kind == "masked"
+    prompt = "a sentence with [MASK]" if masked else "a sentence to translate"
+    sentence = _topic(prompt, model.text, model.truth)
+    word = _topic("a word, or a - b + c", model.word)
+    words = _topic("several words, or one", " ".join(model.words))
+    head = HeadChoice()
+
+    embeddings: list[View[Any]] = [NeighborsView(word), PcaView(words), VectorView(word)]
+    embeddings.append(ContextsView(_topic("word, or word: sentence | sentence", model.word)))
+    tabs = [
+        Tab("Fill-mask", "Fill", [FillMaskView(sentence), SurpriseView(sentence)])
+        if masked
+        else Tab("Translate", "Trans", [TranslateView(sentence)]),
+        Tab("Embeddings", "Embed", embeddings),
+        Tab("Attention", "Attn", [HeadView(sentence, head), AllHeadsView(sentence, head)]),
+    ]
+    if trained_here:
+        tabs.append(Tab("Batch", "Batch", [BatchWordsView(), BatchMasksView()]))
+    return [*tabs, Tab("Model", "Model", [ModelView()])]
