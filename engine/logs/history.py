@@ -41,6 +41,10 @@ class History:
         return self._source.caught_up
 
     @property
+    def last_step(self) -> int:
+        return max((int(series.steps[-1]) for series in self.series.values()), default=0)
+
+    @property
     def best_step(self) -> int | None:
         return next((mark.step for mark in reversed(self.marks) if mark.kind == "best"), None)
 

@@ -16,7 +16,14 @@ from tx_tui.tui.widgets.charts.chart import draw_chart
 from tx_tui.tui.widgets.charts.cursor import landing, next_point
 from tx_tui.tui.widgets.charts.live import LiveSurface
 from tx_tui.tui.widgets.charts.pages import Page, paginate
-from tx_tui.tui.widgets.charts.panels import Curve, Runs, metric_names, metric_panel, overview
+from tx_tui.tui.widgets.charts.panels import (
+    COLOURS,
+    Curve,
+    Runs,
+    metric_names,
+    metric_panel,
+    overview,
+)
 from tx_tui.tui.widgets.charts.view import SMOOTHING, View, Window, extent, moved, zoomed
 
 
@@ -60,6 +67,8 @@ class ChartBoard(LiveSurface, can_focus=True):
         self, histories: Sequence[History], *, id: str | None = None, classes: str | None = None
     ) -> None:
         super().__init__(histories, id=id, classes=classes)
+        # Past this many the colours repeat, so the others wait to be asked for.
+        self.set_reactive(ChartBoard.hidden_runs, frozenset(range(COLOURS, len(histories))))
         self.view = View()
         self._picked: list[str] = []
         self._page = 0

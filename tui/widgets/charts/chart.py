@@ -10,7 +10,7 @@ from tx_tui.tui.widgets.charts.canvas import Canvas, clip
 from tx_tui.tui.widgets.charts.legend import Words, heading, value_text
 from tx_tui.tui.widgets.charts.panels import Curve, Panel, task_score, title_of
 from tx_tui.tui.widgets.charts.plot import Plot
-from tx_tui.tui.widgets.charts.ticks import Tick, duration, linear_ticks, log_ticks, time_ticks
+from tx_tui.tui.widgets.charts.ticks import duration, linear_ticks, time_ticks
 from tx_tui.tui.widgets.charts.trace import nearest
 from tx_tui.tui.widgets.charts.view import View, Window
 
@@ -43,7 +43,7 @@ def draw_chart(
         return Chart(canvas)
     step = _cursor_step(panel, view)
     title, *legend = heading(panel, view, step, width - 4, max((height - 4) // 4, 1))
-    _draw_border(canvas, title)
+    _draw_border(canvas, [(title[0][0], "main-title"), *title[1:]] if main else title)
     for row, words in enumerate(legend, 1):
         _write(canvas, 2, row, words)
     top = 1 + len(legend)
@@ -57,7 +57,7 @@ def draw_chart(
         text = text if len(text) <= width - 2 else "…"
         canvas.write((width - len(text)) // 2, height // 2, text, "label")
         return Chart(canvas)
-    ticks = _y_ticks(plot)
+    ticks = plot.ticks()
     gutter = min(max([3 * main, *(len(label) for _, label in ticks)]), width - 8)
     if width - gutter - 3 != plot.width:
         plot = Plot(panel, view, window, width - gutter - 3, rows)
@@ -92,16 +92,6 @@ def _draw_border(canvas: Canvas, title: Words) -> None:
     for cells in canvas.cells[1:last]:
         cells[0] = cells[-1] = ("│", "border")
     _write(canvas, 1, 0, [(" ", "text"), *title, (" ", "text")])
-
-
-def _y_ticks(plot: Plot) -> list[Tick]:
-    most = min(max(plot.height // 2 + 1, 3), max(plot.height // 3, 6))
-    if plot.log:
-        return log_ticks(plot.low, plot.high, most)
-    if all(curve.is_share for curve in plot.traces):
-        percents = linear_ticks(plot.low * 100, plot.high * 100, most)
-        return [(level / 100, f"{label}%") for level, label in percents]
-    return linear_ticks(plot.low, plot.high, most)
 
 
 def _draw_axis_row(canvas: Canvas, plot: Plot, left: int) -> None:

@@ -103,7 +103,7 @@ def metric_panel(runs: Runs, name: str, overlaid: bool, in_overview: bool = Fals
     return Panel(
         _OUR_TITLES.get(name, (name,)) if friendly else (name,),
         curves,
-        from_zero=in_overview and kind in ("lr", "speed"),
+        from_zero=in_overview and (kind in ("lr", "speed") or name == "train/grad_norm"),
         scalable=not in_overview or kind not in ("lr", "speed", "score"),
         minor=kind == "bookkeeping",
     )

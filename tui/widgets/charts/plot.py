@@ -10,6 +10,7 @@ from tx_tui.engine.logs.source import Floats, Integers
 from tx_tui.tui.widgets.charts.canvas import Canvas, clip
 from tx_tui.tui.widgets.charts.lines import Line, dots_per_cell, draw_lines
 from tx_tui.tui.widgets.charts.panels import Curve, Panel, task_score
+from tx_tui.tui.widgets.charts.ticks import Tick, log_ticks, row_scale, spaced_ticks
 from tx_tui.tui.widgets.charts.trace import Trace, nearest, reduce
 from tx_tui.tui.widgets.charts.view import SMOOTHING, View, Window
 
@@ -33,6 +34,18 @@ class Plot:
             and (level := self._level(reference.value)) is not None
         }
         self.low, self.high = self._range(panel.from_zero and not self.log)
+        self._spacing = 0.0
+        if not self.log:
+            overhang = (self._down - 1) / self._down / 2
+            self.low, self.high, self._spacing = row_scale(self.low, self.high, height, overhang)
+
+    def ticks(self) -> list[Tick]:
+        if self.log:
+            return log_ticks(self.low, self.high, max(self.height // 2, 3))
+        if all(curve.is_share for curve in self.traces):
+            percents = spaced_ticks(self.low * 100, self.high * 100, self._spacing * 100)
+            return [(level / 100, f"{label}%") for level, label in percents]
+        return spaced_ticks(self.low, self.high, self._spacing)
 
     def _level(self, value: float) -> float | None:
         if not math.isfinite(value) or (self.log and value <= 0):
@@ -104,7 +117,7 @@ class Plot:
         if not marker or not len(real):
             return
         cells = trace.columns[real] // self._across
-        if len(real) * max(len(self.traces), 2) > self.width * 2 / 3:
+        if len(real) * max(len(self.traces), 2.5) > self.width:
             spacing = max(_MARKER_SPACING, 3 * len(self.traces))
             # Staggered, so that curves that lie on each other all show.
             wanted = np.arange(cells[-1] - 2 * place, cells[0] - 1, -spacing)
@@ -147,11 +160,12 @@ class Plot:
     def draw_references(self, canvas: Canvas) -> None:
         for level, label in self._references.items():
             if self.low <= level <= self.high:
-                row, text = self.row(level), f" {clip(label, self.width - 4)} "
+                row = self.row(level)
+                text = f" {clip(label, self.width - 2)} "
                 length = cell_len(text)
-                for start in range(self.width - length - 1, 0, -1):
-                    if canvas.is_blank(start, row, length):
-                        canvas.write(start, row, text, "label")
-                        break
+                starts = range(self.width - length, -1, -1)
+                spots = ((x, y) for y in (row, row - 1, row + 1) for x in starts)
+                if spot := next((spot for spot in spots if canvas.is_blank(*spot, length)), None):
+                    canvas.write(*spot, text, "label")
                 for column in range(self.width):
                     canvas.write_behind(column, row, "┄", "frame")

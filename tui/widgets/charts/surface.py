@@ -14,7 +14,10 @@ from tx_tui.tui.widgets.charts.panels import COLOURS
 # Hues that stay apart for most colour-blind eyes, on a dark and on a light ground.
 _ON_DARK = ("#5cb3ff", "#ffa94d", "#4cd4a0", "#d99bff", "#f2dc5d", "#ff7f96", "#5fe0e6", "#b8c0cc")
 _ON_LIGHT = ("#0b62c4", "#c25400", "#007a55", "#8a3fc7", "#857000", "#c4284f", "#007d8a", "#55606e")
-_PENS = ("border", "frame", "label", "title", "value", "star", "alarm", "cursor", "replay")
+_PENS = (
+    *("border", "frame", "label", "title", "main-title", "value"),
+    *("star", "alarm", "cursor", "replay"),
+)
 
 
 def curve_colour(index: int, dark: bool) -> str:
@@ -30,8 +33,8 @@ class Surface(Widget):
         & > .chart--border, & > .chart--frame { color: $foreground 30%; }
         &:focus > .chart--border { color: $border; }
         & > .chart--label { color: $foreground 65%; }
-        & > .chart--title { color: $foreground; text-style: bold; }
-        &:focus > .chart--title { color: $text-primary; text-style: bold underline; }
+        & > .chart--title, & > .chart--main-title { color: $foreground; text-style: bold; }
+        &:focus > .chart--main-title { color: $text-primary; text-style: bold underline; }
         & > .chart--value { color: $foreground; }
         & > .chart--star { color: $text-warning; text-style: bold; }
         & > .chart--alarm { color: $text-error; text-style: bold; }
@@ -67,7 +70,7 @@ class Surface(Widget):
         if pen not in self._pens:
             kind, _, index = pen.partition("-")
             style = self.get_component_rich_style(f"chart--{pen}") if pen in _PENS else Style()
-            if index:
+            if index.isdecimal():
                 ground = self.background_colors[1]
                 colour = ground.parse(curve_colour(int(index), self.app.current_theme.dark))
                 faded = colour.blend(ground, 0.58 if kind == "faint" else 0)

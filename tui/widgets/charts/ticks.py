@@ -66,6 +66,27 @@ def linear_ticks(low: float, high: float, most: int, whole: bool = False) -> lis
     return _labelled(_round_values(low, high, most, 1 if whole else 0))
 
 
+def row_scale(low: float, high: float, rows: int, overhang: float) -> tuple[float, float, float]:
+    """Widens a range so that round values fall on the middles of evenly spaced rows.
+
+    Gives the new ends and the spacing of those values. The ends lie `overhang` rows beyond the
+    middles of the first and the last row.
+    """
+    power = 10.0 ** math.floor(math.log10((high - low) / rows))
+    gaps = (1, 2) if rows < 5 else (2, 3) if rows < 12 else (3, 4, 5)
+    spacings = [power * factor for factor in (1, 2, 2.5, 5, 10, 20, 25, 50, 100, 200)]
+    for unit, spacing in sorted((size / gap, -size) for size in spacings for gap in gaps):
+        bottom = math.floor(low / unit + overhang + 1e-9)
+        start, end = (bottom - overhang) * unit, (bottom + rows - 1 + overhang) * unit
+        if end >= high - unit * 1e-9 and len(_multiples(start, end, -spacing)) >= 2:
+            return start, end, -spacing
+    return low, high, high - low
+
+
+def spaced_ticks(low: float, high: float, spacing: float) -> list[Tick]:
+    return _labelled(_multiples(low, high, spacing))
+
+
 def log_ticks(low: float, high: float, most: int) -> list[Tick]:
     """`low`, `high` and the positions are logarithms; the labels are not."""
     powers = range(math.floor(low), math.ceil(high) + 1)
@@ -83,9 +104,6 @@ def log_ticks(low: float, high: float, most: int) -> list[Tick]:
 def time_ticks(low: float, high: float, most: int) -> list[Tick]:
     spacing = next((size for size in _SECONDS if (high - low) / size <= most), None)
     if spacing is None:
-        return [(days * 86400, f"{text}d") for days, text in _days(low, high, most)]
+        days = linear_ticks(low / 86400, high / 86400, most, whole=True)
+        return [(count * 86400, f"{text}d") for count, text in days]
     return [(value, duration(value)) for value in _multiples(low, high, spacing)]
-
-
-def _days(low: float, high: float, most: int) -> list[Tick]:
-    return linear_ticks(low / 86400, high / 86400, most, whole=True)

@@ -1,0 +1,109 @@
+"""Charts alone: another tool's log, or several runs overlaid."""
+
+import time
+from collections.abc import Sequence
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Container, Horizontal
+from textual.content import Content
+from textual.screen import Screen
+from textual.widgets import Static
+
+from tx_tui.engine.logs.health import warnings
+from tx_tui.engine.logs.history import History
+from tx_tui.tui.widgets.charts.board import ChartBoard
+from tx_tui.tui.widgets.key_hints import KeyHints
+from tx_tui.tui.widgets.system import SystemFigures
+
+_GROWING_SECONDS = 30  # how long a log counts as growing after it last did
+_MOST_WARNINGS = 3
+
+
+class MonitorScreen(Screen[None]):
+    HELP = "Logs are followed as they grow, and never changed."
+    AUTO_FOCUS = "ChartBoard"
+    ALLOW_IN_MAXIMIZED_VIEW = "KeyHints"
+    DEFAULT_CSS = """
+    MonitorScreen {
+        & > Horizontal { height: 1; padding: 0 1; }
+        & #logs { width: 1fr; }
+        & #logs, & #warnings { text-wrap: nowrap; text-overflow: ellipsis; }
+        & #warnings { display: none; padding: 0 1; color: $text-warning; }
+        &.-wide > Container { layout: horizontal; }
+        &.-wide RunTable { width: auto; max-width: 36%; height: 1fr; max-height: 100%; }
+        &.-wide RunTable.-maximized { width: 1fr; max-width: 100%; }
+    }
+    """
+    # The charts have this screen to themselves, so more of their keys fit in the hints.
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("left", "charts('cursor(-1)')", "cursor", key_display="← →"),
+        Binding("plus", "charts('zoom(0.5)')", "zoom", key_display="+ -"),
+        Binding("pagedown", "charts('page(1)')", "more", tooltip="More charts"),
+        Binding("S", "charts('smooth')", "smooth", tooltip="Smoothing: light, strong or off"),
+        Binding("tab", "app.focus_next", "focus", tooltip="Go to the next panel"),
+    ]
+
+    def __init__(self, histories: Sequence[History]) -> None:
+        super().__init__()
+        self.board = ChartBoard(histories)
+        self._heading = Static(id="logs")
+        self._warnings = Static(id="warnings")
+        self._system = SystemFigures()
+        self._loaded = False
+        self._growing_until = 0.0
+
+    def compose(self) -> ComposeResult:
+        with Horizontal():
+            yield self._heading
+            yield self._system
+        yield self._warnings
+        with Container():
+            yield self.board
+            if len(self.board.histories) > 1:
+                from tx_tui.tui.widgets.charts.run_table import RunTable  # a slow import
+
+                yield RunTable(self.board)
+        yield KeyHints()
+
+    def on_mount(self) -> None:
+        self._show()
+        self.set_interval(5, self._show)  # a stall, or the end of growth, sends no message
+
+    def on_chart_board_updated(self) -> None:
+        if self._loaded:
+            self._growing_until = time.monotonic() + _GROWING_SECONDS
+        self._loaded = True
+        self._show()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "focus_next" or len(self.board.histories) > 1
+
+    async def action_charts(self, action: str) -> None:
+        await self.board.run_action(action)
+
+    def _show(self) -> None:
+        histories = self.board.histories
+        growing = self._system.active = time.monotonic() < self._growing_until
+        alone = histories[0] if len(histories) == 1 else None
+        facts = [f"step {alone.last_step:,}", f"{len(alone.series)} metrics"] if alone else []
+        facts += ["growing"] if growing else []
+        name = alone.name if alone else f"{len(histories)} runs"
+        _update(self._heading, Content.assemble((name, "bold"), *(f" · {fact}" for fact in facts)))
+
+        lines = [
+            f"! {text}" if alone else f"! {history.name}: {text}"
+            for place, history in enumerate(histories)
+            if place not in self.board.hidden_runs
+            for text in warnings(history, history.run.status() if history.run else None)
+        ]
+        self._warnings.display = bool(lines)
+        _update(self._warnings, Content("\n".join(lines[:_MOST_WARNINGS])))
+
+
+def _update(line: Static, text: Content) -> None:
+    """Only on a change: an idle screen writes nothing to the terminal."""
+    old = str(line.content)
+    if text.plain != old:
+        line.update(text, layout=text.plain.count("\n") != old.count("\n"))
