@@ -80,7 +80,8 @@ class View(Sheet, Generic[A]):
         if self.topic and self.topic.pin != self.pin:
             self.pin = self.topic.pin
             self.start_over()
-            self.scroll_home(animate=False)
+            if self.scroll_y:
+                self.scroll_home(animate=False)
 
     def start_over(self) -> None:
         """The input is new."""
