@@ -51,6 +51,8 @@ class WordSurprise(_Part, frozen=True):
     bits: float
     expected: str
     """The model's own first choice there."""
+    ending: str | None = None
+    """If set, `bits` are those of this last piece: the model guesses no more of a rare word."""
 
 
 class Surprises(_Message, frozen=True):
@@ -79,6 +81,8 @@ class Translated(_Message, frozen=True):
     """Best first."""
     chrf: float | None
     unknown: list[Unknown]
+    note: str = ""
+    """How the text was read, if not simply as typed."""
 
 
 class Attend(_Message, frozen=True):
@@ -86,6 +90,8 @@ class Attend(_Message, frozen=True):
 
 
 class AttentionMap(_Part, frozen=True):
+    """Layers and heads count from 0. A `cross` row is named for the token that it writes."""
+
     kind: Literal["encoder", "decoder", "cross"]
     layer: int
     head: int

@@ -1,0 +1,63 @@
+"""One word in several sentences: the encoder gives it another vector in each."""
+
+from collections.abc import Sequence
+
+import torch
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.tokenizer import Word
+from tx_tui.corpora.words import join_words
+from tx_tui.engine.probes.limits import MAX_MASKS, check_size
+from tx_tui.engine.probes.masks import ids_of, window_start
+from tx_tui.engine.probes.projection import project
+from tx_tui.engine.probes.subjects import Guesser, Passage
+from tx_tui.engine.queries import Point, Projection
+
+_DRAWN = 12
+_SHOWN_WORDS = 6  # on either side
+_WINDOW = 128
+
+
+def context_map(
+    model: Guesser, text: str, sentences: Sequence[str], previous: Sequence[Point]
+) -> Projection:
+    check_size(len(sentences), "sentences", MAX_MASKS)
+    spelled = model.lexicon.spell(text)
+    if len(spelled) != 1:
+        raise UserError("Contexts are those of one word. Type just one.")
+    (word,) = spelled
+    unknown = model.lexicon.unknown(spelled)
+    if sentences:
+        passages = [_find(model, word, each, number) for number, each in enumerate(sentences, 1)]
+    elif unknown:
+        return Projection([], (0.0, 0.0), unknown)
+    else:
+        passages = model.passages(word, _DRAWN)
+    by_label = {_label(passage): passage for passage in passages}
+    if len(by_label) < 2:
+        raise UserError(
+            f"There are not two uses of “{word.text}” to compare. Give sentences that have it."
+        )
+
+    size = min(model.context, _WINDOW)
+    rows, spans = [], []
+    for words, at in by_label.values():
+        ids, first = ids_of(words), len(ids_of(words[:at]))
+        start = window_start(len(ids), first, size)
+        rows.append(ids[start : start + size])
+        spans.append(slice(first - start, first - start + len(words[at].ids)))
+    uses = [row[span].mean(dim=0) for row, span in zip(model.vectors(rows), spans, strict=True)]
+    return Projection(*project(list(by_label), torch.stack(uses), previous), unknown)
+
+
+def _find(model: Guesser, word: Word, sentence: str, number: int) -> Passage:
+    words = model.words(sentence)
+    for at, each in enumerate(words):
+        if each.text.casefold() == word.text.casefold():
+            return Passage(words, at)
+    raise UserError(f"Sentence {number} lacks “{word.text}”. Each sentence must have the word.")
+
+
+def _label(passage: Passage) -> str:
+    near = passage.words[max(0, passage.at - _SHOWN_WORDS) : passage.at + _SHOWN_WORDS + 1]
+    return join_words([word.text for word in near])
