@@ -29,13 +29,13 @@ async def test_every_view_opens_with_an_answer_a_caption_and_its_step(model, req
                 await visitor.press("o")
 
 
-async def test_the_cursor_moves_the_mask_and_h_keeps_one(masked):
+async def test_the_cursor_moves_the_mask_and_w_keeps_one(masked):
     async with visit(masked) as visitor:
         assert "✓ bene" in visitor.screen
         await visitor.press("right")
         assert last(visitor, q.FillMask).text == "si vales, bene [MASK]"
         assert "✓ est" in visitor.screen
-        await visitor.press("h", "right")
+        await visitor.press("w", "right")
         assert last(visitor, q.FillMask).text == "[MASK] vales, bene [MASK]"
         assert "MASK 1 was si" in visitor.screen and "MASK 2 was est" in visitor.screen
 

@@ -156,7 +156,7 @@ class HeadView(_AttentionView):
     HELP = """\
 Attention. A head lets each token (a row) gather from other tokens (the columns), and a row's
 weights add up to 100. A dot is under 10; a blank is forbidden by a mask. It opens on the head with
-the clearest pattern. In decoder and cross attention, a row is the step that writes a token.
+the clearest pattern. In cross attention, a row is named for the token being written.
 
 Left and Right go through the heads, n to the next layer, a to the next kind. Up and Down choose a
 token. If arrows in the corner say that there is more, the map follows the chosen token, and

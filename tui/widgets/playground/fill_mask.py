@@ -28,27 +28,27 @@ class FillMaskView(View[Filled]):
         "The model's guesses for each hidden word",
         "Guesses for each hidden word",
     )
-    KEYS = (("←→", "move mask"), ("h", "keep hidden"))
+    KEYS = (("←→", "move mask"), ("w", "keep hidden"))
     REMEMBERS = True
     HELP = """\
 Fill-mask. Write [MASK] for each word to hide. A bar is a guess's probability; the small chart
 beside it is that probability over training, scaled to its own peak. A tick marks the true word,
 when it is known.
 
-Left and Right move a cursor that hides the word under it. h keeps that word hidden, so that you
+Left and Right move a cursor that hides the word under it. w keeps that word hidden, so that you
 can hide several. An underlined word is not in the training text.
 """
     BINDINGS: ClassVar[list[BindingType]] = [
         key("left", "move(-1)", "Mask previous word", "Hide the word before the cursor instead"),
         key("right", "move(1)", "Mask next word", "Hide the word after the cursor instead"),
-        key("h", "keep", "Keep hidden", "Keep this word hidden when the cursor moves on, or not"),
+        key("w", "keep", "Keep hidden", "Keep this word hidden when the cursor moves on, or not"),
     ]
 
     def __init__(self, topic: Topic) -> None:
         super().__init__(topic)
         self.sentence = Sentence(self.pin)
-        self._seen: dict[str, list[str]] = {}
-        self._hidden: dict[str, list[tuple[int, str | None]]] = {}
+        self._seen: dict[bool, list[str]] = {}
+        self._hidden: dict[bool, list[tuple[int, str | None]]] = {}
 
     def start_over(self) -> None:
         self.sentence = Sentence(self.pin)
@@ -61,7 +61,7 @@ can hide several. An underlined word is not in the training text.
 
     def question(self, side: Side[Filled]) -> Query:
         truths = [truth for _, truth in self._truths() if truth]
-        seen = self._seen.get(side.name, []) if side.subject == self.subject() else []
+        seen = self._seen.get(side is self.own, []) if side.subject == self.subject() else []
         track = tuple(dict.fromkeys([*truths, *seen[:MAX_TRACKED]]))
         return FillMask(self.sentence.text(), TOP, track)
 
@@ -80,10 +80,10 @@ can hide several. An underlined word is not in the training text.
 
     def answered(self, side: Side[Filled], answer: Filled) -> None:
         # Kept with the answer: by the time of the next drawing the cursor may be elsewhere.
-        self._hidden[side.name] = self._truths()
-        earlier = self._seen.get(side.name, []) if len(side.past) > 1 else []
+        self._hidden[side is self.own] = self._truths()
+        earlier = self._seen.get(side is self.own, []) if len(side.past) > 1 else []
         by_rank = [found.token for rank in zip(*answer.masks, strict=False) for found in rank]
-        self._seen[side.name] = list(dict.fromkeys([*by_rank, *earlier]))[:MAX_TRACKED]
+        self._seen[side is self.own] = list(dict.fromkeys([*by_rank, *earlier]))[:MAX_TRACKED]
 
     def action_move(self, by: int) -> None:
         self.pick(self.sentence.cursor + by)
@@ -125,7 +125,7 @@ can hide several. An underlined word is not in the training text.
         self, side: Side[Filled], answer: Filled, width: int, height: int, ink: Ink
     ) -> list[Text]:
         notes = ink.unknown_words(answer.unknown, width, limit=max(1, height // 8))
-        hidden = self._hidden[side.name][: len(answer.masks)]
+        hidden = self._hidden[side is self.own][: len(answer.masks)]
         columns = max(1, min(len(hidden), (width + 3) // (BLOCK_WIDTH + 3)))
         column_width = min(100, (width + 3) // columns - 3)
         tiers = max(1, -(-len(hidden) // columns))

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from rich.text import Text
 
 from tx_tui.engine.queries import Candidate, Filled
-from tx_tui.tui.widgets.playground.cells import clip, label, percent, widest
+from tx_tui.tui.widgets.playground.cells import clip, label, percent, shown, widest
 from tx_tui.tui.widgets.playground.ink import BOLD, Ink
 
 
@@ -53,10 +53,13 @@ def draw_guesses(
     candidates = answer.masks[mask][:rows]
     tokens = [candidate.token for candidate in candidates]
     true_token = truth if truth is None or truth in tokens else truth.lower()
+    last_lines = []
     if truth is not None and true_token not in tokens:
-        true_token = truth
-        unranked = Candidate(truth, probability(answer, mask, truth) or 0.0)
-        candidates = [*candidates[: max(1, rows - 1)], unranked]
+        true_token, candidates = truth, candidates[: max(1, rows - 1)]
+        if (p := probability(answer, mask, truth)) is not None:
+            candidates = [*candidates, Candidate(truth, p)]
+        else:
+            last_lines = [Text(f"  {shown(truth)} is too rare to be guessed", ink.muted)]
 
     name_width = widest([candidate.token for candidate in candidates], width // 3)
     name_width = max(name_width, min(9, width // 4))
@@ -85,4 +88,4 @@ def draw_guesses(
         )
         line.rstrip()
         lines.append(line)
-    return [clip(line, width) for line in lines]
+    return [clip(line, width) for line in lines + last_lines]

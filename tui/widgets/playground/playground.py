@@ -1,6 +1,5 @@
 """The panel in which a model is questioned."""
 
-from pathlib import Path
 from typing import Any, ClassVar
 
 from rich.text import Text
@@ -13,6 +12,7 @@ from textual.timer import Timer
 from textual.widgets import Input, Static
 
 from tx_tui.corpora.errors import UserError
+from tx_tui.engine.asker import is_pretrained
 from tx_tui.engine.queries import DrawExample, Example, Refusal, Reply
 from tx_tui.engine.run_folder import RunFolder
 from tx_tui.engine.runs import find_run
@@ -107,7 +107,7 @@ e draws an example that training has never seen, and f freezes the answer.
     def compare_with(self, name: str | None) -> None:
         """`name` is `hf:NAME`, a transformers folder or a run. None ends the comparison."""
         try:
-            self._desk.set_beside(_target(name) if name else None)
+            self._desk.set_beside(find_run(name) if name and not is_pretrained(name) else name)
         except UserError as error:
             self.notify(shown(str(error)), severity="error", markup=False)
         else:
@@ -277,14 +277,3 @@ e draws an example that training has never seen, and f freezes the answer.
             else:
                 self._rows[name].update(line, layout=False)
                 self._rows[name].display = bool(line) or name != "views"
-
-
-def _target(name: str) -> RunFolder | str:
-    if name.startswith("hf:"):
-        return name
-    try:
-        return find_run(name)
-    except UserError:
-        if Path(name).is_dir():
-            return name
-        raise

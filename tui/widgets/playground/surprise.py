@@ -33,7 +33,9 @@ def draw_surprises(
         share = word.bits / FULL_BITS
         here = CURSOR + ANCHOR if index == cursor else None
         text = Text(shown(word.word), (here or ink.tint(share**2 * 0.6, ink.ember)) + picks(index))
-        bits = Text(f"{word.bits:.0f}", ink.muted + ANCHOR if here else ink.muted)
+        bits = Text(
+            f"{'~' * bool(word.ending)}{word.bits:.0f}", ink.muted + ANCHOR if here else ink.muted
+        )
         bits.append(ink.level(share) * (text.cell_len - len(bits)), ink.warning)
         pairs.append((text, bits))
     lines = interlinear(pairs, width)
@@ -80,6 +82,8 @@ Surprise. Each word is hidden in turn, and the model is asked for it. The number
 -log2 of the probability it got: 1 bit is an even chance, 10 bits one in a thousand. The training
 loss is the mean of such numbers, in units of 1.44 bits.
 
+A run guesses only the ending of a word that is in several pieces; its number has a ~.
+
 Left and Right choose a word, to see what the model expected in its place.
 """
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -109,6 +113,7 @@ Left and Right choose a word, to see what the model expected in its place.
         word = self.own.answer.words[self.cursor]
         parts = [
             Text(shown(word.word), BOLD),
+            *([Text(f"(its ending {shown(word.ending)})", ink.muted)] if word.ending else []),
             Text(f"got {percent(2**-word.bits)};", ink.muted),
             Text.assemble(("expected ", ink.muted), (shown(word.expected), BOLD)),
         ]

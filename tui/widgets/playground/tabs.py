@@ -66,7 +66,8 @@ def make_tabs(model: Introduction, trained_here: bool) -> list[Tab]:
     head = HeadChoice()
 
     embeddings: list[View[Any]] = [NeighborsView(word), PcaView(words), VectorView(word)]
-    embeddings.append(ContextsView(_topic("word, or word: sentence | sentence", model.word)))
+    if masked:
+        embeddings.append(ContextsView(_topic("word, or word: sentence | sentence", model.word)))
     tabs = [
         Tab("Fill-mask", "Fill", [FillMaskView(sentence), SurpriseView(sentence)])
         if masked

@@ -86,6 +86,8 @@ def draw_translation(
         return []
     best = answer.hypotheses[0]
     sections = [_confidences(best, width, ink)]
+    if answer.note:
+        sections[0] += prose(answer.note, width, ink.muted)
     sections[0] += ink.unknown_words(answer.unknown, width, limit=max(1, height // 8))
     if reference is not None and answer.chrf is not None:
         exact = f"{ink.dot}exact" if best.text.split() == reference.split() else ""
