@@ -1,1 +1,33 @@
-"""Run folders, models, training and queries."""
+"""Run folders, models, training and queries.
+
+The names in `__all__` are the Python API (docs/api.md). Everything else may change.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tx_tui.corpora.errors import UserError
+    from tx_tui.engine.api.model import Model, UnknownWordWarning, load
+    from tx_tui.engine.api.training import resume, train
+else:
+    # On first use, because every part of the engine runs this file, and the app must start fast.
+    _MODULES = {
+        "Model": "tx_tui.engine.api.model",
+        "UnknownWordWarning": "tx_tui.engine.api.model",
+        "UserError": "tx_tui.corpora.errors",
+        "load": "tx_tui.engine.api.model",
+        "resume": "tx_tui.engine.api.training",
+        "train": "tx_tui.engine.api.training",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(_MODULES[name]), name)
+
+    def __dir__() -> list[str]:
+        return __all__
+
+
+__all__ = ["Model", "UnknownWordWarning", "UserError", "load", "resume", "train"]

@@ -1,0 +1,5 @@
+"""Defaults that the Python API and the command line share."""
+
+BEAM = 5
+MASK_CANDIDATES = 5
+NEIGHBORS = 10

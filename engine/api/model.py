@@ -1,0 +1,170 @@
+"""A trained or pretrained model, to question and to take away."""
+
+import os
+import warnings
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, TypeVar, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.spec import Progress, no_progress
+from tx_tui.engine import queries
+from tx_tui.engine.api.defaults import BEAM, MASK_CANDIDATES, NEIGHBORS
+from tx_tui.engine.api.targets import names_pretrained
+from tx_tui.engine.export.destination import building, free_folder
+from tx_tui.engine.export.embeddings import write_embeddings
+from tx_tui.engine.probes.limits import MAX_BEAM, check_count
+from tx_tui.engine.runs import find_run
+
+if TYPE_CHECKING:
+    from tx_tui.engine.probes.answering import Answerer
+    from tx_tui.engine.training.weights import StoredModel
+
+_AnswerT = TypeVar("_AnswerT")
+
+
+class UnknownWordWarning(UserWarning):
+    """The model has not seen a word. The message suggests near spellings."""
+
+
+def _not_seen(unknown: queries.Unknown) -> str:
+    hint = f" Did you mean {' or '.join(unknown.suggestions)}?" if unknown.suggestions else ""
+    return f"The model has not seen the word {unknown.word!r}.{hint}"
+
+
+class Model:
+    """What `train`, `resume` and `load` return. It works on the CPU, in fp32.
+
+    A question that can't be answered raises `UserError`.
+    """
+
+    def __init__(self, name: str, answerer: "Answerer", stored: "StoredModel | None") -> None:
+        self.name = name
+        self.step = stored.checkpoint.step if stored else None
+        """The step of the checkpoint; None for a pretrained model."""
+        self._answerer = answerer
+        self._stored = stored
+
+    def __repr__(self) -> str:
+        return f"Model(name={self.name!r}, step={self.step})"
+
+    @overload
+    def translate(self, text: str, *, beam: int = BEAM) -> str: ...  # type: ignore[overload-overlap]
+    @overload
+    def translate(self, text: Iterable[str], *, beam: int = BEAM) -> list[str]: ...
+    def translate(self, text: str | Iterable[str], *, beam: int = BEAM) -> str | list[str]:
+        """One text, or many at once, which is much faster. A `beam` of 1 is greedy."""
+        if isinstance(text, str):
+            return self._ask(queries.Translate(text, beam), queries.Translated).hypotheses[0].text
+        return self._answerer.translate_lines(list(text), beam)
+
+    def fill_mask(self, text: str, *, top: int = MASK_CANDIDATES) -> list[list[queries.Candidate]]:
+        """For each `[MASK]`, the likeliest whole words, each with `token` and probability `p`."""
+        return self._ask(queries.FillMask(text, top), queries.Filled).masks
+
+    def vector(self, word: str) -> NDArray[np.float32]:
+        """A word's input embedding; for a word in pieces, the mean of theirs."""
+        answer = self._ask(queries.Neighbors(word, 1), queries.Neighborhood)
+        if not answer.vector:
+            raise UserError(f"{word!r} has no vector in this model. Try another word.")
+        return np.array(answer.vector, np.float32)
+
+    def vectors(self) -> tuple[list[str], NDArray[np.float32]]:
+        """The words that can be neighbours, and their vectors: [words, width]."""
+        return self._answerer.word_vectors()
+
+    def neighbors(self, word: str, *, top: int = NEIGHBORS) -> list[queries.Neighbor]:
+        """Nearest by cosine to a word or a sum like `a - b + c`: `token`, `similarity`, `count`."""
+        return self._ask(queries.Neighbors(word, top), queries.Neighborhood).neighbors
+
+    def pca(self, words: str | Sequence[str]) -> queries.Projection:
+        """`points` (`token`, `x`, `y`) and the shares `explained`; one word brings neighbours."""
+        words = words.split() if isinstance(words, str) else words
+        return self._ask(queries.Pca(tuple(words)), queries.Projection)
+
+    def attention(self, text: str) -> list[queries.AttentionMap]:
+        """A map for each `kind`, `layer` and `head`, of `weights` by `rows` and `columns`."""
+        return self._ask(queries.Attend(text), queries.Attended).maps
+
+    def evaluate(
+        self,
+        split: Literal["val", "test"] = "val",
+        *,
+        beam: int = BEAM,
+        progress: Progress = no_progress,
+    ) -> dict[str, float | str]:
+        """`loss` and the task's scores on a whole split, and how they were measured."""
+        import torch
+
+        stored = self._of_run("evaluated")
+        if split not in ("val", "test"):
+            raise UserError(f"{split!r} is not a held-out split. Choose val or test.")
+        check_count("The beam", beam, MAX_BEAM)
+        with torch.no_grad():
+            result = stored.task.evaluate(stored.model, split, None, beam, progress)
+        report: dict[str, float | str] = {**result.scores, "split": split}
+        report |= {"examples": result.examples, "step": stored.checkpoint.step}
+        if stored.task.corpus.kind == "pairs":
+            report["beam"] = beam
+        if result.signature:
+            report["signature"] = result.signature
+        return report
+
+    def export(self, folder: str | os.PathLike[str]) -> Path:
+        """Write a new folder that stock `transformers` loads, with a model card."""
+        stored, target = self._of_run("exported"), free_folder(folder)
+
+        from tx_tui.engine.export.card import model_card
+        from tx_tui.engine.export.model_files import write_model
+
+        with building(target) as draft:
+            write_model(stored.task, stored.model, draft, BEAM)
+            (draft / "README.md").write_text(model_card(self.name, stored), encoding="utf-8")
+        return target
+
+    def export_embeddings(self, folder: str | os.PathLike[str]) -> Path:
+        """Write `vectors()` to a new folder: word2vec.txt, vectors.tsv and metadata.tsv."""
+        target = free_folder(folder)
+        with building(target) as draft:
+            write_embeddings(*self.vectors(), draft)
+        return target
+
+    def _ask(self, query: queries.Query, expected: type[_AnswerT]) -> _AnswerT:
+        answer = self._answerer.answer(query, self.step)
+        if isinstance(answer, queries.Refusal):
+            raise UserError(answer.reason)
+        assert isinstance(answer, expected)
+        for unknown in getattr(answer, "unknown", []):
+            warnings.warn(_not_seen(unknown), UnknownWordWarning, stacklevel=3)
+        return answer
+
+    def _of_run(self, done: str) -> "StoredModel":
+        if self._stored is None:
+            raise UserError(f"{self.name} is pretrained, and only a run can be {done}. Name a run.")
+        return self._stored
+
+
+def load(
+    run: str | os.PathLike[str], *, step: int | None = None, progress: Progress = no_progress
+) -> Model:
+    """A run's best checkpoint, or that of `step`; or `hf:NAME`, or a `transformers` folder.
+
+    `progress(what, done, total)` is called during a download.
+    """
+    target = run if isinstance(run, str) else Path(run)
+    if names_pretrained(target):
+        if step is not None:
+            raise UserError(f"{run} is pretrained, and has no steps. Leave the step out.")
+        from tx_tui.engine.probes.pretrained import load_pretrained
+
+        return Model(str(target), load_pretrained(str(target), progress), None)
+    folder = find_run(target)
+
+    from tx_tui.engine.probes.answering import answerer_for
+    from tx_tui.engine.training.weights import load_model
+
+    stored = load_model(folder, step)
+    return Model(folder.name, answerer_for(stored.task, stored.model), stored)

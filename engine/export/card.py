@@ -1,0 +1,117 @@
+"""The model card. It is meant to be published, so it names no path and no URL of the user's."""
+
+import json
+from importlib import metadata
+
+from tx_tui.corpora.catalog import CATALOG
+from tx_tui.corpora.locations import HUB_PREFIX
+from tx_tui.corpora.printable import printable
+from tx_tui.engine.config import RunConfig
+from tx_tui.engine.settings import flat_settings, known_settings
+from tx_tui.engine.tasks.registry import AnyTask
+from tx_tui.engine.training.weights import StoredModel
+
+_SCORE_NAMES = {
+    "loss": "Loss",
+    "exact": "Exact (share)",
+    "bleu": "BLEU",
+    "chrf": "chrF",
+    "top1": "Top-1 (share)",
+    "top5": "Top-5 (share)",
+}
+_LOCAL_SETTINGS = ("data.source", "device", "nproc", "train.minutes")
+
+_FILL_MASK = """\
+from transformers import pipeline
+
+fill_mask = pipeline("fill-mask", model="PATH/TO/THIS/FOLDER")
+print(fill_mask("a few words with one [MASK] among them"))"""
+
+_GENERATE = """\
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+tokenizer = AutoTokenizer.from_pretrained("PATH/TO/THIS/FOLDER")
+model = AutoModelForSeq2SeqLM.from_pretrained("PATH/TO/THIS/FOLDER")
+written = model.generate(**tokenizer("a source sentence", return_tensors="pt"))
+print(tokenizer.decode(written[0], skip_special_tokens=True))"""
+
+
+def model_card(name: str, stored: StoredModel) -> str:
+    task, config = stored.task, stored.task.config
+    is_masked = task.corpus.kind == "texts"
+    parameters = sum(weight.numel() for weight in stored.model.parameters())
+    sections = [
+        "---\nlibrary_name: transformers\n"
+        f"pipeline_tag: {'fill-mask' if is_masked else 'translation'}\ntags: [tx-tui]\n---",
+        f"# {printable(name)}",
+        f"{'A masked language model' if is_masked else 'An encoder-decoder'} of {parameters:,} "
+        f"parameters, trained from scratch with tx-tui {metadata.version('tx-tui')} (task "
+        f"`{config.task}`). These are its weights at step {stored.checkpoint.step:,} of "
+        f"{config.train.steps:,}. It knows nothing beyond the text described below.",
+        "## Use",
+        f"```python\n{_FILL_MASK if is_masked else _GENERATE}\n```",
+        _limits(task),
+        "## Data and licence",
+        _data(task),
+        "## Scores",
+        _scores(stored),
+        "## Settings",
+        _settings(config),
+    ]
+    return "\n\n".join(sections) + "\n"
+
+
+def _limits(task: AnyTask) -> str:
+    notes = [f"The model reads at most {task.config.model.context} tokens at once."]
+    if task.tokenizer.splits_with_nltk:
+        notes.append(
+            "Its training text was split into words by nltk, which this tokenizer only "
+            "approximates. For the very same ids, pass a list of words with "
+            "`is_split_into_words=True`."
+        )
+    if task.corpus.kind == "texts":
+        notes.append("The pipeline can offer special tokens and word pieces, which tx-tui hides.")
+    return " ".join(notes)
+
+
+def _data(task: AnyTask) -> str:
+    spec, summary = task.config.data, task.corpus.summary
+    hub_name = spec.source.removeprefix(HUB_PREFIX)
+    if entry := CATALOG.get(spec.source):
+        source = f"`{entry.name}`: {entry.description}" + bool(entry.languages) * f" ({spec.pair})"
+    elif hub_name != spec.source and not hub_name.startswith("/"):
+        source = f"`{hub_name}` on the Hugging Face Hub"
+    else:
+        source = "the trainer's own files"
+    lines = [
+        f"Source: {source}",
+        *(
+            f"Split `{name}`: {size.records:,} {summary.kind}, {size.tokens:,} tokens"
+            for name, size in summary.splits.items()
+        ),
+        f"Licence of the data: {summary.licence or 'not known to tx-tui; check it before sharing'}",
+        *([f"Credit: {summary.credit}"] if summary.credit else []),
+    ]
+    return "\n".join(f"- {printable(line)}" for line in lines)
+
+
+def _scores(stored: StoredModel) -> str:
+    task, size = stored.task, stored.task.config.train.validation_size
+    scores = stored.checkpoint.scores or task.evaluate(stored.model, "val", size).scores
+    scores = {metric.removeprefix("val/"): value for metric, value in scores.items()}
+    rows = (
+        f"| {name} | {scores[key]:.4g} |" for key, name in _SCORE_NAMES.items() if key in scores
+    )
+    examples = "masked words" if task.corpus.kind == "texts" else "pairs, decoded greedily"
+    heading = f"On the validation split, with up to about {size:,} {examples}."
+    return "\n".join([heading, "", "| Score | Value |", "|---|---|", *rows])
+
+
+def _settings(config: RunConfig) -> str:
+    values = flat_settings(config)
+    keys = ["task", "preset", *(key for key in known_settings() if key not in _LOCAL_SETTINGS)]
+    lines = "\n".join(f"{key} = {json.dumps(values[key])}" for key in keys)
+    text = f"As a file for `tx-tui train {config.task} --data SOURCE --config FILE.toml`."
+    if config.train.lr_scale != 1 or config.train.extensions:
+        text += " The learning rate or the length was changed along the way."
+    return f"{text}\n\n```toml\n{lines}\n```"

@@ -1,0 +1,70 @@
+"""Weights, tokenizer and generation settings, as `from_pretrained` expects them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import tokenizers
+import transformers
+from tokenizers.processors import TemplateProcessing
+from torch import nn
+from transformers.utils import logging
+
+from tx_tui.corpora.tokenizer import BOS, EOS, MASK, PAD, SPECIALS, UNK
+from tx_tui.engine.decoding import LENGTH_PENALTY, NEVER_WRITTEN
+from tx_tui.engine.export.stock import stock_model
+from tx_tui.engine.tasks.registry import AnyTask
+
+
+def write_model(task: AnyTask, model: nn.Module, folder: Path, beam: int) -> None:
+    stock = stock_model(model, task.config.model)
+    context = task.config.model.context
+    if stock.config.is_encoder_decoder:
+        stock.generation_config = _generation_config(context, beam)
+    with _without_progress_bars():
+        stock.save_pretrained(folder)
+    tokenizer = _tokenizer(task.tokenizer.backend, context, stock.config.is_encoder_decoder)
+    tokenizer.save_pretrained(folder)
+
+
+def _generation_config(context: int, beam: int) -> transformers.GenerationConfig:
+    return transformers.GenerationConfig(
+        decoder_start_token_id=BOS,
+        eos_token_id=EOS,
+        pad_token_id=PAD,
+        suppress_tokens=NEVER_WRITTEN,
+        max_length=context,
+        num_beams=beam,
+        length_penalty=LENGTH_PENALTY,
+    )
+
+
+def _tokenizer(
+    own: tokenizers.Tokenizer, context: int, adds_eos: bool
+) -> transformers.PreTrainedTokenizerFast:
+    backend = tokenizers.Tokenizer.from_str(own.to_str())
+    end = [SPECIALS[EOS]] * adds_eos
+    backend.post_processor = TemplateProcessing(
+        single=["$A", *end], pair=["$A", "$B", *end], special_tokens=[(SPECIALS[EOS], EOS)]
+    )
+    return transformers.PreTrainedTokenizerFast(
+        tokenizer_object=backend,
+        pad_token=SPECIALS[PAD],
+        unk_token=SPECIALS[UNK],
+        bos_token=SPECIALS[BOS],
+        eos_token=SPECIALS[EOS],
+        mask_token=SPECIALS[MASK],
+        model_max_length=context,
+        model_input_names=["input_ids", "attention_mask"],
+    )
+
+
+@contextmanager
+def _without_progress_bars() -> Iterator[None]:
+    were_shown = logging.is_progress_bar_enabled()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        if were_shown:
+            logging.enable_progress_bar()

@@ -1,0 +1,107 @@
+"""Training without the app, and ending well on a signal or without a terminal."""
+
+import os
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
+from tx_tui.engine.api.narration import Narrator, as_argument, outcome
+from tx_tui.engine.api.sitting import Sitting
+from tx_tui.engine.lease import Lease
+from tx_tui.engine.run_folder import RunFolder
+from tx_tui.engine.status import Status
+from tx_tui.tui.cli.bar import Bar
+from tx_tui.tui.cli.output import abandon, is_terminal, note, say
+
+_ECHO_SECONDS = 1  # `timeout` and the like pass one Ctrl+C on twice
+
+
+class _NobodyWatches(Exception):
+    """The terminal or the pipe is gone."""
+
+
+class _Signals:
+    """SIGTERM and Ctrl+C ask the engine to save and stop. A hang-up is only noted."""
+
+    def __init__(self) -> None:
+        self.sitting: Sitting | None = None
+        self.stopped_by = 0
+        self.hung_up = False
+        self._stopped_at = 0.0
+
+    @contextmanager
+    def caught(self) -> Iterator[None]:
+        numbers = [signal.SIGINT, signal.SIGTERM]
+        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
+            numbers.append(signal.SIGHUP)
+        before = {number: signal.signal(number, self._handle) for number in numbers}
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
+
+    def _handle(self, number: int, _: object) -> None:
+        if number == signal.SIGHUP:
+            self.hung_up = True
+        elif not self.stopped_by:
+            self.stopped_by, self._stopped_at = number, time.monotonic()
+            if self.sitting:  # from here, as the watching loop may be stuck on a full pipe
+                self.sitting.request_stop()
+        elif number == signal.SIGINT and time.monotonic() - self._stopped_at > _ECHO_SECONDS:
+            if is_terminal(sys.stderr):
+                os.write(sys.stderr.fileno(), b"\x1b[?25h\n")  # the bar hid the cursor
+            os._exit(128 + number)
+
+
+def train_headless(run: RunFolder, lease: Lease, *, is_new: bool, ascii_only: bool) -> int:
+    """The exit code. That of a run stopped by a signal is the one a shell would give."""
+    signals = _Signals()
+    with signals.caught():
+        narrator = Narrator(run)
+        sitting = signals.sitting = Sitting(run, lease, is_new=is_new)
+        if signals.stopped_by:
+            sitting.request_stop()
+        try:
+            status = _watch(sitting, narrator, signals, ascii_only)
+        except (_NobodyWatches, OSError):
+            abandon(sys.stdout)
+            abandon(sys.stderr)
+            if signals.stopped_by:
+                sitting.watch(lambda _: None)
+            else:
+                sitting.leave()
+            return 128 + (signals.stopped_by or signal.SIGHUP)
+    say(outcome(run, status))
+    if status.state == "finished":
+        return 0
+    note(f"Go on: tx-tui resume {as_argument(run)}")
+    return 128 + signals.stopped_by if signals.stopped_by else 0
+
+
+def _watch(sitting: Sitting, narrator: Narrator, signals: _Signals, ascii_only: bool) -> Status:
+    bar = Bar(ascii_only) if is_terminal(sys.stderr) else None
+
+    def show(status: Status) -> None:
+        # A terminal that has gone is no terminal, whether or not a SIGHUP came.
+        if signals.hung_up or (bar and not sys.stderr.isatty()):
+            raise _NobodyWatches
+        if not bar:
+            narrator.print_lines(status)
+            return
+        for line in narrator.news(status):
+            bar.print_above(line)
+        if signals.stopped_by:
+            bar.show("Saving. Ctrl+C again quits without.", 0, 0)
+        elif status.state != "preparing":
+            figures = status.activity.text if status.activity else narrator.figures(status)
+            bar.show(f"step {status.step:,}/{status.steps:,}", status.step, status.steps, figures)
+        elif status.activity:
+            bar.show(status.activity.text, status.activity.done, status.activity.total)
+        else:
+            bar.show("Starting", 0, 0)
+
+    with bar or nullcontext():
+        return sitting.watch(show)

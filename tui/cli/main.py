@@ -1,0 +1,63 @@
+"""The way in, and the one place where an error becomes a line and an exit code."""
+
+import io
+import os
+import signal
+import sys
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.engine import ranks
+from tx_tui.tui.cli.output import abandon, note
+
+
+def main() -> None:
+    if ranks.is_follower():
+        ranks.follow()
+        return
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: list[str]) -> int:
+    try:
+        code = _dispatch(arguments)
+        sys.stdout.flush()
+        return code
+    except UserError as error:
+        note(f"tx-tui: {error}")
+        return 1
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        abandon(sys.stdout)
+        return 1
+    except OSError as error:
+        abandon(sys.stdout)
+        where = f" ({error.filename})" if error.filename else ""
+        note(f"tx-tui: {error.strerror or error}{where}. Check the path, rights and free space.")
+        return 1
+    except Exception as error:
+        if os.environ.get("TX_TUI_DEBUG"):
+            raise
+        note(
+            f"tx-tui: Unexpected {type(error).__name__}: {str(error)[:300]}. For a bug report, "
+            "repeat this with TX_TUI_DEBUG=1, and add what `tx-tui doctor` prints."
+        )
+        return 1
+
+
+def _dispatch(arguments: list[str]) -> int:
+    # Loading the parser would take a third of the time to the first chart, and these need none.
+    is_plain_open = arguments[:1] == ["open"] and len(arguments) > 1
+    has_options = any(argument.startswith("-") for argument in arguments)
+    is_completing = "_TX_TUI_COMPLETE" in os.environ
+    if (is_plain_open or not arguments) and not (has_options or is_completing):
+        from tx_tui.tui.cli.screen import open_app
+
+        open_app(arguments[1:])
+        return 0
+
+    from tx_tui.tui.cli.parser import parse_and_run
+
+    return parse_and_run(arguments)

@@ -1,0 +1,105 @@
+"""The arguments and options that several commands share, and what a shell offers for them."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from tx_tui.engine.presets import PRESETS, TASKS
+
+
+def _run_names() -> list[str]:
+    from tx_tui.engine.runs import list_runs
+
+    return [run.name for run in list_runs()]
+
+
+def corpus_names() -> list[str]:
+    from tx_tui.corpora.catalog import CATALOG
+
+    return list(CATALOG)
+
+
+def _setting_keys() -> list[str]:
+    from tx_tui.engine.settings import known_settings
+
+    return [f"{key}=" for key in known_settings()]
+
+
+def _task_names() -> list[str]:
+    return list(TASKS)
+
+
+def _about_run(metavar: str, meaning: str) -> object:
+    return Argument(metavar=metavar, help=meaning, autocompletion=_run_names)
+
+
+_TASK_HELP = f"One of {', '.join(TASKS)}; mlm is another name for cicero."
+SOURCE_HELP = "A name from `tx-tui data list`, a file, SRC,TGT, a folder, glob, URL or hub:NAME."
+
+Task = Annotated[str, Argument(metavar="TASK", help=_TASK_HELP, autocompletion=_task_names)]
+TaskOption = Annotated[
+    str, Option("--task", metavar="TASK", help=_TASK_HELP, autocompletion=_task_names)
+]
+Run = Annotated[str, _about_run("RUN", "A run's name or folder.")]
+RunOrModel = Annotated[
+    str, _about_run("RUN", "A run's name or folder, hf:NAME, or a transformers folder.")
+]
+RunOrLog = Annotated[str, _about_run("RUN|LOG", "A run, another tool's log, or a folder of them.")]
+Targets = Annotated[
+    list[str], _about_run("RUN|LOG...", "Runs, other tools' logs, folders of them, or hf:NAME.")
+]
+
+Preset = Annotated[
+    str | None,
+    Option(
+        "--preset",
+        metavar="|".join(PRESETS),
+        help="The recipe to start from.  [default: quick]",
+        autocompletion=lambda: list(PRESETS),
+    ),
+]
+Assignments = Annotated[
+    list[str] | None,
+    Option(
+        "--set",
+        metavar="KEY=VALUE",
+        help="Change a setting; `tx-tui settings` lists them. Can be repeated.",
+        autocompletion=_setting_keys,
+    ),
+]
+Pair = Annotated[
+    str | None,
+    Option("--pair", metavar="SRC-TGT", help="The two languages.  [default: de-en]"),
+]
+Columns = Annotated[
+    str | None, Option("--columns", metavar="A[,B]", help="The columns of a table to read.")
+]
+Encoding = Annotated[
+    str | None,
+    Option("--encoding", metavar="NAME", help="The encoding of the text.  [default: utf-8]"),
+]
+Device = Annotated[
+    str | None,
+    Option(
+        "--device",
+        metavar="auto|cpu|cuda[:N]|mps",
+        help="Where to train; auto takes CUDA if there is any.",
+        autocompletion=lambda: ["auto", "cpu", "cuda", "mps"],
+    ),
+]
+Nproc = Annotated[
+    int | None, Option("--nproc", metavar="N", help="Share each batch among N devices.")
+]
+Headless = Annotated[bool, Option("--headless", help="Train here, without the app.")]
+Detach = Annotated[bool, Option("--detach", help="Train in the background, and print the name.")]
+Ascii = Annotated[bool, Option("--ascii", help="Draw without braille, blocks or box lines.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Step = Annotated[
+    int | None, Option("--step", metavar="N", help="Use this kept checkpoint, not the best.")
+]
+Beam = Annotated[int, Option("--beam", metavar="N", help="The width of the search; 1 is greedy.")]
+Top = Annotated[int, Option("--top", metavar="K", help="How many answers.")]
+
+
+def given(**options: object) -> dict[str, object]:
+    return {key: value for key, value in options.items() if value is not None}

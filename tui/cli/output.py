@@ -1,0 +1,48 @@
+"""Results to stdout and everything else to stderr, with no control character in either."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import TextIO
+
+import msgspec
+
+from tx_tui.corpora.printable import printable
+
+
+def say(*cells: str) -> None:
+    """One line of results, with tabs between the cells."""
+    print("\t".join(map(printable, cells)))
+
+
+def note(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def say_json(value: object) -> None:
+    """On one line. NaN and infinity, which JSON lacks, are null."""
+    text = msgspec.json.encode(value).decode()
+    print(re.sub(r"[^ -~]", lambda c: c[0] if c[0].isprintable() else json.dumps(c[0])[1:-1], text))
+
+
+def say_table(rows: Iterable[Sequence[str]]) -> None:
+    from rich.cells import cell_len, set_cell_size
+
+    cells = [list(map(printable, row)) for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        print("  ".join(map(set_cell_size, row, widths)).rstrip())
+
+
+def abandon(stream: TextIO) -> None:
+    """Python would otherwise try to flush a broken stream as it exits, and complain."""
+    with suppress(OSError), open(os.devnull, "w") as nowhere:  # noqa: PTH123
+        os.dup2(nowhere.fileno(), stream.fileno())
+
+
+def is_terminal(*streams: TextIO | None) -> bool:
+    can_draw = os.environ.get("TERM") != "dumb"
+    return can_draw and all(stream is not None and stream.isatty() for stream in streams)

@@ -1,0 +1,171 @@
+"""`translate`, `fill-mask`, `neighbors`, `pca` and `attention`."""
+
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+from typer import Argument, Exit
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.engine.api.defaults import BEAM, MASK_CANDIDATES, NEIGHBORS
+from tx_tui.tui.cli import options
+from tx_tui.tui.cli.lines import batches
+from tx_tui.tui.cli.output import note, say, say_json, say_table
+
+if TYPE_CHECKING:
+    from tx_tui.engine import Model
+
+_T = TypeVar("_T")
+
+Text = Annotated[str | None, Argument(metavar="TEXT", help="Without it, lines come from stdin.")]
+
+
+@contextmanager
+def _asking(target: str, step: int | None) -> Iterator["Model"]:
+    """Each unknown word is named on stderr, once."""
+    from tx_tui.engine import UnknownWordWarning, load
+    from tx_tui.tui.cli.bar import progress
+
+    with progress() as report:
+        model = load(target, step=step, progress=report)
+    with warnings.catch_warnings(action="default", category=UnknownWordWarning):
+        warnings.showwarning = lambda message, *_, **__: note(str(message))
+        yield model
+
+
+class _Lines:
+    """One of many lines that is refused gets an empty answer, so that the rest stay aligned."""
+
+    def __init__(self, text: str | None, encoding: str | None) -> None:
+        self._batches = batches(text, encoding)
+        self._is_single = text is not None and "\n" not in text.removesuffix("\n")
+        self._any_refused = False
+
+    def __iter__(self) -> Iterator[dict[int, str]]:
+        """Batches of lines, by their numbers."""
+        done = 0
+        for batch in self._batches:
+            yield dict(enumerate(batch, done + 1))
+            sys.stdout.flush()
+            done += len(batch)
+        if self._any_refused:
+            raise Exit(1)
+
+    def answer(self, ask: Callable[[str], _T], number: int, line: str) -> _T | None:
+        try:
+            return ask(line)
+        except UserError as error:
+            if self._is_single:
+                raise
+            note(f"tx-tui: Line {number}: {error}")
+            self._any_refused = True
+            return None
+
+
+def translate(
+    run: options.RunOrModel,
+    text: Text = None,
+    beam: options.Beam = BEAM,
+    step: options.Step = None,
+    encoding: options.Encoding = None,
+) -> None:
+    """Print one translated line for each line in."""
+    lines = _Lines(text, encoding)
+    with _asking(run, step) as model:
+        model.translate([], beam=beam)  # a wrong model or beam is no line's fault
+
+        def ask(line: str) -> str:
+            return model.translate(line, beam=beam)
+
+        for batch in lines:
+            written = None
+            if len(batch) > 1:
+                with suppress(UserError):  # one by one, then, to find the line
+                    written = model.translate(batch.values(), beam=beam)
+            for each in written or [lines.answer(ask, *line) for line in batch.items()]:
+                say(each or "")
+
+
+def fill_mask(
+    run: options.RunOrModel,
+    text: Text = None,
+    top: options.Top = MASK_CANDIDATES,
+    step: options.Step = None,
+    encoding: options.Encoding = None,
+    as_json: options.Json = False,
+) -> None:
+    """Guess the word at each [MASK].
+
+    One line out for each line in, with a tab between masks.
+    """
+    lines = _Lines(text, encoding)
+    with _asking(run, step) as model:
+        ask = partial(model.fill_mask, top=top)
+        ask("")  # a wrong model or number is no line's fault
+        for batch in lines:
+            for line in batch.items():
+                masks = lines.answer(ask, *line) or []
+                if as_json:
+                    say_json({"masks": masks})
+                else:
+                    say(*("  ".join(f"{c.token} {c.p:.1%}" for c in mask) for mask in masks))
+
+
+def neighbors(
+    run: options.RunOrModel,
+    word: Annotated[str, Argument(metavar="WORD", help="A word, or a sum such as 'a - b + c'.")],
+    top: options.Top = NEIGHBORS,
+    step: options.Step = None,
+    as_json: options.Json = False,
+) -> None:
+    """List the words nearest to a word, by cosine."""
+    with _asking(run, step) as model:
+        found = model.neighbors(word, top=top)
+    if as_json:
+        say_json(found)
+    else:
+        say_table(
+            [near.token, f"{near.similarity:.3f}", f"seen {near.count:,}x" if near.count else ""]
+            for near in found
+        )
+
+
+def pca(
+    run: options.RunOrModel,
+    words: Annotated[
+        list[str], Argument(metavar="WORD...", help="A single word brings its neighbours.")
+    ],
+    step: options.Step = None,
+    as_json: options.Json = False,
+) -> None:
+    """Project words on their two principal components."""
+    with _asking(run, step) as model:
+        projection = model.pca(words)
+    if as_json:
+        say_json(projection)
+    elif projection.points:
+        heading = ["", *map("{} ({:.0%})".format, "xy", projection.explained)]
+        say_table([heading, *([p.token, f"{p.x: .3f}", f"{p.y: .3f}"] for p in projection.points)])
+
+
+def attention(
+    run: options.RunOrModel,
+    text: Annotated[str, Argument(metavar="TEXT", help="A sentence to read or translate.")],
+    step: options.Step = None,
+    as_json: options.Json = False,
+) -> None:
+    """Print every head's attention weights for a text."""
+    with _asking(run, step) as model:
+        maps = model.attention(text)
+    if as_json:
+        say_json({"maps": maps})
+        return
+    for each in maps:
+        say(f"{each.kind} layer {each.layer} head {each.head}")
+        rows = zip(each.rows, each.weights, strict=True)
+        body = ([label, *(f"{weight:.2f}" for weight in row)] for label, row in rows)
+        say_table([["", *each.columns], *body])
+        say()
