@@ -69,7 +69,7 @@ def _checked(model: Subject, row: list[int]) -> list[int]:
 def _maps(model: Subject, weights: AttentionWeights, axes: Axes) -> Attended:
     maps = []
     for kind, sides in axes.items():
-        rows, columns = (list(map(model.lexicon.label, ids)) for ids in sides)
+        rows, columns = map(model.lexicon.labels, sides)
         for layer, tensor in enumerate(weights[kind]):
             if tensor is None or tensor.shape[2:] != (len(rows), len(columns)):
                 raise UserError("This model's attention is not one weight for each pair of tokens.")

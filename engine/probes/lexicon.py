@@ -1,7 +1,7 @@
 """The words that a model knows. Nothing here depends on its weights."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 from itertools import accumulate, chain
 from typing import NamedTuple
@@ -52,6 +52,13 @@ class Lexicon(ABC):
 
     @abstractmethod
     def suggest(self, word: str) -> list[str]: ...
+
+    def opening_label(self, id: int) -> str:
+        """The label of a text's first token, which continues no word."""
+        return self.label(id)
+
+    def labels(self, ids: Sequence[int]) -> list[str]:
+        return list(map(self.label, ids))
 
     def count(self, word: str) -> int | None:
         return None

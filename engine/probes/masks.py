@@ -44,9 +44,10 @@ def fill_mask(model: Guesser, text: str, top: int, track: Sequence[str]) -> Fill
     places = [[position - start] for position, start in zip(positions, starts, strict=True)]
     chances = _log_probs(model, windows, places).exp()
     best, ranks = chances[:, model.fillers].topk(min(top, len(model.fillers)))
+    ranked = zip(positions, model.fillers[ranks].tolist(), best.tolist(), strict=True)
     masks = [
-        [Candidate(model.lexicon.label(id), p) for id, p in zip(row, shares, strict=True)]
-        for row, shares in zip(model.fillers[ranks].tolist(), best.tolist(), strict=True)
+        [Candidate(_label(model, id, position), p) for id, p in zip(row, shares, strict=True)]
+        for position, row, shares in ranked
     ]
     followed = {word: id for word in track if (id := _filler(model, word)) is not None}
     tracked = [
@@ -66,7 +67,7 @@ def surprises(model: Guesser, text: str) -> Surprises:
         targets, first = model.targets(word)[: size // 2], end - len(word.ids)
         hidden = ids[:first] + [model.mask] * len(targets) + ids[end:]
         start = window_start(len(hidden), first, size)
-        scored.append((word, targets))
+        scored.append((word, targets, first))
         windows.append(hidden[start : start + size])
         places.append(range(first - start, first - start + len(targets)))
     if not scored:
@@ -76,12 +77,17 @@ def surprises(model: Guesser, text: str) -> Surprises:
     expected = model.fillers[log_probs[:, model.fillers].argmax(dim=1)].tolist()
     rows = iter(range(len(log_probs)))
     found = []
-    for word, targets in scored:
+    for word, targets, first in scored:
         own = list(islice(rows, len(targets)))
         bits = -float(log_probs[own, targets].sum()) / math.log(2)
         ending = model.lexicon.label(targets[-1]) if len(targets) < len(word.ids) else None
-        found.append(WordSurprise(word.text, bits, model.lexicon.label(expected[own[0]]), ending))
+        guess = _label(model, expected[own[0]], first)
+        found.append(WordSurprise(word.text, bits, guess, ending))
     return Surprises(found, model.lexicon.unknown(words))
+
+
+def _label(model: Guesser, id: int, position: int) -> str:
+    return model.lexicon.label(id) if position else model.lexicon.opening_label(id)
 
 
 def _filler(model: Guesser, text: str) -> int | None:

@@ -40,6 +40,34 @@ NUMBER_WORDS = (
     "hundred",
 )
 
+ENGLISH = Introduction(
+    "masked",
+    "Rome is the [MASK] of Italy.",
+    "capital",
+    "bank",
+    ("king", "queen", "man", "woman", "Rome", "Paris", "Italy", "France", "red", "green"),
+)
+ENGLISH_USES = (
+    "The bank raised its interest rate.",
+    "She took her savings to the bank.",
+    "He asked the bank for a loan.",
+    "The bank closed my account.",
+    "They fished from the bank of the river.",
+    "Reeds grow on the muddy bank.",
+    "The boat drifted towards the far bank.",
+    "The town lies on the left bank of the Rhine.",
+)
+
+ENGLISH_SOURCE = "A black dog runs through the water."
+# A pretrained model opens with the first that its vocabulary spells in so few tokens.
+SOURCES = (
+    ("Ein schwarzer Hund läuft durch das Wasser.", 10),
+    (ENGLISH_SOURCE, 10),
+    ("Un chien noir court dans la neige.", 10),
+    ("dreihundertzweiundvierzig", 6),
+    ("3 5 7 1 9 4", 6),
+)
+
 _COUNT = 11
 
 
