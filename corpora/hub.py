@@ -15,7 +15,13 @@ import huggingface_hub
 import tqdm
 
 from tx_tui.corpora import files
-from tx_tui.corpora.download import CHUNK_BYTES, Chunks, fetch_chunks, without_login
+from tx_tui.corpora.download import (
+    CHUNK_BYTES,
+    TIMEOUT_SECONDS,
+    Chunks,
+    fetch_chunks,
+    without_login,
+)
 from tx_tui.corpora.errors import Cancelled, UserError
 from tx_tui.corpora.home import cache_dir
 from tx_tui.corpora.limits import MAX_CORPUS_BYTES
@@ -57,13 +63,23 @@ def _settle_libraries() -> None:
 
 def _locations(source: str) -> dict[str, list[str]]:
     name, config = split_hub(source)
-    if any(Path(name, marker).is_file() for marker in ("dataset_dict.json", "state.json")):
+    if not Path(name).is_absolute():
+        _knock()
+    elif any(Path(name, marker).is_file() for marker in ("dataset_dict.json", "state.json")):
         saved = datasets.load_from_disk(name, keep_in_memory=False)
         parts = saved if isinstance(saved, dict) else {"train": saved}
         return {split: [f["filename"] for f in part.cache_files] for split, part in parts.items()}
     builder = datasets.load_dataset_builder(name, config, cache_dir=str(cache_dir() / "datasets"))
     found = builder.config.data_files or {}
     return {str(split): list(places) for split, places in found.items()}
+
+
+def _knock() -> None:
+    """Without a network, the libraries would keep trying for half a minute."""
+    try:
+        huggingface_hub.get_session().head(datasets.config.HF_ENDPOINT, timeout=TIMEOUT_SECONDS)
+    except Exception as error:  # its type depends on their HTTP client
+        raise ConnectionError from error
 
 
 def _our_splits(found: dict[str, list[str]], source: str) -> dict[str, list[str]]:

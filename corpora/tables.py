@@ -109,6 +109,9 @@ def _layout(text: str, suffix: str, choice: Choice) -> Layout | None:
     layout = find_layout(text, lambda row: bool(choice.named(row)), delimiters)
     if layout and layout.header_line > _MOST_TITLE_LINES:  # data that only looks like a header
         layout = find_layout(text, None, delimiters)
+    wants_lines = choice.kind == "texts" and suffix != ".csv" and not choice.spec.columns
+    if layout and wants_lines and not choice.named(layout.header):
+        return find_layout(text, None, "\t")
     if layout and len(layout.header) == 1 and layout.delimiter != "\t":
         return Layout(_NO_DELIMITER, layout.header, layout.header_line)
     return layout
