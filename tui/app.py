@@ -11,7 +11,8 @@ from textual import events
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.filter import LineFilter, NoColor
-from textual.screen import ModalScreen, Screen
+from textual.screen import Screen
+from textual.widget import Widget
 from textual.widgets import Input
 
 from tx_tui.corpora.errors import UserError
@@ -129,6 +130,7 @@ class TxTuiApp(App[None]):
         for meaning, key in {key.meaning: key for key in keys}.items():
             if key.binding.action != "command_palette":
                 yield SystemCommand(meaning[0].upper() + meaning[1:], key.label, key.press)
+        yield from getattr(screen, "palette_commands", list)()
 
     def action_help(self) -> None:
         from tx_tui.tui.screens.help import HelpScreen
@@ -144,10 +146,8 @@ class TxTuiApp(App[None]):
         screen = self.screen
         if screen.maximized:
             screen.minimize()
-        elif screen.focused:
-            panels = (w for w in screen.focused.ancestors_with_self if _is_panel(w))
-            if panel := next(panels, None):
-                screen.maximize(panel, container=False)  # type: ignore[arg-type]
+        elif panel := _panel_around(screen.focused):
+            screen.maximize(panel, container=False)
 
     async def action_back(self) -> None:
         from tx_tui.tui.screens.start import StartScreen
@@ -165,7 +165,7 @@ class TxTuiApp(App[None]):
         names = [run.name for run in self.host.training]
         if not names:
             self.exit()
-        elif not isinstance(self.screen, ModalScreen):
+        else:
             choices = [
                 Choice("s", "Save and stop", "it can be resumed later", self.action_stop_and_quit),
                 Choice("d", "Detach", "it goes on without this terminal", self.exit),
@@ -177,8 +177,9 @@ class TxTuiApp(App[None]):
         self.exit()
 
 
-def _is_panel(node: object) -> bool:
-    return bool(getattr(node, "ALLOW_MAXIMIZE", False))
+def _panel_around(widget: Widget | None) -> Widget | None:
+    around = widget.ancestors_with_self if widget else []
+    return next((one for one in around if isinstance(one, Widget) and one.ALLOW_MAXIMIZE), None)
 
 
 def _start_screen() -> Screen[None]:

@@ -6,14 +6,15 @@ from typing import ClassVar
 
 from textual import getters
 from textual.binding import Binding, BindingType
-from textual.screen import Screen
 
 from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.spec import Kind
 from tx_tui.engine import commands
 from tx_tui.engine.run_folder import RunFolder
 from tx_tui.engine.status import LIVE_STATES
 from tx_tui.tui.app import TxTuiApp
 from tx_tui.tui.screens.dialogs import Prompt
+from tx_tui.tui.screens.questioning import Questioning
 from tx_tui.tui.screens.resume import offer_resume
 
 _UNDER_WAY = ("training", "paused")
@@ -32,7 +33,7 @@ _STATES_OF_ACTION = {
 _MOST_FACTOR = 1e12
 
 
-class RunControls(Screen[None]):
+class RunControls(Questioning):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("space", "pause", "pause", tooltip="Pause training"),
         Binding("space", "go_on", "continue", tooltip="Continue training"),
@@ -47,8 +48,8 @@ class RunControls(Screen[None]):
     ]
     app = getters.app(TxTuiApp)
 
-    def __init__(self, run: RunFolder) -> None:
-        super().__init__()
+    def __init__(self, run: RunFolder, kind: Kind, beside: str | None) -> None:
+        super().__init__(run, kind, beside)
         self.run = run
         self.status = run.status()
 
@@ -56,7 +57,9 @@ class RunControls(Screen[None]):
         """Called when the run is about to change."""
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action not in _STATES_OF_ACTION or self.status.state in _STATES_OF_ACTION[action]
+        if action in _STATES_OF_ACTION:
+            return self.status.state in _STATES_OF_ACTION[action]
+        return super().check_action(action, parameters)
 
     def _send(self, command: commands.Command) -> None:
         with self.app.reporting():

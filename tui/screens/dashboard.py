@@ -4,17 +4,18 @@ import time
 from dataclasses import replace
 from typing import TYPE_CHECKING, ClassVar
 
+from textual.actions import parse
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.timer import Timer
+from textual.widgets import Input
 
 from tx_tui.engine.logs.health import warnings
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.presets import task_info
 from tx_tui.engine.run_folder import RunFolder
 from tx_tui.tui.screens.controls import RunControls
-from tx_tui.tui.screens.pretrained import ask_for_model
 from tx_tui.tui.widgets.charts.board import ChartBoard
 from tx_tui.tui.widgets.key_hints import KeyHints
 from tx_tui.tui.widgets.notices import Notices
@@ -33,21 +34,14 @@ class Dashboard(RunControls):
     The top lines give the run's state, its score at the latest validation, and the time left.
     Replay moves a cursor over the kept checkpoints, and every panel then answers for that step.
     """
-    AUTO_FOCUS = ""
     ALLOW_IN_MAXIMIZED_VIEW = "RunHeader, KeyHints"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter,i", "type", "type", key_display="i", tooltip="Type into the playground"),
         Binding("tab", "app.focus_next", "focus", tooltip="Go to the next panel"),
         Binding(
             "left_square_bracket", "replay(-1)", "replay", tooltip="Replay: one checkpoint back"
         ),
         Binding("right_square_bracket", "replay(1)", "on", tooltip="Replay: one checkpoint on"),
         Binding("escape", "end_replay", "end replay", tooltip="End the replay"),
-        Binding("h", "compare", "compare", show=False, tooltip="Compare with a pretrained model"),
-        Binding(
-            "h", "stop_comparing", "alone", show=False, tooltip="Put the pretrained model away"
-        ),
-        *(Binding(str(number), f"show({number - 1})", show=False) for number in range(1, 10)),
         # The charts' keys work from the playground too, unless a view there has a use for them.
         *(
             replace(key, action=f"charts({key.action!r})", description="", show=False)
@@ -56,17 +50,14 @@ class Dashboard(RunControls):
     ]
 
     def __init__(self, run: RunFolder, history: History, beside: str | None = None) -> None:
-        super().__init__(run)
         config = run.config()
         self._task_info = task_info(config.task)
+        super().__init__(run, self._task_info.kind, beside)
         self._history = history
-        self._beside = beside
         self._header = RunHeader(run.name, config)
         self._notices = Notices()
         self._system = SystemFigures()
-        self._questions = Vertical(id="questions")
         self.board = ChartBoard([history])
-        self.playground: Playground | None = None
         self._replay_step: int | None = None
         self._replay_note = ""
         self._known_marks: int | None = None
@@ -80,24 +71,14 @@ class Dashboard(RunControls):
             with Vertical(id="monitor"):
                 yield self.board
                 yield self._system
-            yield self._questions
+            yield self.questions
         yield KeyHints(screen_first=True)
 
     def on_mount(self) -> None:
         self._poll()
-        self.call_after_refresh(self.set_timer, 0.05, self._add_playground)
 
-    async def _add_playground(self) -> None:
-        """Only now, so that its imports don't delay the first chart."""
-        from tx_tui.tui.widgets.playground.playground import Playground
-
-        playground = Playground(self.run, beside=self._beside)
-        await self._questions.mount(playground)
-        self.playground = playground
+    def introduce(self, playground: "Playground") -> None:
         playground.follow(self.status)
-        self.refresh_bindings()
-        if self.focused is None:
-            self.focus_next("Playground, Playground *")
 
     def look_again(self) -> None:
         self._eager_until = time.monotonic() + 1
@@ -113,7 +94,9 @@ class Dashboard(RunControls):
             self.playground.follow(status)
         if status.state != before.state:
             self.refresh_bindings()
-            if status.diverged and before.live and self.is_active:
+            # A question that came up under the user's typing would be answered by it.
+            typing = isinstance(self.focused, Input)
+            if status.diverged and before.live and self.is_active and not typing:
                 self.action_resume()
 
         if self._next_poll:
@@ -141,32 +124,18 @@ class Dashboard(RunControls):
             self._show()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        prepared = self.playground is not None and self.status.state != "preparing"
+        if action == "charts":
+            return self.board.check_action(*parse(str(parameters[0]))[1:])
         replaying = self._replay_step is not None
+        has_begun = self.playground is not None and self.status.step > 0
         applies = {
-            "type": prepared,
-            "show": prepared,
-            "replay": prepared and (replaying or parameters == (-1,)),
+            "replay": replaying or (has_begun and parameters == (-1,)),
             "end_replay": replaying and not self.maximized,
-            "compare": prepared and self._beside is None,
-            "stop_comparing": prepared and self._beside is not None,
         }
         return applies.get(action, True) and super().check_action(action, parameters)
 
     async def action_charts(self, action: str) -> None:
         await self.board.run_action(action)
-
-    def _reach_playground(self) -> "Playground":
-        assert self.playground
-        if self.maximized and self.playground not in self.maximized.ancestors_with_self:
-            self.minimize()
-        return self.playground
-
-    def action_type(self) -> None:
-        self._reach_playground().focus_input()
-
-    async def action_show(self, index: int) -> None:
-        await self._reach_playground().run_action(f"show({index})")
 
     def action_replay(self, direction: int) -> None:
         steps = [checkpoint.step for checkpoint in self.run.checkpoints()]
@@ -194,13 +163,3 @@ class Dashboard(RunControls):
         )
         self._show()
         self.refresh_bindings()
-
-    def action_compare(self) -> None:
-        ask_for_model(self.app, self._compare_with, self._task_info.kind)
-
-    def action_stop_comparing(self) -> None:
-        self._compare_with(None)
-
-    def _compare_with(self, model: str | None) -> None:
-        self._beside = model
-        self._reach_playground().compare_with(model)

@@ -23,8 +23,9 @@ from tx_tui.tui.draft import MORE, NAME, SOURCE, draft_like
 from tx_tui.tui.lessons import LESSONS, lesson_of
 from tx_tui.tui.phrases import muted
 from tx_tui.tui.screens.file_picker import FilePicker
-from tx_tui.tui.screens.pretrained import PretrainedScreen, ask_for_model
+from tx_tui.tui.screens.pretrained import PretrainedScreen
 from tx_tui.tui.screens.preview import Preview
+from tx_tui.tui.screens.questioning import ask_for_model
 from tx_tui.tui.widgets.all_settings import AllSettings
 from tx_tui.tui.widgets.key_hints import KeyHints
 from tx_tui.tui.widgets.lesson_list import LessonList
@@ -122,7 +123,12 @@ class StartScreen(Screen[None]):
         self.all_settings.focus()
 
     def action_pretrained(self) -> None:
-        ask_for_model(self.app, lambda name: self.app.push_screen(PretrainedScreen(name)))
+        ask_for_model(
+            self.app,
+            "Which model do you want to question? Give hf:NAME, or a model's folder.",
+            task_info(self.lessons.lesson.task).kind,
+            lambda name: self.app.push_screen(PretrainedScreen(name)),
+        )
 
     def action_pick_file(self) -> None:
         kind = task_info(self.lessons.lesson.task).kind

@@ -1,0 +1,108 @@
+"""What every screen with a playground has: its tabs, its field, and a model to compare with."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar
+
+from textual.app import App, SystemCommand
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.screen import Screen
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.spec import Kind
+from tx_tui.engine.run_folder import RunFolder
+from tx_tui.tui.screens.dialogs import Prompt
+
+if TYPE_CHECKING:
+    from tx_tui.tui.widgets.playground.playground import Playground
+
+_EXAMPLES: dict[Kind, str] = {
+    "texts": "hf:google-bert/bert-base-multilingual-cased",
+    "pairs": "hf:google-t5/t5-small",
+}
+
+
+def ask_for_model(app: App[None], text: str, kind: Kind, use: Callable[[str], object]) -> None:
+    def accept(name: str) -> None:
+        if not name:
+            raise UserError(f"Name a model, such as {_EXAMPLES[kind]}.")
+        app.call_later(use, name)
+
+    app.push_screen(Prompt("Another model", text, _EXAMPLES[kind], accept))
+
+
+class Questioning(Screen[None]):
+    """A subclass puts `questions` on the screen, and the playground is mounted in it."""
+
+    AUTO_FOCUS = ""
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("i,enter", "type", "type", tooltip="Type another question"),
+        Binding("1", "show(0)", "tabs", key_display="1-9", tooltip="Show a tab of the playground"),
+        *(Binding(str(number), f"show({number - 1})", show=False) for number in range(2, 10)),
+        Binding("h", "compare", "compare", tooltip="Put a pretrained model or another run beside"),
+        Binding("h", "stop_comparing", "alone", tooltip="Put the other model away"),
+    ]
+
+    def __init__(self, target: RunFolder | str, kind: Kind, beside: str | None = None) -> None:
+        super().__init__()
+        self.questions = Vertical(id="questions")
+        self.playground: Playground | None = None
+        self._target = target
+        self._kind = kind
+        self._beside = beside
+
+    def on_mount(self) -> None:
+        self.call_after_refresh(self.set_timer, 0.05, self._add_playground)
+
+    async def _add_playground(self) -> None:
+        """Only now, so that its imports don't delay the first paint."""
+        from tx_tui.tui.widgets.playground.playground import Playground
+
+        playground = Playground(self._target, beside=self._beside)
+        self.introduce(playground)
+        await self.questions.mount(playground)
+        self.playground = playground
+        self.refresh_bindings()
+        if self.focused is None:
+            self.set_focus(playground.view)
+
+    def introduce(self, playground: "Playground") -> None:
+        """Called before the playground asks its first question."""
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        applies = {
+            "type": True,
+            "show": True,
+            "compare": self._beside is None,
+            "stop_comparing": self._beside is not None,
+        }
+        return action not in applies or (applies[action] and self.playground is not None)
+
+    def palette_commands(self) -> Iterator[SystemCommand]:
+        for index, tab in enumerate(self.playground.tabs if self.playground else []):
+            yield SystemCommand(f"Show {tab.title}", f"{index + 1}", partial(self.action_show, index))
+
+    def _reach_playground(self) -> "Playground":
+        assert self.playground
+        if self.maximized and self.playground not in self.maximized.ancestors_with_self:
+            self.minimize()
+        return self.playground
+
+    def action_type(self) -> None:
+        self._reach_playground().focus_input()
+
+    def action_show(self, index: int) -> None:
+        self._reach_playground().action_show(index)
+
+    def action_compare(self) -> None:
+        text = "Whose answers should stand beside these? Give hf:NAME, a model's folder or a run."
+        ask_for_model(self.app, text, self._kind, self._compare_with)
+
+    def action_stop_comparing(self) -> None:
+        self._compare_with(None)
+
+    def _compare_with(self, model: str | None) -> None:
+        self._beside = model
+        self._reach_playground().compare_with(model)
+        self.refresh_bindings()
