@@ -15,7 +15,7 @@ _ONLY_IN_GREEK = re.compile(r"[\\=()](?<=[aehiouw].)(?:(?<=[\\=])|(?=[/a-z]))")
 
 def is_unmistakable(text: str) -> bool:
     """Whether text is Beta Code even if no tag says so, as in some quotations."""
-    if not _ONLY_IN_GREEK.search(text) or not text.isascii():
+    if not _ONLY_IN_GREEK.search(text) or _GREEK_LETTER.search(text):
         return False
     marked = [bool(_DIACRITIC.search(word)) for word in text.split()]
     return sum(marked) >= max(2, len(marked) / 2)

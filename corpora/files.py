@@ -1,6 +1,7 @@
 """Users' files as text, within the limits."""
 
 import gzip
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +16,9 @@ DELIMITED_SUFFIXES = (".csv", ".tsv", ".tab")
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 ARROW_SUFFIXES = (".parquet", ".arrow")
 TABLE_SUFFIXES = (*DELIMITED_SUFFIXES, *JSON_SUFFIXES, *ARROW_SUFFIXES)
+SPLIT_NAMES = {"train": "train", "test": "test"} | dict.fromkeys(
+    ("val", "valid", "validation", "dev"), "val"
+)
 
 
 def too_large(name: object) -> UserError:
@@ -31,6 +35,18 @@ def format_suffix(path: Path) -> str:
 def stem(path: Path) -> Path:
     """What parallel files have in common: `train` for `train.de.gz`."""
     return path.with_name(Path(path.name.lower().removesuffix(".gz")).stem)
+
+
+def by_split(paths: list[Path]) -> dict[str, list[Path]]:
+    """Files bring their own splits if each is named for one, like `train.csv` or `dev.de`."""
+    splits: dict[str, list[Path]] = {}
+    for path in paths:
+        named = {SPLIT_NAMES.get(word) for word in re.split(r"[^a-z]", path.name.lower())}
+        names = [name for name in named if name]
+        if len(names) != 1:
+            return {"train": paths}
+        splits.setdefault(names[0], []).append(path)
+    return splits if "train" in splits else {"train": paths}
 
 
 @contextmanager

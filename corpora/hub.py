@@ -23,9 +23,10 @@ from tx_tui.corpora.download import (
     without_login,
 )
 from tx_tui.corpora.errors import Cancelled, UserError
+from tx_tui.corpora.files import SPLIT_NAMES
 from tx_tui.corpora.home import cache_dir
 from tx_tui.corpora.limits import MAX_CORPUS_BYTES
-from tx_tui.corpora.locations import SPLIT_NAMES, split_hub
+from tx_tui.corpora.locations import split_hub
 from tx_tui.corpora.printable import printable
 from tx_tui.corpora.spec import Progress
 

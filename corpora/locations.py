@@ -24,9 +24,6 @@ from tx_tui.corpora.limits import MAX_CORPUS_BYTES, MAX_FILES
 from tx_tui.corpora.spec import DataSpec, Kind, Progress
 
 HUB_PREFIX = "hub:"
-SPLIT_NAMES = {"train": "train", "test": "test"} | dict.fromkeys(
-    ("val", "valid", "validation", "dev"), "val"
-)
 
 _HUB_NAME = re.compile(r"[\w.-]+(/[\w.-]+)?")
 _SECRET = re.compile(
@@ -73,18 +70,6 @@ def local_files(spec: DataSpec, kind: Kind, progress: Progress) -> list[Path]:
         if size > MAX_CORPUS_BYTES:
             raise too_large(path)
     return paths
-
-
-def by_split(paths: list[Path]) -> dict[str, list[Path]]:
-    """Files bring their own splits if each is named for one, like `train.csv` or `dev.de`."""
-    splits: dict[str, list[Path]] = {}
-    for path in paths:
-        named = {SPLIT_NAMES.get(word) for word in re.split(r"[^a-z]", path.name.lower())}
-        names = [name for name in named if name]
-        if len(names) != 1:
-            return {"train": paths}
-        splits.setdefault(names[0], []).append(path)
-    return splits if "train" in splits else {"train": paths}
 
 
 def refuse_secrets(source: str) -> None:

@@ -7,8 +7,10 @@ import warnings
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
+import regex
 from bs4 import BeautifulSoup, UnusualUsageWarning
 from bs4.dammit import EncodingDetector
 from bs4.element import CData, NavigableString, Tag
@@ -31,7 +33,7 @@ _PAGE, _LINE, _JOIN = "\x01", "\x02", "\x03"
 _MARKS = {Role.PAGE_BREAK: _PAGE, Role.LINE_BREAK: _LINE, Role.JOIN: _JOIN, Role.GAP: " "}
 _BREAK = f"[{_PAGE}{_LINE}{_JOIN}]"
 _BROKEN_WORD = re.compile(rf"(?<=\S)[-‐](?: ?{_BREAK})++ ?(?=\w)| ?{_JOIN} ?")
-_WORD_ACROSS_TEXTS = re.compile(r"(?<=[a-z])-\n\n([a-z]\S*+)\s*")
+_WORD_ACROSS_LINES = regex.compile(r"(?<=\p{L})-(\n\n?)(\p{Ll}\S*+) ?")
 _RECORDS = (Role.TEXT, Role.PROSE)
 _SPACES = re.compile(r"\s+")
 
@@ -96,6 +98,14 @@ def _root_name(text: str, name: str) -> str:
     return str(root.tag).rpartition("}")[2].lower()
 
 
+def _is_all_beta_code(root: Tag) -> bool:
+    """Some Greek editions name their language only in the header, as Latin ones name Greek too."""
+    header, body = root.find("teiHeader"), root.find("body")
+    if not (header and body and header.find("language", id=beta_code.LANGUAGE)):
+        return False
+    return beta_code.is_unmistakable(" ".join(islice(body.strings, 500)))
+
+
 class _Soup(BeautifulSoup):
     """Calls `tick` as it parses, so that a large file can be cancelled."""
 
@@ -119,10 +129,11 @@ class _Walk:
         self._runs: list[tuple[str, list[str]]] = []  # the line so far: (language, strings)
 
     def texts(self, root: Tag) -> list[str]:
-        self._visit(root, language="", depth=0, within=None)
+        is_greek = self._role_of is tei_role and _is_all_beta_code(root)
+        self._visit(root, beta_code.LANGUAGE if is_greek else "", depth=0, within=None)
         self._end_text()
-        text = _WORD_ACROSS_TEXTS.sub(r"\1\n\n", "\n\n".join(self._texts))
-        return list(filter(None, text.split("\n\n")))
+        text = _WORD_ACROSS_LINES.sub(r"\2\1", "\n\n".join(self._texts))
+        return list(filter(None, map(str.strip, text.split("\n\n"))))
 
     def _visit(self, parent: Tag, language: str, depth: int, within: Role | None) -> None:
         if depth > MAX_MARKUP_DEPTH:

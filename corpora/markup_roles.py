@@ -1,5 +1,6 @@
 """What each element of TEI, HTML or other XML means for the text that we keep."""
 
+import re
 from enum import Enum, auto
 
 from bs4.element import CData, NavigableString, Tag
@@ -37,6 +38,8 @@ _EDITORS_DIVISIONS = {
     *("commentary", "apparatus", "bibliography", "index", "sigla"),
     *("argument", "argumentum", "hypothesis"),  # a later hand's summary
 }
+# A heading is the editor's, unless it is a letter's greeting: C. Plinius Tacito suo s.
+_GREETING = re.compile(r"\b(s|sal|salutem|s\. ?d|χαίρειν)\W*$", re.I)
 ALTERNATIVES = ("choice", "app", "rdgGrp", "subst")
 # Of alternative readings we keep the first that is present: as the edition prints it.
 _READINGS = ("lem", "corr", "reg", "abbr", "add")
@@ -60,11 +63,13 @@ def tei_role(tag: Tag) -> Role:
         return Role.SKIP
     if name in ("label", "seg") and tag.get("rend") in ("opener", "closer", "dateline", "salute"):
         return Role.LINE
+    if name == "head" and "letter" in _kinds(parent) and _GREETING.search(tag.text):
+        return Role.LINE
     if name == "label" or (name == "ref" and tag.get("cRef")):
         return Role.SKIP
     role = _TEI.get(name, Role.INLINE)
     if role is Role.DIVISION:
-        kinds = {str(tag.get(key, "")).lower() for key in ("type", "subtype", "n")}
+        kinds = _kinds(tag)
         if kinds & _EDITORS_DIVISIONS:
             return Role.SKIP
         if "letter" in kinds:
@@ -84,6 +89,10 @@ def xml_role(tag: Tag) -> Role:
         return Role.LINE_BREAK if tag.name in ("br", "lb") else Role.INLINE
     has_text = any(type(child) in (NavigableString, CData) and str(child).strip() for child in tag)
     return Role.PROSE if has_text else Role.DIVISION
+
+
+def _kinds(division: Tag) -> set[str]:
+    return {str(division.get(key, "")).lower() for key in ("type", "subtype", "n")}
 
 
 def _spells_out(expansion: Tag) -> bool:

@@ -21,7 +21,7 @@ from tx_tui.corpora.tokenize_pairs import tokenize_pairs
 from tx_tui.corpora.tokenize_texts import tokenize_texts
 
 # Raise this whenever the same source and spec would come out differently.
-_RECIPE = 2
+_RECIPE = 3
 
 
 def prepare(spec: DataSpec, kind: Kind, progress: Progress | None = None) -> Corpus:

@@ -119,12 +119,12 @@ def _without_repeats(splits: dict[str, _Words], spellings: list[str], progress: 
     folded = np.array([index[word.lower()] for word in spellings], np.int32)
     is_word = np.array([any(map(str.isalnum, word)) for word in spellings])
     held_out = np.concatenate([split.words for name, split in splits.items() if name != "train"])
+    bare_held_out = folded[held_out[is_word[held_out]]]
     train = splits["train"]
     while True:  # closing a gap can make a new run
-        progress("Dropping repeated passages", 0, 0)
-        marked = repeats(folded[train.words], folded[held_out])
+        marked = repeats(folded[train.words], folded[held_out], progress)
         bare = is_word[train.words]
-        marked_bare = repeats(folded[train.words[bare]], folded[held_out[is_word[held_out]]])
+        marked_bare = repeats(folded[train.words[bare]], bare_held_out, progress)
         # Punctuation goes with the word before it.
         marked |= np.append(False, marked_bare)[np.cumsum(bare, dtype=np.int32)]
         if not marked.any():

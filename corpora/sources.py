@@ -11,7 +11,7 @@ from tx_tui.corpora import generated, locations
 from tx_tui.corpora.catalog import CATALOG, Entry
 from tx_tui.corpora.download import fetch
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.files import reading
+from tx_tui.corpora.files import by_split, reading
 from tx_tui.corpora.locations import HUB_PREFIX
 from tx_tui.corpora.readers import FileReader
 from tx_tui.corpora.records import Records
@@ -83,7 +83,7 @@ def _files_by_split(spec: DataSpec, kind: Kind, progress: Progress) -> dict[str,
 
         splits = hub.split_files(spec.source, progress)
     else:
-        splits = locations.by_split(locations.local_files(spec, kind, progress))
+        splits = by_split(locations.local_files(spec, kind, progress))
     return {name: splits[name] for name in ("train", "val", "test") if name in splits}
 
 

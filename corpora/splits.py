@@ -7,6 +7,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from tx_tui.corpora.spec import Progress, no_progress
+
 SHARED_WORDS = 8
 
 
@@ -35,7 +37,9 @@ def hold_out(keys: Sequence[Hashable], sizes: Sequence[int], block: int, most: i
     return [block_of[key] in chosen for key in keys]
 
 
-def repeats(text: NDArray[np.int32], held_out: NDArray[np.int32]) -> NDArray[np.bool_]:
+def repeats(
+    text: NDArray[np.int32], held_out: NDArray[np.int32], progress: Progress = no_progress
+) -> NDArray[np.bool_]:
     """Marks the words of `text` that lie in a run of `SHARED_WORDS` which `held_out` has too."""
     marked = np.zeros(len(text), bool)
     if min(len(text), len(held_out)) < SHARED_WORDS:
@@ -43,6 +47,7 @@ def repeats(text: NDArray[np.int32], held_out: NDArray[np.int32]) -> NDArray[np.
     known = np.unique(_run_hashes(held_out))
     step = 1 << 20  # bounds the memory
     for start in range(0, len(text) - SHARED_WORDS + 1, step):
+        progress("Dropping repeated passages", start, len(text))
         hashes = _run_hashes(text[start : start + step + SHARED_WORDS - 1])
         nearest = known[np.searchsorted(known, hashes).clip(max=len(known) - 1)]
         starts = start + np.flatnonzero(nearest == hashes)

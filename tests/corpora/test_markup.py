@@ -83,6 +83,19 @@ def test_prose(inside, expected):
 
 def test_a_word_divided_between_sections_is_whole():
     assert parsed(p5("<p>opes mag-</p><p>nas habere</p>")) == ["opes magnas", "habere"]
+    assert parsed(p5("<l>τὸ κάλ-</l><l>λιστον φάος</l>")) == ["τὸ κάλλιστον\nφάος"]
+
+
+def test_a_letters_heading_is_kept_if_it_is_the_greeting():
+    letter = '<div subtype="letter"><head>{}</head><p>Vale.</p></div>'
+    letters = letter.format("Plinius Tacito suo s. ") + letter.format("Letter VII")
+    assert parsed(p5(letters)) == ["Plinius Tacito suo s.\nVale.", "Vale."]
+
+
+def test_a_whole_text_in_beta_code_needs_no_language_tag():
+    lines = "<l>mh=nin a)/eide <name>qea\\</name></l><l>te</l>"
+    document = p4(lines).replace("<fileDesc>", '<language id="greek"/><fileDesc>')
+    assert parsed(document) == ["μῆνιν ἄειδε θεὰ\nτε"]
 
 
 def test_verse_keeps_its_lines():
