@@ -101,7 +101,10 @@ def check_hub(source: str) -> str:
 def hub_files(source: str) -> list[Path]:
     """The files of a dataset that is a local folder."""
     folder = Path(split_hub(source)[0])
-    return sorted(_walk(folder)) if folder.is_absolute() else []
+    paths = sorted(islice(_walk(folder), MAX_FILES + 1)) if folder.is_absolute() else []
+    if len(paths) > MAX_FILES:
+        raise UserError(f"{folder} has over {MAX_FILES:,} files: name the dataset's own folder")
+    return paths
 
 
 def _parts(source: str) -> list[str]:

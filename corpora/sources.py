@@ -65,11 +65,14 @@ def fingerprint(spec: DataSpec, kind: Kind, progress: Progress) -> str:
     """Changes whenever the content of a checked source does, as far as this machine can tell."""
     if entry := CATALOG.get(spec.source):
         return "".join(file.sha256 for file in entry.files)
-    if spec.source.startswith(HUB_PREFIX):
-        paths = locations.hub_files(spec.source)
-    else:
-        paths = locations.local_files(spec, kind, progress)
     digest = hashlib.sha256()
+    if spec.source.startswith(HUB_PREFIX):
+        # Its other configurations may be far too large to read.
+        for path in locations.hub_files(spec.source):
+            with reading(path):
+                digest.update(repr((path, path.stat().st_size, path.stat().st_mtime_ns)).encode())
+        return digest.hexdigest()
+    paths = locations.local_files(spec, kind, progress)
     for done, path in enumerate(paths):
         progress("Checking files", done, len(paths))
         with reading(path), path.open("rb") as file:

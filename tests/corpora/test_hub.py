@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from tests.corpora.helpers import pairs, refusal, texts
+from tests.corpora.helpers import pairs, refusal, sentences, texts
+from tx_tui.corpora.prepare import prepare
 from tx_tui.corpora.sources import read
 from tx_tui.corpora.spec import DataSpec
 
@@ -94,6 +95,13 @@ def test_configurations(write):
     assert texts(f"hub:{folder}:speeches") == ["quo usque"]
     for source in f"hub:{folder}", f"hub:{folder}:poems":
         assert "['letters', 'speeches']" in refusal(texts, source)
+
+
+def test_a_changed_folder_is_prepared_again(write):
+    for count in 100, 200:
+        folder = write("train.txt", "\n".join(sentences(count))).parent
+        splits = prepare(DataSpec(source=f"hub:{folder}"), "texts").summary.splits
+        assert sum(size.records for size in splits.values()) == count
 
 
 def test_a_dataset_saved_to_disk(tmp_path):
