@@ -24,7 +24,8 @@ from tx_tui.corpora.markup_roles import ALTERNATIVES, Role, html_role, tei_role,
 _DECLARATION = re.compile(r"\A\s*<\?xml\s[^>]*\?>")
 _QUOTED = r"""(?:"[^"]*+"|'[^']*+')"""
 _DOCTYPE = re.compile(
-    rf"""<!DOCTYPE(?:{_QUOTED}|[^"'\[>])*+(?:\[(?:<!--.*?-->|{_QUOTED}|[^"'\]])*+\])?\s*>""", re.S
+    rf"""<!DOCTYPE(?:{_QUOTED}|[^"'\[>])*+(?:\[(?:<!--.*?(?:-->|\Z)|{_QUOTED}|[^"'\]])*+\])?\s*>""",
+    re.S,
 )
 _ENTITY = re.compile(r"<!\[CDATA\[.*?(?:\]\]>|\Z)|&([A-Za-z_][\w.-]*+);", re.S)
 
