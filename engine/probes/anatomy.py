@@ -6,9 +6,10 @@ from contextlib import ExitStack
 
 from torch import Tensor, nn
 
+from tx_tui.corpora.tokenizer import UNK
+from tx_tui.engine.decoding import Decoded
 from tx_tui.engine.probes.masks import ids_of
 from tx_tui.engine.probes.subjects import Guesser, Translator
-from tx_tui.engine.probes.translating import search
 from tx_tui.engine.queries import Description, Layer
 
 Shape = tuple[int, ...]
@@ -18,14 +19,14 @@ def describe(model: Guesser | Translator) -> Description:
     """The forward pass is that of the model's introduction."""
     text = model.introduction().text
     with ExitStack() as hooks:
+        trace = _Trace(model.module, hooks)
         if isinstance(model, Guesser):
-            trace = _Trace(model.module, hooks)
             ids, _ = model.read(ids_of(model.words(text))[: model.context])
         else:
             row = model.encode(text)
-            ((written, *_),) = search(model, [row], beam=1)
-            trace = _Trace(model.module, hooks)
-            ids = model.read(row, written).source
+            # Any target will do; with a length of its own, the two sides' shapes are told apart.
+            target = Decoded([UNK] * max(0, len(row) - 2), [], 0.0, finished=True)
+            ids = model.read(row, target).source
     total = sum(parameter.numel() for parameter in model.module.parameters())
     return Description(total, (1, len(ids)), list(trace.layers(model.module, depth=0)))
 

@@ -76,7 +76,7 @@ def _download(
     progress: Progress,
     check_config: Callable[[Path], object],
 ) -> Path:
-    info = huggingface_hub.model_info(
+    info = huggingface_hub.HfApi().model_info(
         repository, revision=revision, files_metadata=True, timeout=_LOOKUP_SECONDS
     )
     sizes = {file.rfilename: file.size or 0 for file in info.siblings or []}

@@ -1,6 +1,7 @@
 """The words of a `transformers` tokenizer."""
 
 import re
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 

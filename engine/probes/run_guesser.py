@@ -10,7 +10,7 @@ from torch import Tensor
 
 from tx_tui.corpora.prepared import Sequences
 from tx_tui.corpora.tokenizer import MASK, PAD, UNK, Word
-from tx_tui.corpora.words import MASK_WORD, join_words
+from tx_tui.corpora.words import MASK_WORD, WORD_START, join_words
 from tx_tui.engine import queries
 from tx_tui.engine.models.bert import Bert
 from tx_tui.engine.probes.attention import recorded_attention
@@ -120,7 +120,8 @@ class RunGuesser(Guesser):
     def _word(self, text: Sequences, index: int) -> Word:
         ids = text[index].tolist()
         first, *rest = map(self.lexicon.label, ids)
-        return Word(first + "".join(piece.removeprefix("##") for piece in rest), ids)
+        spelled = first + "".join(piece.removeprefix("##") for piece in rest)
+        return Word(spelled.removeprefix(WORD_START), ids)
 
     def _spelled(self, text: Sequences, start: int, stop: int) -> list[Word]:
         return [self._word(text, index) for index in range(max(0, start), min(stop, len(text)))]
