@@ -17,6 +17,7 @@ import torch
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.home import runs_dir
+from tx_tui.corpora.printable import printable
 from tx_tui.corpora.spec import Progress
 from tx_tui.engine.checkpoint_index import WEIGHTS, best_first
 from tx_tui.engine.presets import task_info
@@ -77,7 +78,8 @@ def _reply(opener: Opener, question: Question) -> Reply:
     except UserError as error:
         return Reply(question, Refusal(str(error)), question.step)
     except Exception as error:  # a stranger's model can fail in any way, and the next may work
-        reason = f"The model failed on this question ({type(error).__name__}). Try another."
+        cause = printable(f"{type(error).__name__}: {error}")[:200]
+        reason = f"The model failed on this question ({cause}). Try another."
         return Reply(question, Refusal(reason), question.step)
 
 

@@ -26,8 +26,9 @@ class ReadOnlyLink:
     """One thread asks; any may close it or read `activity`."""
 
     def __init__(self, target: RunFolder | str) -> None:
-        is_run = isinstance(target, RunFolder)
-        self._arguments = ["run", str(target.path.absolute())] if is_run else ["model", target]
+        self._arguments = (
+            ["model", target] if isinstance(target, str) else ["run", str(target.path.absolute())]
+        )
         self._process: subprocess.Popen[bytes] | None = None
         self._starting = threading.Lock()
         self._closed = False
@@ -36,7 +37,7 @@ class ReadOnlyLink:
     def answer(self, question: Question) -> Reply:
         """Blocks until the reply has come. An engine that has died is started again."""
         try:
-            with suppress(OSError, msgspec.DecodeError):
+            with suppress(OSError, ValueError, msgspec.DecodeError):
                 process = self._running()
                 assert process.stdin and process.stdout
                 process.stdin.write(msgspec.json.encode(question) + b"\n")

@@ -44,17 +44,8 @@ class _Trace:
         self._shapes[module].append(_shape(output))
 
     def layers(self, parent: nn.Module, depth: int) -> Iterator[Layer]:
-        """In the order in which they ran. A layer's parameters include those of its parts."""
-        # Not `named_children`, which would leave out the second name of a shared table.
-        children = [(name, child) for name, child in parent._modules.items() if child is not None]
-        turns: list[tuple[int, str, nn.Module]] = []
-        for name, child in children:
-            again = any(child is earlier for _, _, earlier in turns)
-            ran = [self._order[part] for part in child.modules() if part in self._order]
-            turns.append(
-                (min(ran) if ran and not again else turns[-1][0] if turns else -1, name, child)
-            )
-        for _, name, child in sorted(turns, key=lambda turn: turn[0]):
+        """A layer's parameters include those of its parts."""
+        for name, child in self._in_running_order(parent):
             kind = type(child).__name__
             if kind in ("Identity", "Dropout"):
                 continue
@@ -68,6 +59,18 @@ class _Trace:
             size += sum(part.parameters for part in parts if part.depth == depth + 1)
             yield Layer(name, kind, depth, size, shape, shared=len(new) < len(own))
             yield from parts
+
+    def _in_running_order(self, parent: nn.Module) -> list[tuple[str, nn.Module]]:
+        """A child that never ran, or is a second name for another, stays behind its neighbour."""
+        turn, turns, seen = -1, {}, set()
+        for name, child in parent._modules.items():  # `named_children` hides second names
+            if child is not None:
+                ran = [self._order[part] for part in child.modules() if part in self._order]
+                if ran and child not in seen:
+                    turn = min(ran)
+                seen.add(child)
+                turns[name, child] = turn
+        return sorted(turns, key=turns.__getitem__)
 
 
 def _shape(output: object) -> Shape | None:

@@ -67,7 +67,7 @@ def _checked(model: Subject, row: list[int]) -> list[int]:
 
 
 def _maps(model: Subject, weights: AttentionWeights, axes: Axes) -> Attended:
-    maps = []
+    maps: list[AttentionMap] = []
     for kind, sides in axes.items():
         rows, columns = map(model.lexicon.labels, sides)
         for layer, tensor in enumerate(weights[kind]):

@@ -10,6 +10,7 @@ from typing import Any
 import huggingface_hub
 import psutil
 from huggingface_hub import errors
+from huggingface_hub.utils.tqdm import tqdm
 
 from tx_tui.corpora.errors import Cancelled, UserError
 from tx_tui.corpora.printable import printable
@@ -101,7 +102,7 @@ def _download(
 def _reporting(progress: Progress, what: str) -> Any:
     """A progress bar's class that draws nothing."""
 
-    class Bar(huggingface_hub.utils.tqdm):
+    class Bar(tqdm):
         def __init__(self, *_: Any, initial: int = 0, total: int | None = None, **__: Any) -> None:
             super().__init__(disable=True)
             self._received, self._size = float(initial), total or 0
