@@ -5,22 +5,19 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import compress, zip_longest
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
 
 from tx_tui.corpora.delimited import Layout, find_layout
+from tx_tui.engine.logs.cells import read_numbers
 from tx_tui.engine.logs.columns import NAME, STEP, TIME, TOKENS, VALUE, find_column
 from tx_tui.engine.logs.source import Change, Clock, Damage, Floats, Integers, RowAxes, StartedOver
 from tx_tui.engine.logs.tail import LineTail
 
 _HEAD_CHARACTERS = 200_000
-_NO_VALUE = {"", "na", "n/a", "#n/a", "null", "none", "-"}
-_GROUPING = r"[ '’\u00a0\u202f]"
-# A number with a decimal point, and one with a decimal comma; either may group its thousands.
-_POINT = re.compile(rf"[-+]?(?:[1-9]\d{{0,2}}(?:(?:,|{_GROUPING})\d{{3}})+|\d+)(?:\.\d+)?")
-_COMMA = re.compile(rf"[-+]?(?:[1-9]\d{{0,2}}(?:(?:\.|{_GROUPING})\d{{3}})+|\d+)(?:,\d+)?")
+_COMMA_CELL = re.compile(r'(?:^|;)[ "]*-?[\d.]+,\d', re.M)
 
 
 def find_log_layout(text: str) -> Layout | None:
@@ -43,6 +40,7 @@ class CsvLog:
         self._layout: Layout | None = None
         self._clock = Clock()
         self._numeric: set[str] = set()
+        self._decimal_commas = False
 
     @property
     def caught_up(self) -> bool:
@@ -62,6 +60,8 @@ class CsvLog:
             if self._layout is None:
                 return
             above = self._layout.header_line
+        if self._layout.delimiter == ";" and _COMMA_CELL.search(text):
+            self._decimal_commas = True  # and so `2.000` is two thousand
         lines = io.StringIO(text, newline="").readlines()[above:]
         reader = csv.reader(
             lines, delimiter=self._layout.delimiter, skipinitialspace=True, strict=True
@@ -81,6 +81,7 @@ class CsvLog:
 
     def _changes(self, layout: Layout, rows: list[list[str]]) -> Iterator[Change]:
         width = len(layout.header)
+        rows = [row for row in rows if row != layout.header]  # a resumed script writes it again
         if max(map(len, rows), default=0) > width:
             fitting = [row for row in rows if not any(map(str.strip, row[width:]))]
             if len(fitting) < len(rows):
@@ -95,7 +96,7 @@ class CsvLog:
         damage: list[Damage] = []
 
         def numbers(name: str) -> tuple[Integers, Floats]:
-            found, values, unread = _read_numbers(cells[name], layout.delimiter)
+            found, values, unread = read_numbers(cells[name], self._decimal_commas)
             if len(found):
                 self._numeric.add(name)
             if unread and name in self._numeric:
@@ -128,37 +129,3 @@ class CsvLog:
             for name in cells:
                 yield from axes.points(name, *numbers(name))
         yield from damage
-
-
-def _read_numbers(cells: Sequence[str], delimiter: str) -> tuple[Integers, Floats, str]:
-    """The rows that hold a number, those numbers, and the first other cell that isn't empty."""
-    with suppress(ValueError):
-        values = np.fromiter(map(float, filter(None, cells)), float)
-        if len(values) == len(cells):
-            return np.arange(len(cells)), values, ""
-        return np.fromiter(compress(range(len(cells)), cells), np.int64), values, ""
-    filled = {
-        row: text
-        for row, cell in enumerate(cells)
-        if (text := cell.strip().lower()) not in _NO_VALUE
-    }
-    # `1,250` can be read both ways: other cells of the column decide, or else the separator.
-    digits = {text.partition("e")[0] for text in filled.values() if "," in text}
-    pointed = all(map(_POINT.fullmatch, digits))
-    decimal_comma = all(map(_COMMA.fullmatch, digits)) and (delimiter == ";" or not pointed)
-    found, unread = {}, ""
-    for row, text in filled.items():
-        try:
-            found[row] = _number(text.replace("−", "-"), bool(digits) and decimal_comma)
-        except ValueError:
-            unread = unread or cells[row].strip()
-    return np.array(list(found), np.int64), np.array(list(found.values()), float), unread
-
-
-def _number(text: str, decimal_comma: bool) -> float:
-    digits, e, exponent = text.partition("e")
-    if decimal_comma and _COMMA.fullmatch(digits):
-        digits = re.sub(rf"\.|{_GROUPING}", "", digits).replace(",", ".")
-    elif _POINT.fullmatch(digits):
-        digits = re.sub(rf",|{_GROUPING}", "", digits)
-    return float(digits + e + exponent)

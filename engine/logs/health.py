@@ -59,13 +59,13 @@ def _divergence(train: Series | None, status: Status | None) -> str:
     values = train.values
     window = min(_WINDOW, len(values) // 2)
     starts = np.linspace(0, len(values) - window, 20).astype(int)
-    levels = [(_median(part := values[start : start + window]), part) for start in starts]
-    first, now = _median(values[:3]), levels[-1][0]
-    low, calm = min(levels, key=lambda level: (math.isnan(level[0]), level[0]))
-    if first < low:  # it rose from the very start
-        low, calm = first, values[:3]
+    levels = [_median(values[start : start + window]) for start in starts]
+    first, now = float(values[0]), levels[-1]
+    low = min(filter(math.isfinite, [first, *levels]))
+    with np.errstate(over="ignore", invalid="ignore"):
+        noise = _median(np.abs(np.diff(values[-10 * _WINDOW :])))
     # A small loss jumps about by many times its size, so half of all progress must be undone.
-    margin = max(0.3 * abs(low), 0.5 * (first - low), 4 * _median(np.abs(calm - low)))
+    margin = max(0.3 * abs(low), 0.5 * (first - low), 4 * noise)
     if now > low + margin:
         return f"Diverging: the loss rose from {low:.3g} to {now:.3g}. Lower the learning rate."
     return ""

@@ -36,13 +36,8 @@ class MonitorScreen(Screen[None]):
         &.-wide RunTable.-maximized { width: 1fr; max-width: 100%; }
     }
     """
-    # The charts have this screen to themselves, so more of their keys fit in the hints.
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("left", "charts('cursor(-1)')", "cursor", key_display="← →"),
-        Binding("plus", "charts('zoom(0.5)')", "zoom", key_display="+ -"),
-        Binding("pagedown", "charts('page(1)')", "more", tooltip="More charts"),
-        Binding("S", "charts('smooth')", "smooth", tooltip="Smoothing: light, strong or off"),
-        Binding("tab", "app.focus_next", "focus", tooltip="Go to the next panel"),
+        Binding("tab", "next_panel", "focus", tooltip="Go to the next panel")
     ]
 
     def __init__(self, histories: Sequence[History]) -> None:
@@ -65,7 +60,7 @@ class MonitorScreen(Screen[None]):
                 from tx_tui.tui.widgets.charts.run_table import RunTable  # a slow import
 
                 yield RunTable(self.board)
-        yield KeyHints()
+        yield KeyHints(screen_first=True)
 
     def on_mount(self) -> None:
         self._show()
@@ -78,10 +73,10 @@ class MonitorScreen(Screen[None]):
         self._show()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "focus_next" or len(self.board.histories) > 1
+        return action != "next_panel" or len(self.board.histories) > 1
 
-    async def action_charts(self, action: str) -> None:
-        await self.board.run_action(action)
+    def action_next_panel(self) -> None:
+        self.focus_next()
 
     def _show(self) -> None:
         histories = self.board.histories

@@ -1,6 +1,7 @@
 """A chart's title and legend, in as many words as there is room for."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import product
 
 from rich.cells import cell_len
 
@@ -13,8 +14,6 @@ from tx_tui.tui.widgets.charts.view import View
 Words = list[tuple[str, str]]
 """Runs of (text, pen)."""
 
-_GAP = ("  ", "text")
-
 
 def value_text(curve: Curve, value: float) -> str:
     return f"{value:.1%}" if curve.is_share and 0 <= value <= 1 else short(value)
@@ -26,45 +25,53 @@ def width_of(words: Words) -> int:
 
 def heading(panel: Panel, view: View, step: int | None, width: int, rows: int) -> list[Words]:
     """The line for the top border, then at most `rows` more. `step` is the cursor's."""
-    values = [_value(curve, view, step) for curve in panel.curves]
-    alone = len(panel.curves) == 1 and not panel.curves[0].label
-
-    def entries(labelled: bool) -> list[Words]:
-        found = []
-        for curve, value in zip(panel.curves, values, strict=True):
-            pen = f"curve-{curve.colour}"
-            label = clip(curve.label, width - len(value) - 3) if labelled else ""
-            sample = "" if alone else curve.marker or ("*" if view.ascii_only else "─")
-            lead = "".join(f"{part} " for part in (sample, label) if part)
-            found.append([(lead, pen), (value, "value")])
-        return found
-
-    for labelled in (True, False):
-        for title in panel.titles:
-            line = _joined([[(title, "title")], *entries(labelled)], " " if alone else "  ")
+    curves = panel.curves
+    alone = len(curves) == 1 and not (curves[0].label or curves[0].marker)
+    title = next((title for title in panel.titles if cell_len(title) <= width), panel.titles[-1])
+    for form, labelled in product((exact, _rounded), (True, False)):
+        entries = [_entry(curve, view, step, form, labelled, alone, width) for curve in curves]
+        for shorter in panel.titles:
+            line = _joined([[(shorter, "title")], *entries], " " if alone else "  ")
             if width_of(line) <= width:
                 return [line]
-        lines = _wrapped(entries(labelled), width)
-        if len(lines) <= rows and not (alone and view.cursor is None):
+        if alone and view.cursor is None and (room := width - width_of(entries[0]) - 1) >= 10:
+            return [_joined([[(clip(title, room), "title")], *entries], " ")]
+        lines = _wrapped(entries, width)
+        if len(lines) <= rows and all(width_of(line) <= width for line in lines):
             break
-    title = next((title for title in panel.titles if cell_len(title) <= width), panel.titles[-1])
-    if alone and view.cursor is None and width - len(values[0]) >= 12:
-        title = clip(title, width - len(values[0]) - 1)
-        return [[(title, "title"), (f" {values[0]}", "value")]]
-    if len(lines) > rows > 0:
-        lines[rows - 1] = _with_ellipsis(lines[rows - 1], width)
-    return [[(clip(title, width), "title")], *lines[:rows]]
+    else:
+        lines = _wrapped([entry for entry in entries if width_of(entry) <= width - 2], width - 2)
+        lines = lines[:rows] or [[]]
+        lines[-1].append((" …", "label"))
+    return [[(clip(title, width), "title")], *lines]
 
 
-def _value(curve: Curve, view: View, step: int | None) -> str:
+def _rounded(value: float) -> str:
+    return short(value, 5)
+
+
+def _entry(
+    curve: Curve,
+    view: View,
+    step: int | None,
+    form: Callable[[float], str],
+    labelled: bool,
+    alone: bool,
+    width: int,
+) -> Words:
     series = curve.series
     xs = series.along(view.axis)
     if view.cursor is not None and xs is not None:
         index = nearest(xs, view.cursor)
         own = int(series.steps[index])
-        return exact(float(series.values[index])) + ("" if own == step else f" @{own:,}")
-    index = -1 if view.replay_step is None else nearest(series.steps, view.replay_step)
-    return value_text(curve, float(series.values[index]))
+        value = form(float(series.values[index])) + ("" if own == step else f" @{own:,}")
+    else:
+        index = -1 if view.replay_step is None else nearest(series.steps, view.replay_step)
+        value = value_text(curve, float(series.values[index]))
+    label = clip(curve.label, max(width - len(value) - 3, 8)) if labelled else ""
+    sample = "" if alone else curve.marker or ("*" if view.ascii_only else "─")
+    lead = "".join(f"{part} " for part in (sample, label) if part)
+    return [(lead, f"curve-{curve.colour}"), (value, "value")]
 
 
 def _joined(entries: Sequence[Words], gap: str) -> Words:
@@ -74,17 +81,8 @@ def _joined(entries: Sequence[Words], gap: str) -> Words:
 def _wrapped(entries: Sequence[Words], width: int) -> list[Words]:
     lines: list[Words] = []
     for entry in entries:
-        if lines and width_of([*lines[-1], _GAP, *entry]) <= width:
-            lines[-1] += [_GAP, *entry]
-        elif width_of(entry) <= width:
-            lines.append(list(entry))
+        if lines and width_of(longer := _joined([lines[-1], entry], "  ")) <= width:
+            lines[-1] = longer
         else:
-            (lead, pen), (value, _) = entry
-            lines.append(
-                [(lead, pen), (value[: max(width - cell_len(lead) - 1, 0)] + "…", "value")]
-            )
+            lines.append(list(entry))
     return lines
-
-
-def _with_ellipsis(line: Words, width: int) -> Words:
-    return [*line, (" …", "label")] if width_of(line) + 2 <= width else line

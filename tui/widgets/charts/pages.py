@@ -25,7 +25,7 @@ def paginate(panels: Sequence[Panel], width: int, height: int, featured: bool) -
 
 def _featured(panels: Sequence[Panel], width: int, height: int) -> Page:
     columns = 1 if width < 32 else min(max(width // 26, 2), 4)
-    most_rows = 0 if height < 14 else 1 if height < 30 else 2
+    most_rows = 0 if height < 17 else 1 if height < 30 else 2
     small = [panel for panel in panels[1:] if not panel.minor][: columns * most_rows]
     rows = min(most_rows, math.ceil(len(small) / 2))
     below = (0, round(height * 0.36), height // 4 * 2)[rows]

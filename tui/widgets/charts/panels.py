@@ -93,7 +93,9 @@ def metric_names(runs: Runs) -> list[str]:
 def metric_panel(runs: Runs, name: str, overlaid: bool, in_overview: bool = False) -> Panel:
     kind = role(name)
     curves = [
-        Curve(history, name, history.name, place % COLOURS, run_letter(place))
+        Curve(
+            history, name, "" if in_overview else history.name, place % COLOURS, run_letter(place)
+        )
         if overlaid
         else Curve(history, name, "", _colour_alone(name))
         for place, history in runs.items()

@@ -24,7 +24,7 @@ class Plot:
         self._across, self._down = dots_per_cell(view.ascii_only)
         self.traces: dict[Curve, Trace] = {
             curve: reduce(xs, curve.series.values, window, width * self._across, self.log)
-            for curve in panel.curves
+            for curve in sorted(panel.curves, key=lambda curve: curve.is_validation_loss)  # on top
             if (xs := curve.series.along(view.axis)) is not None
         }
         self._references = {

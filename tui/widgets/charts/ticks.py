@@ -73,8 +73,8 @@ def row_scale(low: float, high: float, rows: int, overhang: float) -> tuple[floa
     middles of the first and the last row.
     """
     power = 10.0 ** math.floor(math.log10((high - low) / rows))
-    gaps = (1, 2) if rows < 5 else (2, 3) if rows < 12 else (3, 4, 5)
-    spacings = [power * factor for factor in (1, 2, 2.5, 5, 10, 20, 25, 50, 100, 200)]
+    gaps = (1, 2, 3) if rows < 5 else (2, 3, 4) if rows < 12 else (3, 4, 5, 6)
+    spacings = [power * tens * factor for tens in (1, 10, 100) for factor in (1, 2, 4, 5)]
     for unit, spacing in sorted((size / gap, -size) for size in spacings for gap in gaps):
         bottom = math.floor(low / unit + overhang + 1e-9)
         start, end = (bottom - overhang) * unit, (bottom + rows - 1 + overhang) * unit

@@ -1,0 +1,104 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.engine.logs.made_up import loaded, run_with
+from tx_tui.corpora.errors import UserError
+from tx_tui.engine.events import Metrics
+from tx_tui.engine.logs import discover
+from tx_tui.engine.logs.discover import open_histories
+
+LOG = "step,loss\n1,2\n"
+
+
+def make(root, files):
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text)
+    return root
+
+
+def names(*targets):
+    return [history.name for history in open_histories(list(map(str, targets)))]
+
+
+def test_a_folder_is_searched_and_reading_changes_nothing(tmp_path):
+    root = make(
+        tmp_path / "work",
+        {
+            "a/version_0/metrics.csv": LOG,
+            "b/version_0/metrics.csv": LOG,
+            "c/train.JSONL": '{"step": 1, "loss": 2}\n',
+            "d/checkpoint-1/trainer_state.json": '{"log_history": []}',
+            "d/checkpoint-2/trainer_state.json": '{"log_history": []}',
+            "e/events.out.tfevents.1": "",
+            "e/events.out.tfevents.2": "",
+            "data/pairs.csv": "de,en\nja,yes\n",
+            ".venv/sample.csv": LOG,
+        },
+    )
+    (root / "loop").symlink_to(root)
+    os.mkfifo(root / "pipe.csv")
+
+    def state():
+        return {path: (path.lstat().st_mtime_ns, path.lstat().st_size) for path in root.rglob("*")}
+
+    before = state()
+    histories = open_histories([str(root)])
+    for history in histories:
+        history.load()
+    assert [h.name for h in histories] == ["a/version_0", "b/version_0", "train.JSONL", "d", "e"]
+    assert state() == before
+
+
+def test_a_run_is_one_history_however_it_is_named(home):
+    run = run_with(name="one")
+    run_with(name="two")
+    assert names("one", run.path, run.events_path) == ["one"]
+    assert names(home / "runs") == ["one", "two"]
+
+
+def test_our_events_are_read_without_their_run(tmp_path):
+    run = run_with(Metrics(1, 0, 0, {"train/loss": 2}))
+    history = loaded(run.events_path.rename(tmp_path / "copied.jsonl"))
+    assert (history.run, list(history.rows())) == (None, [(1, "train/loss", 2)])
+
+
+@pytest.mark.parametrize(
+    ("target", "said"),
+    [
+        ("cicer0", "There is no run 'cicer0'"),
+        ("", "There is no run"),
+        ("logs/missing.csv", "There is no file or folder"),
+        ("data", "no run or log in"),
+        ("data/pairs.csv", "no column named step"),
+        ("data/empty.csv", "is empty"),
+        ("data/weights.bin", "not UTF-8"),
+        ("dangling", "Can't read"),
+    ],
+)
+def test_a_wrong_target_gets_its_cause(tmp_path, monkeypatch, target, said):
+    make(tmp_path / "data", {"pairs.csv": "de,en\nja,yes\n", "empty.csv": "", "weights.bin": "\0"})
+    (tmp_path / "dangling").symlink_to("nowhere")
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(UserError, match=said):
+        open_histories([target])
+
+
+@pytest.mark.parametrize("limit", ["MAX_HISTORIES", "MAX_SEARCHED_FILES"])
+def test_a_folder_with_too_much_is_refused(tmp_path, monkeypatch, limit):
+    monkeypatch.setattr(discover, limit, 2)
+    with pytest.raises(UserError, match="more than 2"):
+        names(make(tmp_path / "many", {f"{n}.csv": LOG for n in range(3)}))
+
+
+def test_the_monitor_imports_no_heavy_library():
+    code = (
+        "import sys, tx_tui.engine.logs.discover, tx_tui.tui.screens.monitor,"
+        "tx_tui.tui.widgets.charts.run_table; print(*sys.modules)"
+    )
+    modules = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert "plotext" in modules
+    assert not modules & {"torch", "transformers", "datasets", "nltk", "tensorboard", "pyarrow"}
