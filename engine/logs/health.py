@@ -53,7 +53,7 @@ def _stall(train: Series | None, status: Status | None) -> str:
 
 def _divergence(train: Series | None, status: Status | None) -> str:
     if (status and status.diverged) or (train and not math.isfinite(train.values[-1])):
-        return "Diverged: the loss is no longer a number. Go back with a lower learning rate."
+        return "Diverged: the loss is not a number. Go back with a lower learning rate."
     if train is None or len(train) < _WINDOW:
         return ""
     values = train.values
@@ -77,7 +77,7 @@ def _no_better_than_frequencies(history: History, status: Status | None) -> str:
         return ""
     had_its_chance = val.steps[-1] >= max(_FAIR_STEPS, status.steps / 2 if status else 0)
     if had_its_chance and not (val.values < 0.99 * reference.value).any():
-        return "No better than word frequencies yet. Train longer, or change the learning rate."
+        return "No better than word frequencies yet. Train longer, or try another rate."
     return ""
 
 

@@ -82,7 +82,7 @@ class MonitorScreen(Screen[None]):
         histories = self.board.histories
         growing = self._system.active = time.monotonic() < self._growing_until
         alone = histories[0] if len(histories) == 1 else None
-        facts = [f"step {alone.last_step:,}", f"{len(alone.series)} metrics"] if alone else []
+        facts = [f"step {alone.last_step:,}"] if alone else []
         facts += ["growing"] if growing else []
         name = alone.name if alone else f"{len(histories)} runs"
         _update(self._heading, Content.assemble((name, "bold"), *(f" · {fact}" for fact in facts)))

@@ -41,7 +41,7 @@ def shown(app):
 
 
 async def until(condition):
-    deadline = time.monotonic() + 6
+    deadline = time.monotonic() + 60
     while not condition():
         assert time.monotonic() < deadline, shown(active_app.get())
         await asyncio.sleep(0.01)

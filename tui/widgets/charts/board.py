@@ -72,6 +72,7 @@ class ChartBoard(LiveSurface, can_focus=True):
         self.view = View()
         self._picked: list[str] = []
         self._page = 0
+        self._has_pages = False
         self._plots: list[tuple[Region, range]] = []
 
     @property
@@ -101,6 +102,9 @@ class ChartBoard(LiveSurface, can_focus=True):
         ascii_only = getattr(self.app, "ascii_only", False)
         view = replace(self.view, replay_step=self.replay_step, ascii_only=ascii_only)
         pages, window = self._pages(), self._window
+        if self._has_pages != (len(pages) > 1):
+            self._has_pages = len(pages) > 1
+            self.refresh_bindings()
         notes = {
             "loading…": not self.caught_up,
             f"page {self._page + 1}/{len(pages)}": len(pages) > 1 and (self._page or self._picked),
@@ -126,7 +130,8 @@ class ChartBoard(LiveSurface, can_focus=True):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """With nothing to leave, Esc is the screen's."""
-        return action != "leave" or self.view.cursor is not None or bool(self._picked or self._page)
+        can_leave = self.view.cursor is not None or bool(self._picked or self._page)
+        return {"leave": can_leave, "page": self._has_pages}.get(action, True)
 
     def action_leave(self) -> None:
         if self.view.cursor is None:
@@ -175,7 +180,7 @@ class ChartBoard(LiveSurface, can_focus=True):
         if fixed is None:
             fixed = window[1] if window[1] >= whole[1] else sum(window) / 2
             fixed = cursor if cursor is not None and window[0] <= cursor <= window[1] else fixed
-        self._change(zoom=zoomed(window, whole, factor, fixed, self.view.axis))
+        self._change(zoom=zoomed(window, whole, factor, fixed))
 
     def action_pan(self, direction: int) -> None:
         low, high = self._window

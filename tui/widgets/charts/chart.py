@@ -54,7 +54,7 @@ def draw_chart(
     plot = Plot(panel, view, window, width - 7, rows)
     if not plot.traces:
         text = f"no {view.axis} logged" if panel.curves else "nothing logged yet"
-        text = text if len(text) <= width - 2 else "…"
+        text = text if len(text) <= width - 2 else "no data"
         canvas.write((width - len(text)) // 2, height // 2, text, "label")
         return Chart(canvas)
     ticks = plot.ticks()

@@ -17,7 +17,7 @@ _LOADING_FRAME_SECONDS = 1.0
 
 
 class LiveSurface(Surface):
-    class Updated(Message):
+    class Updated(Message, namespace="chart_board"):
         """The histories have changed."""
 
     def __init__(

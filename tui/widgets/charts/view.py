@@ -27,17 +27,13 @@ def extent(all_series: Iterable[Series], axis: Axis) -> Window:
     low = min((float(xs[0]) for xs in known), default=0.0)
     high = max((float(xs[-1]) for xs in known), default=0.0)
     low = 0.0 if 0 < low <= high / 4 else low
-    return low, max(high, low + _least_span(low, axis))
+    return low, max(high, low + max(1, abs(low) * 1e-9))
 
 
-def _least_span(around: float, axis: Axis) -> float:
-    return max(1.0 if axis == "time" else 4.0, abs(around) * 1e-9)
-
-
-def zoomed(window: Window, whole: Window, factor: float, fixed: float, axis: Axis) -> Window | None:
+def zoomed(window: Window, whole: Window, factor: float, fixed: float) -> Window | None:
     """`fixed` stays where it is on the screen. None when everything is in view."""
     low, high = window
-    span = max((high - low) * factor, _least_span(fixed, axis))
+    span = max((high - low) * factor, 4, abs(fixed) * 1e-9)
     start = fixed - (fixed - low) / (high - low) * span
     return moved((start, start + span), whole, 0)
 
