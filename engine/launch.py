@@ -14,7 +14,12 @@ from tx_tui.engine.session import Session
 
 
 def claim(
-    run: RunFolder, *, steps: int | None = None, lr_factor: float = 1.0, device: str | None = None
+    run: RunFolder,
+    *,
+    steps: int | None = None,
+    lr_factor: float = 1.0,
+    device: str | None = None,
+    nproc: int | None = None,
 ) -> Lease:
     """Take the right to train a new or earlier run, which is `preparing` from here on.
 
@@ -26,7 +31,9 @@ def claim(
         lease = Lease.claim(run.lock_dir)
         try:
             run.mailbox.reset()
-            plan_resume(run, config, status, steps=steps, lr_factor=lr_factor, device=device)
+            plan_resume(
+                run, config, status, steps=steps, lr_factor=lr_factor, device=device, nproc=nproc
+            )
         except BaseException:
             lease.release()
             raise
@@ -42,7 +49,7 @@ def spawn(run: RunFolder, lease: Lease) -> None:
     with run.log_path.open("ab") as log:
         process = subprocess.Popen(
             # -P: nothing is imported from the working directory.
-            [sys.executable, "-P", "-m", "tx_tui.engine.worker", str(run.path), "--inherit"],
+            [sys.executable, "-P", "-m", "tx_tui.engine.worker", str(run.path)],
             stdin=subprocess.PIPE,
             stdout=log,
             stderr=log,
@@ -73,7 +80,7 @@ class EngineThread:
 
     def request_stop(self) -> None:
         """Save and stop at the next step boundary. Safe in a signal handler."""
-        self._session.stop_requested = True
+        self._session.control.stop = True
 
     def stop(self) -> None:
         """Save and stop; returns once that is done."""
@@ -82,7 +89,7 @@ class EngineThread:
 
     def detach(self) -> None:
         """Save, and go on in a process of its own; returns once that process has the run."""
-        self._session.handover_requested = True
+        self._session.control.handover = True
         self.wait()
         if self._session.handed_over:
             self._session.handed_over = False

@@ -89,10 +89,14 @@ class Lease:
 
     @classmethod
     def inherit(cls, folder: Path) -> "Lease":
-        """The lease that was passed to this process."""
+        """The lease that was passed to this process, or to the torchrun that started it."""
         claim = folder / str(_newest(folder))
         owner = _living_owner(claim)
-        return cls(claim) if owner and owner.pid == os.getpid() else cls.claim(folder)
+        if not owner or owner.pid not in (os.getpid(), os.getppid()):
+            return cls.claim(folder)
+        lease = cls(claim)
+        lease.pass_to(os.getpid())
+        return lease
 
     def pass_to(self, pid: int) -> None:
         owner = _owner_for(self._claim.parent, pid)

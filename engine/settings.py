@@ -10,11 +10,13 @@ from typing import Any, NamedTuple
 
 import msgspec
 import msgspec.inspect
+import psutil
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.sources import check_source
 from tx_tui.engine.config import RunConfig
 from tx_tui.engine.presets import preset_config, task_info
+from tx_tui.engine.sizing import check_model_fits
 
 _FIXED = {"format", "task", "preset", "model.architecture", "train.lr_scale", "train.extensions"}
 _ALIASES = {"data": "data.source", "learning_rate": "train.lr"}
@@ -108,7 +110,8 @@ def read_settings_file(path: Path) -> dict[str, Any]:
     return {_full_key(key): value for key, value in _flatten(values)}
 
 
-def _changed(config: RunConfig, changes: Mapping[str, Any]) -> RunConfig:
+def with_changes(config: RunConfig, changes: Mapping[str, Any]) -> RunConfig:
+    """`changes` has dotted keys."""
     plain = msgspec.to_builtins(config)
     for key, value in changes.items():
         if isinstance(value, str) and (key == "device" or not known_settings()[key].is_text):
@@ -140,8 +143,8 @@ def build_config(
 
     # The recipe depends on the source, so the source is settled first.
     default = preset_config(task, preset or preset_in_file)
-    source = check_source(_changed(default, changes).data, info.kind).source
-    config = _changed(preset_config(task, default.preset, source), changes)
+    source = check_source(with_changes(default, changes).data, info.kind).source
+    config = with_changes(preset_config(task, default.preset, source), changes)
     config = msgspec.structs.replace(config, data=check_source(config.data, info.kind))
 
     model = config.model
@@ -150,4 +153,5 @@ def build_config(
             f"model.width {model.width} can't be split into {model.heads} heads of even size. "
             f"Make it a multiple of {2 * model.heads}, or change model.heads."
         )
+    check_model_fits(model, psutil.virtual_memory().total)
     return config

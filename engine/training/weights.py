@@ -35,8 +35,7 @@ def read_tensors(path: Path) -> dict[str, Tensor]:
         raise UserError(f"Can't read {path} ({error}). Choose another checkpoint.") from None
 
 
-def load_weights(model: nn.Module, stored: dict[str, Tensor]) -> None:
-    own = weights_of(model)
+def copy_into(own: dict[str, Tensor], stored: dict[str, Tensor]) -> None:
     if {name: w.shape for name, w in own.items()} != {name: w.shape for name, w in stored.items()}:
         raise UserError(
             "The checkpoint doesn't fit the model in config.json. Undo any edit to that file."
@@ -74,7 +73,8 @@ def load_model(run: RunFolder, step: int | None = None, task: AnyTask | None = N
     task = task or make_task(config, Corpus.load(run.corpus_dir))
     with torch.random.fork_rng(devices=[]):
         model = task.new_model()
-    load_weights(
-        model, read_tensors(checkpoint_path(run.checkpoints_dir, checkpoint.step) / WEIGHTS)
+    copy_into(
+        weights_of(model),
+        read_tensors(checkpoint_path(run.checkpoints_dir, checkpoint.step) / WEIGHTS),
     )
     return StoredModel(task, model.eval().requires_grad_(False), checkpoint)

@@ -1,0 +1,35 @@
+"""The learning rate, as a function of the step."""
+
+from tx_tui.engine.config import TrainConfig
+
+
+def learning_rate(train: TrainConfig, step: int) -> float:
+    """The rate of step 1, 2, … `train.steps`."""
+    peak = train.lr * train.lr_scale
+    ends = [*(extension.planned for extension in train.extensions), train.steps]
+    if train.schedule == "linear":
+        start, end = 0, ends[0]
+        for extension, new_end in zip(train.extensions, ends[1:], strict=True):
+            if step > extension.start:
+                # A schedule of its own, from the rate that was left, or at least half the peak.
+                peak *= max(0.5, (end - extension.start) / (end - start))
+                start, end = extension.start, new_end
+        length, position = end - start, step - start
+        warmup = max(1, round(train.warmup * length))
+        return peak * min(position / warmup, (length + 1 - position) / (length + 1 - warmup))
+
+    warmup = max(1, round(train.warmup * ends[0]))
+    if train.schedule == "noam":
+        return peak * min(step / warmup, float((warmup / step) ** 0.5))
+    return peak * min(step / warmup, 1)
+
+
+def validations_after(train: TrainConfig, step: int) -> int:
+    """They are spread evenly, but a short run has fewer, so that they are not all it does."""
+    count = max(1, min(train.validations, train.steps // 20))
+    return count - step * count // train.steps
+
+
+def is_validation_step(train: TrainConfig, step: int) -> bool:
+    """The first and the last are."""
+    return step == 0 or validations_after(train, step) < validations_after(train, step - 1)

@@ -1,0 +1,88 @@
+"""Which device trains, and in what precision."""
+
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+
+import torch
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.engine.config import Precision
+from tx_tui.engine.sizing import free_memory
+
+_DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: torch.device
+    precision: str
+
+    @property
+    def name(self) -> str:
+        return str(self.device)
+
+    @property
+    def description(self) -> str:
+        if self.device.type == "cuda":
+            return torch.cuda.get_device_name(self.device)
+        return f"{torch.get_num_threads()} threads" if self.device.type == "cpu" else "Apple GPU"
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return _DTYPES[self.precision]
+
+    def autocast(self) -> AbstractContextManager[object]:
+        if self.precision == "fp32":
+            return nullcontext()
+        return torch.autocast(self.device.type, self.dtype)
+
+    def free_memory(self) -> int:
+        if self.device.type == "cuda":
+            return torch.cuda.mem_get_info(self.device)[0]
+        return free_memory()
+
+    def activate(self) -> None:
+        """In the thread that will train: the current card is a thread's own setting."""
+        if self.device.type == "cuda":
+            torch.cuda.set_device(self.device)
+            torch.backends.cuda.matmul.allow_tf32 = True
+
+
+def choose_hardware(device: str, precision: Precision = "auto") -> Hardware:
+    chosen = _choose_device(device)
+    if precision == "fp16" and chosen.type != "cuda":
+        raise UserError("fp16 needs a CUDA device. Set precision to auto, bf16 or fp32.")
+    return Hardware(chosen, _native_precision(chosen) if precision == "auto" else precision)
+
+
+def _choose_device(name: str) -> torch.device:
+    if name == "mps":
+        if not torch.backends.mps.is_available():
+            raise UserError("This machine has no Apple GPU (mps). Use --device auto or cpu.")
+        return torch.device("mps")
+    cards = 0 if name == "cpu" else torch.cuda.device_count()
+    if not (cards and torch.cuda.is_available()):
+        if name in ("cpu", "auto"):
+            return torch.device("cpu")
+        raise UserError(
+            f"PyTorch {torch.__version__} finds no CUDA device here. Use --device auto or cpu."
+        )
+    if name in ("auto", "cuda"):
+        return torch.device("cuda", max(range(cards), key=_free_on_card) if cards > 1 else 0)
+    if int(name.removeprefix("cuda:")) >= cards:
+        raise UserError(f"There is no {name}. Choose from cuda:0 to cuda:{cards - 1}, or auto.")
+    return torch.device("cuda", int(name.removeprefix("cuda:")))
+
+
+def _free_on_card(index: int) -> int:
+    # Through NVML: mem_get_info would leave a context of some 500 MB on every card.
+    total: int = torch.cuda.get_device_properties(index).total_memory
+    return total - torch.cuda.device_memory_used(index)
+
+
+def _native_precision(device: torch.device) -> str:
+    """Hardware that only emulates bf16 claims to support it too, and is far slower with it."""
+    if device.type == "cuda":
+        major, _ = torch.cuda.get_device_capability(device)
+        return "bf16" if major >= 8 else "fp16" if major == 7 else "fp32"
+    return "bf16" if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported() else "fp32"

@@ -1,0 +1,97 @@
+"""From a prepared run folder to a running loop."""
+
+import math
+import time
+from contextlib import nullcontext, suppress
+
+from msgspec.structs import replace
+
+from tx_tui.corpora.prepared import Corpus
+from tx_tui.corpora.spec import Progress
+from tx_tui.engine import ranks, sizing
+from tx_tui.engine.checkpoint_index import Checkpoint
+from tx_tui.engine.config import MAX_STEPS, RunConfig, TrainConfig
+from tx_tui.engine.control import Control
+from tx_tui.engine.events import Reference
+from tx_tui.engine.journal import Journal
+from tx_tui.engine.tasks.registry import AnyTask, make_task
+from tx_tui.engine.training import checkpoints
+from tx_tui.engine.training.device import Hardware
+from tx_tui.engine.training.follower import send_task, share_state
+from tx_tui.engine.training.loop import Loop
+from tx_tui.engine.training.team import Order, Team, torchrun_team
+from tx_tui.engine.training.trainer import Trainer
+
+_VALIDATION_SHARE = 0.08
+_FEWEST_STEPS = 40
+
+
+def train(config: RunConfig, journal: Journal, control: Control, progress: Progress) -> None:
+    run, status = journal.run, journal.status
+    corpus = Corpus.load(run.corpus_dir)
+    with torchrun_team() if ranks.under_torchrun() else nullcontext(Team()) as team:
+        hardware = team.hardware(config)
+        hardware.activate()
+        status.device = hardware.name if team.size == 1 else f"{team.size} x {hardware.device.type}"
+        status.precision = hardware.precision
+        progress("Building the model", 0, 0)
+        parts = sizing.parts_that_fit(config, corpus.summary, hardware.free_memory(), team.size)
+        if config.train.minutes or config.train.max_epochs:
+            settled = _settle_length(
+                make_task(config, corpus), hardware, parts, team.size, progress
+            )
+            config = replace(config, train=settled)
+            run.write_config(config)
+
+        task = make_task(config, corpus)
+        if team.size > 1:
+            send_task(team, task)
+        trainer = Trainer(task, hardware, team)
+        start, damage = checkpoints.restore(run.checkpoints_dir, trainer)
+        if team.size > 1:
+            share_state(trainer)
+
+        status.step, status.steps = start.step if start else 0, config.train.steps
+        status.parameters = sum(parameter.numel() for parameter in trainer.model.parameters())
+        journal.rewind(start.step if start else -1)
+        if not start:
+            journal.log(Reference(0, "val/loss", task.frequency_loss(), "word frequencies alone"))
+        if damage:
+            journal.mark("note", damage)
+        if parts > trainer.parts:
+            trainer.parts = parts
+            journal.mark("note", f"To fit in memory, each batch runs in {parts} parts")
+        Loop(trainer, start or Checkpoint(), journal, control).run()
+        with suppress(RuntimeError):  # all is saved, so a rank that has gone no longer matters
+            team.tell(Order.END)
+
+
+def _settle_length(
+    task: AnyTask, hardware: Hardware, parts: int, ranks: int, progress: Progress
+) -> TrainConfig:
+    """`minutes` and `max_epochs` become a number of steps, once, so that a resume is exact."""
+    train = replace(task.config.train, minutes=0, max_epochs=0)
+    if not task.config.train.minutes:
+        most = math.ceil(task.config.train.max_epochs * task.steps_per_epoch)
+        return replace(train, steps=min(train.steps, max(most, _FEWEST_STEPS)))
+
+    budget, started = 60 * task.config.train.minutes, time.perf_counter()
+    trainer = Trainer(task, hardware)
+    trainer.parts = parts * ranks
+    times: list[float] = []
+    while len(times) < 4 or sum(times) < min(3, budget / 20):
+        progress("Measuring the speed", 0, 0)
+        before = time.perf_counter()
+        trainer.step(len(times) + 1, train.lr / 100).loss.item()
+        times.append(time.perf_counter() - before)
+    later = times[len(times) // 2 :]  # the first steps are slow, as kernels are chosen
+    step_seconds = sum(later) / len(later) / ranks
+
+    before = time.perf_counter()
+    with trainer.reading(), hardware.autocast():
+        task.evaluate(trainer.model, "val", train.validation_size, 1, progress)
+    validation = time.perf_counter() - before
+    count = max(1, min(train.validations, int(_VALIDATION_SHARE * budget / validation) - 1))
+    left = budget - (time.perf_counter() - started) - (count + 1) * validation
+    steps = min(MAX_STEPS, max(1, int(max(left, budget / 4) / step_seconds)))
+    return replace(train, steps=steps, validations=count)

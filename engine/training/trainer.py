@@ -1,0 +1,126 @@
+"""One optimiser step: batch, loss, gradients, update. It knows nothing of files or screens."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
+
+from tx_tui.engine.tasks.registry import AnyTask
+from tx_tui.engine.tasks.task import Batch
+from tx_tui.engine.training.device import Hardware
+from tx_tui.engine.training.optimizer import Optimizer
+from tx_tui.engine.training.team import Team
+
+_FP16_SCALE = 2.0**12
+_FP16_GROWTH_STEPS = 1000
+
+
+class StepResult(NamedTuple):
+    """The tensors stay on the device: reading one would wait for the GPU."""
+
+    loss: Tensor
+    grad_norm: Tensor
+    tokens: int
+
+
+class _Objective(nn.Module):
+    """DDP watches a module's `forward`, so the loss has to be one."""
+
+    def __init__(self, task: AnyTask, model: nn.Module) -> None:
+        super().__init__()
+        self.task, self.model = task, model
+
+    def forward(self, batch: Batch) -> Tensor:
+        return self.task.loss(self.model, batch)
+
+
+class Trainer:
+    def __init__(self, task: AnyTask, hardware: Hardware, team: Team | None = None) -> None:
+        self.task, self.hardware, self.team = task, hardware, team or Team()
+        self.parts = task.config.train.accumulate
+        self.loss_scale = _FP16_SCALE if hardware.precision == "fp16" else 1.0
+        torch.manual_seed(task.config.seed)
+        self.model: nn.Module = task.new_model().to(hardware.device)
+        self.optimizer = Optimizer(self.model, task.config.train, hardware.dtype)
+        self._parameters = list(self.model.parameters())
+        self._objective: nn.Module = _Objective(task, self.model)
+        if self.team.size > 1:
+            self._objective = DistributedDataParallel(self._objective, broadcast_buffers=False)
+
+    def step(
+        self, step: int, lr: float, between_parts: Callable[[], None] = lambda: None
+    ) -> StepResult:
+        batch = self.task.batch(step)
+        loss = self._backward(step, batch, between_parts)
+        grads = [p.grad for p in self._parameters if p.grad is not None]
+        if self.hardware.precision == "fp16":
+            torch._foreach_div_(grads, self.loss_scale)
+        norm = nn.utils.get_total_norm(grads, foreach=True)
+        if self.hardware.precision != "fp16" or self._adapt_loss_scale(step, norm):
+            if clip := self.task.config.train.clip:
+                nn.utils.clip_grads_with_norm_(self._parameters, clip, norm, foreach=True)
+            self.optimizer.step(lr)
+        self.drop_gradients()
+        return StepResult(loss, norm, batch.tokens)
+
+    def drop_gradients(self) -> None:
+        for parameter in self._parameters:
+            parameter.grad = None
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """For validation and questions, which must leave training as they found it."""
+        was_training = self.model.training
+        self.model.eval()
+        try:
+            with torch.no_grad():
+                yield
+        finally:
+            self.model.train(was_training)
+
+    def is_sound(self, step: int) -> bool:
+        """Whether training could go on from here: weights can be finite, yet overflow in use."""
+        batch = self.task.batch(step + 1)
+        with self.reading(), self.hardware.autocast():
+            loss = self.task.loss(self.model, batch.take(np.arange(min(4, batch.rows))))
+            sums = [tensor.sum() for tensor in (*self._parameters, *self.optimizer.state.values())]
+            return bool(torch.stack([loss, *sums]).isfinite().all())
+
+    def _backward(self, step: int, batch: Batch, between_parts: Callable[[], None]) -> Tensor:
+        """The mean loss of the whole batch, however it is divided among ranks and parts."""
+        config, team = self.task.config, self.team
+        if config.model.dropout or config.model.inner_dropout:
+            seed = np.random.SeedSequence([config.seed, step, team.rank]).generate_state(1)
+            torch.manual_seed(int(seed[0]))
+        weight = 1 / max(1, batch.predictions)
+        rows = np.arange(batch.rows)[team.rank :: team.size]
+        if not len(rows):  # DDP waits for a backward pass from every rank
+            rows, weight = np.arange(1), 0
+
+        total = torch.zeros((), device=self.hardware.device)
+        parts = np.array_split(rows, min(self.parts, len(rows)))
+        for part in parts:
+            more = part is not parts[-1]
+            ddp = self._objective if isinstance(self._objective, DistributedDataParallel) else None
+            with ddp.no_sync() if ddp and more else nullcontext():
+                with self.hardware.autocast():
+                    loss = self._objective(batch.take(part)) * weight
+                # DDP takes the mean of the ranks' gradients, where their sum is wanted.
+                (loss * (team.size * self.loss_scale)).backward()
+            total += loss.detach()
+            if more:
+                between_parts()
+        return team.sum(total)
+
+    def _adapt_loss_scale(self, step: int, norm: Tensor) -> bool:
+        """fp16 loses small gradients unless they are scaled up. False if they overflowed."""
+        if not norm.isfinite():
+            self.loss_scale /= 2
+            return False
+        if step % _FP16_GROWTH_STEPS == 0:
+            self.loss_scale *= 2
+        return True
