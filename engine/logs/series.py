@@ -1,8 +1,9 @@
 """One metric's points, in the order of their steps."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tx_tui.engine.logs.source import Floats, Integers, Points
 
@@ -13,7 +14,7 @@ class Series:
     """Columns that grow in place. Steps, tokens and times never fall, so they can be searched."""
 
     def __init__(self) -> None:
-        self._columns: dict[str, Floats | Integers] = {}
+        self._columns: dict[str, NDArray[Any]] = {}
         self._length = 0
 
     def __len__(self) -> int:
@@ -21,11 +22,11 @@ class Series:
 
     @property
     def steps(self) -> Integers:
-        return self._columns["steps"][: self._length].view(np.int64)
+        return self._columns["steps"][: self._length]
 
     @property
     def values(self) -> Floats:
-        return self._columns["values"][: self._length].view(np.float64)
+        return self._columns["values"][: self._length]
 
     @property
     def tokens(self) -> Floats | None:
@@ -60,7 +61,7 @@ class Series:
 
     def _optional(self, key: str) -> Floats | None:
         column = self._columns.get(key)
-        return None if column is None else column[: self._length].view(np.float64)
+        return None if column is None else column[: self._length]
 
     def _tidy(self, first_changed: int) -> None:
         """Sort by step, and keep one of a point that is logged twice in a row."""

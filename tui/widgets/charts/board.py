@@ -216,9 +216,9 @@ class ChartBoard(LiveSurface, can_focus=True):
 
     def _pointed_at(self, event: events.MouseEvent) -> float | None:
         low, high = self._window
-        offset = event.get_content_offset(self)
+        offset = event.get_content_offset_capture(self)
         for region, columns in self._plots:
-            if offset is not None and offset in region and offset.x - region.x in columns:
+            if region.contains(*offset) and offset.x - region.x in columns:
                 return low + (high - low) * (columns.index(offset.x - region.x) + 0.5) / len(
                     columns
                 )

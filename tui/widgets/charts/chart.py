@@ -119,7 +119,7 @@ def _write_x_labels(canvas: Canvas, plot: Plot, left: int, main: bool, has_axis_
     if main:
         free = canvas.write(1, row, _AXIS_NAMES[plot.view.axis], "label") + 1
     low, high = plot.window
-    most = max(plot.width // 9, 2)
+    most = max(plot.width // 10, min(plot.width // 7, 5), 2)
     by_time = plot.view.axis == "time"
     for x, label in time_ticks(low, high, most) if by_time else linear_ticks(low, high, most, True):
         if (column := plot.column(x)) is None:
