@@ -117,8 +117,8 @@ def test_a_candidates_history_is_its_probability_over_the_steps():
     past = {step: answer(step / 14) for step in range(8)}
     lines = guesses.draw_guesses(past[7], 0, "Ita", past, 7, Text("MASK"), 39, 5, PLAIN)
     assert plain(lines)[1:] == [
-        "  bene        50% ━━━━━      ▁▂▃▄▅▆▇█",
-        "✓ Ita        0.1%            ████████",
+        "  bene        50% ━━━━━      ▁▂▂▃▄▅▅▆",
+        "✓ Ita        0.1%            ▆▆▆▆▆▆▆▆",
     ]
 
 

@@ -80,7 +80,7 @@ async def test_translation_takes_a_beam_and_a_reference(translator):
         assert "greedy" in visitor.screen and "best" not in visitor.screen
         await visitor.enter("zwei zzz => two dogs")
         assert last(visitor, q.Translate) == q.Translate("zwei zzz", 1, "two dogs")
-        assert "zzz is new to the model; try fero" in visitor.screen
+        assert "zzz is unknown; try fero" in visitor.screen
 
 
 async def test_attention_opens_on_the_clearest_head_and_both_views_share_the_choice(translator):

@@ -14,6 +14,14 @@ Batch = MaskedBatch | PairBatch
 ROWS = 12
 
 
+def _fullest_row(batch: Batch) -> int:
+    """Pairs come sorted by length, and the shortest shows little."""
+    if isinstance(batch, MaskedBatch):
+        return 0
+    padding = [row.target.count(batch_rows.PAD) for row in batch.rows]
+    return padding.index(min(padding))
+
+
 class _BatchView(View[Batch]):
     COMPARES = False
     KEYS = (("←→", "row"), ("f", "freeze"))
@@ -28,7 +36,7 @@ class _BatchView(View[Batch]):
         return ShowBatch(ROWS)
 
     def action_row(self, by: int) -> None:
-        self.first = (self.first + by) % max(1, len(self.own.answer.rows) if self.own.answer else 1)
+        self.first += by
         self.scroll_home(animate=False)
         self.redraw()
 
@@ -43,7 +51,10 @@ class _BatchView(View[Batch]):
     ) -> list[Text]:
         total = (answer.shape if isinstance(answer, MaskedBatch) else answer.source_shape)[0]
         lines: list[Text] = []
-        for row in range(self.first % max(1, len(answer.rows)), len(answer.rows)):
+        count = len(answer.rows)
+        for row in (
+            (_fullest_row(answer) + self.first + offset) % count for offset in range(count)
+        ):
             lines.append(ink.rule(f"row {row + 1} of {total}", width))
             lines += self.draw_row(answer, row, width, ink)
         return lines

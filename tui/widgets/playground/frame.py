@@ -16,6 +16,9 @@ _ARROWS = str.maketrans("←→↑↓", "<>^v")
 def tab_bar(tabs: Sequence[Tab], current: int, width: int, ink: Ink) -> Text:
     """The roomiest form that fits; each tab has the digit that shows it."""
 
+    if len(tabs) == 1:
+        return Text(tabs[0].title, ink.muted)
+
     def bar(others: str, chosen: str, gap: str) -> Text:
         entries = []
         for index, tab in enumerate(tabs):

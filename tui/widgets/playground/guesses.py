@@ -31,7 +31,7 @@ def history(values: Sequence[float | None], now: range, ink: Ink) -> Text:
         *(
             (
                 " " if value is None else ink.level(value / peak),
-                ink.strong if cell in now else ink.muted if cell < now.start else ink.faint,
+                ink.strong if cell in now else ink.accent if cell < now.start else ink.faint,
             )
             for cell, value in enumerate(values)
         )
@@ -68,7 +68,7 @@ def draw_guesses(
     bar_width = room - (min(36, room // 2) if steps else 0)
     nearest = min(steps, key=lambda kept: abs(kept - (step or 0)), default=0)
     start = steps.index(nearest) if steps else 0
-    now = range(start, start + steps.count(nearest))
+    now = range(start, start + steps.count(nearest))[-1:]
 
     span = f"steps {steps[0]}-{steps[-1]}" if steps else ""
     indent = min(name_width + bar_width + 10, width - len(span))

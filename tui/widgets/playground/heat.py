@@ -32,7 +32,7 @@ def _column_labels(
         for at in range(len(words))
     ]
     if depth == 1:
-        stacks = [[shown(word)] for word in words]
+        stacks = [[shown(word if len(word) < size else _bare(word))] for word in words]
     else:
         stacks = [_stack(word, depth) for word in words]
     lines = []
@@ -52,8 +52,10 @@ def _stack(word: str, depth: int) -> list[str]:
 
 
 def _bare(word: str) -> str:
-    """`[MASK]` as `MASK`: in a short stack the bracket would cost a letter."""
-    return word[1:-1] if len(word) > 2 and word[0] + word[-1] in ("[]", "<>") else word
+    """`[MASK]` as `MASK` and `##que` as `que`: in a tight place such marks would cost letters."""
+    if len(word) > 2 and word[0] + word[-1] in ("[]", "<>"):
+        return word[1:-1]
+    return word.removeprefix("##") or word
 
 
 def draw_heat(

@@ -76,7 +76,8 @@ class Ink:
         return Text.assemble((drawn.ljust(width), style or self.accent))
 
     def level(self, share: float) -> str:
-        return _step(self.glyph("▁▂▃▄▅▆▇█", "_.-:=+*#"), share)
+        """Never a full block, which would merge with the row above."""
+        return _step(self.glyph("▁▂▃▄▅▆", "_.-=*#"), share)
 
     def shade(self, share: float) -> str:
         return _step(self.glyph(" ░▒▓█", " .:+*#@"), _unit(share) ** 0.5)
@@ -106,12 +107,12 @@ class Ink:
         lines = []
         for entry in unknown[:limit]:
             words = [Text(shown(entry.word), self.warning + Style(underline=True))]
-            advice = "is new to the model" + ("; try" if entry.suggestions else "")
+            advice = "is unknown" + ("; try" if entry.suggestions else "")
             words += [Text(word, self.muted) for word in advice.split()]
             words += [Text(shown(word)) for word in entry.suggestions[:3]]
+            if len(unknown) > limit and entry is unknown[limit - 1]:
+                words.append(Text(f"({len(unknown) - limit} more unknown)", self.muted))
             lines += flow(words, width, Text("? ", self.warning))
-        if len(unknown) > limit:
-            lines.append(clip(Text(f"? and {len(unknown) - limit} more", self.muted), width))
         return lines
 
 

@@ -20,7 +20,10 @@ def draw_model(model: Description, levels: int, width: int, ink: Ink) -> list[Te
     top = min((layer.depth for layer in model.layers), default=0)
     layers = [layer for layer in model.layers if layer.depth - top < levels]
     indent = "  " if width >= 60 else " "
-    names = [indent * (layer.depth - top) + layer.name for layer in layers]
+    names = [
+        indent * (layer.depth - top) + "block " * layer.name.isdigit() + layer.name
+        for layer in layers
+    ]
     counts = ["tied" if layer.shared else f"{layer.parameters:,}" for layer in layers]
     shapes = [_shape(layer.shape, ink) for layer in layers]
     count_width, shape_width = max(6, widest(counts, 14)), max(6, widest(shapes, 18))

@@ -62,7 +62,7 @@ def draw_vector(answer: Neighborhood, width: int, ink: Ink) -> list[Text]:
     for start in range(0, len(numbers), across):
         line = Text.assemble((f"{start:>3} ", ink.muted))
         for at, value in enumerate(answer.vector[start : start + across], start):
-            tint = ink.tint((value / peak) ** 2 * 0.6, None if value > 0 else ink.ember)
+            tint = ink.tint((value / peak) ** 2 * 0.3, None if value > 0 else ink.ember)
             line.append(f"{numbers[at]:^{size}}", tint)
         lines.append(clip(line, width))
     return lines

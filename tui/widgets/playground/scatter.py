@@ -60,10 +60,12 @@ def place(
 
     def spots(index: int, room: set[Cell]) -> list[Cell]:
         size = texts[index].cell_len
+        others = set(placement.points.values()) - {placement.points[index]}
         return [
             (x, y)
             for x, y in _label_spots(placement.points[index], size)
             if all((x + offset, y) in room for offset in range(size))
+            and others.isdisjoint([(x - 1, y), (x + size, y)])
         ]
 
     # Crowded points choose first. If one is still left out, it goes first in the next round.

@@ -32,11 +32,11 @@ def draw_surprises(
     for index, word in enumerate(answer.words):
         share = word.bits / FULL_BITS
         here = CURSOR + ANCHOR if index == cursor else None
-        text = Text(shown(word.word), (here or ink.tint(share**2 * 0.6, ink.ember)) + picks(index))
+        text = Text(shown(word.word), (here or ink.tint(share**3 * 0.6, ink.ember)) + picks(index))
         bits = Text(
             f"{'~' * bool(word.ending)}{word.bits:.0f}", ink.muted + ANCHOR if here else ink.muted
         )
-        bits.append(ink.level(share) * (text.cell_len - len(bits)), ink.warning)
+        bits.append(ink.bar(share, max(0, text.cell_len - len(bits)), ink.warning))
         pairs.append((text, bits))
     lines = interlinear(pairs, width)
     if answer.words:

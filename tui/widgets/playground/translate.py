@@ -49,7 +49,7 @@ def _confidences(best: Hypothesis, width: int, ink: Ink) -> list[Text]:
         text = Text(shown(word.token), BOLD)
         style = ink.good if word.p >= 0.6 else ink.warning if word.p >= 0.3 else ink.bad
         gloss = Text(f"{min(99, word.p * 100):.0f}", style)
-        gloss.append(ink.level(word.p) * (text.cell_len - len(gloss)))
+        gloss.append(ink.bar(word.p, max(0, text.cell_len - len(gloss)), style))
         pairs.append((text, gloss))
     lines = interlinear(pairs, width) or prose("(an empty translation)", width, ink.muted)
     if not best.finished:
@@ -61,7 +61,7 @@ def _alternatives(hypotheses: Sequence[Hypothesis], width: int, ink: Ink) -> lis
     lines = [ink.rule(f"The {len(hypotheses)} best, by score", width)]
     for hypothesis in hypotheses:
         words = marked_changes(hypothesis.text, hypotheses[0].text, ink)
-        lines += flow(words, width, Text(f"{hypothesis.score:5.2f} ", ink.muted))
+        lines += flow(words, width, Text(f"{hypothesis.score:z5.2f} ", ink.muted))
     return lines
 
 
@@ -69,12 +69,17 @@ def _earlier(past: Mapping[int, Translated], step: int | None, width: int, ink: 
     found = versions(past)
     current = max((since for since, _ in found if since <= (step or 0)), default=None)
     digits = len(str(found[-1][0]))
+    most_lines = len(prose(found[-1][1], max(1, width - digits - 2))) + 1
     lines = [ink.rule("Versions, by step", width)]
     for at in reversed(range(len(found))[-MAX_VERSIONS:]):
         since, text = found[at]
         mark = ink.glyph("▸", ">") if since == current else " "
         words = marked_changes(text, found[max(0, at - 1)][1], ink)
-        lines += flow(words, width, Text(f"{mark}{since:>{digits}} ", ink.muted))
+        version = flow(words, width, Text(f"{mark}{since:>{digits}} ", ink.muted))
+        # An untrained model babbles on to the length limit.
+        if len(version) > most_lines:
+            version[most_lines - 1 :] = [clip(Text(" ").join(version[most_lines - 1 :]), width)]
+        lines += version
     return lines
 
 
