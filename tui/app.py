@@ -1,14 +1,13 @@
 """The app: which screen opens first, the keys that work everywhere, and how it ends."""
 
 import asyncio
-import shlex
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from textual import events
-from textual.app import App, SystemCommand
+from textual.app import SystemCommand
 from textual.binding import Binding, BindingType
 from textual.filter import LineFilter, NoColor
 from textual.screen import Screen
@@ -16,36 +15,44 @@ from textual.widget import Widget
 from textual.widgets import Input
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.home import runs_dir
 from tx_tui.corpora.printable import printable
 from tx_tui.engine.lease import Lease
 from tx_tui.engine.run_folder import RunFolder
 from tx_tui.tui import themes
 from tx_tui.tui.ascii import AsciiFilter
 from tx_tui.tui.host import Host
-from tx_tui.tui.keys import own_keys, shown_nodes
+from tx_tui.tui.key_order import KeysInOrder
+from tx_tui.tui.keys import MINOR, own_keys, shown_nodes
 from tx_tui.tui.signals import guard
 
 if TYPE_CHECKING:
     from tx_tui.engine.logs.history import History
 
 
-class TxTuiApp(App[None]):
+class TxTuiApp(KeysInOrder):
     """Screens are imported when they are first shown, which keeps the first paint quick."""
 
     TITLE = "tx-tui"
     CSS_PATH = "app.tcss"
     ESCAPE_TO_MINIMIZE = False  # Esc first leaves a text field; `back` minimises after that
+    ALLOW_IN_MAXIMIZED_VIEW = "#title, RunHeader, KeyHints"
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (130, "-wide")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("question_mark", "help", "help", tooltip="Explain this panel and list the keys"),
         Binding("q", "quit", "quit", tooltip="Quit"),
         Binding("ctrl+q", "quit", "quit", show=False, priority=True),
         Binding("escape", "back", "back", show=False, tooltip="Go back"),
-        Binding("m", "maximize", "maximise", show=False, tooltip="Maximise this panel, or undo"),
-        Binding("t", "switch_theme", "theme", show=False, tooltip="Switch between dark and light"),
+        Binding("m", "maximize", "maximise", group=MINOR, tooltip="Maximise this panel, or undo"),
+        Binding("t", "switch_theme", "theme", group=MINOR, tooltip="Switch between dark and light"),
         Binding("f1", "help", "help", show=False),
-        Binding("ctrl+p", "command_palette", "Search all commands", show=False, priority=True),
+        Binding(
+            "ctrl+p",
+            "command_palette",
+            "commands",
+            group=MINOR,
+            priority=True,
+            tooltip="Search all commands",
+        ),
         Binding("ctrl+c", "stop_and_quit", "Save, stop and quit", show=False, priority=True),
     ]
 
@@ -132,6 +139,9 @@ class TxTuiApp(App[None]):
                 yield SystemCommand(meaning[0].upper() + meaning[1:], key.label, key.press)
         yield from getattr(screen, "palette_commands", list)()
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "maximize" or _panel_around(self.screen.focused) is not None
+
     def action_help(self) -> None:
         from tx_tui.tui.screens.help import HelpScreen
 
@@ -178,7 +188,8 @@ class TxTuiApp(App[None]):
 
 
 def _panel_around(widget: Widget | None) -> Widget | None:
-    around = widget.ancestors_with_self if widget else []
+    """The outermost, as Textual lets any scrolling part of a panel be maximised."""
+    around = widget.ancestors_with_self[::-1] if widget else []
     return next((one for one in around if isinstance(one, Widget) and one.ALLOW_MAXIMIZE), None)
 
 
@@ -189,13 +200,15 @@ def _start_screen() -> Screen[None]:
 
 
 def _way_back(run: RunFolder) -> str:
+    from tx_tui.engine.api.narration import as_argument
+
     status = run.status()
-    target = shlex.quote(run.name if run.path.parent == runs_dir().resolve() else str(run.path))
     if status.live:
-        return f"{run.name} goes on in the background. Watch it: tx-tui open {target}"
-    if status.state == "finished":
-        return f"{run.name} is finished. Question it again: tx-tui open {target}"
-    return f"{run.name}: {status.state} at step {status.step:,}. Go on: tx-tui resume {target}"
+        how = "waits, paused," if status.state == "paused" else "goes on"
+        return f"{run.name} {how} in the background. Watch it: tx-tui open {as_argument(run)}"
+    state = "was interrupted" if status.state == "interrupted" else status.state
+    again = "Open it: tx-tui open" if status.state == "finished" else "Go on: tx-tui resume"
+    return f"{run.name} {state} at step {status.step:,}. {again} {as_argument(run)}"
 
 
 def run_app(

@@ -8,6 +8,9 @@ from textual.binding import Binding
 from textual.dom import DOMNode
 from textual.screen import Screen
 
+MINOR = Binding.Group("minor")
+"""Keys that are hinted at only if the others leave room."""
+
 
 class Key(NamedTuple):
     node: DOMNode

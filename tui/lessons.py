@@ -42,4 +42,5 @@ def lesson_of(config: RunConfig) -> Lesson:
     of_task = [lesson for lesson in LESSONS if lesson.task == config.task]
     if source not in CATALOG:
         return of_task[-1]
-    return max(of_task, key=lambda lesson: lesson.source == source)
+    by_source = {lesson.source: lesson for lesson in reversed(of_task)}
+    return by_source.get(source, by_source[None])

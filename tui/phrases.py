@@ -17,7 +17,6 @@ _STATES: dict[State, tuple[str, str]] = {
     "failed": ("✗", "$error"),
     "interrupted": ("!", "$warning"),
 }
-_SHARES = {"val/exact": "exact", "val/top1": "top-1"}
 
 
 def plain(text: str, style: str = "") -> Content:
@@ -37,12 +36,6 @@ def joined(separator: str | Content, parts: Iterable[Content]) -> Content:
 def state_label(state: State) -> Content:
     sign, colour = _STATES[state]
     return plain(f"{sign} {state}", colour)
-
-
-def score_label(metric: str, value: float | None) -> str:
-    if value is None:
-        return ""
-    return f"{_SHARES[metric]} {value:.1%}" if metric in _SHARES else f"BLEU {value:.1f}"
 
 
 def rough_time(seconds: float) -> str:

@@ -47,8 +47,12 @@ class RunListing:
 
 
 def _listed(run: RunFolder) -> Listed:
-    config, score = None, ""
+    from tx_tui.engine.api.narration import score_phrase  # too slow for the first paint
+
+    status, config, score = run.status(), None, ""
     with suppress(UserError):  # it is listed all the same, so that it can be deleted
         config = run.config()
-        score = task_info(config.task).score
-    return Listed(run, run.status(), config, score, last_active(run), size_on_disk(run))
+        metric = task_info(config.task).score
+        if metric in status.best_scores:
+            score = score_phrase(metric, status.best_scores[metric])
+    return Listed(run, status, config, score, last_active(run), size_on_disk(run))

@@ -13,6 +13,7 @@ from tx_tui.engine import commands
 from tx_tui.engine.run_folder import RunFolder
 from tx_tui.engine.status import LIVE_STATES
 from tx_tui.tui.app import TxTuiApp
+from tx_tui.tui.keys import MINOR
 from tx_tui.tui.screens.dialogs import Prompt
 from tx_tui.tui.screens.questioning import Questioning
 from tx_tui.tui.screens.resume import offer_resume
@@ -42,9 +43,9 @@ class RunControls(Questioning):
         Binding("d", "detach", "detach", tooltip="Detach: quit, and let training go on"),
         Binding("r", "resume", "resume", tooltip="Resume from the newest checkpoint"),
         Binding("r", "extend", "train more", tooltip="Train for longer"),
-        Binding("s", "save", "save", show=False, tooltip="Save a checkpoint now"),
-        Binding("v", "validate", "validate", show=False, tooltip="Validate now"),
-        Binding("l", "change_rate", "rate", show=False, tooltip="Change the learning rate"),
+        Binding("s", "save", "save", group=MINOR, tooltip="Save a checkpoint now"),
+        Binding("v", "validate", "validate", group=MINOR, tooltip="Validate now"),
+        Binding("l", "change_rate", "rate", group=MINOR, tooltip="Change the learning rate"),
     ]
     app = getters.app(TxTuiApp)
 

@@ -34,13 +34,11 @@ class Dashboard(RunControls):
     The top lines give the run's state, its score at the latest validation, and the time left.
     Replay moves a cursor over the kept checkpoints, and every panel then answers for that step.
     """
-    ALLOW_IN_MAXIMIZED_VIEW = "RunHeader, KeyHints"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("tab", "app.focus_next", "focus", tooltip="Go to the next panel"),
         Binding(
             "left_square_bracket", "replay(-1)", "replay", tooltip="Replay: one checkpoint back"
         ),
-        Binding("right_square_bracket", "replay(1)", "on", tooltip="Replay: one checkpoint on"),
+        Binding("right_square_bracket", "replay(1)", "later", tooltip="Replay: one checkpoint on"),
         Binding("escape", "end_replay", "end replay", tooltip="End the replay"),
         # The charts' keys work from the playground too, unless a view there has a use for them.
         *(
@@ -88,7 +86,7 @@ class Dashboard(RunControls):
         before, self.status = self.status, self.run.status()
         status = self.status
         busy = status.state in ("preparing", "training")
-        self._system.active = busy
+        self._system.active, self._system.display = busy, status.live
         self._show()
         if self.playground:
             self.playground.follow(status)

@@ -10,8 +10,6 @@ from tx_tui.tui.widgets.key_hints import KeyHints
 
 
 class PretrainedScreen(Questioning):
-    ALLOW_IN_MAXIMIZED_VIEW = "#title, KeyHints"
-
     def __init__(self, model: str) -> None:
         super().__init__(model, "texts")
         self._heading = Content.assemble(plain(model, "bold"), muted(" · pretrained"))

@@ -12,6 +12,7 @@ from textual.screen import Screen
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.spec import Kind
 from tx_tui.engine.run_folder import RunFolder
+from tx_tui.tui.keys import MINOR
 from tx_tui.tui.screens.dialogs import Prompt
 
 if TYPE_CHECKING:
@@ -37,11 +38,25 @@ class Questioning(Screen[None]):
 
     AUTO_FOCUS = ""
     BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("tab", "app.focus_next", "focus", tooltip="Go to the next panel"),
         Binding("i,enter", "type", "type", tooltip="Type another question"),
-        Binding("1", "show(0)", "tabs", key_display="1-9", tooltip="Show a tab of the playground"),
+        Binding(
+            "1",
+            "show(0)",
+            "tabs",
+            group=MINOR,
+            key_display="1-9",
+            tooltip="Show a tab of the playground",
+        ),
         *(Binding(str(number), f"show({number - 1})", show=False) for number in range(2, 10)),
-        Binding("h", "compare", "compare", tooltip="Put a pretrained model or another run beside"),
-        Binding("h", "stop_comparing", "alone", tooltip="Put the other model away"),
+        Binding(
+            "h",
+            "compare",
+            "compare",
+            group=MINOR,
+            tooltip="Compare with a pretrained model or a run",
+        ),
+        Binding("h", "stop_comparing", "alone", group=MINOR, tooltip="Put the other model away"),
     ]
 
     def __init__(self, target: RunFolder | str, kind: Kind, beside: str | None = None) -> None:
@@ -81,7 +96,9 @@ class Questioning(Screen[None]):
 
     def palette_commands(self) -> Iterator[SystemCommand]:
         for index, tab in enumerate(self.playground.tabs if self.playground else []):
-            yield SystemCommand(f"Show {tab.title}", f"{index + 1}", partial(self.action_show, index))
+            yield SystemCommand(
+                f"Show {tab.title}", f"{index + 1}", partial(self.action_show, index)
+            )
 
     def _reach_playground(self) -> "Playground":
         assert self.playground

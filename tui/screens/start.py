@@ -39,7 +39,6 @@ _TITLE = Content.assemble(
 
 class StartScreen(Screen[None]):
     AUTO_FOCUS = "LessonList"
-    ALLOW_IN_MAXIMIZED_VIEW = "#title, KeyHints"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("tab", "app.focus_next", "next", tooltip="Go to the next panel or field"),
         Binding("b", "browse", "runs", tooltip="Browse the runs"),

@@ -3,7 +3,7 @@
 from textual.content import Content
 from textual.widget import Widget
 
-from tx_tui.tui.keys import own_keys
+from tx_tui.tui.keys import MINOR, own_keys
 from tx_tui.tui.phrases import joined
 
 
@@ -24,16 +24,20 @@ class KeyHints(Widget):
         active = {(node, binding.key) for node, binding, *_ in screen.active_bindings.values()}
         nodes = (screen.focused or screen).ancestors_with_self
         first: dict[str, str] = {}
+        minor: dict[str, str] = {}
         last: dict[str, str] = {}
         for node in [screen, *nodes] if self._screen_first else nodes:
             for key in own_keys(node):
                 # In a text field letters are typed, but the action may have another key.
                 usable = [binding for binding in key.bindings if (node, binding.key) in active]
                 if usable and key.binding.show:
-                    hints = last if node is self.app else first
+                    hints = (
+                        minor if key.binding.group is MINOR else last if node is self.app else first
+                    )
                     hints.setdefault(
                         key.binding.description.lower(), self.app.get_key_display(usable[0])
                     )
+        first |= minor
         while first and _line(first | last).cell_length > self.size.width:
             first.popitem()
         return _line(first | last)

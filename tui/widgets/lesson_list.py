@@ -35,6 +35,7 @@ class LessonList(Rows):
     The time is estimated from this machine's processor, for the preset that is chosen. It leaves
     out the download and the first tokenizing.
     """
+    ALLOW_MAXIMIZE = False
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "screen.start", "start", tooltip="Start training"),
         Binding("left", "screen.next_preset(-1)", show=False),

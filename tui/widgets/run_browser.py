@@ -17,7 +17,7 @@ from tx_tui.engine.run_folder import RunFolder
 from tx_tui.engine.runs import delete_run, rename_run
 from tx_tui.tui.app import TxTuiApp
 from tx_tui.tui.background import in_background
-from tx_tui.tui.phrases import age, muted, plain, score_label, state_label
+from tx_tui.tui.phrases import age, muted, plain, state_label
 from tx_tui.tui.run_listing import Listed, RunListing
 from tx_tui.tui.screens.dialogs import Choice, Choose, Prompt
 from tx_tui.tui.screens.resume import offer_resume
@@ -109,7 +109,7 @@ class RunBrowser(Vertical):
                 plain(f"+ {name}", "bold $accent") if name in self._marked else plain(name),
                 state_label(status.state),
                 plain(entry.config.task if entry.config else "unreadable"),
-                plain(score_label(entry.score, status.best_scores.get(entry.score))),
+                plain(entry.score),
                 muted(when or age(time.time() - entry.last_active)),
                 muted(decimal(entry.size, precision=0)),
             ]

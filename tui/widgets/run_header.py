@@ -4,6 +4,7 @@ from textual.content import Content
 from textual.geometry import Size
 from textual.widget import Widget
 
+from tx_tui.engine.api.narration import score_phrase
 from tx_tui.engine.config import RunConfig
 from tx_tui.engine.presets import task_info
 from tx_tui.engine.status import Status
@@ -14,7 +15,6 @@ from tx_tui.tui.phrases import (
     joined,
     muted,
     plain,
-    score_label,
     state_label,
 )
 
@@ -64,10 +64,12 @@ class RunHeader(Widget):
 
     def _scores(self) -> Content:
         """The latest validation, and the best one if that was another."""
-        latest = score_label(self._metric, self._score)
-        best = score_label(self._metric, self._status.best_scores.get(self._metric))
-        earlier = f" (best {best.split()[-1]})" if best and best != latest else ""
-        return Content.assemble((latest, "bold $accent"), muted(earlier if latest else ""))
+        if self._score is None:
+            return Content()
+        latest = score_phrase(self._metric, self._score)
+        best = score_phrase(self._metric, self._status.best_scores.get(self._metric, self._score))
+        earlier = f" (best {best.split()[-1]})" if best != latest else ""
+        return Content.assemble((latest, "bold $accent"), muted(earlier))
 
     def _progress(self, width: int) -> Content:
         status, activity = self._status, self._status.activity

@@ -1,0 +1,170 @@
+"""The installed command in a real pseudo-terminal."""
+
+import os
+import re
+import signal
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import pexpect
+import psutil
+import pyte
+import pytest
+
+from tests.tui.driving import PATIENCE_SECONDS, TINY
+from tx_tui.engine import lease
+from tx_tui.engine.logs.history import History
+from tx_tui.engine.runs import find_run, list_runs
+
+COMMAND = str(Path(sys.executable).with_name("tx-tui"))
+ENDLESS = ["train", "copy", "--name", "long", "--steps", "1000000"]
+ENDLESS += [word for setting in TINY.split() for word in ("--set", setting)]
+
+
+class Terminal:
+    def __init__(self, *arguments, size=(80, 24), command=COMMAND, **environment):
+        self._screen = pyte.Screen(*size)
+        self._stream = pyte.ByteStream(self._screen)
+        self.received = b""
+        environment = os.environ | {"TERM": "xterm-256color"} | environment
+        for name in "COLUMNS", "LINES":
+            environment.pop(name, None)
+        self.child = pexpect.spawn(command, list(arguments), dimensions=size[::-1], env=environment)
+        self.send = self.child.send
+
+    @property
+    def text(self):
+        return "\n".join(self._screen.display)
+
+    def read(self, timeout=0.05):
+        try:
+            data = self.child.read_nonblocking(1 << 16, timeout)
+        except (pexpect.TIMEOUT, pexpect.EOF):
+            return b""
+        self.received += data
+        self._stream.feed(data)
+        return data
+
+    def until(self, condition):
+        wait_for(condition, self.read, lambda: self.text)
+
+    def sees(self, *texts):
+        self.until(lambda: all(text in self.text for text in texts))
+
+    def ends(self):
+        self.until(lambda: not self.child.isalive())
+        while self.read():
+            pass
+        return self.child.exitstatus
+
+    def hang_up(self):
+        """As when the connection drops. Pexpect's own `close` would kill the process."""
+        nowhere = os.open(os.devnull, os.O_RDWR)
+        os.dup2(nowhere, self.child.child_fd)
+        os.close(nowhere)
+
+
+def wait_for(condition, pause=lambda: time.sleep(0.05), explain=str):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        assert time.monotonic() < deadline, f"it never came about:\n{explain()}"
+        pause()
+
+
+@pytest.fixture
+def terminal():
+    opened = []
+
+    def open_terminal(*arguments, **options):
+        opened.append(Terminal(*arguments, **options))
+        return opened[-1]
+
+    yield open_terminal
+    for one in opened:
+        if one.child.isalive():
+            one.child.kill(signal.SIGKILL)
+        one.child.close(force=True)
+    for run in list_runs():
+        if owner := lease.holder(run.lock_dir):
+            with suppress(psutil.Error):
+                psutil.Process(owner.pid).kill()
+
+
+def test_the_start_screen_needs_no_torch_and_is_silent_when_idle(terminal):
+    app = terminal(NO_COLOR="1")
+    app.sees("Multi30k", "✓ 2 layers", "q quit")
+    if sys.platform == "linux":
+        assert "libtorch" not in Path(f"/proc/{app.child.pid}/maps").read_text()
+
+    app.send("\t\t")  # into a field, where a cursor would blink
+    app.sees("f1 help")
+    app.until(lambda: not app.read(timeout=2.5))  # longer than any of the app's timers
+    assert not re.search(rb"\x1b\[[\d;]*\b[34]8;[25];", app.received), "a colour was sent"
+
+    app.send("\x11")
+    assert app.ends() == 0
+    assert b"\x1b[?1049l" in app.received
+
+
+def test_a_run_outlives_its_terminal_and_is_controlled_from_another(terminal):
+    first = terminal(*ENDLESS)
+    first.sees("long", "training", "Loss")
+    run = find_run("long")
+
+    # Nobody reads this terminal now, so it fills up and blocks.
+    step = run.status().step
+    wait_for(lambda: run.status().step > step + 200)
+    first.hang_up()
+    wait_for(lambda: not first.child.isalive())
+    assert lease.holder(run.lock_dir).pid != first.child.pid
+    step = run.status().step
+    wait_for(lambda: run.status().step > step)
+
+    second = terminal("open", "long", "--ascii")
+    second.sees("training", "Loss", "follows training")
+    second.send(" ")
+    second.sees("paused", "space continue")
+    second.send("i\x15dk 3 4\x7f7\r")  # in one burst, as over a slow link
+    second.sees("> dk 3 7")
+    assert second.received.isascii()
+    second.send("\x11")
+    assert second.ends() == 0
+    assert b"tx-tui open long" in second.received
+    assert run.status().state == "paused"
+
+    third = terminal("open", "long")
+    third.sees("paused")
+    third.send("k")
+    third.sees("stopped", "r resume")
+    history = History.of_run(run)
+    history.load()
+    steps = history.series["train/loss"].steps.tolist()
+    assert steps == list(range(1, run.status().step + 1))
+
+
+@pytest.mark.parametrize("ending", ["SIGTERM", "Ctrl+C"])
+def test_being_told_to_end_saves_and_stops(terminal, ending):
+    app = terminal(*ENDLESS)
+    app.sees("training")
+    run = find_run("long")
+    app.until(lambda: run.status().step > 0)
+    if ending == "SIGTERM":
+        app.child.kill(signal.SIGTERM)
+    else:
+        app.send("\x03")
+    assert app.ends() == 0
+    assert b"\x1b[?1049l" in app.received
+    assert b"tx-tui resume long" in app.received
+    assert run.status().state == "stopped"
+    assert run.checkpoints()[-1].step == run.status().step
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere only SIGHUP tells of the loss")
+def test_the_app_ends_when_its_terminal_goes_without_a_signal(terminal):
+    # The shell leads the session, so the hang-up signal goes to it alone, and it ignores it.
+    shell = terminal("-c", 'trap "" HUP; "$0"; true', COMMAND, command="/bin/sh")
+    shell.sees("Multi30k")
+    shell.hang_up()
+    wait_for(lambda: not shell.child.isalive())

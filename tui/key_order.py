@@ -1,0 +1,54 @@
+"""Keys take effect in the order they were typed, even when a slow link delivers them in a burst."""
+
+from collections import deque
+from dataclasses import dataclass
+
+from textual import events, on
+from textual.app import App
+from textual.message import Message
+from textual.timer import Timer
+
+_PATIENCE_SECONDS = 0.5  # a key can close the very widget that was to report on it
+
+
+@dataclass
+class _Handled(Message):
+    event: events.Event
+
+
+class KeysInOrder(App[None]):
+    """Textual hands out a key while the binding of the one before it is still on its way.
+
+    The letters after an `i` would then act as commands, as the field lacks the focus yet.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._typed: deque[events.Event] = deque()
+        self._patience: Timer | None = None
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            self._typed.append(event)
+            if len(self._typed) == 1:
+                await self._hand_out()
+        else:
+            await super().on_event(event)
+
+    async def _hand_out(self) -> None:
+        event, target = self._typed[0], self.focused or self.screen
+        await super().on_event(event)
+        # This follows the key through the same queues, and so gets here after its binding has run.
+        target.post_message(_Handled(event))
+        self._patience = self.set_timer(_PATIENCE_SECONDS, lambda: self._move_on(event))
+
+    @on(_Handled)
+    def _after_focus_changes(self, message: _Handled) -> None:
+        self.call_later(self._move_on, message.event)
+
+    async def _move_on(self, handled: events.Event) -> None:
+        if self._patience and self._typed and self._typed[0] is handled:
+            self._patience.stop()
+            self._typed.popleft()
+            if self._typed:
+                await self._hand_out()
