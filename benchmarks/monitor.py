@@ -45,6 +45,8 @@ class Bench:
             "COLORTERM": "truecolor",
             "XDG_STATE_HOME": str(scratch / "state"),
         }
+        # An installed package has its bytecode, as the peers do.
+        self.environment.pop("PYTHONDONTWRITEBYTECODE", None)
 
     def start(self, *command: object) -> Terminal:
         return Terminal(command, self.environment)

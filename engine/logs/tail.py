@@ -5,7 +5,7 @@ from typing import BinaryIO, NamedTuple
 
 from tx_tui.corpora.limits import MAX_LINE_CHARACTERS
 
-CHUNK_BYTES = 1 << 20  # some tens of milliseconds of parsing
+CHUNK_BYTES = 1 << 18  # some ten milliseconds of parsing
 _WITNESS_BYTES = 4096
 
 

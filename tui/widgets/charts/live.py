@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 
+from textual.geometry import Size
 from textual.message import Message
 
 from tx_tui.engine.logs.history import History
@@ -13,7 +14,8 @@ POLL_SECONDS = 0.5
 # An engine in this process waits while a frame is drawn. Textual's painting adds about half.
 _DRAWING_SHARE = 0.02
 _CELLS_PER_SECOND = 3000  # some 20 kB to the terminal
-_LOADING_FRAME_SECONDS = 1.0
+_LOADING_DRAWING_SHARE = 0.05
+_FIRST_FRAME_SECONDS = 0.6  # most logs have loaded by then, and are drawn only once
 
 
 class LiveSurface(Surface):
@@ -27,6 +29,7 @@ class LiveSurface(Surface):
         self.histories = list(histories)
         self._announced: tuple[list[int], bool] | None = None
         self._stale = False
+        self._drawn_size = Size()
         self._next_frame = 0.0
 
     @property
@@ -43,16 +46,18 @@ class LiveSurface(Surface):
         started = time.thread_time()
         changed_cells = self.show(self.draw()) * self.size.width
         cost = time.thread_time() - started
-        pause = max(cost / _DRAWING_SHARE, changed_cells / _CELLS_PER_SECOND)
-        self._next_frame = time.monotonic() + (pause if self.caught_up else _LOADING_FRAME_SECONDS)
-        self._stale = False
+        share = _DRAWING_SHARE if self.caught_up else _LOADING_DRAWING_SHARE
+        self._next_frame = time.monotonic() + max(cost / share, changed_cells / _CELLS_PER_SECOND)
+        self._stale, self._drawn_size = False, self.size
 
     def on_mount(self) -> None:
+        self._next_frame = time.monotonic() + _FIRST_FRAME_SECONDS
         self._follow()
         self.set_interval(POLL_SECONDS, self._tick)
 
     def on_resize(self) -> None:
-        self.redraw()
+        if self.size != self._drawn_size and (self.caught_up or self._drawn_size):
+            self.redraw()
 
     def _tick(self) -> None:
         if self.caught_up:  # else `_follow` is calling itself
@@ -60,7 +65,7 @@ class LiveSurface(Surface):
 
     def _follow(self) -> None:
         loading = [history for history in self.histories if not history.caught_up]
-        deadline = time.monotonic() + 0.05
+        deadline = time.monotonic() + 0.01
         for history in loading or self.histories:
             history.poll()
             if loading and time.monotonic() > deadline:

@@ -27,6 +27,11 @@ class Trace:
     def outline(self) -> tuple[Integers, Floats]:
         """A line through each column's lowest and highest value, so that no spike is lost."""
         rising = np.diff(self.means, append=self.means[-1:]) > 0
+        # In a band of noise the line goes up one column and down the next, which halves the dots.
+        overlap = np.minimum(self.highs[1:], self.highs[:-1]) > np.maximum(
+            self.lows[1:], self.lows[:-1]
+        )
+        rising[1:] = np.where(overlap, self.columns[1:] % 2 == 0, rising[1:])
         pairs = np.where(rising, [self.lows, self.highs], [self.highs, self.lows])
         return self.columns.repeat(2), pairs.T.ravel()
 
