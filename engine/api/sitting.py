@@ -13,7 +13,7 @@ from tx_tui.engine.launch import EngineThread, claim, spawn
 from tx_tui.engine.lease import Lease
 from tx_tui.engine.run_folder import RunFolder
 from tx_tui.engine.runs import check_new_name, create_run, delete_run, find_run
-from tx_tui.engine.settings import build_config
+from tx_tui.engine.settings import build_config, with_changes
 from tx_tui.engine.status import Status
 
 _POLL_SECONDS = 0.1
@@ -23,7 +23,7 @@ def _check_device(device: str) -> None:
     if device not in ("auto", "cpu"):  # those two are always there, and asking costs seconds
         from tx_tui.engine.training.device import choose_hardware
 
-        choose_hardware(device, "auto")
+        choose_hardware(device)
 
 
 def claim_new(
@@ -51,6 +51,8 @@ def claim_earlier(
     nproc: int | None,
 ) -> tuple[RunFolder, Lease]:
     run = find_run(target if isinstance(target, str) else Path(target))
+    if device is not None:
+        _check_device(with_changes(run.config(), {"device": device}).device)
     return run, claim(run, steps=steps, lr_factor=lr_factor, device=device, nproc=nproc)
 
 

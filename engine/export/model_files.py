@@ -1,5 +1,6 @@
 """Weights, tokenizer and generation settings, as `from_pretrained` expects them."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,6 +24,8 @@ def write_model(task: AnyTask, model: nn.Module, folder: Path, beam: int) -> Non
         stock.generation_config = _generation_config(context, beam)
     with _without_progress_bars():
         stock.save_pretrained(folder)
+    for weights in folder.glob("*.safetensors"):  # written for the owner alone, whatever the umask
+        shutil.copymode(folder / "config.json", weights)
     tokenizer = _tokenizer(task.tokenizer.backend, context, stock.config.is_encoder_decoder)
     tokenizer.save_pretrained(folder)
 

@@ -38,11 +38,10 @@ def _from_stdin(encoding: str) -> Iterator[list[str]]:
         try:
             decoded = decoder.decode(chunk, final=at_end)
         except UnicodeError as error:
-            line = done + 1 + chunk[: getattr(error, "start", 0)].count(b"\n")
-            raise UserError(
-                f"Line {line} of stdin is not {encoding}. "
-                "Name its encoding with --encoding, such as cp1252 or utf-16."
-            ) from None
+            before = chunk[: getattr(error, "start", 0)].count(b"\n")
+            raise _misread(done + before + 1, encoding) from None
+        if "\0" in decoded:  # as UTF-16 without a BOM has
+            raise _misread(done + decoded.partition("\0")[0].count("\n") + 1, encoding)
         *lines, unfinished = (unfinished + decoded.replace("\ufeff", "")).split("\n")
         if at_end and unfinished:
             lines.append(unfinished)
@@ -53,3 +52,10 @@ def _from_stdin(encoding: str) -> Iterator[list[str]]:
             raise UserError(
                 f"Line {done + 1} has over {MAX_LINE_CHARACTERS:,} characters. Break it up."
             )
+
+
+def _misread(line: int, encoding: str) -> UserError:
+    return UserError(
+        f"Line {line} of stdin is not {encoding} text. "
+        "Name its encoding with --encoding, such as cp1252 or utf-16."
+    )

@@ -145,7 +145,7 @@ def pca(
     with _asking(run, step) as model:
         projection = model.pca(words)
     if as_json:
-        say_json(projection)
+        say_json({"points": projection.points, "explained": projection.explained})
     elif projection.points:
         heading = ["", *map("{} ({:.0%})".format, "xy", projection.explained)]
         say_table([heading, *([p.token, f"{p.x: .3f}", f"{p.y: .3f}"] for p in projection.points)])

@@ -1,12 +1,23 @@
 """`eval` and `export`."""
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
 from tx_tui.engine.api.defaults import BEAM
 from tx_tui.tui.cli import options
 from tx_tui.tui.cli.output import note, say, say_json, say_table
+
+if TYPE_CHECKING:
+    from tx_tui.engine import Model
+
+
+def _load_run(name: str, step: int | None) -> "Model":
+    """Not a pretrained model, which would be downloaded only to be refused."""
+    from tx_tui.engine import load
+    from tx_tui.engine.runs import find_run
+
+    return load(find_run(name).path, step=step)
 
 
 def evaluate(
@@ -19,12 +30,11 @@ def evaluate(
     as_json: options.Json = False,
 ) -> None:
     """Score a run on the whole of a held-out split."""
-    from tx_tui.engine import load
     from tx_tui.engine.api.narration import score_phrase
     from tx_tui.tui.cli.bar import progress
 
     with progress() as report:
-        result = load(run, step=step).evaluate(split, beam=beam, progress=report)
+        result = _load_run(run, step).evaluate(split, beam=beam, progress=report)
     if as_json:
         say_json(result)
         return
@@ -44,11 +54,10 @@ def export(
     step: options.Step = None,
 ) -> None:
     """Write a folder that stock transformers loads."""
-    from tx_tui.engine import load
     from tx_tui.engine.export.destination import free_folder
 
     free_folder(folder)  # before the seconds that loading takes
-    model = load(run, step=step)
+    model = _load_run(run, step)
     written = model.export_embeddings(folder) if embeddings else model.export(folder)
     note(f"Exported step {model.step:,} of {model.name}.")
     say(str(written))

@@ -2,8 +2,8 @@
 
 import csv
 import sys
-import time
 from collections.abc import Iterator
+from time import sleep
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -94,7 +94,7 @@ def metrics(
         if not follow:
             break
         sys.stdout.flush()
-        time.sleep(_FOLLOW_SECONDS)
+        sleep(_FOLLOW_SECONDS)
     for history in histories:
         if history.damage:
             note(f"{history.name}: {history.damage}")
