@@ -78,6 +78,10 @@ def test_wrapping_loses_no_word(words, width):
     assert " ".join(plain(cells.flow([Text(word) for word in words], width))).split() == words
 
 
+def test_a_word_longer_than_the_line_is_folded_not_cut():
+    assert plain(cells.prose("漢字かな交じり文 x", 7)) == ["漢字か", "な交じ", "り文 x"]
+
+
 def test_a_gloss_stands_under_its_word():
     pairs = [(Text("漢字"), Text("1")), (Text("a"), Text("222")), (Text("bb"), Text("3"))]
     assert plain(cells.interlinear(pairs, 9)) == ["漢字 a", "1    222", "bb", "3"]

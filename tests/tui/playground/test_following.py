@@ -7,7 +7,7 @@ from tests.tui.playground.fakes import filled
 from tests.tui.playground.stage import visit
 from tx_tui.engine import queries as q
 from tx_tui.engine.checkpoint_index import RECORD, Checkpoint, checkpoint_path
-from tx_tui.engine.status import Status
+from tx_tui.engine.status import Activity, Status
 from tx_tui.tui.widgets.playground import source
 from tx_tui.tui.widgets.playground.guesses import probability
 
@@ -87,16 +87,17 @@ async def test_no_checkpoint_is_loaded_for_a_history_while_the_run_trains(masked
         assert list(visitor.playground.view.own.past) == [20]
 
 
-def interval(costs):
+def interval(costs, activity=None):
     """Seconds until the question is due again, after answers that took `costs`."""
     pace, now = source.Pace(), 0.0
     for cost in costs:
         pace.asked(now)
-        pace.answered(now := now + cost, Status())
+        pace.answered(now := now + cost, Status(state="training", activity=activity))
     return next(tenths / 10 for tenths in range(9999) if pace.due(now + tenths / 10 + 1e-9))
 
 
 def test_dear_questions_are_repeated_more_seldom():
     assert interval([0.02] * 3) == 1.5
     assert 0.6 / interval([0.6] * 3) == pytest.approx(0.03, abs=0.002)
-    assert interval([0.02, 0.02, 9.0]) == interval([9.0]) == 1.5
+    assert interval([0.02, 0.02, 9.0]) == interval([9.0, 9.0]) == 1.5
+    assert interval([9.0] * 3, Activity("Validating")) == 1.5

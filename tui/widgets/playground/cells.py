@@ -2,9 +2,10 @@
 
 import unicodedata
 from collections.abc import Sequence
+from itertools import accumulate
 
 import regex
-from rich.cells import cell_len
+from rich.cells import cell_len, chop_cells
 from rich.style import Style
 from rich.text import Text
 
@@ -61,11 +62,19 @@ def break_rows(widths: Sequence[int], width: int, gap: int = 1) -> list[range]:
     return [*rows, range(start, len(widths))] if widths else []
 
 
+def fold(text: Text, width: int) -> list[Text]:
+    """A word that is too long for a line, in parts; a script without spaces has many such."""
+    if text.cell_len <= width:
+        return [text]
+    ends = accumulate(len(part) for part in chop_cells(text.plain, width)[:-1])
+    return [clip(part, width) for part in text.divide(ends)]
+
+
 def flow(words: Sequence[Text], width: int, lead: Text | None = None, gap: int = 1) -> list[Text]:
     """Words wrapped into lines, with a hanging indent after `lead`."""
     lead = clip(lead or Text(), width // 2)
     room = width - lead.cell_len
-    words = [clip(word, room) for word in words] or [Text()]
+    words = [part for word in words for part in fold(word, room)] or [Text()]
     return [
         Text.assemble(
             " " * lead.cell_len if number else lead,

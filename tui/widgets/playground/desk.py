@@ -64,6 +64,7 @@ class Desk:
 
     def follow(self, status: Status) -> None:
         before, self.status = self.status, status
+        self._pace.observe(status)
         if before is None or self.replay_step is not None or self.frozen:
             return
         view = self.view

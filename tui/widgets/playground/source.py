@@ -1,6 +1,5 @@
 """One model that the playground asks, and how often it may be asked while it trains."""
 
-import statistics
 import time
 from collections import deque
 from collections.abc import Callable
@@ -48,8 +47,9 @@ class Pace:
     """When the pinned question is due again: the dearer its answers, the more seldom."""
 
     def __init__(self) -> None:
-        self._asked = self._answered = 0.0
-        self._costs = deque([0.0], maxlen=3)
+        self._asked: float | None = None
+        self._answered = 0.0
+        self.restart()
 
     def restart(self) -> None:
         self._costs = deque([0.0], maxlen=3)
@@ -57,13 +57,17 @@ class Pace:
     def asked(self, now: float) -> None:
         self._asked = now
 
+    def observe(self, status: Status) -> None:
+        """An answer that waits for other work, such as validation, says nothing of its cost."""
+        if status.activity or status.state != "training":
+            self._asked = None
+
     def answered(self, now: float, status: Status) -> None:
-        # On average half a step and half a poll pass in waiting, which costs training nothing.
-        step_seconds = (status.eta_seconds or 0) / max(1, status.steps - status.step)
-        self._costs.append(now - self._asked - (step_seconds + POLL_SECONDS) / 2)
+        self.observe(status)
+        if self._asked is not None:
+            self._costs.append(now - self._asked - POLL_SECONDS)
         self._answered = now
 
     def due(self, now: float) -> bool:
-        # The median, since one answer that had to wait for a validation says nothing of its cost.
-        cost = statistics.median_low(self._costs)
-        return now - self._answered >= max(FOLLOW_SECONDS, cost / SHARE_OF_TRAINING)
+        # Every answer waits for a step to end as well; the quickest has waited least.
+        return now - self._answered >= max(FOLLOW_SECONDS, min(self._costs) / SHARE_OF_TRAINING)

@@ -32,7 +32,8 @@ def draw_surprises(
     for index, word in enumerate(answer.words):
         share = word.bits / FULL_BITS
         here = CURSOR + ANCHOR if index == cursor else None
-        text = Text(shown(word.word), (here or ink.tint(share**3 * 0.6, ink.ember)) + picks(index))
+        style = (here or ink.tint(share**3 * 0.6, ink.ember)) + picks(index)
+        text = clip(Text(shown(word.word), style), width)
         bits = Text(
             f"{'~' * bool(word.ending)}{word.bits:.0f}", ink.muted + ANCHOR if here else ink.muted
         )

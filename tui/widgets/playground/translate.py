@@ -9,7 +9,7 @@ from rich.text import Text
 from textual.binding import BindingType
 
 from tx_tui.engine.queries import Hypothesis, Query, Translate, Translated
-from tx_tui.tui.widgets.playground.cells import clip, flow, interlinear, prose, shown
+from tx_tui.tui.widgets.playground.cells import clip, flow, fold, interlinear, prose, shown
 from tx_tui.tui.widgets.playground.field import Pin
 from tx_tui.tui.widgets.playground.ink import BOLD, Ink
 from tx_tui.tui.widgets.playground.view import Side, View, key
@@ -46,11 +46,11 @@ def versions(past: Mapping[int, Translated]) -> list[tuple[int, str]]:
 def _confidences(best: Hypothesis, width: int, ink: Ink) -> list[Text]:
     pairs = []
     for word in best.words:
-        text = Text(shown(word.token), BOLD)
         style = ink.good if word.p >= 0.6 else ink.warning if word.p >= 0.3 else ink.bad
-        gloss = Text(f"{min(99, word.p * 100):.0f}", style)
-        gloss.append(ink.bar(word.p, max(0, text.cell_len - len(gloss)), style))
-        pairs.append((text, gloss))
+        for text in fold(Text(shown(word.token), BOLD), width):
+            gloss = Text(f"{min(99, word.p * 100):.0f}", style)
+            gloss.append(ink.bar(word.p, max(0, text.cell_len - len(gloss)), style))
+            pairs.append((text, gloss))
     lines = interlinear(pairs, width) or prose("(an empty translation)", width, ink.muted)
     if not best.finished:
         lines += prose("The length limit came before the model ended.", width, ink.warning)
