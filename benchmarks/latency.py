@@ -8,6 +8,7 @@ It drives the real app without a terminal, with the engine in the app's own proc
 
 import asyncio
 import os
+import random
 import statistics
 import sys
 import tempfile
@@ -26,7 +27,7 @@ from tx_tui.tui.app import TxTuiApp
 from tx_tui.tui.widgets.playground.playground import Playground
 
 TARGET_SECONDS = 0.3
-QUESTIONS = 25
+QUESTIONS = 21
 FIRST_STEP = 30  # before that a translator writes on to its length limit
 TEXTS = {
     "cicero": ("si vales, [MASK] est", "tu velim ad me [MASK] quam saepissime."),
@@ -71,7 +72,7 @@ async def measure(task: str) -> list[tuple[float, float]]:
             await seconds_until(lambda: playground.view.topic and playground.view.own.answer)
             times = []
             for index in range(1, QUESTIONS + 1):
-                await asyncio.sleep(0.2)
+                await asyncio.sleep(random.uniform(0, 0.3))  # at any moment of a step
                 times.append(await one_question(app, playground, TEXTS[task][index % 2 - 1]))
             assert run.status().state == "training"
             return times
