@@ -12,7 +12,7 @@ def clarity(head: AttentionMap) -> float:
     """High when each token looks sharply at a token of its own, other than itself."""
     peaks: dict[int, float] = {}
     for at, row in enumerate(head.weights):
-        column = max(range(len(row)), key=row.__getitem__)
+        column = row.index(max(row))
         worth = row[column] / (3 if head.kind != "cross" and column == at else 1)
         peaks[column] = max(peaks.get(column, 0.0), worth)
     return sum(peaks.values()) / len(head.weights)

@@ -127,10 +127,10 @@ def draw_thumbnail(weights: Matrix, width: int, height: int, ink: Ink) -> list[T
             for row in _shrink(weights, height, width)
         ]
     colours = [
-        [ink.warmth(0.03 + 0.97 * weight).rich_color for weight in row]
+        [ink.tint(0.02 + 0.98 * weight).bgcolor for weight in row]
         for row in _shrink(weights, 2 * height, width)
     ]
     return [
-        Text.assemble(*(("▀", Style(color=a, bgcolor=b)) for a, b in zip(up, down, strict=True)))
+        Text.assemble(*(("▀", Style.from_color(a, b)) for a, b in zip(up, down, strict=True)))
         for up, down in zip(colours[::2], colours[1::2], strict=True)
     ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import ClassVar
 
 from rich.style import Style
@@ -16,6 +17,7 @@ from tx_tui.tui.widgets.playground.cells import clip, flow, shown
 ANCHOR = Style(meta={"anchor": True})
 CURSOR = Style(reverse=True, bold=True)
 BOLD = Style(bold=True)
+_TINTS = 32
 
 
 @dataclass(frozen=True)
@@ -82,21 +84,11 @@ class Ink:
     def shade(self, share: float) -> str:
         return _step(self.glyph(" ░▒▓█", " .:+*#@"), _unit(share) ** 0.5)
 
-    def warmth(self, share: float, hue: Color | None = None) -> Color:
-        """From the paper's colour through the hue to nearly the pen's, so lightness tells too."""
-        hue, amount = hue or self.heat, _unit(share) ** 0.6
-        if amount < 0.75:
-            return self.paper.blend(hue, amount / 0.75)
-        return hue.blend(self.pen, (amount - 0.75) * 2)
-
     def tint(self, share: float, hue: Color | None = None) -> Style:
         """A background for a value, and writing that can be read on it."""
         if not self.blends:
-            return Style()
-        ground = self.warmth(share, hue)
-        return Style(color="#000000" if ground.brightness > 0.5 else "#ffffff") + Style(
-            bgcolor=ground.rich_color
-        )
+            return Style.null()
+        return _tint(self.paper, hue or self.heat, self.pen, round(_unit(share) ** 0.6 * _TINTS))
 
     def rule(self, title: str, width: int) -> Text:
         heading = clip(Text(shown(title) + " ", self.muted), width)
@@ -122,3 +114,13 @@ def _unit(share: float) -> float:
 
 def _step(ramp: str, share: float) -> str:
     return ramp[round(_unit(share) * (len(ramp) - 1))]
+
+
+@lru_cache(1024)
+def _tint(paper: Color, hue: Color, pen: Color, level: int) -> Style:
+    """From the paper's colour through the hue towards the pen's, so that lightness tells too."""
+    amount = level / _TINTS
+    ground = paper.blend(hue, amount / 0.75) if amount < 0.75 else hue.blend(pen, amount * 2 - 1.5)
+    return Style(
+        color="#000000" if ground.brightness > 0.5 else "#ffffff", bgcolor=ground.rich_color
+    )

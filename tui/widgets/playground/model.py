@@ -6,10 +6,15 @@ from rich.style import Style
 from rich.text import Text
 from textual.binding import BindingType
 
-from tx_tui.engine.queries import Describe, Description, Query
+from tx_tui.engine.queries import Describe, Description, Layer, Query
 from tx_tui.tui.widgets.playground.cells import clip, flow, label, percent, widest
 from tx_tui.tui.widgets.playground.ink import BOLD, Ink
 from tx_tui.tui.widgets.playground.view import Side, View, key
+
+
+def _name(layer: Layer) -> str:
+    """Blocks count from 1, as the attention view's layers do."""
+    return f"block {int(layer.name) + 1}" if layer.name.isdecimal() else layer.name
 
 
 def _shape(shape: tuple[int, ...] | None, ink: Ink) -> str:
@@ -20,10 +25,7 @@ def draw_model(model: Description, levels: int, width: int, ink: Ink) -> list[Te
     top = min((layer.depth for layer in model.layers), default=0)
     layers = [layer for layer in model.layers if layer.depth - top < levels]
     indent = "  " if width >= 60 else " "
-    names = [
-        indent * (layer.depth - top) + "block " * layer.name.isdigit() + layer.name
-        for layer in layers
-    ]
+    names = [indent * (layer.depth - top) + _name(layer) for layer in layers]
     counts = ["tied" if layer.shared else f"{layer.parameters:,}" for layer in layers]
     shapes = [_shape(layer.shape, ink) for layer in layers]
     count_width, shape_width = max(6, widest(counts, 14)), max(6, widest(shapes, 18))
