@@ -27,7 +27,8 @@ def stock_model(model: nn.Module, config: ModelConfig) -> transformers.PreTraine
     with torch.random.fork_rng(devices=[]), torch.no_grad():
         stock, weights = _CONVERTERS[config.architecture](model, config)
         stock.load_state_dict(weights)
-    return stock.eval()
+    stock.eval()
+    return stock
 
 
 def _renamed(module: nn.Module, prefix: str, names: Mapping[str, str]) -> Weights:

@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, TypeVar
@@ -81,7 +81,7 @@ def translate(
             return model.translate(line, beam=beam)
 
         for batch in lines:
-            written = None
+            written: Sequence[str | None] = []
             if len(batch) > 1:
                 with suppress(UserError):  # one by one, then, to find the line
                     written = model.translate(batch.values(), beam=beam)

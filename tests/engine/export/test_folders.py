@@ -93,8 +93,9 @@ def test_stock_transformers_gives_our_ids_logits_and_answers(home, tmp_path, cap
 def test_an_export_can_be_questioned_like_any_pretrained_model(home, tmp_path):
     own = load(small_run("fable", home))
     theirs = load(f"hf:{own.export(tmp_path / 'out')}")
-    (ours,), (other,) = (model.fill_mask("leo [MASK], in silva.", top=1) for model in (own, theirs))
-    assert (other[0].token, other[0].p) == (ours[0].token, pytest.approx(ours[0].p, abs=1e-4))
+    ((best,),) = own.fill_mask("leo [MASK], in silva.", top=1)
+    (others,) = theirs.fill_mask("leo [MASK], in silva.", top=50)  # word pieces among them
+    assert {each.token: each.p for each in others}[best.token] == pytest.approx(best.p, abs=1e-4)
     with pytest.raises(UserError, match="only a run"):
         theirs.evaluate()
 

@@ -1,0 +1,94 @@
+"""The manual's examples run, page by page and in order, with a tiny model and few steps."""
+
+import itertools
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from tests.cli.small_runs import TINY
+from tx_tui.engine.api import sitting
+from tx_tui.engine.launch import claim, stop_run
+from tx_tui.engine.runs import list_runs
+from tx_tui.engine.settings import build_config
+from tx_tui.tui.cli.main import run
+
+ROOT = Path(__file__).resolve().parents[2]
+STEPS = 2
+PYTHON_PAGES = ("api.md", "export.md")
+# What needs other hardware or a download is only checked for its options.
+ELSEWHERE = re.compile(r"cuda|mps|--nproc|hf:|hub:|https?:|--install-completion")
+DOWNLOADED = re.compile(r"cicero|mlm|atticus|multi30k|train translate(?!.*numbers)")
+
+
+def examples(page):
+    """Each is the arguments of a command, or Python source."""
+    for language, block in re.findall(
+        r"^```(\w*)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S
+    ):
+        if language == "python" and page.name in PYTHON_PAGES:
+            yield block
+        elif language == "sh":
+            for line in re.findall(r"^(?:\S*/)?tx-tui( .*|$)", block.replace("\\\n", " "), re.M):
+                words = shlex.split(line, comments=True)
+                yield list(itertools.takewhile(lambda word: word not in (">", "|", "&"), words))
+
+
+PAGES = [
+    page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if [*examples(page)]
+]
+
+
+@pytest.fixture
+def shortened(monkeypatch):
+    def small_config(task, preset, changes):
+        as_written = build_config(task, preset, changes)
+        short = {"steps": STEPS, "minutes": 0, "validations": 1, "validation_size": 8}
+        if as_written.data.source == "cicero":  # all his works take ten times as long to prepare
+            short["data"] = "atticus"
+        return build_config(task, preset, {**changes, **TINY, **short})
+
+    def short_claim(folder, steps=None, **options):
+        return claim(folder, steps=steps and folder.status().step + STEPS, **options)
+
+    monkeypatch.setattr(sitting, "build_config", small_config)
+    monkeypatch.setattr(sitting, "claim", short_claim)
+    yield
+    for folder in list_runs():
+        stop_run(folder)
+
+
+@pytest.fixture
+def no_app(monkeypatch):
+    """The app has tests of its own. Here, what it would show must be readable."""
+
+    def read(histories, **_):
+        for history in histories:
+            history.load()
+
+    monkeypatch.setattr("tx_tui.tui.cli.screen.has_screen", lambda: True)
+    monkeypatch.setattr("tx_tui.tui.cli.training.has_screen", lambda: False)
+    monkeypatch.setattr("tx_tui.tui.app.run_app", read)
+
+
+def test_the_examples_are_found():
+    assert {"api.md", "commands.md", "export.md"} <= {page.name for page in PAGES}
+    assert ["translate", "first", "3 5 7", "--beam", "1"] in examples(ROOT / "docs/commands.md")
+
+
+@pytest.mark.filterwarnings("ignore::tx_tui.engine.UnknownWordWarning")
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_page_runs(page, request, shortened, no_app, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    variables = {}
+    for example in examples(page):
+        text = example if isinstance(example, str) else " ".join(example)
+        if DOWNLOADED.search(text):
+            request.getfixturevalue("mirror")
+        if isinstance(example, str):
+            exec(compile(example, page.name, "exec"), variables)
+        else:
+            capsys.readouterr()
+            code = run(example + ["--help"] * bool(ELSEWHERE.search(text)))
+            assert code == 0, f"tx-tui {text}: {capsys.readouterr().err}"
