@@ -1,13 +1,13 @@
 """The app: which screen opens first, the keys that work everywhere, and how it ends."""
 
 import asyncio
+import gc
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from textual import events
-from textual.app import SystemCommand
 from textual.binding import Binding, BindingType
 from textual.filter import LineFilter, NoColor
 from textual.screen import Screen
@@ -22,17 +22,21 @@ from tx_tui.tui import themes
 from tx_tui.tui.ascii import AsciiFilter
 from tx_tui.tui.host import Host
 from tx_tui.tui.key_order import KeysInOrder
-from tx_tui.tui.keys import MINOR, own_keys, shown_nodes
+from tx_tui.tui.keys import MINOR
+from tx_tui.tui.palette import KeyCommands
 from tx_tui.tui.signals import guard
 
 if TYPE_CHECKING:
     from tx_tui.engine.logs.history import History
+
+_STARTING_SECONDS = 1
 
 
 class TxTuiApp(KeysInOrder):
     """Screens are imported when they are first shown, which keeps the first paint quick."""
 
     TITLE = "tx-tui"
+    COMMANDS = {KeyCommands}  # noqa: RUF012
     CSS_PATH = "app.tcss"
     ESCAPE_TO_MINIMIZE = False  # Esc first leaves a text field; `back` minimises after that
     ALLOW_IN_MAXIMIZED_VIEW = "#title, RunHeader, KeyHints"
@@ -77,6 +81,9 @@ class TxTuiApp(KeysInOrder):
         self._pretrained = pretrained
         self.register_theme(themes.DARK)
         self.register_theme(themes.LIGHT)
+        # Assigning a theme would have every stylesheet parsed twice before the first paint.
+        self.set_reactive(TxTuiApp.theme, themes.DARK.name)
+        self.stylesheet.set_variables(self.get_css_variables())
         self.theme = themes.remembered_theme().name
 
     def on_mount(self) -> None:
@@ -126,18 +133,12 @@ class TxTuiApp(KeysInOrder):
         return super().get_key_display(binding)
 
     def notify(self, message: str, **options: Any) -> None:
-        super().notify(printable(message), **options | {"markup": False})
+        options["markup"] = False
+        super().notify(printable(message), **options)
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
         if isinstance(event.widget, Input):
             event.widget.cursor_blink = False  # an idle app writes nothing to the terminal
-
-    def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
-        keys = (key for node in shown_nodes(screen) for key in own_keys(node))
-        for meaning, key in {key.meaning: key for key in keys}.items():
-            if key.binding.action != "command_palette":
-                yield SystemCommand(meaning[0].upper() + meaning[1:], key.label, key.press)
-        yield from getattr(screen, "palette_commands", list)()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "maximize" or _panel_around(self.screen.focused) is not None
@@ -219,12 +220,15 @@ def run_app(
     ascii_only: bool = False,
 ) -> None:
     """Trains a claimed run, or shows runs, logs or a pretrained model, or else the start screen."""
+    gc.disable()  # starting makes many objects and little garbage
     app = TxTuiApp(train=train, histories=histories, pretrained=pretrained, ascii_only=ascii_only)
     loop = asyncio.new_event_loop()
+    loop.call_later(_STARTING_SECONDS, gc.enable)
     guard(app.host, lambda: loop.call_soon_threadsafe(app.exit))
     try:
         app.run(loop=loop)
     finally:
+        gc.enable()
         if app.host.training:
             print("Saving...", file=sys.stderr)
         app.host.close()  # after a crash of the screen too, training goes on

@@ -7,6 +7,7 @@ from textual.actions import parse
 from textual.binding import Binding
 from textual.dom import DOMNode
 from textual.screen import Screen
+from textual.widgets import Input
 
 MINOR = Binding.Group("minor")
 """Keys that are hinted at only if the others leave room."""
@@ -27,7 +28,8 @@ class Key(NamedTuple):
 
     @property
     def meaning(self) -> str:
-        return self.binding.tooltip or self.binding.description
+        text = self.binding.tooltip or self.binding.description
+        return text[0].upper() + text[1:]
 
     async def press(self) -> None:
         await self.node.app.run_action(self.binding.action, self.node)
@@ -52,10 +54,11 @@ def own_keys(node: DOMNode) -> list[Key]:
 
 
 def shown_nodes(screen: Screen[object]) -> Iterator[DOMNode]:
-    """The screen, its visible widgets, then the app."""
+    """The screen, its visible widgets, then the app. A field's keys are of use only in it."""
 
     def walk(node: DOMNode) -> Iterator[DOMNode]:
-        yield node
+        if not isinstance(node, Input) or node.has_focus:
+            yield node
         for child in node.displayed_children:
             yield from walk(child)
 

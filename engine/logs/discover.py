@@ -94,7 +94,7 @@ def _of_file(path: Path) -> _Found:
     if is_event_file(path.name) or b"brain.Event:" in sample[:64]:
         return _Found(path, TensorBoardLog(path))
     text = sample.decode("utf-8-sig", errors="replace")
-    records = [record for line in text.split("\n", 200)[:200] if (record := parse_object(line))]
+    records = [record for line in text.splitlines()[:200] if (record := parse_object(line))]
     if '"log_history"' in text or path.name == TRAINER_STATE:
         return _Found(path, TrainerStateLog(path))
     if any(record.get("event") == "metrics" and "values" in record for record in records):
@@ -105,6 +105,8 @@ def _of_file(path: Path) -> _Found:
         return _Found(path, CsvLog(path))
     if not text.strip():
         raise UserError(f"{path} is empty. Open it once its first line has been written.")
+    if text.lstrip().startswith("[") and not records:
+        raise UserError(f"{path} is one JSON list. Save it as JSON Lines, one object a line.")
     if "\x00" in text:
         raise UserError(f"{path} is not UTF-8 text. tx-tui reads {_KINDS}.")
     raise UserError(f"{path} has no column named step. tx-tui reads {_KINDS}.")

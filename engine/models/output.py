@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+IGNORED = -100  # a target that adds nothing to the loss; torch has the same
 _CHUNK_SCORES = 2**20  # so many stay in a CPU's cache
 
 
@@ -46,20 +47,23 @@ class _ChunkedLoss(torch.autograd.Function):
         ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, targets: Tensor, smoothing: float
     ) -> Tensor:
         size = len(weight)
-        rows = max(128, _CHUNK_SCORES // size)
+        rows = max(2, _CHUNK_SCORES // size // 64) * 64
+        mean_weight, mean_bias = weight.float().mean(dim=0), bias.float().mean()
         total = torch.zeros(())
         x_grads = []
         weight_grad, bias_grad = torch.zeros(weight.shape), torch.zeros(size)
-        for chunk, truth in zip(x.split(rows), targets[:, None].split(rows), strict=True):
+        for chunk, wanted in zip(x.split(rows), targets.split(rows), strict=True):
+            counted = wanted != IGNORED
+            true = counted.nonzero()[:, 0], wanted[counted]
             scores = torch.addmm(bias, chunk, weight.T)  # [rows, size]
             error = scores.softmax(dim=1)
-            p_true = error.gather(1, truth)
-            total -= p_true.float().clamp_min(1e-37).log().sum()
-            error.scatter_(1, truth, p_true - (1 - smoothing))
+            total -= error[true].float().clamp_min(1e-37).log().sum()
+            error[true] -= 1 - smoothing
             if smoothing:
-                above_mean = scores.gather(1, truth) - scores.mean(dim=1, keepdim=True)
-                total += smoothing * above_mean.float().sum()
+                mean_scores = (chunk[counted].float() * mean_weight).sum(dim=1) + mean_bias
+                total += smoothing * (scores[true] - mean_scores).sum()
                 error -= smoothing / size
+            error.index_fill_(0, (~counted).nonzero()[:, 0], 0)
             x_grads.append(error @ weight)
             weight_grad += error.T @ chunk
             bias_grad += error.sum(dim=0)

@@ -12,7 +12,7 @@ from tx_tui.corpora.spec import Progress, no_progress
 from tx_tui.corpora.tokenizer import SPECIALS, UNK
 from tx_tui.engine.models.bert import Bert, ModernBert, NotebookBert
 from tx_tui.engine.tasks.masking import Fate, MaskedWindows, draw_fates, lay_out
-from tx_tui.engine.tasks.task import Evaluation, Ids, Task, log_frequencies, on_device
+from tx_tui.engine.tasks.task import Evaluation, Ids, Task, in_few_sizes, log_frequencies, on_device
 
 _PASSES = 7  # each held-out word is masked in one of them, so 14% are hidden at a time
 _EVALUATION_TOKENS = 4096
@@ -53,7 +53,8 @@ class MaskedWords(Task[Bert, MaskedWindows]):
 
     def loss(self, model: Bert, batch: MaskedWindows) -> Tensor:
         chosen = batch.chosen
-        ids, wanted, targets = on_device(model, batch.ids, chosen, batch.truth.take(chosen))
+        padded = in_few_sizes(chosen, batch.truth.take(chosen))
+        ids, wanted, targets = on_device(model, batch.ids, *padded)
         return model.loss(ids, wanted, targets, self.config.train.label_smoothing)
 
     def evaluate(

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from tx_tui.corpora.prepared import Corpus
 from tx_tui.corpora.spec import Progress, no_progress
 from tx_tui.engine.config import RunConfig
+from tx_tui.engine.models.output import IGNORED
 
 Ids = NDArray[np.int64]
 
@@ -91,6 +92,12 @@ def on_device(model: nn.Module, *arrays: Ids) -> list[Tensor]:
     return [
         torch.from_numpy(array).to(device, non_blocking=device.type == "cuda") for array in arrays
     ]
+
+
+def in_few_sizes(wanted: Ids, targets: Ids) -> tuple[Ids, Ids]:
+    """Padded to a multiple of 32: kernels are chosen, or built, anew for each shape."""
+    padding = 0, -len(wanted) % 32
+    return np.pad(wanted, padding), np.pad(targets, padding, constant_values=IGNORED)
 
 
 def log_frequencies(targets: NDArray[np.integer], size: int) -> NDArray[np.float64]:

@@ -14,7 +14,7 @@ from tx_tui.corpora.words import normalize
 from tx_tui.engine.decoding import beam_search
 from tx_tui.engine.models.encoder_decoder import EncoderDecoder
 from tx_tui.engine.tasks.pair_batches import Epochs, Pairs
-from tx_tui.engine.tasks.task import Evaluation, Ids, Task, log_frequencies, on_device
+from tx_tui.engine.tasks.task import Evaluation, Ids, Task, in_few_sizes, log_frequencies, on_device
 
 _EVALUATION_PAIRS = 256
 
@@ -100,7 +100,7 @@ class Copy(Task[EncoderDecoder, Pairs]):
     def _loss(self, model: EncoderDecoder, batch: Pairs, smoothing: float) -> Tensor:
         real = np.flatnonzero(batch.target != PAD)
         source, target, wanted, truth = on_device(
-            model, batch.source, batch.decoder_input, real, batch.target.take(real)
+            model, batch.source, batch.decoder_input, *in_few_sizes(real, batch.target.take(real))
         )
         return model.loss(source, target, wanted, truth, smoothing)
 

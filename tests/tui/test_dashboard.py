@@ -10,6 +10,7 @@ from tx_tui.engine.lease import Lease
 from tx_tui.engine.runs import create_run, list_runs
 from tx_tui.engine.settings import build_config, parse_assignments
 from tx_tui.engine.status import Activity, Status
+from tx_tui.tui.palette import commands_of
 from tx_tui.tui.widgets.settings_form import SettingsForm
 
 
@@ -179,7 +180,7 @@ async def test_chart_keys_maximise_help_and_palette_work_from_the_playground():
         await user.sees("Save, stop and quit")
         await user.press("q")
 
-        offered = {command.title for command in user.app.get_system_commands(dashboard)}
+        offered = {command.title for command in commands_of(dashboard)}
         assert {"Pause training", "Zoom in", "Type another question", "Quit"} <= offered
         assert "Continue training" not in offered
         await user.press("ctrl+p")

@@ -125,3 +125,25 @@ async def test_the_theme_is_kept_for_the_next_start():
         await user.press("t")
     async with using() as user:
         assert not user.app.current_theme.dark
+
+
+async def test_without_colour_the_cursors_still_show(monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+
+    def reversed_text():
+        segments = (segment for strip in user.strips for segment in strip)
+        return "".join(text for text, style, _ in segments if style and style.reverse)
+
+    async with using() as user:
+        await user.press("down")
+        await user.until(lambda: reversed_text().startswith("Numbers"))
+        await user.press("tab", "tab", *"xyz", "left")
+        await user.until(lambda: reversed_text() == "z")
+
+
+async def test_a_burst_of_keys_takes_effect_in_order():
+    async with using() as user:
+        await user.sees("✓")
+        for key in ["tab", "down", "down", "q", "backspace", "7", "t", "home", "1", "end"]:
+            user.app.simulate_key(key)
+        await user.sees("Steps 17t")

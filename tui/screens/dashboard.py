@@ -86,7 +86,7 @@ class Dashboard(RunControls):
         before, self.status = self.status, self.run.status()
         status = self.status
         busy = status.state in ("preparing", "training")
-        self._system.active, self._system.display = busy, status.live
+        self._system.active = self._system.display = busy
         self._show()
         if self.playground:
             self.playground.follow(status)

@@ -76,7 +76,7 @@ class RunHeader(Widget):
         if status.state == "preparing":
             return activity_label(activity, width) if activity else muted("Starting…")
         steps = f"{status.steps:,}"
-        count = Content(f"step {status.step:>{len(steps)},}/{steps} ")
+        count = Content(f"step {status.step:,}/{steps} ".ljust(2 * len(steps) + 7))
         if self._replay:
             note = plain(self._replay, "bold $warning")
         elif activity:

@@ -33,6 +33,7 @@ SAME_LOG = {
     "header again": "step,loss,acc\n999,1.25,0.5\nstep,loss,acc\n2000,0.001,\n",
     "long form": "step,name,value\n999,loss,1.25\n999,acc,0.5\n2000,loss,0.001\n",
     "JSON Lines": '{"step":999,"loss":1.25,"acc":0.5}\n{"step":2000,"loss":0.001,"acc":null}\n',
+    "JSON Lines, CR": '{"step":999,"loss":1.25,"acc":0.5}\r{"step":2000,"loss":0.001}\r',
     "untidy JSON Lines": '\ufeff{"config":true}\r\n\r\n{"_step":999,"loss":1.25,"acc":"0.5"}\r\n'
     '{"_step":2000,"loss":0.001,"tags":[1],"ok":true}',
 }

@@ -118,6 +118,11 @@ def test_reference_best_checkpoint_marks_and_replay_stand_at_their_places():
     assert "halved" in "".join(drawn(history, cursor=50))
 
 
+def test_the_cursor_says_when_a_value_is_from_another_step():
+    history = history_of(points("loss", [1, 2.5, 3]), points("val_loss", [4.5], [3]))
+    assert "loss 2.5  ● val_loss 4.5 @3 " in drawn(history, cursor=2)[0]
+
+
 def test_overlaid_runs_are_told_apart_without_colour():
     high, low = (
         history_of(points("loss", np.full(99, v)), name=n) for n, v in (("x", 2), ("y", 1))

@@ -38,7 +38,7 @@ class Visitor:
     async def until(self, condition):
         async with asyncio.timeout(120):
             while not condition():
-                await self.pilot.pause(0.01)
+                await asyncio.sleep(0.01)
 
     async def settle(self):
         await self.pilot.pause(0)

@@ -23,13 +23,13 @@ def width_of(words: Words) -> int:
     return sum(cell_len(text) for text, _ in words)
 
 
-def heading(panel: Panel, view: View, step: int | None, width: int, rows: int) -> list[Words]:
-    """The line for the top border, then at most `rows` more. `step` is the cursor's."""
+def heading(panel: Panel, view: View, width: int, rows: int) -> list[Words]:
+    """The line for the top border, then at most `rows` more."""
     curves = panel.curves
     alone = len(curves) == 1 and not (curves[0].label or curves[0].marker)
     title = next((title for title in panel.titles if cell_len(title) <= width), panel.titles[-1])
     for form, labelled in product((exact, _rounded), (True, False)):
-        entries = [_entry(curve, view, step, form, labelled, alone, width) for curve in curves]
+        entries = [_entry(curve, view, form, labelled, alone, width) for curve in curves]
         for shorter in panel.titles:
             line = _joined([[(shorter, "title")], *entries], " " if alone else "  ")
             if width_of(line) <= width:
@@ -53,7 +53,6 @@ def _rounded(value: float) -> str:
 def _entry(
     curve: Curve,
     view: View,
-    step: int | None,
     form: Callable[[float], str],
     labelled: bool,
     alone: bool,
@@ -63,8 +62,8 @@ def _entry(
     xs = series.along(view.axis)
     if view.cursor is not None and xs is not None:
         index = nearest(xs, view.cursor)
-        own = int(series.steps[index])
-        value = form(float(series.values[index])) + ("" if own == step else f" @{own:,}")
+        elsewhere = "" if xs[index] == view.cursor else f" @{series.steps[index]:,}"
+        value = form(float(series.values[index])) + elsewhere
     else:
         index = -1 if view.replay_step is None else nearest(series.steps, view.replay_step)
         value = value_text(curve, float(series.values[index]))

@@ -39,6 +39,9 @@ class Plot:
             overhang = (self._down - 1) / self._down / 2
             self.low, self.high, self._spacing = row_scale(self.low, self.high, height, overhang)
 
+    def one_curve_a_run(self) -> list[Curve]:
+        return list({curve.history: curve for curve in reversed(self.traces)}.values())
+
     def ticks(self) -> list[Tick]:
         if self.log:
             return log_ticks(self.low, self.high, max(self.height // 2, 3))
@@ -117,7 +120,7 @@ class Plot:
         if not marker or not len(real):
             return
         cells = trace.columns[real] // self._across
-        if len(real) * max(len(self.traces), 2.5) > self.width:
+        if (len(real) - 1) * max(len(self.traces), 2.5) > cells[-1] - cells[0]:
             spacing = max(_MARKER_SPACING, 3 * len(self.traces))
             # Staggered, so that curves that lie on each other all show.
             wanted = np.arange(cells[-1] - 2 * place, cells[0] - 1, -spacing)
@@ -158,6 +161,7 @@ class Plot:
                     canvas.write_behind(column, row, bar, pen)
 
     def draw_references(self, canvas: Canvas) -> None:
+        named = set()
         for level, label in self._references.items():
             if self.low <= level <= self.high:
                 row = self.row(level)
@@ -165,7 +169,9 @@ class Plot:
                 length = cell_len(text)
                 starts = range(self.width - length, -1, -1)
                 spots = ((x, y) for y in (row, row - 1, row + 1) for x in starts)
-                if spot := next((spot for spot in spots if canvas.is_blank(*spot, length)), None):
+                spot = next((spot for spot in spots if canvas.is_blank(*spot, length)), None)
+                if spot and label not in named:
                     canvas.write(*spot, text, "label")
+                    named.add(label)
                 for column in range(self.width):
                     canvas.write_behind(column, row, "┄", "frame")

@@ -39,7 +39,7 @@ class Trace:
         """A local straight-line fit, which unlike a moving average neither lags nor bends ends."""
         if not radius or self.counts.sum() < _SMOOTHED_FROM or len(self.columns) < 3:
             return None
-        radius = max(radius, 1.5 * (self.columns[-1] - self.columns[0]) / self.counts.sum())
+        radius = max(radius, 2.5 * (self.columns[-1] - self.columns[0]) / self.counts.sum())
         gaps = self.columns[None, :] - self.columns[:, None]  # (columns, neighbours)
         weights = np.exp(-0.5 * (gaps / radius) ** 2) * np.maximum(self.counts, 1e-3)
         weights /= weights.sum(1, keepdims=True)

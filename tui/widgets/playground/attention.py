@@ -79,6 +79,7 @@ def draw_overview(
         for head in window(across, (width + 1) // (size + 1), index % across):
             at = layer * across + head
             name = f"L{layer + 1} H{head + 1}" if size >= 7 else f"{layer + 1}.{head + 1}"
+            name = name if len(name) <= size else f"H{head + 1}"
             block = [Text(name, ink.strong + CURSOR if at == index else ink.muted)]
             block += draw_thumbnail(heads[at].weights, size, tall, ink)
             for line in block:

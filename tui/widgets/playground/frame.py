@@ -84,10 +84,12 @@ def stamp(
         return clip(Text(setting, ink.muted), width)
     if replaying:
         mode = "replay"
+    elif frozen:
+        mode = "frozen"
     elif status is None or not status.live:
         mode = "best checkpoint" if status and status.best_step == step else ""
     else:
-        mode = "frozen" if frozen else "paused" if status.state == "paused" else "follows training"
+        mode = "paused" if status.state == "paused" else "follows training"
     style = ink.warning + BOLD if replaying or frozen else ink.muted
     wordings = (
         (setting, f"answered at step {step:,}", mode),

@@ -72,7 +72,7 @@ def draw_heat(
     margin = widest(rows, max(3, min(16, width // 5))) + 1
     room = max(2, width - margin)
     size = max(2, min(8, room // len(columns)))
-    longest = widest(columns, 12)
+    longest = widest(list(map(_bare, columns)), 12)
     typical = sorted(Text(shown(word)).cell_len for word in columns)[len(columns) * 2 // 3]
     across = longest < size or typical < size - (size > 3)
     depth = 1 if across else min(longest, max(min(3, height // 3), min(8, height - len(rows))))

@@ -1,5 +1,6 @@
 """What is the model made of?"""
 
+from itertools import pairwise
 from typing import ClassVar
 
 from rich.style import Style
@@ -24,8 +25,12 @@ def _shape(shape: tuple[int, ...] | None, ink: Ink) -> str:
 def draw_model(model: Description, levels: int, width: int, ink: Ink) -> list[Text]:
     top = min((layer.depth for layer in model.layers), default=0)
     layers = [layer for layer in model.layers if layer.depth - top < levels]
+    folded = {id(a) for a, b in pairwise(model.layers) if a.depth - top < levels <= b.depth - top}
     indent = "  " if width >= 60 else " "
-    names = [indent * (layer.depth - top) + _name(layer) for layer in layers]
+    names = [
+        indent * (layer.depth - top) + _name(layer) + " +" * (id(layer) in folded)
+        for layer in layers
+    ]
     counts = ["tied" if layer.shared else f"{layer.parameters:,}" for layer in layers]
     shapes = [_shape(layer.shape, ink) for layer in layers]
     count_width, shape_width = max(6, widest(counts, 14)), max(6, widest(shapes, 18))
@@ -71,7 +76,7 @@ Model. Read from the model itself during one forward pass. A layer's parameters 
 the layers indented below it. Most shapes are batch × positions × width. Tied means that the layer
 uses the weights of another, and they are counted there.
 
-Right opens one more level of layers, and Left folds one.
+A + marks a layer with parts. Right opens one more level, and Left folds one.
 """
     BINDINGS: ClassVar[list[BindingType]] = [
         key("left", "unfold(-1)", "Less detail", "Fold the innermost layers"),

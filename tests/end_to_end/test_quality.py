@@ -1,0 +1,22 @@
+"""The scores that the `quick` presets promise."""
+
+import pytest
+
+from tx_tui.engine import train
+
+
+@pytest.mark.parametrize(("task", "data"), [("copy", "copy"), ("translate", "numbers")])
+def test_the_generated_tasks_are_mastered(task, data):
+    assert train(task, data=data, quiet=True).evaluate("test")["exact"] >= 0.99
+
+
+@pytest.mark.quality
+def test_multi30k(mirror):
+    assert train("translate", quiet=True).evaluate("test")["bleu"] >= 35
+
+
+@pytest.mark.quality
+def test_cicero(mirror):
+    scores = train("cicero", quiet=True).evaluate()
+    assert scores["top1"] >= 0.22
+    assert scores["top5"] >= 0.38

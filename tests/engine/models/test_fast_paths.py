@@ -1,0 +1,46 @@
+import pytest
+import torch
+from torch import nn
+from torch.nn import functional
+
+from tx_tui.engine.models.dropout import Dropout
+from tx_tui.engine.models.output import IGNORED, Output
+from tx_tui.engine.models.positions import Rotary
+
+
+@pytest.mark.parametrize("smoothing", [0, 0.1])
+@pytest.mark.parametrize(("bf16", "tolerance"), [(False, 1e-5), (True, 2e-2)])
+def test_the_chunked_loss_is_cross_entropy(smoothing, bf16, tolerance):
+    torch.manual_seed(0)
+    output = Output(8, 3000, tied_to=nn.Embedding(4000, 8))
+    x = torch.randn(700, 8, requires_grad=True)
+    targets = torch.randint(3000, (700,)).index_fill(0, torch.tensor([3, 698, 699]), IGNORED)
+    with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
+        loss = output.loss(x, targets, smoothing)
+    assert "Chunked" in loss.grad_fn.name()
+    scores = x @ output.weight[:3000].T + output.bias
+    expected = functional.cross_entropy(scores, targets, reduction="sum", label_smoothing=smoothing)
+
+    inputs = x, output.weight, output.bias
+    ours, theirs = ([total, *torch.autograd.grad(total / 7, inputs)] for total in (loss, expected))
+    for one, other in zip(ours, theirs, strict=True):
+        assert (one - other).norm() < tolerance * other.norm()
+
+
+@pytest.mark.parametrize("rate", [0.1, 0.5, 0.9])
+def test_dropout_drops_its_share_everywhere_and_keeps_the_mean(rate):
+    torch.manual_seed(0)
+    dropout, x = Dropout(rate), torch.ones(50_001, 4)
+    result = dropout(x)
+    assert (result == 0).float().mean(0).tolist() == pytest.approx([rate] * 4, abs=0.01)
+    assert result.unique().tolist() == pytest.approx([0, 1 / (1 - rate)])
+    assert dropout.eval()(x) is x
+
+
+def test_rotary_scores_depend_on_distance_alone():
+    torch.manual_seed(0)
+    rotary = Rotary(12, 8)
+    queries, keys = (rotary(torch.randn(8).expand(12, 8)) for _ in range(2))
+    scores = queries @ keys.T
+    torch.testing.assert_close(scores[:-3, :-3], scores[3:, 3:])
+    assert scores[0].std() > 0.1

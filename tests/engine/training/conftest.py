@@ -1,0 +1,20 @@
+import pytest
+
+from tx_tui.engine.training import loop
+from tx_tui.engine.training.trainer import Trainer
+
+
+@pytest.fixture
+def after_step(monkeypatch):
+    """Maps a step to a function of the trainer, which is called once, right after that step."""
+    actions = {}
+    real_step = Trainer.step
+
+    def step(trainer, number, *arguments, **options):
+        result = real_step(trainer, number, *arguments, **options)
+        actions.pop(number, lambda _: None)(trainer)
+        return result
+
+    monkeypatch.setattr(Trainer, "step", step)
+    monkeypatch.setattr(loop, "_LISTEN_SECONDS", -1)
+    return actions

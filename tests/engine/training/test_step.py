@@ -1,0 +1,132 @@
+import copy
+
+import pytest
+import torch
+from torch import nn
+
+from tests.engine import small
+from tx_tui.corpora.errors import UserError
+from tx_tui.engine.config import TrainConfig
+from tx_tui.engine.training.device import Hardware, choose_hardware
+from tx_tui.engine.training.optimizer import Optimizer, orthogonalize
+from tx_tui.engine.training.trainer import Trainer
+
+CPU = Hardware(torch.device("cpu"), "fp32")
+
+
+def travel(model, step, steps=4):
+    """How far the weights move under fixed gradients."""
+    before = nn.utils.parameters_to_vector(model.parameters()).detach()
+    generator = torch.Generator().manual_seed(1)
+    for _ in range(steps):
+        for parameter in model.parameters():
+            parameter.grad = torch.randn(parameter.shape, generator=generator)
+        step()
+    return nn.utils.parameters_to_vector(model.parameters()).detach() - before
+
+
+def test_adamw_is_torchs():
+    train = TrainConfig(steps=1, batch_size=1, lr=1, optimizer="adamw", weight_decay=0.3, eps=0.01)
+    model = nn.Sequential(nn.Embedding(9, 4), nn.Linear(4, 6))
+    twin, ours = copy.deepcopy(model), Optimizer(model, train, torch.float32)
+    stock = torch.optim.AdamW(twin.parameters(), 0.01, (0.9, 0.98), 0.01, 0.3, foreach=False)
+    torch.testing.assert_close(travel(model, lambda: ours.step(0.01)), travel(twin, stock.step))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_muon_is_torchs_up_to_its_bf16(dtype):
+    torch.manual_seed(0)
+    train = TrainConfig(steps=1, batch_size=1, lr=1, weight_decay=0.3)
+    model = nn.Sequential(
+        *(nn.Linear(*size, bias=False) for size in [(16, 48), (48, 16), (16, 64)])
+    )
+    twin, ours = copy.deepcopy(model), Optimizer(model, train, dtype)
+    stock = torch.optim.Muon(twin.parameters(), 0.01, 0.3, adjust_lr_fn="match_rms_adamw")
+    expected = travel(twin, stock.step)
+    assert (travel(model, lambda: ours.step(0.01)) - expected).norm() < 0.04 * expected.norm()
+
+
+def test_orthogonalizing_evens_out_singular_values():
+    torch.manual_seed(0)
+    matrices = torch.randn(3, 16, 40) * torch.logspace(-1, 0, 16)[:, None]
+    values = torch.linalg.svdvals(orthogonalize(matrices))
+    assert 0.6 < values.min() <= values.max() < 1.25
+    assert not orthogonalize(torch.zeros(1, 2, 3)).any()
+
+
+@pytest.mark.parametrize("parts", [3, 100])
+def test_a_batch_in_parts_gives_the_step_of_the_whole(parts):
+    whole, split = (Trainer(small.task_for(accumulate=n), CPU) for n in (1, parts))
+    for step in 1, 2, 3:
+        torch.testing.assert_close(
+            split.step(step, 0.01), whole.step(step, 0.01), atol=1e-4, rtol=1e-4
+        )
+
+
+def test_the_gradient_norm_is_logged_before_clipping():
+    trainer = Trainer(small.task_for(clip=0.001), CPU)
+    twin, batch = copy.deepcopy(trainer.model), trainer.task.batch(1)
+    (trainer.task.loss(twin, batch) / batch.tokens).backward()
+    expected = torch.cat([parameter.grad.flatten() for parameter in twin.parameters()]).norm()
+    torch.testing.assert_close(trainer.step(1, 0.01).grad_norm, expected)
+
+
+@pytest.mark.parametrize("precision", ["fp32", "bf16", "fp16"])
+def test_every_precision_learns(precision):
+    trainer = Trainer(small.task_for(), Hardware(torch.device("cpu"), precision))
+    losses = [trainer.step(step, 0.02).loss for step in range(1, 31)]
+    assert losses[-1] < 0.75 * losses[0]
+
+
+def test_fp16_skips_a_step_that_overflows_and_lowers_its_scale():
+    trainer = Trainer(small.task_for(), Hardware(torch.device("cpu"), "fp16"))
+    trainer.loss_scale = 2.0**30
+    before = copy.deepcopy(trainer.model.state_dict())
+    assert trainer.step(1, 0.02).loss.isfinite()
+    assert trainer.loss_scale == 2.0**29
+    torch.testing.assert_close(trainer.model.state_dict(), before, atol=0, rtol=0)
+
+
+@pytest.mark.parametrize("name", ["copy", "cicero"])
+def test_a_step_reads_nothing_back_from_its_device(name, tmp_path, monkeypatch):
+    """Meta tensors have no values to read, and refuse to meet a tensor left on the CPU."""
+    data = {"data": small.write_text(tmp_path / "text.txt")} if name == "cicero" else {}
+    trainer = Trainer(
+        small.task_for(name, dropout=0.1, **data), Hardware(torch.device("meta"), "fp32")
+    )
+    result = trainer.step(1, 0.01)
+    assert result.loss.is_meta
+    assert result.grad_norm.is_meta
+
+
+@pytest.fixture
+def cards(monkeypatch):
+    def install(capability, used):
+        properties = type("Card", (), {"total_memory": 100})
+        monkeypatch.setattr(torch.cuda, "is_available", lambda: bool(used))
+        monkeypatch.setattr(torch.cuda, "device_count", lambda: len(used))
+        monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: capability)
+        monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: properties)
+        monkeypatch.setattr(torch.cuda, "device_memory_used", used.__getitem__)
+
+    return install
+
+
+@pytest.mark.parametrize(
+    ("capability", "precision"),
+    [((9, 0), "bf16"), ((8, 6), "bf16"), ((7, 5), "fp16"), ((6, 1), "fp32")],
+)
+def test_auto_takes_the_freest_card_in_the_precision_it_really_has(cards, capability, precision):
+    cards(capability, used=[90, 10, 50])
+    assert choose_hardware("auto") == Hardware(torch.device("cuda:1"), precision)
+    with pytest.raises(UserError, match="cuda:0 to cuda:2"):
+        choose_hardware("cuda:3")
+
+
+@pytest.mark.parametrize(("native", "precision"), [(True, "bf16"), (False, "fp32")])
+def test_without_a_card_auto_is_the_cpu(cards, monkeypatch, native, precision):
+    cards(None, used=[])
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: native)
+    assert choose_hardware("auto") == Hardware(torch.device("cpu"), precision)
+    with pytest.raises(UserError, match="no CUDA device"):
+        choose_hardware("cuda")

@@ -1,0 +1,195 @@
+import math
+import multiprocessing
+import random
+import shutil
+import subprocess
+import sys
+import time
+import weakref
+
+import pytest
+import torch
+
+from tests.engine import small
+from tx_tui.corpora.errors import UserError
+from tx_tui.engine.checkpoint_index import WEIGHTS, is_intact
+from tx_tui.engine.commands import Save
+from tx_tui.engine.run_folder import RunFolder
+from tx_tui.engine.tasks.translation import Copy
+from tx_tui.engine.training.device import Hardware
+
+
+def test_a_run_killed_at_random_moments_ends_like_one_left_alone():
+    # Forked from a server that has torch loaded, or each life would take seconds.
+    processes = multiprocessing.get_context("forkserver")
+    processes.set_forkserver_preload(["tests.engine.small", "tx_tui.engine.training.start"])
+    settings = {"steps": 200, "dropout": 0.1}
+    run = small.train(small.new_run(**settings | {"steps": 1}))  # for its corpus
+    unbroken, corpus = small.train(small.new_run(**settings)), run.corpus_dir
+    run = small.new_run(save_seconds=0, **settings)
+    shutil.copytree(corpus, run.corpus_dir)
+
+    draw, kills, kills_in_a_save = random.Random(0), 0, 0
+    while kills < 24 and run.status().step < 170:
+        process = processes.Process(target=small.train, args=(run,))
+        process.start()
+        small.wait_until(lambda: run.status().state in ("preparing", "training"))
+        if kills % 4:
+            small.wait_until(lambda: run.status().state == "training")
+        time.sleep(draw.uniform(0, 0.04))
+        if kills % 4 == 1:
+            small.wait_until(lambda: any(run.checkpoints_dir.glob(".step-*")))
+        process.kill()
+        process.join()
+        kills += 1
+        kills_in_a_save += any(run.checkpoints_dir.glob(".step-*"))
+        assert run.status().state == "interrupted"
+        assert "killed" in run.status().cause
+        assert all(is_intact(run.checkpoints_dir, kept, WEIGHTS) for kept in run.checkpoints())
+
+    assert kills > 10
+    assert kills_in_a_save
+    small.assert_same(small.train(run), unbroken)
+    assert not list(run.path.rglob("*.partial"))
+
+
+FILL_THE_DISK = """
+import shutil, sys
+from pathlib import Path
+from tests.engine import small
+from tx_tui.engine.run_folder import RunFolder
+from tx_tui.engine.training.trainer import Trainer
+
+source, disk = map(Path, sys.argv[1:])
+real_step = Trainer.step
+for name, room in ("events", 0), ("checkpoint", 16384):
+    def step(trainer, number, *arguments, **options):
+        if number == 25:
+            (disk / "filler").write_bytes(bytes(max(0, shutil.disk_usage(disk).free - room)))
+        return real_step(trainer, number, *arguments, **options)
+
+    Trainer.step = step
+    run = small.train(RunFolder(shutil.copytree(source, disk / name)))
+    shutil.move(run.path, source.with_name(name))
+    (disk / "filler").unlink()
+"""
+
+
+def test_a_full_disk_is_named_and_costs_no_checkpoint(tmp_path):
+    (disk := tmp_path / "disk").mkdir()
+    mount = 'mount -t tmpfs -o size=8m tmpfs "$0" && exec "$@"'
+    on_a_small_disk = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, disk]
+    if not shutil.which("unshare") or subprocess.run([*on_a_small_disk, "true"]).returncode:
+        pytest.skip("a private tmpfs can't be mounted here")
+    source = small.new_run()
+    subprocess.run(
+        [*on_a_small_disk, sys.executable, "-c", FILL_THE_DISK, source.path, disk], check=True
+    )
+
+    small.train(source)
+    for name in "events", "checkpoint":
+        run = RunFolder(source.path.with_name(name))
+        assert (run.status().state, run.status().cause[:17]) == ("failed", "The disk is full.")
+        assert [checkpoint.step for checkpoint in run.checkpoints()] == [0, 20]
+        small.assert_same(small.train(run), source)
+
+
+@pytest.mark.parametrize("poison", [math.nan, 1e30], ids=["nan", "finite but overflowing"])
+@pytest.mark.parametrize("save_at_once", [False, True])
+def test_nan_never_reaches_a_checkpoint_and_a_lower_rate_goes_back(
+    poison, save_at_once, after_step
+):
+    run = small.new_run()
+
+    def spoil(trainer):
+        trainer.model.embedding.weight.data[5:] *= poison
+        if save_at_once:
+            run.mailbox.send(Save())
+
+    after_step[25] = spoil
+    status = small.train(run).status()
+    assert (status.state, status.diverged) == ("failed", True)
+    assert "lower learning rate" in status.cause
+    assert run.checkpoints()[-1].step == 20
+
+    assert small.train(run, lr_factor=0.25).status().state == "finished"
+    planned = small.curve(small.train(small.new_run()), "train/lr")
+    assert small.curve(run, "train/lr") == pytest.approx(
+        planned[:20] + [r / 4 for r in planned[20:]]
+    )
+    assert all(math.isfinite(value) for *_, value in small.curves(run))
+
+
+@pytest.fixture
+def room_for(monkeypatch):
+    def limit(rows):
+        real_loss, held = Copy.loss, weakref.WeakSet()
+
+        def loss(task, model, batch):
+            assert not held, "the failed attempt's tensors are still alive"
+            result = real_loss(task, model, batch)
+            if batch.rows > rows and model.training:
+                held.add(result)
+                torch.empty(2**60, dtype=torch.uint8)  # the allocator's own refusal
+            return result
+
+        monkeypatch.setattr(Copy, "loss", loss)
+
+    return limit
+
+
+def test_out_of_memory_splits_the_batch_and_says_so(room_for):
+    expected = small.train(small.new_run(accumulate=4))
+    room_for(3)
+    run = small.train(small.new_run())
+    small.assert_same(run, expected)
+    assert ("note", "Out of memory: each batch now runs in 4 parts") in small.marks(run)
+
+
+def test_out_of_memory_on_one_sequence_ends_the_run(room_for):
+    room_for(0)
+    assert "even on one sequence" in small.train(small.new_run()).status().cause
+
+
+def test_what_cannot_fit_is_refused_before_it_is_built(monkeypatch):
+    with pytest.raises(UserError, match=r"GB.*Lower model\.width"):
+        small.config(width=16384, layers=128)
+    monkeypatch.setattr(Hardware, "free_memory", lambda _: 10_000)
+    monkeypatch.setattr(Copy, "new_model", None)
+    assert "Lower model.width" in small.train(small.new_run()).status().cause
+
+
+def test_a_batch_too_large_for_memory_is_split_in_advance(monkeypatch):
+    monkeypatch.setattr(Hardware, "free_memory", lambda _: 400_000)
+    run = small.train(small.new_run(steps=2))
+    assert run.status().state == "finished"
+    assert run.checkpoints()[-1].accumulate > 1
+    assert any("To fit in memory" in text for _, text in small.marks(run))
+
+
+def test_a_bug_ends_the_run_with_its_cause_and_a_log(after_step):
+    after_step[3] = lambda _: 1 / 0
+    run = small.train(small.new_run())
+    assert run.status().state == "failed"
+    assert run.status().cause.startswith("ZeroDivisionError: division by zero")
+    assert "Traceback" in run.log_path.read_text()
+    assert not run.is_live()
+
+
+def test_an_engine_that_was_replaced_writes_nothing_more(after_step):
+    run, seen = small.new_run(), []
+
+    def snapshot():
+        return {
+            path: path.read_bytes()
+            for path in run.path.rglob("*.json*")
+            if "lock" not in path.parts
+        }
+
+    def replace(_):
+        (run.lock_dir / "2").mkdir()
+        seen.append(snapshot())
+
+    after_step[25] = replace
+    small.train(run)
+    assert [snapshot()] == seen
