@@ -1,34 +1,63 @@
-"""How long a run will take on this machine, told before torch is loaded."""
+"""How long a run will take on this machine's processor, told before torch is loaded."""
 
-import shutil
 import time
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-import psutil
-
+from tx_tui.corpora.catalog import CATALOG
 from tx_tui.engine.config import RunConfig
 from tx_tui.engine.sizing import layer_weights
 
-_START_SECONDS = 6
-_STEP_SECONDS = 0.002  # Python's share, for each layer
-_EFFICIENCY = 0.5  # of large fp32 matrix products
+# Fitted to the presets' whole runs on two cores; docs/figures.md compares them.
+_START_SECONDS = 5
+_LAYER_SECONDS = 0.003  # Python's share of a step, for each layer and part
+_ROW_WEIGHTS = 2000  # the work outside matrix products costs like this many weights × the width
 _BF16_GAIN = 1.5
+_VALIDATION = 1.1
+_MOST_FLOPS = 6e11  # these models are too small to keep many cores busy
+_SENTENCE_TOKENS = {"copy": 11, "numbers": 12}
+_WORD_VOCABULARY = 12_000
+
+
+def estimate_seconds(config: RunConfig) -> float | None:
+    """None where the run's length depends on a corpus that has not been read."""
+    model, train = config.model, config.train
+    if train.minutes:
+        return 60 * train.minutes
+    entry = CATALOG.get(config.data.source)
+    if train.max_epochs and not entry:
+        return None
+
+    outputs = config.data.vocab_size if config.data.tokenizer == "subwords" else _WORD_VOCABULARY
+    if model.architecture == "encoder-decoder":
+        sentences = train.batch_size * _SENTENCE_TOKENS.get(config.data.source, 18)
+        tokens, layers = min(sentences, train.batch_tokens or sentences), 2.5 * model.layers
+        scored = 0.0 if entry and entry.generated else 0.7
+    else:
+        tokens, layers, scored = train.batch_size * model.context, model.layers, train.mask_rate
+    weights = layer_weights(model) + model.width * (scored * outputs + layers * _ROW_WEIGHTS)
+    gain = _BF16_GAIN if config.precision in ("auto", "bf16") and _has_bf16() else 1
+    step = 6 * tokens * weights / (gain * _flops()) + _LAYER_SECONDS * layers * train.accumulate
+    return _START_SECONDS + _VALIDATION * train.steps * step
 
 
 @cache
 def _flops() -> float:
-    """Of one core, times the cores; small models gain little from more than a few."""
+    """Of fp32 matrix products, on all the cores that this process may use."""
     import numpy as np
 
-    matrix = np.ones((384, 384), np.float32)
+    matrix = np.ones((512, 512), np.float32)
     times = []
-    for _ in range(30):
+    for _ in range(20):
         started = time.perf_counter()
         matrix @ matrix
         times.append(time.perf_counter() - started)
-    return 2 * len(matrix) ** 3 / min(times)
+    return min(_MOST_FLOPS, 2 * len(matrix) ** 3 / min(times))
 
 
-def estimate_seconds(config: RunConfig) -> float | None:
-    return None
+@cache
+def _has_bf16() -> bool:
+    with suppress(OSError):
+        return "avx512_bf16" in Path("/proc/cpuinfo").read_text()
+    return False

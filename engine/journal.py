@@ -4,6 +4,7 @@ import os
 import time
 from contextlib import suppress
 
+from tx_tui.corpora.atomic import write_atomically
 from tx_tui.engine import events
 from tx_tui.engine.lease import Lease
 from tx_tui.engine.run_folder import RunFolder
@@ -28,7 +29,9 @@ class Journal:
     def begin(self) -> None:
         """Sets aside the room in which a full disk can still be reported."""
         self._reserve.unlink(missing_ok=True)
-        self._reserve.write_bytes(os.urandom(_RESERVE_BYTES))  # random, so it can't be compressed
+        write_atomically(
+            self._reserve, os.urandom(_RESERVE_BYTES)
+        )  # random: it can't be compressed
 
     def check_lease(self) -> None:
         if not self._lease.held():

@@ -14,7 +14,7 @@ from pathlib import Path
 import msgspec
 import psutil
 
-from tx_tui.corpora.atomic import partial_path, write_atomically
+from tx_tui.corpora.atomic import FOLDER_MODE, partial_path, write_atomically
 from tx_tui.corpora.errors import UserError
 
 SILENT_SECONDS = 60
@@ -67,7 +67,7 @@ class Lease:
 
     @classmethod
     def claim(cls, folder: Path) -> "Lease":
-        folder.mkdir(exist_ok=True)
+        folder.mkdir(FOLDER_MODE, exist_ok=True)
         newest = _newest(folder)
         busy = f"Run {folder.parent.name!r} is already running"
         way_out = "Watch it with `tx-tui open`, or end it with `tx-tui stop`."
@@ -76,8 +76,8 @@ class Lease:
         claim = folder / str(newest + 1)
         draft = partial_path(claim)
         try:
-            draft.mkdir()
-            (draft / _OWNER).write_bytes(msgspec.json.encode(_owner_for(folder, os.getpid())))
+            draft.mkdir(FOLDER_MODE)
+            write_atomically(draft / _OWNER, msgspec.json.encode(_owner_for(folder, os.getpid())))
             draft.rename(claim)  # fails if a rival's folder is there
         except OSError:
             if claim.exists():

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from tx_tui.corpora.atomic import partial_path
+from tx_tui.corpora.atomic import FILE_MODE, FOLDER_MODE, partial_path
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.home import runs_dir
 from tx_tui.engine.config import RunConfig
@@ -41,20 +41,21 @@ def check_new_name(name: str) -> None:
 def create_run(config: RunConfig, name: str | None = None) -> RunFolder:
     """A new run that has not started. Without a name it is `TASK-N`, with the first free N."""
     with _writing():
-        runs_dir().mkdir(parents=True, exist_ok=True)
+        runs_dir().mkdir(FOLDER_MODE, parents=True, exist_ok=True)
         if name is not None:
             check_new_name(name)
         numbered = (f"{config.task}-{number}" for number in itertools.count(1))
         for candidate in numbered if name is None else [name]:
             run = RunFolder(runs_dir() / candidate)
             with suppress(FileExistsError):
-                run.path.mkdir(mode=0o755)
+                run.path.mkdir(FOLDER_MODE)
                 break
         else:
             raise UserError(f"There is already a run {name!r}. Choose another name.")
         run.write_config(config)
         run.write_status(Status(state="stopped", steps=config.train.steps))
-        run.events_path.touch()
+        run.log_path.touch(FILE_MODE)
+        run.events_path.touch(FILE_MODE)
     return run
 
 

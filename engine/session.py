@@ -6,7 +6,7 @@ import threading
 import traceback
 from contextlib import suppress
 
-from tx_tui.corpora.atomic import PARTIAL_SUFFIX, partial_path
+from tx_tui.corpora.atomic import FOLDER_MODE, PARTIAL_SUFFIX, partial_path, write_atomically
 from tx_tui.corpora.errors import Cancelled, UserError
 from tx_tui.corpora.printable import printable
 from tx_tui.engine.control import Control
@@ -69,7 +69,9 @@ class Session:
             prepared = prepare(config.data, task_info(config.task).kind, self._progress)
             # The run keeps its own copy, so no later change to the source or cache can reach it.
             copy = partial_path(self._run.corpus_dir)
-            shutil.copytree(prepared.folder, copy)
+            copy.mkdir(FOLDER_MODE)
+            for file in prepared.folder.iterdir():
+                write_atomically(copy / file.name, file.read_bytes(), durable=True)
             copy.rename(self._run.corpus_dir)
 
         self._progress("Loading PyTorch", 0, 0)

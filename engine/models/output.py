@@ -21,14 +21,19 @@ class Output(nn.Module):
         self.bias = own.bias
 
     def forward(self, x: Tensor) -> Tensor:
-        return functional.linear(x, self.weight[: self.size], self.bias)  # [..., size]
+        return functional.linear(x, self._rows(), self.bias)  # [..., size]
+
+    def _rows(self) -> Tensor:
+        # The gradient of a slice is copied, even if the slice is the whole.
+        return self.weight if len(self.weight) == self.size else self.weight[: self.size]
 
     def loss(self, x: Tensor, targets: Tensor, smoothing: float = 0.0) -> Tensor:
         """Cross-entropy, summed over the rows of `x`."""
         if x.is_cpu and torch.is_grad_enabled() and len(x) * self.size > _CHUNK_SCORES:
             dtype = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else x.dtype
-            inputs = (tensor.to(dtype) for tensor in (x, self.weight[: self.size], self.bias))
-            total: Tensor = _ChunkedLoss.apply(*inputs, targets, smoothing)
+            total: Tensor = _ChunkedLoss.apply(
+                x.to(dtype), self._rows(), self.bias, targets, smoothing
+            )
             return total
         return functional.cross_entropy(
             self(x).float(), targets, reduction="sum", label_smoothing=smoothing
@@ -46,12 +51,15 @@ class _ChunkedLoss(torch.autograd.Function):
     def forward(
         ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, targets: Tensor, smoothing: float
     ) -> Tensor:
-        size = len(weight)
-        rows = max(2, _CHUNK_SCORES // size // 64) * 64
-        mean_weight, mean_bias = weight.float().mean(dim=0), bias.float().mean()
+        size, width = weight.shape
+        # Each chunk reads the whole table, so a chunk smaller than that would gain nothing.
+        rows = max(2 * width, _CHUNK_SCORES // size // 64 * 64)
         total = torch.zeros(())
-        x_grads = []
-        weight_grad, bias_grad = torch.zeros(weight.shape), torch.zeros(size)
+        if smoothing:
+            mean_weight, mean_bias = weight.mean(dim=0), bias.mean()
+        weight, bias = weight.to(x.dtype), bias.to(x.dtype)
+        x_grads: list[Tensor] = []
+        sums: list[Tensor] = []  # of the gradients of the weight and the bias, in fp32
         for chunk, wanted in zip(x.split(rows), targets.split(rows), strict=True):
             counted = wanted != IGNORED
             true = counted.nonzero()[:, 0], wanted[counted]
@@ -65,11 +73,13 @@ class _ChunkedLoss(torch.autograd.Function):
                 error -= smoothing / size
             error.index_fill_(0, (~counted).nonzero()[:, 0], 0)
             x_grads.append(error @ weight)
-            weight_grad += error.T @ chunk
-            bias_grad += error.sum(dim=0)
-        ctx.save_for_backward(torch.cat(x_grads), weight_grad, bias_grad)
+            grads = [(error.T @ chunk).float(), error.sum(dim=0).float()]
+            sums = list(map(Tensor.add_, sums, grads)) if sums else grads
+        ctx.grads = torch.cat(x_grads), *sums
         return total
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
-        return *(saved * grads[0] for saved in ctx.saved_tensors), None, None
+        scaled = [grad.mul_(grads[0]) for grad in ctx.grads]
+        del ctx.grads  # or autograd would copy them; nor can they be scaled twice
+        return *scaled, None, None

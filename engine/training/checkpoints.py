@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 import safetensors.torch
 
-from tx_tui.corpora.atomic import partial_path, write_atomically
+from tx_tui.corpora.atomic import FOLDER_MODE, partial_path, write_atomically
 from tx_tui.engine.checkpoint_index import (
     OPTIMIZER,
     RECORD,
@@ -33,7 +33,8 @@ def save(folder: Path, trainer: Trainer, record: Checkpoint) -> None:
         return
     partial = partial_path(path)
     try:
-        partial.mkdir(parents=True)
+        folder.mkdir(FOLDER_MODE, exist_ok=True)
+        partial.mkdir(FOLDER_MODE)
         for name, tensors in (
             (WEIGHTS, weights_of(trainer.model)),
             (OPTIMIZER, trainer.optimizer.state),

@@ -1,5 +1,7 @@
 """Which device trains, and in what precision."""
 
+import ctypes
+import platform
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
@@ -10,6 +12,8 @@ from tx_tui.engine.config import Precision
 from tx_tui.engine.sizing import free_memory
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+# mallopt(3): M_TRIM_THRESHOLD, M_TOP_PAD, and M_MMAP_THRESHOLD at its most.
+_MALLOC_OPTIONS = {-1: 2**30, -2: 2**26, -3: 2**25}
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,10 @@ class Hardware:
         if self.device.type == "cuda":
             torch.cuda.set_device(self.device)
             torch.backends.cuda.matmul.allow_tf32 = True
+        elif platform.libc_ver()[0] == "glibc":
+            # Or each step hands its memory back to the system, and the next faults it in again.
+            for option, size in _MALLOC_OPTIONS.items():
+                ctypes.CDLL(None).mallopt(option, size)
 
 
 def choose_hardware(device: str, precision: Precision = "auto") -> Hardware:

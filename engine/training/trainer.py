@@ -59,10 +59,10 @@ class Trainer:
         grads = [p.grad for p in self._parameters if p.grad is not None]
         if self.hardware.precision == "fp16":
             torch._foreach_div_(grads, self.loss_scale)
-        norm = nn.utils.get_total_norm(grads, foreach=True)
+        norm = nn.utils.get_total_norm(grads)
         if self.hardware.precision != "fp16" or self._adapt_loss_scale(step, norm):
             if clip := self.task.config.train.clip:
-                nn.utils.clip_grads_with_norm_(self._parameters, clip, norm, foreach=True)
+                nn.utils.clip_grads_with_norm_(self._parameters, clip, norm)
             self.optimizer.step(lr)
         self.drop_gradients()
         return StepResult(loss, norm, batch.tokens)

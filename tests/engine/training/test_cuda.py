@@ -3,8 +3,6 @@ import torch
 
 from tests.engine import small
 from tx_tui.engine.launch import EngineThread, claim
-from tx_tui.engine.training.device import choose_hardware
-from tx_tui.engine.training.trainer import Trainer
 
 pytestmark = [
     pytest.mark.cuda,

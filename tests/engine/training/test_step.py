@@ -74,8 +74,8 @@ def test_the_gradient_norm_is_logged_before_clipping():
 @pytest.mark.parametrize("precision", ["fp32", "bf16", "fp16"])
 def test_every_precision_learns(precision):
     trainer = Trainer(small.task_for(), Hardware(torch.device("cpu"), precision))
-    losses = [trainer.step(step, 0.02).loss for step in range(1, 31)]
-    assert losses[-1] < 0.75 * losses[0]
+    losses = [trainer.step(step, 0.02).loss for step in range(1, 81)]
+    assert sum(losses[-5:]) / 5 < trainer.task.frequency_loss() - 0.2
 
 
 def test_fp16_skips_a_step_that_overflows_and_lowers_its_scale():
