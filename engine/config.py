@@ -81,6 +81,7 @@ class TrainConfig(Section, frozen=True, kw_only=True):
     save_seconds: Annotated[
         float, Meta(ge=0, le=86_400, description="most time between checkpoints")
     ] = 60.0
+    compile: Annotated[bool, Meta(description="torch.compile the layers; slow to start")] = False
     lr_scale: Annotated[float, Meta(ge=0)] = 1.0
     """The product of the changes made to the learning rate since the start."""
     extensions: tuple[Extension, ...] = ()

@@ -50,6 +50,8 @@ class Hardware:
         if self.device.type == "cuda":
             torch.cuda.set_device(self.device)
             torch.backends.cuda.matmul.allow_tf32 = True
+            # cuDNN's attention builds a plan for each shape, and sentences come in many.
+            torch.backends.cuda.enable_cudnn_sdp(False)
         elif platform.libc_ver()[0] == "glibc":
             # Or each step hands its memory back to the system, and the next faults it in again.
             for option, size in _MALLOC_OPTIONS.items():

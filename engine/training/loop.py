@@ -71,6 +71,7 @@ class Loop:
     def _step(self) -> None:
         trainer, step = self._trainer, self._status.step + 1
         lr = learning_rate(self._config.train, step)
+        earlier_failure = trainer.compiler.failure
         while True:
             started = time.perf_counter()
             trainer.team.tell(Order.STEP, step, lr, trainer.parts)
@@ -84,6 +85,8 @@ class Loop:
         self._meter.add(step, lr, result, time.perf_counter() - started)
         self._status.step = step
         self._record = Checkpoint(step=step)
+        if (failure := trainer.compiler.failure) != earlier_failure:
+            self._journal.mark("note", f"Training goes on uncompiled: {failure}")
         if self._meter.due:
             self._log_steps()
             self._publish(now=False)

@@ -11,6 +11,7 @@ from torch.nn.parallel import DistributedDataParallel
 
 from tx_tui.engine.tasks.registry import AnyTask
 from tx_tui.engine.tasks.task import Batch
+from tx_tui.engine.training.compiler import Compiler
 from tx_tui.engine.training.device import Hardware
 from tx_tui.engine.training.optimizer import Optimizer
 from tx_tui.engine.training.team import Team
@@ -46,6 +47,7 @@ class Trainer:
         torch.manual_seed(task.config.seed)
         self.model: nn.Module = task.new_model().to(hardware.device)
         self.optimizer = Optimizer(self.model, task.config.train, hardware.dtype)
+        self.compiler = Compiler(self.model, task.config.train.compile)
         self._parameters = list(self.model.parameters())
         self._objective: nn.Module = _Objective(task, self.model)
         if self.team.size > 1:
@@ -55,7 +57,14 @@ class Trainer:
         self, step: int, lr: float, between_parts: Callable[[], None] = lambda: None
     ) -> StepResult:
         batch = self.task.batch(step)
-        loss = self._backward(step, batch, between_parts)
+        try:
+            with self.compiler.training():
+                loss = self._backward(step, batch, between_parts)
+        except RuntimeError as error:
+            if not self.compiler.give_up_after(error):
+                raise
+            self.drop_gradients()
+            return self.step(step, lr, between_parts)
         grads = [p.grad for p in self._parameters if p.grad is not None]
         if self.hardware.precision == "fp16":
             torch._foreach_div_(grads, self.loss_scale)
@@ -77,7 +86,7 @@ class Trainer:
         was_training = self.model.training
         self.model.eval()
         try:
-            with torch.no_grad():
+            with torch.no_grad(), self.compiler.bypassed():
                 yield
         finally:
             self.model.train(was_training)

@@ -1,0 +1,35 @@
+"""`torch.compile` for training steps, if it is asked for and for as long as it works."""
+
+from contextlib import AbstractContextManager, nullcontext
+
+import torch
+from torch import nn
+
+from tx_tui.engine.models.layers import DecoderLayer, EncoderLayer
+
+_PACKAGES = "torch._dynamo", "torch._inductor"  # by name, as importing them takes seconds
+
+
+class Compiler:
+    def __init__(self, model: nn.Module, wanted: bool) -> None:
+        self._wanted = wanted
+        self.failure = ""
+        if wanted:
+            # Layers that are alike share one compilation, so a deep model starts no later.
+            for module in model.modules():
+                if isinstance(module, EncoderLayer | DecoderLayer):
+                    module.compile(dynamic=True)
+
+    def training(self) -> AbstractContextManager[object]:
+        return self.bypassed() if self.failure else nullcontext()
+
+    def bypassed(self) -> AbstractContextManager[object]:
+        """Every question would bring new shapes, and compiled code skips new hooks."""
+        return torch.compiler.set_stance("force_eager") if self._wanted else nullcontext()
+
+    def give_up_after(self, error: Exception) -> bool:
+        """False if `error` is not the compiler's."""
+        if self.failure or not type(error).__module__.startswith(_PACKAGES):
+            return False
+        self.failure = str(error).strip().partition("\n")[0][:200] or type(error).__name__
+        return True
