@@ -135,7 +135,7 @@ async def test_a_failure_shows_its_cause_and_the_app_stays_up(tmp_path):
 async def test_every_control_reaches_an_attached_engine():
     run = attachable(state="training", lr=0.004, eta_seconds=75)
     async with watching(run) as user:
-        await user.sees("● training", "step  10/100", "eta 1:15")
+        await user.sees("● training", "step 10/100", "eta 1:15")
         await user.press("space", "s", "v", "l")
         await user.sees("The rate is 0.004")
         await user.press(*"skd q", "enter")
