@@ -1,7 +1,7 @@
 import pytest
 
 from tests.tui.driving import TINY, using
-from tx_tui.engine import estimate
+from tx_tui.engine import estimate, system
 from tx_tui.engine.runs import list_runs
 from tx_tui.tui.lessons import LESSONS
 from tx_tui.tui.widgets.settings_form import SettingsForm
@@ -19,6 +19,7 @@ def data(tmp_path, monkeypatch):
 
 async def test_every_lesson_shows_what_it_teaches_its_data_and_its_time(monkeypatch):
     monkeypatch.setattr(estimate, "estimate_seconds", lambda config: config.train.steps / 10)
+    monkeypatch.setattr(system, "_gpus", list)
     async with using() as user:
         await user.sees("generated   about 30 s", "300 steps · about 30 s")
         assert user.text.count("about ") == 5
@@ -27,6 +28,7 @@ async def test_every_lesson_shows_what_it_teaches_its_data_and_its_time(monkeypa
         assert user.text.count("generated") == 2
         assert user.text.count(" MB ") == 2
         assert "…" not in user.text
+        assert "CPU" not in user.text
         assert user.lines[-1].startswith(" enter start")
         assert user.lines[-1].rstrip().endswith("? help  q quit")
 
@@ -34,6 +36,16 @@ async def test_every_lesson_shows_what_it_teaches_its_data_and_its_time(monkeypa
         await user.sees("‹textbook›", "2 layers of width 512 · 400 steps", "generated   about 40 s")
         await user.pilot.resize_terminal(160, 48)
         await user.sees("All settings", "model.feed_forward", "picture captions")
+
+
+async def test_beside_a_gpu_the_times_are_said_to_be_the_processors(monkeypatch):
+    monkeypatch.setattr(estimate, "estimate_seconds", lambda config: 30)
+    monkeypatch.setattr(system, "_gpus", lambda: ["a card"])
+    async with using() as user:
+        await user.sees("times are for the CPU, not your GPU", "steps · about 30 s on the CPU")
+        user.app.screen.query_one(SettingsForm).set_field("device", "cpu")
+        await user.no_longer_sees("30 s on the CPU")
+        await user.sees("steps · about 30 s")
 
 
 async def test_a_wrong_setting_is_named_in_place_and_starts_nothing():
@@ -130,15 +142,17 @@ async def test_the_theme_is_kept_for_the_next_start():
 async def test_without_colour_the_cursors_still_show(monkeypatch):
     monkeypatch.setenv("NO_COLOR", "1")
 
-    def reversed_text():
+    def marked(how):
         segments = (segment for strip in user.strips for segment in strip)
-        return "".join(text for text, style, _ in segments if style and style.reverse)
+        return "".join(text for text, style, _ in segments if style and getattr(style, how))
 
     async with using() as user:
         await user.press("down")
-        await user.until(lambda: reversed_text().startswith("Numbers"))
-        await user.press("tab", "tab", *"xyz", "left")
-        await user.until(lambda: reversed_text() == "z")
+        await user.until(lambda: marked("underline").startswith("Numbers"))
+        await user.press("ctrl+p")
+        await user.until(lambda: "Go to the next panel" in marked("underline"))
+        await user.press("escape", "tab", "tab", *"xyz", "left")
+        await user.until(lambda: marked("reverse") == "z")
 
 
 async def test_a_burst_of_keys_takes_effect_in_order():

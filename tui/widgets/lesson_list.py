@@ -27,6 +27,13 @@ def time_needed(config: RunConfig) -> str:
     return "" if seconds is None else f"about {rough_time(seconds)}"
 
 
+def may_use_gpu(device: str = "auto") -> bool:
+    """Then a time that was estimated for the processor has to say so. The driver can be slow."""
+    from tx_tui.engine.system import has_gpu
+
+    return has_gpu() if device == "auto" else device != "cpu"
+
+
 class LessonList(Rows):
     HELP = """
     Choose what the model should learn, and press Enter to train it. Copy is the quickest way to
@@ -73,6 +80,8 @@ class LessonList(Rows):
             lambda: {lesson: time_needed(config) for lesson, config in configs.items()}
         )
         self.update_rows()
+        if await in_background(may_use_gpu):
+            self.border_subtitle = "times are for the CPU, not your GPU"
 
     def _config(self, lesson: Lesson) -> RunConfig:
         return preset_config(lesson.task, self.preset, lesson.source)

@@ -22,7 +22,7 @@ from tx_tui.tui.background import in_background
 from tx_tui.tui.draft import FIELDS, MORE, NAME, SOURCE, Draft
 from tx_tui.tui.lessons import LESSONS, Lesson
 from tx_tui.tui.phrases import muted, plain
-from tx_tui.tui.widgets.lesson_list import time_needed
+from tx_tui.tui.widgets.lesson_list import may_use_gpu, time_needed
 
 _TYPING_PAUSE = 0.2
 
@@ -174,7 +174,7 @@ class SettingsForm(Vertical):
             self._verdict.update(problem(error))
             return
         self.post_message(self.Checked(config))
-        self._verdict.update(_outline(config, await in_background(lambda: time_needed(config))))
+        self._verdict.update(await in_background(lambda: _outline(config)))
 
     def _show_defaults(self, draft: Draft) -> None:
         defaults = flat_settings(draft.defaults()) | {
@@ -194,8 +194,10 @@ def problem(error: UserError) -> Content:
     return plain(f"✗ {error}", "$error")
 
 
-def _outline(config: RunConfig, time: str) -> Content:
-    model, train = config.model, config.train
+def _outline(config: RunConfig) -> Content:
+    model, train, time = config.model, config.train, time_needed(config)
+    if time and may_use_gpu(config.device):
+        time += " on the CPU"
     length = f"{train.minutes:g} min" if train.minutes else f"{train.steps:,} steps"
     facts = [f"{model.layers} layers of width {model.width}", length, "" if train.minutes else time]
     return Content.assemble(("✓ ", "$success"), muted(" · ".join(filter(None, facts))))
