@@ -23,8 +23,14 @@ _MEANINGS = {
     name: names.split()[0] for names in (*_LANGUAGES.split(","), *_SIDES) for name in names.split()
 }
 _TEXT = {"text", "texts", "sentence", "sentences", "content"}
-_ROW_NUMBER = {"", "#", "id", "idx", "index", "nr"}
+_ROW_NUMBER = {"", "#", "id", "idx", "index", "nr", "nr.", "no."}
+_IN_HEADERS = {*_MEANINGS, *_TEXT, *_ROW_NUMBER, "language"}
+_REGION = re.compile(r"\b([a-z]{2,3})[-_][A-Z]{2}\b")  # en-US
 _LISTED = 12
+
+
+class UnclearColumns(UserError):
+    """Neither the user nor the names say which columns to read."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,8 @@ class Choice:
         if self.spec.columns:
             return [self._position(wanted, names) for wanted in self.spec.column_names]
         found = [n for n, name in enumerate(names) if name.strip().lower() not in _ROW_NUMBER]
+        if len(names) == self._count and not self.is_header(names):
+            found = list(range(len(names)))  # a first row of text, be it blank or "No."
         if len(found) != self._count or self._has_other_languages([names[n] for n in found]):
             raise self._unclear(names)
         return found
@@ -69,11 +77,7 @@ class Choice:
         if self.named(row):
             return True
         cells = [words for words in map(_words, row) if words]
-        known = [
-            "".join(words)
-            for words in cells
-            if all(word in _MEANINGS or word in _TEXT or word in _ROW_NUMBER for word in words)
-        ]
+        known = ["".join(words) for words in cells if _IN_HEADERS.issuperset(words)]
         # Alone, a short code such as `no` or `ja` may well be a word.
         return len(known) == len(cells) or any(len(name) > 3 or name == "id" for name in known)
 
@@ -85,7 +89,7 @@ class Choice:
         """Whether a pair was asked for, and these columns are named for a different one."""
         if self.kind == "texts" or self.spec.pair == DataSpec(source="-").pair:
             return False
-        return all(_meant(name) not in (None, "source", "target") for name in names)
+        return all(_meant(name) - {"source", "target"} for name in names)
 
     def _position(self, wanted: str, names: Sequence[str]) -> int:
         if len(found := _spelt(wanted, names)) == 1:
@@ -97,14 +101,14 @@ class Choice:
             f"--columns a name or a number from {_listed(names)}"
         )
 
-    def _unclear(self, names: Sequence[str]) -> UserError:
+    def _unclear(self, names: Sequence[str]) -> UnclearColumns:
         if len(names) < self._count:
-            return UserError(
-                f"{self.name} has too few columns ({_listed(names)}): put a tab between each "
-                "sentence and its translation, or give two parallel files as SOURCE,TARGET"
+            return UnclearColumns(
+                f"{self.name} has too few columns ({_listed(names)}): give each sentence and its "
+                "translation a column, or give two parallel files as SOURCE,TARGET"
             )
         wanted = "the text" if self.kind == "texts" else f"the {self.spec.pair} pairs"
-        return UserError(
+        return UnclearColumns(
             f"It isn't clear where {self.name} has {wanted}: its columns are {_listed(names)}. "
             f"Choose by name or number, with --columns {'A' if self.kind == 'texts' else 'A,B'}"
         )
@@ -122,17 +126,19 @@ def _spelt(wanted: str, names: Sequence[str]) -> list[int]:
 
 def _meaning(wanted: str, names: Sequence[str]) -> list[int]:
     meaning = _MEANINGS.get(wanted.casefold(), wanted)
-    return [n for n, name in enumerate(names) if _meant(name) == meaning]
+    return [n for n, name in enumerate(names) if meaning in _meant(name)]
 
 
-def _meant(name: str) -> str | None:
-    """`de` for `German`, `text_de` or `translation.deu`."""
+def _meant(name: str) -> set[str]:
+    """`de` for `German`, `text_de` or `translation.deu`; also `source` for `German (source)`."""
     words = [word for word in _words(name.removeprefix("translation.")) if word not in _TEXT]
-    return _MEANINGS.get(words[0]) if len(words) == 1 else None
+    return {_MEANINGS[word] for word in words} if _MEANINGS.keys() >= set(words) else set()
 
 
 def _words(name: str) -> list[str]:
-    return list(filter(None, re.split(r"[ _]", name.strip().casefold())))
+    """Without a region or a number: `en-US` is `en`, and `Sentence 1` is `sentence`."""
+    name = re.sub(r"(?<=[^\W\d]) ?\d$", "", _REGION.sub(r"\1", name.strip()))
+    return re.findall(r"[^\s_()]+", name.casefold())
 
 
 def _listed(names: Sequence[str]) -> str:

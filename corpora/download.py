@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from tx_tui.corpora.atomic import partial_path
 from tx_tui.corpora.catalog import CATALOG, PinnedFile
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.files import TABLE_SUFFIXES
+from tx_tui.corpora.files import TABLE_SUFFIXES, is_web_page
 from tx_tui.corpora.home import cache_dir
 from tx_tui.corpora.limits import MAX_CORPUS_BYTES
 from tx_tui.corpora.spec import Progress, no_progress
@@ -20,9 +20,6 @@ from tx_tui.corpora.spec import Progress, no_progress
 TIMEOUT_SECONDS = 6
 CHUNK_BYTES = 1 << 16
 _NEVER_A_PAGE = (".txt", ".xml", ".tei", ".gz", *TABLE_SUFFIXES)
-_WEB_PAGE = re.compile(
-    rb"(?:\xef\xbb\xbf)?\s*(?:<[!?][^>]*>\s*)*?<(?:!doctype html|html|head)\b", re.I
-)
 
 Chunks = Generator[tuple[bytes, int], None, None]  # each with the announced total, or 0
 OnBytes = Callable[[int, int], None]
@@ -189,7 +186,7 @@ def _is_intact(path: Path, file: PinnedFile) -> bool:
 
 def _is_web_page(path: Path) -> bool:
     with path.open("rb") as file:
-        return bool(_WEB_PAGE.match(file.read(2048)))
+        return is_web_page(file.read(CHUNK_BYTES))
 
 
 def without_login(place: str) -> str:

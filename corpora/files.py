@@ -11,13 +11,17 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.limits import MAX_CORPUS_BYTES, MAX_LINE_CHARACTERS
 
 XML_SUFFIXES = (".xml", ".tei", ".xhtml")
-HTML_SUFFIXES = (".html", ".htm")
+HTML_SUFFIXES = (".html", ".htm", ".shtml")
 DELIMITED_SUFFIXES = (".csv", ".tsv", ".tab")
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 ARROW_SUFFIXES = (".parquet", ".arrow")
 TABLE_SUFFIXES = (*DELIMITED_SUFFIXES, *JSON_SUFFIXES, *ARROW_SUFFIXES)
 SPLIT_NAMES = {"train": "train", "test": "test"} | dict.fromkeys(
     ("val", "valid", "validation", "dev"), "val"
+)
+
+_WEB_PAGE = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*(?:<[!?][^>]*>\s*)*?<(?:!doctype html|html|head)\b", re.I
 )
 
 
@@ -30,6 +34,10 @@ def too_large(name: object) -> UserError:
 def format_suffix(path: Path) -> str:
     """The suffix in lower case, looking through `.gz`."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def is_web_page(content: bytes) -> bool:
+    return bool(_WEB_PAGE.match(content[:2048]))
 
 
 def stem(path: Path) -> Path:

@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -70,6 +71,14 @@ def local_files(spec: DataSpec, kind: Kind, progress: Progress) -> list[Path]:
         if size > MAX_CORPUS_BYTES:
             raise too_large(path)
     return paths
+
+
+def left_out(spec: DataSpec) -> Counter[str]:
+    """The documents and archives in the source's folders, which a reader might think were read."""
+    folders = (match for part in _parts(spec.source) for match in _expand(part, MAX_FILES))
+    paths = {path for folder in folders for path in _walk(folder)}
+    suffixes = sorted(filter(_UNREADABLE_SUFFIXES.__contains__, map(format_suffix, paths)))
+    return Counter(f"{suffix} files, which tx-tui can't read" for suffix in suffixes)
 
 
 def refuse_secrets(source: str) -> None:

@@ -1,5 +1,6 @@
 """The text of XML and HTML documents. No DTD or entity definition is ever loaded."""
 
+import codecs
 import html.entities
 import re
 import unicodedata
@@ -44,6 +45,8 @@ def encoding_of(content: bytes, given: str, is_html: bool) -> str:
     declared = EncodingDetector.find_declared_encoding(content[:2048], is_html)
     if given == "utf-8" and declared:
         with suppress(LookupError, ValueError):
+            if is_html and codecs.lookup(declared).name == "iso8859-1":
+                return "cp1252"  # as the HTML standard says; its quotes would be lost otherwise
             if "<".encode(declared) == b"<":
                 return declared
     return given
@@ -82,7 +85,7 @@ def _expand(found: re.Match[str], dropped: Counter[str]) -> str:
         return found[0]
     characters = html.entities.html5.get(f"{found[1]};", "")
     if not characters:
-        dropped["XML entities that only a DTD defines"] += 1
+        dropped["references to XML entities that only a DTD defines"] += 1
     return "".join(f"&#{ord(character)};" for character in characters)
 
 

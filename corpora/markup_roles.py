@@ -45,11 +45,12 @@ ALTERNATIVES = ("choice", "app", "rdgGrp", "subst")
 _READINGS = ("lem", "corr", "reg", "abbr", "add")
 
 _HTML = _roles(
-    skip="head script style template noscript nav aside footer form button select svg rt rp",
+    skip="head script style template noscript nav aside footer svg rt rp "
+    "button label select textarea",  # but not `form`, which some sites wrap round the whole page
     line="td th",
     text="p pre h1 h2 h3 h4 h5 h6 tr",
     division="body main div section article header blockquote ul ol li dl dt dd table caption "
-    "figure figcaption address center details summary hr",
+    "figure figcaption address center details summary hr form",
     line_break="br",
 )
 

@@ -6,13 +6,14 @@ from itertools import count
 from pathlib import Path
 
 from tx_tui.corpora import files, tables
-from tx_tui.corpora.columns import Choice
+from tx_tui.corpora.columns import Choice, UnclearColumns
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.limits import MAX_CORPUS_BYTES
 from tx_tui.corpora.records import Records
 from tx_tui.corpora.spec import DataSpec, Kind, Progress
 
 _XML_START = re.compile(rb"(\xef\xbb\xbf)?\s*<(\?xml|TEI|!DOCTYPE TEI)")
+_MARKUP_SUFFIXES = (*files.XML_SUFFIXES, *files.HTML_SUFFIXES)
 
 
 class FileReader:
@@ -38,15 +39,25 @@ class FileReader:
             for source, target in zip(sources, targets, strict=True):
                 self._read_parallel(source, target, split)
             return
+        has_documents = not all(is_table)
         for done, path in enumerate(paths):
             self._position = (done, len(paths))
             self._progress("Reading", *self._position)
             if self._kind == "pairs":
                 self.records.add_pairs(split, ((row[0], row[1]) for row in self._rows(path)))
             elif is_table[done] or self._spec.columns:
-                self.records.add_texts(split, (row[0] for row in self._rows(path)))
+                self._read_column(path, split, is_beside_text=has_documents)
             else:
                 self.records.add_texts(split, self._texts(path))
+
+    def _read_column(self, path: Path, split: str, is_beside_text: bool) -> None:
+        try:
+            self.records.add_texts(split, (row[0] for row in self._rows(path)))
+        except UnclearColumns:
+            if not is_beside_text:
+                raise
+            # Editions keep their metadata beside the text, as Perseus does in .tracking.json.
+            self.records.dropped["tables with no column named text"] += 1
 
     def _read_parallel(self, source: Path, target: Path, split: str) -> None:
         sides = []
@@ -66,8 +77,9 @@ class FileReader:
 
     def _texts(self, path: Path) -> list[str]:
         content, suffix = self._bytes(path), files.format_suffix(path)
-        is_html = suffix in files.HTML_SUFFIXES
-        if not (is_html or suffix in files.XML_SUFFIXES or _XML_START.match(content)):
+        is_xml = suffix in files.XML_SUFFIXES or bool(_XML_START.match(content))
+        is_html = suffix in files.HTML_SUFFIXES or (not is_xml and files.is_web_page(content))
+        if not (is_html or is_xml):
             return files.split_lines(self._decode(content, path), path)
 
         from tx_tui.corpora import markup
@@ -87,6 +99,11 @@ class FileReader:
             rows = tables.json_rows(self._decode(self._bytes(path), path), choice)
         else:
             text = self._decode(self._bytes(path), path)
+            if suffix in _MARKUP_SUFFIXES or text.startswith("<?xml"):
+                raise UserError(
+                    f"{path} is markup, which has no columns: give it to the masked model "
+                    "without --columns, or bring a table"
+                )
             rows = tables.delimited_rows(text, suffix, choice, self.records.dropped)
         for row in rows:
             self._tick()

@@ -37,6 +37,8 @@ def check_source(spec: DataSpec, kind: Kind) -> DataSpec:
         example = "one, like text" if kind == "texts" else "two, like de,en"
         raise UserError(f"--columns {spec.columns} doesn't fit {_KIND_NAMES[kind]}: name {example}")
     spec = msgspec.structs.replace(spec, encoding=codecs.lookup(spec.encoding).name)
+    if spec.source.lower() in CATALOG and not Path(spec.source).exists():
+        spec = msgspec.structs.replace(spec, source=spec.source.lower())
     if entry := CATALOG.get(spec.source):
         spec = msgspec.structs.replace(spec, pair=spec.pair.lower())
         _check_entry(entry, spec, kind)
@@ -56,6 +58,7 @@ def read(spec: DataSpec, kind: Kind, progress: Progress | None = None) -> Record
         for split, paths in _files_by_split(spec, kind, progress).items():
             reader.read(paths, split)
         records = reader.records
+        records.dropped += locations.left_out(spec)
     if not (records.texts.get("train") or records.pairs.get("train")):
         raise UserError(f"{spec.source} has no {_KIND_NAMES[kind]} in it: choose another source")
     return records
@@ -77,6 +80,7 @@ def fingerprint(spec: DataSpec, kind: Kind, progress: Progress) -> str:
         progress("Checking files", done, len(paths))
         with reading(path), path.open("rb") as file:
             digest.update(bytes(path) + hashlib.file_digest(file, "sha256").digest())
+    digest.update(repr(locations.left_out(spec)).encode())  # the preview names them
     return digest.hexdigest()
 
 

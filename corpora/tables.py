@@ -42,6 +42,8 @@ def delimited_rows(text: str, suffix: str, choice: Choice, dropped: Counter[str]
         for number, row in islice(rows, has_header, None):
             if any(row[width:]):
                 too_wide.append(number)
+            elif has_header and row == layout.header and choice.named(row):
+                dropped["rows that repeat the header"] += 1  # as where files were joined
             else:
                 kept += 1
                 yield [row[column] if column < len(row) else "" for column in chosen]

@@ -158,6 +158,17 @@ def test_html_gives_what_a_reader_sees(write):
     assert texts(write("a.HTML", page)) == ["Liber", "unus æ\nduo", "tres", "a", "b"]
 
 
+@pytest.mark.parametrize("name", ["att1.shtml", "view.php", "saved.txt"])
+def test_a_page_is_known_by_its_content_and_may_lie_in_a_form(write, name):
+    page = "<html><body><form><label>Search</label><p>unus</p><p>duo</form>"
+    assert texts(write(name, page)) == ["unus", "duo"]
+
+
+def test_a_page_that_says_latin_1_is_read_as_browsers_do(write):
+    page = "<meta charset=ISO-8859-1><p>l’œuvre</p>".encode("cp1252")
+    assert texts(write("a.html", page)) == ["l’œuvre"]
+
+
 @pytest.mark.parametrize(
     ("name", "head"),
     [("a.xml", '<?xml version="1.0" encoding="ISO-8859-1"?>'), ("a.htm", "<meta charset=latin1>")],

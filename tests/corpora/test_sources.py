@@ -55,6 +55,27 @@ def test_folders_globs_and_lists(write):
     assert texts(f"{folder}/b.txt, {folder}/a.xml") == ["duo", "unus"]
 
 
+def test_a_folder_says_what_it_leaves_out(write):
+    folder = write("phi001/letters.xml", "<p>unus</p>").parent.parent
+    tracking = write("phi001/letters.tracking.json", '{"status": "migrated", "valid_xml": true}')
+    write("more.csv", "author,text\nPlinius,duo\n")
+    write("draft.docx", "PK")
+    write("phi001/Notes.DOCX", "PK")
+    records = read(DataSpec(source=str(folder)), "texts")
+    assert list(records.all()) == ["duo", "unus"]
+    assert records.dropped == {
+        "tables with no column named text": 1,
+        ".docx files, which tx-tui can't read": 2,
+    }
+    assert "--columns" in refusal(texts, tracking)
+
+
+def test_a_catalog_name_in_any_case_unless_a_folder_is_spelt_so(write, monkeypatch):
+    monkeypatch.chdir(write("Cicero/a.txt", "unus").parent.parent)
+    assert check_source(DataSpec(source="Multi30k"), "pairs").source == "multi30k"
+    assert texts("Cicero") == ["unus"]
+
+
 def test_a_checked_source_holds_in_any_directory(write, monkeypatch, tmp_path):
     monkeypatch.chdir(write("a [b], c/x.de", "Hund").parent)
     write("a [b], c/x.en", "dog")

@@ -58,6 +58,12 @@ FORMS = {
     "reordered.csv": table([("Note", " EN ", "De"), *(("x", en, de) for de, en in PAIRS)]),
     "names.csv": table([("English", "German"), *((en, de) for de, en in PAIRS)]),
     "sides.csv": table([("target_text", "source_text"), *((en, de) for de, en in PAIRS)]),
+    "locales.csv": table([("en_US", "de-DE"), *((en, de) for de, en in PAIRS)]),
+    "phrases.csv": table([("English translation", "German (source)"), *(p[::-1] for p in PAIRS)]),
+    "numbered.csv": table([("No.", "Sentence 1", "Sentence 2"), *((1, *pair) for pair in PAIRS)]),
+    "languages.csv": table([("Source language", "Target language"), *PAIRS]),
+    "codes.csv": table([("source_language", "source", "target"), *(("de", *p) for p in PAIRS)]),
+    "joined.csv": table([*CLEAN[:3], CLEAN[0], *CLEAN[3:]]),
     "pandas.csv": table([("", "la", "fr"), *((n, *pair) for n, pair in enumerate(PAIRS))]),
     "bare.csv": table(PAIRS),
     "bare.tsv": "".join(f"{de}\t{en}\n" for de, en in PAIRS),
@@ -122,8 +128,9 @@ def test_what_is_left_out_is_counted(write):
     }
 
 
-def test_a_list_of_words_keeps_its_first_row(write):
-    assert pairs(write("a.tsv", "ja\tyes\nHund\tdog\n")) == [("ja", "yes"), ("Hund", "dog")]
+@pytest.mark.parametrize("first", [("ja", "yes"), ("No.", "Nein."), ("Hi.", "Ja, ja.")])
+def test_a_list_of_words_keeps_its_first_row(write, first):
+    assert pairs(write("a.tsv", "\t".join(first) + "\nHund\tdog\n")) == [first, ("Hund", "dog")]
 
 
 def test_a_tsv_cell_that_opens_a_quote_leaves_its_neighbours_alone(write):
@@ -146,6 +153,7 @@ REFUSED = {
     "deep.json": ("[" * 200_000, "too deeply"),
     "cut.parquet": (FORMS["flat.parquet"][:-9], "not a whole"),
     "list.parquet": (parquet([{"de": ["a"], "en": "b"}]), "no plain text"),
+    "memory.tmx": ('<?xml version="1.0"?><tmx><seg>a, b</seg></tmx>', "is markup"),
     "sheet.xlsx": ("PK", "save it as text or CSV"),
 }
 

@@ -69,6 +69,7 @@ def show(
 ) -> None:
     """Print every text, or tab-separated pair, one a line."""
     from tx_tui.corpora.sources import read
+    from tx_tui.corpora.summary import counted
     from tx_tui.engine.settings import build_config
     from tx_tui.tui.cli.bar import progress
 
@@ -78,7 +79,7 @@ def show(
     for record in records.all():
         say(*[record] if isinstance(record, str) else record)
     for what, count in records.dropped.items():
-        note(f"Dropped {count:,} {what}.")
+        note(f"Dropped {counted(count, what)}.")
 
 
 @app.command()
