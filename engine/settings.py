@@ -5,6 +5,7 @@ import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -83,7 +84,9 @@ def _full_key(typed: str) -> str:
     names |= {full: full for full in [*known_settings(), "task", "preset"]} | _ALIASES
     if key in names:
         return names[key]
-    close = difflib.get_close_matches(key, names, n=1)
+    if key in _FIXED or f"model.{key}" in _FIXED:
+        raise UserError(f"{key} can't be set. `tx-tui settings` lists what can.")
+    close = difflib.get_close_matches(key.rpartition(".")[2], names, n=1)
     hint = f"Did you mean {names[close[0]]}?" if close else "`tx-tui settings` lists them."
     raise UserError(f"There is no setting {typed!r}. {hint}")
 
@@ -110,11 +113,24 @@ def read_settings_file(path: Path) -> dict[str, Any]:
     return {_full_key(key): value for key, value in _flatten(values)}
 
 
+def overlaid(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    """Later layers win. Steps and minutes count as one setting, the run's length."""
+    merged: dict[str, Any] = {}
+    for layer in layers:
+        changes = {_full_key(key): value for key, value in layer.items()}
+        if "train.steps" in changes:
+            merged.pop("train.minutes", None)
+        merged |= changes
+    return merged
+
+
 def with_changes(config: RunConfig, changes: Mapping[str, Any]) -> RunConfig:
     """`changes` has dotted keys."""
     plain = msgspec.to_builtins(config)
     for key, value in changes.items():
-        if isinstance(value, str) and (key == "device" or not known_settings()[key].is_text):
+        if isinstance(value, Real) and not isinstance(value, bool):  # NumPy's too, as in a sweep
+            value = int(value) if isinstance(value, Integral) else float(value)
+        elif isinstance(value, str) and (key == "device" or not known_settings()[key].is_text):
             # As typed, `.5` and `1_000` are numbers too.
             value = re.sub(r"^(?=\.\d)", "0", value.strip().lower().replace("_", ""))
         section, _, field = key.rpartition(".")
@@ -133,7 +149,7 @@ def build_config(
     task: str, preset: str | None = None, changes: Mapping[str, Any] | None = None
 ) -> RunConfig:
     """A preset with `changes`, whose keys are short or dotted and whose values may be text."""
-    changes = {_full_key(key): value for key, value in (changes or {}).items()}
+    changes = overlaid(changes or {})
     info = task_info(task)
     if task_info(str(changes.pop("task", task))) != info:
         raise UserError(f"The settings are for another task than {task}. Remove their `task` key.")

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Mapping
 from datetime import timedelta
 
+from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.home import runs_dir
 from tx_tui.corpora.printable import printable
 from tx_tui.engine.logs.history import History
@@ -49,6 +50,7 @@ class Narrator:
         self._run = run
         self._history = History.of_run(run)
         self._history.load()
+        self._owes_preview = not run.checkpoints()
         self._introduced = False
         self._validated = set(self._validations())
         self._marks = list(self._history.marks)
@@ -58,6 +60,9 @@ class Narrator:
     def news(self, status: Status) -> Iterator[str]:
         """What has happened since the last call."""
         self._history.load()
+        if self._owes_preview and self._run.corpus_dir.is_dir():
+            self._owes_preview = False
+            yield from self._preview()
         if not self._introduced and status.parameters and status.state != "preparing":
             self._introduced = True
             yield (
@@ -90,18 +95,27 @@ class Narrator:
 
     def print_lines(self, status: Status) -> None:
         """Plain lines on stderr: the news, and every few seconds where the run stands."""
-        lines = list(self.news(status))
+        news, lines = list(self.news(status)), []
         is_due = time.monotonic() - self._last_line_at > _SECONDS_BETWEEN_LINES
         if status.state == "preparing" and (activity := status.activity):
             if is_due or activity.text != self._last_activity:
                 share = f" {activity.done / activity.total:.0%}" if activity.total else ""
                 lines.append(activity.text + share)
             self._last_activity = activity.text
-        elif status.state == "training" and status.step and is_due:
+        lines += news
+        if status.state == "training" and 0 < status.step < status.steps and is_due:
             lines.append(f"step {status.step:,}/{status.steps:,}: {self.figures(status)}")
         for line in lines:
             print(printable(line), file=sys.stderr, flush=True)
             self._last_line_at = time.monotonic()
+
+    def _preview(self) -> list[str]:
+        from tx_tui.corpora.prepared import Corpus
+
+        try:
+            return Corpus.load(self._run.corpus_dir).summary.lines()
+        except UserError:  # the engine meets the same damage, and ends the run with its cause
+            return []
 
     def _validations(self) -> dict[int, dict[str, float]]:
         found: dict[int, dict[str, float]] = {}

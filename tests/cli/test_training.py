@@ -65,6 +65,18 @@ def test_without_a_terminal_training_prints_plain_lines_and_a_result(tx):
     assert "already a run" in tx("train", "copy", "--name", "copy-1").refusal()
 
 
+def test_a_new_run_is_previewed_before_its_first_step(tx, tmp_path):
+    rows = "".join(f"Haus {n};house {n}\n" for n in range(40))
+    (tmp_path / "pairs.csv").write_text(f"Mine\nde;en\n{rows}Baum;\n;tree\n")
+    code, _, err = tx("train", "translate", "--data", "pairs.csv", "--steps", 2, *SMALL)
+    preview = tx("data", "preview", "pairs.csv", "--task", "translate").out
+    assert "Dropped     2 pairs with one side blank" in preview
+    assert "Dropped     1 line above a table" in preview
+    assert code == 0 and err.count(preview) == 1
+    assert err.index(preview) < err.index("parameters, 2 steps")
+    assert "Dropped" not in tx("resume", "translate-1", "--steps", 3).err
+
+
 def test_options_win_over_set_and_that_over_the_file(tx, opened, tmp_path):
     (tmp_path / "my.toml").write_bytes(
         b'\xef\xbb\xbfpreset = "best"\r\nseed = 1\r\n[train]\r\nlr = 0.1\r\nclip = 3\r\nminutes = 9'
@@ -120,6 +132,7 @@ def test_detach_and_stop(tx, long):
     assert os.getsid(lease.holder(long.lock_dir).pid) != os.getsid(0)
     assert "already running" in tx("resume", "long").refusal()
     wait_until(lambda: long.status().step > 0)
+    assert psutil.Process(lease.holder(long.lock_dir).pid).net_connections("inet") == []
     assert tx("stop", "long").code == 0
     (listed,) = tx("runs", "--json").json()
     assert (listed["state"], listed["step"]) == ("stopped", long.checkpoints()[-1].step)

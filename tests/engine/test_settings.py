@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,6 +9,7 @@ from tx_tui.engine.settings import (
     build_config,
     flat_settings,
     known_settings,
+    overlaid,
     parse_assignments,
     read_settings_file,
 )
@@ -32,6 +34,8 @@ def test_a_setting_as_people_type_it(typed):
     ("typed", "message"),
     [
         ("widht=8", r"Did you mean model\.width"),
+        ("train.width=8", r"Did you mean model\.width"),
+        ("architecture=x", "can't be set"),
         ("lr", "Write KEY=VALUE"),
         ("lr=nan", "Give a number, above 0"),
         ("steps=0", "at least 1"),
@@ -44,6 +48,20 @@ def test_a_setting_as_people_type_it(typed):
 def test_a_wrong_setting_names_the_way_out(typed, message):
     with pytest.raises(UserError, match=message):
         build_config("copy", changes=parse_assignments([typed]))
+
+
+def test_numpy_numbers_are_numbers():
+    train = build_config("copy", changes={"steps": np.int64(7), "lr": np.float32(0.5)}).train
+    assert (train.steps, train.lr) == (7, 0.5)
+
+
+def test_the_length_that_was_given_last_holds():
+    def length(*layers):
+        train = build_config("copy", changes=overlaid(*layers)).train
+        return train.minutes or train.steps
+
+    assert length({"train.minutes": 9}, {"steps": 7}, {"seed": 1}) == 7
+    assert length({"steps": 7}, {"minutes": 9}) == 9
 
 
 NOT_DATA = [key for key in known_settings() if not key.startswith("data.")]

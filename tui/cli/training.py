@@ -47,7 +47,7 @@ def train(
     Options win over --set, --set over --config, and that over the preset.
     """
     from tx_tui.engine.api.sitting import claim_new
-    from tx_tui.engine.settings import parse_assignments, read_settings_file
+    from tx_tui.engine.settings import overlaid, parse_assignments, read_settings_file
 
     _check_host(headless, detach)
     if steps is not None and minutes is not None:
@@ -56,12 +56,9 @@ def train(
         raise UserError(f"--minutes can't be {minutes:g}. Give a number above 0.")
     flags = options.given(data=data, pair=pair, columns=columns, encoding=encoding)
     flags |= options.given(steps=steps, minutes=minutes, seed=seed, device=device, nproc=nproc)
-    if steps is not None:
-        flags["minutes"] = 0  # or a file's minutes would win over the option
     from_file = read_settings_file(config) if config else {}
-    run, lease = claim_new(
-        task, preset, name, from_file | parse_assignments(assignments or []) | flags
-    )
+    changes = overlaid(from_file, parse_assignments(assignments or []), flags)
+    run, lease = claim_new(task, preset, name, changes)
     _host(run, lease, is_new=True, headless=headless, detach=detach, ascii_only=ascii_only)
 
 
