@@ -141,7 +141,11 @@ class TxTuiApp(KeysInOrder):
             event.widget.cursor_blink = False  # an idle app writes nothing to the terminal
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "maximize" or _panel_around(self.screen.focused) is not None
+        if action != "maximize":
+            return True
+        # Help and the palette ask on behalf of the screen under them.
+        screen = next(one for one in reversed(self.screen_stack) if not one.is_modal)
+        return _panel_around(screen.focused) is not None
 
     def action_help(self) -> None:
         from tx_tui.tui.screens.help import HelpScreen

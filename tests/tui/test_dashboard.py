@@ -140,7 +140,8 @@ async def test_every_control_reaches_an_attached_engine():
         await user.sees("The rate is 0.004")
         await user.press(*"skd q", "enter")
         await user.sees("Give a rate above 0")
-        await user.fill("0.001")
+        run.write_status(Status(state="training", step=11, steps=100, lr=0.008))
+        await user.fill("0.002")
         await user.press("enter")
         run.write_status(Status(state="paused", step=10, steps=100))
         await user.sees("space continue")
@@ -177,7 +178,7 @@ async def test_chart_keys_maximise_help_and_palette_work_from_the_playground():
         await user.press("m", "question_mark")
         await user.sees("Loss is how surprised")
         await user.press("end")
-        await user.sees("Save, stop and quit")
+        await user.sees("Save, stop and quit", "Maximise this panel")
         await user.press("q")
 
         offered = {command.title for command in commands_of(dashboard)}

@@ -93,14 +93,14 @@ class RunControls(Questioning):
     action_extend = action_resume
 
     def action_change_rate(self) -> None:
-        rate = self.status.lr
         text = (
-            f"The rate is {rate:.3g} now. Give a new one, or a factor such as x0.5. "
+            f"The rate is {self.status.lr:.3g} now. Give a new one, or a factor such as x0.5. "
             "The rest of the schedule is scaled with it."
         )
 
         def change(typed: str) -> None:
-            self._send(commands.ScaleLearningRate(rate_factor(typed, rate)))
+            # The schedule has moved on while the user typed.
+            self._send(commands.ScaleLearningRate(rate_factor(typed, self.run.status().lr)))
 
         self.app.push_screen(Prompt("Learning rate", text, "x0.5", change))
 
