@@ -19,6 +19,7 @@ from tx_tui.tui.widgets.system import SystemFigures
 
 _GROWING_SECONDS = 30  # how long a log counts as growing after it last did
 _MOST_WARNINGS = 3
+_MOST_SETTINGS_BELOW = 6  # a longer table stands beside the charts, if there is room
 
 
 class MonitorScreen(Screen[None]):
@@ -31,9 +32,9 @@ class MonitorScreen(Screen[None]):
         & #logs { width: 1fr; }
         & #logs, & #warnings { text-wrap: nowrap; text-overflow: ellipsis; }
         & #warnings { display: none; padding: 0 1; color: $text-warning; }
-        &.-wide > Container { layout: horizontal; }
-        &.-wide RunTable { width: auto; max-width: 36%; height: 1fr; max-height: 100%; }
-        &.-wide RunTable.-maximized { width: 1fr; max-width: 100%; }
+        &.-wide > .-tall { layout: horizontal; }
+        &.-wide .-tall RunTable { width: auto; max-width: 36%; height: 1fr; max-height: 100%; }
+        &.-wide .-tall RunTable.-maximized { width: 1fr; max-width: 100%; }
     }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -54,12 +55,14 @@ class MonitorScreen(Screen[None]):
             yield self._heading
             yield self._system
         yield self._warnings
-        with Container():
+        with Container() as both:
             yield self.board
             if len(self.board.histories) > 1:
                 from tx_tui.tui.widgets.charts.run_table import RunTable  # a slow import
 
-                yield RunTable(self.board)
+                table = RunTable(self.board)
+                both.set_class(len(table.settings) > _MOST_SETTINGS_BELOW, "-tall")
+                yield table
         yield KeyHints(screen_first=True)
 
     def on_mount(self) -> None:

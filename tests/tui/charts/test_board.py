@@ -10,6 +10,8 @@ from tx_tui.engine.events import Metrics
 from tx_tui.engine.logs import tail
 from tx_tui.engine.logs.discover import open_histories
 from tx_tui.engine.logs.history import History
+from tx_tui.engine.runs import create_run
+from tx_tui.engine.settings import build_config
 from tx_tui.tui.app import TxTuiApp
 from tx_tui.tui.screens.monitor import MonitorScreen
 from tx_tui.tui.widgets.charts import live
@@ -172,3 +174,20 @@ async def test_overlaid_runs_with_the_settings_that_differ():
         await until(lambda: "hidden" in shown(app) and "b fast train" not in shown(app))
         await pilot.press("escape")
         assert app.screen is below
+
+
+@pytest.mark.parametrize(("preset", "beside"), [("quick", False), ("textbook", True)])
+async def test_only_a_long_table_of_settings_takes_width_from_the_charts(preset, beside):
+    create_run(build_config("copy"), "one")
+    create_run(build_config("copy", preset, {"seed": 1}), "other")
+    app = TxTuiApp(histories=open_histories(["one", "other"]))
+    async with app.run_test(size=(160, 48)):
+        await until(lambda: "Settings that differ" in shown(app) and "Loss" in shown(app))
+        await until(lambda: (app.screen.board.size.width < 160) == beside)
+
+
+async def test_a_second_training_loss_is_not_drawn_as_a_validation():
+    app = BoardApp(history_of(points("loss_step", [3, 2, 1]), points("loss_epoch", [2.5])))
+    async with app.run_test():
+        await until(lambda: "─ loss_step 1  ◆ loss_epoch 2.5" in shown(app))
+        assert "●" not in shown(app)

@@ -15,8 +15,8 @@ from tx_tui.tui.widgets.charts.view import View, Window
 MARK_SIGNS: dict[MarkKind, str] = {
     "note": "!",
     "lr": "l",
-    "paused": "p",
     "stopped": "x",
+    "paused": "p",
     "continued": "c",
     "validated": "v",
     "saved": "s",

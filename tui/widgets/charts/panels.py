@@ -154,11 +154,12 @@ def _label(history: History, name: str) -> str:
 
 def _losses(history: History) -> list[Curve]:
     train, val = _by_detail(history, "train loss"), _by_detail(history, "val loss")
-    names = [*train[:1], *val, *train[1:]][:COLOURS]
-    first = 0 if train else 1
+    # The plain line is a training loss and ● a validation loss, even where a log lacks either.
+    names = [*(train[:1] or [None]), *(val or [None]), *train[1:]]
     return [
-        Curve(history, name, _label(history, name), index % COLOURS, ("", *_MARKERS)[index])
-        for index, name in enumerate(names, first)
+        Curve(history, name, _label(history, name), colour, marker)
+        for name, colour, marker in zip(names, range(COLOURS), ("", *_MARKERS), strict=False)
+        if name is not None
     ]
 
 

@@ -73,8 +73,8 @@ class RunTable(DataTable[Text]):
     def __init__(self, board: ChartBoard) -> None:
         super().__init__(fixed_columns=1, cursor_foreground_priority="renderable")
         self._board = board
-        self._settings = differing_settings(board.histories)
-        self.border_title = "Settings that differ" if self._settings else "Runs"
+        self.settings = differing_settings(board.histories)
+        self.border_title = "Settings that differ" if self.settings else "Runs"
         self.show_cursor = False
 
     def on_mount(self) -> None:
@@ -94,7 +94,7 @@ class RunTable(DataTable[Text]):
         for place, history in enumerate(self._board.histories):
             name = f"{run_letter(place)} {clip(history.name, _WIDEST_CELL)}"
             self.add_column(Text(name, curve_colour(place, dark)))
-        for key, values in ({"step": self._steps()} | self._settings).items():
+        for key, values in ({"step": self._steps()} | self.settings).items():
             self.add_row(Text(key), *(Text(clip(value, _WIDEST_CELL)) for value in values))
         self.cursor_coordinate = Coordinate(cursor.row, max(cursor.column, 1))
 
