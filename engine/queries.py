@@ -185,6 +185,8 @@ class MaskedBatch(_Message, frozen=True):
     rows: list[list[BatchToken]]
     fates: dict[Fate, int]
     """Counts over the whole batch."""
+    places: list[int]
+    """Where in the batch each of `rows` is, from 0."""
 
 
 class PairRow(_Part, frozen=True):
@@ -198,6 +200,8 @@ class PairBatch(_Message, frozen=True):
     target_shape: tuple[int, int]
     rows: list[PairRow]
     """Padding is there as `[PAD]`."""
+    places: list[int]
+    """Where in the batch each of `rows` is, from 0."""
 
 
 class Describe(_Message, frozen=True):

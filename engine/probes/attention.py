@@ -66,6 +66,12 @@ def _checked(model: Subject, row: list[int]) -> list[int]:
     return row
 
 
+def _rounded(weights: Tensor) -> Tensor:
+    """A faint weight is not rounded to 0, which is how a mask shows."""
+    weights = weights.cpu().double()
+    return weights.round(decimals=_DECIMALS).clamp_min(10**-_DECIMALS).where(weights > 0, 0)
+
+
 def _maps(model: Subject, weights: AttentionWeights, axes: Axes) -> Attended:
     maps: list[AttentionMap] = []
     for kind, sides in axes.items():
@@ -73,7 +79,7 @@ def _maps(model: Subject, weights: AttentionWeights, axes: Axes) -> Attended:
         for layer, tensor in enumerate(weights[kind]):
             if tensor is None or tensor.shape[2:] != (len(rows), len(columns)):
                 raise UserError("This model's attention is not one weight for each pair of tokens.")
-            heads = finite(tensor[0]).cpu().double().round(decimals=_DECIMALS).tolist()
+            heads = _rounded(finite(tensor[0])).tolist()
             maps += (
                 AttentionMap(kind, layer, head, rows, columns, values)
                 for head, values in enumerate(heads)

@@ -68,10 +68,9 @@ class Lexicon(ABC):
 
     def unknown(self, words: Iterable[Word]) -> list[Unknown]:
         missing = dict.fromkeys(word.text for word in words if not self.knows(word))
-        return [
-            Unknown(word, self.suggest(word) if index < _MOST_SUGGESTED else [])
-            for index, word in enumerate(missing)
-        ]
+        # Any one character is a single edit from any other, so its suggestions would be noise.
+        helped = [word for word in missing if len(word) > 1][:_MOST_SUGGESTED]
+        return [Unknown(word, self.suggest(word) if word in helped else []) for word in missing]
 
 
 class CorpusLexicon(Lexicon):

@@ -101,10 +101,13 @@ class RunGuesser(Guesser):
             truth = self._word(text, word).text if fate >= Fate.MASKED else seen
             return BatchToken(seen, truth, names[Fate(fate)])
 
-        arrays = (array[:rows].tolist() for array in (batch.ids, batch.fates, batch.words))
+        # Padded rows can be few, and one must be there to be seen.
+        padded = np.flatnonzero(batch.fates[:, -1] == Fate.PADDING)[:1].tolist()
+        places = sorted(list(dict.fromkeys([*padded, *range(batch.rows)]))[:rows])
+        arrays = (array[places].tolist() for array in (batch.ids, batch.fates, batch.words))
         shown = [list(map(token, *row)) for row in zip(*arrays, strict=True)]
         counts = {name: int(np.count_nonzero(batch.fates == fate)) for fate, name in names.items()}
-        return MaskedBatch((batch.rows, batch.ids.shape[1]), shown, counts)
+        return MaskedBatch((batch.rows, batch.ids.shape[1]), shown, counts, places)
 
     @cached_property
     def _maskable(self) -> np.ndarray:

@@ -82,9 +82,8 @@ class RunTranslator(Translator):
             PairRow(*(list(map(self.lexicon.label, side[row].tolist())) for side in sides))
             for row in spread
         ]
-        return PairBatch(
-            (batch.rows, batch.source.shape[1]), (batch.rows, batch.target.shape[1]), shown
-        )
+        shapes = (batch.rows, batch.source.shape[1]), (batch.rows, batch.target.shape[1])
+        return PairBatch(*shapes, shown, spread.tolist())
 
     @cached_property
     def _target_only(self) -> Tensor:

@@ -167,14 +167,24 @@ def test_the_masked_batch_is_the_steps_own(guesser):
     assert guesser.ask(q.ShowBatch(), step=0) == guesser.ask(q.ShowBatch(), step=1)
 
 
+@pytest.mark.parametrize("step", range(1, 7))
+def test_a_padded_row_is_among_those_shown(guesser, step):
+    batch, answer = guesser.task.batch(step), guesser.ask(q.ShowBatch(rows=1), step=step)
+    (place,), (row,) = answer.places, answer.rows
+    assert row[-1].fate == "padding"
+    assert [token.seen for token in row] == list(
+        map(guesser.task.tokenizer.label, batch.ids[place])
+    )
+
+
 def test_the_pair_batch_is_the_steps_own_with_the_target_shifted(translator):
     batch, answer = translator.task.batch(3), translator.ask(q.ShowBatch(rows=4), step=3)
     assert (answer.source_shape, answer.target_shape) == (batch.source.shape, batch.target.shape)
     sources = [list(map(translator.task.tokenizer.label, row)) for row in batch.source]
     assert len(answer.rows) == 4
-    for row in answer.rows:
+    for place, row in zip(answer.places, answer.rows, strict=True):
         end = row.target.index("[EOS]")
-        assert row.source in sources
+        assert row.source == sources[place]
         assert row.decoder_input[: end + 1] == ["[BOS]", *row.target[:end]]
 
 

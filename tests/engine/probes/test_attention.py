@@ -4,6 +4,7 @@ import torch
 
 from tx_tui.corpora.tokenizer import BOS, EOS, PAD
 from tx_tui.engine.probes.attention import recorded_attention
+from tx_tui.engine.probes.run_guesser import RunGuesser
 from tx_tui.engine.queries import Attend, Introduce, Translate
 
 
@@ -57,6 +58,13 @@ def test_padding_gets_no_weight(guesser, translator):
     for weights in layers:
         assert not weights[..., 3:].any()
         assert weights[..., :3].all()
+
+
+def test_only_a_mask_gives_a_weight_of_zero(word_guesser, monkeypatch):
+    weights = torch.tensor([[[[1.0, 0.0], [1e-12, 1.0]]]])
+    monkeypatch.setattr(RunGuesser, "read", lambda _, row: (row, {"encoder": [weights]}))
+    [[_, forbidden], [faint, _]] = word_guesser.ask(Attend("marcus et")).maps[0].weights
+    assert forbidden == 0 < faint < 1e-6
 
 
 def test_too_little_and_too_much_are_refused(each_model):

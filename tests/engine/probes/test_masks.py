@@ -100,3 +100,8 @@ def test_input_past_a_limit_is_refused_with_the_limit(guesser, query, limit):
     answer = guesser.ask(query)
     assert isinstance(answer, Refusal)
     assert limit in answer.reason
+
+
+def test_a_stray_character_gets_no_suggestions(guesser):
+    stray, typo = guesser.ask(FillMask("^ marcos [MASK]")).unknown
+    assert (stray.word, stray.suggestions, typo.suggestions[0]) == ("^", [], "marcus")

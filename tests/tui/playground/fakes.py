@@ -74,12 +74,12 @@ def masked_batch(words):
         for fate in [fates[at % len(fates)]]
     ] + [q.BatchToken("[PAD]", "[PAD]", "padding")] * 3
     counts = {"plain": 850, "masked": 120, "replaced": 18, "kept": 12, "padding": 24}
-    return q.MaskedBatch((16, 64), [row, row], counts)
+    return q.MaskedBatch((16, 64), [row[:-3], row], counts, [0, 14])
 
 
 def pair_batch(words):
     row = q.PairRow([*words, "[PAD]"], ["[BOS]", *words, "[PAD]"], [*words, "[EOS]", "[PAD]"])
-    return q.PairBatch((16, len(row.source)), (16, len(row.target)), [row, row])
+    return q.PairBatch((16, len(row.source)), (16, len(row.target)), [row, row], [0, 15])
 
 
 def description(names=("embedding", "blocks", "attention", "head")):

@@ -121,16 +121,23 @@ def test_a_candidates_history_is_its_probability_over_the_steps():
     past = {step: answer(step / 14) for step in range(8)}
     lines = guesses.draw_guesses(past[7], 0, "Ita", past, 7, Text("MASK"), 39, 5, PLAIN)
     assert plain(lines)[1:] == [
-        "  bene        50% ━━━━━      ▁▂▂▃▄▅▅▆",
-        "✓ Ita        0.1%            ▆▆▆▆▆▆▆▆",
+        "  bene        50% ━━━━━      ▁▂▂▃▃▄▄▅▅▆",
+        "✓ Ita        0.1%            ▆▆▆▆▆▆▆▆▆▆",
     ]
 
 
-@given(st.integers(2, 300), st.integers(2, 40))
-def test_a_history_runs_from_the_first_step_to_the_last(count, width):
-    steps = guesses.sample_steps(range(count), width)
-    assert (steps[0], steps[-1]) == (0, count - 1) and steps == sorted(steps)
-    assert len(steps) <= width
+@pytest.mark.parametrize(
+    ("values", "drawn"),
+    [
+        ({0: 0.0, 96: 0.96, 97: 0.97, 98: 0.98, 100: 1.0}, "▁▂▃▄▅▆"),
+        ({0: 0.0, 40: None, 60: None, 100: 1.0}, "▁▂▃▄▅▆"),
+        ({0: None, 60: 0.1, 100: 0.5}, "   ▂▄▆"),
+        ({0: None, 100: 0.5}, "     ▆"),
+        ({0: 0.0, 100: 0.0}, "▁▁▁▁▁▁"),
+    ],
+)
+def test_a_history_has_an_even_scale_of_steps_and_no_holes(values, drawn):
+    assert guesses.history(values, 100, 6, PLAIN).plain == drawn
 
 
 def test_only_changed_words_are_marked():

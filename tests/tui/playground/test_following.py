@@ -101,3 +101,21 @@ def test_dear_questions_are_repeated_more_seldom():
     assert 0.6 / interval([0.6] * 3) == pytest.approx(0.03, abs=0.002)
     assert interval([0.02, 0.02, 9.0]) == interval([9.0, 9.0]) == 1.5
     assert interval([9.0] * 3, Activity("Validating")) == 1.5
+
+
+async def test_a_frozen_batch_stays_in_its_tab_and_another_question_thaws(masked, always_due):
+    async with visit(masked) as visitor:
+        await advance(visitor, 10)
+        await visitor.show(3)
+        visitor.asker.held, visitor.asker.step = True, 20
+        visitor.playground.follow(Status(state="training", step=20))
+        await visitor.pilot.press("f")
+        visitor.asker.held = False
+        await visitor.press("o")
+        assert "attend 111" in visitor.screen and "step 10 · frozen" in visitor.screen
+        await visitor.press("o")
+        assert "step 10 · frozen" in visitor.screen
+
+        await visitor.show(0)
+        await advance(visitor, 30)
+        assert "step 30 · follows" in visitor.screen

@@ -1,5 +1,7 @@
 """The playground as a user works it, in the 42x20 cells that it has on an 80x24 terminal."""
 
+import re
+
 import pytest
 from textual.events import Paste
 
@@ -164,3 +166,25 @@ async def test_an_idle_playground_neither_polls_nor_paints(masked, monkeypatch):
         monkeypatch.setattr(visitor.playground.view, "refresh", lambda *_, **__: painted.append(1))
         await visitor.press("enter")
         assert visitor.playground.view.lines and not painted
+
+
+async def test_a_batch_opens_on_a_padded_row_and_both_views_share_the_row(masked):
+    async with visit(masked) as visitor:
+        await visitor.show(3)
+        assert re.findall(r"row \d+ of 16", visitor.screen)[0] == "row 15 of 16"
+        await visitor.press("right", "o")
+        assert re.findall(r"row \d+ of 16", visitor.screen)[0] == "row 1 of 16"
+
+
+async def test_an_empty_sentence_is_met_with_advice(masked):
+    async with visit(masked) as visitor:
+        await visitor.enter(" ")
+        assert "Type a sentence, with [MASK]" in visitor.screen
+        await visitor.press("o")
+        assert "Type a sentence: each" in visitor.screen
+
+
+async def test_only_a_run_offers_examples(translator):
+    for target, offered in ((translator, True), ("hf:big/mt", False)):
+        async with visit(target) as visitor:
+            assert ("e example" in visitor.screen) == offered

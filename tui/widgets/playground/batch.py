@@ -1,5 +1,6 @@
 """What is the model given in one step of training, and what must it answer?"""
 
+from dataclasses import dataclass
 from typing import ClassVar
 
 from rich.text import Text
@@ -14,12 +15,20 @@ Batch = MaskedBatch | PairBatch
 ROWS = 12
 
 
-def _fullest_row(batch: Batch) -> int:
-    """Pairs come sorted by length, and the shortest shows little."""
+@dataclass
+class RowChoice:
+    """How far the user has moved from the row that a batch opens on."""
+
+    offset: int = 0
+
+
+def _opening_row(batch: Batch) -> int:
+    """The longest row with padding: it has every part of the lesson."""
     if isinstance(batch, MaskedBatch):
-        return 0
-    padding = [row.target.count(batch_rows.PAD) for row in batch.rows]
-    return padding.index(min(padding))
+        padding = [sum(token.fate == "padding" for token in row) for row in batch.rows]
+    else:
+        padding = [(row.source + row.target).count(batch_rows.PAD) for row in batch.rows]
+    return padding.index(min(filter(None, padding), default=0))
 
 
 class _BatchView(View[Batch]):
@@ -30,13 +39,15 @@ class _BatchView(View[Batch]):
         key("right", "row(1)", "Next row", "Start at the batch's next row"),
     ]
 
-    first = 0
+    def __init__(self, choice: RowChoice) -> None:
+        super().__init__()
+        self.choice = choice
 
     def question(self, side: Side[Batch]) -> Query:
         return ShowBatch(ROWS)
 
     def action_row(self, by: int) -> None:
-        self.first += by
+        self.choice.offset += by
         self.scroll_home(animate=False)
         self.redraw()
 
@@ -51,11 +62,9 @@ class _BatchView(View[Batch]):
     ) -> list[Text]:
         total = (answer.shape if isinstance(answer, MaskedBatch) else answer.source_shape)[0]
         lines: list[Text] = []
-        count = len(answer.rows)
-        for row in (
-            (_fullest_row(answer) + self.first + offset) % count for offset in range(count)
-        ):
-            lines.append(ink.rule(f"row {row + 1} of {total}", width))
+        count, first = len(answer.rows), _opening_row(answer) + self.choice.offset
+        for row in (at % count for at in range(first, first + count)):
+            lines.append(ink.rule(f"row {answer.places[row] + 1} of {total}", width))
             lines += self.draw_row(answer, row, width, ink)
         return lines
 

@@ -28,6 +28,7 @@ class Desk:
         self._woken = woken
         self._pace = Pace()
         self._owed = False
+        self._latest: Reply | None = None
 
     @property
     def waiting(self) -> bool:
@@ -52,8 +53,20 @@ class Desk:
         if [side.name for side in view.sides] != names:
             view.sides[1:] = [Side(name) for name in names[1:]]
         self._pace.restart()
+        held = self._held()
+        self.frozen = held is not None
+        if held:
+            view.take(view.own, held)
         for source, side in zip(self.sources, view.sides, strict=False):
-            self._ask_side(source, side)
+            if not (held and side is view.own):
+                self._ask_side(source, side)
+
+    def _held(self) -> Reply | None:
+        """A frozen answer serves every view of the same question. Another question thaws."""
+        latest = self._latest
+        if not (self.frozen and latest and latest.question.step == self.replay_step):
+            return None
+        return latest if latest.question.query == self.view.question(self.view.own) else None
 
     def ask_own(self, slot: str, query: Query, receive: Callable[[Reply], None]) -> None:
         self._send(self.sources[0], Question(slot, query, self.replay_step), receive)
@@ -112,8 +125,11 @@ class Desk:
     def _answered(self, view: View[Any], side: Side[Any], subject: object, reply: Reply) -> None:
         if subject != view.subject():
             return
+        if self.frozen and self.replay_step is None and side.answer and side.subject == subject:
+            return  # it was on its way when the answer on show was frozen
         view.take(side, reply)
         if view is self.view and side is view.own:
+            self._latest = reply
             self._pace.answered(time.monotonic(), self.status or Status())
             self.ask_aside()
             if self._owed:

@@ -9,7 +9,15 @@ from textual.binding import BindingType
 
 from tx_tui.corpora.words import MASK_WORD
 from tx_tui.engine.queries import Filled, FillMask, Query
-from tx_tui.tui.widgets.playground.cells import break_rows, clip, picks, shown, side_by_side, window
+from tx_tui.tui.widgets.playground.cells import (
+    break_rows,
+    clip,
+    picks,
+    prose,
+    shown,
+    side_by_side,
+    window,
+)
 from tx_tui.tui.widgets.playground.field import Topic
 from tx_tui.tui.widgets.playground.guesses import draw_guesses, probability
 from tx_tui.tui.widgets.playground.ink import ANCHOR, BOLD, CURSOR, Ink
@@ -124,6 +132,8 @@ can hide several. An underlined word is not in the training text.
     def draw(
         self, side: Side[Filled], answer: Filled, width: int, height: int, ink: Ink
     ) -> list[Text]:
+        if not answer.masks:
+            return prose("Type a sentence, with [MASK] for each word to hide.", width, ink.muted)
         notes = ink.unknown_words(answer.unknown, width, limit=max(1, height // 8))
         hidden = self._hidden[side is self.own][: len(answer.masks)]
         columns = max(1, min(len(hidden), (width + 3) // (BLOCK_WIDTH + 3)))

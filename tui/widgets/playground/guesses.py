@@ -1,41 +1,46 @@
 """The candidates for one mask: a bar for each, and how its probability went over training."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
+import numpy as np
 from rich.text import Text
 
 from tx_tui.engine.queries import Candidate, Filled
-from tx_tui.tui.widgets.playground.cells import clip, label, percent, shown, widest
+from tx_tui.tui.widgets.playground.cells import clip, label, percent, widest
 from tx_tui.tui.widgets.playground.ink import BOLD, Ink
 
 
-def probability(answer: Filled, mask: int, word: str) -> float | None:
-    """A model that lower-cases its input answers for `word` in lower case."""
+def _known(answer: Filled, mask: int) -> dict[str, float]:
     lists = [*answer.masks[mask : mask + 1], *answer.tracked[mask : mask + 1]]
-    known = {candidate.token: candidate.p for found in lists for candidate in found}
+    return {candidate.token: candidate.p for found in lists for candidate in found}
+
+
+def _look_up(known: Mapping[str, float], word: str) -> float | None:
+    """A model that lower-cases its input answers for `word` in lower case."""
     return known.get(word, known.get(word.lower()))
 
 
-def sample_steps(steps: Sequence[int], width: int) -> list[int]:
-    """One step a cell, evenly from first to last. Few steps get up to three cells each."""
-    cells = min(width, len(steps) * min(3, max(1, width // max(1, len(steps)))))
-    if cells >= len(steps):
-        return [steps[cell * len(steps) // cells] for cell in range(cells)]
-    return [steps[round(cell * (len(steps) - 1) / max(1, cells - 1))] for cell in range(cells)]
+def probability(answer: Filled, mask: int, word: str) -> float | None:
+    return _look_up(_known(answer, mask), word)
 
 
-def history(values: Sequence[float | None], now: range, ink: Ink) -> Text:
-    """Scaled to its own peak. The cells of `now` stand out; a gap was not asked for."""
-    peak = max((value for value in values if value), default=1.0)
-    return Text.assemble(
-        *(
-            (
-                " " if value is None else ink.level(value / peak),
-                ink.strong if cell in now else ink.accent if cell < now.start else ink.faint,
-            )
-            for cell, value in enumerate(values)
-        )
-    )
+def history(values: Mapping[int, float | None], now: int, width: int, ink: Ink) -> Text:
+    """`values` by step, on an even scale of steps, and scaled to their own peak.
+
+    Answers come at uneven steps, and a word is not asked about until it has been a candidate. So
+    cells between two values lie on the line that joins them, and cells outside them are blank.
+    """
+    steps = sorted(step for step, value in values.items() if value is not None)
+    if not (steps and width):
+        return Text()
+    grid = np.linspace(min(values), max(values), width)
+    first, last, here = (int(np.abs(grid - at).argmin()) for at in (steps[0], steps[-1], now))
+    levels = np.interp(grid, steps, [values[step] or 0.0 for step in steps])[: last + 1]
+    line = Text(" " * first)
+    for cell, level in enumerate(levels[first:] / (levels.max() or 1), first):
+        style = ink.strong if cell == here else ink.accent if cell < here else ink.faint
+        line.append(ink.level(level), style)
+    return line
 
 
 def draw_guesses(
@@ -59,18 +64,16 @@ def draw_guesses(
         if (p := probability(answer, mask, truth)) is not None:
             candidates = [*candidates, Candidate(truth, p)]
         else:
-            last_lines = [Text(f"  {shown(truth)} is too rare to be guessed", ink.muted)]
+            last_lines = [Text("  That word is too rare to be guessed", ink.muted)]
 
     name_width = widest([candidate.token for candidate in candidates], width // 3)
     name_width = max(name_width, min(9, width // 4))
     room = max(0, width - name_width - 10)
-    steps = sample_steps(sorted(past), min(36, room // 2)) if len(past) > 1 else []
-    bar_width = room - (min(36, room // 2) if steps else 0)
-    nearest = min(steps, key=lambda kept: abs(kept - (step or 0)), default=0)
-    start = steps.index(nearest) if steps else 0
-    now = range(start, start + steps.count(nearest))[-1:]
+    history_width = min(36, room // 2) if len(past) > 1 else 0
+    bar_width = room - history_width
+    known = {kept: _known(then, mask) for kept, then in past.items()}
 
-    span = f"steps {steps[0]}-{steps[-1]}" if steps else ""
+    span = f"steps {min(past)}-{max(past)}" if history_width else ""
     indent = min(name_width + bar_width + 10, width - len(span))
     if indent <= title.cell_len:
         span = ""
@@ -78,13 +81,14 @@ def draw_guesses(
     for rank, candidate in enumerate(candidates):
         is_true = candidate.token == true_token
         style = ink.good + BOLD if is_true else BOLD if rank == 0 else ""
+        values = {kept: _look_up(then, candidate.token) for kept, then in known.items()}
         line = Text.assemble(
             (ink.glyph("✓ ", "* ") if is_true else "  ", ink.good),
             label(candidate.token, name_width, style),
             f" {percent(candidate.p):>5} ",
             ink.bar(candidate.p, bar_width, ink.good if is_true else None),
             " ",
-            history([probability(past[kept], mask, candidate.token) for kept in steps], now, ink),
+            history(values, step or 0, history_width, ink),
         )
         line.rstrip()
         lines.append(line)

@@ -34,7 +34,7 @@ class Playground(Vertical):
     HELP = """\
 Playground. A question stays pinned, and is answered again as training goes on; the lower border
 says at which step. The digits choose a tab, and o the tab's next view. i or Enter edits the input,
-e draws an example that training has never seen, and f freezes the answer.
+e draws an example that training has never seen, and f holds the answer until your next question.
 """
     DEFAULT_CSS = """
     Playground {
@@ -249,9 +249,8 @@ e draws an example that training has never seen, and f freezes the answer.
         ink, desk, view, tab = Ink.of(self), self._desk, self.view, self.tabs[self._current]
         width, on_border = self.size.width, self.outer_size.width - 6
         keys = [*view.keys(), *[("i", "edit")] * bool(view.topic)]
-        keys += [("e", "example")] * (
-            view.topic is not None and view.topic is self.tabs[0].view.topic
-        )
+        if desk.sources[0].run and view.topic and view.topic is self.tabs[0].view.topic:
+            keys.append(("e", "example"))
         replaying = desk.replay_step is not None
         stamp = frame.stamp(
             view.own.step, desk.status, replaying, desk.frozen, view.setting(), on_border, ink

@@ -14,6 +14,7 @@ from tx_tui.tui.widgets.playground.cells import (
     label,
     percent,
     picks,
+    prose,
     shown,
     widest,
 )
@@ -28,6 +29,8 @@ FULL_BITS = 16
 def draw_surprises(
     answer: Surprises, cursor: int | None, width: int, height: int, ink: Ink
 ) -> list[Text]:
+    if not answer.words:
+        return prose("Type a sentence: each of its words is hidden in turn.", width, ink.muted)
     pairs = []
     for index, word in enumerate(answer.words):
         share = word.bits / FULL_BITS
@@ -40,9 +43,8 @@ def draw_surprises(
         bits.append(ink.bar(share, max(0, text.cell_len - len(bits)), ink.warning))
         pairs.append((text, bits))
     lines = interlinear(pairs, width)
-    if answer.words:
-        mean = sum(word.bits for word in answer.words) / len(answer.words)
-        lines.append(clip(Text(f"{mean:.1f} bits a word on average", ink.muted), width))
+    mean = sum(word.bits for word in answer.words) / len(answer.words)
+    lines.append(clip(Text(f"{mean:.1f} bits a word on average", ink.muted), width))
     lines += ink.unknown_words(answer.unknown, width, limit=max(1, height // 8))
     room = height - len(lines) - 2
     if room >= 2:

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from tx_tui.engine.queries import Introduce, Introduction, Query
 from tx_tui.tui.widgets.playground.attention import AllHeadsView, HeadView
-from tx_tui.tui.widgets.playground.batch import BatchMasksView, BatchWordsView
+from tx_tui.tui.widgets.playground.batch import BatchMasksView, BatchWordsView, RowChoice
 from tx_tui.tui.widgets.playground.field import Topic
 from tx_tui.tui.widgets.playground.fill_mask import FillMaskView
 from tx_tui.tui.widgets.playground.heads import HeadChoice
@@ -36,10 +36,7 @@ class OpeningView(View[Introduction]):
     """Stands in until the model has said what kind it is."""
 
     TITLE = "Playground"
-    CAPTIONS = (
-        "Question the model here, while it learns and afterwards",
-        "Question the model here",
-    )
+    CAPTIONS = ("Question the model here",)
     COMPARES = False
 
     def question(self, side: Side[Introduction]) -> Query:
@@ -63,7 +60,7 @@ def make_tabs(model: Introduction, trained_here: bool) -> list[Tab]:
     sentence = _topic(prompt, model.text, model.truth)
     word = _topic("a word, or a - b + c", model.word)
     words = _topic("several words, or one", " ".join(model.words))
-    head = HeadChoice()
+    head, row = HeadChoice(), RowChoice()
 
     embeddings: list[View[Any]] = [NeighborsView(word), PcaView(words), VectorView(word)]
     if masked:
@@ -76,5 +73,5 @@ def make_tabs(model: Introduction, trained_here: bool) -> list[Tab]:
         Tab("Attention", "Attn", [HeadView(sentence, head), AllHeadsView(sentence, head)]),
     ]
     if trained_here:
-        tabs.append(Tab("Batch", "Batch", [BatchWordsView(), BatchMasksView()]))
+        tabs.append(Tab("Batch", "Batch", [BatchWordsView(row), BatchMasksView(row)]))
     return [*tabs, Tab("Model", "Model", [ModelView()])]
