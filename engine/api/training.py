@@ -43,7 +43,7 @@ def resume(
 
     `steps` is a new end, which extends a finished run. `lr_factor` scales the rest of the schedule.
     """
-    claimed = claim_earlier(run, steps=steps, lr_factor=lr_factor, device=device, nproc=None)
+    claimed = claim_earlier(run, steps=steps, lr_factor=float(lr_factor), device=device, nproc=None)
     return _sit(*claimed, is_new=False, quiet=quiet)
 
 

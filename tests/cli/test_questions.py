@@ -129,6 +129,7 @@ def test_attention(tx, trained):
         ("translate fable", b"a\nb\n", "fill-mask"),
         ("fill-mask copier", b"a\nb\n", "translate"),
         ("translate copier --beam 0", b"1\n2\n", "beam"),
+        ("eval fable --split test", b"", "no test split: use val\n"),
         ("eval copier --beam 1000", b"", "beam"),
         ("fill-mask fable --top 0", b"MASK\nMASK\n", "from 1"),
         ("fill-mask fable leo", b"", "[MASK]"),

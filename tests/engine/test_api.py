@@ -58,7 +58,7 @@ def test_train_resume_and_load(home, capsys):
     model = train("copy", name="mine", steps=4, quiet=True, **SMALL)
     assert model.name == "mine" and 0 < model.step <= 4
     assert capsys.readouterr() == ("", "")
-    resume(home / "runs/mine", steps=6)
+    resume(home / "runs/mine", steps=np.int64(6), lr_factor=np.float32(0.5))
     assert "mine finished at step 6" in capsys.readouterr().err
     assert repr(load(home / "runs/mine", step=6)) == "Model(name='mine', step=6)"
 
