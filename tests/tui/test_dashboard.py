@@ -7,7 +7,7 @@ from tests.tui.driving import TINY, untrained_run, using, watching
 from tx_tui.engine import commands
 from tx_tui.engine.launch import claim
 from tx_tui.engine.lease import Lease
-from tx_tui.engine.runs import create_run, list_runs
+from tx_tui.engine.runs import create_run, list_runs, rename_run
 from tx_tui.engine.settings import build_config, parse_assignments
 from tx_tui.engine.status import Activity, Status
 from tx_tui.tui.palette import commands_of
@@ -154,6 +154,16 @@ async def test_every_control_reaches_an_attached_engine():
         commands.Continue(),
         commands.Stop(),
     ]
+
+
+async def test_a_run_that_is_renamed_elsewhere_is_not_said_to_be_killed():
+    run = untrained_run("before")
+    async with watching(run) as user:
+        await user.sees("■ stopped")
+        rename_run(run, "after")
+        await user.sees("was renamed, moved or deleted", "■ stopped", "step 10/100")
+        await user.press("escape")
+        await user.sees("Learn", "after")
 
 
 async def test_a_download_shows_its_progress_and_can_be_cancelled():

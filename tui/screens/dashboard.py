@@ -4,6 +4,7 @@ import time
 from dataclasses import replace
 from typing import TYPE_CHECKING, ClassVar
 
+from msgspec import structs
 from textual.actions import parse
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -15,6 +16,7 @@ from tx_tui.engine.logs.health import warnings
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.presets import task_info
 from tx_tui.engine.run_folder import RunFolder
+from tx_tui.engine.status import Status
 from tx_tui.tui.screens.controls import RunControls
 from tx_tui.tui.widgets.charts.board import ChartBoard
 from tx_tui.tui.widgets.key_hints import KeyHints
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
 
 _EAGER_SECONDS, _BUSY_SECONDS, _IDLE_SECONDS = 0.1, 0.5, 1.0
 _ANNOUNCED_MARKS = ("saved", "validated", "lr", "note")
+_GONE = "This run was renamed, moved or deleted. Esc lists the runs."
 
 
 class Dashboard(RunControls):
@@ -82,8 +85,15 @@ class Dashboard(RunControls):
         self._eager_until = time.monotonic() + 1
         self._poll()
 
+    def _read_status(self) -> Status:
+        status = self.run.status()
+        if RunFolder.is_run(self.run.path):
+            return status
+        state = "stopped" if self.status.live else self.status.state
+        return structs.replace(self.status, state=state, cause=_GONE)
+
     def _poll(self) -> None:
-        before, self.status = self.status, self.run.status()
+        before, self.status = self.status, self._read_status()
         status = self.status
         busy = status.state in ("preparing", "training")
         self._system.active = self._system.display = busy

@@ -52,7 +52,7 @@ class RunBrowser(Vertical):
         Binding("c", "repeat", "again", tooltip="Start again from the run's settings"),
         Binding("n", "rename", "rename", tooltip="Rename the run"),
         Binding("x,delete", "delete", "delete", tooltip="Delete the run"),
-        Binding("escape", "leave", "back", show=False, tooltip="Leave the runs"),
+        Binding("escape", "leave", "back", tooltip="Leave the runs"),
     ]
     app = getters.app(TxTuiApp)
 
