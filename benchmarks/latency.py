@@ -1,11 +1,10 @@
 """The time from Enter to the answer, and from a key to its letter, while a `quick` run trains.
 
-    python benchmarks/latency.py [cicero|translate|copy ...]
-
 It drives the real app without a terminal, with the engine in the app's own process. It exits with
 1 if a median time to the answer is above the target.
 """
 
+import argparse
 import asyncio
 import os
 import random
@@ -81,7 +80,10 @@ async def measure(task: str) -> list[tuple[float, float]]:
         app.host.close()
 
 
-def main(tasks: list[str]) -> int:
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tasks", nargs="+", choices=TEXTS, default=["cicero", "translate"])
+    tasks = parser.parse_args().tasks
     slow = False
     with tempfile.TemporaryDirectory() as home:
         cache_dir().mkdir(parents=True, exist_ok=True)
@@ -101,4 +103,4 @@ def main(tasks: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:] or ["cicero", "translate"]))
+    sys.exit(main())

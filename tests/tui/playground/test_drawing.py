@@ -13,7 +13,15 @@ from textual.color import Color
 
 from tests.tui.playground import fakes
 from tx_tui.engine import queries as q
-from tx_tui.tui.widgets.playground import cells, guesses, heat, scatter, translate
+from tx_tui.tui.widgets.playground import (
+    attention,
+    cells,
+    guesses,
+    heat,
+    neighbors,
+    scatter,
+    translate,
+)
 from tx_tui.tui.widgets.playground.field import Pin, Topic
 from tx_tui.tui.widgets.playground.heads import HeadChoice
 from tx_tui.tui.widgets.playground.ink import Ink
@@ -200,3 +208,18 @@ def test_a_head_that_stares_at_one_token_is_not_the_telling_one():
     choice.choose(2, maps)
     choice.settle(maps)
     assert choice.index == 2
+
+
+def test_an_overview_of_many_layers_uses_the_width_and_names_every_head():
+    maps = fakes.attended(list("abcdefghi"), ["encoder"], layers=12, heads=12).maps
+    lines = plain(attention.draw_overview(maps, 0, 156, 39, COLOUR))
+    assert len(lines) == 36 and "L10 H10" in lines[27] and lines[1].split() == ["▀" * 8] * 12
+
+
+def test_only_a_word_in_pieces_is_spelled_out():
+    def first_line(pieces):
+        answer = q.Neighborhood([q.Neighbor("rex", 0.5, 3)], [1.0], pieces, [])
+        return neighbors.draw_neighbors(answer, 0, 40, PLAIN)[0].plain
+
+    assert first_line(["pont", "##ius"]) == "made of pont ##ius"
+    assert first_line(["king", "man", "woman"]).startswith("word")

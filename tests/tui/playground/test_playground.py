@@ -176,12 +176,15 @@ async def test_a_batch_opens_on_a_padded_row_and_both_views_share_the_row(masked
         assert re.findall(r"row \d+ of 16", visitor.screen)[0] == "row 1 of 16"
 
 
-async def test_an_empty_sentence_is_met_with_advice(masked):
+async def test_an_empty_sentence_is_met_with_advice(masked, translator):
     async with visit(masked) as visitor:
         await visitor.enter(" ")
         assert "Type a sentence, with [MASK]" in visitor.screen
         await visitor.press("o")
         assert "Type a sentence: each" in visitor.screen
+    async with visit(translator) as visitor:
+        await visitor.enter("=> a dog")
+        assert "Type a sentence to translate" in visitor.screen
 
 
 async def test_only_a_run_offers_examples(translator):

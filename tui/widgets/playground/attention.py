@@ -70,9 +70,11 @@ def draw_overview(
     tall = size // 2
     # A whole number of cells for each token keeps a diagonal straight.
     tokens = max(len(heads[0].rows), len(heads[0].columns))
-    if size > tokens:
+    if size >= tokens:
         size = size // tokens * tokens
         tall = (size + 1) // 2
+    else:  # many layers leave the maps low, and spare columns can still show more tokens
+        size = max(size, min(tokens, 2 * size, width // across - 2))
     lines = []
     for layer in window(layers, height // (tall + 1), index // across):
         blocks = []

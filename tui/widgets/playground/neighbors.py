@@ -17,7 +17,7 @@ TOP = 30
 
 def _origin(answer: Neighborhood, width: int, ink: Ink) -> list[Text]:
     lines = ink.unknown_words(answer.unknown, width)
-    if len(answer.pieces) > 1:
+    if any(piece.startswith("##") for piece in answer.pieces):
         pieces = [Text(shown(piece)) for piece in answer.pieces]
         lines += flow(pieces, width, Text("made of ", ink.muted))[:2]
     return lines

@@ -153,4 +153,7 @@ source => reference. Left and Right change the beam; a beam of 1 is greedy decod
         self, side: Side[Translated], answer: Translated, width: int, height: int, ink: Ink
     ) -> list[Text]:
         pin = side.subject[0] if isinstance(side.subject, tuple) else self.pin
-        return draw_translation(side, source_and_reference(pin)[1], width, height, ink)
+        source, reference = source_and_reference(pin)
+        if not source:
+            return prose("Type a sentence to translate.", width, ink.muted)
+        return draw_translation(side, reference, width, height, ink)
