@@ -96,6 +96,16 @@ async def test_axes_log_scale_replay_and_resizing():
         await until(lambda: shown(app).endswith("╯"))
 
 
+async def test_a_replay_shows_no_value_from_a_later_step():
+    validations = [Metrics(n, n, n, {"val/loss": loss}) for n, loss in [(10, 7.5), (100, 6.5)]]
+    app = BoardApp(History.of_run(run_with(*validations)))
+    async with app.run_test():
+        for step, loss in [(99, 7.5), (100, 6.5)]:
+            app.board.replay_step = step
+            await until(lambda step=step: f"replay: step {step}" in shown(app))
+            assert f"val {loss}" in shown(app)
+
+
 async def test_the_cursor_finds_a_spike_among_100_000_points_and_reads_it_exactly():
     values = np.random.default_rng(0).normal(3, 0.01, 100_000)
     values[96_543 - 1] = 7.123456789

@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from tx_tui.tui.widgets.charts.canvas import clip
 from tx_tui.tui.widgets.charts.panels import Curve, Panel
 from tx_tui.tui.widgets.charts.ticks import exact, short
-from tx_tui.tui.widgets.charts.trace import nearest
+from tx_tui.tui.widgets.charts.trace import nearest, search
 from tx_tui.tui.widgets.charts.view import View
 
 Words = list[tuple[str, str]]
@@ -65,7 +65,9 @@ def _entry(
         elsewhere = "" if xs[index] == view.cursor else f" @{series.steps[index]:,}"
         value = form(float(series.values[index])) + elsewhere
     else:
-        index = -1 if view.replay_step is None else nearest(series.steps, view.replay_step)
+        index = -1
+        if view.replay_step is not None:  # what was known by then, not a later validation
+            index = max(int(search(series.steps, view.replay_step + 1)) - 1, 0)
         value = value_text(curve, float(series.values[index]))
     label = clip(curve.label, max(width - len(value) - 3, 8)) if labelled else ""
     sample = "" if alone else curve.marker or ("*" if view.ascii_only else "─")
