@@ -50,7 +50,8 @@ def _walk(struct: msgspec.inspect.Type, prefix: str) -> Iterator[tuple[str, Sett
     for field in struct.fields:
         kind, description = field.type, ""
         if isinstance(kind, msgspec.inspect.Metadata):
-            kind, description = kind.type, (kind.extra_json_schema or {}).get("description", "")
+            description = (kind.extra_json_schema or {}).get("description", "")
+            kind = kind.type
         if isinstance(kind, msgspec.inspect.StructType):
             yield from _walk(kind, f"{field.name}.")
         elif prefix + field.name not in _FIXED:
