@@ -63,8 +63,8 @@ class NotebookBert(Bert):
         self.output = Output(width, outputs, self.embedding if config.tie_embeddings else None)
 
     def embed(self, ids: Tensor) -> Tensor:
-        x: Tensor = self.embedding(ids)
-        x = x + self.positions(torch.arange(ids.shape[1], device=ids.device))
+        places = torch.arange(ids.shape[1], device=ids.device)
+        x: Tensor = self.embedding(ids) + self.positions(places)
         return x
 
 

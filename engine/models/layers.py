@@ -48,8 +48,8 @@ class EncoderLayer(nn.Module):
         """After a last layer's attention no position needs another, so only `wanted` go on."""
         attended = self.attention(self.attention_norm(x), visible, wanted=wanted)
         x = pick(x, wanted) + self.dropout(attended)
-        x = x + self.dropout(self.feed_forward(self.feed_forward_norm(x)))
-        return x
+        result: Tensor = x + self.dropout(self.feed_forward(self.feed_forward_norm(x)))
+        return result
 
 
 class DecoderLayer(nn.Module):
@@ -75,5 +75,5 @@ class DecoderLayer(nn.Module):
         x = x + self.dropout(self.attention(self.attention_norm(x), past, own_cache))
         asking = self.cross_attention_norm(x)
         x = x + self.dropout(self.cross_attention(asking, memory, source_visible, source_cache))
-        x = x + self.dropout(self.feed_forward(self.feed_forward_norm(x)))
-        return x
+        result: Tensor = x + self.dropout(self.feed_forward(self.feed_forward_norm(x)))
+        return result

@@ -31,7 +31,7 @@ class Output(nn.Module):
         """Cross-entropy, summed over the rows of `x`."""
         if x.is_cpu and torch.is_grad_enabled() and len(x) * self.size > _CHUNK_SCORES:
             dtype = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else x.dtype
-            total: Tensor = _ChunkedLoss.apply(
+            total: Tensor = _ChunkedLoss.apply(  # type: ignore[no-untyped-call]
                 x.to(dtype), self._rows(), self.bias, targets, smoothing
             )
             return total

@@ -3,7 +3,8 @@
 from functools import cached_property
 
 import numpy as np
-from sacrebleu.metrics import BLEU, CHRF
+from sacrebleu.metrics.bleu import BLEU
+from sacrebleu.metrics.chrf import CHRF
 from torch import Tensor
 
 from tx_tui.corpora.errors import UserError

@@ -17,7 +17,7 @@ _ADAM_RMS = 0.2  # Muon's updates are scaled to Adam's usual size, so one rate s
 
 def orthogonalize(matrices: Tensor) -> Tensor:
     """Brings the singular values of each [rows ≤ columns] matrix near 1, by Newton-Schulz."""
-    x = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp_min(1e-7)
+    x: Tensor = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp_min(1e-7)
     for _ in range(5):
         gram = x @ x.mT
         x = torch.baddbmm(
