@@ -94,7 +94,7 @@ class CorpusLexicon(Lexicon):
         return self._tokenizer.counts.get(word, 0)
 
     def knows(self, word: Word) -> bool:
-        return word.ids == [MASK] or (self.can_spell(word) and self.count(word.text) > 0)
+        return word.ids == [MASK] or (self.can_spell(word) and self._tokenizer.has_seen(word.text))
 
     @cached_property
     def entries(self) -> Entries:  # type: ignore[override]

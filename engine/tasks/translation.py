@@ -11,7 +11,7 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.prepared import PairSplit
 from tx_tui.corpora.spec import Progress, no_progress
 from tx_tui.corpora.tokenizer import EOS, PAD, UNK
-from tx_tui.corpora.words import normalize
+from tx_tui.corpora.words import is_unspaced, normalize
 from tx_tui.engine.decoding import beam_search
 from tx_tui.engine.models.encoder_decoder import EncoderDecoder
 from tx_tui.engine.tasks.pair_batches import Epochs, Pairs
@@ -114,8 +114,9 @@ class Translation(Copy):
     def _text_scores(
         self, written: list[str], references: list[str], whole: bool
     ) -> tuple[dict[str, float], str]:
+        split = "char" if is_unspaced("".join(references)) else "13a"
         # force: sacreBLEU would log a warning when a half-trained model writes "a dog ."
-        bleu = BLEU(lowercase=self.config.data.lowercase, force=True)
+        bleu = BLEU(lowercase=self.config.data.lowercase, force=True, tokenize=split)
         scores = {"bleu": bleu.corpus_score(written, [references]).score}
         if whole:  # slow, and not charted
             scores["chrf"] = CHRF().corpus_score(written, [references]).score

@@ -9,6 +9,7 @@ from tests.engine import small
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.prepared import PairSplit, Sequences
 from tx_tui.corpora.tokenizer import BOS, EOS, PAD
+from tx_tui.engine import UnknownWordWarning, load
 from tx_tui.engine.decoding import beam_search
 from tx_tui.engine.tasks.pair_batches import Epochs, Pairs
 from tx_tui.engine.training.weights import load_model
@@ -73,6 +74,24 @@ def test_scores_are_those_of_sentences_taken_one_at_a_time(tmp_path):
     assert expected["bleu"] > 10
     assert evaluation.scores == pytest.approx(expected, rel=1e-4)
     assert "case:mixed" in evaluation.signature
+
+
+@pytest.mark.filterwarnings("error::tx_tui.engine.UnknownWordWarning")
+def test_scripts_without_spaces_are_scored_and_known_by_the_character(tmp_path):
+    draw = np.random.default_rng(0)
+    rows = ("".join(draw.choice(list("我们喜欢小猫今天"), 6)) for _ in range(400))
+    (tmp_path / "pairs.tsv").write_text("".join(f"{row}\t{row}\n" for row in rows), "utf-8")
+    settings = {"steps": 80, "lr": 0.02, "batch_size": 32, "width": 32, "vocab_size": 32}
+    run = small.train(small.new_run("translate", data=str(tmp_path / "pairs.tsv"), **settings))
+    model = load(run.path)
+    sources, references = zip(*load_model(run).task.corpus.pairs("val").texts, strict=True)
+    written = model.translate(list(sources))
+    expected = sacrebleu.corpus_bleu(written, [references], tokenize="char").score
+    assert model.evaluate()["bleu"] == pytest.approx(expected)
+    assert expected > 10
+    model.translate("今天我们喜欢小猫")
+    with pytest.warns(UnknownWordWarning):
+        model.translate("小狗")
 
 
 def test_a_context_shorter_than_the_sentences_is_refused():
