@@ -49,6 +49,8 @@ class _Trace:
             kind = type(child).__name__
             if kind in ("Identity", "Dropout"):
                 continue
+            if isinstance(parent, nn.Sequential) and name.isdecimal():
+                name = kind.lower()  # a number is left only to the blocks of a stack
             own = list(child.parameters(recurse=False))
             new = [parameter for parameter in own if id(parameter) not in self._counted]
             self._counted.update(map(id, new))

@@ -188,6 +188,12 @@ def test_the_pair_batch_is_the_steps_own_with_the_target_shifted(translator):
         assert row.decoder_input[: end + 1] == ["[BOS]", *row.target[:end]]
 
 
+def test_only_the_blocks_of_a_stack_are_numbered(guesser):
+    layers = guesser.ask(q.Describe()).layers
+    assert [layer.kind for layer in layers if layer.name.isdecimal()] == ["EncoderLayer"] * 2
+    assert "gelu" in [layer.name for layer in layers]
+
+
 def test_the_description_counts_each_parameter_once(each_model):
     answer = each_model.ask(q.Describe())
     top = {layer.name: layer for layer in answer.layers if layer.depth == 0}

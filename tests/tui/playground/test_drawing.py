@@ -25,6 +25,7 @@ from tx_tui.tui.widgets.playground import (
 from tx_tui.tui.widgets.playground.field import Pin, Topic
 from tx_tui.tui.widgets.playground.heads import HeadChoice
 from tx_tui.tui.widgets.playground.ink import Ink
+from tx_tui.tui.widgets.playground.model import draw_model
 from tx_tui.tui.widgets.playground.sentence import Sentence
 from tx_tui.tui.widgets.playground.tabs import make_tabs
 from tx_tui.tui.widgets.playground.view import Side
@@ -191,7 +192,11 @@ def test_a_diagonal_is_plain_without_colour():
     lines = heat.draw_heat(weights, "abcd", "abcd", 0, 0, 10, 5, PLAIN)
     assert plain(lines) == ["  a b c d", "a ██", "b   ██", "c     ██", "d       ██"]
     lines = heat.draw_heat([[0.87, 0.11, 0.02, 0.0]], "a", "abcd", 0, 0, 10, 5, COLOUR)
-    assert plain(lines)[1] == "a 8711·"
+    assert plain(lines)[1] == "a 87• ·"
+    lines = heat.draw_heat([[0.2, 0.3, 0.3, 0.2]], "a", "abcd", 0, 0, 10, 5, COLOUR)
+    assert plain(lines)[1] == "a • 30• •"
+    lines = heat.draw_heat([[0.87, 0.11, 0.02, 0.0]], "a", "abcd", 0, 0, 14, 5, COLOUR)
+    assert plain(lines)[1] == "a 87 11  ·"
 
 
 def test_a_thumbnail_keeps_a_thin_diagonal():
@@ -223,3 +228,14 @@ def test_only_a_word_in_pieces_is_spelled_out():
 
     assert first_line(["pont", "##ius"]) == "made of pont ##ius"
     assert first_line(["king", "man", "woman"]).startswith("word")
+
+
+def test_no_axis_runs_between_a_point_and_its_label():
+    placed = scatter.place([q.Point("a", -1, 0), q.Point("b", 1, 0)], ["rex", "lex"], 0, 24, 3)
+    assert "┄◆ rex ┄" in scatter.draw_scatter(placed, 0, 24, 3, PLAIN)[1].plain
+
+
+def test_a_tied_layer_shows_the_parameters_that_are_its_own():
+    layers = [q.Layer("output", "Linear", 0, own, (1, 7), shared=True) for own in (0, 5529)]
+    lines = plain(draw_model(q.Description(5529, (1, 7), layers), 1, 40, PLAIN))
+    assert [line.split()[-2] for line in lines[-2:]] == ["tied", "tied+5,529"]

@@ -191,3 +191,9 @@ async def test_only_a_run_offers_examples(translator):
     for target, offered in ((translator, True), ("hf:big/mt", False)):
         async with visit(target) as visitor:
             assert ("e example" in visitor.screen) == offered
+
+
+async def test_both_translations_are_in_sight_on_a_small_terminal(translator):
+    async with visit(translator, beside="hf:big/mt") as visitor:
+        await visitor.enter("ein großer hund läuft über die wiese => a dog")
+        assert visitor.screen.count("chrF 61") == 2

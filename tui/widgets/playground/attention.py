@@ -151,15 +151,16 @@ class _AttentionView(View[Attended]):
 class HeadView(_AttentionView):
     TITLE = "One head"
     CAPTIONS = (
-        "Each row is a token; the numbers are the percent of its attention on each column",
+        "Each row is a token: the percent of its attention on each column",
         "Where each row's token looks, in percent",
         "Where each row's token looks, in %",
     )
     KEYS = (("←→", "head"), ("↑↓", "token"))
     HELP = """\
 Attention. A head lets each token (a row) gather from other tokens (the columns), and a row's
-weights add up to 100. A dot is under 10; a blank is forbidden by a mask. It opens on the head with
-the clearest pattern. In cross attention, a row is named for the token being written.
+weights add up to 100. A small dot is under 10; a blank is forbidden by a mask. In a narrow map, a
+large dot stands for a weight beside a larger one. It opens on the head with the clearest pattern.
+In cross attention, a row is named for the token being written.
 
 Left and Right go through the heads, n to the next layer, a to the next kind. Up and Down choose a
 token. If arrows in the corner say that there is more, the map follows the chosen token, and
@@ -202,7 +203,7 @@ Shift+Left and Shift+Right move it sideways.
 class AllHeadsView(_AttentionView):
     TITLE = "All heads"
     CAPTIONS = (
-        "Every head at a glance, a row for each layer: heads learn different jobs",
+        "Every head, a row for each layer: heads learn different jobs",
         "Every head, a row for each layer",
     )
     KEYS = (("←→↑↓", "head"),)

@@ -72,7 +72,7 @@ class _BatchView(View[Batch]):
 class BatchWordsView(_BatchView):
     TITLE = "Words"
     CAPTIONS = (
-        "This step's training batch: what the model reads, and below it what it must answer",
+        "This step's batch: what the model reads, with the answers below",
         "This step's batch; the answers are below",
         "This step's batch, answers below",
     )
@@ -97,7 +97,7 @@ Left and Right go through the rows. f freezes the batch while training goes on.
 class BatchMasksView(_BatchView):
     TITLE = "Masks"
     CAPTIONS = (
-        "Which positions may be attended to (1, not 0), and which count in the loss",
+        "Which positions may be looked at (1), and which count in the loss",
         "What may be seen, and what is scored",
     )
     HELP = """\

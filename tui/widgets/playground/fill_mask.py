@@ -32,7 +32,7 @@ BLOCK_WIDTH = 50
 class FillMaskView(View[Filled]):
     TITLE = "Guesses"
     CAPTIONS = (
-        "The model's guesses for each hidden word; for a run, also over its training",
+        "Guesses for each hidden word; for a run, also over its training",
         "The model's guesses for each hidden word",
         "Guesses for each hidden word",
     )

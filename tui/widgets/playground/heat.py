@@ -12,15 +12,19 @@ from tx_tui.tui.widgets.playground.ink import BOLD, CURSOR, Ink
 Matrix = Sequence[Sequence[float]]
 
 
-def _cell(weight: float, size: int, numbered: bool, ink: Ink) -> Text:
+def _cell(row: Sequence[float], column: int, size: int, numbered: bool, ink: Ink) -> Text:
+    weight = row[column]
     if not ink.blends and weight >= 0.02:
         return Text(ink.shade(weight) * size, ink.accent)
     if weight < 0.095:
         # A weight of exactly 0 is blank: the mask forbids it.
         mark = ink.glyph("·", "'") if weight > 0 and numbered else ""
         return Text(f"{mark:^{size}}", ink.tint(weight) + ink.faint)
-    number = f"{min(99, weight * 100):.0f}" if numbered else ""
-    return Text(f"{number:^{size}}", ink.tint(weight))
+    # Two numbers that touch would read as one.
+    before, after = (row[at] if 0 <= at < len(row) else 0 for at in (column - 1, column + 1))
+    crowded = size < 3 and (before >= weight or after > weight)
+    mark = "•" if crowded else f"{min(99, weight * 100):.0f}"
+    return Text(f"{mark * numbered:^{size}}", ink.tint(weight))
 
 
 def _column_labels(
@@ -100,7 +104,7 @@ def draw_heat(
         for level in range(tall):
             middle = level == (tall - 1) // 2
             name = clip(Text(shown(rows[row]) if middle else "", style), margin - 1)
-            cells = (_cell(weights[row][column], size, middle, ink) for column in seen)
+            cells = (_cell(weights[row], column, size, middle, ink) for column in seen)
             lines.append(Text.assemble(" " * (margin - 1 - name.cell_len), name, " ", *cells))
     return [clip(line, width) for line in lines]
 

@@ -18,6 +18,12 @@ def _name(layer: Layer) -> str:
     return f"block {int(layer.name) + 1}" if layer.name.isdecimal() else layer.name
 
 
+def _count(layer: Layer) -> str:
+    if not layer.shared:
+        return f"{layer.parameters:,}"
+    return f"tied+{layer.parameters:,}" if layer.parameters else "tied"
+
+
 def _shape(shape: tuple[int, ...] | None, ink: Ink) -> str:
     return ink.glyph("×", "x").join(map(str, shape or ()))
 
@@ -31,7 +37,7 @@ def draw_model(model: Description, levels: int, width: int, ink: Ink) -> list[Te
         indent * (layer.depth - top) + _name(layer) + " +" * (id(layer) in folded)
         for layer in layers
     ]
-    counts = ["tied" if layer.shared else f"{layer.parameters:,}" for layer in layers]
+    counts = list(map(_count, layers))
     shapes = [_shape(layer.shape, ink) for layer in layers]
     count_width, shape_width = max(6, widest(counts, 14)), max(6, widest(shapes, 18))
     room = width - count_width - shape_width - 2
@@ -66,7 +72,7 @@ def draw_model(model: Description, levels: int, width: int, ink: Ink) -> list[Te
 class ModelView(View[Description]):
     TITLE = "Model"
     CAPTIONS = (
-        "The layers, their parameters, and the shape of what each gives in one forward pass",
+        "The layers, their parameters, and their shapes in a forward pass",
         "Layers, parameters and output shapes",
     )
     KEYS = (("←→", "detail"), ("↑↓", "scroll"))
@@ -74,7 +80,7 @@ class ModelView(View[Description]):
     HELP = """\
 Model. Read from the model itself during one forward pass. A layer's parameters include those of
 the layers indented below it. Most shapes are batch × positions × width. Tied means that the layer
-uses the weights of another, and they are counted there.
+uses the weights of another, and they are counted there; it may add a bias of its own.
 
 A + marks a layer with parts. Right opens one more level, and Left folds one.
 """

@@ -71,7 +71,7 @@ def draw_vector(answer: Neighborhood, width: int, ink: Ink) -> list[Text]:
 class NeighborsView(View[Neighborhood]):
     TITLE = "Neighbours"
     CAPTIONS = (
-        "The words whose vectors point most nearly the same way; try a - b + c too",
+        "The words with the most similar vectors; try a - b + c too",
         "Words with the most similar vectors",
     )
     KEYS = (("↑↓", "choose"), ("→", "go"), ("←", "back"))
@@ -138,7 +138,7 @@ neighbour, Right goes to it, and Left comes back.
 class VectorView(View[Neighborhood]):
     TITLE = "Vector"
     CAPTIONS = (
-        "The word's row of the embedding table: all that the model knows of it alone",
+        "The word's row of the embedding table: what the model starts from",
         "The word's row of the embedding table",
     )
     KEYS = (("↑↓", "scroll"),)

@@ -105,7 +105,7 @@ class _ProjectionView(View[Projection]):
 class PcaView(_ProjectionView):
     TITLE = "PCA"
     CAPTIONS = (
-        "Word vectors, seen along the two directions in which they differ most",
+        "Word vectors along the two directions in which they differ most",
         "Word vectors on their two main axes",
     )
     KEYS = (("←→↑↓", "point"), ("n", "its neighbours"))
@@ -155,7 +155,7 @@ neighbours; n plots them.
 class ContextsView(_ProjectionView):
     TITLE = "Contexts"
     CAPTIONS = (
-        "One word in several sentences: the encoder gives it another vector in each",
+        "One word in several sentences: it gets another vector in each",
         "One word's vector in several sentences",
     )
     KEYS = (("←→↑↓", "sentence"),)

@@ -100,6 +100,10 @@ def draw_scatter(
         on_axis = y == placement.origin[1]
         ground = [ink.glyph("┄", "-") if on_axis else " "] * width
         ground[placement.origin[0]] = ink.glyph("┼", "+") if on_axis else ink.glyph("┆", ":")
+        for (start, row), text in placement.labels.values():
+            for beside in (start - 1, start + text.cell_len):
+                if row == y and 0 <= beside < width:
+                    ground[beside] = " "  # no axis runs between a point and its label
         line, x = Text(), 0
         for start in sorted(column for column, row in marks if row == y):
             line.append("".join(ground[x:start]), ink.faint).append(marks[start, y])

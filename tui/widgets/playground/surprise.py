@@ -76,7 +76,7 @@ def _ranking(words: Sequence[WordSurprise], width: int, rows: int, ink: Ink) -> 
 class SurpriseView(View[Surprises]):
     TITLE = "Surprise"
     CAPTIONS = (
-        "Each word hidden in turn: how surprised the model is to see it, in bits",
+        "Each word hidden in turn: how surprised the model is, in bits",
         "How unexpected each word is, in bits",
     )
     KEYS = (("←→", "word"),)

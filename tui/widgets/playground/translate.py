@@ -84,8 +84,9 @@ def _earlier(past: Mapping[int, Translated], step: int | None, width: int, ink: 
 
 
 def draw_translation(
-    side: Side[Translated], reference: str | None, width: int, height: int, ink: Ink
+    side: Side[Translated], reference: str | None, alone: bool, width: int, height: int, ink: Ink
 ) -> list[Text]:
+    """Unless `alone`, the extras must fit the height, or they would hide the other model."""
     answer = side.answer
     if answer is None or not answer.hypotheses:
         return []
@@ -98,18 +99,20 @@ def draw_translation(
         exact = f"{ink.dot}exact" if best.text.split() == reference.split() else ""
         title = ink.rule(f"Reference{ink.dot}chrF {answer.chrf:.0f}{exact}", width)
         sections.append([title, *prose(reference, width, ink.good)])
-    if len(answer.hypotheses) > 1:
-        sections.append(_alternatives(answer.hypotheses, width, ink))
+    extras = [_alternatives(answer.hypotheses, width, ink)] if len(answer.hypotheses) > 1 else []
     if len(side.past) > 1:
-        sections.append(_earlier(side.past, side.step, width, ink))
+        extras.append(_earlier(side.past, side.step, width, ink))
     gap = [Text()] if height >= 20 else []
+    for extra in extras:
+        if alone or sum(len(gap) + len(section) for section in (*sections, extra)) <= height:
+            sections.append(extra)
     return [clip(line, width) for section in sections for line in (*gap, *section)][len(gap) :]
 
 
 class TranslateView(View[Translated]):
     TITLE = "Translate"
     CAPTIONS = (
-        "The model's translation, with its confidence in each word in percent",
+        "The model's translation, and its confidence in each word, in %",
         "Translation, and % confidence per word",
     )
     KEYS = (("←→", "beam"), ("↑↓", "scroll"))
@@ -156,4 +159,4 @@ source => reference. Left and Right change the beam; a beam of 1 is greedy decod
         source, reference = source_and_reference(pin)
         if not source:
             return prose("Type a sentence to translate.", width, ink.muted)
-        return draw_translation(side, reference, width, height, ink)
+        return draw_translation(side, reference, len(self.sides) == 1, width, height, ink)
