@@ -155,11 +155,11 @@ def _label(history: History, name: str) -> str:
 def _losses(history: History) -> list[Curve]:
     train, val = _by_detail(history, "train loss"), _by_detail(history, "val loss")
     # The plain line is a training loss and ● a validation loss, even where a log lacks either.
-    names = [*(train[:1] or [None]), *(val or [None]), *train[1:]]
+    names = [*(train[:1] or [""]), *(val or [""]), *train[1:]]
     return [
         Curve(history, name, _label(history, name), colour, marker)
         for name, colour, marker in zip(names, range(COLOURS), ("", *_MARKERS), strict=False)
-        if name is not None
+        if name
     ]
 
 
