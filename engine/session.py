@@ -62,6 +62,11 @@ class Session:
         self._journal.begin()
         config = self._run.config()
         if not self._run.corpus_dir.is_dir():
+            if config.device not in ("auto", "cpu"):  # refused now, not after a long preparation
+                self._progress("Loading PyTorch", 0, 0)
+                from tx_tui.engine.training.device import choose_hardware
+
+                choose_hardware(config.device, config.precision)
             self._progress("Preparing the data", 0, 0)
             from tx_tui.corpora.prepare import prepare
             from tx_tui.engine.presets import task_info

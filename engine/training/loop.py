@@ -115,7 +115,7 @@ class Loop:
         self._status.diverged, self._status.step = True, step
         return UserError(
             f"The loss turned NaN at step {step}. Go back to the last checkpoint with a lower "
-            "learning rate: resume with --lr-factor 0.25."
+            "learning rate: press r in the app, or resume with --lr-factor 0.25."
         )
 
     def _check_health(self) -> None:

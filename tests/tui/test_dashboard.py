@@ -3,6 +3,7 @@ import re
 import pytest
 from textual.command import CommandPalette
 
+from tests.engine import small
 from tests.tui.driving import TINY, untrained_run, using, watching
 from tx_tui.engine import commands
 from tx_tui.engine.launch import claim
@@ -119,6 +120,16 @@ async def test_a_loss_that_turns_nan_offers_a_lower_rate():
         await user.sees("✗ failed", "with a lower learning rate?")
         await user.press("enter")
         await user.until(lambda: run.config().train.lr_scale == 0.25)
+
+
+async def test_own_data_can_be_previewed_from_the_dashboard(tmp_path):
+    rows = [f"satz {n}\tsentence {n}\n" for n in range(100)]
+    (path := tmp_path / "pairs.tsv").write_text("".join([*rows, "allein\t\n"]))
+    run = create_run(build_config("translate", changes=small.TINY | {"data": str(path)}))
+    async with using(train=(run, claim(run))) as user:
+        await user.sees("Your data is ready")
+        await user.press("p")
+        await user.sees("Vocabulary", "1 pair with one side blank")
 
 
 async def test_a_failure_shows_its_cause_and_the_app_stays_up(tmp_path):

@@ -12,12 +12,15 @@ from textual.containers import Horizontal, Vertical
 from textual.timer import Timer
 from textual.widgets import Input
 
+from tx_tui.corpora.catalog import CATALOG
 from tx_tui.engine.logs.health import warnings
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.presets import task_info
 from tx_tui.engine.run_folder import RunFolder
 from tx_tui.engine.status import Status
+from tx_tui.tui.keys import MINOR
 from tx_tui.tui.screens.controls import RunControls
+from tx_tui.tui.screens.preview import RunData
 from tx_tui.tui.widgets.charts.board import ChartBoard
 from tx_tui.tui.widgets.key_hints import KeyHints
 from tx_tui.tui.widgets.notices import Notices
@@ -43,6 +46,7 @@ class Dashboard(RunControls):
         ),
         Binding("right_square_bracket", "replay(1)", "later", tooltip="Replay: one checkpoint on"),
         Binding("escape", "end_replay", "end replay", tooltip="End the replay"),
+        Binding("p", "data", "data", group=MINOR, tooltip="The data: sizes, and what was dropped"),
         # The charts' keys work from the playground too, unless a view there has a use for them.
         *(
             replace(key, action=f"charts({key.action!r})", description="", show=False)
@@ -55,6 +59,7 @@ class Dashboard(RunControls):
         self._task_info = task_info(config.task)
         super().__init__(run, self._task_info.kind, beside)
         self._history = history
+        self._awaits_own_data = config.data.source not in CATALOG and not run.corpus_dir.is_dir()
         self._header = RunHeader(run.name, config)
         self._notices = Notices()
         self._system = SystemFigures()
@@ -100,6 +105,9 @@ class Dashboard(RunControls):
         self._show()
         if self.playground:
             self.playground.follow(status)
+        if self._awaits_own_data and self.run.corpus_dir.is_dir():
+            self._awaits_own_data = False
+            self.notify("Your data is ready. p shows its sizes, and what was dropped.", timeout=10)
         if status.state != before.state:
             self.refresh_bindings()
             # A question that came up under the user's typing would be answered by it.
@@ -139,11 +147,18 @@ class Dashboard(RunControls):
         applies = {
             "replay": replaying or (has_begun and parameters == (-1,)),
             "end_replay": replaying and not self.maximized,
+            "data": self.run.corpus_dir.is_dir(),
         }
         return applies.get(action, True) and super().check_action(action, parameters)
 
     async def action_charts(self, action: str) -> None:
         await self.board.run_action(action)
+
+    def action_data(self) -> None:
+        from tx_tui.corpora.prepared import Corpus
+
+        with self.app.reporting():
+            self.app.push_screen(RunData(Corpus.load(self.run.corpus_dir).summary))
 
     def action_replay(self, direction: int) -> None:
         steps = [checkpoint.step for checkpoint in self.run.checkpoints()]

@@ -82,6 +82,20 @@ class Preview(Dialog):
         self._body.update(activity_label(self._activity, self._body.size.width))
 
 
+class RunData(Dialog):
+    """The same preview, of the corpus that a run holds."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close", "close")]
+
+    def __init__(self, summary: Summary) -> None:
+        super().__init__("Data")
+        self._summary = summary
+
+    def compose_body(self) -> ComposeResult:
+        with LongText():
+            yield Static(_table(self._summary))
+
+
 def _table(summary: Summary) -> Table:
     """Long lines wrap under their own start, not under their label."""
     table = Table.grid()

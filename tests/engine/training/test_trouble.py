@@ -193,3 +193,10 @@ def test_an_engine_that_was_replaced_writes_nothing_more(after_step):
     after_step[25] = replace
     small.train(run)
     assert [snapshot()] == seen
+
+
+def test_a_missing_device_is_refused_before_the_data_is_prepared():
+    run = small.train(small.new_run(device="cuda:99"))
+    assert run.status().state == "failed"
+    assert "auto" in run.status().cause
+    assert not run.corpus_dir.exists()
