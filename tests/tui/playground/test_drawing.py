@@ -239,3 +239,12 @@ def test_a_tied_layer_shows_the_parameters_that_are_its_own():
     layers = [q.Layer("output", "Linear", 0, own, (1, 7), shared=True) for own in (0, 5529)]
     lines = plain(draw_model(q.Description(5529, (1, 7), layers), 1, 40, PLAIN))
     assert [line.split()[-2] for line in lines[-2:]] == ["tied", "tied+5,529"]
+
+
+@pytest.mark.parametrize(("favourite", "first_column"), [(0.1, "a"), (0.6, "v")])
+def test_a_wide_map_leaves_the_diagonal_only_for_a_sharp_look(favourite, first_column):
+    tokens = list("abcdefghijklmnopqrstuvwxyz")
+    weights = [[(1 - favourite) / 25] * 25 + [favourite]] * 26
+    head = q.AttentionMap("encoder", 0, 0, tokens, tokens, weights)
+    labels = attention.draw_head(head, 0, 0, 12, 8, COLOUR)[0].plain
+    assert labels[2] == first_column

@@ -187,8 +187,8 @@ async def test_an_empty_sentence_is_met_with_advice(masked, translator):
         assert "Type a sentence to translate" in visitor.screen
 
 
-async def test_only_a_run_offers_examples(translator):
-    for target, offered in ((translator, True), ("hf:big/mt", False)):
+async def test_only_a_run_offers_examples(masked):
+    for target, offered in ((masked, True), ("hf:big/mt", False)):
         async with visit(target) as visitor:
             assert ("e example" in visitor.screen) == offered
 

@@ -23,6 +23,7 @@ from tx_tui.tui.widgets.playground.ink import BOLD, CURSOR, Ink
 from tx_tui.tui.widgets.playground.translate import source_and_reference
 from tx_tui.tui.widgets.playground.view import Side, View, key
 
+_SHARP = 0.2
 _MEANINGS = {
     "encoder": "the input looks at itself",
     "decoder": "the output looks back at itself",
@@ -54,8 +55,10 @@ def draw_head(
         if row[column] >= 0.01
     ]
     lead = Text.assemble((shown(head.rows[cursor]), ink.strong + BOLD), ink.glyph(" → ", " > "))
+    # A weak favourite is chance: a wide map that followed it would jump about.
+    centre = ranked[0] if row[ranked[0]] >= _SHARP else cursor * len(row) // len(head.rows)
     lines = draw_heat(
-        head.weights, head.rows, head.columns, cursor, ranked[0] + pan, width, height - 1, ink
+        head.weights, head.rows, head.columns, cursor, centre + pan, width, height - 1, ink
     )
     return [*lines, flow(targets, width, lead, gap=2)[0]]
 

@@ -36,7 +36,7 @@ class FillMaskView(View[Filled]):
         "The model's guesses for each hidden word",
         "Guesses for each hidden word",
     )
-    KEYS = (("←→", "move mask"), ("w", "keep hidden"))
+    KEYS = (("←→", "move mask"), ("w", "keep"))
     REMEMBERS = True
     HELP = """\
 Fill-mask. Write [MASK] for each word to hide. A bar is a guess's probability; the small chart
