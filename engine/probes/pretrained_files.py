@@ -104,7 +104,7 @@ def _reporting(progress: Progress, what: str) -> Any:
 
     class Bar(tqdm):
         def __init__(self, *_: Any, initial: int = 0, total: int | None = None, **__: Any) -> None:
-            super().__init__(disable=True)
+            super().__init__(disable=True)  # type: ignore[no-untyped-call]
             self._received, self._size = float(initial), total or 0
 
         def update(self, n: float | None = 1) -> None:
