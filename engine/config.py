@@ -30,6 +30,9 @@ class ModelConfig(Section, frozen=True, kw_only=True):
         float, Meta(ge=0, lt=1, description="the same inside attention and feed-forward")
     ] = 0.0
     context: Annotated[int, Meta(ge=8, le=4096, description="most tokens read at once")] = 256
+    rotary_base: Annotated[
+        float, Meta(ge=1, le=1e9, description="the lower, the faster rotary positions turn")
+    ] = 10_000.0
     tie_embeddings: Annotated[
         bool, Meta(description="one table for input and output embeddings")
     ] = True
@@ -70,6 +73,9 @@ class TrainConfig(Section, frozen=True, kw_only=True):
         float, Meta(ge=0, lt=1, description="share of the target spread over all tokens")
     ] = 0.0
     mask_rate: Annotated[float, Meta(gt=0, le=1, description="share of words chosen")] = 0.15
+    mask_start: Annotated[
+        float, Meta(ge=0, le=1, description="if above 0, mask_rate is reached from this share")
+    ] = 0.0
     pad_rate: Annotated[float, Meta(ge=0, le=1, description="share of windows cut short")] = 0.0
     focus: Annotated[
         float, Meta(ge=0, le=1, description="share of windows from the validated work")

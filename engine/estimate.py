@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tx_tui.corpora.catalog import CATALOG
 from tx_tui.engine.config import RunConfig
+from tx_tui.engine.schedule import mask_rate
 from tx_tui.engine.sizing import layer_weights
 
 # Fitted to the presets' whole runs on two cores; docs/figures.md compares them.
@@ -35,7 +36,8 @@ def estimate_seconds(config: RunConfig) -> float | None:
         tokens, layers = min(sentences, train.batch_tokens or sentences), 2.5 * model.layers
         scored = 0.0 if entry and entry.generated else 0.7
     else:
-        tokens, layers, scored = train.batch_size * model.context, model.layers, train.mask_rate
+        tokens, layers = train.batch_size * model.context, model.layers
+        scored = mask_rate(train, train.steps // 2)
     weights = layer_weights(model) + model.width * (scored * outputs + layers * _ROW_WEIGHTS)
     gain = _BF16_GAIN if config.precision in ("auto", "bf16") and _has_bf16() else 1
     step = 6 * tokens * weights / (gain * _flops()) + _LAYER_SECONDS * layers * train.accumulate

@@ -91,7 +91,7 @@ def _translate(preset: str, source: str | None) -> Recipe:
         architecture="encoder-decoder", width=128, heads=4, layers=3, feed_forward=256
     )
     train = TrainConfig(
-        steps=1300,
+        steps=2000,
         max_epochs=30,
         batch_size=512,
         batch_tokens=1536,
@@ -138,21 +138,30 @@ def _cicero(preset: str, source: str | None) -> Recipe:
 
     data = DataSpec(source=source or "cicero", vocab_size=8000, lowercase=True)
     model = ModelConfig(
-        architecture="modern-bert", width=128, heads=4, layers=3, feed_forward=256, context=64
+        architecture="modern-bert",
+        width=192,
+        heads=3,
+        layers=3,
+        feed_forward=256,
+        context=64,
+        rotary_base=30,  # the usual 10,000 leaves most planes almost still over 64 tokens
     )
     train = TrainConfig(
-        steps=2000,
+        steps=3500,
         max_epochs=40,
         batch_size=40,
-        lr=4e-3,
-        weight_decay=0.05,
+        lr=3.5e-3,
+        weight_decay=0.1,
+        mask_start=0.55,
         mask_rate=0.25,
         pad_rate=0.1,
-        focus=0.3,
+        focus=0.24,
     )
     if preset == "best":
-        model = replace(model, width=192, heads=6, layers=4, feed_forward=384, dropout=0.1)
-        train = replace(train, steps=7000, max_epochs=80, lr=3e-3, focus=0.2, validations=20)
+        model = replace(model, layers=4, feed_forward=384, dropout=0.1)
+        train = replace(
+            train, steps=12_000, max_epochs=80, batch_size=64, lr=3e-3, focus=0.15, validations=20
+        )
     return data, model, train
 
 

@@ -1,4 +1,4 @@
-"""The learning rate, as a function of the step."""
+"""What changes with the step: the learning rate, the masking rate, and when to validate."""
 
 from tx_tui.engine.config import TrainConfig
 
@@ -22,6 +22,13 @@ def learning_rate(train: TrainConfig, step: int) -> float:
     if train.schedule == "noam":
         return peak * min(step / warmup, float((warmup / step) ** 0.5))
     return peak * min(step / warmup, 1)
+
+
+def mask_rate(train: TrainConfig, step: int) -> float:
+    """Many masks teach more at first; later, a model gains from seeing more context."""
+    planned = train.extensions[0].planned if train.extensions else train.steps
+    start = train.mask_start or train.mask_rate
+    return start + (train.mask_rate - start) * min(1, step / planned)
 
 
 def validations_after(train: TrainConfig, step: int) -> int:

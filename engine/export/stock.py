@@ -13,7 +13,6 @@ from tx_tui.engine.config import Architecture, ModelConfig
 from tx_tui.engine.models.bert import ModernBert, NotebookBert
 from tx_tui.engine.models.encoder_decoder import EncoderDecoder
 from tx_tui.engine.models.output import Output
-from tx_tui.engine.models.positions import BASE
 
 Weights = dict[str, Tensor]
 _Stock = tuple[transformers.PreTrainedModel, Weights]
@@ -138,7 +137,9 @@ def _modern_bert(model: ModernBert, config: ModelConfig) -> _Stock:
     stock_config = transformers.ModernBertConfig(
         **_encoder_shape(config, size),
         layer_types=["full_attention"] * config.layers,
-        rope_parameters={"full_attention": {"rope_type": "default", "rope_theta": BASE}},
+        rope_parameters={
+            "full_attention": {"rope_type": "default", "rope_theta": config.rotary_base}
+        },
         hidden_activation="silu",
         classifier_activation="gelu",
         classifier_pooling="mean",  # there is no first token that stands for the text

@@ -85,7 +85,7 @@ class ModernBert(Bert):
                 config.inner_dropout,
                 qkv_bias=False,
                 out_bias=False,
-                rotary=Rotary(config.context, width // config.heads),
+                rotary=Rotary(config.context, width // config.heads, config.rotary_base),
             )
             feed_forward = FeedForward(config, gated=True)
             layer = EncoderLayer(config, attention, feed_forward, norm_bias=False)

@@ -1,19 +1,19 @@
 """Two ways to tell a model where a token stands, both from the same waves."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
-BASE = 10_000.0
 
-
-def _angles(length: int, size: int) -> Tensor:
-    frequencies = BASE ** -(torch.arange(0, size, 2, dtype=torch.float64) / size)
+def _angles(length: int, size: int, base: float) -> Tensor:
+    frequencies = base ** -(torch.arange(0, size, 2, dtype=torch.float64) / size)
     return torch.outer(torch.arange(length, dtype=torch.float64), frequencies)  # [length, size/2]
 
 
 def sinusoids(length: int, width: int) -> Tensor:
     """Vectors to add to the embeddings (Vaswani et al. 2017): all sines, then all cosines."""
-    angles = _angles(length, width)
+    angles = _angles(length, width, base=10_000)
     return torch.cat([angles.sin(), angles.cos()], dim=-1).float()  # [length, width]
 
 
@@ -23,15 +23,34 @@ class Rotary(nn.Module):
     cos: Tensor
     sin: Tensor
 
-    def __init__(self, length: int, head_size: int) -> None:
+    def __init__(self, length: int, head_size: int, base: float) -> None:
         super().__init__()
-        angles = _angles(length, head_size)
+        angles = _angles(length, head_size, base)
         cos, sin = angles.cos().float(), angles.sin().float()
         self.register_buffer("cos", torch.cat([cos, cos], dim=-1), persistent=False)
         self.register_buffer("sin", torch.cat([-sin, sin], dim=-1), persistent=False)
 
     def forward(self, x: Tensor) -> Tensor:  # [batch, heads, length, head size]
-        length, head_size = x.shape[-2:]
+        length = x.shape[-2]
         cos, sin = self.cos[:length].to(x.dtype), self.sin[:length].to(x.dtype)
-        # Coordinate i and coordinate i + head_size/2 make one plane.
-        return torch.addcmul(x * cos, x.roll(head_size // 2, dims=-1), sin)
+        turned: Tensor = _Turn.apply(x, cos, sin)  # type: ignore[no-untyped-call]
+        return turned
+
+
+def _turn(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
+    """Coordinate i and coordinate i + head_size/2 make one plane."""
+    return x.roll(x.shape[-1] // 2, dims=-1).mul_(sin).addcmul_(x, cos)
+
+
+class _Turn(torch.autograd.Function):
+    """The gradient of a turn is the opposite turn, which takes fewer passes than autograd's."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
+        ctx.save_for_backward(cos, sin)
+        return _turn(x, cos, sin)
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
+        cos, sin = ctx.saved_tensors
+        return _turn(grads[0].contiguous(), cos, -sin), None, None

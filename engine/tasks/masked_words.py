@@ -11,6 +11,7 @@ from tx_tui.corpora.prepared import Sequences
 from tx_tui.corpora.spec import Progress, no_progress
 from tx_tui.corpora.tokenizer import SPECIALS, UNK
 from tx_tui.engine.models.bert import Bert, ModernBert, NotebookBert
+from tx_tui.engine.schedule import mask_rate
 from tx_tui.engine.tasks.masking import Fate, MaskedWindows, draw_fates, lay_out
 from tx_tui.engine.tasks.task import Evaluation, Ids, Task, in_few_sizes, log_frequencies, on_device
 
@@ -41,7 +42,7 @@ class MaskedWords(Task[Bert, MaskedWindows]):
         return lay_out(
             split.words,
             words=starts[:, None] + np.arange(width),
-            fates=draw_fates(random, (rows, width), train.mask_rate),
+            fates=draw_fates(random, (rows, width), mask_rate(train, step)),
             replacements=random.integers(len(SPECIALS), self.tokenizer.size, (rows, width)),
             lengths=width - cuts * (random.random(rows) < train.pad_rate),
         )

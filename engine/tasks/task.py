@@ -101,5 +101,5 @@ def in_few_sizes(wanted: Ids, targets: Ids) -> tuple[Ids, Ids]:
 
 
 def log_frequencies(targets: NDArray[np.integer], size: int) -> NDArray[np.float64]:
-    counts: NDArray[np.float64] = np.bincount(targets, minlength=size) + 0.5
-    return np.log(counts / float(counts.sum()))
+    counts = np.bincount(targets, minlength=size) + 0.5
+    return np.log(counts / counts.sum(), dtype=np.float64)

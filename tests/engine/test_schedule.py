@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from tx_tui.engine.config import Extension, TrainConfig
 from tx_tui.engine.presets import preset_config
-from tx_tui.engine.schedule import is_validation_step, learning_rate
+from tx_tui.engine.schedule import is_validation_step, learning_rate, mask_rate
 
 
 def plan(**settings):
@@ -50,6 +50,15 @@ def test_every_step_has_a_rate_up_to_the_peak(steps, warmup, schedule):
     assert min(rates) > 0
     assert max(rates) == 1
     assert learning_rate(replace(train, lr_scale=0.25), 1) == pytest.approx(rates[0] / 4)
+
+
+def test_the_masking_rate_falls_over_the_first_plan_and_then_stays():
+    train = plan(mask_start=0.5, mask_rate=0.1)
+    extended = replace(train, steps=300, extensions=(Extension(100, 100),))
+    for each in train, extended:
+        assert [mask_rate(each, step) for step in (0, 25, 100)] == pytest.approx([0.5, 0.4, 0.1])
+    assert mask_rate(extended, 250) == pytest.approx(0.1)
+    assert mask_rate(plan(mask_rate=0.15), 25) == 0.15
 
 
 @given(st.integers(1, 2000), st.integers(1, 50))

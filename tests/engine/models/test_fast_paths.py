@@ -39,8 +39,23 @@ def test_dropout_drops_its_share_everywhere_and_keeps_the_mean(rate):
 
 def test_rotary_scores_depend_on_distance_alone():
     torch.manual_seed(0)
-    rotary = Rotary(12, 8)
+    rotary = Rotary(12, 8, base=100)
     queries, keys = (rotary(torch.randn(8).expand(12, 8)) for _ in range(2))
     scores = queries @ keys.T
     torch.testing.assert_close(scores[:-3, :-3], scores[3:, 3:])
     assert scores[0].std() > 0.1
+
+
+def test_rotary_is_a_product_with_complex_numbers_forward_and_backward():
+    torch.manual_seed(0)
+    x = torch.randn(2, 5, 3, 8, requires_grad=True)
+    heads = x.transpose(1, 2)  # as attention passes it: not contiguous
+    angles = torch.outer(torch.arange(5.0), 30 ** -(torch.arange(4) / 4))
+    turned = torch.complex(heads[..., :4], heads[..., 4:]) * torch.exp(1j * angles)
+    expected = torch.cat([turned.real, turned.imag], dim=-1)
+    weights = torch.randn(2, 3, 5, 8)
+    ours, theirs = (
+        (result, torch.autograd.grad(result, x, weights))
+        for result in (Rotary(12, 8, base=30)(heads), expected)
+    )
+    torch.testing.assert_close(ours, theirs)

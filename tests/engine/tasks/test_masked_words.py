@@ -16,7 +16,7 @@ from tx_tui.engine.tasks.masking import Fate, lay_out
 def task(tmp_path):
     text = small.write_text(tmp_path / "text.txt")
     return small.task_for(
-        "cicero", data=text, vocab_size=60, context=16, mask_rate=0.15, batch_size=64
+        "cicero", data=text, vocab_size=60, context=16, mask_start=0, mask_rate=0.15, batch_size=64
     )
 
 
