@@ -147,7 +147,7 @@ def _cicero(preset: str, source: str | None) -> Recipe:
         rotary_base=30,  # the usual 10,000 leaves most planes almost still over 64 tokens
     )
     train = TrainConfig(
-        steps=3500,
+        steps=3400,
         max_epochs=40,
         batch_size=40,
         lr=3.5e-3,
