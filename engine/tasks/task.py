@@ -102,4 +102,4 @@ def in_few_sizes(wanted: Ids, targets: Ids) -> tuple[Ids, Ids]:
 
 def log_frequencies(targets: NDArray[np.integer], size: int) -> NDArray[np.float64]:
     counts = np.bincount(targets, minlength=size) + 0.5
-    return np.log(counts / counts.sum(), dtype=np.float64)
+    return np.asarray(np.log(counts / counts.sum()), np.float64)
