@@ -76,7 +76,7 @@ def stock(task: AnyTask, hardware: Hardware) -> Iterator[int]:
             labels = np.where(part.fates >= Fate.MASKED, part.truth, -100)
             inputs = {"input_ids": part.ids, "labels": labels}
         else:
-            labels = np.where(part.target == PAD, -100, part.target)
+            labels = np.ascontiguousarray(np.where(part.target == PAD, -100, part.target))
             inputs = {"input_ids": part.source, "labels": labels}
         tensors = dict(zip(inputs, on_device(model, *inputs.values()), strict=True))
         with hardware.autocast():
