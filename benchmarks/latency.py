@@ -40,7 +40,7 @@ async def seconds_until(done: Callable[[], object], patience: float = 300) -> fl
     while not done():
         if time.perf_counter() - start > patience:
             raise TimeoutError(f"nothing happened for {patience} s")
-        await asyncio.sleep(0.002)
+        await asyncio.sleep(0.02)  # looking more often would take the GIL from the engine
     return time.perf_counter() - start
 
 

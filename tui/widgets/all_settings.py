@@ -43,7 +43,7 @@ class AllSettings(Rows):
         self._values = {key: setting_text(values[key]) for key in known_settings()}
         rows = {}
         for key, setting in known_settings().items():
-            text = f"{values[key]:.4g}" if isinstance(values[key], float) else self._values[key]
+            text = f"{values[key]:g}" if isinstance(values[key], float) else self._values[key]
             value = (
                 plain(text) if values[key] == defaults[key] else plain(f"{text}*", "bold $accent")
             )
