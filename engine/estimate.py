@@ -10,12 +10,13 @@ from tx_tui.engine.config import RunConfig
 from tx_tui.engine.schedule import mask_rate
 from tx_tui.engine.sizing import layer_weights
 
-# Fitted to the presets' whole runs on two cores; docs/figures.md compares them.
-_START_SECONDS = 5
-_LAYER_SECONDS = 0.003  # Python's share of a step, for each layer and part
-_ROW_WEIGHTS = 2000  # the work outside matrix products costs like this many weights × the width
+# Fitted to the presets' times in docs/figures.md.
+_START_SECONDS = 6
+_LAYER_SECONDS = 0.004  # Python's share of a step, for each layer and part
+_LAYER_FLOPS = 8e8  # and the share that grows on a slow processor
+_ROW_WEIGHTS = 750  # the work outside matrix products costs like this many weights × the width
 _BF16_GAIN = 1.5
-_VALIDATION = 1.1
+_VALIDATION = 1.05
 _MOST_FLOPS = 6e11  # these models are too small to keep many cores busy
 _SENTENCE_TOKENS = {"copy": 11, "numbers": 12}
 _WORD_VOCABULARY = 12_000
@@ -40,7 +41,9 @@ def estimate_seconds(config: RunConfig) -> float | None:
         scored = mask_rate(train, train.steps // 2)
     weights = layer_weights(model) + model.width * (scored * outputs + layers * _ROW_WEIGHTS)
     gain = _BF16_GAIN if config.precision in ("auto", "bf16") and _has_bf16() else 1
-    step = 6 * tokens * weights / (gain * _flops()) + _LAYER_SECONDS * layers * train.accumulate
+    passes = layers * train.accumulate
+    flops = 6 * tokens * weights + _LAYER_FLOPS * passes
+    step = flops / (gain * _flops()) + _LAYER_SECONDS * passes
     return _START_SECONDS + _VALIDATION * train.steps * step
 
 

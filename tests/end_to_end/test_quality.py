@@ -12,11 +12,11 @@ def test_the_generated_tasks_are_mastered(task, data):
 
 @pytest.mark.quality
 def test_multi30k(mirror):
-    assert train("translate", quiet=True).evaluate("test")["bleu"] >= 35
+    assert train("translate", quiet=True).evaluate("test")["bleu"] >= 38
 
 
 @pytest.mark.quality
 def test_cicero(mirror):
     scores = train("cicero", quiet=True).evaluate()
-    assert scores["top1"] >= 0.22
-    assert scores["top5"] >= 0.38
+    assert scores["top1"] >= 0.24
+    assert scores["top5"] >= 0.41
