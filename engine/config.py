@@ -72,9 +72,11 @@ class TrainConfig(Section, frozen=True, kw_only=True):
     label_smoothing: Annotated[
         float, Meta(ge=0, lt=1, description="share of the target spread over all tokens")
     ] = 0.0
-    mask_rate: Annotated[float, Meta(gt=0, le=1, description="share of words chosen")] = 0.15
+    mask_rate: Annotated[
+        float, Meta(gt=0, le=1, description="share of words chosen, in the end")
+    ] = 0.15
     mask_start: Annotated[
-        float, Meta(ge=0, le=1, description="if above 0, mask_rate is reached from this share")
+        float, Meta(ge=0, le=1, description="if above 0, the share at the first step")
     ] = 0.0
     pad_rate: Annotated[float, Meta(ge=0, le=1, description="share of windows cut short")] = 0.0
     focus: Annotated[

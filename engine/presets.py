@@ -11,7 +11,7 @@ from tx_tui.engine.config import ModelConfig, RunConfig, TrainConfig
 
 PRESETS = {
     "quick": "a small model, tuned to learn in minutes",
-    "best": "a larger model and a longer run",
+    "best": "a longer run, for the best scores",
     "textbook": "the published tutorial's model and settings",
 }
 

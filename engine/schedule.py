@@ -26,9 +26,13 @@ def learning_rate(train: TrainConfig, step: int) -> float:
 
 def mask_rate(train: TrainConfig, step: int) -> float:
     """Many masks teach more at first; later, a model gains from seeing more context."""
-    planned = train.extensions[0].planned if train.extensions else train.steps
-    start = train.mask_start or train.mask_rate
-    return start + (train.mask_rate - start) * min(1, step / planned)
+    ends = [*(extension.planned for extension in train.extensions), train.steps]
+    starts = [0, *(extension.start for extension in train.extensions)]
+    excess = train.mask_start - train.mask_rate if train.mask_start else 0.0
+    for start, stop, end in zip(starts, [*starts[1:], step], ends, strict=True):
+        if step > start:  # each plan takes what is left of the excess to nothing at its end
+            excess *= max(0, end - min(step, stop)) / (end - start) if end > start else 0
+    return train.mask_rate + excess
 
 
 def validations_after(train: TrainConfig, step: int) -> int:

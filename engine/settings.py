@@ -15,7 +15,7 @@ import psutil
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.sources import check_source
-from tx_tui.engine.config import RunConfig
+from tx_tui.engine.config import ModelConfig, RunConfig
 from tx_tui.engine.presets import preset_config, task_info
 from tx_tui.engine.sizing import check_model_fits
 
@@ -157,14 +157,19 @@ def build_config(
     preset_in_file = str(changes.pop("preset", "quick"))
     if {"train.steps", "train.minutes"} & changes.keys():
         changes.setdefault("train.max_epochs", 0)  # a length that was asked for is kept
+    if "train.mask_rate" in changes:
+        changes.setdefault("train.mask_start", 0)  # and so is a share, from the first step
 
     # The recipe depends on the source, so the source is settled first.
     default = preset_config(task, preset or preset_in_file)
     source = check_source(with_changes(default, changes).data, info.kind).source
-    config = with_changes(preset_config(task, default.preset, source), changes)
-    config = msgspec.structs.replace(config, data=check_source(config.data, info.kind))
-
+    recipe = preset_config(task, default.preset, source)
+    config = with_changes(recipe, changes)
     model = config.model
+    if "model.heads" not in changes:
+        model = _with_fitting_heads(model, recipe.model.width // recipe.model.heads)
+    config = msgspec.structs.replace(config, data=check_source(config.data, info.kind), model=model)
+
     if model.width % (2 * model.heads):
         raise UserError(
             f"model.width {model.width} can't be split into {model.heads} heads of even size. "
@@ -172,3 +177,12 @@ def build_config(
         )
     check_model_fits(model, psutil.virtual_memory().total)
     return config
+
+
+def _with_fitting_heads(model: ModelConfig, head_size: int) -> ModelConfig:
+    """If a new width doesn't split into the preset's heads, the nearest in size that it does."""
+    fitting = [heads for heads in range(1, 65) if model.width % (2 * heads) == 0]
+    if model.heads in fitting or not fitting:
+        return model
+    heads = min(fitting, key=lambda heads: abs(model.width // heads - head_size))
+    return msgspec.structs.replace(model, heads=heads)

@@ -80,6 +80,8 @@ def draft_like(config: RunConfig, lesson: Lesson) -> Draft:
         changed.pop("train.minutes", None)  # the minutes were measured into those steps
         if not config.train.max_epochs:
             changed.pop("train.max_epochs", None)  # giving the steps does that already
+    if "train.mask_rate" in changed and config.train.mask_start:
+        changed["train.mask_start"] = setting_text(config.train.mask_start)  # or it would be 0
     more = shlex.join(f"{key}={text}" for key, text in changed.items() if key not in FIELDS)
     typed = {key: text for key, text in changed.items() if key in FIELDS}
     return Draft(lesson, config.preset, typed | {MORE: more})

@@ -9,6 +9,7 @@ from typing import Any
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine import ranks
 from tx_tui.engine.commands import Stop
+from tx_tui.engine.config import RunConfig
 from tx_tui.engine.launch import EngineThread, claim, spawn
 from tx_tui.engine.lease import Lease
 from tx_tui.engine.run_folder import RunFolder
@@ -19,11 +20,12 @@ from tx_tui.engine.status import Status
 _POLL_SECONDS = 0.1
 
 
-def _check_device(device: str) -> None:
-    if device not in ("auto", "cpu"):  # those two are always there, and asking costs seconds
-        from tx_tui.engine.training.device import choose_hardware
+def _check_device(config: RunConfig) -> None:
+    is_sure = config.device == "cpu" or (config.device == "auto" and config.nproc == 1)
+    if not is_sure:  # asking costs seconds
+        from tx_tui.engine.training.device import check_cards
 
-        choose_hardware(device)
+        check_cards(config.device, config.nproc)
 
 
 def claim_new(
@@ -33,7 +35,7 @@ def claim_new(
     config = build_config(task, preset, changes)
     if name is not None:
         check_new_name(name)
-    _check_device(config.device)
+    _check_device(config)
     run = create_run(config, name)
     try:
         return run, claim(run)
@@ -51,8 +53,9 @@ def claim_earlier(
     nproc: int | None,
 ) -> tuple[RunFolder, Lease]:
     run = find_run(target if isinstance(target, str) else Path(target))
-    if device is not None:
-        _check_device(with_changes(run.config(), {"device": device}).device)
+    changes = {key: new for key, new in (("device", device), ("nproc", nproc)) if new is not None}
+    if changes:
+        _check_device(with_changes(run.config(), changes))
     return run, claim(run, steps=steps, lr_factor=lr_factor, device=device, nproc=nproc)
 
 

@@ -65,6 +65,20 @@ def choose_hardware(device: str, precision: Precision = "auto") -> Hardware:
     return Hardware(chosen, _native_precision(chosen) if precision == "auto" else precision)
 
 
+def is_out_of_memory(error: Exception) -> bool:
+    # Only CUDA has an exception of its own for it.
+    said = any(words in str(error) for words in ("can't allocate memory", "out of memory"))
+    return said or isinstance(error, (torch.OutOfMemoryError, MemoryError))
+
+
+def check_cards(device: str, ranks: int) -> None:
+    """Each rank takes a card of its own, from the one named on."""
+    if _choose_device(device).type == "cuda":
+        cards = torch.cuda.device_count() - int(device.partition(":")[2] or 0)
+        if ranks > cards:
+            raise UserError(f"Each of {ranks} ranks needs a card. Give --nproc {cards} or fewer.")
+
+
 def _choose_device(name: str) -> torch.device:
     if name == "mps":
         if not torch.backends.mps.is_available():

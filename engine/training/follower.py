@@ -11,7 +11,8 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.prepared import Corpus
 from tx_tui.engine.config import RunConfig
 from tx_tui.engine.tasks.registry import AnyTask, make_task
-from tx_tui.engine.training.team import Order, Team, torchrun_team
+from tx_tui.engine.training.device import is_out_of_memory
+from tx_tui.engine.training.team import RANK_OUT_OF_MEMORY, Order, Team, torchrun_team
 from tx_tui.engine.training.trainer import Trainer
 from tx_tui.engine.training.weights import copy_into, weights_of
 
@@ -53,3 +54,7 @@ def follow_leader() -> None:
                     trainer.step(step, lr)
     except UserError as error:
         sys.exit(str(error))
+    except (RuntimeError, MemoryError) as error:
+        if not is_out_of_memory(error):
+            raise
+        sys.exit(RANK_OUT_OF_MEMORY)

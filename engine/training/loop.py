@@ -4,7 +4,6 @@ import math
 import time
 from contextlib import suppress
 
-import torch
 from msgspec.structs import replace
 
 from tx_tui.corpora.errors import Cancelled, UserError
@@ -17,8 +16,9 @@ from tx_tui.engine.presets import task_info
 from tx_tui.engine.schedule import is_validation_step, learning_rate, validations_after
 from tx_tui.engine.training import checkpoints
 from tx_tui.engine.training.desk import Desk
+from tx_tui.engine.training.device import is_out_of_memory
 from tx_tui.engine.training.meter import Meter
-from tx_tui.engine.training.team import Order
+from tx_tui.engine.training.team import RANK_OUT_OF_MEMORY, Order
 from tx_tui.engine.training.trainer import Trainer
 
 _PAUSED_SECONDS = 0.05
@@ -95,7 +95,7 @@ class Loop:
         trainer = self._trainer
         trainer.drop_gradients()
         if trainer.team.size > 1:  # the other ranks are in the middle of this step
-            raise UserError("Out of memory. Start again with a higher train.accumulate.")
+            raise UserError(RANK_OUT_OF_MEMORY)
         rows = trainer.task.batch(step).rows
         if trainer.parts >= rows:
             raise UserError("Out of memory even on one sequence. Start again with a smaller model.")
@@ -207,9 +207,3 @@ class Loop:
             validating = validations_after(train, status.step) * self._validation_seconds
             status.eta_seconds = (train.steps - status.step) * pace + validating
         self._journal.publish(now)
-
-
-def is_out_of_memory(error: Exception) -> bool:
-    # Only CUDA has an exception of its own for it.
-    said = any(words in str(error) for words in ("can't allocate memory", "out of memory"))
-    return said or isinstance(error, (torch.OutOfMemoryError, MemoryError))

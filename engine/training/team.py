@@ -17,6 +17,8 @@ from tx_tui.engine.training.device import Hardware, choose_hardware
 # How long rank 0 may be busy by itself, validating or saving. A pause sends WAIT all the while.
 _PATIENCE = timedelta(seconds=float(os.environ.get("TX_TUI_RANK_TIMEOUT", 1800)))
 
+RANK_OUT_OF_MEMORY = "Out of memory. Start again with a higher train.accumulate."
+
 
 class Order(IntEnum):
     WAIT = 0

@@ -9,10 +9,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
+from tx_tui.corpora.errors import UserError
 from tx_tui.engine.tasks.registry import AnyTask
 from tx_tui.engine.tasks.task import Batch
 from tx_tui.engine.training.compiler import Compiler
-from tx_tui.engine.training.device import Hardware
+from tx_tui.engine.training.device import Hardware, is_out_of_memory
 from tx_tui.engine.training.optimizer import Optimizer
 from tx_tui.engine.training.team import Team
 
@@ -72,7 +73,7 @@ class Trainer:
         if self.hardware.precision != "fp16" or self._adapt_loss_scale(step, norm):
             if clip := self.task.config.train.clip:
                 nn.utils.clip_grads_with_norm_(self._parameters, clip, norm)
-            self.optimizer.step(lr)
+            self._update(lr)
         self.drop_gradients()
         return StepResult(loss, norm, batch.tokens)
 
@@ -124,6 +125,14 @@ class Trainer:
             if more:
                 between_parts()
         return team.sum(total)
+
+    def _update(self, lr: float) -> None:
+        try:
+            self.optimizer.step(lr)
+        except (RuntimeError, MemoryError) as error:
+            if is_out_of_memory(error):  # some weights have moved, so the step can't be retried
+                raise UserError("Out of memory in the update. Free some, and resume.") from None
+            raise
 
     def _adapt_loss_scale(self, step: int, norm: Tensor) -> bool:
         """fp16 loses small gradients unless they are scaled up. False if they overflowed."""

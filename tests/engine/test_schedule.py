@@ -61,6 +61,13 @@ def test_the_masking_rate_falls_over_the_first_plan_and_then_stays():
     assert mask_rate(plan(mask_rate=0.15), 25) == 0.15
 
 
+@pytest.mark.parametrize("end", [70, 400])
+def test_the_masking_rate_reaches_its_goal_at_a_new_end(end):
+    train = plan(steps=end, mask_start=0.5, mask_rate=0.1, extensions=(Extension(50, 100),))
+    rates = [mask_rate(train, step) for step in (25, 50, (50 + end) // 2, end)]
+    assert rates == pytest.approx([0.4, 0.3, 0.2, 0.1])
+
+
 @given(st.integers(1, 2000), st.integers(1, 50))
 def test_validations_span_the_run(steps, validations):
     train = plan(steps=steps, validations=validations)

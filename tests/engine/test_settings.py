@@ -50,6 +50,17 @@ def test_a_wrong_setting_names_the_way_out(typed, message):
         build_config("copy", changes=parse_assignments([typed]))
 
 
+def test_a_masking_rate_that_was_asked_for_holds_from_the_start():
+    assert build_config("cicero", changes={"mask_rate": 0.15}).train.mask_start == 0
+    both = {"mask_rate": 0.15, "mask_start": 0.3}
+    assert build_config("cicero", changes=both).train.mask_start == 0.3
+
+
+@pytest.mark.parametrize(("width", "heads"), [(64, 1), (96, 3), (128, 2), (256, 4)])
+def test_a_width_alone_finds_heads_that_fit(width, heads):
+    assert build_config("cicero", changes={"width": width}).model.heads == heads
+
+
 def test_numpy_numbers_are_numbers():
     train = build_config("copy", changes={"steps": np.int64(7), "lr": np.float32(0.5)}).train
     assert (train.steps, train.lr) == (7, 0.5)

@@ -38,6 +38,12 @@ def test_the_fields_for_a_run_give_its_settings_again(lesson, preset, changes):
     assert draft_like(config, lesson).config() == config
 
 
+@pytest.mark.parametrize("start", [0, 0.3, 0.55])
+def test_the_fields_for_a_run_keep_its_masking(start):
+    config = build_config("cicero", changes={"mask_rate": 0.2, "mask_start": start, "width": 128})
+    assert draft_like(config, lesson_of(config)).config() == config
+
+
 @pytest.mark.parametrize("task", ["copy", "translate", "cicero"])
 def test_the_fields_for_a_run_on_own_data_give_its_settings_again(tmp_path, task):
     (path := tmp_path / "my 'data'.csv").write_text("a,b\n")

@@ -1,6 +1,7 @@
 import shutil
 
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -11,6 +12,9 @@ from tx_tui.engine import checkpoint_index as index
 from tx_tui.engine.commands import Stop
 from tx_tui.engine.config import Extension
 from tx_tui.engine.run_folder import RunFolder
+from tx_tui.engine.training.checkpoints import restore
+from tx_tui.engine.training.device import Hardware
+from tx_tui.engine.training.trainer import Trainer
 
 
 def stopped_at(step, run, after_step, **plan):
@@ -99,6 +103,18 @@ def test_a_finished_run_is_extended_only_by_a_higher_total():
     rates = small.curve(run, "train/lr")
     assert len(rates) == 100
     assert max(rates[40:]) == pytest.approx(max(rates[:40]) / 2)
+
+
+def test_an_fp16_run_moves_to_the_cpu():
+    run = small.train(small.new_run(device="cuda", precision="fp16"), device="cpu")
+    assert run.status().state == "finished"
+
+
+def test_fp16_keeps_its_loss_scale_after_steps_in_another_precision():
+    run = small.train(small.new_run())
+    trainer = Trainer(small.task_for(), Hardware(torch.device("cpu"), "fp16"))
+    assert restore(run.checkpoints_dir, trainer)[0].step == 40
+    assert trainer.loss_scale == 2**12
 
 
 def test_minutes_become_steps_once(after_step):

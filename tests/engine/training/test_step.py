@@ -7,7 +7,7 @@ from torch import nn
 from tests.engine import small
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config import TrainConfig
-from tx_tui.engine.training.device import Hardware, choose_hardware
+from tx_tui.engine.training.device import Hardware, check_cards, choose_hardware
 from tx_tui.engine.training.optimizer import Optimizer, orthogonalize
 from tx_tui.engine.training.trainer import Trainer
 
@@ -121,6 +121,16 @@ def test_auto_takes_the_freest_card_in_the_precision_it_really_has(cards, capabi
     assert choose_hardware("auto") == Hardware(torch.device("cuda:1"), precision)
     with pytest.raises(UserError, match="cuda:0 to cuda:2"):
         choose_hardware("cuda:3")
+
+
+def test_more_ranks_than_cards_are_refused(cards):
+    cards((8, 0), used=[0, 0, 0])
+    check_cards("auto", 3)
+    check_cards("cpu", 9)
+    with pytest.raises(UserError, match="--nproc 3 or fewer"):
+        check_cards("auto", 4)
+    with pytest.raises(UserError, match="--nproc 2 or fewer"):
+        check_cards("cuda:1", 3)
 
 
 @pytest.mark.parametrize(("native", "precision"), [(True, "bf16"), (False, "fp32")])

@@ -1,3 +1,4 @@
+import itertools
 import math
 import multiprocessing
 import random
@@ -16,6 +17,7 @@ from tx_tui.engine.checkpoint_index import WEIGHTS, is_intact
 from tx_tui.engine.commands import Save
 from tx_tui.engine.run_folder import RunFolder
 from tx_tui.engine.tasks.translation import Copy
+from tx_tui.engine.training import optimizer
 from tx_tui.engine.training.device import Hardware
 
 
@@ -149,6 +151,20 @@ def test_out_of_memory_splits_the_batch_and_says_so(room_for):
 def test_out_of_memory_on_one_sequence_ends_the_run(room_for):
     room_for(0)
     assert "even on one sequence" in small.train(small.new_run()).status().cause
+
+
+def test_out_of_memory_in_an_update_costs_no_exactness(monkeypatch):
+    expected, calls, real = small.train(small.new_run()), itertools.count(), optimizer.orthogonalize
+
+    def orthogonalize(matrices):
+        if next(calls) == 80:
+            raise MemoryError
+        return real(matrices)
+
+    monkeypatch.setattr(optimizer, "orthogonalize", orthogonalize)
+    run = small.train(small.new_run())
+    assert "Out of memory in the update" in run.status().cause
+    small.assert_same(small.train(run), expected)
 
 
 def test_what_cannot_fit_is_refused_before_it_is_built(monkeypatch):
