@@ -26,7 +26,7 @@ def plan_resume(
         raise UserError(f"The learning rate can't be scaled by {lr_factor}. Give a factor above 0.")
     changes = {"train.steps": steps, "device": device, "nproc": nproc}
     planned = with_changes(config, {key: new for key, new in changes.items() if new is not None})
-    if planned.precision == "fp16" and planned.device != config.device:
+    if planned.precision == "fp16" and device and not planned.device.startswith("cuda"):
         planned = replace(planned, precision="auto")  # only CUDA has fp16
     train = replace(planned.train, lr_scale=config.train.lr_scale * lr_factor)
 

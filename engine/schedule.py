@@ -3,10 +3,14 @@
 from tx_tui.engine.config import TrainConfig
 
 
+def _planned_ends(train: TrainConfig) -> list[int]:
+    return [*(extension.planned for extension in train.extensions), train.steps]
+
+
 def learning_rate(train: TrainConfig, step: int) -> float:
     """The rate of step 1, 2, … `train.steps`."""
     peak = train.lr * train.lr_scale
-    ends = [*(extension.planned for extension in train.extensions), train.steps]
+    ends = _planned_ends(train)
     if train.schedule == "linear":
         start, end = 0, ends[0]
         for extension, new_end in zip(train.extensions, ends[1:], strict=True):
@@ -26,7 +30,7 @@ def learning_rate(train: TrainConfig, step: int) -> float:
 
 def mask_rate(train: TrainConfig, step: int) -> float:
     """Many masks teach more at first; later, a model gains from seeing more context."""
-    ends = [*(extension.planned for extension in train.extensions), train.steps]
+    ends = _planned_ends(train)
     starts = [0, *(extension.start for extension in train.extensions)]
     excess = train.mask_start - train.mask_rate if train.mask_start else 0.0
     for start, stop, end in zip(starts, [*starts[1:], step], ends, strict=True):

@@ -11,6 +11,7 @@ from tx_tui.corpora.home import cache_dir
 from tx_tui.engine import checkpoint_index as index
 from tx_tui.engine.commands import Stop
 from tx_tui.engine.config import Extension
+from tx_tui.engine.resuming import plan_resume
 from tx_tui.engine.run_folder import RunFolder
 from tx_tui.engine.training.checkpoints import restore
 from tx_tui.engine.training.device import Hardware
@@ -108,6 +109,13 @@ def test_a_finished_run_is_extended_only_by_a_higher_total():
 def test_an_fp16_run_moves_to_the_cpu():
     run = small.train(small.new_run(device="cuda", precision="fp16"), device="cpu")
     assert run.status().state == "finished"
+
+
+def test_an_fp16_run_stays_so_on_another_card():
+    run = small.new_run(device="cuda:0", precision="fp16")
+    plan = {"steps": None, "lr_factor": 1, "device": "cuda:1", "nproc": None}
+    plan_resume(run, run.config(), run.status(), **plan)
+    assert (run.config().device, run.config().precision) == ("cuda:1", "fp16")
 
 
 def test_fp16_keeps_its_loss_scale_after_steps_in_another_precision():
