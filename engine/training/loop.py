@@ -65,6 +65,8 @@ class Loop:
                 if time.monotonic() - self._saved_at > self._config.train.save_seconds:
                     self._save()
         self._save()
+        # A lost rank makes torchrun ask for a stop. Then this fails, and the run shows the cause.
+        self._trainer.team.tell(Order.WAIT)
         if control.stop:
             self._journal.mark("stopped", "Saved and stopped")
 
