@@ -102,8 +102,8 @@ def _translate(preset: str, source: str | None) -> Recipe:
         validation_size=2000,
     )
     if preset == "best":
-        model = replace(model, layers=4, dropout=0.2)
-        train = replace(train, steps=7000, max_epochs=60, batch_tokens=2048, validations=20)
+        model = replace(model, layers=4, dropout=0.15)
+        train = replace(train, steps=3600, max_epochs=60, batch_tokens=2048, weight_decay=0.1)
     return data, model, train
 
 

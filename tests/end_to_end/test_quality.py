@@ -1,4 +1,4 @@
-"""The scores that the `quick` presets promise."""
+"""The scores that the presets promise."""
 
 import pytest
 
@@ -11,8 +11,9 @@ def test_the_generated_tasks_are_mastered(task, data):
 
 
 @pytest.mark.quality
-def test_multi30k(mirror):
-    assert train("translate", quiet=True).evaluate("test")["bleu"] >= 38
+@pytest.mark.parametrize(("preset", "bleu"), [("quick", 38), ("best", 41)])
+def test_multi30k(mirror, preset, bleu):
+    assert train("translate", preset=preset, quiet=True).evaluate("test")["bleu"] >= bleu
 
 
 @pytest.mark.quality
