@@ -158,9 +158,18 @@ def _cicero(preset: str, source: str | None) -> Recipe:
         focus=0.24,
     )
     if preset == "best":
-        model = replace(model, layers=4, feed_forward=384, dropout=0.1)
+        model = replace(model, layers=4, feed_forward=384, dropout=0.05)
         train = replace(
-            train, steps=12_000, max_epochs=80, batch_size=64, lr=3e-3, focus=0.15, validations=20
+            train,
+            steps=8500,
+            max_epochs=80,
+            batch_size=64,
+            lr=3e-3,
+            weight_decay=0.15,
+            mask_start=0.5,
+            mask_rate=0.2,
+            focus=0.12,
+            validations=20,
         )
     return data, model, train
 

@@ -17,7 +17,8 @@ def test_multi30k(mirror, preset, bleu):
 
 
 @pytest.mark.quality
-def test_cicero(mirror):
-    scores = train("cicero", quiet=True).evaluate()
-    assert scores["top1"] >= 0.24
-    assert scores["top5"] >= 0.41
+@pytest.mark.parametrize(("preset", "top1", "top5"), [("quick", 0.24, 0.41), ("best", 0.27, 0.44)])
+def test_cicero(mirror, preset, top1, top5):
+    scores = train("cicero", preset=preset, quiet=True).evaluate()
+    assert scores["top1"] >= top1
+    assert scores["top5"] >= top5
