@@ -3,8 +3,14 @@
 The names in `__all__` are the Python API (docs/api.md). Everything else may change.
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
+
+# oneDNN and torch each keep a bf16 kernel of about 0.6 MB for up to 1,024 shapes of product.
+# They read these limits once, when any model first runs, which may be long before training.
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "256")
+os.environ.setdefault("LRU_CACHE_CAPACITY", "256")
 
 if TYPE_CHECKING:
     from tx_tui.corpora.errors import UserError

@@ -1,7 +1,6 @@
 """Which device trains, and in what precision."""
 
 import ctypes
-import os
 import platform
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
@@ -15,9 +14,6 @@ from tx_tui.engine.sizing import free_memory
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 # mallopt(3): M_TRIM_THRESHOLD, M_TOP_PAD, and M_MMAP_THRESHOLD at its most.
 _MALLOC_OPTIONS = {-1: 2**30, -2: 2**26, -3: 2**25}
-# oneDNN and torch each keep a bf16 kernel of about 0.6 MB for up to 1,024 shapes of product.
-_KERNEL_CACHES = ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY")
-_KERNELS_KEPT = 256
 
 
 @dataclass(frozen=True)
@@ -56,8 +52,10 @@ class Hardware:
             torch.backends.cuda.matmul.allow_tf32 = True
             # cuDNN's attention builds a plan for each shape, and sentences come in many.
             torch.backends.cuda.enable_cudnn_sdp(False)
-        else:
-            _tune_host_memory()
+        elif platform.libc_ver()[0] == "glibc":
+            # Or each step hands its memory back to the system, and the next faults it in again.
+            for option, size in _MALLOC_OPTIONS.items():
+                ctypes.CDLL(None).mallopt(option, size)
 
 
 def choose_hardware(device: str, precision: Precision = "auto") -> Hardware:
@@ -79,15 +77,6 @@ def check_cards(device: str, ranks: int) -> None:
         cards = torch.cuda.device_count() - int(device.partition(":")[2] or 0)
         if ranks > cards:
             raise UserError(f"Each of {ranks} ranks needs a card. Give --nproc {cards} or fewer.")
-
-
-def _tune_host_memory() -> None:
-    for variable in _KERNEL_CACHES:  # read at the first product
-        os.environ.setdefault(variable, str(_KERNELS_KEPT))
-    if platform.libc_ver()[0] == "glibc":
-        # Or each step hands its memory back to the system, and the next faults it in again.
-        for option, size in _MALLOC_OPTIONS.items():
-            ctypes.CDLL(None).mallopt(option, size)
 
 
 def _choose_device(name: str) -> torch.device:

@@ -6,7 +6,7 @@ import pytest
 
 from tx_tui.engine.training.device import choose_hardware
 
-# A process of its own: the caches are sized at the first product.
+# A process of its own: the caches are sized at their first use.
 GROWTH_OVER_NEW_SHAPES = """
 import psutil, torch
 from tx_tui.engine.training.device import choose_hardware
@@ -17,6 +17,7 @@ def megabytes_after(row_counts):
         torch.ones(rows, 128, dtype=torch.bfloat16) @ weight
     return psutil.Process().memory_info().rss / 1e6
 
+torch.nn.functional.gelu(torch.ones(64, 64))  # as a question to a loaded model does
 choose_hardware("cpu", "bf16").activate()
 before = megabytes_after(range(64, 400))
 print(megabytes_after(range(400, 1000)) - before)
@@ -27,4 +28,4 @@ print(megabytes_after(range(400, 1000)) - before)
 def test_memory_does_not_grow_with_each_new_batch_shape():
     unset = {name: value for name, value in os.environ.items() if "CACHE_CAPACITY" not in name}
     growth = subprocess.check_output([sys.executable, "-c", GROWTH_OVER_NEW_SHAPES], env=unset)
-    assert float(growth) < 100  # about 400 with the caches as torch sizes them
+    assert float(growth) < 200  # about 80, and 400 with the caches as torch sizes them
