@@ -9,14 +9,14 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from tests.engine.plain import PlainBert, PlainTranslator, plain_loss
+from benchmarks.plain import PlainBert, PlainTranslator, plain_loss
 from tx_tui.corpora.prepare import prepare
-from tx_tui.corpora.tokenizer import PAD
-from tx_tui.engine.presets import task_info
-from tx_tui.engine.settings import build_config
-from tx_tui.engine.tasks.masking import Fate, MaskedWindows
-from tx_tui.engine.tasks.pair_batches import Pairs
+from tx_tui.corpora.tokenization.tokenizer import PAD
+from tx_tui.engine.config.presets import task_info
+from tx_tui.engine.config.settings import build_config
+from tx_tui.engine.tasks.masked_lm.masking import Fate, MaskedWindows
 from tx_tui.engine.tasks.registry import AnyTask, make_task
+from tx_tui.engine.tasks.seq2seq.batches import Pairs
 from tx_tui.engine.tasks.task import on_device
 from tx_tui.engine.training.device import Hardware
 from tx_tui.engine.training.trainer import Trainer
@@ -67,7 +67,7 @@ def plain(task: AnyTask, hardware: Hardware) -> Iterator[int]:
 
 def stock(task: AnyTask, hardware: Hardware) -> Iterator[int]:
     """The `transformers` class that the preset exports to, with its own loss."""
-    from tx_tui.engine.export.stock import stock_model
+    from tx_tui.engine.export.hf import stock_model
 
     hardware.activate()
     model = stock_model(task.new_model(), task.config.model).to(hardware.device).train()

@@ -19,9 +19,9 @@ from textual import events
 from textual.widgets import Input
 
 from tx_tui.corpora.home import cache_dir
-from tx_tui.engine.launch import claim
-from tx_tui.engine.runs import create_run
-from tx_tui.engine.settings import build_config
+from tx_tui.engine.config.settings import build_config
+from tx_tui.engine.hosting.launch import claim
+from tx_tui.engine.runs.collection import create_run
 from tx_tui.tui.app import TxTuiApp
 from tx_tui.tui.widgets.playground.playground import Playground
 

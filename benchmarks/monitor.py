@@ -23,9 +23,9 @@ from terminal import BRAILLE, Terminal
 from terminal_logs import LAST_LOSS, write_events, write_lightning, write_tensorboard
 
 from tx_tui.corpora.home import runs_dir
-from tx_tui.engine.run_folder import RunFolder
-from tx_tui.engine.runs import create_run
-from tx_tui.engine.settings import build_config
+from tx_tui.engine.config.settings import build_config
+from tx_tui.engine.runs.collection import create_run
+from tx_tui.engine.runs.folder import RunFolder
 
 PEERS = ("terminalboard==0.5.3", "lightning-metrics-tui==0.2.0", "plotext<6")
 TX_TUI = Path(sys.executable).with_name("tx-tui")

@@ -15,8 +15,8 @@ from pathlib import Path
 from benchmarks import contenders
 from tests.corpora.helpers import sentences
 from tx_tui.corpora.prepare import prepare
-from tx_tui.engine.presets import task_info
-from tx_tui.engine.settings import build_config
+from tx_tui.engine.config.presets import task_info
+from tx_tui.engine.config.settings import build_config
 from tx_tui.engine.tasks.registry import AnyTask, make_task
 from tx_tui.engine.training.device import choose_hardware
 

@@ -8,8 +8,8 @@ import google_crc32c
 import numpy as np
 from tensorboard.compat.proto.event_pb2 import Event
 
-from tx_tui.engine import events
-from tx_tui.engine.run_folder import RunFolder
+from tx_tui.engine.runs import events
+from tx_tui.engine.runs.folder import RunFolder
 
 NAMES = ("train/loss", "val/loss", "train/lr")
 LAST_LOSS = 1.37

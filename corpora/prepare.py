@@ -9,16 +9,16 @@ from pathlib import Path
 import msgspec
 
 from tx_tui.corpora.atomic import partial_path, write_atomically
-from tx_tui.corpora.catalog import CATALOG
-from tx_tui.corpora.download import cache_errors
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.home import cache_dir
-from tx_tui.corpora.prepared import Corpus, Tokenized
-from tx_tui.corpora.running_text import RunningText, running_text
-from tx_tui.corpora.sources import check_source, fingerprint, read
+from tx_tui.corpora.sources.catalog import CATALOG
+from tx_tui.corpora.sources.download import cache_errors
+from tx_tui.corpora.sources.reading import check_source, fingerprint, read
 from tx_tui.corpora.spec import DataSpec, Kind, Progress, no_progress
-from tx_tui.corpora.tokenize_pairs import tokenize_pairs
-from tx_tui.corpora.tokenize_texts import tokenize_texts
+from tx_tui.corpora.tokenization.corpus import Corpus, Tokenized
+from tx_tui.corpora.tokenization.pairs import tokenize_pairs
+from tx_tui.corpora.tokenization.running_text import RunningText, running_text
+from tx_tui.corpora.tokenization.texts import tokenize_texts
 
 # Raise this whenever the same source and spec would come out differently.
 _RECIPE = 3

@@ -15,7 +15,7 @@ from textual.pilot import Pilot
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.logs.history import History
-from tx_tui.engine.runs import find_run
+from tx_tui.engine.runs.collection import find_run
 from tx_tui.tui.app import TxTuiApp
 from tx_tui.tui.screens.dashboard import Dashboard
 

@@ -16,15 +16,15 @@ from textual.widgets import Input
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.printable import printable
-from tx_tui.engine.lease import Lease
-from tx_tui.engine.run_folder import RunFolder
-from tx_tui.tui import themes
-from tx_tui.tui.ascii import AsciiFilter
-from tx_tui.tui.host import Host
-from tx_tui.tui.key_order import KeysInOrder
-from tx_tui.tui.keys import MINOR
-from tx_tui.tui.palette import KeyCommands
-from tx_tui.tui.signals import guard
+from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.lease import Lease
+from tx_tui.tui.shell import themes
+from tx_tui.tui.shell.ascii import AsciiFilter
+from tx_tui.tui.shell.command_palette import KeyCommands
+from tx_tui.tui.shell.host import Host
+from tx_tui.tui.shell.key_order import KeysInOrder
+from tx_tui.tui.shell.keys import MINOR
+from tx_tui.tui.shell.signals import guard
 
 if TYPE_CHECKING:
     from tx_tui.engine.logs.history import History
@@ -205,7 +205,7 @@ def _start_screen() -> Screen[None]:
 
 
 def _way_back(run: RunFolder) -> str:
-    from tx_tui.engine.api.narration import as_argument
+    from tx_tui.engine.hosting.progress import as_argument
 
     status = run.status()
     if status.live:

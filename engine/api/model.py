@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.spec import Progress, no_progress
-from tx_tui.engine import queries
 from tx_tui.engine.api.defaults import BEAM, MASK_CANDIDATES, NEIGHBORS
 from tx_tui.engine.api.targets import names_pretrained
 from tx_tui.engine.export.destination import building, free_folder
 from tx_tui.engine.export.embeddings import write_embeddings
 from tx_tui.engine.probes.limits import MAX_BEAM, check_count
-from tx_tui.engine.runs import find_run
+from tx_tui.engine.runs import queries
+from tx_tui.engine.runs.collection import find_run
 
 if TYPE_CHECKING:
     from tx_tui.engine.probes.answering import Answerer
@@ -158,7 +158,7 @@ def load(
     if names_pretrained(target):
         if step is not None:
             raise UserError(f"{run} is pretrained, and has no steps. Leave the step out.")
-        from tx_tui.engine.probes.pretrained import load_pretrained
+        from tx_tui.engine.probes.adapters.pretrained.loading import load_pretrained
 
         return Model(str(target), load_pretrained(str(target), progress), None)
     folder = find_run(target)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.engine.runs import find_run
+from tx_tui.engine.runs.collection import find_run
 
 
 def names_pretrained(target: str | Path) -> bool:
@@ -11,7 +11,7 @@ def names_pretrained(target: str | Path) -> bool:
     try:
         find_run(target)
     except UserError:
-        from tx_tui.engine.asker import is_pretrained
+        from tx_tui.engine.serving.client import is_pretrained
 
         return is_pretrained(str(target))
     return False

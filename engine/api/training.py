@@ -4,10 +4,10 @@ import os
 import sys
 
 from tx_tui.engine.api.model import Model, load
-from tx_tui.engine.api.narration import Narrator, outcome
-from tx_tui.engine.api.sitting import Sitting, claim_earlier, claim_new
-from tx_tui.engine.lease import Lease
-from tx_tui.engine.run_folder import RunFolder
+from tx_tui.engine.hosting.foreground import Sitting, claim_earlier, claim_new
+from tx_tui.engine.hosting.progress import Narrator, outcome
+from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.lease import Lease
 
 
 def train(

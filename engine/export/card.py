@@ -3,11 +3,11 @@
 import json
 from importlib import metadata
 
-from tx_tui.corpora.catalog import CATALOG
-from tx_tui.corpora.locations import HUB_PREFIX
 from tx_tui.corpora.printable import printable
-from tx_tui.engine.config import RunConfig
-from tx_tui.engine.settings import flat_settings, known_settings
+from tx_tui.corpora.sources.catalog import CATALOG
+from tx_tui.corpora.sources.locations import HUB_PREFIX
+from tx_tui.engine.config.schema import RunConfig
+from tx_tui.engine.config.settings import flat_settings, known_settings
 from tx_tui.engine.tasks.registry import AnyTask
 from tx_tui.engine.training.weights import StoredModel
 

@@ -11,9 +11,9 @@ from tokenizers.processors import TemplateProcessing
 from torch import nn
 from transformers.utils import logging
 
-from tx_tui.corpora.tokenizer import BOS, EOS, MASK, PAD, SPECIALS, UNK
-from tx_tui.engine.decoding import LENGTH_PENALTY, NEVER_WRITTEN
-from tx_tui.engine.export.stock import stock_model
+from tx_tui.corpora.tokenization.tokenizer import BOS, EOS, MASK, PAD, SPECIALS, UNK
+from tx_tui.engine.export.hf import stock_model
+from tx_tui.engine.models.decoding import LENGTH_PENALTY, NEVER_WRITTEN
 from tx_tui.engine.tasks.registry import AnyTask
 
 

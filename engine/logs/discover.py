@@ -8,21 +8,21 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.engine.logs.columns import STEP, find_column
-from tx_tui.engine.logs.csv_log import CsvLog, find_log_layout
-from tx_tui.engine.logs.history import History
-from tx_tui.engine.logs.json_logs import (
+from tx_tui.engine.logs.formats.columns import STEP, find_column
+from tx_tui.engine.logs.formats.csv_log import CsvLog, find_log_layout
+from tx_tui.engine.logs.formats.json_logs import (
     CHECKPOINT,
     TRAINER_STATE,
     JsonLinesLog,
     TrainerStateLog,
     parse_object,
 )
-from tx_tui.engine.logs.run_events import RunEvents
+from tx_tui.engine.logs.formats.run_events import RunEvents
+from tx_tui.engine.logs.formats.tensorboard_log import TensorBoardLog, is_event_file
+from tx_tui.engine.logs.history import History
 from tx_tui.engine.logs.source import MetricSource
-from tx_tui.engine.logs.tensorboard_log import TensorBoardLog, is_event_file
-from tx_tui.engine.run_folder import EVENTS, RunFolder
-from tx_tui.engine.runs import find_run
+from tx_tui.engine.runs.collection import find_run
+from tx_tui.engine.runs.folder import EVENTS, RunFolder
 
 MAX_HISTORIES = 100
 MAX_SEARCHED_FILES = 200_000

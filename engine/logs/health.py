@@ -9,7 +9,7 @@ from tx_tui.engine.logs.history import History
 from tx_tui.engine.logs.roles import Role, with_role
 from tx_tui.engine.logs.series import Series
 from tx_tui.engine.logs.source import Floats
-from tx_tui.engine.status import Status
+from tx_tui.engine.runs.status import Status
 
 STALL_SECONDS = 60
 _WINDOW = 20  # points whose median stands for the loss at some moment

@@ -6,11 +6,11 @@ from itertools import repeat
 from operator import itemgetter
 
 from tx_tui.corpora.printable import printable
-from tx_tui.engine.events import Mark, Reference, Rewind
-from tx_tui.engine.logs.run_events import RunEvents
+from tx_tui.engine.logs.formats.run_events import RunEvents
 from tx_tui.engine.logs.series import Series
 from tx_tui.engine.logs.source import Change, Damage, MetricSource, Points, StartedOver
-from tx_tui.engine.run_folder import RunFolder
+from tx_tui.engine.runs.events import Mark, Reference, Rewind
+from tx_tui.engine.runs.folder import RunFolder
 
 MAX_METRICS = 10_000
 _ROWS_AT_ONCE = 10_000

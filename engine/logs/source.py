@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from tx_tui.engine.events import Mark, Reference, Rewind
+from tx_tui.engine.runs.events import Mark, Reference, Rewind
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from tx_tui.corpora.tokenizer import PAD
-from tx_tui.engine.config import ModelConfig
+from tx_tui.corpora.tokenization.tokenizer import PAD
+from tx_tui.engine.config.schema import ModelConfig
 from tx_tui.engine.models.attention import KeyValueCache, SelfAttention, pick
 from tx_tui.engine.models.dropout import Dropout
 from tx_tui.engine.models.layers import DecoderLayer, EncoderLayer, FeedForward

@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tx_tui.engine.config import ModelConfig
+from tx_tui.engine.config.schema import ModelConfig
 from tx_tui.engine.models.attention import CrossAttention, KeyValueCache, SelfAttention, pick
 from tx_tui.engine.models.dropout import Dropout
 

@@ -7,22 +7,22 @@ import torch
 from torch import nn
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.words import normalize
-from tx_tui.engine import queries
+from tx_tui.corpora.tokenization.words import normalize
 from tx_tui.engine.models.bert import Bert
 from tx_tui.engine.models.encoder_decoder import EncoderDecoder
 from tx_tui.engine.probes import embeddings, masks, translating
-from tx_tui.engine.probes.anatomy import describe
+from tx_tui.engine.probes.adapters.base import Guesser, Kind, Translator, finite
 from tx_tui.engine.probes.attention import attend
 from tx_tui.engine.probes.contexts import context_map
 from tx_tui.engine.probes.limits import MAX_CHARACTERS, MAX_ROWS, check_count, check_size
-from tx_tui.engine.probes.run_guesser import RunGuesser
-from tx_tui.engine.probes.run_translator import RunTranslator
-from tx_tui.engine.probes.subjects import Guesser, Kind, Translator, finite
-from tx_tui.engine.queries import Answer, Query, Refusal
-from tx_tui.engine.tasks.masked_words import MaskedWords
+from tx_tui.engine.probes.summary import describe
+from tx_tui.engine.runs import queries
+from tx_tui.engine.runs.queries import Answer, Query, Refusal
+from tx_tui.engine.tasks.masked_lm.adapter import RunGuesser
+from tx_tui.engine.tasks.masked_lm.task import MaskedWords
 from tx_tui.engine.tasks.registry import AnyTask
-from tx_tui.engine.tasks.translation import Copy
+from tx_tui.engine.tasks.seq2seq.adapter import RunTranslator
+from tx_tui.engine.tasks.seq2seq.task import Copy
 
 
 class Answerer:

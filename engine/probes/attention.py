@@ -9,9 +9,7 @@ from torch import Tensor, nn
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.models.attention import Attention, CrossAttention
-from tx_tui.engine.probes.limits import MAX_ATTENDED_TOKENS, check_size
-from tx_tui.engine.probes.masks import ids_of
-from tx_tui.engine.probes.subjects import (
+from tx_tui.engine.probes.adapters.base import (
     AttentionKind,
     AttentionWeights,
     Guesser,
@@ -19,8 +17,10 @@ from tx_tui.engine.probes.subjects import (
     Translator,
     finite,
 )
+from tx_tui.engine.probes.limits import MAX_ATTENDED_TOKENS, check_size
+from tx_tui.engine.probes.masks import ids_of
 from tx_tui.engine.probes.translating import search
-from tx_tui.engine.queries import Attended, AttentionMap
+from tx_tui.engine.runs.queries import Attended, AttentionMap
 
 _DECIMALS = 7  # all that fp32 has, at half the length in JSON
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import torch
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.tokenizer import Word
-from tx_tui.corpora.words import join_words
+from tx_tui.corpora.tokenization.tokenizer import Word
+from tx_tui.corpora.tokenization.words import join_words
+from tx_tui.engine.probes.adapters.base import Guesser, Passage
 from tx_tui.engine.probes.limits import MAX_MASKS, check_size
 from tx_tui.engine.probes.masks import ids_of, window_start
 from tx_tui.engine.probes.projection import project
-from tx_tui.engine.probes.subjects import Guesser, Passage
-from tx_tui.engine.queries import Point, Projection
+from tx_tui.engine.runs.queries import Point, Projection
 
 _DRAWN = 12
 _SHOWN_WORDS = 6  # on either side

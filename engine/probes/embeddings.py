@@ -8,12 +8,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.tokenizer import Word
+from tx_tui.corpora.tokenization.tokenizer import Word
+from tx_tui.engine.probes.adapters.base import Subject, finite
 from tx_tui.engine.probes.limits import MAX_POINTS, MAX_TOP, check_count, check_size
 from tx_tui.engine.probes.masks import ids_of
 from tx_tui.engine.probes.projection import project
-from tx_tui.engine.probes.subjects import Subject, finite
-from tx_tui.engine.queries import Neighbor, Neighborhood, Point, Projection
+from tx_tui.engine.runs.queries import Neighbor, Neighborhood, Point, Projection
 
 _NEIGHBORHOOD = 14
 

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.tokenizer import Word
+from tx_tui.corpora.tokenization.tokenizer import Word
+from tx_tui.engine.probes.adapters.base import Guesser, finite
 from tx_tui.engine.probes.limits import MAX_MASKS, MAX_TOP, check_count, check_size
-from tx_tui.engine.probes.subjects import Guesser, finite
-from tx_tui.engine.queries import Candidate, Filled, Surprises, WordSurprise
+from tx_tui.engine.runs.queries import Candidate, Filled, Surprises, WordSurprise
 
 _PASS_TOKENS = 2048
 _SURPRISE_WINDOW = 64  # words further off change little, and every word pays for its window

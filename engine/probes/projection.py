@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from tx_tui.engine.probes.subjects import finite
-from tx_tui.engine.queries import Point
+from tx_tui.engine.probes.adapters.base import finite
+from tx_tui.engine.runs.queries import Point
 
 Floats = NDArray[np.float64]
 

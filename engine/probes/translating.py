@@ -10,8 +10,9 @@ from itertools import accumulate, chain, islice, product
 from sacrebleu.metrics.chrf import CHRF
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.words import normalize
-from tx_tui.engine.decoding import Decoded
+from tx_tui.corpora.tokenization.words import normalize
+from tx_tui.engine.models.decoding import Decoded
+from tx_tui.engine.probes.adapters.base import DIVERGED, Translator
 from tx_tui.engine.probes.limits import (
     MAX_BEAM,
     MAX_CHARACTERS,
@@ -19,8 +20,7 @@ from tx_tui.engine.probes.limits import (
     check_count,
     check_size,
 )
-from tx_tui.engine.probes.subjects import DIVERGED, Translator
-from tx_tui.engine.queries import Candidate, Hypothesis, Translated
+from tx_tui.engine.runs.queries import Candidate, Hypothesis, Translated
 
 _SENTENCE_END = re.compile(r"(?<=[.!?…;؟।]) |(?<=[.!?][\"”“»')]) |(?<=[。！？])")
 

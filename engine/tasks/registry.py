@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from tx_tui.corpora.prepared import Corpus
-from tx_tui.engine.config import RunConfig
-from tx_tui.engine.presets import task_info
-from tx_tui.engine.tasks.masked_words import MaskedWords
+from tx_tui.corpora.tokenization.corpus import Corpus
+from tx_tui.engine.config.presets import task_info
+from tx_tui.engine.config.schema import RunConfig
+from tx_tui.engine.tasks.masked_lm.task import MaskedWords
+from tx_tui.engine.tasks.seq2seq.task import Copy, Translation
 from tx_tui.engine.tasks.task import Task
-from tx_tui.engine.tasks.translation import Copy, Translation
 
 AnyTask = Task[Any, Any]
 

@@ -9,9 +9,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from tx_tui.corpora.prepared import Corpus
 from tx_tui.corpora.spec import Progress, no_progress
-from tx_tui.engine.config import RunConfig
+from tx_tui.corpora.tokenization.corpus import Corpus
+from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.models.output import IGNORED
 
 Ids = NDArray[np.int64]

@@ -9,7 +9,7 @@ import msgspec
 import safetensors.torch
 
 from tx_tui.corpora.atomic import FOLDER_MODE, partial_path, write_atomically
-from tx_tui.engine.checkpoint_index import (
+from tx_tui.engine.runs.checkpoint_index import (
     OPTIMIZER,
     RECORD,
     RESUMABLE,

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import torch
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.engine.config import Precision
-from tx_tui.engine.sizing import free_memory
+from tx_tui.engine.config.schema import Precision
+from tx_tui.engine.config.sizing import free_memory
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 # mallopt(3): M_TRIM_THRESHOLD, M_TOP_PAD, and M_MMAP_THRESHOLD at its most.

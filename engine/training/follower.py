@@ -8,11 +8,11 @@ import msgspec
 import safetensors.torch
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.prepared import Corpus
-from tx_tui.engine.config import RunConfig
+from tx_tui.corpora.tokenization.corpus import Corpus
+from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.tasks.registry import AnyTask, make_task
 from tx_tui.engine.training.device import is_out_of_memory
-from tx_tui.engine.training.team import RANK_OUT_OF_MEMORY, Order, Team, torchrun_team
+from tx_tui.engine.training.distributed import RANK_OUT_OF_MEMORY, Order, Team, torchrun_team
 from tx_tui.engine.training.trainer import Trainer
 from tx_tui.engine.training.weights import copy_into, weights_of
 

@@ -7,18 +7,18 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from tx_tui.corpora.errors import Cancelled, UserError
-from tx_tui.engine import commands
-from tx_tui.engine.checkpoint_index import Checkpoint, best_first
-from tx_tui.engine.control import Control
-from tx_tui.engine.events import MarkKind, Metrics
-from tx_tui.engine.journal import Journal
-from tx_tui.engine.presets import task_info
-from tx_tui.engine.schedule import is_validation_step, learning_rate, validations_after
+from tx_tui.engine.config.presets import task_info
+from tx_tui.engine.config.schedule import is_validation_step, learning_rate, validations_after
+from tx_tui.engine.runs import commands
+from tx_tui.engine.runs.checkpoint_index import Checkpoint, best_first
+from tx_tui.engine.runs.control import Control
+from tx_tui.engine.runs.events import MarkKind, Metrics
+from tx_tui.engine.runs.journal import Journal
 from tx_tui.engine.training import checkpoints
-from tx_tui.engine.training.desk import Desk
 from tx_tui.engine.training.device import is_out_of_memory
+from tx_tui.engine.training.distributed import RANK_OUT_OF_MEMORY, Order
 from tx_tui.engine.training.meter import Meter
-from tx_tui.engine.training.team import RANK_OUT_OF_MEMORY, Order
+from tx_tui.engine.training.query_handler import Desk
 from tx_tui.engine.training.trainer import Trainer
 
 _PAUSED_SECONDS = 0.05

@@ -5,8 +5,8 @@ from collections import deque
 
 import torch
 
-from tx_tui.engine.checkpoint_index import Checkpoint
-from tx_tui.engine.events import Metrics
+from tx_tui.engine.runs.checkpoint_index import Checkpoint
+from tx_tui.engine.runs.events import Metrics
 from tx_tui.engine.training.trainer import StepResult
 
 _READ_SECONDS = 0.1

@@ -9,7 +9,7 @@ from collections import defaultdict
 import torch
 from torch import Tensor, nn
 
-from tx_tui.engine.config import TrainConfig
+from tx_tui.engine.config.schema import TrainConfig
 
 MOMENTUM = 0.95
 _ADAM_RMS = 0.2  # Muon's updates are scaled to Adam's usual size, so one rate serves both

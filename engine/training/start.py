@@ -6,20 +6,20 @@ from contextlib import nullcontext, suppress
 
 from msgspec.structs import replace
 
-from tx_tui.corpora.prepared import Corpus
 from tx_tui.corpora.spec import Progress
-from tx_tui.engine import ranks, sizing
-from tx_tui.engine.checkpoint_index import Checkpoint
-from tx_tui.engine.config import MAX_STEPS, RunConfig, TrainConfig
-from tx_tui.engine.control import Control
-from tx_tui.engine.events import Reference
-from tx_tui.engine.journal import Journal
+from tx_tui.corpora.tokenization.corpus import Corpus
+from tx_tui.engine.config import sizing
+from tx_tui.engine.config.schema import MAX_STEPS, RunConfig, TrainConfig
+from tx_tui.engine.runs.checkpoint_index import Checkpoint
+from tx_tui.engine.runs.control import Control
+from tx_tui.engine.runs.events import Reference
+from tx_tui.engine.runs.journal import Journal
 from tx_tui.engine.tasks.registry import AnyTask, make_task
-from tx_tui.engine.training import checkpoints
+from tx_tui.engine.training import checkpoints, ranks
 from tx_tui.engine.training.device import Hardware
+from tx_tui.engine.training.distributed import Order, Team, torchrun_team
 from tx_tui.engine.training.follower import send_task, share_state
 from tx_tui.engine.training.loop import Loop
-from tx_tui.engine.training.team import Order, Team, torchrun_team
 from tx_tui.engine.training.trainer import Trainer
 
 _VALIDATION_SHARE = 0.08

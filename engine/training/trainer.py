@@ -14,8 +14,8 @@ from tx_tui.engine.tasks.registry import AnyTask
 from tx_tui.engine.tasks.task import Batch
 from tx_tui.engine.training.compiler import Compiler
 from tx_tui.engine.training.device import Hardware, is_out_of_memory
+from tx_tui.engine.training.distributed import Team
 from tx_tui.engine.training.optimizer import Optimizer
-from tx_tui.engine.training.team import Team
 
 _FP16_SCALE = 2.0**12
 _FP16_GROWTH_STEPS = 1000

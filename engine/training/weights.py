@@ -10,16 +10,16 @@ import torch
 from torch import Tensor, nn
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.prepared import Corpus
-from tx_tui.engine.checkpoint_index import (
+from tx_tui.corpora.tokenization.corpus import Corpus
+from tx_tui.engine.config.presets import task_info
+from tx_tui.engine.runs.checkpoint_index import (
     WEIGHTS,
     Checkpoint,
     best_first,
     checkpoint_path,
     is_intact,
 )
-from tx_tui.engine.presets import task_info
-from tx_tui.engine.run_folder import RunFolder
+from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.tasks.registry import AnyTask, make_task
 
 

@@ -3,7 +3,7 @@ from random import Random
 import pytest
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.sources import read
+from tx_tui.corpora.sources.reading import read
 from tx_tui.corpora.spec import DataSpec
 
 

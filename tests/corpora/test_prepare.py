@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from tests.corpora.helpers import refusal, runs_of_eight, sentences, spelled
 from tx_tui.corpora.errors import Cancelled
 from tx_tui.corpora.prepare import prepare
-from tx_tui.corpora.prepared import Corpus, Sequences
 from tx_tui.corpora.spec import DataSpec
-from tx_tui.corpora.splits import repeats
-from tx_tui.corpora.tokenizer import UNK
+from tx_tui.corpora.tokenization.corpus import Corpus, Sequences
+from tx_tui.corpora.tokenization.splits import repeats
+from tx_tui.corpora.tokenization.tokenizer import UNK
 
 LINES = list(sentences(200))
 KINDS = ["texts", "pairs"]

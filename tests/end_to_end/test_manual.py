@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.cli.small_runs import TINY
-from tx_tui.engine.api import sitting
-from tx_tui.engine.launch import claim, stop_run
-from tx_tui.engine.runs import list_runs
-from tx_tui.engine.settings import build_config
+from tests.tui.cli.small_runs import TINY
+from tx_tui.engine.config.settings import build_config
+from tx_tui.engine.hosting import foreground
+from tx_tui.engine.hosting.launch import claim, stop_run
+from tx_tui.engine.runs.collection import list_runs
 from tx_tui.tui.cli.main import run
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -52,8 +52,8 @@ def shortened(monkeypatch):
     def short_claim(folder, steps=None, **options):
         return claim(folder, steps=steps and folder.status().step + STEPS, **options)
 
-    monkeypatch.setattr(sitting, "build_config", small_config)
-    monkeypatch.setattr(sitting, "claim", short_claim)
+    monkeypatch.setattr(foreground, "build_config", small_config)
+    monkeypatch.setattr(foreground, "claim", short_claim)
     yield
     for folder in list_runs():
         stop_run(folder)
@@ -68,7 +68,7 @@ def no_app(monkeypatch):
             history.load()
 
     monkeypatch.setattr("tx_tui.tui.cli.screen.has_screen", lambda: True)
-    monkeypatch.setattr("tx_tui.tui.cli.training.has_screen", lambda: False)
+    monkeypatch.setattr("tx_tui.tui.cli.commands.training.has_screen", lambda: False)
     monkeypatch.setattr("tx_tui.tui.app.run_app", read)
 
 

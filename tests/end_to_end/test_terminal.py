@@ -14,9 +14,9 @@ import pyte
 import pytest
 
 from tests.tui.driving import PATIENCE_SECONDS, TINY
-from tx_tui.engine import lease
 from tx_tui.engine.logs.history import History
-from tx_tui.engine.runs import find_run, list_runs
+from tx_tui.engine.runs import lease
+from tx_tui.engine.runs.collection import find_run, list_runs
 
 COMMAND = str(Path(sys.executable).with_name("tx-tui"))
 ENDLESS = ["train", "copy", "--name", "long", "--steps", "1000000"]

@@ -8,13 +8,13 @@ import safetensors.torch
 import torch
 
 from tx_tui.corpora.prepare import prepare
-from tx_tui.engine.checkpoint_index import WEIGHTS, checkpoint_path
-from tx_tui.engine.launch import claim
+from tx_tui.engine.config.presets import task_info
+from tx_tui.engine.config.settings import build_config
+from tx_tui.engine.hosting.launch import claim
+from tx_tui.engine.hosting.session import Session
 from tx_tui.engine.logs.discover import open_histories
-from tx_tui.engine.presets import task_info
-from tx_tui.engine.runs import create_run
-from tx_tui.engine.session import Session
-from tx_tui.engine.settings import build_config
+from tx_tui.engine.runs.checkpoint_index import WEIGHTS, checkpoint_path
+from tx_tui.engine.runs.collection import create_run
 from tx_tui.engine.tasks.registry import make_task
 
 TINY = {

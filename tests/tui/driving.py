@@ -4,10 +4,10 @@ import asyncio
 import time
 from contextlib import asynccontextmanager
 
+from tx_tui.engine.config.presets import preset_config
 from tx_tui.engine.logs.history import History
-from tx_tui.engine.presets import preset_config
-from tx_tui.engine.runs import create_run
-from tx_tui.engine.status import Status
+from tx_tui.engine.runs.collection import create_run
+from tx_tui.engine.runs.status import Status
 from tx_tui.tui.app import TxTuiApp
 
 PATIENCE_SECONDS = 40

@@ -7,11 +7,11 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
-from tx_tui.engine.api.narration import Narrator, as_argument, outcome
-from tx_tui.engine.api.sitting import Sitting
-from tx_tui.engine.lease import Lease
-from tx_tui.engine.run_folder import RunFolder
-from tx_tui.engine.status import Status
+from tx_tui.engine.hosting.foreground import Sitting
+from tx_tui.engine.hosting.progress import Narrator, as_argument, outcome
+from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.lease import Lease
+from tx_tui.engine.runs.status import Status
 from tx_tui.tui.cli.bar import Bar
 from tx_tui.tui.cli.output import abandon, is_terminal, note, say
 

@@ -6,7 +6,7 @@ import signal
 import sys
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.engine import ranks
+from tx_tui.engine.training import ranks
 from tx_tui.tui.cli.output import abandon, note
 
 

@@ -4,23 +4,23 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from tx_tui.engine.presets import PRESETS, TASKS
+from tx_tui.engine.config.presets import PRESETS, TASKS
 
 
 def _run_names() -> list[str]:
-    from tx_tui.engine.runs import list_runs
+    from tx_tui.engine.runs.collection import list_runs
 
     return [run.name for run in list_runs()]
 
 
 def corpus_names() -> list[str]:
-    from tx_tui.corpora.catalog import CATALOG
+    from tx_tui.corpora.sources.catalog import CATALOG
 
     return list(CATALOG)
 
 
 def _setting_keys() -> list[str]:
-    from tx_tui.engine.settings import known_settings
+    from tx_tui.engine.config.settings import known_settings
 
     return [f"{key}=" for key in known_settings()]
 

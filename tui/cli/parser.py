@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from tx_tui.tui.cli import data, doctor, questions, results, runs, training
+from tx_tui.tui.cli.commands import data, doctor, questions, results, runs, training
 from tx_tui.tui.cli.options import Ascii
 from tx_tui.tui.cli.output import note, say
 from tx_tui.tui.cli.screen import open_app

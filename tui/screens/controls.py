@@ -9,14 +9,14 @@ from textual.binding import Binding, BindingType
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.spec import Kind
-from tx_tui.engine import commands
-from tx_tui.engine.run_folder import RunFolder
-from tx_tui.engine.status import LIVE_STATES
+from tx_tui.engine.runs import commands
+from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.status import LIVE_STATES
 from tx_tui.tui.app import TxTuiApp
-from tx_tui.tui.keys import MINOR
 from tx_tui.tui.screens.dialogs import Prompt
 from tx_tui.tui.screens.questioning import Questioning
 from tx_tui.tui.screens.resume import offer_resume
+from tx_tui.tui.shell.keys import MINOR
 
 _UNDER_WAY = ("training", "paused")
 _STATES_OF_ACTION = {

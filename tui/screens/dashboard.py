@@ -12,20 +12,20 @@ from textual.containers import Horizontal, Vertical
 from textual.timer import Timer
 from textual.widgets import Input
 
-from tx_tui.corpora.catalog import CATALOG
+from tx_tui.corpora.sources.catalog import CATALOG
+from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.logs.health import warnings
 from tx_tui.engine.logs.history import History
-from tx_tui.engine.presets import task_info
-from tx_tui.engine.run_folder import RunFolder
-from tx_tui.engine.status import Status
-from tx_tui.tui.keys import MINOR
+from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.status import Status
 from tx_tui.tui.screens.controls import RunControls
 from tx_tui.tui.screens.preview import RunData
+from tx_tui.tui.shell.keys import MINOR
 from tx_tui.tui.widgets.charts.board import ChartBoard
+from tx_tui.tui.widgets.dashboard.notices import Notices
+from tx_tui.tui.widgets.dashboard.run_header import RunHeader
+from tx_tui.tui.widgets.dashboard.system import SystemFigures
 from tx_tui.tui.widgets.key_hints import KeyHints
-from tx_tui.tui.widgets.notices import Notices
-from tx_tui.tui.widgets.run_header import RunHeader
-from tx_tui.tui.widgets.system import SystemFigures
 
 if TYPE_CHECKING:
     from tx_tui.tui.widgets.playground.playground import Playground
@@ -155,7 +155,7 @@ class Dashboard(RunControls):
         await self.board.run_action(action)
 
     def action_data(self) -> None:
-        from tx_tui.corpora.prepared import Corpus
+        from tx_tui.corpora.tokenization.corpus import Corpus
 
         with self.app.reporting():
             self.app.push_screen(RunData(Corpus.load(self.run.corpus_dir).summary))

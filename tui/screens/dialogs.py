@@ -12,7 +12,7 @@ from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.tui.phrases import muted, plain
+from tx_tui.tui.shell.phrases import muted, plain
 from tx_tui.tui.widgets.key_hints import KeyHints
 from tx_tui.tui.widgets.rows import Row, Rows
 

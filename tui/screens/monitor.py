@@ -14,8 +14,8 @@ from textual.widgets import Static
 from tx_tui.engine.logs.health import warnings
 from tx_tui.engine.logs.history import History
 from tx_tui.tui.widgets.charts.board import ChartBoard
+from tx_tui.tui.widgets.dashboard.system import SystemFigures
 from tx_tui.tui.widgets.key_hints import KeyHints
-from tx_tui.tui.widgets.system import SystemFigures
 
 _GROWING_SECONDS = 30  # how long a log counts as growing after it last did
 _MOST_WARNINGS = 3

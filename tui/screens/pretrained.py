@@ -4,8 +4,8 @@ from textual.app import ComposeResult
 from textual.content import Content
 from textual.widgets import Static
 
-from tx_tui.tui.phrases import muted, plain
 from tx_tui.tui.screens.questioning import Questioning
+from tx_tui.tui.shell.phrases import muted, plain
 from tx_tui.tui.widgets.key_hints import KeyHints
 
 

@@ -12,12 +12,12 @@ from textual.widgets import Static
 
 from tx_tui.corpora.errors import Cancelled, UserError
 from tx_tui.corpora.summary import Summary
-from tx_tui.engine.config import RunConfig
-from tx_tui.engine.presets import task_info
-from tx_tui.engine.status import Activity
-from tx_tui.tui.background import in_background
-from tx_tui.tui.phrases import activity_label, plain
+from tx_tui.engine.config.presets import task_info
+from tx_tui.engine.config.schema import RunConfig
+from tx_tui.engine.runs.status import Activity
 from tx_tui.tui.screens.dialogs import Dialog, LongText
+from tx_tui.tui.shell.background import in_background
+from tx_tui.tui.shell.phrases import activity_label, plain
 
 _LABEL_WIDTH = 12
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.engine.config import MAX_STEPS
-from tx_tui.engine.run_folder import RunFolder
+from tx_tui.engine.config.schema import MAX_STEPS
+from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.tui.app import TxTuiApp
 from tx_tui.tui.screens.dialogs import Choice, Choose, Prompt
 
@@ -17,7 +17,7 @@ _LOWER_RATES = {
 
 def offer_resume(app: TxTuiApp, run: RunFolder, then: Callable[[], object]) -> None:
     """`then` is called once the run is live."""
-    from tx_tui.engine.launch import claim
+    from tx_tui.engine.hosting.launch import claim
 
     def resume(lr_factor: float = 1.0) -> None:
         with app.reporting():

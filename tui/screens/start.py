@@ -12,25 +12,25 @@ from textual.content import Content
 from textual.screen import Screen
 from textual.widgets import Static
 
-from tx_tui.corpora.catalog import CATALOG
 from tx_tui.corpora.errors import UserError
-from tx_tui.engine.config import RunConfig
-from tx_tui.engine.presets import PRESETS, task_info
-from tx_tui.engine.runs import create_run
+from tx_tui.corpora.sources.catalog import CATALOG
+from tx_tui.engine.config.presets import PRESETS, task_info
+from tx_tui.engine.config.schema import RunConfig
+from tx_tui.engine.runs.collection import create_run
 from tx_tui.tui.app import TxTuiApp
-from tx_tui.tui.background import in_background
-from tx_tui.tui.draft import MORE, NAME, SOURCE, draft_like
-from tx_tui.tui.lessons import LESSONS, lesson_of
-from tx_tui.tui.phrases import muted
 from tx_tui.tui.screens.file_picker import FilePicker
 from tx_tui.tui.screens.pretrained import PretrainedScreen
 from tx_tui.tui.screens.preview import Preview
 from tx_tui.tui.screens.questioning import ask_for_model
-from tx_tui.tui.widgets.all_settings import AllSettings
+from tx_tui.tui.shell.background import in_background
+from tx_tui.tui.shell.phrases import muted
 from tx_tui.tui.widgets.key_hints import KeyHints
-from tx_tui.tui.widgets.lesson_list import LessonList
-from tx_tui.tui.widgets.run_browser import RunBrowser
-from tx_tui.tui.widgets.settings_form import SettingsForm, problem
+from tx_tui.tui.widgets.start.all_settings import AllSettings
+from tx_tui.tui.widgets.start.draft import MORE, NAME, SOURCE, draft_like
+from tx_tui.tui.widgets.start.lesson_list import LessonList
+from tx_tui.tui.widgets.start.lessons import LESSONS, lesson_of
+from tx_tui.tui.widgets.start.run_browser import RunBrowser
+from tx_tui.tui.widgets.start.settings_form import SettingsForm, problem
 
 _TITLE = Content.assemble(
     ("tx-tui", "bold $primary"), muted("  Train a small transformer, and question it as it learns")
@@ -168,7 +168,7 @@ class StartScreen(Screen[None]):
             self._train(config, draft.name)
 
     def _train(self, config: RunConfig, name: str | None) -> None:
-        from tx_tui.engine.launch import claim
+        from tx_tui.engine.hosting.launch import claim
 
         with self.app.reporting():
             run = create_run(config, name)

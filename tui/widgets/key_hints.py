@@ -3,8 +3,8 @@
 from textual.content import Content
 from textual.widget import Widget
 
-from tx_tui.tui.keys import MINOR, own_keys
-from tx_tui.tui.phrases import joined
+from tx_tui.tui.shell.keys import MINOR, own_keys
+from tx_tui.tui.shell.phrases import joined
 
 
 class KeyHints(Widget):

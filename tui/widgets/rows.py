@@ -7,7 +7,7 @@ from textual.content import Content
 from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
-from tx_tui.tui.phrases import joined
+from tx_tui.tui.shell.phrases import joined
 
 _GAP = 2
 _NARROWEST = 12

@@ -11,14 +11,14 @@ import pytest
 import torch
 from msgspec.structs import replace
 
-from tests.cli.small_runs import ANIMALS, fable, small_run
-from tx_tui.corpora.tokenizer import EOS, PAD
+from tests.tui.cli.small_runs import ANIMALS, fable, small_run
+from tx_tui.corpora.tokenization.tokenizer import EOS, PAD
 from tx_tui.engine import UserError, load, train
-from tx_tui.engine.decoding import length_limit
+from tx_tui.engine.config.settings import build_config, read_settings_file
 from tx_tui.engine.export.card import model_card
 from tx_tui.engine.export.embeddings import write_embeddings
-from tx_tui.engine.run_folder import RunFolder
-from tx_tui.engine.settings import build_config, read_settings_file
+from tx_tui.engine.models.decoding import length_limit
+from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.training.weights import load_model
 from tx_tui.tui.cli.main import run as command_line
 
@@ -80,7 +80,7 @@ def test_stock_transformers_gives_our_ids_logits_and_answers(home, tmp_path, cap
         out, err = capsys.readouterr()
         assert out == f"{tmp_path / 'new folder' / name}\n" and err.count("\n") == 1
     jobs = {name: job_for(stored[name], tmp_path / "new folder" / name) for name in runs}
-    reader = [sys.executable, Path(__file__).with_name("stock_reader.py")]
+    reader = [sys.executable, Path(__file__).with_name("hf_reader.py")]
     done = subprocess.run(reader, input=json.dumps(jobs), capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     reports = json.loads(done.stdout)

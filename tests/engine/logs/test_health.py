@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from tests.engine.logs.made_up import history_of, loaded, points
-from tx_tui.engine.events import Reference
 from tx_tui.engine.logs.health import warnings
-from tx_tui.engine.status import Status
+from tx_tui.engine.runs.events import Reference
+from tx_tui.engine.runs.status import Status
 
 STEPS = np.arange(1, 1001)
 FALLING = 4 + 4 * np.exp(-STEPS / 200)

@@ -4,8 +4,8 @@ import pytest
 
 from tests.engine.logs.made_up import loaded, log
 from tx_tui.engine import UserError, train
-from tx_tui.engine.events import Rewind
 from tx_tui.engine.logs.health import warnings
+from tx_tui.engine.runs.events import Rewind
 
 
 @pytest.mark.parametrize(

@@ -2,11 +2,11 @@ import pytest
 import torch
 from msgspec.structs import replace
 
-from tests.engine.plain import PlainBert, PlainTranslator, by_head, plain_loss
+from benchmarks.plain import PlainBert, PlainTranslator, by_head, plain_loss
+from tx_tui.engine.config.presets import preset_config
+from tx_tui.engine.config.sizing import layer_weights
 from tx_tui.engine.models.bert import ModernBert, NotebookBert
 from tx_tui.engine.models.encoder_decoder import EncoderDecoder
-from tx_tui.engine.presets import preset_config
-from tx_tui.engine.sizing import layer_weights
 
 BERT = preset_config("cicero", "textbook").model
 TRANSLATOR = replace(

@@ -8,7 +8,7 @@ import torch
 from msgspec.structs import replace
 
 from tx_tui.corpora.prepare import prepare
-from tx_tui.engine.presets import preset_config, task_info
+from tx_tui.engine.config.presets import preset_config, task_info
 from tx_tui.engine.probes.answering import Answerer, answerer_for
 from tx_tui.engine.tasks.registry import make_task
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from tests.engine.probes.conftest import tiny
 from tx_tui.corpora.printable import printable
-from tx_tui.engine import queries as q
 from tx_tui.engine.probes.answering import answerer_for
+from tx_tui.engine.runs import queries as q
 
 ODD = [
     *("", " ", "[MASK]", "MASK", "[/x]", "[bold]", "\x1b[31m", "\x00", "\ud800", "[PAD]", "[EOS]"),

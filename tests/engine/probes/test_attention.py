@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 import torch
 
-from tx_tui.corpora.tokenizer import BOS, EOS, PAD
+from tx_tui.corpora.tokenization.tokenizer import BOS, EOS, PAD
 from tx_tui.engine.probes.attention import recorded_attention
-from tx_tui.engine.probes.run_guesser import RunGuesser
-from tx_tui.engine.queries import Attend, Introduce, Translate
+from tx_tui.engine.runs.queries import Attend, Introduce, Translate
+from tx_tui.engine.tasks.masked_lm.adapter import RunGuesser
 
 
 def test_there_is_a_labelled_map_for_every_head_and_its_rows_sum_to_one(each_model):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tests.engine.probes.conftest import DOES, WHAT, WHO
 from tx_tui.engine.probes.projection import project
-from tx_tui.engine.queries import ContextPca, Neighborhood, Neighbors, Pca, Point, Unknown
+from tx_tui.engine.runs.queries import ContextPca, Neighborhood, Neighbors, Pca, Point, Unknown
 
 VOCABULARY = [*WHO, *WHAT, *DOES, "et", "."]
 

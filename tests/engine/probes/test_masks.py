@@ -4,8 +4,8 @@ import pytest
 import torch
 
 from tests.engine.probes.conftest import WHAT, WHO
-from tx_tui.corpora.tokenizer import MASK
-from tx_tui.engine.queries import Filled, FillMask, Refusal, Surprise, Unknown
+from tx_tui.corpora.tokenization.tokenizer import MASK
+from tx_tui.engine.runs.queries import Filled, FillMask, Refusal, Surprise, Unknown
 
 
 def chances(tiny, ids):

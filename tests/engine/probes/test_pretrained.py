@@ -10,7 +10,7 @@ import torch
 import transformers
 from hypothesis import given, settings
 
-from tests.engine.probes import stock_models
+from tests.engine.probes import hf_models
 from tests.engine.probes.test_answering import (
     assert_travels,
     every_query,
@@ -18,10 +18,10 @@ from tests.engine.probes.test_answering import (
     opening_queries,
 )
 from tx_tui.corpora.errors import UserError
-from tx_tui.engine import queries as q
-from tx_tui.engine.asker import is_pretrained
 from tx_tui.engine.export.model_files import write_model
-from tx_tui.engine.probes.pretrained import load_pretrained
+from tx_tui.engine.probes.adapters.pretrained.loading import load_pretrained
+from tx_tui.engine.runs import queries as q
+from tx_tui.engine.serving.client import is_pretrained
 
 pytestmark = pytest.mark.filterwarnings("ignore:Recommended")
 MASKED, TRANSLATORS = ["bert", "roberta"], ["t5", "marian"]
@@ -32,7 +32,7 @@ SOURCE = "A black dog runs."
 def stock(tmp_path_factory):
     @functools.cache
     def build(name):
-        folder = getattr(stock_models, name)(tmp_path_factory.mktemp(name))
+        folder = getattr(hf_models, name)(tmp_path_factory.mktemp(name))
         return folder, load_pretrained(str(folder))
 
     return build
@@ -196,7 +196,7 @@ def test_pickled_weights_are_not_opened(own_copy):
         (lambda folder: (folder / "config.json").unlink(), "no config.json"),
         (lambda folder: [file.unlink() for file in folder.glob("tokenizer*")], "no tokenizer"),
         (lambda folder: edit_json(folder / "config.json", model_type="gpt2"), "neither fills"),
-        (lambda folder: stock_models.bert(folder, transformers.BertModel), "another task"),
+        (lambda folder: hf_models.bert(folder, transformers.BertModel), "another task"),
     ],
 )
 def test_a_folder_that_cannot_be_used_gets_one_line_and_nothing_is_printed(

@@ -4,8 +4,8 @@ import pytest
 from sacrebleu import sentence_chrf
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.engine.decoding import beam_search
-from tx_tui.engine.queries import Translate, Unknown
+from tx_tui.engine.models.decoding import beam_search
+from tx_tui.engine.runs.queries import Translate, Unknown
 
 FIRST, SECOND = "Der Hund überholt den Bär.", "Der Löwe ruft den Fisch."
 

@@ -2,9 +2,9 @@ import pytest
 
 from tests.engine import small
 from tx_tui.corpora.errors import UserError
-from tx_tui.engine import commands
-from tx_tui.engine.launch import EngineThread, claim, stop_run
-from tx_tui.engine.session import Session
+from tx_tui.engine.hosting.launch import EngineThread, claim, stop_run
+from tx_tui.engine.hosting.session import Session
+from tx_tui.engine.runs import commands
 
 
 def send(run, *orders):

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from tests.engine import small
-from tx_tui.engine.launch import EngineThread, claim
+from tx_tui.engine.hosting.launch import EngineThread, claim
 
 pytestmark = [
     pytest.mark.cuda,

@@ -10,9 +10,9 @@ import psutil
 import pytest
 
 from tests.engine import small
-from tx_tui.engine import commands, lease
-from tx_tui.engine.launch import claim, spawn, stop_run
-from tx_tui.engine.queries import Question, Translate
+from tx_tui.engine.hosting.launch import claim, spawn, stop_run
+from tx_tui.engine.runs import commands, lease
+from tx_tui.engine.runs.queries import Question, Translate
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
 

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from tests.engine import small
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.home import cache_dir
-from tx_tui.engine import checkpoint_index as index
-from tx_tui.engine.commands import Stop
-from tx_tui.engine.config import Extension
-from tx_tui.engine.resuming import plan_resume
-from tx_tui.engine.run_folder import RunFolder
+from tx_tui.engine.config.schema import Extension
+from tx_tui.engine.runs import checkpoint_index as index
+from tx_tui.engine.runs.commands import Stop
+from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.resuming import plan_resume
 from tx_tui.engine.training.checkpoints import restore
 from tx_tui.engine.training.device import Hardware
 from tx_tui.engine.training.trainer import Trainer

@@ -6,7 +6,7 @@ from torch import nn
 
 from tests.engine import small
 from tx_tui.corpora.errors import UserError
-from tx_tui.engine.config import TrainConfig
+from tx_tui.engine.config.schema import TrainConfig
 from tx_tui.engine.training.device import Hardware, check_cards, choose_hardware
 from tx_tui.engine.training.optimizer import Optimizer, orthogonalize
 from tx_tui.engine.training.trainer import Trainer

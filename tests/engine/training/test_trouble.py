@@ -13,10 +13,10 @@ import torch
 
 from tests.engine import small
 from tx_tui.corpora.errors import UserError
-from tx_tui.engine.checkpoint_index import WEIGHTS, is_intact
-from tx_tui.engine.commands import Save
-from tx_tui.engine.run_folder import RunFolder
-from tx_tui.engine.tasks.translation import Copy
+from tx_tui.engine.runs.checkpoint_index import WEIGHTS, is_intact
+from tx_tui.engine.runs.commands import Save
+from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.tasks.seq2seq.task import Copy
 from tx_tui.engine.training import optimizer
 from tx_tui.engine.training.device import Hardware
 
@@ -59,7 +59,7 @@ FILL_THE_DISK = """
 import shutil, sys
 from pathlib import Path
 from tests.engine import small
-from tx_tui.engine.run_folder import RunFolder
+from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.training.trainer import Trainer
 
 source, disk = map(Path, sys.argv[1:])

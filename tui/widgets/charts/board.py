@@ -11,12 +11,12 @@ from textual.reactive import var
 
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.logs.series import Axis
-from tx_tui.tui.widgets.charts.canvas import Canvas, Row
-from tx_tui.tui.widgets.charts.chart import draw_chart
 from tx_tui.tui.widgets.charts.cursor import landing, next_point
 from tx_tui.tui.widgets.charts.live import LiveSurface
 from tx_tui.tui.widgets.charts.pages import Page, paginate
-from tx_tui.tui.widgets.charts.panels import (
+from tx_tui.tui.widgets.charts.render.canvas import Canvas, Row
+from tx_tui.tui.widgets.charts.render.chart import draw_chart
+from tx_tui.tui.widgets.charts.render.panels import (
     COLOURS,
     Curve,
     Runs,
@@ -24,7 +24,7 @@ from tx_tui.tui.widgets.charts.panels import (
     metric_panel,
     overview,
 )
-from tx_tui.tui.widgets.charts.view import SMOOTHING, View, Window, extent, moved, zoomed
+from tx_tui.tui.widgets.charts.render.view import SMOOTHING, View, Window, extent, moved, zoomed
 
 
 class ChartBoard(LiveSurface, can_focus=True):

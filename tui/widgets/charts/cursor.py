@@ -6,8 +6,8 @@ import numpy as np
 
 from tx_tui.engine.logs.series import Axis
 from tx_tui.engine.logs.source import Floats
-from tx_tui.tui.widgets.charts.panels import Curve
-from tx_tui.tui.widgets.charts.trace import nearest, search
+from tx_tui.tui.widgets.charts.render.panels import Curve
+from tx_tui.tui.widgets.charts.render.trace import nearest, search
 
 
 def next_point(curves: Sequence[Curve], axis: Axis, x: float, direction: int) -> float:

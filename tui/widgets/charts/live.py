@@ -7,7 +7,7 @@ from textual.geometry import Size
 from textual.message import Message
 
 from tx_tui.engine.logs.history import History
-from tx_tui.tui.widgets.charts.canvas import Row
+from tx_tui.tui.widgets.charts.render.canvas import Row
 from tx_tui.tui.widgets.charts.surface import Surface
 
 POLL_SECONDS = 0.5

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from textual.geometry import Region
 
-from tx_tui.tui.widgets.charts.panels import Panel
+from tx_tui.tui.widgets.charts.render.panels import Panel
 
 Page = list[tuple[Panel, Region]]
 

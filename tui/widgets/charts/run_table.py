@@ -11,11 +11,11 @@ from textual.widgets import DataTable
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.printable import printable
+from tx_tui.engine.config.settings import flat_settings
 from tx_tui.engine.logs.history import History
-from tx_tui.engine.settings import flat_settings
 from tx_tui.tui.widgets.charts.board import ChartBoard
-from tx_tui.tui.widgets.charts.canvas import clip
-from tx_tui.tui.widgets.charts.panels import run_letter
+from tx_tui.tui.widgets.charts.render.canvas import clip
+from tx_tui.tui.widgets.charts.render.panels import run_letter
 from tx_tui.tui.widgets.charts.surface import curve_colour
 
 _WIDEST_CELL = 28

@@ -8,8 +8,8 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from tx_tui.tui.widgets.charts.canvas import Row
-from tx_tui.tui.widgets.charts.panels import COLOURS
+from tx_tui.tui.widgets.charts.render.canvas import Row
+from tx_tui.tui.widgets.charts.render.panels import COLOURS
 
 # Hues that stay apart for most colour-blind eyes, on a dark and on a light ground.
 _ON_DARK = ("#5cb3ff", "#ffa94d", "#4cd4a0", "#d99bff", "#f2dc5d", "#ff7f96", "#5fe0e6", "#b8c0cc")

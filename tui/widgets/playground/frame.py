@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from rich.style import Style
 from rich.text import Text
 
-from tx_tui.engine.status import Status
-from tx_tui.tui.widgets.playground.cells import clip, first_that_fits
-from tx_tui.tui.widgets.playground.ink import BOLD, CURSOR, Ink
+from tx_tui.engine.runs.status import Status
+from tx_tui.tui.widgets.playground.render.cells import clip, first_that_fits
+from tx_tui.tui.widgets.playground.render.palette import BOLD, CURSOR, Ink
 from tx_tui.tui.widgets.playground.tabs import Tab
 
 _ARROWS = str.maketrans("←→↑↓", "<>^v")

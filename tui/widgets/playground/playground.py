@@ -12,19 +12,19 @@ from textual.timer import Timer
 from textual.widgets import Input, Static
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.engine.asker import is_pretrained
-from tx_tui.engine.queries import DrawExample, Example, Refusal, Reply
-from tx_tui.engine.run_folder import RunFolder
-from tx_tui.engine.runs import find_run
-from tx_tui.engine.status import Status
+from tx_tui.engine.runs.collection import find_run
+from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.queries import DrawExample, Example, Refusal, Reply
+from tx_tui.engine.runs.status import Status
+from tx_tui.engine.serving.client import is_pretrained
 from tx_tui.tui.widgets.playground import frame
-from tx_tui.tui.widgets.playground.cells import clip, first_that_fits, shown
-from tx_tui.tui.widgets.playground.desk import Desk
+from tx_tui.tui.widgets.playground.controller import Desk
 from tx_tui.tui.widgets.playground.field import Field
-from tx_tui.tui.widgets.playground.ink import Ink
+from tx_tui.tui.widgets.playground.render.cells import clip, first_that_fits, shown
+from tx_tui.tui.widgets.playground.render.palette import Ink
 from tx_tui.tui.widgets.playground.source import POLL_SECONDS
 from tx_tui.tui.widgets.playground.tabs import OpeningView, Tab, make_tabs
-from tx_tui.tui.widgets.playground.view import View, key
+from tx_tui.tui.widgets.playground.views.base import View, key
 
 _FIELD_KEYS = (("enter", "ask"), ("↑↓", "earlier"), ("esc", "leave"))
 

@@ -4,10 +4,10 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from tx_tui.engine.asker import Asker
-from tx_tui.engine.queries import Question, Reply
-from tx_tui.engine.run_folder import RunFolder
-from tx_tui.engine.status import Status
+from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.queries import Question, Reply
+from tx_tui.engine.runs.status import Status
+from tx_tui.engine.serving.client import Asker
 
 POLL_SECONDS = 0.025
 FOLLOW_SECONDS = 1.5

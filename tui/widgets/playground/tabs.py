@@ -5,19 +5,19 @@ from typing import Any
 
 from rich.text import Text
 
-from tx_tui.engine.queries import Introduce, Introduction, Query
-from tx_tui.tui.widgets.playground.attention import AllHeadsView, HeadView
-from tx_tui.tui.widgets.playground.batch import BatchMasksView, BatchWordsView, RowChoice
+from tx_tui.engine.runs.queries import Introduce, Introduction, Query
 from tx_tui.tui.widgets.playground.field import Topic
-from tx_tui.tui.widgets.playground.fill_mask import FillMaskView
-from tx_tui.tui.widgets.playground.heads import HeadChoice
-from tx_tui.tui.widgets.playground.ink import Ink
-from tx_tui.tui.widgets.playground.model import ModelView
-from tx_tui.tui.widgets.playground.neighbors import NeighborsView, VectorView
-from tx_tui.tui.widgets.playground.projections import ContextsView, PcaView
-from tx_tui.tui.widgets.playground.surprise import SurpriseView
-from tx_tui.tui.widgets.playground.translate import TranslateView
-from tx_tui.tui.widgets.playground.view import Side, View
+from tx_tui.tui.widgets.playground.render.palette import Ink
+from tx_tui.tui.widgets.playground.views.attention import AllHeadsView, HeadView
+from tx_tui.tui.widgets.playground.views.base import Side, View
+from tx_tui.tui.widgets.playground.views.batch import BatchMasksView, BatchWordsView, RowChoice
+from tx_tui.tui.widgets.playground.views.fill_mask import FillMaskView
+from tx_tui.tui.widgets.playground.views.heads import HeadChoice
+from tx_tui.tui.widgets.playground.views.model import ModelView
+from tx_tui.tui.widgets.playground.views.neighbors import NeighborsView, VectorView
+from tx_tui.tui.widgets.playground.views.projections import ContextsView, PcaView
+from tx_tui.tui.widgets.playground.views.surprise import SurpriseView
+from tx_tui.tui.widgets.playground.views.translate import TranslateView
 
 
 @dataclass

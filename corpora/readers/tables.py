@@ -1,0 +1,167 @@
+"""The chosen columns of CSV, TSV, JSON, Parquet and Arrow files. Every cell stays as typed."""
+
+import csv
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from typing import Any
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.readers.columns import Choice
+from tx_tui.corpora.readers.delimited import DELIMITERS, Layout, find_layout, read_rows
+from tx_tui.corpora.summary import excerpt
+
+Rows = Iterator[list[str]]
+
+_MOST_TITLE_LINES = 20
+_NO_DELIMITER = "\x1f"
+_SAMPLE_ROWS = 100
+_SAMPLE_CHARACTERS = 200_000
+_BARE_WORD = re.compile(r"[\w-]{0,30}")
+_NOT_SPACE = re.compile(r"\S")
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
+
+
+def delimited_rows(text: str, suffix: str, choice: Choice, dropped: Counter[str]) -> Rows:
+    layout = _layout(text, suffix, choice)
+    if layout is None:
+        return
+    has_header = choice.is_header(layout.header)
+    if not has_header and _stands_out(text, layout):
+        has_header = True
+        dropped[f"row taken for a header: {excerpt(' | '.join(layout.header))}"] += 1
+    chosen, width = choice.columns(layout.header), len(layout.header)
+    if titles := sum(bool(line.strip(f" {layout.delimiter}")) for line in _above(text, layout)):
+        dropped["lines above a table"] += titles
+    kept, too_wide = 0, []
+    try:
+        rows = read_rows(text, layout.delimiter, layout.header_line)
+        for number, row in islice(rows, has_header, None):
+            if any(row[width:]):
+                too_wide.append(number)
+            elif has_header and row == layout.header and choice.named(row):
+                dropped["rows that repeat the header"] += 1  # as where files were joined
+            else:
+                kept += 1
+                yield [row[column] if column < len(row) else "" for column in chosen]
+    except csv.Error as error:
+        raise UserError(f"{choice.name} is not a sound table ({error}): mend it there") from error
+    if len(too_wide) > max(1, kept / 10):
+        raise UserError(
+            f"{choice.name}, line {too_wide[0]} and {len(too_wide) - 1:,} more have over {width} "
+            f"cells: put quotes around text that contains {layout.delimiter!r}"
+        )
+    if too_wide:
+        dropped[f"rows with over {width} cells, the first in line {too_wide[0]}"] += len(too_wide)
+
+
+def json_rows(text: str, choice: Choice) -> Rows:
+    """From JSON Lines, or from one list of records."""
+    records = ((start, dict(_flat(value))) for start, value in _json_values(text, choice.name))
+    first = list(islice(records, _SAMPLE_ROWS))
+    if not first:
+        return
+    names = list(dict.fromkeys(name for _, record in first for name in record))
+    chosen = [names[column] for column in choice.columns(names)]
+    for start, record in chain(first, records):
+        cells = [record.get(name, "") for name in chosen]
+        if any(isinstance(cell, list) for cell in cells):
+            raise UserError(
+                f"{choice.name}, line {_line(text, start)} has a list in {' or '.join(chosen)}: "
+                "choose text with --columns, or give one record a line"
+            )
+        yield [
+            _SURROGATE.sub("", cell) if isinstance(cell, str) else json.dumps(cell)
+            for cell in cells
+        ]
+
+
+def arrow_rows(content: bytes, suffix: str, choice: Choice) -> Rows:
+    import pyarrow as pa
+    import pyarrow.parquet
+
+    try:
+        if suffix == ".parquet":
+            batches = pyarrow.parquet.ParquetFile(pa.BufferReader(content)).iter_batches(1000)
+        else:
+            batches = pa.ipc.open_stream(content)
+        for batch in batches:
+            table = pa.Table.from_batches([batch]).flatten()
+            columns = []
+            for column in choice.columns(table.column_names):
+                if pa.types.is_nested(table[column].type):
+                    raise UserError(
+                        f"{choice.name} has no plain text in {table.column_names[column]!r}: "
+                        "choose another column with --columns"
+                    )
+                columns.append(table[column].cast(pa.large_string()).fill_null("").to_pylist())
+            yield from map(list, zip(*columns, strict=True))
+    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+        raise UserError(
+            f"{choice.name} is not a whole {suffix} file with text in it: fetch or save it again"
+        ) from error
+
+
+def _layout(text: str, suffix: str, choice: Choice) -> Layout | None:
+    # Sentences have commas, so a tab in a file that isn't called CSV outranks them.
+    delimiters = "\t" if suffix != ".csv" and "\t" in text[:10_000] else DELIMITERS
+    layout = find_layout(text, lambda row: bool(choice.named(row)), delimiters)
+    if layout and layout.header_line > _MOST_TITLE_LINES:  # data that only looks like a header
+        layout = find_layout(text, None, delimiters)
+    wants_lines = choice.kind == "texts" and suffix != ".csv" and not choice.spec.columns
+    if layout and wants_lines and not choice.named(layout.header):
+        return find_layout(text, None, "\t")
+    if layout and len(layout.header) == 1 and layout.delimiter != "\t":
+        return Layout(_NO_DELIMITER, layout.header, layout.header_line)
+    return layout
+
+
+def _stands_out(text: str, layout: Layout) -> bool:
+    """Whether the first row is bare words, and the rows below it are sentences."""
+    rows = islice(read_rows(text[:_SAMPLE_CHARACTERS], layout.delimiter, layout.header_line), 21)
+    bare: list[bool] = []
+    with suppress(csv.Error):
+        bare += (all(map(_BARE_WORD.fullmatch, row)) for _, row in rows)
+    return len(bare) > 1 and bare[0] and not any(bare[1:])
+
+
+def _above(text: str, layout: Layout) -> list[str]:
+    return text[:_SAMPLE_CHARACTERS].split("\n")[: layout.header_line]
+
+
+def _json_values(text: str, name: str) -> Iterator[tuple[int, object]]:
+    """Each record, with its offset. Numbers keep their spelling."""
+    decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)
+    end = 0
+    while found := _NOT_SPACE.search(text, end):
+        start, is_first = found.start(), not end
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            raise UserError(
+                f"{name}, line {_line(text, start) if not is_first else error.lineno} is not JSON "
+                f"({error.msg}): mend it there"
+            ) from error
+        except RecursionError as error:
+            raise UserError(f"{name} nests its JSON too deeply: give flat records") from error
+        is_whole_file = is_first and not _NOT_SPACE.search(text, end)
+        for record in value if is_whole_file and isinstance(value, list) else [value]:
+            yield start, record
+
+
+def _flat(record: object) -> Iterator[tuple[str, Any]]:
+    """The cells of a record, and of the objects directly in it."""
+    if isinstance(record, list):
+        record = {str(number): cell for number, cell in enumerate(record, 1)}
+    for name, cell in record.items() if isinstance(record, dict) else [("text", record)]:
+        if isinstance(cell, dict):
+            yield from ((f"{name}.{key}", part) for key, part in cell.items() if part is not None)
+        elif cell is not None:
+            yield name, cell
+
+
+def _line(text: str, offset: int) -> int:
+    return text.count("\n", 0, offset) + 1

@@ -1,0 +1,1 @@
+"""Where text comes from: the catalog, files, URLs and the Hub."""

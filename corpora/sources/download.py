@@ -1,0 +1,193 @@
+"""Downloads. A file enters the cache whole and verified, or not at all."""
+
+import functools
+import hashlib
+import os
+import re
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path, PurePosixPath
+from urllib.parse import urlsplit
+
+from tx_tui.corpora.atomic import partial_path
+from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.home import cache_dir
+from tx_tui.corpora.limits import MAX_CORPUS_BYTES
+from tx_tui.corpora.readers.files import TABLE_SUFFIXES, is_web_page
+from tx_tui.corpora.sources.catalog import CATALOG, PinnedFile
+from tx_tui.corpora.spec import Progress, no_progress
+
+TIMEOUT_SECONDS = 6
+CHUNK_BYTES = 1 << 16
+_NEVER_A_PAGE = (".txt", ".xml", ".tei", ".gz", *TABLE_SUFFIXES)
+
+Chunks = Generator[tuple[bytes, int], None, None]  # each with the announced total, or 0
+OnBytes = Callable[[int, int], None]
+
+
+class _Failed(Exception):
+    """One place didn't deliver the file."""
+
+
+class _Unreachable(_Failed):
+    """Its host didn't answer at all."""
+
+
+def is_url(source: str) -> bool:
+    return source.lower().startswith(("http://", "https://"))
+
+
+def fetch(name: str, progress: Progress | None = None) -> list[Path]:
+    """The cached files of a catalog corpus. Missing ones come from the mirror or upstream."""
+    if name not in CATALOG:
+        raise UserError(f"No corpus is called {name!r}: choose from {', '.join(CATALOG)}")
+    report = progress or no_progress
+    missing = [file for file in CATALOG[name].files if not _is_intact(file.cached, file)]
+    done, total = 0, sum(file.size_bytes for file in missing)
+    mirror = os.environ.get("TX_TUI_MIRROR", "").rstrip("/")
+
+    def on_bytes(received: int, _: int) -> None:
+        report(f"Downloading {name}", done + received, total)
+
+    for file in missing:
+        failures = []
+        for place in [f"{mirror}/{file.path}", file.url] if mirror else [file.url]:
+            try:
+                _fetch_pinned(place, file, on_bytes)
+                break
+            except _Failed as failure:
+                failures.append(f"{without_login(place)} {failure}")
+                if isinstance(failure, _Unreachable):
+                    mirror = ""  # don't wait for it again with each file
+        else:
+            raise UserError(
+                f"Could not download {name}: {'; '.join(failures)}. Save the file by hand as "
+                f"{file.cached}, or train on copy or numbers, which need no download"
+            )
+        done += file.size_bytes
+    return [file.cached for file in CATALOG[name].files]
+
+
+def fetch_url(url: str, progress: Progress, may_be_page: bool) -> Path:
+    """A user's URL as a cached file. It is downloaded once."""
+    on_bytes = functools.partial(progress, "Downloading")
+    return fetch_chunks(url, _http_chunks(url), on_bytes, may_be_page)
+
+
+def fetch_chunks(url: str, chunks: Chunks, on_bytes: OnBytes, may_be_page: bool = False) -> Path:
+    """The cached file of `url`, under its own name. `chunks` is read only if there is none."""
+    folder = cache_dir() / "downloads" / "urls" / hashlib.sha256(url.encode()).hexdigest()[:24]
+    if cached := sorted(folder.glob("[!.]*")):
+        return cached[0]
+    name = re.sub(r"[^\w.-]", "_", PurePosixPath(urlsplit(url).path).name, flags=re.ASCII)
+    target = folder / (name[-100:].lstrip(".") or "download")
+    try:
+        with _receiving(chunks, target, MAX_CORPUS_BYTES, on_bytes) as partial:
+            if _is_web_page(partial):
+                if not may_be_page or target.suffix.lower() in _NEVER_A_PAGE:
+                    raise _Failed("sent a web page instead of the file")
+                target = target.with_suffix(".html")
+            partial.replace(target)
+    except _Failed as failure:
+        raise UserError(
+            f"Could not download: {url} {failure}. Save the file by hand and give its path"
+        ) from failure
+    return target
+
+
+def _fetch_pinned(place: str, file: PinnedFile, on_bytes: OnBytes) -> None:
+    chunks = _http_chunks(place) if is_url(place) else _file_chunks(Path(place).expanduser())
+    with _receiving(chunks, file.cached, file.size_bytes, on_bytes) as partial:
+        if not _is_intact(partial, file):
+            if _is_web_page(partial):
+                raise _Failed("sent a web page instead of the file")
+            cut_short = partial.stat().st_size < file.size_bytes
+            raise _Failed("was cut short" if cut_short else "has the wrong checksum")
+        partial.replace(file.cached)
+
+
+@contextmanager
+def _receiving(chunks: Chunks, target: Path, limit: int, on_bytes: OnBytes) -> Iterator[Path]:
+    """The content, in a hidden file beside `target` that lasts for the block."""
+    partial = partial_path(target)
+    try:
+        with cache_errors(), closing(chunks):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            on_bytes(0, 0)
+            with partial.open("xb") as file:
+                for chunk, total in chunks:
+                    if max(total, file.tell() + len(chunk)) > limit:
+                        raise _Failed(f"is larger than the {limit:,} bytes allowed")
+                    file.write(chunk)
+                    on_bytes(file.tell(), total)
+                if not file.tell():
+                    raise _Failed("is empty")
+                if file.tell() < total:
+                    raise _Failed("was cut short")
+            yield partial
+    finally:
+        if partial.exists():
+            partial.unlink()
+
+
+@contextmanager
+def cache_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UserError(
+            f"Could not write to {cache_dir()} ({error.strerror}): "
+            "make room there, or set TX_TUI_HOME to another folder"
+        ) from error
+
+
+def _file_chunks(path: Path) -> Chunks:
+    try:
+        with path.open("rb") as file:
+            while chunk := file.read(CHUNK_BYTES):
+                yield chunk, 0
+    except OSError as error:
+        raise _Failed(f"can't be read ({error.strerror})") from error
+
+
+def _http_chunks(url: str) -> Chunks:
+    import httpx
+
+    # Asking for the bytes as they are keeps the announced length true.
+    headers = {"Accept-Encoding": "identity"}
+    try:
+        # httpx logs the URL of every request, so a mirror's login travels apart from it.
+        address = httpx.URL(url)
+        with httpx.stream(
+            "GET",
+            without_login(url),
+            auth=(address.username, address.password) if address.userinfo else None,
+            headers=headers,
+            follow_redirects=True,
+            timeout=TIMEOUT_SECONDS,
+        ) as response:
+            if response.status_code != httpx.codes.OK:
+                raise _Failed(f"answered {response.status_code}")
+            is_plain = response.headers.get("Content-Encoding", "identity") == "identity"
+            total = int(response.headers.get("Content-Length", 0)) if is_plain else 0
+            for chunk in response.iter_bytes():
+                yield chunk, total
+    except (httpx.ConnectError, httpx.ProxyError, httpx.TimeoutException) as error:
+        raise _Unreachable("can't be reached") from error
+    except (httpx.RemoteProtocolError, httpx.ReadError) as error:
+        raise _Failed("was cut short") from error
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        raise _Failed(f"failed ({type(error).__name__})") from error
+
+
+def _is_intact(path: Path, file: PinnedFile) -> bool:
+    return path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == file.sha256
+
+
+def _is_web_page(path: Path) -> bool:
+    with path.open("rb") as file:
+        return is_web_page(file.read(CHUNK_BYTES))
+
+
+def without_login(place: str) -> str:
+    return re.sub(r"(?<=://)[^/\s]*@", "", place)

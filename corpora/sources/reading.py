@@ -1,0 +1,126 @@
+"""What `--data` may name, and the one way in to reading any of it."""
+
+import codecs
+import hashlib
+import re
+from pathlib import Path
+
+import msgspec
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.readers.files import by_split, reading
+from tx_tui.corpora.readers.registry import FileReader
+from tx_tui.corpora.records import Records
+from tx_tui.corpora.sources import generated, locations
+from tx_tui.corpora.sources.catalog import CATALOG, Entry
+from tx_tui.corpora.sources.download import fetch
+from tx_tui.corpora.sources.locations import HUB_PREFIX
+from tx_tui.corpora.spec import DataSpec, Kind, Progress, no_progress
+
+_PAIR = re.compile(r"\w+-\w+")
+_KIND_NAMES = {"texts": "running text", "pairs": "sentence pairs"}
+
+
+def check_source(spec: DataSpec, kind: Kind) -> DataSpec:
+    """The spec with absolute paths. Refuses what can be seen to be wrong without reading."""
+    locations.refuse_secrets(spec.source)
+    if not _PAIR.fullmatch(spec.pair):
+        raise UserError(f"{spec.pair!r} is not a pair of languages: write it like de-en")
+    try:
+        b"a".decode(spec.encoding, "ignore")
+    except (LookupError, ValueError) as error:
+        raise UserError(
+            f"{spec.encoding!r} is not an encoding: try utf-8, cp1252, latin-1 or utf-16"
+        ) from error
+    wanted = 1 if kind == "texts" else 2
+    if spec.columns and len(spec.column_names) != wanted:
+        example = "one, like text" if kind == "texts" else "two, like de,en"
+        raise UserError(f"--columns {spec.columns} doesn't fit {_KIND_NAMES[kind]}: name {example}")
+    spec = msgspec.structs.replace(spec, encoding=codecs.lookup(spec.encoding).name)
+    if spec.source.lower() in CATALOG and not Path(spec.source).exists():
+        spec = msgspec.structs.replace(spec, source=spec.source.lower())
+    if entry := CATALOG.get(spec.source):
+        spec = msgspec.structs.replace(spec, pair=spec.pair.lower())
+        _check_entry(entry, spec, kind)
+        return spec
+    if spec.source.startswith(HUB_PREFIX):
+        return msgspec.structs.replace(spec, source=locations.check_hub(spec.source))
+    return msgspec.structs.replace(spec, source=locations.absolute(spec, kind))
+
+
+def read(spec: DataSpec, kind: Kind, progress: Progress | None = None) -> Records:
+    progress = progress or no_progress
+    spec = check_source(spec, kind)
+    if spec.source in CATALOG:
+        records = _read_entry(spec, kind, progress)
+    else:
+        reader = FileReader(spec, kind, progress)
+        for split, paths in _files_by_split(spec, kind, progress).items():
+            reader.read(paths, split)
+        records = reader.records
+        records.dropped += locations.left_out(spec)
+    if not (records.texts.get("train") or records.pairs.get("train")):
+        raise UserError(f"{spec.source} has no {_KIND_NAMES[kind]} in it: choose another source")
+    return records
+
+
+def fingerprint(spec: DataSpec, kind: Kind, progress: Progress) -> str:
+    """Changes whenever the content of a checked source does, as far as this machine can tell."""
+    if entry := CATALOG.get(spec.source):
+        return "".join(file.sha256 for file in entry.files)
+    digest = hashlib.sha256()
+    if spec.source.startswith(HUB_PREFIX):
+        # Its other configurations may be far too large to read.
+        for path in locations.hub_files(spec.source):
+            with reading(path):
+                digest.update(repr((path, path.stat().st_size, path.stat().st_mtime_ns)).encode())
+        return digest.hexdigest()
+    paths = locations.local_files(spec, kind, progress)
+    for done, path in enumerate(paths):
+        progress("Checking files", done, len(paths))
+        with reading(path), path.open("rb") as file:
+            digest.update(bytes(path) + hashlib.file_digest(file, "sha256").digest())
+    digest.update(repr(locations.left_out(spec)).encode())  # the preview names them
+    return digest.hexdigest()
+
+
+def _files_by_split(spec: DataSpec, kind: Kind, progress: Progress) -> dict[str, list[Path]]:
+    if spec.source.startswith(HUB_PREFIX):
+        from tx_tui.corpora.sources import hub
+
+        splits = hub.split_files(spec.source, progress)
+    else:
+        splits = by_split(locations.local_files(spec, kind, progress))
+    return {name: splits[name] for name in ("train", "val", "test") if name in splits}
+
+
+def _check_entry(entry: Entry, spec: DataSpec, kind: Kind) -> None:
+    if entry.kind != kind:
+        fitting = ", ".join(name for name, other in CATALOG.items() if other.kind == kind)
+        raise UserError(
+            f"{entry.name} has {_KIND_NAMES[entry.kind]}, but this task needs "
+            f"{_KIND_NAMES[kind]}: choose {fitting} or a file"
+        )
+    if entry.languages and len(set(spec.languages) & set(entry.languages)) != 2:
+        raise UserError(
+            f"{entry.name} has no pair {spec.pair}: choose two of {', '.join(entry.languages)}"
+        )
+
+
+def _read_entry(spec: DataSpec, kind: Kind, progress: Progress) -> Records:
+    if spec.source == "copy":
+        return generated.copy_records()
+    if spec.source == "numbers":
+        return generated.number_records(*spec.languages)
+    paths = fetch(spec.source, progress)
+    reader = FileReader(DataSpec(source=spec.source), kind, progress)
+    if spec.source == "multi30k":
+        for split, stem in ("train", "train"), ("val", "val"), ("test", "test_2016_flickr"):
+            sides = [paths[0].with_name(f"{stem}.{side}.gz") for side in spec.languages]
+            reader.read(sides, split)
+    else:
+        *others, atticus = paths
+        reader.read(others)
+        reader.records.focus = len(reader.records.texts.get("train", []))
+        reader.read([atticus])
+    return reader.records

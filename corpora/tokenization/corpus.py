@@ -1,0 +1,169 @@
+"""A tokenized corpus in a flat folder of plain data. Runs keep a copy, so the format is stable.
+
+corpus.json                  format, summary, and where the focus starts
+tokenizer.json               for `tokenizers`; tokenizer_rules.json and word_counts.json go with it
+SPLIT.safetensors            ids and lengths, each in the smallest unsigned type that holds them
+val.json, test.json          the held-out pairs as text, for scoring
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import msgspec
+import numpy as np
+import safetensors.numpy
+from numpy.typing import ArrayLike, NDArray
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.records import Pair
+from tx_tui.corpora.summary import Summary
+from tx_tui.corpora.tokenization.stored import stored_file
+from tx_tui.corpora.tokenization.tokenizer import Tokenizer
+
+FORMAT = 1
+
+Integers = NDArray[np.integer]
+
+
+@dataclass(frozen=True)
+class Sequences:
+    """Sequences of ids, end to end."""
+
+    ids: NDArray[np.int32]
+    offsets: NDArray[np.int64]  # one more than there are sequences
+
+    @classmethod
+    def from_lengths(cls, ids: ArrayLike, lengths: ArrayLike) -> Self:
+        ends = np.cumsum(np.asarray(lengths), dtype=np.int64)
+        return cls(np.asarray(ids, np.int32), np.concatenate([np.zeros(1, np.int64), ends]))
+
+    @property
+    def lengths(self) -> NDArray[np.int64]:
+        return np.diff(self.offsets)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, index: int) -> NDArray[np.int32]:
+        index = range(len(self))[index]
+        return self.ids[self.offsets[index] : self.offsets[index + 1]]
+
+    def take(self, indices: Integers) -> "Sequences":
+        """The sequences at `indices`, in that order."""
+        lengths = self.lengths.astype(np.int32)[indices]
+        positions = self.offsets.astype(np.int32)[indices]
+        positions -= np.cumsum(lengths, dtype=np.int32) - lengths
+        positions = np.repeat(positions, lengths)
+        positions += np.arange(len(positions), dtype=np.int32)
+        return Sequences.from_lengths(self.ids[positions], lengths)
+
+
+@dataclass(frozen=True)
+class TextSplit:
+    words: Sequences  # the running text, one entry a word
+    document_starts: NDArray[np.int64]  # word indices
+    focus_start: int = 0  # the word at which the text that resembles validation begins
+
+
+@dataclass(frozen=True)
+class PairSplit:
+    source: Sequences
+    target: Sequences
+    texts: list[Pair]  # as they were read; empty for "train"
+
+
+class _Format(msgspec.Struct):
+    format: int
+
+
+class _Manifest(_Format):
+    summary: Summary
+    focus_start: int
+
+
+class Corpus:
+    def __init__(self, folder: Path, tokenizer: Tokenizer, manifest: _Manifest):
+        self.folder = folder
+        self.tokenizer = tokenizer
+        self.summary = manifest.summary
+        self.kind = manifest.summary.kind
+        self._focus_start = manifest.focus_start
+        self._texts: dict[str, TextSplit] = {}
+        self._pairs: dict[str, PairSplit] = {}
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        with stored_file(folder / "corpus.json") as content:
+            if msgspec.json.decode(content, type=_Format).format > FORMAT:
+                raise UserError(f"{folder} was written by a newer tx-tui: upgrade to open it")
+            manifest = msgspec.json.decode(content, type=_Manifest)
+        return cls(folder, Tokenizer.load(folder), manifest)
+
+    def texts(self, split: str) -> TextSplit:
+        if split not in self._texts:
+            with stored_file(self._split_file(split)) as content:
+                arrays = safetensors.numpy.load(content)
+                self._texts[split] = TextSplit(
+                    self._sequences(arrays, "words"),
+                    arrays["document_starts"].astype(np.int64),
+                    self._focus_start if split == "train" else 0,
+                )
+        return self._texts[split]
+
+    def pairs(self, split: str) -> PairSplit:
+        if split not in self._pairs:
+            with stored_file(self._split_file(split)) as content:
+                arrays = safetensors.numpy.load(content)
+                source, target = (self._sequences(arrays, side) for side in ("source", "target"))
+                if len(source) != len(target):
+                    raise ValueError("the sides differ in number")
+            texts: list[Pair] = []
+            if split != "train":
+                with stored_file(self.folder / f"{split}.json") as content:
+                    texts = msgspec.json.decode(content, type=list[Pair])
+                    if len(texts) != len(source):
+                        raise ValueError("texts and ids differ in number")
+            self._pairs[split] = PairSplit(source, target, texts)
+        return self._pairs[split]
+
+    def _split_file(self, split: str) -> Path:
+        if split not in self.summary.splits:
+            raise UserError(f"This corpus has no {split} split: use val")
+        return self.folder / f"{split}.safetensors"
+
+    def _sequences(self, arrays: Mapping[str, Integers], name: str) -> Sequences:
+        ids, lengths = arrays[f"{name}.ids"], arrays[f"{name}.lengths"]
+        if lengths.sum() != len(ids) or ids.max() >= self.tokenizer.size:
+            raise ValueError("the ids don't match their lengths or the vocabulary")
+        return Sequences.from_lengths(ids, lengths)
+
+
+@dataclass(frozen=True)
+class Tokenized:
+    """A corpus that is yet to be written."""
+
+    tokenizer: Tokenizer
+    summary: Summary
+    splits: Mapping[str, TextSplit | PairSplit]
+
+    def save(self, folder: Path) -> None:
+        self.tokenizer.save(folder)
+        for name, split in self.splits.items():
+            if isinstance(split, TextSplit):
+                arrays = _arrays("words", split.words) | {"document_starts": split.document_starts}
+            else:
+                arrays = _arrays("source", split.source) | _arrays("target", split.target)
+                if split.texts:
+                    (folder / f"{name}.json").write_bytes(msgspec.json.encode(split.texts))
+            narrow = {key: row.astype(np.min_scalar_type(row.max())) for key, row in arrays.items()}
+            (folder / f"{name}.safetensors").write_bytes(safetensors.numpy.save(narrow))
+        train = self.splits["train"]
+        focus_start = train.focus_start if isinstance(train, TextSplit) else 0
+        manifest = _Manifest(FORMAT, self.summary, focus_start)
+        (folder / "corpus.json").write_bytes(msgspec.json.encode(manifest))
+
+
+def _arrays(name: str, sequences: Sequences) -> dict[str, Integers]:
+    return {f"{name}.ids": sequences.ids, f"{name}.lengths": sequences.lengths}

@@ -1,0 +1,147 @@
+"""From sentence pairs to the ids that a translation model trains on."""
+
+from array import array
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from itertools import chain, compress
+
+import numpy as np
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.limits import MAX_PAIR_TOKENS, MIN_PAIRS
+from tx_tui.corpora.records import ONE_SIDE_BLANK, Pair, Records
+from tx_tui.corpora.spec import DataSpec, Progress
+from tx_tui.corpora.summary import FIRST_RECORDS, SplitSize, Summary, excerpt
+from tx_tui.corpora.tokenization import vocabulary
+from tx_tui.corpora.tokenization.corpus import PairSplit, Sequences, Tokenized
+from tx_tui.corpora.tokenization.splits import hold_out
+from tx_tui.corpora.tokenization.tokenizer import Rules, Splitter, Tokenizer
+from tx_tui.corpora.tokenization.words import normalize
+
+_MOST_HELD_OUT_PAIRS = 1000
+_BATCH = 500
+_TOO_LONG = f"pairs with more than {MAX_PAIR_TOKENS} tokens on a side"
+# So many characters never fit, and learning merges inside them would be slow.
+_SURELY_TOO_LONG = 40 * MAX_PAIR_TOKENS
+
+
+def tokenize_pairs(records: Records, spec: DataSpec, progress: Progress) -> Tokenized:
+    dropped = records.dropped.copy()
+    splits = _split(records, dropped)
+    splitter: Splitter = "backend"
+    if spec.tokenizer == "words":
+        splitter = "spaces" if records.symbols else "nltk"
+    rules = Rules(kind="pairs", splitter=splitter, lowercase=spec.lowercase)
+    # nltk is slow, so the words that were counted are kept for encoding, if there aren't too many.
+    words_of = lru_cache(100_000 if splitter == "nltk" else 1)(rules.split)
+
+    counts: Counter[str] = Counter()
+    for pair in _reporting(splits["train"], "Counting words", progress):
+        counts.update(chain(*map(words_of, pair)))
+    progress("Learning the vocabulary", 0, 0)
+    sample = splits["train"][:: counts.total() // vocabulary.SAMPLE_WORDS + 1]
+    lines = (normalize(text, spec.lowercase) for pair in sample for text in pair)
+    draft = vocabulary.learn(spec, rules, counts, lines, records.morphemes)
+
+    encode = _encoder(draft, splitter, words_of)
+    encoded = {}
+    for name, pairs in splits.items():
+        encoded[name] = _encode(_reporting(pairs, "Tokenizing", progress), encode, dropped)
+        if not encoded[name].texts:
+            raise UserError(
+                f"Every {name} pair has more than {MAX_PAIR_TOKENS} tokens on a side: "
+                "bring one sentence a pair"
+            )
+    train = encoded["train"]
+    targets = np.bincount(train.target.ids, minlength=draft.size)
+    frequency = targets + np.bincount(train.source.ids, minlength=draft.size)
+    tokenizer, new_ids = vocabulary.rank(draft, rules, frequency, targets > 0)
+    for split in encoded.values():
+        for side in split.source, split.target:
+            side.ids[:] = new_ids[side.ids]
+
+    lengths = np.maximum(train.source.lengths, train.target.lengths)
+    val_words = [word for pair in encoded["val"].texts for text in pair for word in words_of(text)]
+    summary = Summary(
+        kind="pairs",
+        first_records=[" → ".join(map(excerpt, pair)) for pair in train.texts[:FIRST_RECORDS]],
+        splits={
+            name: SplitSize(len(split.source), len(split.source.ids) + len(split.target.ids))
+            for name, split in encoded.items()
+        },
+        median_length=int(np.median(lengths)),
+        max_length=int(lengths.max()),
+        vocabulary_size=tokenizer.size,
+        unknown_words=sum(word not in counts for word in val_words) / len(val_words),
+        dropped=dict(+dropped),
+    )
+    encoded["train"] = PairSplit(train.source, train.target, [])
+    return Tokenized(tokenizer, summary, encoded)
+
+
+def _split(records: Records, dropped: Counter[str]) -> dict[str, list[Pair]]:
+    """The source's own splits, or seeded ones in which equal sources stay on one side."""
+    splits = {}
+    for name, pairs in records.pairs.items():
+        kept = [pair for pair in pairs if max(map(len, pair)) <= _SURELY_TOO_LONG]
+        dropped[_TOO_LONG] += len(pairs) - len(kept)
+        splits[name] = kept
+    sources: set[str] = set()
+    for source, _ in splits["train"]:
+        sources.add(_identity(source))
+        if len(sources) == MIN_PAIRS:
+            break
+    else:
+        raise UserError(
+            f"The data has only {len(sources)} usable pairs with different sources: "
+            f"bring at least {MIN_PAIRS}"
+        )
+    if not splits.get("val"):
+        for name in ["val"] if splits.get("test") else ["val", "test"]:
+            pairs = splits["train"]
+            keys = [_identity(source) for source, _ in pairs]
+            held_out = hold_out(keys, [1] * len(pairs), 1, _MOST_HELD_OUT_PAIRS)
+            splits[name] = list(compress(pairs, held_out))
+            splits["train"] = [pair for pair, held in zip(pairs, held_out, strict=True) if not held]
+    return {name: splits[name] for name in ("train", "val", "test") if splits.get(name)}
+
+
+def _identity(source: str) -> str:
+    return normalize(source, lowercase=True)
+
+
+def _encoder(
+    draft: Tokenizer, splitter: Splitter, words_of: Callable[[str], list[str]]
+) -> Callable[[str], list[int]]:
+    """`draft.encode`, but it remembers words: no token reaches across a space."""
+    if splitter == "backend":
+        ids_of = lru_cache(200_000)(draft.encode)
+        return lambda text: [id for word in text.split() for id in ids_of(word)]
+    pieces_of = lru_cache(200_000)(draft.pieces)
+    return lambda text: [id for word in words_of(text) for id in pieces_of(word)]
+
+
+def _encode(
+    pairs: Iterator[Pair], encode: Callable[[str], list[int]], dropped: Counter[str]
+) -> PairSplit:
+    ids, lengths, kept = (array("i"), array("i")), (array("i"), array("i")), []
+    for pair in pairs:
+        sides = [encode(text) for text in pair]
+        if max(map(len, sides)) > MAX_PAIR_TOKENS:
+            dropped[_TOO_LONG] += 1
+        elif not all(sides):
+            dropped[ONE_SIDE_BLANK] += 1
+        else:
+            kept.append(pair)
+            for side, side_ids in enumerate(sides):
+                ids[side].extend(side_ids)
+                lengths[side].append(len(side_ids))
+    source, target = map(Sequences.from_lengths, ids, lengths)
+    return PairSplit(source, target, kept)
+
+
+def _reporting(pairs: list[Pair], what: str, progress: Progress) -> Iterator[Pair]:
+    for start in range(0, len(pairs), _BATCH):
+        progress(what, start, len(pairs))
+        yield from pairs[start : start + _BATCH]

@@ -1,0 +1,183 @@
+"""Text to token ids and back."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, NamedTuple, Self
+
+import msgspec
+import regex
+import tokenizers
+
+from tx_tui.corpora.spec import Kind
+from tx_tui.corpora.tokenization.stored import stored_file
+from tx_tui.corpora.tokenization.words import (
+    MASK_WORD,
+    STANDS_ALONE,
+    UNSPACED,
+    WORD_START,
+    join_words,
+    normalize,
+    split_masked_words,
+    split_words,
+)
+
+PAD, UNK, BOS, EOS, MASK = 0, 1, 2, 3, 4
+SPECIALS = ("[PAD]", "[UNK]", "[BOS]", "[EOS]", MASK_WORD)
+
+# What finds the words: nltk, spaces alone, or the backend itself, which then keeps the spacing.
+Splitter = Literal["nltk", "spaces", "backend"]
+
+_BACKEND_WORD = regex.compile(r"\w+|\S")
+_COUNTED_WORD = regex.compile(rf"{STANDS_ALONE}|[\w--{UNSPACED}]+|\S", regex.VERSION1)
+_PUNCTUATION = regex.compile(r"\W")
+
+
+class Word(NamedTuple):
+    text: str
+    ids: list[int]
+
+
+class Rules(msgspec.Struct, frozen=True, kw_only=True):
+    """What `tokenizer.json` has no place for."""
+
+    kind: Kind
+    splitter: Splitter
+    lowercase: bool
+    output_size: int = 0
+
+    def split(self, text: str) -> list[str]:
+        """The words of corpus text, where nothing is a mask."""
+        if self.splitter == "nltk":
+            return split_words(text, self.lowercase)
+        text = normalize(text, self.lowercase)
+        return text.split() if self.splitter == "spaces" else _COUNTED_WORD.findall(text)
+
+
+class Tokenizer:
+    """Ids below `output_size` are the specials and all that a model is trained to predict."""
+
+    def __init__(self, backend: tokenizers.Tokenizer, rules: Rules, counts: Mapping[str, int]):
+        self.backend = backend
+        self.counts = counts
+        self.size: int = backend.get_vocab_size()
+        self.output_size = rules.output_size
+        self.splits_with_nltk = rules.splitter == "nltk"
+        self._rules = rules
+        self._model = backend.model
+        self._tokens: list[str] = [backend.id_to_token(id) or "" for id in range(self.size)]
+        self._marker = WORD_START if isinstance(backend.model, tokenizers.models.BPE) else ""
+
+    def words(self, text: str) -> list[Word]:
+        if self._rules.splitter == "backend":
+            return self._backend_words(normalize(text, self._rules.lowercase))
+        if self._rules.kind == "pairs":
+            return [Word(word, self.pieces(word)) for word in self._rules.split(text)]
+        return [
+            Word(word, [MASK] if word == MASK_WORD else self.pieces(word))
+            for word in split_masked_words(text, self._rules.lowercase)
+        ]
+
+    def pieces(self, word: str) -> list[int]:
+        """The ids of one word that is already split off and normalized."""
+        if word in SPECIALS:
+            return [UNK]
+        return [token.id for token in self._model.tokenize(self._marker + word)]
+
+    def encode(self, text: str) -> list[int]:
+        if self._rules.splitter == "backend":
+            ids: list[int] = self._literal_backend.encode(
+                normalize(text, self._rules.lowercase)
+            ).ids
+            return ids
+        return [id for word in self.words(text) for id in word.ids]
+
+    def decode(self, ids: Iterable[int]) -> str:
+        tokens = [self._tokens[id] for id in ids if id == UNK or id >= len(SPECIALS)]
+        text = ("" if self._marker else " ").join(tokens)
+        words = text.replace(WORD_START, " ").split()
+        return join_words(words) if self.splits_with_nltk else " ".join(words)
+
+    def label(self, id: int) -> str:
+        """The token for a screen: `pont` starts a word, and `##ius` continues one."""
+        token = self._tokens[id]
+        if not self.starts_word(id):
+            return f"##{token}"
+        return token.removeprefix(WORD_START) or token
+
+    def starts_word(self, id: int) -> bool:
+        token = self._tokens[id]
+        if id < len(SPECIALS) or token.startswith(self._marker):
+            return True
+        return self._rules.splitter == "backend" and bool(_PUNCTUATION.fullmatch(token))
+
+    def whole_word_ids(self) -> list[int]:
+        """The ids that are, alone, a word of the training text."""
+        return list(self._whole_word_ids)
+
+    def has_seen(self, word: str) -> bool:
+        """Scripts without spaces are counted by the character."""
+        parts = _COUNTED_WORD.findall(word) if self._rules.splitter == "backend" else [word]
+        return all(part in self.counts for part in parts)
+
+    def suggest(self, word: str, n: int = 3) -> list[str]:
+        """Other words of the training text with a near spelling: the nearest, then commonest."""
+        from rapidfuzz import distance, process
+
+        word = normalize(word, self._rules.lowercase)
+        matches = process.extract(
+            word,
+            self._commonest_first,
+            scorer=distance.OSA.distance,
+            processor=str.lower,
+            score_cutoff=min(3, (len(word) + 2) // 3),
+            limit=n + 1,
+        )
+        return [match for match, _, _ in matches if match != word][:n]
+
+    def save(self, folder: Path) -> None:
+        (folder / "tokenizer.json").write_bytes(self.backend.to_str().encode())
+        (folder / "tokenizer_rules.json").write_bytes(msgspec.json.encode(self._rules))
+        (folder / "word_counts.json").write_bytes(msgspec.json.encode(self.counts))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        with stored_file(folder / "tokenizer_rules.json") as content:
+            rules = msgspec.json.decode(content, type=Rules)
+        with stored_file(folder / "word_counts.json") as content:
+            counts = msgspec.json.decode(content, type=dict[str, int])
+        with stored_file(folder / "tokenizer.json") as content:
+            tokenizer = cls(tokenizers.Tokenizer.from_buffer(content), rules, counts)
+            if not len(SPECIALS) <= tokenizer.output_size <= tokenizer.size:
+                raise ValueError("the vocabulary doesn't match its rules")
+        return tokenizer
+
+    def _backend_words(self, text: str) -> list[Word]:
+        matches = list(_BACKEND_WORD.finditer(text))
+        words = [Word(match[0], []) for match in matches]
+        ends = [match.end() for match in matches]
+        encoding = self._literal_backend.encode(text)
+        for id, (_, end) in zip(encoding.ids, encoding.offsets, strict=True):
+            words[bisect_left(ends, end)].ids.append(id)
+        return words
+
+    @cached_property
+    def _literal_backend(self) -> tokenizers.Tokenizer:
+        """A backend to which a typed `[EOS]` is five characters like any others."""
+        backend: tokenizers.Tokenizer = tokenizers.Tokenizer.from_str(self.backend.to_str())
+        backend.encode_special_tokens = True
+        return backend
+
+    @cached_property
+    def _whole_word_ids(self) -> list[int]:
+        words = (token.removeprefix(self._marker) for token in self._tokens)
+        return [
+            id
+            for id, word in enumerate(words)
+            if id >= len(SPECIALS) and word in self.counts and self.pieces(word) == [id]
+        ]
+
+    @cached_property
+    def _commonest_first(self) -> list[str]:
+        return sorted(self.counts, key=self.counts.__getitem__, reverse=True)

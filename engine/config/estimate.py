@@ -1,0 +1,68 @@
+"""How long a run will take on this machine's processor, told before torch is loaded."""
+
+import time
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from tx_tui.corpora.sources.catalog import CATALOG
+from tx_tui.engine.config.schedule import mask_rate
+from tx_tui.engine.config.schema import RunConfig
+from tx_tui.engine.config.sizing import layer_weights
+
+# Fitted to the presets' times in docs/figures.md.
+_START_SECONDS = 6
+_LAYER_SECONDS = 0.004  # Python's share of a step, for each layer and part
+_LAYER_FLOPS = 8e8  # and the share that grows on a slow processor
+_ROW_WEIGHTS = 750  # the work outside matrix products costs like this many weights × the width
+_BF16_GAIN = 1.5
+_VALIDATION = 1.05
+_MOST_FLOPS = 6e11  # these models are too small to keep many cores busy
+_SENTENCE_TOKENS = {"copy": 11, "numbers": 12}
+_WORD_VOCABULARY = 12_000
+
+
+def estimate_seconds(config: RunConfig) -> float | None:
+    """None where the run's length depends on a corpus that has not been read."""
+    model, train = config.model, config.train
+    if train.minutes:
+        return 60 * train.minutes
+    entry = CATALOG.get(config.data.source)
+    if train.max_epochs and not entry:
+        return None
+
+    outputs = config.data.vocab_size if config.data.tokenizer == "subwords" else _WORD_VOCABULARY
+    if model.architecture == "encoder-decoder":
+        sentences = train.batch_size * _SENTENCE_TOKENS.get(config.data.source, 18)
+        tokens, layers = min(sentences, train.batch_tokens or sentences), 2.5 * model.layers
+        scored = 0.0 if entry and entry.generated else 0.7
+    else:
+        tokens, layers = train.batch_size * model.context, model.layers
+        scored = mask_rate(train, train.steps // 2)
+    weights = layer_weights(model) + model.width * (scored * outputs + layers * _ROW_WEIGHTS)
+    gain = _BF16_GAIN if config.precision in ("auto", "bf16") and _has_bf16() else 1
+    passes = layers * train.accumulate
+    flops = 6 * tokens * weights + _LAYER_FLOPS * passes
+    step = flops / (gain * _flops()) + _LAYER_SECONDS * passes
+    return _START_SECONDS + _VALIDATION * train.steps * step
+
+
+@cache
+def _flops() -> float:
+    """Of fp32 matrix products, on all the cores that this process may use."""
+    import numpy as np
+
+    matrix = np.ones((512, 512), np.float32)
+    times = []
+    for _ in range(20):
+        started = time.perf_counter()
+        matrix @ matrix
+        times.append(time.perf_counter() - started)
+    return min(_MOST_FLOPS, 2 * len(matrix) ** 3 / min(times))
+
+
+@cache
+def _has_bf16() -> bool:
+    with suppress(OSError):
+        return "avx512_bf16" in Path("/proc/cpuinfo").read_text()
+    return False

@@ -1,0 +1,188 @@
+"""From what a user typed to a checked `RunConfig`."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+import msgspec.inspect
+import psutil
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.sources.reading import check_source
+from tx_tui.engine.config.presets import preset_config, task_info
+from tx_tui.engine.config.schema import ModelConfig, RunConfig
+from tx_tui.engine.config.sizing import check_model_fits
+
+_FIXED = {"format", "task", "preset", "model.architecture", "train.lr_scale", "train.extensions"}
+_ALIASES = {"data": "data.source", "learning_rate": "train.lr"}
+
+
+class Setting(NamedTuple):
+    description: str
+    allowed: str
+    is_text: bool
+
+
+def _allowed(kind: msgspec.inspect.Type) -> str:
+    match kind:
+        case msgspec.inspect.LiteralType(values=values):
+            return " or ".join(map(str, values))
+        case msgspec.inspect.BoolType():
+            return "true or false"
+        case msgspec.inspect.IntType() | msgspec.inspect.FloatType():
+            noun = "a whole number" if isinstance(kind, msgspec.inspect.IntType) else "a number"
+            bounds = {"at least": kind.ge, "above": kind.gt, "at most": kind.le, "below": kind.lt}
+            said = [
+                f"{words} {bound:,.10g}" for words, bound in bounds.items() if bound is not None
+            ]
+            return f"{noun}, {' and '.join(said)}" if said else noun
+    return ""
+
+
+def _walk(struct: msgspec.inspect.Type, prefix: str) -> Iterator[tuple[str, Setting]]:
+    assert isinstance(struct, msgspec.inspect.StructType)
+    for field in struct.fields:
+        kind, description = field.type, ""
+        if isinstance(kind, msgspec.inspect.Metadata):
+            description = (kind.extra_json_schema or {}).get("description", "")
+            kind = kind.type
+        if isinstance(kind, msgspec.inspect.StructType):
+            yield from _walk(kind, f"{field.name}.")
+        elif prefix + field.name not in _FIXED:
+            is_text = isinstance(kind, msgspec.inspect.StrType)
+            yield prefix + field.name, Setting(description, _allowed(kind) or description, is_text)
+
+
+@cache
+def known_settings() -> dict[str, Setting]:
+    """Every setting that a user may change, by its dotted key."""
+    return dict(_walk(msgspec.inspect.type_info(RunConfig), ""))
+
+
+def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        if isinstance(value, Mapping):
+            yield from _flatten(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def flat_settings(config: RunConfig) -> dict[str, Any]:
+    """Every value of `config`, by its dotted key."""
+    return dict(_flatten(msgspec.to_builtins(config)))
+
+
+def _full_key(typed: str) -> str:
+    """`lr`, `LR` and `train.lr` are one setting."""
+    key = typed.strip().lower().replace("-", "_")
+    names = {full.rpartition(".")[2]: full for full in known_settings()}
+    names |= {full: full for full in [*known_settings(), "task", "preset"]} | _ALIASES
+    if key in names:
+        return names[key]
+    if key in _FIXED or f"model.{key}" in _FIXED:
+        raise UserError(f"{key} can't be set. `tx-tui settings` lists what can.")
+    close = difflib.get_close_matches(key.rpartition(".")[2], names, n=1)
+    hint = f"Did you mean {names[close[0]]}?" if close else "`tx-tui settings` lists them."
+    raise UserError(f"There is no setting {typed!r}. {hint}")
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, str]:
+    parsed = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise UserError(f"{assignment!r} has no value. Write KEY=VALUE, as in train.lr=0.001.")
+        parsed[_full_key(key)] = value.strip()
+    return parsed
+
+
+def read_settings_file(path: Path) -> dict[str, Any]:
+    try:
+        values = tomllib.loads(path.expanduser().read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise UserError(f"Can't read {path}: {error.strerror}. Check the path.") from None
+    except UnicodeDecodeError:
+        raise UserError(f"{path} is not UTF-8, as TOML must be. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(f"{path} is not valid TOML: {error}. Mend that line.") from None
+    return {_full_key(key): value for key, value in _flatten(values)}
+
+
+def overlaid(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    """Later layers win. Steps and minutes count as one setting, the run's length."""
+    merged: dict[str, Any] = {}
+    for layer in layers:
+        changes = {_full_key(key): value for key, value in layer.items()}
+        if "train.steps" in changes:
+            merged.pop("train.minutes", None)
+        merged |= changes
+    return merged
+
+
+def with_changes(config: RunConfig, changes: Mapping[str, Any]) -> RunConfig:
+    """`changes` has dotted keys."""
+    plain = msgspec.to_builtins(config)
+    for key, value in changes.items():
+        if isinstance(value, Real) and not isinstance(value, bool):  # NumPy's too, as in a sweep
+            value = int(value) if isinstance(value, Integral) else float(value)
+        elif isinstance(value, str) and (key == "device" or not known_settings()[key].is_text):
+            # As typed, `.5` and `1_000` are numbers too.
+            value = re.sub(r"^(?=\.\d)", "0", value.strip().lower().replace("_", ""))
+        section, _, field = key.rpartition(".")
+        (plain[section] if section else plain)[field] = value
+    try:
+        return msgspec.convert(plain, RunConfig, strict=False)
+    except msgspec.ValidationError as error:
+        key = str(error).rpartition("`$.")[2].rstrip("`")
+        if key not in changes:
+            raise UserError(f"These settings don't fit together: {error}.") from None
+        allowed = known_settings()[key].allowed
+        raise UserError(f"{key} can't be {changes[key]!r}. Give {allowed}.") from None
+
+
+def build_config(
+    task: str, preset: str | None = None, changes: Mapping[str, Any] | None = None
+) -> RunConfig:
+    """A preset with `changes`, whose keys are short or dotted and whose values may be text."""
+    changes = overlaid(changes or {})
+    info = task_info(task)
+    if task_info(str(changes.pop("task", task))) != info:
+        raise UserError(f"The settings are for another task than {task}. Remove their `task` key.")
+    preset_in_file = str(changes.pop("preset", "quick"))
+    if {"train.steps", "train.minutes"} & changes.keys():
+        changes.setdefault("train.max_epochs", 0)  # a length that was asked for is kept
+    if "train.mask_rate" in changes:
+        changes.setdefault("train.mask_start", 0)  # and so is a share, from the first step
+
+    # The recipe depends on the source, so the source is settled first.
+    default = preset_config(task, preset or preset_in_file)
+    source = check_source(with_changes(default, changes).data, info.kind).source
+    recipe = preset_config(task, default.preset, source)
+    config = with_changes(recipe, changes)
+    model = config.model
+    if "model.heads" not in changes:
+        model = _with_fitting_heads(model, recipe.model.width // recipe.model.heads)
+    config = msgspec.structs.replace(config, data=check_source(config.data, info.kind), model=model)
+
+    if model.width % (2 * model.heads):
+        raise UserError(
+            f"model.width {model.width} can't be split into {model.heads} heads of even size. "
+            f"Make it a multiple of {2 * model.heads}, or change model.heads."
+        )
+    check_model_fits(model, psutil.virtual_memory().total)
+    return config
+
+
+def _with_fitting_heads(model: ModelConfig, head_size: int) -> ModelConfig:
+    """If a new width doesn't split into the preset's heads, the nearest in size that it does."""
+    fitting = [heads for heads in range(1, 65) if model.width % (2 * heads) == 0]
+    if model.heads in fitting or not fitting:
+        return model
+    heads = min(fitting, key=lambda heads: abs(model.width // heads - head_size))
+    return msgspec.structs.replace(model, heads=heads)

@@ -1,0 +1,215 @@
+"""Each of our models as the `transformers` class of the same shape: mostly a renaming."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import torch
+import transformers
+from torch import Tensor, nn
+from torch.nn import functional
+
+from tx_tui.corpora.tokenization.tokenizer import BOS, EOS, PAD
+from tx_tui.engine.config.schema import Architecture, ModelConfig
+from tx_tui.engine.models.bert import ModernBert, NotebookBert
+from tx_tui.engine.models.encoder_decoder import EncoderDecoder
+from tx_tui.engine.models.output import Output
+
+Weights = dict[str, Tensor]
+_Stock = tuple[transformers.PreTrainedModel, Weights]
+
+NEVER = -1e4  # the score of a token that our model can't predict; it fits fp16
+_NORM_EPS = 1e-5  # torch's default, which our models keep
+
+
+def stock_model(model: nn.Module, config: ModelConfig) -> transformers.PreTrainedModel:
+    """Its logits are ours, followed by about `NEVER` for the tokens beyond our output."""
+    with torch.random.fork_rng(devices=[]), torch.no_grad():
+        stock, weights = _CONVERTERS[config.architecture](model, config)
+        stock.load_state_dict(weights)
+    stock.eval()
+    return stock
+
+
+def _renamed(module: nn.Module, prefix: str, names: Mapping[str, str]) -> Weights:
+    """`names` leads from our parts to theirs; a fused product is cut into the parts `a+b+c`."""
+
+    def entries() -> Iterator[tuple[str, Tensor]]:
+        for ours, theirs in names.items():
+            parts = theirs.split("+")
+            for kind, tensor in module.get_submodule(ours).named_parameters():
+                for part, piece in zip(parts, tensor.chunk(len(parts)), strict=True):
+                    yield f"{prefix}{part}.{kind}", piece
+
+    return dict(entries())
+
+
+def _padded(table: Tensor, rows: int) -> Tensor:
+    return functional.pad(table, (0, 0, 0, rows - len(table)))
+
+
+def _whole_output(output: Output, size: int) -> tuple[Tensor, Tensor]:
+    bias = functional.pad(output.bias, (0, size - output.size), value=NEVER)
+    return _padded(output.weight, size), bias
+
+
+def _encoder_shape(config: ModelConfig, size: int) -> dict[str, Any]:
+    return {
+        "vocab_size": size,
+        "hidden_size": config.width,
+        "intermediate_size": config.feed_forward,
+        "num_hidden_layers": config.layers,
+        "num_attention_heads": config.heads,
+        "max_position_embeddings": config.context,
+        "tie_word_embeddings": config.tie_embeddings,
+        "pad_token_id": PAD,
+    }
+
+
+def _megatron_bert(model: NotebookBert, config: ModelConfig) -> _Stock:
+    size, width = model.embedding.num_embeddings, config.width
+    tables = {"embedding": "word_embeddings", "positions": "position_embeddings"}
+    weights = _renamed(model, "bert.embeddings.", tables)
+    weights["bert.embeddings.token_type_embeddings.weight"] = torch.zeros(1, width)
+    names = {
+        "attention_norm": "attention.ln",
+        "attention.qkv": "attention.self.query+attention.self.key+attention.self.value",
+        "attention.out": "attention.output.dense",
+        "feed_forward_norm": "ln",
+        "feed_forward.up": "intermediate.dense",
+        "feed_forward.down": "output.dense",
+    }
+    for depth, layer in enumerate(model.layers):
+        prefix = f"bert.encoder.layer.{depth}."
+        weights |= _renamed(layer, prefix, names)
+        for part in ("query", "key", "value"):
+            weights[f"{prefix}attention.self.{part}.bias"] = torch.zeros(width)
+        # They divide the scores by √head size, and the notebook by √width.
+        query = f"{prefix}attention.self.query.weight"
+        weights[query] = weights[query] * config.heads**-0.5
+
+    # Their head has a dense layer, a ReLU and a second norm, which must all do nothing. No
+    # normalised value is below -√width, so lifted by more it passes the ReLU, and the second
+    # norm takes the lift away again.
+    output, bias = _whole_output(model.output, size)
+    weights |= {
+        "bert.encoder.ln.weight": torch.ones(width),
+        "bert.encoder.ln.bias": torch.zeros(width),
+        "cls.predictions.transform.dense.weight": torch.eye(width),
+        "cls.predictions.transform.dense.bias": torch.full((width,), width**0.5 + 1),
+        "cls.predictions.transform.LayerNorm.weight": model.norm.weight * (1 + _NORM_EPS) ** 0.5,
+        "cls.predictions.transform.LayerNorm.bias": model.norm.bias,
+        "cls.predictions.decoder.weight": output,
+        "cls.predictions.decoder.bias": bias,
+        "cls.predictions.bias": bias,
+    }
+    stock_config = transformers.MegatronBertConfig(
+        **_encoder_shape(config, size),
+        hidden_act="relu",
+        hidden_dropout_prob=config.dropout,
+        attention_probs_dropout_prob=config.inner_dropout,
+        type_vocab_size=1,
+        layer_norm_eps=_NORM_EPS,
+    )
+    return transformers.MegatronBertForMaskedLM(stock_config), weights
+
+
+def _modern_bert(model: ModernBert, config: ModelConfig) -> _Stock:
+    size = model.embedding.num_embeddings
+    names = {
+        "embedding": "model.embeddings.tok_embeddings",
+        "embedding_norm": "model.embeddings.norm",
+        "norm": "model.final_norm",
+        "head.0": "head.dense",
+        "head.2": "head.norm",
+    }
+    weights = _renamed(model, "", names)
+    weights["decoder.weight"], weights["decoder.bias"] = _whole_output(model.output, size)
+    names = {
+        "attention_norm": "attn_norm",
+        "attention.qkv": "attn.Wqkv",
+        "attention.out": "attn.Wo",
+        "feed_forward_norm": "mlp_norm",
+        "feed_forward.up": "mlp.Wi",
+        "feed_forward.down": "mlp.Wo",
+    }
+    for depth, layer in enumerate(model.layers):
+        weights |= _renamed(layer, f"model.layers.{depth}.", names)
+    stock_config = transformers.ModernBertConfig(
+        **_encoder_shape(config, size),
+        layer_types=["full_attention"] * config.layers,
+        rope_parameters={
+            "full_attention": {"rope_type": "default", "rope_theta": config.rotary_base}
+        },
+        hidden_activation="silu",
+        classifier_activation="gelu",
+        classifier_pooling="mean",  # there is no first token that stands for the text
+        norm_eps=_NORM_EPS,
+        embedding_dropout=config.dropout,
+        attention_dropout=config.inner_dropout,
+        mlp_dropout=config.inner_dropout,
+        bos_token_id=BOS,
+        eos_token_id=EOS,
+        cls_token_id=BOS,
+        sep_token_id=EOS,
+    )
+    return transformers.ModernBertForMaskedLM(stock_config), weights
+
+
+def _pegasus(model: EncoderDecoder, config: ModelConfig) -> _Stock:
+    size = model.embedding.num_embeddings
+    output, bias = _whole_output(model.output, size)
+    weights = {
+        "model.shared.weight": model.embedding.weight,
+        "model.encoder.embed_tokens.weight": model.embedding.weight,
+        "model.decoder.embed_tokens.weight": _padded(model.target_embedding.weight, size),
+        "lm_head.weight": output,
+        "final_logits_bias": bias[None],
+    }
+    encoder_names = {
+        "attention_norm": "self_attn_layer_norm",
+        "attention.qkv": "self_attn.q_proj+self_attn.k_proj+self_attn.v_proj",
+        "attention.out": "self_attn.out_proj",
+        "feed_forward_norm": "final_layer_norm",
+        "feed_forward.up": "fc1",
+        "feed_forward.down": "fc2",
+    }
+    decoder_names = encoder_names | {
+        "cross_attention_norm": "encoder_attn_layer_norm",
+        "cross_attention.query": "encoder_attn.q_proj",
+        "cross_attention.key_value": "encoder_attn.k_proj+encoder_attn.v_proj",
+        "cross_attention.out": "encoder_attn.out_proj",
+    }
+    for stack, names in ("encoder", encoder_names), ("decoder", decoder_names):
+        weights[f"model.{stack}.embed_positions.weight"] = model.positions
+        weights |= _renamed(model, f"model.{stack}.", {f"{stack}_norm": "layer_norm"})
+        for depth, layer in enumerate(model.get_submodule(stack).children()):
+            weights |= _renamed(layer, f"model.{stack}.layers.{depth}.", names)
+    stock_config = transformers.PegasusConfig(
+        vocab_size=size,
+        d_model=config.width,
+        max_position_embeddings=config.context,
+        encoder_layers=config.layers,
+        decoder_layers=config.layers,
+        encoder_ffn_dim=config.feed_forward,
+        decoder_ffn_dim=config.feed_forward,
+        encoder_attention_heads=config.heads,
+        decoder_attention_heads=config.heads,
+        activation_function="relu",
+        scale_embedding=True,
+        dropout=config.dropout,
+        attention_dropout=config.inner_dropout,
+        activation_dropout=config.inner_dropout,
+        tie_word_embeddings=config.tie_embeddings,
+        pad_token_id=PAD,
+        decoder_start_token_id=BOS,
+        eos_token_id=EOS,
+        forced_eos_token_id=None,
+    )
+    return transformers.PegasusForConditionalGeneration(stock_config), weights
+
+
+_CONVERTERS: dict[Architecture, Callable[[Any, ModelConfig], _Stock]] = {
+    "notebook-bert": _megatron_bert,
+    "modern-bert": _modern_bert,
+    "encoder-decoder": _pegasus,
+}

@@ -1,0 +1,1 @@
+"""What runs an engine: a thread, a background process, the foreground, or torchrun."""

@@ -1,0 +1,102 @@
+"""One sitting of a run without the app: from claiming it to its last step, or to a stop."""
+
+import os
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.engine.config.schema import RunConfig
+from tx_tui.engine.config.settings import build_config, with_changes
+from tx_tui.engine.hosting.launch import EngineThread, claim, spawn
+from tx_tui.engine.runs.collection import check_new_name, create_run, delete_run, find_run
+from tx_tui.engine.runs.commands import Stop
+from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.lease import Lease
+from tx_tui.engine.runs.status import Status
+from tx_tui.engine.training import ranks
+
+_POLL_SECONDS = 0.1
+
+
+def _check_device(config: RunConfig) -> None:
+    is_sure = config.device == "cpu" or (config.device == "auto" and config.nproc == 1)
+    if not is_sure:  # asking costs seconds
+        from tx_tui.engine.training.device import check_cards
+
+        check_cards(config.device, config.nproc)
+
+
+def claim_new(
+    task: str, preset: str | None, name: str | None, changes: Mapping[str, Any]
+) -> tuple[RunFolder, Lease]:
+    """Whatever can be refused at once is refused before there is a folder."""
+    config = build_config(task, preset, changes)
+    if name is not None:
+        check_new_name(name)
+    _check_device(config)
+    run = create_run(config, name)
+    try:
+        return run, claim(run)
+    except UserError:
+        delete_run(run)
+        raise
+
+
+def claim_earlier(
+    target: str | os.PathLike[str],
+    *,
+    steps: int | None,
+    lr_factor: float,
+    device: str | None,
+    nproc: int | None,
+) -> tuple[RunFolder, Lease]:
+    run = find_run(target if isinstance(target, str) else Path(target))
+    changes = {key: new for key, new in (("device", device), ("nproc", nproc)) if new is not None}
+    if changes:
+        _check_device(with_changes(run.config(), changes))
+    return run, claim(run, steps=steps, lr_factor=lr_factor, device=device, nproc=nproc)
+
+
+class Sitting:
+    """Starts the engine of a claimed run. With `is_new`, a run that can't start is removed."""
+
+    def __init__(self, run: RunFolder, lease: Lease, *, is_new: bool) -> None:
+        self._run = run
+        self._is_new = is_new
+        self._thread: EngineThread | None = None
+        if run.config().nproc > 1 and not ranks.under_torchrun():
+            spawn(run, lease)
+        else:
+            self._thread = EngineThread(run, lease)
+
+    def watch(self, show: Callable[[Status], None]) -> Status:
+        """Returns when the engine has ended, and raises its cause if it failed."""
+        # Not `join`: a KeyboardInterrupt in it makes Python take a living thread for dead.
+        while self._thread.alive if self._thread else self._run.is_live():
+            show(self._run.status())
+            time.sleep(_POLL_SECONDS)
+        status = self._run.status()
+        show(status)
+        if status.state in ("failed", "interrupted"):
+            # Otherwise the name would be taken when the command is typed again, mended.
+            is_of_use = self._run.checkpoints() or self._run.log_path.name in status.cause
+            if self._is_new and not is_of_use:
+                delete_run(self._run)
+                raise UserError(status.cause)
+            raise UserError(f"{self._run.name} ended at step {status.step:,}. {status.cause}")
+        return status
+
+    def request_stop(self) -> None:
+        if self._thread:
+            self._thread.request_stop()
+        elif self._run.is_live():
+            self._run.mailbox.send(Stop())
+
+    def leave(self) -> None:
+        """Returns once this process may end. Training goes on, unless it needs this torchrun."""
+        if self._thread and ranks.under_torchrun():
+            self._thread.stop()
+        elif self._thread:
+            self._thread.detach()

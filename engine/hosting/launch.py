@@ -1,0 +1,110 @@
+"""Starting and stopping an engine, in a thread of this process or in a process of its own."""
+
+import subprocess
+import sys
+import threading
+import time
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.engine.hosting.session import Session
+from tx_tui.engine.runs.commands import Stop
+from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.lease import Lease
+from tx_tui.engine.runs.resuming import plan_resume
+
+
+def claim(
+    run: RunFolder,
+    *,
+    steps: int | None = None,
+    lr_factor: float = 1.0,
+    device: str | None = None,
+    nproc: int | None = None,
+) -> Lease:
+    """Take the right to train a new or earlier run, which is `preparing` from here on.
+
+    `steps` gives the run another end, and `lr_factor` scales the rest of its schedule.
+    """
+    config = run.config()
+    status = run.status()
+    try:
+        lease = Lease.claim(run.lock_dir)
+        try:
+            run.mailbox.reset()
+            plan_resume(
+                run, config, status, steps=steps, lr_factor=lr_factor, device=device, nproc=nproc
+            )
+        except BaseException:
+            lease.release()
+            raise
+    except OSError as error:
+        raise UserError(
+            f"Can't write to {run.path}: {error.strerror}. Copy the run to a place where you can."
+        ) from None
+    return lease
+
+
+def spawn(run: RunFolder, lease: Lease) -> None:
+    """Train in a process session of its own, which outlives this process and its terminal."""
+    with run.log_path.open("ab") as log:
+        process = subprocess.Popen(
+            # -P: nothing is imported from the working directory.
+            [sys.executable, "-P", "-m", "tx_tui.engine.hosting.worker", str(run.path)],
+            stdin=subprocess.PIPE,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+    assert process.stdin
+    with process.stdin:  # the worker waits for this to close
+        lease.pass_to(process.pid)
+    threading.Thread(target=process.wait, daemon=True).start()
+
+
+class EngineThread:
+    """An engine in this process. It starts at once; watch it through the run folder."""
+
+    def __init__(self, run: RunFolder, lease: Lease) -> None:
+        self.run = run
+        self._lease = lease
+        self._session = Session(run, lease)
+        self._thread = threading.Thread(target=self._session.run, name="engine", daemon=True)
+        self._thread.start()
+
+    @property
+    def alive(self) -> bool:
+        return self._thread.is_alive()
+
+    def wait(self, timeout: float | None = None) -> None:
+        self._thread.join(timeout)
+
+    def request_stop(self) -> None:
+        """Save and stop at the next step boundary. Safe in a signal handler."""
+        self._session.control.stop = True
+
+    def stop(self) -> None:
+        """Save and stop; returns once that is done."""
+        self.request_stop()
+        self.wait()
+
+    def detach(self) -> None:
+        """Save, and go on in a process of its own; returns once that process has the run."""
+        self._session.control.handover = True
+        self.wait()
+        if self._session.handed_over:
+            self._session.handed_over = False
+            spawn(self.run, self._lease)
+
+
+def stop_run(run: RunFolder, patience: float = 120) -> None:
+    """Tell a live run, wherever its engine is, to save and stop; returns once it has."""
+    if run.is_live():
+        run.mailbox.send(Stop())
+    asked = time.time()
+    while run.is_live():
+        if time.time() - max(asked, run.status().progressed_at) > patience:
+            raise UserError(
+                f"Run {run.name!r} has not answered for {patience:.0f} s. It will stop when it "
+                f"wakes; {run.log_path} may say more."
+            )
+        time.sleep(0.05)

@@ -1,0 +1,38 @@
+"""An engine in a process of its own: `python -m tx_tui.engine.hosting.worker RUN`.
+
+`launch.spawn` starts it. For several ranks it becomes torchrun, which starts it again for each.
+"""
+
+import os
+import signal
+import sys
+from pathlib import Path
+
+from tx_tui.engine.hosting.session import Session
+from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.lease import Lease
+from tx_tui.engine.training import ranks
+
+
+def main() -> None:
+    if ranks.is_follower():
+        return ranks.follow()
+    run = RunFolder(Path(sys.argv[1]))
+    if not ranks.under_torchrun():
+        sys.stdin.read()  # the parent closes it once the lease is ours
+        if (nproc := run.config().nproc) > 1:
+            os.execv(sys.executable, ranks.torchrun_command(nproc, str(run.path)))
+
+    lease = Lease.inherit(run.lock_dir)
+    session = Session(run, lease)
+
+    def stop(*_: object) -> None:
+        session.control.stop = True
+
+    signal.signal(signal.SIGTERM, stop)
+    signal.signal(signal.SIGINT, stop)
+    session.run()
+
+
+if __name__ == "__main__":
+    main()

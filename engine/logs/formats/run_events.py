@@ -1,0 +1,53 @@
+"""The `events.jsonl` of one of our own runs."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import groupby
+from pathlib import Path
+from typing import cast
+
+import msgspec
+import numpy as np
+
+from tx_tui.engine.logs.source import MAX_STEP, Change, RowAxes, StartedOver
+from tx_tui.engine.logs.tail import LineTail
+from tx_tui.engine.runs.events import Event, Metrics, decoder
+
+_DAMAGED = (ValueError, RecursionError, msgspec.DecodeError)
+
+
+class RunEvents:
+    def __init__(self, path: Path) -> None:
+        self._tail = LineTail(path)
+
+    @property
+    def caught_up(self) -> bool:
+        return self._tail.caught_up
+
+    def poll(self) -> Iterator[Change]:
+        data, started_over = self._tail.read()
+        if started_over:
+            yield StartedOver()
+        events = (event for event in _decode(data) if 0 <= event.step <= MAX_STEP)
+        for kind, group in groupby(events, type):
+            if kind is Metrics:
+                rows = [row for row in cast(Iterator[Metrics], group) if abs(row.tokens) < MAX_STEP]
+                axes = RowAxes(
+                    np.array([row.step for row in rows], float),
+                    np.array([row.tokens for row in rows], float),
+                    np.array([row.time for row in rows], float),
+                )
+                yield from axes.spread(row.values for row in rows)
+            else:
+                yield from cast(Iterator[Change], group)
+
+
+def _decode(data: bytes) -> list[Event]:
+    """A line that a crash cut off is passed over: its steps are logged again on resuming."""
+    with suppress(*_DAMAGED):
+        return decoder.decode_lines(data)
+    events = []
+    for line in data.splitlines():
+        with suppress(*_DAMAGED):
+            events.append(decoder.decode(line))
+    return events

@@ -1,0 +1,1 @@
+"""What the probes need of a model, behind one interface for each kind."""

@@ -1,0 +1,72 @@
+"""What all `transformers` models have in common."""
+
+import logging
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import transformers
+from torch import Tensor
+
+from tx_tui.engine.probes.adapters import samples
+from tx_tui.engine.probes.adapters.base import (
+    Subject,
+)
+from tx_tui.engine.probes.adapters.pretrained.lexicon import PretrainedLexicon
+
+_MOST_CONTEXT = 512
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Nothing may be printed over a screen, and the Hub's warnings can quote a request."""
+    bars = transformers.utils.logging
+    loggers = [logging.getLogger(name) for name in ("transformers", "huggingface_hub")]
+    levels, had_bars = [logger.level for logger in loggers], bars.is_progress_bar_enabled()
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            bars.disable_progress_bar()
+            for logger in loggers:
+                logger.setLevel(logging.CRITICAL)
+            yield
+        finally:
+            for logger, level in zip(loggers, levels, strict=True):
+                logger.setLevel(level)
+            if had_bars:
+                bars.enable_progress_bar()
+
+
+class Pretrained(Subject):
+    lexicon: PretrainedLexicon
+
+    def __init__(self, model: Any, tokenizer: Any) -> None:
+        self.module = self._model = model
+        self._tokenizer = tokenizer
+        self.lexicon = PretrainedLexicon(tokenizer, len(self.embeddings()))
+        framed = tokenizer("a", return_special_tokens_mask=True)
+        ids, added = framed["input_ids"], framed["special_tokens_mask"]
+        self._before, self._after = ids[: added.index(0)], ids[len(ids) - added[::-1].index(0) :]
+        length = tokenizer.model_max_length
+        if length > (positions := getattr(model.config, "max_position_embeddings", length)):
+            length = positions - 2  # RoBERTa's kin count from 2
+        self.context = min(length, _MOST_CONTEXT) - len(self._before) - len(self._after)
+
+    def embeddings(self) -> Tensor:
+        table: Tensor = self._model.get_input_embeddings().weight.detach()
+        return table
+
+    def _inputs(self, rows: Sequence[Sequence[int]]) -> dict[str, Tensor]:
+        framed = [[*self._before, *row, *self._after] for row in rows]
+        return {
+            "input_ids": self.padded(framed, self._tokenizer.pad_token_id or 0),
+            "attention_mask": self.padded([[1] * len(row) for row in framed], 0),
+        }
+
+    def _has_whole(self, words: Sequence[str]) -> bool:
+        spelled = self.lexicon.spell(" ".join(words))
+        return all(len(word.ids) == 1 and self.lexicon.knows(word) for word in spelled)
+
+    def _words_to_plot(self) -> tuple[str, ...]:
+        chosen = filter(self._has_whole, (samples.CAPTION_WORDS, samples.NUMBER_WORDS))
+        return next(chosen, None) or samples.telling_words(self.lexicon.entries.words)

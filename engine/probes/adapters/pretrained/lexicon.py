@@ -1,0 +1,83 @@
+"""The words of a `transformers` tokenizer."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from rapidfuzz import distance, process
+
+from tx_tui.corpora.tokenization.tokenizer import Word
+from tx_tui.corpora.tokenization.words import MASK_WORD, WORD_START
+from tx_tui.engine.probes.adapters.lexicon import Entries, Lexicon
+
+_BYTE_SPACE = "Ġ"  # how byte-level vocabularies write a space
+_NO_WORD = re.compile(r"\[unused\d+\]|<0x\w\w>|.*\ufffd.*")
+
+
+class PretrainedLexicon(Lexicon):
+    def __init__(self, tokenizer: Any, size: int) -> None:
+        self._tokenizer = tokenizer
+        self._special = set(tokenizer.all_special_ids)
+        self._frame = self._special - {tokenizer.mask_token_id, tokenizer.unk_token_id}
+        self._tokens: list[str] = [
+            token or ""
+            for token in tokenizer.convert_ids_to_tokens(range(min(size, len(tokenizer))))
+        ]
+        # WordPiece marks the tokens that continue a word, and the others those that start one.
+        marks = [token[:1] for token in self._tokens]
+        common = (mark for mark in (WORD_START, _BYTE_SPACE) if marks.count(mark) > len(marks) / 50)
+        self._marker = next(common, "")
+        self.ordinary_ids = [id for id in range(len(self._tokens)) if id not in self._special]
+
+    def spell(self, text: str) -> list[Word]:
+        space = " " * (self._marker == _BYTE_SPACE)
+        words = (Word(word, self.encode(space + word)) for word in text.split())
+        return [word for word in words if word.ids]
+
+    def encode(self, text: str) -> list[int]:
+        ids: list[int] = self._tokenizer.encode(text, add_special_tokens=False, verbose=False)
+        return ids
+
+    def label(self, id: int) -> str:
+        if id == self._tokenizer.mask_token_id:
+            return MASK_WORD
+        token = self._tokens[id] if id < len(self._tokens) else f"[{id}]"
+        if id in self._special or not self._marker:
+            return token
+        text = token.removeprefix(WORD_START)
+        if self._marker == _BYTE_SPACE:
+            text = self._tokenizer.convert_tokens_to_string([token]).strip()
+        continues = not token.startswith(self._marker) and text[:1].isalnum()
+        return f"##{text}" if continues else text or token
+
+    def opening_label(self, id: int) -> str:
+        # No space comes before it, so a byte-level vocabulary spells it as a continuation.
+        return self.label(id).removeprefix("##" * (self._marker == _BYTE_SPACE))
+
+    def labels(self, ids: Sequence[int]) -> list[str]:
+        first = next((at for at, id in enumerate(ids) if id not in self._frame), None)
+        return [
+            (self.opening_label if at == first else self.label)(id) for at, id in enumerate(ids)
+        ]
+
+    def can_spell(self, word: Word) -> bool:
+        return self._tokenizer.unk_token_id not in word.ids and max(word.ids) < len(self._tokens)
+
+    def suggest(self, word: str) -> list[str]:
+        edits = min(3, len(word) // 2)
+        scorer = distance.OSA.distance
+        found = process.extract(
+            word, self.entries.words, scorer=scorer, score_cutoff=edits, limit=3
+        )
+        return [match for match, _, _ in found]
+
+    @cached_property
+    def entries(self) -> Entries:  # type: ignore[override]
+        ids: dict[str, list[int]] = {}
+        for id in self.ordinary_ids:
+            label = self.label(id)
+            whole = self._tokens[id].startswith(self._marker) and not label.startswith("##")
+            if whole and label not in ("", self._marker) and not _NO_WORD.fullmatch(label):
+                ids.setdefault(label, [id])
+        return Entries.of(list(map(Word._make, ids.items())))

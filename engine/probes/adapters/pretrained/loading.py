@@ -1,0 +1,89 @@
+"""Opens a `transformers` model for the playground. No code or pickle of its own is ever run."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.printable import printable
+from tx_tui.corpora.spec import Progress, no_progress
+from tx_tui.engine.probes.adapters.pretrained.base import quietly
+from tx_tui.engine.probes.adapters.pretrained.files import model_folder
+from tx_tui.engine.probes.adapters.pretrained.masked_lm import PretrainedGuesser
+from tx_tui.engine.probes.adapters.pretrained.seq2seq import PretrainedTranslator
+from tx_tui.engine.probes.answering import Answerer
+
+_OFFLINE: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
+_WAY_OUT = "Try hf:google-bert/bert-base-multilingual-cased or hf:google-t5/t5-small."
+
+
+def load_pretrained(name: str, progress: Progress = no_progress) -> Answerer:
+    """`name` is `hf:NAME`, `hf:NAME@REVISION` or a folder. The model runs on the CPU, in fp32."""
+    name = printable(name)
+    with quietly():
+        folder = model_folder(name, progress, lambda folder: _config(folder, name))
+        progress("Loading the model", 0, 0)
+        config = _config(folder, name)
+        with _loading(name), torch.random.fork_rng(devices=[]):
+            return Answerer(_subject(folder, config, name))
+
+
+def _config(folder: Path, name: str) -> Any:
+    with _loading(name):
+        settings, _ = transformers.PreTrainedConfig.get_config_dict(folder, **_OFFLINE)
+        kind = printable(str(settings.get("model_type", "untyped")))
+        if kind not in transformers.CONFIG_MAPPING:
+            raise UserError(
+                f"{name} ({kind}) would need code of its own, which tx-tui never runs. {_WAY_OUT}"
+            )
+        if "transformers_weights" in settings:  # it could name a pickle
+            raise UserError(f"{name} names a file of weights in its config. Remove that line.")
+        config = transformers.AutoConfig.from_pretrained(folder, **_OFFLINE)
+    known = transformers.MODEL_FOR_MASKED_LM_MAPPING
+    if config.is_encoder_decoder:
+        known = transformers.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING
+    if type(config) not in known:
+        raise UserError(f"{name} ({kind}) neither fills masks nor translates. {_WAY_OUT}")
+    return config
+
+
+def _subject(folder: Path, config: Any, name: str) -> PretrainedGuesser | PretrainedTranslator:
+    translates = config.is_encoder_decoder
+    auto = transformers.AutoModelForSeq2SeqLM if translates else transformers.AutoModelForMaskedLM
+    model, report = auto.from_pretrained(
+        folder,
+        use_safetensors=True,
+        dtype=torch.float32,
+        attn_implementation="eager",  # the fused kernels keep their weights to themselves
+        output_loading_info=True,
+        **_OFFLINE,
+    )
+    if report["missing_keys"]:
+        raise UserError(
+            f"{name} has no weights for {min(report['missing_keys'])}, so it would guess at "
+            f"random: it was saved for another task. {_WAY_OUT}"
+        )
+    model.eval().requires_grad_(False)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **_OFFLINE)
+    if translates:
+        return PretrainedTranslator(model, tokenizer)
+    if tokenizer.mask_token_id is None or not tokenizer.is_fast:
+        raise UserError(f"{name} has no mask token, or no tokenizer.json. {_WAY_OUT}")
+    return PretrainedGuesser(model, tokenizer)
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except UserError:
+        raise
+    except Exception as error:  # a damaged file can raise anything
+        cause = printable(str(error).strip().partition("\n")[0])[:200].rstrip(".")
+        raise UserError(
+            f"Can't load {name} ({cause or type(error).__name__}). Fetch or export it again."
+        ) from None

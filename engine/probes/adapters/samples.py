@@ -1,0 +1,80 @@
+"""Inputs for a panel to open with."""
+
+from collections.abc import Sequence
+
+from tx_tui.engine.runs.queries import Introduction
+
+# The course notebook's word and names.
+LATIN = Introduction(
+    "masked",
+    "tu velim ad me [MASK] quam saepissime.",
+    "scribas",
+    "fero",
+    (
+        *("antonius", "caesar", "pompei", "galba", "catilina"),
+        *("cornificius", "scipio", "lucullus", "pontius"),
+    ),
+)
+CAPTION_WORDS = (
+    "dog",
+    "horse",
+    "man",
+    "woman",
+    "boy",
+    "girl",
+    "red",
+    "blue",
+    "green",
+    "two",
+    "three",
+)
+NUMBER_WORDS = (
+    "three",
+    "four",
+    "five",
+    "thirty",
+    "forty",
+    "fifty",
+    "thirteen",
+    "fourteen",
+    "hundred",
+)
+
+ENGLISH = Introduction(
+    "masked",
+    "Rome is the [MASK] of Italy.",
+    "capital",
+    "bank",
+    ("king", "queen", "man", "woman", "Rome", "Paris", "Italy", "France", "red", "green"),
+)
+ENGLISH_USES = (
+    "The bank raised its interest rate.",
+    "She took her savings to the bank.",
+    "He asked the bank for a loan.",
+    "The bank closed my account.",
+    "They fished from the bank of the river.",
+    "Reeds grow on the muddy bank.",
+    "The boat drifted towards the far bank.",
+    "The town lies on the left bank of the Rhine.",
+)
+
+ENGLISH_SOURCE = "A black dog runs through the water."
+# A pretrained model opens with the first that its vocabulary spells in so few tokens.
+SOURCES = (
+    ("Ein schwarzer Hund läuft durch das Wasser.", 10),
+    (ENGLISH_SOURCE, 10),
+    ("Un chien noir court dans la neige.", 10),
+    ("dreihundertzweiundvierzig", 6),
+    ("3 5 7 1 9 4", 6),
+)
+
+_COUNT = 11
+
+
+def telling_words(commonest_first: Sequence[str]) -> tuple[str, ...]:
+    """Common words, but not the commonest, which are articles and the like."""
+    words = [word for word in commonest_first if word.isalnum()] or list(commonest_first)
+    long = [word for word in words if len(word) > 3]
+    words = long if len(long) >= _COUNT else words
+    start = min(len(words) // 100, 30)
+    return tuple(words[start : start + _COUNT]) or ("[UNK]",)

@@ -1,0 +1,1 @@
+"""The run folder: the one interface between an engine and its viewers. No torch."""

@@ -1,0 +1,176 @@
+"""Takes a viewer's questions to whichever engine can answer them, without ever blocking."""
+
+import secrets
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.engine.runs.folder import CONFIG, RunFolder
+from tx_tui.engine.runs.queries import Question, Refusal, Reply
+from tx_tui.engine.runs.status import Activity
+from tx_tui.engine.serving.read_only_link import ReadOnlyLink
+
+HUB_PREFIX = "hf:"
+
+_POLL_SECONDS = 0.01
+_LOOK_SECONDS = 0.25  # how often to see whether the engine is still there
+_RESEND_SECONDS = 2.0  # an engine that takes a run over empties its inbox
+
+
+class _ModelConfig(msgspec.Struct):
+    model_type: str
+
+
+def is_pretrained(target: str) -> bool:
+    """Whether `target` is `hf:NAME` or a folder that `transformers` wrote."""
+    if target.lower().startswith(HUB_PREFIX):
+        return True
+    try:
+        msgspec.json.decode((Path(target).expanduser() / CONFIG).read_bytes(), type=_ModelConfig)
+    except (OSError, ValueError, RuntimeError, msgspec.DecodeError):
+        return False
+    return True
+
+
+@dataclass
+class _Errand:
+    question: Question
+    route: Literal["live", "read-only", "being answered"]
+    sent: float | None = None
+
+
+class Asker:
+    """Questions about a run or a pretrained model. Only a slot's newest question is answered."""
+
+    def __init__(self, target: RunFolder | str) -> None:
+        self._run = target if isinstance(target, RunFolder) else None
+        self.name = _name(target)
+        self._viewer = secrets.token_hex(4)
+        self._link = ReadOnlyLink(target)
+        self._changed = threading.Condition()
+        self._errands: dict[str, _Errand] = {}
+        self._replies: list[Reply] = []
+        self._live_activity: Activity | None = None
+        self._started = self._closed = False
+
+    @property
+    def waiting(self) -> bool:
+        """Whether a reply is yet to be polled."""
+        with self._changed:
+            return bool(self._errands or self._replies)
+
+    @property
+    def activity(self) -> Activity | None:
+        """What an open question is waiting for, if not just for its turn."""
+        return (self._live_activity or self._link.activity) if self._errands else None
+
+    def ask(self, question: Question) -> None:
+        with self._changed:
+            earlier = self._errands.get(question.slot)
+            if self._closed or (earlier and earlier.question == question):
+                return
+            self._replies = [each for each in self._replies if each.question.slot != question.slot]
+            errand = _Errand(
+                question, "live" if self._run and question.step is None else "read-only"
+            )
+            self._errands[question.slot] = errand
+            if not _can_travel(question):
+                reason = "The input has bytes that are not text. Type it again."
+                self._deliver(errand, Reply(question, Refusal(reason), question.step))
+            if not self._started:
+                self._started = True
+                threading.Thread(target=self._serve_read_only, name="asker", daemon=True).start()
+                if self._run:
+                    threading.Thread(target=self._serve_live, args=[self._run], daemon=True).start()
+            self._changed.notify_all()
+
+    def poll(self) -> list[Reply]:
+        with self._changed:
+            replies, self._replies = self._replies, []
+        return replies
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._errands.clear()
+            self._replies.clear()
+            self._changed.notify_all()
+        self._link.interrupt()
+
+    def _on(self, route: str) -> list[_Errand]:
+        """Waits for errands on `route`; there are none once the asker is closed."""
+        with self._changed:
+            while not self._closed:
+                if found := [errand for errand in self._errands.values() if errand.route == route]:
+                    return found
+                self._changed.wait()
+        return []
+
+    def _deliver(self, errand: _Errand, reply: Reply) -> None:
+        with self._changed:
+            if self._errands.get(errand.question.slot) is errand:
+                del self._errands[errand.question.slot]
+                self._replies.append(Reply(errand.question, reply.answer, reply.step))
+
+    def _serve_read_only(self) -> None:
+        while errands := self._on("read-only"):
+            errands[0].route = "being answered"
+            self._deliver(errands[0], self._link.answer(errands[0].question))
+        self._link.close()
+
+    def _serve_live(self, run: RunFolder) -> None:
+        looked, live = 0.0, False
+        while errands := self._on("live"):
+            now = time.monotonic()
+            if now - looked > _LOOK_SECONDS or not live:
+                status = run.status()
+                looked, live = now, run.is_live()
+                preparing = Activity("Preparing") if status.state == "preparing" else None
+                self._live_activity = (status.activity or preparing) if live else None
+            replies = {
+                reply.question.slot: reply for reply in run.mailbox.take_replies(self._viewer)
+            }
+            for errand in errands:
+                reply = replies.get(errand.question.slot)
+                if reply and errand.sent and _same(reply.question, errand.question):
+                    self._deliver(errand, reply)
+                elif not (live and self._send(run, errand, now)):
+                    with self._changed:
+                        errand.route, self._live_activity = "read-only", None
+                        self._changed.notify_all()
+            time.sleep(_POLL_SECONDS)
+
+    def _send(self, run: RunFolder, errand: _Errand, now: float) -> bool:
+        """False if the inbox takes nothing from us, as that of someone else's run."""
+        if errand.sent is None or now - errand.sent > _RESEND_SECONDS:
+            try:
+                run.mailbox.ask(self._viewer, errand.question)
+            except UserError:
+                return False
+            errand.sent = now
+        return True
+
+
+def _name(target: RunFolder | str) -> str:
+    if isinstance(target, RunFolder):
+        return target.name
+    if target.lower().startswith(HUB_PREFIX):
+        return Path(target[len(HUB_PREFIX) :]).name
+    return Path(target).absolute().name
+
+
+def _can_travel(question: Question) -> bool:
+    try:
+        msgspec.json.decode(msgspec.json.encode(question), type=Question)
+    except (UnicodeError, msgspec.MsgspecError):
+        return False
+    return True
+
+
+def _same(first: Question, second: Question) -> bool:
+    return msgspec.json.encode(first) == msgspec.json.encode(second)

@@ -1,0 +1,1 @@
+"""Sequence to sequence: the copy task and translation."""

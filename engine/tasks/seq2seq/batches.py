@@ -1,0 +1,97 @@
+"""Sentence pairs, padded into batches."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Self
+
+import numpy as np
+
+from tx_tui.corpora.tokenization.corpus import PairSplit, Sequences
+from tx_tui.corpora.tokenization.tokenizer import BOS, EOS, PAD
+from tx_tui.engine.tasks.task import Ids
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Each row of either side ends with EOS, then padding."""
+
+    source: Ids
+    target: Ids
+
+    @classmethod
+    def of(cls, split: PairSplit, indices: Ids) -> Self:
+        return cls(_padded(split.source, indices), _padded(split.target, indices))
+
+    @property
+    def decoder_input(self) -> Ids:
+        """The target, one step late: each position must predict the token that follows it."""
+        shifted = np.pad(self.target[:, :-1], [(0, 0), (1, 0)], constant_values=BOS)
+        return np.where(self.target == PAD, PAD, shifted)
+
+    @property
+    def rows(self) -> int:
+        return len(self.source)
+
+    @property
+    def tokens(self) -> int:
+        return int(np.count_nonzero(self.target != PAD))
+
+    @property
+    def predictions(self) -> int:
+        return self.tokens
+
+    def take(self, rows: Ids) -> Self:
+        source, target = self.source[rows], self.target[rows]
+        return type(self)(*(side[:, (side != PAD).any(axis=0)] for side in (source, target)))
+
+
+def _padded(sequences: Sequences, indices: Ids) -> Ids:
+    first = sequences.offsets[indices, None]
+    lengths = sequences.offsets[indices + 1, None] - first
+    columns = np.arange(lengths.max() + 1)
+    ids = sequences.ids.take(first + columns, mode="clip")
+    return np.select([columns < lengths, columns == lengths], [ids, EOS], PAD).astype(np.int64)
+
+
+def cut_by_tokens(lengths: Ids, most_rows: int, most_tokens: int) -> list[int]:
+    """Where to cut rising `lengths`, so that each batch, padded, has at most `most_tokens`."""
+    cuts = [0]
+    while cuts[-1] < len(lengths):
+        following = lengths[cuts[-1] : cuts[-1] + most_rows]
+        fitting = np.count_nonzero(following * np.arange(1, len(following) + 1) <= most_tokens)
+        cuts.append(cuts[-1] + max(1, int(fitting)))
+    return cuts
+
+
+class Epochs:
+    """Which pairs each step takes. An epoch has every pair once, in an order of its own."""
+
+    def __init__(self, split: PairSplit, seed: int, most_rows: int, most_tokens: int) -> None:
+        self._seed = seed
+        self._by_length = most_tokens > 0
+        self._lengths = np.maximum(split.source.lengths, split.target.lengths) + 1
+        count = len(self._lengths)
+        if self._by_length:
+            self._cuts = cut_by_tokens(np.sort(self._lengths), most_rows, most_tokens)
+        else:
+            batches = -(-count // most_rows)
+            self._cuts = [index * count // batches for index in range(batches + 1)]
+        self.steps_per_epoch = len(self._cuts) - 1
+        self._plan = lru_cache(2)(self._draw_plan)
+
+    def indices(self, step: int) -> Ids:
+        """Shortest first, so that the parts of a batch need little padding."""
+        epoch, position = divmod(step - 1, self.steps_per_epoch)
+        pairs, batches = self._plan(epoch)
+        batch = batches[position]
+        return self._shortest_first(pairs[self._cuts[batch] : self._cuts[batch + 1]])
+
+    def _draw_plan(self, epoch: int) -> tuple[Ids, Ids]:
+        random = np.random.default_rng([self._seed, epoch])
+        pairs = random.permutation(len(self._lengths))
+        if self._by_length:
+            pairs = self._shortest_first(pairs)
+        return pairs, random.permutation(self.steps_per_epoch)
+
+    def _shortest_first(self, pairs: Ids) -> Ids:
+        return pairs[np.argsort(self._lengths[pairs], kind="stable")]

@@ -1,0 +1,74 @@
+"""The real corpora under the presets' settings."""
+
+import pytest
+import sacrebleu
+import tokenizers
+
+from tests.corpora.helpers import runs_of_eight, spelled, texts
+from tx_tui.corpora.prepare import prepare
+from tx_tui.corpora.tokenization.tokenizer import UNK
+from tx_tui.corpora.tokenization.words import split_words
+from tx_tui.engine.config.presets import PRESETS, preset_config
+
+EXAMPLES = "fero antonius caesar pompei galba catilina cornificius scipio lucullus pontius"
+
+
+def prepared(task, preset, source=None):
+    return prepare(preset_config(task, preset, source).data, "pairs")
+
+
+def stock(corpus):
+    return tokenizers.Tokenizer.from_file(str(corpus.folder / "tokenizer.json"))
+
+
+def test_cicero(mirror):
+    """One test, as preparing all his works takes some seconds."""
+    letters = [word for letter in texts("atticus") for word in split_words(letter, lowercase=True)]
+    cut = int(0.9 * len(letters))
+    held_out = runs_of_eight(letters[cut:])
+    assert held_out & runs_of_eight(letters[:cut])  # there is something to drop
+    for spec in {preset_config("cicero", preset).data for preset in PRESETS}:
+        corpus = prepare(spec, "texts")
+        train, val = spelled(corpus, "train"), spelled(corpus, "val")
+        assert all(
+            ours == word or "[UNK]" in ours for ours, word in zip(val, letters[cut:], strict=True)
+        )
+        assert held_out.isdisjoint(zip(*(train[n:] for n in range(8)), strict=False))
+        assert set(corpus.tokenizer.counts) == set(train)
+
+        focus = train[corpus.texts("train").focus_start :]
+        assert focus[:50] == letters[:50] and focus[-5:] == letters[cut - 5 : cut]
+        assert 0.99 * cut < len(focus) < cut
+        assert (len(train) > 1_200_000) == (spec.source == "cicero")
+
+        assert UNK not in corpus.tokenizer.encode(EXAMPLES)
+        theirs = stock(corpus).encode(letters[cut:], is_pretokenized=True).ids
+        assert theirs == corpus.texts("val").words.ids.tolist()
+
+
+@pytest.mark.parametrize(
+    ("task", "source"), [("copy", "copy"), ("translate", "numbers"), ("translate", "multi30k")]
+)
+def test_pairs_decode_to_their_text_and_stock_ids_agree(mirror, task, source):
+    corpus = prepared(task, "quick", source)
+    val, tokenizer, theirs = corpus.pairs("val"), corpus.tokenizer, stock(corpus)
+    for index, pair in enumerate(val.texts):
+        for text, ids in zip(pair, (val.source[index], val.target[index]), strict=True):
+            assert ids.tolist() == tokenizer.encode(text) == theirs.encode(text).ids
+            assert tokenizer.decode(ids) == " ".join(text.split())
+    assert corpus.pairs("train").target.ids.max() == tokenizer.output_size - 1
+    assert corpus.summary.licence and corpus.summary.credit
+
+
+def test_textbook_words_decode_well_enough_for_bleu(mirror):
+    corpus = prepared("translate", "textbook")
+    val, theirs = corpus.pairs("val"), stock(corpus)
+    for side, sequences in enumerate([val.source, val.target]):
+        known = []
+        for index, pair in enumerate(val.texts):
+            words = split_words(pair[side], lowercase=False)
+            assert theirs.encode(words, is_pretokenized=True).ids == sequences[index].tolist()
+            if UNK not in sequences[index]:
+                known.append((corpus.tokenizer.decode(sequences[index]), pair[side]))
+        decoded, references = zip(*known, strict=True)
+        assert len(known) > 500 and sacrebleu.corpus_bleu(decoded, [references]).score > 99.5

@@ -1,0 +1,116 @@
+import inspect
+import os
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import tx_tui.engine
+from tests.tui.cli.small_runs import TINY, small_run
+from tests.tui.cli.test_training import once_training
+from tx_tui.engine import Model, UnknownWordWarning, UserError, load, resume, train
+from tx_tui.engine.runs.folder import RunFolder
+
+SMALL = TINY | {"validation_size": 4}
+
+# Whatever is here is promised to later releases: add to it, but change nothing.
+SURFACE = {
+    train: "task preset name quiet settings",
+    resume: "run steps lr_factor device quiet",
+    load: "run step progress",
+    Model.translate: "self text beam",
+    Model.fill_mask: "self text top",
+    Model.vector: "self word",
+    Model.vectors: "self",
+    Model.neighbors: "self word top",
+    Model.pca: "self words",
+    Model.attention: "self text",
+    Model.evaluate: "self split beam progress",
+    Model.export: "self folder",
+    Model.export_embeddings: "self folder",
+}
+
+
+def test_the_surface():
+    names = ["Model", "UnknownWordWarning", "UserError", "load", "resume", "train"]
+    assert tx_tui.engine.__all__ == dir(tx_tui.engine) == names
+    methods = {value for name, value in vars(Model).items() if not name.startswith("_")}
+    assert methods | {train, resume, load} == set(SURFACE)
+    for function, parameters in SURFACE.items():
+        assert list(inspect.signature(function).parameters) == parameters.split()
+        assert function.__doc__
+    assert not hasattr(tx_tui.engine, "trian")
+
+
+def test_importing_is_cheap():
+    script = (
+        "import sys, tx_tui.engine\n"
+        "assert not {'numpy', 'msgspec'} & set(sys.modules)\n"
+        "from tx_tui.engine import *\n"
+        "assert not {'torch', 'transformers', 'textual'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_train_resume_and_load(home, capsys):
+    model = train("copy", name="mine", steps=4, quiet=True, **SMALL)
+    assert model.name == "mine" and 0 < model.step <= 4
+    assert capsys.readouterr() == ("", "")
+    resume(home / "runs/mine", steps=np.int64(6), lr_factor=np.float32(0.5))
+    assert "mine finished at step 6" in capsys.readouterr().err
+    assert repr(load(home / "runs/mine", step=6)) == "Model(name='mine', step=6)"
+
+
+def test_an_interrupt_saves_and_stops(home):
+    run = RunFolder(home / "runs/long")
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    once_training(run, lambda: os.kill(os.getpid(), signal.SIGINT))
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            train("copy", name="long", steps=1_000_000, **SMALL)
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert run.status().state == "stopped" and not run.is_live()
+    assert load("long").step == run.status().step > 0
+
+
+def test_wrong_calls_raise_user_errors(home):
+    with pytest.raises(UserError, match=r"Did you mean train\.steps"):
+        train("copy", stepz=3)
+    with pytest.raises(UserError, match="no run"):
+        load("ghost")
+    with pytest.raises(UserError, match="val or test"):
+        load(small_run("copier", home)).evaluate("train")
+
+
+def test_one_text_or_many(home):
+    model = load(small_run("copier", home))
+    texts = ["3 5 7", "", "1 2"]
+    assert model.translate(iter(texts)) == [model.translate(text) for text in texts]
+
+
+def test_vectors_neighbours_and_pca_agree_with_numpy(home):
+    model = load(small_run("fable", home))
+    words, table = model.vectors()
+    leo = model.vector("Leo")
+    np.testing.assert_allclose(leo, table[words.index("leo")], rtol=1e-6)
+
+    cosines = table @ leo / np.linalg.norm(table, axis=1) / np.linalg.norm(leo)
+    nearest = [words[index] for index in np.argsort(-cosines)[1:4]]
+    assert [near.token for near in model.neighbors("leo", top=3)] == nearest
+
+    rows = np.stack([model.vector(word) for word in words[:6]])
+    variances = np.linalg.svd(rows - rows.mean(axis=0), compute_uv=False) ** 2
+    assert model.pca(words[:6]).explained == pytest.approx(variances[:2] / variances.sum(), 1e-4)
+    assert model.pca("leo bos ovis") == model.pca(["leo", "bos", "ovis"])
+
+
+def test_an_unknown_word_warns_at_the_callers_line(home):
+    model = load(small_run("old-fable", home))
+    with pytest.warns(UnknownWordWarning, match="lupus") as caught:
+        assert len(model.fill_mask("lupuz [MASK]")) == 1
+    assert caught[0].filename == __file__
+    with pytest.warns(UnknownWordWarning), pytest.raises(UserError, match="no vector"):
+        model.vector("lupuz")

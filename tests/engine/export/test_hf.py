@@ -1,0 +1,69 @@
+import pytest
+import torch
+from msgspec.structs import replace
+
+from tx_tui.corpora.tokenization.tokenizer import BOS, EOS, PAD
+from tx_tui.engine.config.presets import PRESETS, TASKS, preset_config
+from tx_tui.engine.export.hf import stock_model
+from tx_tui.engine.models.bert import ModernBert, NotebookBert
+from tx_tui.engine.models.encoder_decoder import EncoderDecoder
+
+VOCABULARY, OUTPUTS = 90, 70
+CLASSES = {
+    "notebook-bert": (NotebookBert, "MegatronBertForMaskedLM"),
+    "modern-bert": (ModernBert, "ModernBertForMaskedLM"),
+    "encoder-decoder": (EncoderDecoder, "PegasusForConditionalGeneration"),
+}
+SHAPES = {
+    preset_config(task, preset, source).model: f"{task}-{preset}-{source}"
+    for task, source in [*((task, None) for task in TASKS), ("translate", "numbers")]
+    for preset in PRESETS
+}
+
+
+def shaken_model(config):
+    """Fresh norms are 1 and fresh biases 0, which would hide a mix-up among them."""
+    torch.manual_seed(0)
+    model = CLASSES[config.architecture][0](config, VOCABULARY, OUTPUTS).eval()
+    for weight in model.requires_grad_(False).parameters():
+        weight += torch.randn_like(weight) * (0.2 if weight.dim() == 1 else 0.02)
+    return model
+
+
+@torch.no_grad()
+def assert_same_logits(config):
+    model = shaken_model(config)
+    stock = stock_model(model, config)
+    assert type(stock).__name__ == CLASSES[config.architecture][1]
+    ids = torch.randint(5, VOCABULARY, (2, min(config.context, 64)))
+    ids[1, 6], ids[1, 7:] = EOS, PAD
+    if config.architecture == "encoder-decoder":
+        target = torch.randint(5, OUTPUTS, (2, 9)).index_fill(1, torch.tensor(0), BOS)
+        ours, theirs = model(ids, target), stock(ids, ids != PAD, decoder_input_ids=target).logits
+    else:
+        ours, theirs = model(ids)[ids != PAD], stock(ids, ids != PAD).logits[ids != PAD]
+    assert ours.std() > 0.2
+    torch.testing.assert_close(theirs[..., :OUTPUTS], ours, atol=1e-4, rtol=0)
+    assert theirs.shape[-1] == VOCABULARY
+    assert theirs.softmax(-1)[..., OUTPUTS:].max() == 0
+
+
+@pytest.mark.parametrize("config", SHAPES, ids=SHAPES.get)
+def test_every_preset_loads_into_a_stock_class_with_equal_logits(config):
+    assert_same_logits(config)
+
+
+@pytest.mark.parametrize("tied", [True, False])
+@pytest.mark.parametrize("architecture", CLASSES)
+def test_so_do_changed_settings(architecture, tied):
+    shape = {"width": 24, "heads": 3, "layers": 4, "feed_forward": 20, "context": 12}
+    config = preset_config("copy").model
+    assert_same_logits(replace(config, architecture=architecture, tie_embeddings=tied, **shape))
+
+
+def test_converting_leaves_the_callers_random_numbers_alone():
+    config = preset_config("copy").model
+    model = shaken_model(config)
+    before = torch.get_rng_state()
+    stock_model(model, config)
+    assert torch.equal(torch.get_rng_state(), before)

@@ -1,0 +1,105 @@
+"""`data list`, `fetch`, `show` and `preview`."""
+
+from typing import Annotated
+
+import typer
+
+from tx_tui.engine.config.presets import task_info
+from tx_tui.tui.cli import options
+from tx_tui.tui.cli.output import note, say, say_json, say_table
+
+app = typer.Typer(help="List, download and look at corpora.")
+
+Source = Annotated[
+    str,
+    typer.Argument(metavar="SOURCE", help=options.SOURCE_HELP, autocompletion=options.corpus_names),
+]
+
+
+@app.command("list")
+def list_catalog(as_json: options.Json = False) -> None:
+    """List the corpora that are known by name."""
+    from tx_tui.corpora.sources.catalog import CATALOG, is_cached
+
+    if as_json:
+        fields = ("name", "kind", "description", "size_bytes", "licence", "credit")
+        say_json(
+            [
+                {field: getattr(entry, field) for field in fields} | {"cached": is_cached(name)}
+                for name, entry in CATALOG.items()
+            ]
+        )
+        return
+    rows = [["NAME", "KIND", "DOWNLOAD", "CONTENT", "LICENCE"]]
+    for name, entry in CATALOG.items():
+        size = f"{entry.size_bytes / 1e6:.1f} MB" + (", cached" if is_cached(name) else "")
+        download = "none" if entry.generated else size
+        rows.append([name, entry.kind, download, entry.description, entry.licence])
+    say_table(rows)
+
+
+@app.command()
+def fetch(
+    name: Annotated[
+        str,
+        typer.Argument(
+            metavar="NAME", help="From `tx-tui data list`.", autocompletion=options.corpus_names
+        ),
+    ],
+) -> None:
+    """Download a corpus into the cache, and print its files."""
+    from tx_tui.corpora.sources import download
+    from tx_tui.tui.cli.bar import progress
+
+    with progress() as report:
+        paths = download.fetch(name, report)
+    for path in paths:
+        say(str(path))
+    if not paths:
+        note(f"{name} is generated, and needs no download.")
+
+
+@app.command()
+def show(
+    source: Source,
+    task: options.TaskOption,
+    pair: options.Pair = None,
+    columns: options.Columns = None,
+    encoding: options.Encoding = None,
+) -> None:
+    """Print every text, or tab-separated pair, one a line."""
+    from tx_tui.corpora.sources.reading import read
+    from tx_tui.corpora.summary import counted
+    from tx_tui.engine.config.settings import build_config
+    from tx_tui.tui.cli.bar import progress
+
+    changes = options.given(data=source, pair=pair, columns=columns, encoding=encoding)
+    with progress() as report:
+        records = read(build_config(task, None, changes).data, task_info(task).kind, report)
+    for record in records.all():
+        say(*[record] if isinstance(record, str) else record)
+    for what, count in records.dropped.items():
+        note(f"Dropped {counted(count, what)}.")
+
+
+@app.command()
+def preview(
+    source: Source,
+    task: options.TaskOption,
+    preset: options.Preset = None,
+    pair: options.Pair = None,
+    columns: options.Columns = None,
+    encoding: options.Encoding = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Prepare a corpus as training would, and sum it up."""
+    from tx_tui.corpora.prepare import prepare
+    from tx_tui.engine.config.settings import build_config, parse_assignments
+    from tx_tui.tui.cli.bar import progress
+
+    flags = options.given(data=source, pair=pair, columns=columns, encoding=encoding)
+    config = build_config(task, preset, parse_assignments(assignments or []) | flags)
+    with progress() as report:
+        corpus = prepare(config.data, task_info(task).kind, report)
+    for line in corpus.summary.lines():
+        say(line)

@@ -1,0 +1,63 @@
+"""`eval` and `export`."""
+
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Option
+
+from tx_tui.engine.api.defaults import BEAM
+from tx_tui.tui.cli import options
+from tx_tui.tui.cli.output import note, say, say_json, say_table
+
+if TYPE_CHECKING:
+    from tx_tui.engine import Model
+
+
+def _load_run(name: str, step: int | None) -> "Model":
+    """Not a pretrained model, which would be downloaded only to be refused."""
+    from tx_tui.engine import load
+    from tx_tui.engine.runs.collection import find_run
+
+    return load(find_run(name).path, step=step)
+
+
+def evaluate(
+    run: options.Run,
+    split: Annotated[
+        Literal["val", "test"], Option(metavar="val|test", help="The held-out text to score.")
+    ] = "val",
+    beam: options.Beam = BEAM,
+    step: options.Step = None,
+    as_json: options.Json = False,
+) -> None:
+    """Score a run on the whole of a held-out split."""
+    from tx_tui.engine.hosting.progress import score_phrase
+    from tx_tui.tui.cli.bar import progress
+
+    with progress() as report:
+        result = _load_run(run, step).evaluate(split, beam=beam, progress=report)
+    if as_json:
+        say_json(result)
+        return
+    say_table(
+        score_phrase(key, value).split() if isinstance(value, float) else [key, str(value)]
+        for key, value in result.items()
+    )
+
+
+def export(
+    run: options.Run,
+    folder: Annotated[str, Argument(metavar="DIR", help="A new or empty folder.")],
+    embeddings: Annotated[
+        bool,
+        Option("--embeddings", help="Write the word vectors instead, as word2vec text and TSV."),
+    ] = False,
+    step: options.Step = None,
+) -> None:
+    """Write a folder that stock transformers loads."""
+    from tx_tui.engine.export.destination import free_folder
+
+    free_folder(folder)  # before the seconds that loading takes
+    model = _load_run(run, step)
+    written = model.export_embeddings(folder) if embeddings else model.export(folder)
+    note(f"Exported step {model.step:,} of {model.name}.")
+    say(str(written))

@@ -1,0 +1,155 @@
+"""`train`, `resume`, `stop` and `settings`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.engine.training import ranks
+from tx_tui.tui.cli import options
+from tx_tui.tui.cli.output import note, say, say_table
+from tx_tui.tui.cli.screen import has_screen
+
+if TYPE_CHECKING:
+    from tx_tui.engine.runs.folder import RunFolder
+    from tx_tui.engine.runs.lease import Lease
+
+
+def train(
+    task: options.Task,
+    preset: options.Preset = None,
+    data: Annotated[
+        str | None,
+        Option(metavar="SOURCE", help=options.SOURCE_HELP, autocompletion=options.corpus_names),
+    ] = None,
+    pair: options.Pair = None,
+    columns: options.Columns = None,
+    encoding: options.Encoding = None,
+    name: Annotated[
+        str | None, Option("--name", metavar="NAME", help="The run's name.  [default: TASK-N]")
+    ] = None,
+    steps: Annotated[int | None, Option(metavar="N", help="Train for N steps.")] = None,
+    minutes: Annotated[float | None, Option(metavar="M", help="Train for about M minutes.")] = None,
+    seed: Annotated[int | None, Option(metavar="S", help="Fixes all randomness.")] = None,
+    device: options.Device = None,
+    nproc: options.Nproc = None,
+    config: Annotated[
+        Path | None, Option(metavar="FILE.toml", help="Read settings from a file.")
+    ] = None,
+    assignments: options.Assignments = None,
+    headless: options.Headless = False,
+    detach: options.Detach = False,
+    ascii_only: options.Ascii = False,
+) -> None:
+    """Start a run.
+
+    Options win over --set, --set over --config, and that over the preset.
+    """
+    from tx_tui.engine.config.settings import overlaid, parse_assignments, read_settings_file
+    from tx_tui.engine.hosting.foreground import claim_new
+
+    _check_host(headless, detach)
+    if steps is not None and minutes is not None:
+        raise UserError("--steps and --minutes both set the run's length. Give one of them.")
+    if minutes is not None and not minutes > 0:
+        raise UserError(f"--minutes can't be {minutes:g}. Give a number above 0.")
+    flags = options.given(data=data, pair=pair, columns=columns, encoding=encoding)
+    flags |= options.given(steps=steps, minutes=minutes, seed=seed, device=device, nproc=nproc)
+    from_file = read_settings_file(config) if config else {}
+    changes = overlaid(from_file, parse_assignments(assignments or []), flags)
+    run, lease = claim_new(task, preset, name, changes)
+    _host(run, lease, is_new=True, headless=headless, detach=detach, ascii_only=ascii_only)
+
+
+def resume(
+    run: options.Run,
+    steps: Annotated[
+        int | None, Option(metavar="N", help="End at step N; this extends a finished run.")
+    ] = None,
+    lr_factor: Annotated[
+        float, Option(metavar="F", help="Multiply the learning rate by F from here on.")
+    ] = 1.0,
+    device: options.Device = None,
+    nproc: options.Nproc = None,
+    headless: options.Headless = False,
+    detach: options.Detach = False,
+    ascii_only: options.Ascii = False,
+) -> None:
+    """Go on from a run's newest good checkpoint."""
+    from tx_tui.engine.hosting.foreground import claim_earlier
+
+    _check_host(headless, detach)
+    claimed = claim_earlier(run, steps=steps, lr_factor=lr_factor, device=device, nproc=nproc)
+    _host(*claimed, is_new=False, headless=headless, detach=detach, ascii_only=ascii_only)
+
+
+def stop(run: options.Run) -> None:
+    """Save a live run and stop it; returns once it has."""
+    from tx_tui.engine.hosting.launch import stop_run
+    from tx_tui.engine.hosting.progress import outcome
+    from tx_tui.engine.runs.collection import find_run
+
+    folder = find_run(run)
+    was_live = folder.is_live()
+    stop_run(folder)
+    status = folder.status()
+    if not was_live:
+        note(f"{folder.name} was not running.")
+    elif status.state in ("failed", "interrupted"):
+        raise UserError(f"{folder.name} ended before it could save. {status.cause}")
+    say(outcome(folder, status))
+
+
+def settings(
+    task: Annotated[str | None, Argument(metavar="TASK", help="Show this task's values.")] = None,
+    preset: options.Preset = None,
+) -> None:
+    """List the settings that --set and --config can change."""
+    from tx_tui.engine.config.presets import TASKS, preset_config
+    from tx_tui.engine.config.settings import flat_settings, known_settings
+
+    configs = [preset_config(name, preset or "quick") for name in ([task] if task else TASKS)]
+    values = list(map(flat_settings, configs))
+
+    def shown(value: object) -> str:
+        return f"{value:g}" if isinstance(value, float) else str(value).lower() or '""'
+
+    rows = (
+        [key, *(shown(each[key]) for each in values), setting.description]
+        for key, setting in known_settings().items()
+    )
+    say_table([["SETTING", *(config.task.upper() for config in configs), "MEANING"], *rows])
+
+
+def _check_host(headless: bool, detach: bool) -> None:
+    if headless and detach:
+        raise UserError("--headless trains here, and --detach elsewhere. Give one of them.")
+    if detach and ranks.under_torchrun():
+        raise UserError("A run can't detach from torchrun. Use --nproc N --detach without it.")
+
+
+def _host(
+    run: "RunFolder",
+    lease: "Lease",
+    *,
+    is_new: bool,
+    headless: bool,
+    detach: bool,
+    ascii_only: bool,
+) -> None:
+    if detach:
+        from tx_tui.engine.hosting.launch import spawn
+        from tx_tui.engine.hosting.progress import as_argument
+
+        spawn(run, lease)
+        note(f"Training in the background. Watch it: tx-tui open {as_argument(run)}")
+        say(run.name)
+    elif headless or ranks.under_torchrun() or not has_screen():
+        from tx_tui.tui.cli.headless import train_headless
+
+        raise Exit(train_headless(run, lease, is_new=is_new, ascii_only=ascii_only))
+    else:
+        from tx_tui.tui.app import run_app
+
+        run_app(train=(run, lease), ascii_only=ascii_only)

@@ -1,0 +1,1 @@
+"""What all screens share: keys, themes, phrases, and the runs that the app hosts."""

@@ -1,0 +1,38 @@
+"""The command palette: every key of the screen and of its widgets, by what it does."""
+
+from collections.abc import Iterator
+
+from textual.app import SystemCommand
+from textual.command import DiscoveryHit, Hit, Hits, Provider
+from textual.content import Content
+from textual.screen import Screen
+
+from tx_tui.tui.shell.keys import own_keys, shown_nodes
+from tx_tui.tui.shell.phrases import plain
+
+_KEY_WIDTH = 10
+
+
+def commands_of(screen: Screen[object]) -> Iterator[SystemCommand]:
+    """A command's help is its key. A screen can add others through `palette_commands`."""
+    keys = (key for node in shown_nodes(screen) for key in own_keys(node))
+    for meaning, key in {key.meaning: key for key in keys}.items():
+        if key.binding.action != "command_palette":
+            yield SystemCommand(meaning, key.label, key.press)
+    yield from getattr(screen, "palette_commands", list)()
+
+
+class KeyCommands(Provider):
+    async def discover(self) -> Hits:
+        for title, key, run, _ in commands_of(self.screen):
+            yield DiscoveryHit(_line(key, plain(title)), run, title)
+
+    async def search(self, query: str) -> Hits:
+        matcher = self.matcher(query)
+        for title, key, run, _ in commands_of(self.screen):
+            if score := matcher.match(title):
+                yield Hit(score, _line(key, matcher.highlight(title)), run, title)
+
+
+def _line(key: str, title: Content) -> Content:
+    return Content.assemble(plain(key.rjust(_KEY_WIDTH), "bold $accent"), "  ", title)

@@ -1,0 +1,1 @@
+"""From series to a grid of characters."""

@@ -1,0 +1,1 @@
+"""The lines round a run's charts."""

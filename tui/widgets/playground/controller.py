@@ -1,0 +1,162 @@
+"""Puts the visible view's questions to the models, and again as training goes on."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from tx_tui.corpora.printable import printable
+from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.queries import Query, Question, Refusal, Reply
+from tx_tui.engine.runs.status import Status
+from tx_tui.tui.widgets.playground.source import Pace, Source
+from tx_tui.tui.widgets.playground.views.base import Side, View
+
+# A quicker answer needs no word that it is on its way.
+PATIENCE_SECONDS = 0.5
+
+
+class Desk:
+    """Nothing here waits: while `waiting`, the owner calls `poll`."""
+
+    def __init__(self, target: RunFolder | str, view: View[Any], woken: Callable[[], None]) -> None:
+        self.sources = [Source(target)]
+        self.view = view
+        self.status: Status | None = None
+        self.replay_step: int | None = None
+        self.frozen = False
+        self._woken = woken
+        self._pace = Pace()
+        self._owed = False
+        self._latest: Reply | None = None
+
+    @property
+    def waiting(self) -> bool:
+        return any(source.waiting for source in self.sources)
+
+    def set_beside(self, target: RunFolder | str | None) -> None:
+        newcomers = [] if target is None else [Source(target)]
+        for source in self.sources[1:]:
+            source.asker.close()
+        self.sources[1:] = newcomers
+
+    def close(self) -> None:
+        for source in self.sources:
+            source.asker.close()
+
+    def ask(self) -> None:
+        """The view, its input, the checkpoint or the company has changed."""
+        view = self.view
+        view.sync()
+        names = [source.asker.name for source in self.sources[: 2 if view.COMPARES else 1]]
+        view.own.name = names[0]
+        if [side.name for side in view.sides] != names:
+            view.sides[1:] = [Side(name) for name in names[1:]]
+        self._pace.restart()
+        held = self._held()
+        self.frozen = held is not None
+        if held:
+            view.take(view.own, held)
+        for source, side in zip(self.sources, view.sides, strict=False):
+            if not (held and side is view.own):
+                self._ask_side(source, side)
+
+    def _held(self) -> Reply | None:
+        """A frozen answer serves every view of the same question. Another question thaws."""
+        latest = self._latest
+        if not (self.frozen and latest and latest.question.step == self.replay_step):
+            return None
+        return latest if latest.question.query == self.view.question(self.view.own) else None
+
+    def ask_own(self, slot: str, query: Query, receive: Callable[[Reply], None]) -> None:
+        self._send(self.sources[0], Question(slot, query, self.replay_step), receive)
+
+    def ask_aside(self) -> None:
+        if query := self.view.aside():
+            self.ask_own(f"{self.view.slot}-aside", query, self.view.take_aside)
+
+    def follow(self, status: Status) -> None:
+        before, self.status = self.status, status
+        self._pace.observe(status)
+        if before is None or self.replay_step is not None or self.frozen:
+            return
+        view = self.view
+        moved_on = view.FOLLOWS and status.state == "training" and status.step != view.own.step
+        if status.state != before.state:
+            self._ask_again(owed=True)
+        elif moved_on and self._pace.due(time.monotonic()):
+            self._ask_again(owed=False)
+
+    def poll(self) -> None:
+        for source in self.sources:
+            source.poll()
+
+    def delay(self, source: Source) -> str:
+        """What the view's question is waiting for, once that has taken a while."""
+        if (source.waited(self.view.slot) or 0) < PATIENCE_SECONDS:
+            return ""
+        activity = source.asker.activity
+        if activity is None:
+            preparing = self.status and self.status.state == "preparing"
+            return "Waiting for the corpus" if preparing and source.run else "Waiting for the model"
+        done = f" {activity.done / activity.total:.0%}" if activity.total else ""
+        return printable(activity.text) + done
+
+    def _send(self, source: Source, question: Question, receive: Callable[[Reply], None]) -> None:
+        source.ask(question, receive)
+        self._woken()
+
+    def _ask_again(self, owed: bool) -> None:
+        if self.sources[0].waited(self.view.slot) is not None:
+            self._owed |= owed
+            return
+        for source, side in zip(self.sources, self.view.sides, strict=False):
+            if side is self.view.own or (source.run and source.run.is_live()):
+                self._ask_side(source, side)
+
+    def _ask_side(self, source: Source, side: Side[Any]) -> None:
+        view, own = self.view, source is self.sources[0]
+        if own:
+            self._owed = False
+            self._pace.asked(time.monotonic())
+        question = Question(view.slot, view.question(side), self.replay_step if own else None)
+        self._send(source, question, partial(self._answered, view, side, view.subject()))
+
+    def _answered(self, view: View[Any], side: Side[Any], subject: object, reply: Reply) -> None:
+        if subject != view.subject():
+            return
+        if self.frozen and self.replay_step is None and side.answer and side.subject == subject:
+            return  # it was on its way when the answer on show was frozen
+        view.take(side, reply)
+        if view is self.view and side is view.own:
+            self._latest = reply
+            self._pace.answered(time.monotonic(), self.status or Status())
+            self.ask_aside()
+            if self._owed:
+                self._ask_again(owed=False)
+            else:
+                self._recall()
+
+    def _recall(self) -> None:
+        """Fill the history from kept checkpoints, one by one, unless that would slow training."""
+        view, run = self.view, self.sources[0].run
+        if not (run and view.REMEMBERS and view.own.answer):
+            return
+        if self.status.state in ("preparing", "training") if self.status else run.is_live():
+            return
+        for step in reversed([checkpoint.step for checkpoint in run.checkpoints()]):
+            query = view.recollection(step)
+            if query and (step, query) not in view.own.recalled:
+                receive = partial(self._recalled, view, view.subject())
+                self._send(self.sources[0], Question("history", query, step), receive)
+                return
+
+    def _recalled(self, view: View[Any], subject: object, reply: Reply) -> None:
+        step = reply.question.step
+        if step is None or not subject == view.subject() == view.own.subject:
+            return
+        view.own.recalled.add((step, reply.question.query))
+        if not isinstance(reply.answer, Refusal):
+            view.own.remember(step, reply.answer)
+            view.redraw()
+        self._recall()

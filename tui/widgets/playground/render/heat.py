@@ -1,0 +1,140 @@
+"""Heat maps: a large one with labels and numbers, and a thumbnail."""
+
+from collections.abc import Sequence
+
+import regex
+from rich.style import Style
+from rich.text import Text
+
+from tx_tui.tui.widgets.playground.render.cells import clip, label, picks, shown, widest, window
+from tx_tui.tui.widgets.playground.render.palette import BOLD, CURSOR, Ink
+
+Matrix = Sequence[Sequence[float]]
+
+
+def _cell(row: Sequence[float], column: int, size: int, numbered: bool, ink: Ink) -> Text:
+    weight = row[column]
+    if not ink.blends and weight >= 0.02:
+        return Text(ink.shade(weight) * size, ink.accent)
+    if weight < 0.095:
+        # A weight of exactly 0 is blank: the mask forbids it.
+        mark = ink.glyph("·", "'") if weight > 0 and numbered else ""
+        return Text(f"{mark:^{size}}", ink.tint(weight) + ink.faint)
+    # Two numbers that touch would read as one.
+    before, after = (row[at] if 0 <= at < len(row) else 0 for at in (column - 1, column + 1))
+    crowded = size < 3 and (before >= weight or after > weight)
+    mark = "•" if crowded else f"{min(99, weight * 100):.0f}"
+    return Text(f"{mark * numbered:^{size}}", ink.tint(weight))
+
+
+def _column_labels(
+    words: Sequence[str], size: int, depth: int, marked: int, ink: Ink
+) -> list[Text]:
+    """Across if they fit their columns, otherwise downwards and ending at the map."""
+    styles = [
+        ink.strong + BOLD if at == marked else ink.muted if at % 2 else Style()
+        for at in range(len(words))
+    ]
+    if depth == 1:
+        stacks = [[shown(word if len(word) < size else _bare(word))] for word in words]
+    else:
+        stacks = [_stack(word, depth) for word in words]
+    lines = []
+    for level in range(depth):
+        line = Text()
+        for stack, style in zip(stacks, styles, strict=True):
+            part = clip(Text(stack[level], style), size)
+            part.align("center", size)
+            line.append(part)
+        lines.append(line)
+    return lines
+
+
+def _stack(word: str, depth: int) -> list[str]:
+    letters = regex.findall(r"\X", shown(_bare(word)))[:depth]
+    return [" "] * (depth - len(letters)) + letters
+
+
+def _bare(word: str) -> str:
+    """`[MASK]` as `MASK` and `##que` as `que`: in a tight place such marks would cost letters."""
+    if len(word) > 2 and word[0] + word[-1] in ("[]", "<>"):
+        return word[1:-1]
+    return word.removeprefix("##") or word
+
+
+def draw_heat(
+    weights: Matrix,
+    rows: Sequence[str],
+    columns: Sequence[str],
+    cursor: int,
+    centre: int,
+    width: int,
+    height: int,
+    ink: Ink,
+) -> list[Text]:
+    """As much of the map as fits, around row `cursor` and column `centre`."""
+    margin = widest(rows, max(3, min(16, width // 5))) + 1
+    room = max(2, width - margin)
+    size = max(2, min(8, room // len(columns)))
+    longest = widest(list(map(_bare, columns)), 12)
+    typical = sorted(Text(shown(word)).cell_len for word in columns)[len(columns) * 2 // 3]
+    across = longest < size or typical < size - (size > 3)
+    depth = 1 if across else min(longest, max(min(3, height // 3), min(8, height - len(rows))))
+    tall = max(1, min(size // 2, (height - depth) // len(rows)))
+    if not across:
+        size = min(size, 2 * tall + 2)
+    seen_rows = window(len(rows), (height - depth) // tall, cursor)
+    seen = window(len(columns), room // size, centre)
+
+    strongest = max(range(len(columns)), key=weights[cursor].__getitem__) - seen.start
+    labels = _column_labels(columns[seen.start : seen.stop], size, max(1, depth), strongest, ink)
+    beyond = (
+        (seen.start > 0, "←", "<"),
+        (seen_rows.start > 0, "↑", "^"),
+        (seen_rows.stop < len(rows), "↓", "v"),
+        (seen.stop < len(columns), "→", ">"),
+    )
+    more = "".join(ink.glyph(fancy, plain) for hidden, fancy, plain in beyond if hidden)
+    lines = [
+        Text.assemble(label(more if line is labels[-1] else "", margin, ink.warning), line)
+        for line in labels
+    ]
+    for row in seen_rows:
+        style = picks(row) + (CURSOR + ink.strong if row == cursor else None)
+        for level in range(tall):
+            middle = level == (tall - 1) // 2
+            name = clip(Text(shown(rows[row]) if middle else "", style), margin - 1)
+            cells = (_cell(weights[row], column, size, middle, ink) for column in seen)
+            lines.append(Text.assemble(" " * (margin - 1 - name.cell_len), name, " ", *cells))
+    return [clip(line, width) for line in lines]
+
+
+def _shrink(weights: Matrix, height: int, width: int) -> list[list[float]]:
+    """Each part keeps its largest weight, so that a thin diagonal stays bright."""
+
+    def parts(total: int, count: int) -> list[slice]:
+        edges = [part * total // count for part in range(count + 1)]
+        return [slice(edges[at], max(edges[at] + 1, edges[at + 1])) for at in range(count)]
+
+    spans = parts(len(weights[0]), width)
+    return [
+        [max(max(row[span]) for row in weights[band]) for span in spans]
+        for band in parts(len(weights), height)
+    ]
+
+
+def draw_thumbnail(weights: Matrix, width: int, height: int, ink: Ink) -> list[Text]:
+    if not ink.blends:
+        empty = (ink.glyph("·", "'"), ink.faint)
+        return [
+            Text.assemble(*((ink.shade(w), ink.accent) if w >= 0.1 else empty for w in row))
+            for row in _shrink(weights, height, width)
+        ]
+    colours = [
+        [ink.tint(0.02 + 0.98 * weight).bgcolor for weight in row]
+        for row in _shrink(weights, 2 * height, width)
+    ]
+    return [
+        Text.assemble(*(("▀", Style.from_color(a, b)) for a, b in zip(up, down, strict=True)))
+        for up, down in zip(colours[::2], colours[1::2], strict=True)
+    ]

@@ -1,0 +1,152 @@
+"""What all views share: a question, each model's answer to it, and its earlier answers."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import ClassVar, Generic, TypeVar, cast
+
+from rich.text import Text
+from textual.binding import Binding
+from textual.message import Message
+
+from tx_tui.engine.runs.queries import Answer, Query, Refusal, Reply
+from tx_tui.tui.widgets.playground.field import Pin, Topic
+from tx_tui.tui.widgets.playground.render.cells import prose, side_by_side
+from tx_tui.tui.widgets.playground.render.line_view import Sheet
+from tx_tui.tui.widgets.playground.render.palette import Ink
+
+A = TypeVar("A", bound=Answer)
+
+MAX_PAST = 240
+COLUMN_WIDTH = 32
+
+
+def key(keys: str, action: str, description: str, tooltip: str) -> Binding:
+    """The footer has no room for these; the playground shows them on its own last line."""
+    return Binding(keys, action, description, show=False, tooltip=tooltip)
+
+
+@dataclass
+class Side(Generic[A]):
+    """One model's part of a view."""
+
+    name: str
+    answer: A | None = None
+    step: int | None = None
+    note: str = ""
+    """Stands in for the answer: what is awaited, or why there is none."""
+    refused: bool = False
+    subject: Hashable = None
+    past: dict[int, A] = field(default_factory=dict)
+    """Answers on the same subject, by step."""
+    recalled: set[tuple[int, Query]] = field(default_factory=set)
+
+    def remember(self, step: int, answer: A) -> None:
+        if len(self.past) >= MAX_PAST:
+            self.past = {kept: self.past[kept] for kept in sorted(self.past)[::2]}
+        self.past[step] = answer
+
+
+class View(Sheet, Generic[A]):
+    TITLE: ClassVar[str]
+    CAPTIONS: ClassVar[tuple[str, ...]]
+    """What the view shows, in one line: the longest wording first."""
+    KEYS: ClassVar[tuple[tuple[str, str], ...]] = ()
+    FOLLOWS: ClassVar[bool] = True
+    COMPARES: ClassVar[bool] = True
+    REMEMBERS: ClassVar[bool] = False
+
+    class Changed(Message):
+        """The view has a new question."""
+
+    class ChoiceMade(Message):
+        """The view has a new `aside`."""
+
+    def __init__(self, topic: Topic | None = None) -> None:
+        super().__init__()
+        self.topic = topic
+        self.pin = Pin("")
+        self.sides: list[Side[A]] = [Side("")]
+
+    @property
+    def own(self) -> Side[A]:
+        return self.sides[0]
+
+    @property
+    def slot(self) -> str:
+        return type(self).__name__.lower()
+
+    def sync(self) -> None:
+        """Take up the topic's input, which another view may have changed."""
+        if self.topic and self.topic.pin != self.pin:
+            self.pin = self.topic.pin
+            self.start_over()
+            if self.scroll_y:
+                self.scroll_home(animate=False)
+
+    def start_over(self) -> None:
+        """The input is new."""
+
+    def question(self, side: Side[A]) -> Query:
+        raise NotImplementedError
+
+    def subject(self) -> Hashable:
+        """Answers belong to one history while this stays the same."""
+        return self.pin
+
+    def keys(self) -> tuple[tuple[str, str], ...]:
+        return self.KEYS
+
+    def setting(self) -> str:
+        """A choice made with the view's keys, in a few words."""
+        return ""
+
+    def recollection(self, step: int) -> Query | None:
+        """What to ask the checkpoint at `step`, if the history lacks its answer."""
+        return None if step in self.own.past else self.question(self.own)
+
+    def aside(self) -> Query | None:
+        """A second, smaller question, answered to `take_aside`."""
+        return None
+
+    def take_aside(self, reply: Reply) -> None:
+        raise NotImplementedError
+
+    def take(self, side: Side[A], reply: Reply) -> None:
+        if side.subject != self.subject():
+            side.subject, side.past, side.recalled = self.subject(), {}, set()
+        side.step, side.refused = reply.step, isinstance(reply.answer, Refusal)
+        if isinstance(reply.answer, Refusal):
+            side.answer, side.note = None, reply.answer.reason
+        else:
+            side.answer = cast(A, reply.answer)
+            if self.REMEMBERS and reply.step is not None:
+                side.remember(reply.step, side.answer)
+            self.answered(side, side.answer)
+        self.redraw()
+
+    def answered(self, side: Side[A], answer: A) -> None:
+        """A new answer is about to be drawn."""
+
+    def draw(self, side: Side[A], answer: A, width: int, height: int, ink: Ink) -> list[Text]:
+        raise NotImplementedError
+
+    def draw_body(self, width: int, height: int, ink: Ink) -> list[Text]:
+        if len(self.sides) == 1:
+            return self._draw_side(self.own, width, height, ink)
+        in_columns = width >= 2 * COLUMN_WIDTH + 3
+        width, height = ((width - 3) // 2, height) if in_columns else (width, height // 2)
+        blocks = []
+        for side in self.sides:
+            stamp = "" if side.step is None else f"{ink.dot}step {side.step:,}"
+            lines = self._draw_side(side, width, max(1, height - 1), ink)
+            blocks.append([ink.rule(side.name + stamp, width), *lines])
+        if in_columns:
+            return side_by_side(blocks, width, Text("   "))
+        return [line for block in blocks for line in block]
+
+    def _draw_side(self, side: Side[A], width: int, height: int, ink: Ink) -> list[Text]:
+        if side.answer is not None:
+            return self.draw(side, side.answer, width, height, ink)
+        if side.refused:
+            return prose(side.note, width, ink.warning, Text("! ", ink.warning))
+        return prose(side.note, width, ink.muted)

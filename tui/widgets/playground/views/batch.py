@@ -1,0 +1,114 @@
+"""What is the model given in one step of training, and what must it answer?"""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from rich.text import Text
+from textual.binding import BindingType
+
+from tx_tui.engine.runs.queries import MaskedBatch, PairBatch, Query, ShowBatch
+from tx_tui.tui.widgets.playground.render import batch_rows
+from tx_tui.tui.widgets.playground.render.palette import Ink
+from tx_tui.tui.widgets.playground.views.base import Side, View, key
+
+Batch = MaskedBatch | PairBatch
+ROWS = 12
+
+
+@dataclass
+class RowChoice:
+    """How far the user has moved from the row that a batch opens on."""
+
+    offset: int = 0
+
+
+def _opening_row(batch: Batch) -> int:
+    """The longest row with padding: it has every part of the lesson."""
+    if isinstance(batch, MaskedBatch):
+        padding = [sum(token.fate == "padding" for token in row) for row in batch.rows]
+    else:
+        padding = [(row.source + row.target).count(batch_rows.PAD) for row in batch.rows]
+    return padding.index(min(filter(None, padding), default=0))
+
+
+class _BatchView(View[Batch]):
+    COMPARES = False
+    KEYS = (("←→", "row"), ("f", "freeze"))
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("left", "row(-1)", "Previous row", "Start at the batch's previous row"),
+        key("right", "row(1)", "Next row", "Start at the batch's next row"),
+    ]
+
+    def __init__(self, choice: RowChoice) -> None:
+        super().__init__()
+        self.choice = choice
+
+    def question(self, side: Side[Batch]) -> Query:
+        return ShowBatch(ROWS)
+
+    def action_row(self, by: int) -> None:
+        self.choice.offset += by
+        self.scroll_home(animate=False)
+        self.redraw()
+
+    def draw_row(self, batch: Batch, row: int, width: int, ink: Ink) -> list[Text]:
+        raise NotImplementedError
+
+    def draw_head(self, width: int, height: int, ink: Ink) -> list[Text]:
+        return batch_rows.summary(self.own.answer, width, ink) if self.own.answer else []
+
+    def draw(
+        self, side: Side[Batch], answer: Batch, width: int, height: int, ink: Ink
+    ) -> list[Text]:
+        total = (answer.shape if isinstance(answer, MaskedBatch) else answer.source_shape)[0]
+        lines: list[Text] = []
+        count, first = len(answer.rows), _opening_row(answer) + self.choice.offset
+        for row in (at % count for at in range(first, first + count)):
+            lines.append(ink.rule(f"row {answer.places[row] + 1} of {total}", width))
+            lines += self.draw_row(answer, row, width, ink)
+        return lines
+
+
+class BatchWordsView(_BatchView):
+    TITLE = "Words"
+    CAPTIONS = (
+        "This step's batch: what the model reads, with the answers below",
+        "This step's batch; the answers are below",
+        "This step's batch, answers below",
+    )
+    HELP = """\
+Batch. The very rows that this step trained on.
+
+A masked language model gets windows of text, some cut short by padding. Some positions are chosen,
+and only those count in the loss. About 80% of them become a mask (M), 10% a random word (R), and
+10% are kept (K), so the model can never trust a word. The answer is below.
+
+A translator's decoder reads the target shifted by one, and must write the token below.
+
+Left and Right go through the rows. f freezes the batch while training goes on.
+"""
+
+    def draw_row(self, batch: Batch, row: int, width: int, ink: Ink) -> list[Text]:
+        if isinstance(batch, MaskedBatch):
+            return batch_rows.masked_words(batch.rows[row], width, ink)
+        return batch_rows.pair_words(batch.rows[row], width, ink)
+
+
+class BatchMasksView(_BatchView):
+    TITLE = "Masks"
+    CAPTIONS = (
+        "Which positions may be looked at (1), and which count in the loss",
+        "What may be seen, and what is scored",
+    )
+    HELP = """\
+Masks. One character a position. In the attention mask, 0 is padding: no token may look at it. The
+loss line marks the positions that are scored.
+
+A decoder also has a causal mask: each row may look only at itself and at what came before, or it
+could read the answer. Left and Right go through the rows; f freezes the batch.
+"""
+
+    def draw_row(self, batch: Batch, row: int, width: int, ink: Ink) -> list[Text]:
+        if isinstance(batch, MaskedBatch):
+            return batch_rows.masked_masks(batch.rows[row], width, ink)
+        return batch_rows.pair_masks(batch.rows[row], width, ink)

@@ -1,0 +1,161 @@
+"""Which words does the model put in a gap?"""
+
+from collections.abc import Hashable
+from typing import ClassVar
+
+from rich.style import Style
+from rich.text import Text
+from textual.binding import BindingType
+
+from tx_tui.corpora.tokenization.words import MASK_WORD
+from tx_tui.engine.runs.queries import Filled, FillMask, Query
+from tx_tui.tui.widgets.playground.field import Topic
+from tx_tui.tui.widgets.playground.render.cells import (
+    break_rows,
+    clip,
+    picks,
+    prose,
+    shown,
+    side_by_side,
+    window,
+)
+from tx_tui.tui.widgets.playground.render.guesses import draw_guesses, probability
+from tx_tui.tui.widgets.playground.render.palette import ANCHOR, BOLD, CURSOR, Ink
+from tx_tui.tui.widgets.playground.views.base import Side, View, key
+from tx_tui.tui.widgets.playground.views.sentence import Sentence
+
+TOP = 10
+MAX_TRACKED = 40
+BLOCK_WIDTH = 50
+
+
+class FillMaskView(View[Filled]):
+    TITLE = "Guesses"
+    CAPTIONS = (
+        "Guesses for each hidden word; for a run, also over its training",
+        "The model's guesses for each hidden word",
+        "Guesses for each hidden word",
+    )
+    KEYS = (("←→", "move mask"), ("w", "keep"))
+    REMEMBERS = True
+    HELP = """\
+Fill-mask. Write [MASK] for each word to hide. A bar is a guess's probability; the small chart
+beside it is that probability over training, scaled to its own peak. A tick marks the true word,
+when it is known.
+
+Left and Right move a cursor that hides the word under it. w keeps that word hidden, so that you
+can hide several. An underlined word is not in the training text.
+"""
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("left", "move(-1)", "Mask previous word", "Hide the word before the cursor instead"),
+        key("right", "move(1)", "Mask next word", "Hide the word after the cursor instead"),
+        key("w", "keep", "Keep hidden", "Keep this word hidden when the cursor moves on, or not"),
+    ]
+
+    def __init__(self, topic: Topic) -> None:
+        super().__init__(topic)
+        self.sentence = Sentence(self.pin)
+        self._seen: dict[bool, list[str]] = {}
+        self._hidden: dict[bool, list[tuple[int, str | None]]] = {}
+
+    def start_over(self) -> None:
+        self.sentence = Sentence(self.pin)
+
+    def subject(self) -> Hashable:
+        return self.sentence.text()
+
+    def _truths(self) -> list[tuple[int, str | None]]:
+        return [(index, self.sentence.words[index].text) for index in self.sentence.hidden]
+
+    def question(self, side: Side[Filled]) -> Query:
+        truths = [truth for _, truth in self._truths() if truth]
+        seen = self._seen.get(side is self.own, []) if side.subject == self.subject() else []
+        track = tuple(dict.fromkeys([*truths, *seen[:MAX_TRACKED]]))
+        return FillMask(self.sentence.text(), TOP, track)
+
+    def recollection(self, step: int) -> Query | None:
+        then, now = self.own.past.get(step), self.own.answer
+        complete = (
+            then is not None
+            and now is not None
+            and all(
+                probability(then, mask, candidate.token) is not None
+                for mask, candidates in enumerate(now.masks)
+                for candidate in candidates
+            )
+        )
+        return None if complete else self.question(self.own)
+
+    def answered(self, side: Side[Filled], answer: Filled) -> None:
+        # Kept with the answer: by the time of the next drawing the cursor may be elsewhere.
+        self._hidden[side is self.own] = self._truths()
+        earlier = self._seen.get(side is self.own, []) if len(side.past) > 1 else []
+        by_rank = [found.token for rank in zip(*answer.masks, strict=False) for found in rank]
+        self._seen[side is self.own] = list(dict.fromkeys([*by_rank, *earlier]))[:MAX_TRACKED]
+
+    def action_move(self, by: int) -> None:
+        self.pick(self.sentence.cursor + by)
+
+    def action_keep(self) -> None:
+        self.sentence.toggle()
+        self.redraw()
+
+    def pick(self, index: int) -> None:
+        self.sentence.move_to(index)
+        self.redraw(to_cursor=True)
+        self.post_message(self.Changed())
+
+    def draw_head(self, width: int, height: int, ink: Ink) -> list[Text]:
+        sentence, hidden = self.sentence, self.sentence.hidden
+        unknown = {e.word.lower() for e in self.own.answer.unknown} if self.own.answer else set()
+        words = []
+        for index, word in enumerate(sentence.words):
+            text, style = shown(word.text or ""), Style()
+            if index in hidden:
+                text = f"[MASK {hidden.index(index) + 1}]" if len(hidden) > 1 else MASK_WORD
+                style = ink.strong + (CURSOR if index == sentence.cursor else BOLD)
+            elif text.lower() in unknown:
+                style = ink.warning + Style(underline=True)
+            words.append((" " * word.spaced, text, style))
+        sizes = [Text(space + text).cell_len for space, text, _ in words]
+        rows = break_rows(sizes, width, gap=0)
+        at = next((number for number, row in enumerate(rows) if sentence.cursor in row), 0)
+        lines = []
+        for number in window(len(rows), max(2, height // 4), at):
+            line = Text()
+            for index in rows[number]:
+                space, text, style = words[index]
+                line.append(space if line else "").append(text, style + picks(index))
+            lines.append(clip(line, width))
+        return [*lines, Text()] if height > 10 and len(self.sides) == 1 else lines
+
+    def draw(
+        self, side: Side[Filled], answer: Filled, width: int, height: int, ink: Ink
+    ) -> list[Text]:
+        if not answer.masks:
+            return prose("Type a sentence, with [MASK] for each word to hide.", width, ink.muted)
+        notes = ink.unknown_words(answer.unknown, width, limit=max(1, height // 8))
+        hidden = self._hidden[side is self.own][: len(answer.masks)]
+        columns = max(1, min(len(hidden), (width + 3) // (BLOCK_WIDTH + 3)))
+        column_width = min(100, (width + 3) // columns - 3)
+        tiers = max(1, -(-len(hidden) // columns))
+        rows = max(3, (height - len(notes)) // tiers - 1)
+        blocks = []
+        for mask, (index, truth) in enumerate(hidden):
+            name = f"MASK {mask + 1}" if len(hidden) > 1 else "MASK"
+            title = Text.assemble((name, ink.strong + BOLD))
+            if truth is not None:
+                title.append(" was ", ink.muted).append(shown(truth), ink.good)
+            if truth is not None and index in self.sentence.kept:
+                title.append(" (kept)", ink.muted)
+            block = draw_guesses(
+                answer, mask, truth, side.past, side.step, title, column_width, rows, ink
+            )
+            if index == self.sentence.cursor:
+                for line in block:
+                    line.stylize(ANCHOR)
+            blocks.append(block)
+        lines = []
+        for start in range(0, len(blocks), columns):
+            lines += side_by_side(blocks[start : start + columns], column_width, Text("   "))
+        return lines + notes

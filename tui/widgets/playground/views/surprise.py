@@ -1,0 +1,128 @@
+"""Which words of a sentence does the model not see coming?"""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from rich.text import Text
+from textual.binding import BindingType
+
+from tx_tui.engine.runs.queries import Query, Surprise, Surprises, WordSurprise
+from tx_tui.tui.widgets.playground.render.cells import (
+    clip,
+    flow,
+    interlinear,
+    label,
+    percent,
+    picks,
+    prose,
+    shown,
+    widest,
+)
+from tx_tui.tui.widgets.playground.render.palette import ANCHOR, BOLD, CURSOR, Ink
+from tx_tui.tui.widgets.playground.views.base import Side, View, key
+from tx_tui.tui.widgets.playground.views.sentence import Sentence
+
+# One chance in 65,000: less likely than a blind guess from any of our vocabularies.
+FULL_BITS = 16
+
+
+def draw_surprises(
+    answer: Surprises, cursor: int | None, width: int, height: int, ink: Ink
+) -> list[Text]:
+    if not answer.words:
+        return prose("Type a sentence: each of its words is hidden in turn.", width, ink.muted)
+    pairs = []
+    for index, word in enumerate(answer.words):
+        share = word.bits / FULL_BITS
+        here = CURSOR + ANCHOR if index == cursor else None
+        style = (here or ink.tint(share**3 * 0.6, ink.ember)) + picks(index)
+        text = clip(Text(shown(word.word), style), width)
+        bits = Text(
+            f"{'~' * bool(word.ending)}{word.bits:.0f}", ink.muted + ANCHOR if here else ink.muted
+        )
+        bits.append(ink.bar(share, max(0, text.cell_len - len(bits)), ink.warning))
+        pairs.append((text, bits))
+    lines = interlinear(pairs, width)
+    mean = sum(word.bits for word in answer.words) / len(answer.words)
+    lines.append(clip(Text(f"{mean:.1f} bits a word on average", ink.muted), width))
+    lines += ink.unknown_words(answer.unknown, width, limit=max(1, height // 8))
+    room = height - len(lines) - 2
+    if room >= 2:
+        lines += [Text(), ink.rule("Most surprising, and what it expected", width)]
+        lines += _ranking(answer.words, width, room, ink)
+    return lines
+
+
+def _ranking(words: Sequence[WordSurprise], width: int, rows: int, ink: Ink) -> list[Text]:
+    ranked = sorted(enumerate(words), key=lambda entry: -entry[1].bits)[:rows]
+    name_width = widest([word.word for _, word in ranked], width // 3)
+    guess_width = widest([word.expected for _, word in ranked], width // 4)
+    bar_width = max(0, min(40, width - name_width - guess_width - 7))
+    return [
+        clip(
+            Text.assemble(
+                label(word.word, name_width, picks(index)),
+                f" {word.bits:4.1f} ",
+                ink.bar(word.bits / FULL_BITS, bar_width, ink.warning),
+                " ",
+                label(word.expected, guess_width, ink.muted),
+            ),
+            width,
+        )
+        for index, word in ranked
+    ]
+
+
+class SurpriseView(View[Surprises]):
+    TITLE = "Surprise"
+    CAPTIONS = (
+        "Each word hidden in turn: how surprised the model is, in bits",
+        "How unexpected each word is, in bits",
+    )
+    KEYS = (("←→", "word"),)
+    HELP = """\
+Surprise. Each word is hidden in turn, and the model is asked for it. The number under a word is
+-log2 of the probability it got: 1 bit is an even chance, 10 bits one in a thousand. The training
+loss is the mean of such numbers, in units of 1.44 bits.
+
+A run guesses only the ending of a word that is in several pieces; its number has a ~.
+
+Left and Right choose a word, to see what the model expected in its place.
+"""
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("left", "move(-1)", "Previous word", "See what was expected for the word before"),
+        key("right", "move(1)", "Next word", "See what was expected for the word after"),
+    ]
+
+    cursor = 0
+
+    def start_over(self) -> None:
+        self.cursor = 0
+
+    def question(self, side: Side[Surprises]) -> Query:
+        return Surprise(Sentence(self.pin).text(masked=False))
+
+    def action_move(self, by: int) -> None:
+        self.pick(self.cursor + by)
+
+    def pick(self, index: int) -> None:
+        if self.own.answer and self.own.answer.words:
+            self.cursor = index % len(self.own.answer.words)
+            self.redraw(to_cursor=True)
+
+    def draw_head(self, width: int, height: int, ink: Ink) -> list[Text]:
+        if not self.own.answer or self.cursor >= len(self.own.answer.words):
+            return []
+        word = self.own.answer.words[self.cursor]
+        parts = [
+            Text(shown(word.word), BOLD),
+            *([Text(f"(its ending {shown(word.ending)})", ink.muted)] if word.ending else []),
+            Text(f"got {percent(2**-word.bits)};", ink.muted),
+            Text.assemble(("expected ", ink.muted), (shown(word.expected), BOLD)),
+        ]
+        return [*flow(parts, width), Text()][:2]
+
+    def draw(
+        self, side: Side[Surprises], answer: Surprises, width: int, height: int, ink: Ink
+    ) -> list[Text]:
+        return draw_surprises(answer, self.cursor if side is self.own else None, width, height, ink)

@@ -1,0 +1,57 @@
+"""Every setting of the run that is about to start, with its value and meaning."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from textual.binding import Binding, BindingType
+from textual.message import Message
+
+from tx_tui.engine.config.presets import preset_config
+from tx_tui.engine.config.schema import RunConfig
+from tx_tui.engine.config.settings import flat_settings, known_settings
+from tx_tui.tui.shell.phrases import muted, plain
+from tx_tui.tui.widgets.rows import Row, Rows
+from tx_tui.tui.widgets.start.draft import setting_text
+
+_VALUE_WIDTH = 10
+
+
+class AllSettings(Rows):
+    HELP = """
+    Every setting of the run that Enter would start. A star marks those that differ from the
+    preset. The command line takes the same keys after --set.
+    """
+    ALLOW_MAXIMIZE = True
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "select", "change", tooltip="Change this setting"),
+        Binding("escape", "screen.focus_lessons", "back", tooltip="Leave the settings"),
+    ]
+
+    @dataclass
+    class Picked(Message):
+        key: str
+        value: str
+
+    def __init__(self) -> None:
+        super().__init__(stretch=2)
+        self.border_title = "All settings"
+        self._values: dict[str, str] = {}
+
+    def describe(self, config: RunConfig) -> None:
+        values = flat_settings(config)
+        defaults = flat_settings(preset_config(config.task, config.preset, config.data.source))
+        self._values = {key: setting_text(values[key]) for key in known_settings()}
+        rows = {}
+        for key, setting in known_settings().items():
+            text = f"{values[key]:g}" if isinstance(values[key], float) else self._values[key]
+            value = (
+                plain(text) if values[key] == defaults[key] else plain(f"{text}*", "bold $accent")
+            )
+            value = value.truncate(_VALUE_WIDTH, ellipsis=True)
+            rows[key] = Row([plain(key), value, muted(setting.description)])
+        self.show(rows)
+
+    def on_option_list_option_selected(self, event: Rows.OptionSelected) -> None:
+        event.stop()
+        if self.chosen:
+            self.post_message(self.Picked(self.chosen, self._values[self.chosen]))

@@ -1,0 +1,103 @@
+"""The lessons, each with what it teaches, its data and the time it takes on this machine."""
+
+from typing import ClassVar
+
+from rich.filesize import decimal
+from textual import work
+from textual.binding import Binding, BindingType
+from textual.content import Content
+from textual.reactive import var
+
+from tx_tui.corpora.sources.catalog import CATALOG, is_cached
+from tx_tui.engine.config.presets import preset_config
+from tx_tui.engine.config.schema import RunConfig
+from tx_tui.tui.shell.background import in_background
+from tx_tui.tui.shell.phrases import muted, plain, rough_time
+from tx_tui.tui.widgets.rows import Row, Rows
+from tx_tui.tui.widgets.start.lessons import LESSONS, Lesson
+
+_TALL_SCREEN = 34
+
+
+def time_needed(config: RunConfig) -> str:
+    """Empty if it can't be told. The first call measures the processor, which takes a moment."""
+    from tx_tui.engine.config.estimate import estimate_seconds
+
+    seconds = estimate_seconds(config)
+    return "" if seconds is None else f"about {rough_time(seconds)}"
+
+
+def may_use_gpu(device: str = "auto") -> bool:
+    """Then a time that was estimated for the processor has to say so. The driver can be slow."""
+    from tx_tui.engine.config.system import has_gpu
+
+    return has_gpu() if device == "auto" else device != "cpu"
+
+
+class LessonList(Rows):
+    HELP = """
+    Choose what the model should learn, and press Enter to train it. Copy is the quickest way to
+    see everything work.
+
+    The time is estimated from this machine's processor, for the preset that is chosen. It leaves
+    out the download and the first tokenizing.
+    """
+    ALLOW_MAXIMIZE = False
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "screen.start", "start", tooltip="Start training"),
+        Binding("left", "screen.next_preset(-1)", show=False),
+        Binding(
+            "right", "screen.next_preset(1)", "preset", key_display="←→", tooltip="Next preset"
+        ),
+    ]
+
+    preset = var("quick")
+
+    def __init__(self) -> None:
+        super().__init__(stretch=1, right={2, 3})
+        self.border_title = "Learn"
+        self._times: dict[Lesson, str] = {}
+
+    @property
+    def lesson(self) -> Lesson:
+        return LESSONS[self.highlighted or 0]
+
+    def watch_preset(self) -> None:
+        self._times = {}
+        self.update_rows()
+        self.call_after_refresh(self._estimate)
+
+    def on_resize(self) -> None:
+        self.update_rows()
+
+    def update_rows(self) -> None:
+        self.show({lesson.title: self._row(lesson) for lesson in LESSONS})
+
+    @work(exclusive=True)
+    async def _estimate(self) -> None:
+        configs = {lesson: self._config(lesson) for lesson in LESSONS if not lesson.brings}
+        self._times = await in_background(
+            lambda: {lesson: time_needed(config) for lesson, config in configs.items()}
+        )
+        self.update_rows()
+        if await in_background(may_use_gpu):
+            self.border_subtitle = "times are for the CPU, not your GPU"
+
+    def _config(self, lesson: Lesson) -> RunConfig:
+        return preset_config(lesson.task, self.preset, lesson.source)
+
+    def _row(self, lesson: Lesson) -> Row:
+        if lesson.brings:
+            data, about = "", lesson.brings[0].upper() + lesson.brings[1:]
+        else:
+            entry = CATALOG[self._config(lesson).data.source]
+            where = "cached" if is_cached(entry.name) else "to get"
+            data = (
+                "generated"
+                if entry.generated
+                else f"{decimal(entry.size_bytes, precision=0)} {where}"
+            )
+            about = entry.description
+        time = Content(self._times.get(lesson, "").rjust(11))
+        cells = [plain(lesson.title, "bold"), plain(lesson.teaches), muted(data), time]
+        return Row(cells, muted(about) if self.app.size.height >= _TALL_SCREEN else None)

@@ -1,0 +1,200 @@
+"""Earlier and live runs: open, filter, compare, resume, repeat, rename and delete."""
+
+import time
+from dataclasses import dataclass
+from typing import ClassVar
+
+from rich.filesize import decimal
+from textual import getters, work
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.message import Message
+from textual.widgets import Input, Static
+
+from tx_tui.engine.config.schema import RunConfig
+from tx_tui.engine.runs.collection import delete_run, rename_run
+from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.tui.app import TxTuiApp
+from tx_tui.tui.screens.dialogs import Choice, Choose, Prompt
+from tx_tui.tui.screens.resume import offer_resume
+from tx_tui.tui.shell.background import in_background
+from tx_tui.tui.shell.phrases import age, muted, plain, state_label
+from tx_tui.tui.widgets.rows import Row, Rows
+from tx_tui.tui.widgets.start.run_listing import Listed, RunListing
+
+_POLL_SECONDS = 2
+
+
+class _Filter(Input):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter,down", "submit", "keep", tooltip="Keep the filter"),
+        Binding("escape", "drop", "clear", tooltip="Clear the filter"),
+    ]
+
+    async def action_drop(self) -> None:
+        self.clear()
+        await self.action_submit()
+
+
+class RunBrowser(Vertical):
+    HELP = """
+    Your runs, newest first, with the score of each one's best checkpoint. A run that is training
+    can be opened and controlled from here, wherever it was started.
+
+    Mark several runs with Space, and Enter overlays their charts.
+    """
+    ALLOW_MAXIMIZE = True
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "open", "open", priority=True, tooltip="Open the run or the marked runs"),
+        Binding("space", "mark", "mark", tooltip="Mark the run, to compare it with others"),
+        Binding("r", "resume", "resume", tooltip="Resume the run, or train it for longer"),
+        Binding("c", "repeat", "again", tooltip="Start again from the run's settings"),
+        Binding("n", "rename", "rename", tooltip="Rename the run"),
+        Binding("x,delete", "delete", "delete", tooltip="Delete the run"),
+        Binding("escape", "leave", "back", tooltip="Leave the runs"),
+    ]
+    app = getters.app(TxTuiApp)
+
+    @dataclass
+    class Repeated(Message):
+        config: RunConfig
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._listing = RunListing()
+        self._runs: dict[str, Listed] = {}
+        self._marked: set[str] = set()
+        self._filter = _Filter(placeholder="name, state, task or data", compact=True)
+        self._rows = Rows(right={3, 4, 5})
+        self._empty = Static(muted("Your runs will be listed here."))
+        self.border_title = "Runs"
+
+    def compose(self) -> ComposeResult:
+        self._filter.display = self._rows.display = False
+        yield from (self._filter, self._rows, self._empty)
+
+    def on_mount(self) -> None:
+        self.reload()
+        self.set_interval(_POLL_SECONDS, self._poll)
+
+    def _poll(self) -> None:
+        if self.screen.is_current:
+            self.reload()
+
+    @work(exclusive=True)
+    async def reload(self, choose: str | None = None) -> None:
+        self._runs = {entry.run.name: entry for entry in await in_background(self._listing.read)}
+        self._marked &= self._runs.keys()
+        self._show()
+        if choose and choose in (option.id for option in self._rows.options):
+            self._rows.choose(choose)
+
+    def _show(self) -> None:
+        words = self._filter.value.casefold().split()
+        rows = {name: self._row(run) for name, run in self._runs.items() if run.matches(words)}
+        self._rows.show(rows)
+        if self._rows.display != bool(self._runs):
+            self._rows.display, self._empty.display = bool(self._runs), not self._runs
+            self.refresh_bindings()
+        count = f"{len(rows)} of {len(self._runs)}" if words else len(rows) or ""
+        if self.border_title != (title := f"Runs {count}".strip()):
+            self.border_title = title
+
+    def _row(self, entry: Listed) -> Row:
+        name, status = entry.run.name, entry.status
+        when = f"{status.step / status.steps:.0%}" if status.live and status.steps else ""
+        return Row(
+            [
+                plain(f"+ {name}", "bold $accent") if name in self._marked else plain(name),
+                state_label(status.state),
+                plain(entry.config.task if entry.config else "unreadable"),
+                plain(entry.score),
+                muted(when or age(time.time() - entry.last_active)),
+                muted(decimal(entry.size, precision=0)),
+            ]
+        )
+
+    @property
+    def _chosen(self) -> RunFolder:
+        return self._runs[self._rows.chosen or ""].run
+
+    @property
+    def has_runs(self) -> bool:
+        return bool(self._runs)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return (self._rows.chosen is not None and not self._filter.has_focus) or action == "leave"
+
+    def focus_list(self) -> None:
+        self._rows.focus()
+
+    def start_filter(self) -> None:
+        self._filter.display = True
+        self._filter.focus()
+
+    def on_input_changed(self) -> None:
+        self._show()
+
+    def on_input_submitted(self) -> None:
+        self.focus_list()
+        self._filter.display = bool(self._filter.value)
+
+    def on_option_list_option_selected(self, event: Rows.OptionSelected) -> None:
+        event.stop()
+        self.action_open()
+
+    def action_open(self) -> None:
+        marked = [entry.run for name, entry in self._runs.items() if name in self._marked]
+        self._marked.clear()
+        self.app.open_runs(marked or [self._chosen])
+
+    def action_mark(self) -> None:
+        self._marked ^= {self._chosen.name}
+        self._show()
+        self._rows.action_cursor_down()
+
+    def action_resume(self) -> None:
+        run = self._chosen
+        offer_resume(self.app, run, then=lambda: self.app.open_runs([run]))
+
+    def action_repeat(self) -> None:
+        with self.app.reporting():
+            self.post_message(self.Repeated(self._chosen.config()))
+
+    def action_rename(self) -> None:
+        run = self._chosen
+
+        def rename(name: str) -> None:
+            if name != run.name:
+                self.reload(choose=rename_run(run, name).name)
+
+        if self._is_at_rest(run, "rename"):
+            self.app.push_screen(Prompt("Rename", f"A new name for {run.name}:", run.name, rename))
+
+    def action_delete(self) -> None:
+        run = self._chosen
+
+        def delete() -> None:
+            with self.app.reporting():
+                delete_run(run)
+            self.reload()
+
+        if self._is_at_rest(run, "delete"):
+            choices = [
+                Choice("n", "Keep it", "", lambda: None),
+                Choice("y", "Delete it", "this can't be undone", delete),
+            ]
+            question = f"Delete {run.name}, with its checkpoints and charts?"
+            self.app.push_screen(Choose("Delete", question, choices))
+
+    async def action_leave(self) -> None:
+        if self._filter.value:
+            await self._filter.action_drop()
+        else:
+            await self.screen.run_action("focus_lessons")
+
+    def _is_at_rest(self, run: RunFolder, action: str) -> bool:
+        if live := run.is_live():
+            self.notify(f"{run.name} is live. Stop it before you {action} it.", severity="warning")
+        return not live

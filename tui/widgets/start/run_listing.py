@@ -1,0 +1,58 @@
+"""What the run browser shows of each run, read again only when a run has changed."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.engine.config.presets import task_info
+from tx_tui.engine.config.schema import RunConfig
+from tx_tui.engine.runs.collection import last_active, list_runs, size_on_disk
+from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.status import Status
+
+
+@dataclass(frozen=True)
+class Listed:
+    run: RunFolder
+    status: Status
+    config: RunConfig | None
+    score: str
+    last_active: float
+    size: int
+
+    def matches(self, words: Iterable[str]) -> bool:
+        facts = [self.run.name, self.status.state]
+        if self.config:
+            facts += [self.config.task, self.config.preset, Path(self.config.data.source).name]
+        text = " ".join(facts).casefold()
+        return all(word in text for word in words)
+
+
+class RunListing:
+    def __init__(self) -> None:
+        self._known: dict[tuple[RunFolder, int], Listed] = {}
+
+    def read(self) -> list[Listed]:
+        known = {}
+        for run in list_runs():
+            # A new status arrives by a rename, which changes the folder's own time.
+            with suppress(OSError):
+                version = run, run.path.stat().st_mtime_ns
+                entry = self._known.get(version)
+                known[version] = entry if entry and not entry.status.live else _listed(run)
+        self._known = known
+        return list(known.values())
+
+
+def _listed(run: RunFolder) -> Listed:
+    from tx_tui.engine.hosting.progress import score_phrase  # too slow for the first paint
+
+    status, config, score = run.status(), None, ""
+    with suppress(UserError):  # it is listed all the same, so that it can be deleted
+        config = run.config()
+        metric = task_info(config.task).score
+        if metric in status.best_scores:
+            score = score_phrase(metric, status.best_scores[metric])
+    return Listed(run, status, config, score, last_active(run), size_on_disk(run))

@@ -1,0 +1,203 @@
+"""The preset and the main settings, checked as they are typed."""
+
+import asyncio
+from dataclasses import dataclass
+from typing import ClassVar
+
+from textual import events, work
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Grid, Vertical
+from textual.content import Content
+from textual.message import Message
+from textual.reactive import reactive
+from textual.widget import Widget
+from textual.widgets import Input, Label, Static
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.engine.config.presets import PRESETS, task_info
+from tx_tui.engine.config.schema import RunConfig
+from tx_tui.engine.config.settings import flat_settings
+from tx_tui.tui.shell.background import in_background
+from tx_tui.tui.shell.phrases import muted, plain
+from tx_tui.tui.widgets.start.draft import FIELDS, MORE, NAME, SOURCE, Draft
+from tx_tui.tui.widgets.start.lesson_list import may_use_gpu, time_needed
+from tx_tui.tui.widgets.start.lessons import LESSONS, Lesson
+
+_TYPING_PAUSE = 0.2
+
+
+class PresetPicker(Widget, can_focus=True):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "screen.start", "start", tooltip="Start training"),
+        Binding("left", "screen.next_preset(-1)", show=False),
+        Binding(
+            "right", "screen.next_preset(1)", "preset", key_display="←→", tooltip="Next preset"
+        ),
+    ]
+    preset = reactive("quick")
+    has_focus = reactive(False)
+
+    def render(self) -> Content:
+        chosen = "bold reverse $primary" if self.has_focus else "bold $primary"
+        names = (
+            plain(f"‹{name}›", chosen) if name == self.preset else muted(f" {name} ")
+            for name in PRESETS
+        )
+        return Content.assemble(*names, "  ", muted(PRESETS[self.preset]))
+
+    async def on_click(self) -> None:
+        await self.run_action("screen.next_preset(1)")
+
+
+class SettingsForm(Vertical):
+    HELP = """
+    An empty field keeps the preset's value, which is shown in grey. Steps or minutes stretch the
+    whole schedule of the learning rate.
+
+    Data is a corpus's name, a file, two parallel files with a comma between them, a folder, a
+    glob, a URL or hub:NAME. Ctrl+O opens a file picker.
+
+    More takes any other setting as KEY=VALUE, with spaces between them. Outside a field, a lists
+    them all.
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "screen.start", "start", priority=True, tooltip="Start training"),
+        Binding("down", "move(1)", "field", key_display="↑↓", tooltip="Next row of settings"),
+        Binding("up", "move(-1)", show=False),
+        Binding("escape", "screen.focus_lessons", "back", tooltip="Leave the settings"),
+    ]
+
+    @dataclass
+    class Checked(Message):
+        config: RunConfig
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._lesson = LESSONS[0]
+        self._typed_for: dict[Lesson, dict[str, str]] = {}
+        self._picker = PresetPicker()
+        self._inputs = {key: Input(compact=True, name=key) for key in FIELDS}
+        self._labels = {key: Label(label) for key, label in FIELDS.items()}
+        self._verdict = Static(id="verdict")
+
+    def compose(self) -> ComposeResult:
+        with Grid():
+            yield Label("Preset")
+            yield self._picker
+            for key in FIELDS:
+                yield self._labels[key]
+                yield self._inputs[key].add_class(key.rpartition(".")[2])
+        yield self._verdict
+
+    @property
+    def draft(self) -> Draft:
+        typed = {key: field.value.strip() for key, field in self._inputs.items() if field.display}
+        return Draft(self._lesson, self._picker.preset, typed)
+
+    def switch_to(self, lesson: Lesson, preset: str) -> None:
+        """Each lesson keeps what was typed for it."""
+        self._typed_for[self._lesson] = self.draft.typed
+        self.fill(Draft(lesson, preset, self._typed_for.get(lesson, {})))
+
+    def fill(self, draft: Draft) -> None:
+        self._lesson, self._picker.preset = draft.lesson, draft.preset
+        self.border_title = f"Settings: {draft.lesson.title}"
+        own = bool(draft.lesson.brings)
+        shown = {"data.pair": draft.lesson.task == "translate"}
+        shown |= dict.fromkeys(["data.columns", "data.encoding"], own)
+        self.set_class(shown["data.pair"], "-with-languages")
+        for key, field in self._inputs.items():
+            field.display = self._labels[key].display = shown.get(key, True)
+            with self.prevent(Input.Changed):
+                field.value = draft.typed.get(key, "")
+        self.check()
+
+    def set_field(self, key: str, value: str) -> None:
+        field = self._inputs[key]
+        field.value = value
+        field.focus()
+        self.call_after_refresh(field.action_end)  # so that typing adds to it
+        self.check()
+
+    def say(self, text: Content) -> None:
+        self.workers.cancel_node(self)
+        self._verdict.update(text)
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        if event.input.name != SOURCE:  # half a path can name half the disk
+            self.check(_TYPING_PAUSE)
+
+    def on_input_blurred(self, event: Input.Blurred) -> None:
+        if event.input.name == SOURCE and self.screen.is_active:
+            self.check()
+
+    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        for key, label in self._labels.items():
+            label.set_class(self._inputs[key] is event.widget, "-current")
+
+    def on_descendant_blur(self) -> None:
+        self.query(Label).remove_class("-current")
+
+    def action_move(self, direction: int) -> None:
+        """To the nearest field in the row above or below."""
+        if here := self.screen.focused:
+            fields: list[Widget] = [self._picker, *self._inputs.values()]
+            beyond = [
+                f for f in fields if f.display and direction * (f.region.y - here.region.y) > 0
+            ]
+            if beyond:
+                min(
+                    beyond,
+                    key=lambda f: (
+                        abs(f.region.y - here.region.y),
+                        abs(f.region.x - here.region.x),
+                    ),
+                ).focus()
+            elif direction > 0:
+                self.screen.focus_next()
+            else:
+                self.screen.focus_previous()
+
+    @work(exclusive=True)
+    async def check(self, delay: float = 0) -> None:
+        await asyncio.sleep(delay)
+        draft = self.draft
+        self._show_defaults(draft)
+        if draft.lacks_data:
+            self._verdict.update(muted("Enter opens a file picker. Or type into Data."))
+            self.post_message(self.Checked(draft.defaults()))
+            return
+        try:
+            config = await in_background(draft.config)
+        except UserError as error:
+            self._verdict.update(problem(error))
+            return
+        self.post_message(self.Checked(config))
+        self._verdict.update(await in_background(lambda: _outline(config)))
+
+    def _show_defaults(self, draft: Draft) -> None:
+        defaults = flat_settings(draft.defaults()) | {
+            "train.minutes": "",
+            "data.columns": "found by name" if task_info(draft.lesson.task).kind == "pairs" else "",
+            NAME: "automatic",
+            MORE: "KEY=VALUE, such as layers=2 dropout=0.1",
+        }
+        if draft.lesson.brings:
+            defaults[SOURCE] = "ctrl+o picks a file"
+        for key, field in self._inputs.items():
+            value = defaults[key]
+            field.placeholder = f"{value:.3g}" if isinstance(value, float) else str(value)
+
+
+def problem(error: UserError) -> Content:
+    return plain(f"✗ {error}", "$error")
+
+
+def _outline(config: RunConfig) -> Content:
+    model, train, time = config.model, config.train, time_needed(config)
+    if time and may_use_gpu(config.device):
+        time += " on the CPU"
+    length = f"{train.minutes:g} min" if train.minutes else f"{train.steps:,} steps"
+    facts = [f"{model.layers} layers of width {model.width}", length, "" if train.minutes else time]
+    return Content.assemble(("✓ ", "$success"), muted(" · ".join(filter(None, facts))))
