@@ -14,7 +14,7 @@ from tx_tui.corpora.prepare import prepare
 from tx_tui.corpora.tokenization.tokenizer import PAD
 from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.settings import build_config
-from tx_tui.engine.tasks.masked_lm.masking import Fate, MaskedWindows
+from tx_tui.engine.tasks.masked_lm.masking import MaskAction, MaskedWindows
 from tx_tui.engine.tasks.registry import AnyTask, make_task
 from tx_tui.engine.tasks.seq2seq.batches import Pairs
 from tx_tui.engine.tasks.task import on_device
@@ -50,8 +50,8 @@ def plain(task: AnyTask, hardware: Hardware) -> Iterator[int]:
     model.to(hardware.device)
     for part in _optimised_parts(task, model):
         if isinstance(part, MaskedWindows):
-            ids, fates, truth = on_device(model, part.ids, part.fates, part.truth)
-            loss = plain_loss(model(ids), fates >= Fate.MASKED, truth)
+            ids, actions, truth = on_device(model, part.ids, part.actions, part.truth)
+            loss = plain_loss(model(ids), actions >= MaskAction.MASKED, truth)
         else:
             sides = on_device(model, part.source, part.decoder_input, part.target)
             source, shifted, target = (
@@ -67,13 +67,13 @@ def plain(task: AnyTask, hardware: Hardware) -> Iterator[int]:
 
 def stock(task: AnyTask, hardware: Hardware) -> Iterator[int]:
     """The `transformers` class that the preset exports to, with its own loss."""
-    from tx_tui.engine.export.hf import stock_model
+    from tx_tui.engine.export.hf import hf_model
 
     hardware.activate()
-    model = stock_model(task.new_model(), task.config.model).to(hardware.device).train()
+    model = hf_model(task.new_model(), task.config.model).to(hardware.device).train()
     for part in _optimised_parts(task, model):
         if isinstance(part, MaskedWindows):
-            labels = np.where(part.fates >= Fate.MASKED, part.truth, -100)
+            labels = np.where(part.actions >= MaskAction.MASKED, part.truth, -100)
             inputs = {"input_ids": part.ids, "labels": labels}
         else:
             labels = np.ascontiguousarray(np.where(part.target == PAD, -100, part.target))

@@ -52,9 +52,9 @@ async def one_question(app: TxTuiApp, playground: Playground, text: str) -> tupl
     field.value, field.cursor_position = text, len(text)
     app.post_message(events.Key("space", " "))
     typed = await seconds_until(lambda: field.value != text)
-    subject = view.own.subject
+    history_key = view.own.history_key
     app.post_message(events.Key("enter", None))
-    answered = await seconds_until(lambda: view.own.subject != subject)
+    answered = await seconds_until(lambda: view.own.history_key != history_key)
     assert view.own.answer, view.own.note
     return answered, typed
 

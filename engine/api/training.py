@@ -4,8 +4,8 @@ import os
 import sys
 
 from tx_tui.engine.api.model import Model, load
-from tx_tui.engine.hosting.foreground import Sitting, claim_earlier, claim_new
-from tx_tui.engine.hosting.progress import Narrator, outcome
+from tx_tui.engine.hosting.foreground import ForegroundRun, claim_earlier, claim_new
+from tx_tui.engine.hosting.progress import ProgressReporter, outcome
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.lease import Lease
 
@@ -28,7 +28,7 @@ def train(
         key: os.fspath(value) if isinstance(value, os.PathLike) else value
         for key, value in settings.items()
     }
-    return _sit(*claim_new(task, preset, name, changes), is_new=True, quiet=quiet)
+    return _train_in_foreground(*claim_new(task, preset, name, changes), is_new=True, quiet=quiet)
 
 
 def resume(
@@ -44,17 +44,17 @@ def resume(
     `steps` is a new end, which extends a finished run. `lr_factor` scales the rest of the schedule.
     """
     claimed = claim_earlier(run, steps=steps, lr_factor=float(lr_factor), device=device, nproc=None)
-    return _sit(*claimed, is_new=False, quiet=quiet)
+    return _train_in_foreground(*claimed, is_new=False, quiet=quiet)
 
 
-def _sit(run: RunFolder, lease: Lease, *, is_new: bool, quiet: bool) -> Model:
-    show = (lambda _: None) if quiet else Narrator(run).print_lines
-    sitting = Sitting(run, lease, is_new=is_new)
+def _train_in_foreground(run: RunFolder, lease: Lease, *, is_new: bool, quiet: bool) -> Model:
+    show = (lambda _: None) if quiet else ProgressReporter(run).print_lines
+    foreground = ForegroundRun(run, lease, is_new=is_new)
     try:
-        sitting.watch(show)
+        foreground.watch(show)
     except KeyboardInterrupt:
-        sitting.request_stop()
-        sitting.watch(show)
+        foreground.request_stop()
+        foreground.watch(show)
         raise
     finally:
         if not quiet and RunFolder.is_run(run.path):

@@ -57,7 +57,9 @@ class TrainConfig(Section, frozen=True, kw_only=True):
     batch_tokens: Annotated[
         int, Meta(ge=0, le=4_000_000, description="if above 0, pairs of like length up to this")
     ] = 0
-    accumulate: Annotated[int, Meta(ge=1, le=65536, description="parts a batch is split into")] = 1
+    accumulate: Annotated[
+        int, Meta(ge=1, le=65536, description="gradient accumulation: micro-batches in a step")
+    ] = 1
     optimizer: Annotated[Literal["muon", "adamw"], Meta(description="the update rule")] = "muon"
     lr: Annotated[float, Meta(gt=0, le=1e6, description="peak learning rate")]
     schedule: Annotated[

@@ -47,8 +47,10 @@ def check_model_fits(model: ModelConfig, memory: int, vocabulary: int = 0) -> in
     return memory - weights * _TRAINING_BYTES
 
 
-def parts_that_fit(config: RunConfig, corpus: "Summary", memory: int, ranks: int = 1) -> int:
-    """Into how many parts a batch must be split. Linux kills a process that takes too much."""
+def micro_batches_that_fit(
+    config: RunConfig, corpus: "Summary", memory: int, ranks: int = 1
+) -> int:
+    """How many micro-batches a batch needs. Linux kills a process that takes too much."""
     model, train = config.model, config.train
     left = check_model_fits(model, memory, corpus.vocabulary_size)
     if model.architecture == "encoder-decoder":

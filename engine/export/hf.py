@@ -15,19 +15,19 @@ from tx_tui.engine.models.encoder_decoder import EncoderDecoder
 from tx_tui.engine.models.output import Output
 
 Weights = dict[str, Tensor]
-_Stock = tuple[transformers.PreTrainedModel, Weights]
+_Converted = tuple[transformers.PreTrainedModel, Weights]
 
 NEVER = -1e4  # the score of a token that our model can't predict; it fits fp16
 _NORM_EPS = 1e-5  # torch's default, which our models keep
 
 
-def stock_model(model: nn.Module, config: ModelConfig) -> transformers.PreTrainedModel:
+def hf_model(model: nn.Module, config: ModelConfig) -> transformers.PreTrainedModel:
     """Its logits are ours, followed by about `NEVER` for the tokens beyond our output."""
     with torch.random.fork_rng(devices=[]), torch.no_grad():
-        stock, weights = _CONVERTERS[config.architecture](model, config)
-        stock.load_state_dict(weights)
-    stock.eval()
-    return stock
+        hf, weights = _CONVERTERS[config.architecture](model, config)
+        hf.load_state_dict(weights)
+    hf.eval()
+    return hf
 
 
 def _renamed(module: nn.Module, prefix: str, names: Mapping[str, str]) -> Weights:
@@ -65,7 +65,7 @@ def _encoder_shape(config: ModelConfig, size: int) -> dict[str, Any]:
     }
 
 
-def _megatron_bert(model: NotebookBert, config: ModelConfig) -> _Stock:
+def _megatron_bert(model: NotebookBert, config: ModelConfig) -> _Converted:
     size, width = model.embedding.num_embeddings, config.width
     tables = {"embedding": "word_embeddings", "positions": "position_embeddings"}
     weights = _renamed(model, "bert.embeddings.", tables)
@@ -102,7 +102,7 @@ def _megatron_bert(model: NotebookBert, config: ModelConfig) -> _Stock:
         "cls.predictions.decoder.bias": bias,
         "cls.predictions.bias": bias,
     }
-    stock_config = transformers.MegatronBertConfig(
+    hf_config = transformers.MegatronBertConfig(
         **_encoder_shape(config, size),
         hidden_act="relu",
         hidden_dropout_prob=config.dropout,
@@ -110,10 +110,10 @@ def _megatron_bert(model: NotebookBert, config: ModelConfig) -> _Stock:
         type_vocab_size=1,
         layer_norm_eps=_NORM_EPS,
     )
-    return transformers.MegatronBertForMaskedLM(stock_config), weights
+    return transformers.MegatronBertForMaskedLM(hf_config), weights
 
 
-def _modern_bert(model: ModernBert, config: ModelConfig) -> _Stock:
+def _modern_bert(model: ModernBert, config: ModelConfig) -> _Converted:
     size = model.embedding.num_embeddings
     names = {
         "embedding": "model.embeddings.tok_embeddings",
@@ -134,7 +134,7 @@ def _modern_bert(model: ModernBert, config: ModelConfig) -> _Stock:
     }
     for depth, layer in enumerate(model.layers):
         weights |= _renamed(layer, f"model.layers.{depth}.", names)
-    stock_config = transformers.ModernBertConfig(
+    hf_config = transformers.ModernBertConfig(
         **_encoder_shape(config, size),
         layer_types=["full_attention"] * config.layers,
         rope_parameters={
@@ -152,10 +152,10 @@ def _modern_bert(model: ModernBert, config: ModelConfig) -> _Stock:
         cls_token_id=BOS,
         sep_token_id=EOS,
     )
-    return transformers.ModernBertForMaskedLM(stock_config), weights
+    return transformers.ModernBertForMaskedLM(hf_config), weights
 
 
-def _pegasus(model: EncoderDecoder, config: ModelConfig) -> _Stock:
+def _pegasus(model: EncoderDecoder, config: ModelConfig) -> _Converted:
     size = model.embedding.num_embeddings
     output, bias = _whole_output(model.output, size)
     weights = {
@@ -184,7 +184,7 @@ def _pegasus(model: EncoderDecoder, config: ModelConfig) -> _Stock:
         weights |= _renamed(model, f"model.{stack}.", {f"{stack}_norm": "layer_norm"})
         for depth, layer in enumerate(model.get_submodule(stack).children()):
             weights |= _renamed(layer, f"model.{stack}.layers.{depth}.", names)
-    stock_config = transformers.PegasusConfig(
+    hf_config = transformers.PegasusConfig(
         vocab_size=size,
         d_model=config.width,
         max_position_embeddings=config.context,
@@ -205,10 +205,10 @@ def _pegasus(model: EncoderDecoder, config: ModelConfig) -> _Stock:
         eos_token_id=EOS,
         forced_eos_token_id=None,
     )
-    return transformers.PegasusForConditionalGeneration(stock_config), weights
+    return transformers.PegasusForConditionalGeneration(hf_config), weights
 
 
-_CONVERTERS: dict[Architecture, Callable[[Any, ModelConfig], _Stock]] = {
+_CONVERTERS: dict[Architecture, Callable[[Any, ModelConfig], _Converted]] = {
     "notebook-bert": _megatron_bert,
     "modern-bert": _modern_bert,
     "encoder-decoder": _pegasus,

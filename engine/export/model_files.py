@@ -12,21 +12,21 @@ from torch import nn
 from transformers.utils import logging
 
 from tx_tui.corpora.tokenization.tokenizer import BOS, EOS, MASK, PAD, SPECIALS, UNK
-from tx_tui.engine.export.hf import stock_model
+from tx_tui.engine.export.hf import hf_model
 from tx_tui.engine.models.decoding import LENGTH_PENALTY, NEVER_WRITTEN
 from tx_tui.engine.tasks.registry import AnyTask
 
 
 def write_model(task: AnyTask, model: nn.Module, folder: Path, beam: int) -> None:
-    stock = stock_model(model, task.config.model)
+    hf = hf_model(model, task.config.model)
     context = task.config.model.context
-    if stock.config.is_encoder_decoder:
-        stock.generation_config = _generation_config(context, beam)
+    if hf.config.is_encoder_decoder:
+        hf.generation_config = _generation_config(context, beam)
     with _without_progress_bars():
-        stock.save_pretrained(folder)
+        hf.save_pretrained(folder)
     for weights in folder.glob("*.safetensors"):  # written for the owner alone, whatever the umask
         shutil.copymode(folder / "config.json", weights)
-    tokenizer = _tokenizer(task.tokenizer.backend, context, stock.config.is_encoder_decoder)
+    tokenizer = _tokenizer(task.tokenizer.backend, context, hf.config.is_encoder_decoder)
     tokenizer.save_pretrained(folder)
 
 

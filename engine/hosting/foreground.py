@@ -1,4 +1,4 @@
-"""One sitting of a run without the app: from claiming it to its last step, or to a stop."""
+"""A run in the foreground, without the app: from claiming it to its last step, or to a stop."""
 
 import os
 import time
@@ -59,7 +59,7 @@ def claim_earlier(
     return run, claim(run, steps=steps, lr_factor=lr_factor, device=device, nproc=nproc)
 
 
-class Sitting:
+class ForegroundRun:
     """Starts the engine of a claimed run. With `is_new`, a run that can't start is removed."""
 
     def __init__(self, run: RunFolder, lease: Lease, *, is_new: bool) -> None:

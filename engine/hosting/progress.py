@@ -43,8 +43,8 @@ def outcome(run: RunFolder, status: Status) -> str:
     return text
 
 
-class Narrator:
-    """Made before the engine starts, so that what earlier sittings logged is not told again."""
+class ProgressReporter:
+    """Made before the engine starts, so that what the run logged earlier is not told again."""
 
     def __init__(self, run: RunFolder) -> None:
         self._run = run

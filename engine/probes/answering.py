@@ -11,24 +11,24 @@ from tx_tui.corpora.tokenization.words import normalize
 from tx_tui.engine.models.bert import Bert
 from tx_tui.engine.models.encoder_decoder import EncoderDecoder
 from tx_tui.engine.probes import embeddings, masks, translating
-from tx_tui.engine.probes.adapters.base import Guesser, Kind, Translator, finite
+from tx_tui.engine.probes.adapters.base import Kind, MaskedLM, Seq2Seq, finite
 from tx_tui.engine.probes.attention import attend
 from tx_tui.engine.probes.contexts import context_map
 from tx_tui.engine.probes.limits import MAX_CHARACTERS, MAX_ROWS, check_count, check_size
 from tx_tui.engine.probes.summary import describe
 from tx_tui.engine.runs import queries
 from tx_tui.engine.runs.queries import Answer, Query, Refusal
-from tx_tui.engine.tasks.masked_lm.adapter import RunGuesser
-from tx_tui.engine.tasks.masked_lm.task import MaskedWords
+from tx_tui.engine.tasks.masked_lm.adapter import RunMaskedLM
+from tx_tui.engine.tasks.masked_lm.task import MaskedLMTask
 from tx_tui.engine.tasks.registry import AnyTask
-from tx_tui.engine.tasks.seq2seq.adapter import RunTranslator
+from tx_tui.engine.tasks.seq2seq.adapter import RunSeq2Seq
 from tx_tui.engine.tasks.seq2seq.task import Copy
 
 
 class Answerer:
     """The model must be in eval mode. Asking changes nothing, and no answer is remembered."""
 
-    def __init__(self, model: Guesser | Translator) -> None:
+    def __init__(self, model: MaskedLM | Seq2Seq) -> None:
         self._model = model
         self.kind: Kind = model.kind
 
@@ -43,7 +43,7 @@ class Answerer:
     def translate_lines(self, lines: Sequence[str], beam: int = 1) -> list[str]:
         """One line out for each line in; a blank line stays blank."""
         with torch.no_grad():
-            return translating.translate_lines(self._translator(), lines, beam)
+            return translating.translate_lines(self._seq2seq(), lines, beam)
 
     def word_vectors(self) -> tuple[list[str], np.ndarray]:
         """The words that can be neighbours, and their vectors: [words, width]."""
@@ -54,12 +54,12 @@ class Answerer:
         model = self._model
         match query:
             case queries.FillMask(text, top, track):
-                return masks.fill_mask(self._guesser(), _clean(text), top, _as_typed(track))
+                return masks.fill_mask(self._masked_lm(), _clean(text), top, _as_typed(track))
             case queries.Surprise(text):
-                return masks.surprises(self._guesser(), _clean(text))
+                return masks.surprises(self._masked_lm(), _clean(text))
             case queries.Translate(text, beam, reference):
                 reference = _clean(reference or "")
-                return translating.translate(self._translator(), _clean(text), beam, reference)
+                return translating.translate(self._seq2seq(), _clean(text), beam, reference)
             case queries.Attend(text):
                 return attend(model, _clean(text))
             case queries.Neighbors(text, top):
@@ -68,7 +68,7 @@ class Answerer:
                 return embeddings.word_map(model, list(map(_clean, _as_typed(words))), previous)
             case queries.ContextPca(word, sentences, previous):
                 cleaned = list(map(_clean, _as_typed(sentences)))
-                return context_map(self._guesser(), _clean(word), cleaned, previous)
+                return context_map(self._masked_lm(), _clean(word), cleaned, previous)
             case queries.DrawExample(index):
                 return model.example(index)
             case queries.ShowBatch(rows):
@@ -77,24 +77,24 @@ class Answerer:
             case queries.Describe():
                 return describe(model)
             case queries.Introduce():
-                return model.introduction()
+                return model.info()
 
-    def _guesser(self) -> Guesser:
-        if isinstance(self._model, Translator):
+    def _masked_lm(self) -> MaskedLM:
+        if isinstance(self._model, Seq2Seq):
             raise UserError("This model translates, and fills no masks. Use `translate`.")
         return self._model
 
-    def _translator(self) -> Translator:
-        if isinstance(self._model, Guesser):
+    def _seq2seq(self) -> Seq2Seq:
+        if isinstance(self._model, MaskedLM):
             raise UserError("This model fills masks, and does not translate. Use `fill-mask`.")
         return self._model
 
 
 def answerer_for(task: AnyTask, model: nn.Module) -> Answerer:
-    if isinstance(task, MaskedWords) and isinstance(model, Bert):
-        return Answerer(RunGuesser(task, model))
+    if isinstance(task, MaskedLMTask) and isinstance(model, Bert):
+        return Answerer(RunMaskedLM(task, model))
     if isinstance(task, Copy) and isinstance(model, EncoderDecoder):
-        return Answerer(RunTranslator(task, model))
+        return Answerer(RunSeq2Seq(task, model))
     raise TypeError(f"no probes for {type(model).__name__} in {type(task).__name__}")
 
 

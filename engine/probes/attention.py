@@ -12,9 +12,9 @@ from tx_tui.engine.models.attention import Attention, CrossAttention
 from tx_tui.engine.probes.adapters.base import (
     AttentionKind,
     AttentionWeights,
-    Guesser,
-    Subject,
-    Translator,
+    MaskedLM,
+    ModelAdapter,
+    Seq2Seq,
     finite,
 )
 from tx_tui.engine.probes.limits import MAX_ATTENDED_TOKENS, check_size
@@ -27,8 +27,8 @@ _DECIMALS = 7  # all that fp32 has, at half the length in JSON
 Axes = Mapping[AttentionKind, tuple[Sequence[int], Sequence[int]]]
 
 
-def attend(model: Guesser | Translator, text: str) -> Attended:
-    if isinstance(model, Guesser):
+def attend(model: MaskedLM | Seq2Seq, text: str) -> Attended:
+    if isinstance(model, MaskedLM):
         ids, weights = model.read(_checked(model, ids_of(model.words(text))))
         return _maps(model, weights, {"encoder": (ids, ids)})
     row = _checked(model, model.encode("".join(model.instruction(text))) if text else [])
@@ -59,7 +59,7 @@ def recorded_attention(module: nn.Module) -> Iterator[AttentionWeights]:
         yield weights
 
 
-def _checked(model: Subject, row: list[int]) -> list[int]:
+def _checked(model: ModelAdapter, row: list[int]) -> list[int]:
     if not row:
         raise UserError("There is nothing to attend to. Type a sentence.")
     check_size(len(row), "tokens", min(model.context, MAX_ATTENDED_TOKENS))
@@ -72,7 +72,7 @@ def _rounded(weights: Tensor) -> Tensor:
     return weights.round(decimals=_DECIMALS).clamp_min(10**-_DECIMALS).where(weights > 0, 0)
 
 
-def _maps(model: Subject, weights: AttentionWeights, axes: Axes) -> Attended:
+def _maps(model: ModelAdapter, weights: AttentionWeights, axes: Axes) -> Attended:
     maps: list[AttentionMap] = []
     for kind, sides in axes.items():
         rows, columns = map(model.lexicon.labels, sides)

@@ -7,7 +7,7 @@ import torch
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.tokenization.tokenizer import Word
 from tx_tui.corpora.tokenization.words import join_words
-from tx_tui.engine.probes.adapters.base import Guesser, Passage
+from tx_tui.engine.probes.adapters.base import MaskedLM, Passage
 from tx_tui.engine.probes.limits import MAX_MASKS, check_size
 from tx_tui.engine.probes.masks import ids_of, window_start
 from tx_tui.engine.probes.projection import project
@@ -19,7 +19,7 @@ _WINDOW = 128
 
 
 def context_map(
-    model: Guesser, text: str, sentences: Sequence[str], previous: Sequence[Point]
+    model: MaskedLM, text: str, sentences: Sequence[str], previous: Sequence[Point]
 ) -> Projection:
     check_size(len(sentences), "sentences", MAX_MASKS)
     spelled = model.lexicon.spell(text)
@@ -50,7 +50,7 @@ def context_map(
     return Projection(*project(list(by_label), torch.stack(uses), previous), unknown)
 
 
-def _find(model: Guesser, word: Word, sentence: str, number: int) -> Passage:
+def _find(model: MaskedLM, word: Word, sentence: str, number: int) -> Passage:
     words = model.words(sentence)
     for at, each in enumerate(words):
         if each.text.casefold() == word.text.casefold():

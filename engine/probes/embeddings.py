@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.tokenization.tokenizer import Word
-from tx_tui.engine.probes.adapters.base import Subject, finite
+from tx_tui.engine.probes.adapters.base import ModelAdapter, finite
 from tx_tui.engine.probes.limits import MAX_POINTS, MAX_TOP, check_count, check_size
 from tx_tui.engine.probes.masks import ids_of
 from tx_tui.engine.probes.projection import project
@@ -22,14 +22,14 @@ _SIGNS = re.compile(r"(\+|−|(?<!\S)-)")
 _SIGNS_IN_SUM = re.compile(r"(\+|−|-)")
 
 
-def entry_vectors(model: Subject) -> Tensor:
+def entry_vectors(model: ModelAdapter) -> Tensor:
     """The vector of each of the lexicon's entries; a word in pieces has their mean."""
     table, entries = model.embeddings(), model.lexicon.entries
     ids, offsets = entries.ids.to(table.device), entries.offsets.to(table.device)
     return functional.embedding_bag(ids, table, offsets, mode="mean")
 
 
-def neighbors(model: Subject, text: str, top: int) -> Neighborhood:
+def neighbors(model: ModelAdapter, text: str, top: int) -> Neighborhood:
     check_count("The number of neighbours", top, MAX_TOP)
     terms = [(sign, words) for sign, term in _terms(text) if (words := model.lexicon.spell(term))]
     if not terms:
@@ -48,7 +48,7 @@ def neighbors(model: Subject, text: str, top: int) -> Neighborhood:
     return Neighborhood(_nearest(model, vector, words, top), vector.tolist(), pieces, unknown)
 
 
-def word_map(model: Subject, texts: Sequence[str], previous: Sequence[Point]) -> Projection:
+def word_map(model: ModelAdapter, texts: Sequence[str], previous: Sequence[Point]) -> Projection:
     check_size(len(texts), "words", MAX_POINTS)
     lexicon, table = model.lexicon, model.embeddings()
     spelled = {text: words for text in texts if (words := lexicon.spell(text))}
@@ -74,7 +74,9 @@ def _terms(text: str) -> list[tuple[int, str]]:
     return terms or [(1, text)]  # a sign alone is a token like any other
 
 
-def _nearest(model: Subject, vector: Tensor, asked: Sequence[Word], top: int) -> list[Neighbor]:
+def _nearest(
+    model: ModelAdapter, vector: Tensor, asked: Sequence[Word], top: int
+) -> list[Neighbor]:
     words, vectors = model.lexicon.entries.words, entry_vectors(model)
     cosines = vectors @ vector / (vectors.norm(dim=1) * vector.norm()).clamp_min(1e-30)
     own = {word.text for word in asked}

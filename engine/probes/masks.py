@@ -9,7 +9,7 @@ from torch import Tensor
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.tokenization.tokenizer import Word
-from tx_tui.engine.probes.adapters.base import Guesser, finite
+from tx_tui.engine.probes.adapters.base import MaskedLM, finite
 from tx_tui.engine.probes.limits import MAX_MASKS, MAX_TOP, check_count, check_size
 from tx_tui.engine.runs.queries import Candidate, Filled, Surprises, WordSurprise
 
@@ -26,7 +26,7 @@ def window_start(length: int, position: int, size: int) -> int:
     return max(0, min(position - size // 2, length - size))
 
 
-def fill_mask(model: Guesser, text: str, top: int, track: Sequence[str]) -> Filled:
+def fill_mask(model: MaskedLM, text: str, top: int, track: Sequence[str]) -> Filled:
     """Probabilities are shares of all the model's tokens, so the whole words' sum to under 1."""
     check_count("The number of guesses", top, MAX_TOP)
     check_size(len(track), "words to track", MAX_TOP)
@@ -56,7 +56,7 @@ def fill_mask(model: Guesser, text: str, top: int, track: Sequence[str]) -> Fill
     return Filled([word.text for word in words], masks, tracked, model.lexicon.unknown(words))
 
 
-def surprises(model: Guesser, text: str) -> Surprises:
+def surprises(model: MaskedLM, text: str) -> Surprises:
     words = model.words(text)
     check_size(len(words), "words", model.most_surprises)
     ids, size = ids_of(words), min(model.context, _SURPRISE_WINDOW)
@@ -86,11 +86,11 @@ def surprises(model: Guesser, text: str) -> Surprises:
     return Surprises(found, model.lexicon.unknown(words))
 
 
-def _label(model: Guesser, id: int, position: int) -> str:
+def _label(model: MaskedLM, id: int, position: int) -> str:
     return model.lexicon.label(id) if position else model.lexicon.opening_label(id)
 
 
-def _filler(model: Guesser, text: str) -> int | None:
+def _filler(model: MaskedLM, text: str) -> int | None:
     """The id that fills a mask with `text`, if one does."""
     match model.lexicon.spell(text):
         case [Word(_, [id]) as word] if model.lexicon.can_spell(word) and id != model.mask:
@@ -99,7 +99,7 @@ def _filler(model: Guesser, text: str) -> int | None:
 
 
 def _log_probs(
-    model: Guesser, windows: Sequence[list[int]], places: Sequence[Sequence[int]]
+    model: MaskedLM, windows: Sequence[list[int]], places: Sequence[Sequence[int]]
 ) -> Tensor:
     """At each window's places, in order: [places, tokens], on the CPU."""
     rows: list[list[int]] = []

@@ -8,19 +8,19 @@ from torch import Tensor, nn
 
 from tx_tui.corpora.tokenization.tokenizer import UNK
 from tx_tui.engine.models.decoding import Decoded
-from tx_tui.engine.probes.adapters.base import Guesser, Translator
+from tx_tui.engine.probes.adapters.base import MaskedLM, Seq2Seq
 from tx_tui.engine.probes.masks import ids_of
 from tx_tui.engine.runs.queries import Description, Layer
 
 Shape = tuple[int, ...]
 
 
-def describe(model: Guesser | Translator) -> Description:
+def describe(model: MaskedLM | Seq2Seq) -> Description:
     """The forward pass is that of the model's introduction."""
-    text = model.introduction().text
+    text = model.info().text
     with ExitStack() as hooks:
         trace = _Trace(model.module, hooks)
-        if isinstance(model, Guesser):
+        if isinstance(model, MaskedLM):
             ids, _ = model.read(ids_of(model.words(text))[: model.context])
         else:
             row = model.encode(text)

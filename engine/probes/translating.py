@@ -12,7 +12,7 @@ from sacrebleu.metrics.chrf import CHRF
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.tokenization.words import normalize
 from tx_tui.engine.models.decoding import Decoded
-from tx_tui.engine.probes.adapters.base import DIVERGED, Translator
+from tx_tui.engine.probes.adapters.base import DIVERGED, Seq2Seq
 from tx_tui.engine.probes.limits import (
     MAX_BEAM,
     MAX_CHARACTERS,
@@ -25,7 +25,7 @@ from tx_tui.engine.runs.queries import Candidate, Hypothesis, Translated
 _SENTENCE_END = re.compile(r"(?<=[.!?…;؟।]) |(?<=[.!?][\"”“»')]) |(?<=[。！？])")
 
 
-def translate(model: Translator, text: str, beam: int, reference: str | None) -> Translated:
+def translate(model: Seq2Seq, text: str, beam: int, reference: str | None) -> Translated:
     check_count("The beam", beam, MAX_BEAM)
     rows = _sentences(model, text)
     check_size(sum(map(len, rows)), "tokens", MAX_TRANSLATED_TOKENS)
@@ -49,7 +49,7 @@ def translate(model: Translator, text: str, beam: int, reference: str | None) ->
     return Translated(list(hypotheses.values()), chrf, unknown, _note(model, text, rows))
 
 
-def translate_lines(model: Translator, lines: Sequence[str], beam: int) -> list[str]:
+def translate_lines(model: Seq2Seq, lines: Sequence[str], beam: int) -> list[str]:
     check_count("The beam", beam, MAX_BEAM)
     sources = []
     for number, line in enumerate(lines, 1):
@@ -63,14 +63,14 @@ def translate_lines(model: Translator, lines: Sequence[str], beam: int) -> list[
     return [" ".join(filter(None, islice(written, len(rows)))) for rows in sources]
 
 
-def search(model: Translator, rows: Sequence[list[int]], beam: int) -> list[list[Decoded]]:
+def search(model: Seq2Seq, rows: Sequence[list[int]], beam: int) -> list[list[Decoded]]:
     found = model.search(rows, beam)
     if not all(found):
         raise UserError(DIVERGED)
     return found
 
 
-def _sentences(model: Translator, text: str) -> list[list[int]]:
+def _sentences(model: Seq2Seq, text: str) -> list[list[int]]:
     """One row for a text of a length that the model is used to, or else one for each sentence."""
     instruction, text = model.instruction(text)
     parts = [text] if len(model.encode(text)) <= model.usual_length else _SENTENCE_END.split(text)
@@ -83,7 +83,7 @@ def _sentences(model: Translator, text: str) -> list[list[int]]:
     return rows
 
 
-def _note(model: Translator, text: str, rows: Sequence[list[int]]) -> str:
+def _note(model: Seq2Seq, text: str, rows: Sequence[list[int]]) -> str:
     instruction, _ = model.instruction(text)
     notes = []
     if rows and not text.startswith(instruction):
@@ -103,7 +103,7 @@ def _distinct(choices: Sequence[Sequence[Decoded]]) -> list[Decoded]:
     return list({id(decoded): decoded for choice in choices for decoded in choice}.values())
 
 
-def _confidences(model: Translator, decoded: Decoded) -> list[Candidate]:
+def _confidences(model: Seq2Seq, decoded: Decoded) -> list[Candidate]:
     """A word's probability is the product of its tokens'."""
     words = model.decode(decoded.ids).split()
     if not words:

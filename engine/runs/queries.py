@@ -171,19 +171,19 @@ class ShowBatch(_Message, frozen=True):
     rows: int = 8
 
 
-Fate = Literal["plain", "padding", "masked", "replaced", "kept"]
+MaskAction = Literal["plain", "padding", "masked", "replaced", "kept"]
 
 
 class BatchToken(_Part, frozen=True):
     seen: str
     truth: str
-    fate: Fate
+    action: MaskAction
 
 
 class MaskedBatch(_Message, frozen=True):
     shape: tuple[int, int]
     rows: list[list[BatchToken]]
-    fates: dict[Fate, int]
+    actions: dict[MaskAction, int]
     """Counts over the whole batch."""
     places: list[int]
     """Where in the batch each of `rows` is, from 0."""
@@ -229,7 +229,7 @@ class Introduce(_Message, frozen=True):
     pass
 
 
-class Introduction(_Message, frozen=True):
+class ModelInfo(_Message, frozen=True, tag="Introduction"):
     """What kind of model this is, and inputs that work on it."""
 
     kind: Literal["masked", "translation"]
@@ -270,7 +270,7 @@ Answer = (
     | MaskedBatch
     | PairBatch
     | Description
-    | Introduction
+    | ModelInfo
     | Refusal
 )
 

@@ -38,13 +38,13 @@ def is_pretrained(target: str) -> bool:
 
 
 @dataclass
-class _Errand:
+class _PendingRequest:
     question: Question
     route: Literal["live", "read-only", "being answered"]
     sent: float | None = None
 
 
-class Asker:
+class QueryClient:
     """Questions about a run or a pretrained model. Only a slot's newest question is answered."""
 
     def __init__(self, target: RunFolder | str) -> None:
@@ -53,7 +53,7 @@ class Asker:
         self._viewer = secrets.token_hex(4)
         self._link = ReadOnlyLink(target)
         self._changed = threading.Condition()
-        self._errands: dict[str, _Errand] = {}
+        self._requests: dict[str, _PendingRequest] = {}
         self._replies: list[Reply] = []
         self._live_activity: Activity | None = None
         self._started = self._closed = False
@@ -62,29 +62,29 @@ class Asker:
     def waiting(self) -> bool:
         """Whether a reply is yet to be polled."""
         with self._changed:
-            return bool(self._errands or self._replies)
+            return bool(self._requests or self._replies)
 
     @property
     def activity(self) -> Activity | None:
         """What an open question is waiting for, if not just for its turn."""
-        return (self._live_activity or self._link.activity) if self._errands else None
+        return (self._live_activity or self._link.activity) if self._requests else None
 
     def ask(self, question: Question) -> None:
         with self._changed:
-            earlier = self._errands.get(question.slot)
+            earlier = self._requests.get(question.slot)
             if self._closed or (earlier and earlier.question == question):
                 return
             self._replies = [each for each in self._replies if each.question.slot != question.slot]
-            errand = _Errand(
+            request = _PendingRequest(
                 question, "live" if self._run and question.step is None else "read-only"
             )
-            self._errands[question.slot] = errand
+            self._requests[question.slot] = request
             if not _can_travel(question):
                 reason = "The input has bytes that are not text. Type it again."
-                self._deliver(errand, Reply(question, Refusal(reason), question.step))
+                self._deliver(request, Reply(question, Refusal(reason), question.step))
             if not self._started:
                 self._started = True
-                threading.Thread(target=self._serve_read_only, name="asker", daemon=True).start()
+                threading.Thread(target=self._serve_read_only, name="queries", daemon=True).start()
                 if self._run:
                     threading.Thread(target=self._serve_live, args=[self._run], daemon=True).start()
             self._changed.notify_all()
@@ -97,35 +97,37 @@ class Asker:
     def close(self) -> None:
         with self._changed:
             self._closed = True
-            self._errands.clear()
+            self._requests.clear()
             self._replies.clear()
             self._changed.notify_all()
         self._link.interrupt()
 
-    def _on(self, route: str) -> list[_Errand]:
-        """Waits for errands on `route`; there are none once the asker is closed."""
+    def _on(self, route: str) -> list[_PendingRequest]:
+        """Waits for requests on `route`; there are none once the client is closed."""
         with self._changed:
             while not self._closed:
-                if found := [errand for errand in self._errands.values() if errand.route == route]:
+                if found := [
+                    request for request in self._requests.values() if request.route == route
+                ]:
                     return found
                 self._changed.wait()
         return []
 
-    def _deliver(self, errand: _Errand, reply: Reply) -> None:
+    def _deliver(self, request: _PendingRequest, reply: Reply) -> None:
         with self._changed:
-            if self._errands.get(errand.question.slot) is errand:
-                del self._errands[errand.question.slot]
-                self._replies.append(Reply(errand.question, reply.answer, reply.step))
+            if self._requests.get(request.question.slot) is request:
+                del self._requests[request.question.slot]
+                self._replies.append(Reply(request.question, reply.answer, reply.step))
 
     def _serve_read_only(self) -> None:
-        while errands := self._on("read-only"):
-            errands[0].route = "being answered"
-            self._deliver(errands[0], self._link.answer(errands[0].question))
+        while requests := self._on("read-only"):
+            requests[0].route = "being answered"
+            self._deliver(requests[0], self._link.answer(requests[0].question))
         self._link.close()
 
     def _serve_live(self, run: RunFolder) -> None:
         looked, live = 0.0, False
-        while errands := self._on("live"):
+        while requests := self._on("live"):
             now = time.monotonic()
             if now - looked > _LOOK_SECONDS or not live:
                 status = run.status()
@@ -135,24 +137,24 @@ class Asker:
             replies = {
                 reply.question.slot: reply for reply in run.mailbox.take_replies(self._viewer)
             }
-            for errand in errands:
-                reply = replies.get(errand.question.slot)
-                if reply and errand.sent and _same(reply.question, errand.question):
-                    self._deliver(errand, reply)
-                elif not (live and self._send(run, errand, now)):
+            for request in requests:
+                reply = replies.get(request.question.slot)
+                if reply and request.sent and _same(reply.question, request.question):
+                    self._deliver(request, reply)
+                elif not (live and self._send(run, request, now)):
                     with self._changed:
-                        errand.route, self._live_activity = "read-only", None
+                        request.route, self._live_activity = "read-only", None
                         self._changed.notify_all()
             time.sleep(_POLL_SECONDS)
 
-    def _send(self, run: RunFolder, errand: _Errand, now: float) -> bool:
+    def _send(self, run: RunFolder, request: _PendingRequest, now: float) -> bool:
         """False if the inbox takes nothing from us, as that of someone else's run."""
-        if errand.sent is None or now - errand.sent > _RESEND_SECONDS:
+        if request.sent is None or now - request.sent > _RESEND_SECONDS:
             try:
-                run.mailbox.ask(self._viewer, errand.question)
+                run.mailbox.ask(self._viewer, request.question)
             except UserError:
                 return False
-            errand.sent = now
+            request.sent = now
         return True
 
 

@@ -27,7 +27,7 @@ from tx_tui.engine.training.weights import copy_into, read_tensors, weights_of
 def save(folder: Path, trainer: Trainer, record: Checkpoint) -> None:
     """A checkpoint appears whole or not at all, and its tensors are never written again."""
     path = checkpoint_path(folder, record.step)
-    record.accumulate, record.loss_scale = trainer.parts, trainer.loss_scale
+    record.accumulate, record.loss_scale = trainer.micro_batches, trainer.loss_scale
     if path.is_dir():
         write_atomically(path / RECORD, msgspec.json.encode(record), durable=True)
         return
@@ -73,7 +73,7 @@ def restore(folder: Path, trainer: Trainer) -> tuple[Checkpoint | None, str]:
                 copy_into(trainer.optimizer.state, read_tensors(path / OPTIMIZER))
             else:
                 note = "The optimiser's state was damaged, so it starts afresh. "
-            trainer.parts = max(trainer.parts, found.accumulate)
+            trainer.micro_batches = max(trainer.micro_batches, found.accumulate)
             if trainer.hardware.precision == "fp16" and found.loss_scale != 1:  # 1: saved unscaled
                 trainer.loss_scale = found.loss_scale
             break

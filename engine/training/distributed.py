@@ -1,4 +1,4 @@
-"""The processes that train one model together. Alone, a team is one rank that tells nobody."""
+"""The processes that train one model together. A lone process is a group of one rank."""
 
 import os
 from collections.abc import Iterator
@@ -20,20 +20,22 @@ _PATIENCE = timedelta(seconds=float(os.environ.get("TX_TUI_RANK_TIMEOUT", 1800))
 RANK_OUT_OF_MEMORY = "Out of memory. Start again with a higher train.accumulate."
 
 
-class Order(IntEnum):
+class Instruction(IntEnum):
     WAIT = 0
     STEP = 1
     END = 2
 
 
-class Team:
+class ProcessGroup:
     rank = 0
     size = 1
 
     def hardware(self, config: RunConfig) -> Hardware:
         return choose_hardware(config.device, config.precision)
 
-    def tell(self, order: Order, step: int = 0, lr: float = 0.0, parts: int = 1) -> None:
+    def broadcast(
+        self, instruction: Instruction, step: int = 0, lr: float = 0.0, micro_batches: int = 1
+    ) -> None:
         pass
 
     def share(self, content: bytes) -> bytes:
@@ -44,7 +46,7 @@ class Team:
         return value
 
 
-class TorchrunTeam(Team):
+class TorchrunGroup(ProcessGroup):
     """Orders travel as CPU tensors, through gloo, so they never wait for a GPU."""
 
     def __init__(self) -> None:
@@ -57,14 +59,18 @@ class TorchrunTeam(Team):
             device = f"cuda:{first + int(os.environ['LOCAL_RANK'])}"
         return choose_hardware(device, config.precision)
 
-    def tell(self, order: Order, step: int = 0, lr: float = 0.0, parts: int = 1) -> None:
-        dist.broadcast(torch.tensor([order, step, lr, parts], dtype=torch.float64), src=0)
+    def broadcast(
+        self, instruction: Instruction, step: int = 0, lr: float = 0.0, micro_batches: int = 1
+    ) -> None:
+        dist.broadcast(
+            torch.tensor([instruction, step, lr, micro_batches], dtype=torch.float64), src=0
+        )
 
-    def hear(self) -> tuple[Order, int, float, int]:
+    def receive(self) -> tuple[Instruction, int, float, int]:
         message = torch.zeros(4, dtype=torch.float64)
         dist.broadcast(message, src=0)
-        order, step, lr, parts = message.tolist()
-        return Order(int(order)), int(step), lr, int(parts)
+        instruction, step, lr, micro_batches = message.tolist()
+        return Instruction(int(instruction)), int(step), lr, int(micro_batches)
 
     def share(self, content: bytes) -> bytes:
         size = torch.tensor(len(content))
@@ -79,11 +85,11 @@ class TorchrunTeam(Team):
 
 
 @contextmanager
-def torchrun_team() -> Iterator[TorchrunTeam]:
+def torchrun_group() -> Iterator[TorchrunGroup]:
     has_nccl = torch.cuda.is_available() and dist.is_nccl_available()
     try:
         dist.init_process_group("cpu:gloo,cuda:nccl" if has_nccl else "gloo", timeout=_PATIENCE)
-        yield TorchrunTeam()
+        yield TorchrunGroup()
     except RuntimeError as error:
         # gloo raises a plain RuntimeError, which names its source file.
         if not isinstance(error, dist.DistError) and "gloo" not in str(error):

@@ -16,9 +16,9 @@ from tx_tui.engine.runs.events import MarkKind, Metrics
 from tx_tui.engine.runs.journal import Journal
 from tx_tui.engine.training import checkpoints
 from tx_tui.engine.training.device import is_out_of_memory
-from tx_tui.engine.training.distributed import RANK_OUT_OF_MEMORY, Order
+from tx_tui.engine.training.distributed import RANK_OUT_OF_MEMORY, Instruction
 from tx_tui.engine.training.meter import Meter
-from tx_tui.engine.training.query_handler import Desk
+from tx_tui.engine.training.query_handler import QueryHandler
 from tx_tui.engine.training.trainer import Trainer
 
 _PAUSED_SECONDS = 0.05
@@ -35,7 +35,7 @@ class Loop:
         self._score = task_info(self._config.task).score
         self._record = start  # of the current step
         self._meter = Meter(start)
-        self._desk = Desk(trainer, self._run.mailbox)
+        self._queries = QueryHandler(trainer, self._run.mailbox)
         self._saved_at = self._listened_at = time.monotonic()
         self._validation_seconds = 0.0
 
@@ -58,7 +58,7 @@ class Loop:
                 if control.leaving:
                     break
                 if control.paused:
-                    self._trainer.team.tell(Order.WAIT)
+                    self._trainer.group.broadcast(Instruction.WAIT)
                     time.sleep(_PAUSED_SECONDS)
                     continue
                 self._step()
@@ -66,7 +66,7 @@ class Loop:
                     self._save()
         self._save()
         # A lost rank makes torchrun ask for a stop. Then this fails, and the run shows the cause.
-        self._trainer.team.tell(Order.WAIT)
+        self._trainer.group.broadcast(Instruction.WAIT)
         if control.stop:
             self._journal.mark("stopped", "Saved and stopped")
 
@@ -76,9 +76,9 @@ class Loop:
         earlier_failure = trainer.compiler.failure
         while True:
             started = time.perf_counter()
-            trainer.team.tell(Order.STEP, step, lr, trainer.parts)
+            trainer.group.broadcast(Instruction.STEP, step, lr, trainer.micro_batches)
             try:
-                result = trainer.step(step, lr, between_parts=self._attend)
+                result = trainer.step(step, lr, between_micro_batches=self._attend)
                 break
             except (RuntimeError, MemoryError) as error:
                 if not is_out_of_memory(error):
@@ -96,13 +96,15 @@ class Loop:
     def _split_batch(self, step: int) -> None:
         trainer = self._trainer
         trainer.drop_gradients()
-        if trainer.team.size > 1:  # the other ranks are in the middle of this step
+        if trainer.group.size > 1:  # the other ranks are in the middle of this step
             raise UserError(RANK_OUT_OF_MEMORY)
         rows = trainer.task.batch(step).rows
-        if trainer.parts >= rows:
+        if trainer.micro_batches >= rows:
             raise UserError("Out of memory even on one sequence. Start again with a smaller model.")
-        trainer.parts = min(2 * trainer.parts, rows)
-        self._journal.mark("note", f"Out of memory: each batch now runs in {trainer.parts} parts")
+        trainer.micro_batches = min(2 * trainer.micro_batches, rows)
+        self._journal.mark(
+            "note", f"Out of memory: each batch now runs in {trainer.micro_batches} micro-batches"
+        )
 
     def _log_steps(self) -> None:
         metrics = self._meter.read()
@@ -170,7 +172,7 @@ class Loop:
     def _attend(self) -> None:
         if time.monotonic() - self._listened_at > _LISTEN_SECONDS:
             self._control.listen()
-            self._desk.answer_questions(self._status.step)
+            self._queries.answer_questions(self._status.step)
             self._listened_at = time.monotonic()
 
     def _obey(self, command: commands.Command) -> None:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from tx_tui.engine.probes.answering import Answerer
 
 
-class Desk:
+class QueryHandler:
     def __init__(self, trainer: Trainer, mailbox: Mailbox) -> None:
         self._trainer, self._mailbox = trainer, mailbox
 

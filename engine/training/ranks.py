@@ -18,9 +18,9 @@ def follow() -> None:
     # torchrun signals every rank, and rank 0 needs the others to finish its last step.
     for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
         signal.signal(number, signal.SIG_IGN)
-    from tx_tui.engine.training.follower import follow_leader
+    from tx_tui.engine.training.follower import follow_rank_zero
 
-    follow_leader()
+    follow_rank_zero()
 
 
 def torchrun_command(nproc: int, run_path: str) -> list[str]:

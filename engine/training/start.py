@@ -17,7 +17,7 @@ from tx_tui.engine.runs.journal import Journal
 from tx_tui.engine.tasks.registry import AnyTask, make_task
 from tx_tui.engine.training import checkpoints, ranks
 from tx_tui.engine.training.device import Hardware
-from tx_tui.engine.training.distributed import Order, Team, torchrun_team
+from tx_tui.engine.training.distributed import Instruction, ProcessGroup, torchrun_group
 from tx_tui.engine.training.follower import send_task, share_state
 from tx_tui.engine.training.loop import Loop
 from tx_tui.engine.training.trainer import Trainer
@@ -29,26 +29,30 @@ _FEWEST_STEPS = 40
 def train(config: RunConfig, journal: Journal, control: Control, progress: Progress) -> None:
     run, status = journal.run, journal.status
     corpus = Corpus.load(run.corpus_dir)
-    with torchrun_team() if ranks.under_torchrun() else nullcontext(Team()) as team:
-        hardware = team.hardware(config)
+    with torchrun_group() if ranks.under_torchrun() else nullcontext(ProcessGroup()) as group:
+        hardware = group.hardware(config)
         hardware.activate()
-        status.device = hardware.name if team.size == 1 else f"{team.size} x {hardware.device.type}"
+        status.device = (
+            hardware.name if group.size == 1 else f"{group.size} x {hardware.device.type}"
+        )
         status.precision = hardware.precision
         progress("Building the model", 0, 0)
-        parts = sizing.parts_that_fit(config, corpus.summary, hardware.free_memory(), team.size)
+        micro_batches = sizing.micro_batches_that_fit(
+            config, corpus.summary, hardware.free_memory(), group.size
+        )
         if config.train.minutes or config.train.max_epochs:
             settled = _settle_length(
-                make_task(config, corpus), hardware, parts, team.size, progress
+                make_task(config, corpus), hardware, micro_batches, group.size, progress
             )
             config = replace(config, train=settled)
             run.write_config(config)
 
         task = make_task(config, corpus)
-        if team.size > 1:
-            send_task(team, task)
-        trainer = Trainer(task, hardware, team)
+        if group.size > 1:
+            send_task(group, task)
+        trainer = Trainer(task, hardware, group)
         start, damage = checkpoints.restore(run.checkpoints_dir, trainer)
-        if team.size > 1:
+        if group.size > 1:
             share_state(trainer)
 
         status.step, status.steps = start.step if start else 0, config.train.steps
@@ -58,16 +62,18 @@ def train(config: RunConfig, journal: Journal, control: Control, progress: Progr
             journal.log(Reference(0, "val/loss", task.frequency_loss(), "word frequencies alone"))
         if damage:
             journal.mark("note", damage)
-        if parts > trainer.parts:
-            trainer.parts = parts
-            journal.mark("note", f"To fit in memory, each batch runs in {parts} parts")
+        if micro_batches > trainer.micro_batches:
+            trainer.micro_batches = micro_batches
+            journal.mark(
+                "note", f"To fit in memory, each batch runs in {micro_batches} micro-batches"
+            )
         Loop(trainer, start or Checkpoint(), journal, control).run()
         with suppress(RuntimeError):  # all is saved, so a rank that has gone no longer matters
-            team.tell(Order.END)
+            group.broadcast(Instruction.END)
 
 
 def _settle_length(
-    task: AnyTask, hardware: Hardware, parts: int, ranks: int, progress: Progress
+    task: AnyTask, hardware: Hardware, micro_batches: int, ranks: int, progress: Progress
 ) -> TrainConfig:
     """`minutes` and `max_epochs` become a number of steps, once, so that a resume is exact."""
     train = replace(task.config.train, minutes=0, max_epochs=0)
@@ -77,7 +83,7 @@ def _settle_length(
 
     budget, started = 60 * task.config.train.minutes, time.perf_counter()
     trainer = Trainer(task, hardware)
-    trainer.parts = parts * ranks
+    trainer.micro_batches = micro_batches * ranks
     times: list[float] = []
     while len(times) < 4 or sum(times) < min(3, budget / 20):
         progress("Measuring the speed", 0, 0)

@@ -14,7 +14,7 @@ from tx_tui.engine.tasks.registry import AnyTask
 from tx_tui.engine.tasks.task import Batch
 from tx_tui.engine.training.compiler import Compiler
 from tx_tui.engine.training.device import Hardware, is_out_of_memory
-from tx_tui.engine.training.distributed import Team
+from tx_tui.engine.training.distributed import ProcessGroup
 from tx_tui.engine.training.optimizer import Optimizer
 
 _FP16_SCALE = 2.0**12
@@ -41,9 +41,11 @@ class _Objective(nn.Module):
 
 
 class Trainer:
-    def __init__(self, task: AnyTask, hardware: Hardware, team: Team | None = None) -> None:
-        self.task, self.hardware, self.team = task, hardware, team or Team()
-        self.parts = task.config.train.accumulate
+    def __init__(
+        self, task: AnyTask, hardware: Hardware, group: ProcessGroup | None = None
+    ) -> None:
+        self.task, self.hardware, self.group = task, hardware, group or ProcessGroup()
+        self.micro_batches = task.config.train.accumulate
         self.loss_scale = _FP16_SCALE if hardware.precision == "fp16" else 1.0
         torch.manual_seed(task.config.seed)
         self.model: nn.Module = task.new_model().to(hardware.device)
@@ -51,21 +53,21 @@ class Trainer:
         self.compiler = Compiler(self.model, task.config.train.compile)
         self._parameters = list(self.model.parameters())
         self._objective: nn.Module = _Objective(task, self.model)
-        if self.team.size > 1:
+        if self.group.size > 1:
             self._objective = DistributedDataParallel(self._objective, broadcast_buffers=False)
 
     def step(
-        self, step: int, lr: float, between_parts: Callable[[], None] = lambda: None
+        self, step: int, lr: float, between_micro_batches: Callable[[], None] = lambda: None
     ) -> StepResult:
         batch = self.task.batch(step)
         try:
             with self.compiler.training():
-                loss = self._backward(step, batch, between_parts)
+                loss = self._backward(step, batch, between_micro_batches)
         except RuntimeError as error:
             if not self.compiler.give_up_after(error):
                 raise
             self.drop_gradients()
-            return self.step(step, lr, between_parts)
+            return self.step(step, lr, between_micro_batches)
         grads = [p.grad for p in self._parameters if p.grad is not None]
         if self.hardware.precision == "fp16":
             torch._foreach_div_(grads, self.loss_scale)
@@ -100,31 +102,33 @@ class Trainer:
             sums = [tensor.sum() for tensor in (*self._parameters, *self.optimizer.state.values())]
             return bool(torch.stack([loss, *sums]).isfinite().all())
 
-    def _backward(self, step: int, batch: Batch, between_parts: Callable[[], None]) -> Tensor:
-        """The mean loss of the whole batch, however it is divided among ranks and parts."""
-        config, team = self.task.config, self.team
+    def _backward(
+        self, step: int, batch: Batch, between_micro_batches: Callable[[], None]
+    ) -> Tensor:
+        """The mean loss of the whole batch, however it is divided among ranks and micro-batches."""
+        config, group = self.task.config, self.group
         if config.model.dropout or config.model.inner_dropout:
-            seed = np.random.SeedSequence([config.seed, step, team.rank]).generate_state(1)
+            seed = np.random.SeedSequence([config.seed, step, group.rank]).generate_state(1)
             torch.manual_seed(int(seed[0]))
         weight = 1 / max(1, batch.predictions)
-        rows = np.arange(batch.rows)[team.rank :: team.size]
+        rows = np.arange(batch.rows)[group.rank :: group.size]
         if not len(rows):  # DDP waits for a backward pass from every rank
             rows, weight = np.arange(1), 0
 
         total = torch.zeros((), device=self.hardware.device)
-        parts = np.array_split(rows, min(self.parts, len(rows)))
-        for part in parts:
-            more = part is not parts[-1]
+        micro_batches = np.array_split(rows, min(self.micro_batches, len(rows)))
+        for part in micro_batches:
+            more = part is not micro_batches[-1]
             ddp = self._objective if isinstance(self._objective, DistributedDataParallel) else None
             with ddp.no_sync() if ddp and more else nullcontext():
                 with self.hardware.autocast():
                     loss = self._objective(batch.take(part)) * weight
                 # DDP takes the mean of the ranks' gradients, where their sum is wanted.
-                (loss * (team.size * self.loss_scale)).backward()
+                (loss * (group.size * self.loss_scale)).backward()
             total += loss.detach()
             if more:
-                between_parts()
-        return team.sum(total)
+                between_micro_batches()
+        return group.sum(total)
 
     def _update(self, lr: float) -> None:
         try:

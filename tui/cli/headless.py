@@ -7,8 +7,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
-from tx_tui.engine.hosting.foreground import Sitting
-from tx_tui.engine.hosting.progress import Narrator, as_argument, outcome
+from tx_tui.engine.hosting.foreground import ForegroundRun
+from tx_tui.engine.hosting.progress import ProgressReporter, as_argument, outcome
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.lease import Lease
 from tx_tui.engine.runs.status import Status
@@ -26,7 +26,7 @@ class _Signals:
     """SIGTERM and Ctrl+C ask the engine to save and stop. A hang-up is only noted."""
 
     def __init__(self) -> None:
-        self.sitting: Sitting | None = None
+        self.foreground: ForegroundRun | None = None
         self.stopped_by = 0
         self.hung_up = False
         self._stopped_at = 0.0
@@ -48,8 +48,8 @@ class _Signals:
             self.hung_up = True
         elif not self.stopped_by:
             self.stopped_by, self._stopped_at = number, time.monotonic()
-            if self.sitting:  # from here, as the watching loop may be stuck on a full pipe
-                self.sitting.request_stop()
+            if self.foreground:  # from here, as the watching loop may be stuck on a full pipe
+                self.foreground.request_stop()
         elif number == signal.SIGINT and time.monotonic() - self._stopped_at > _ECHO_SECONDS:
             if is_terminal(sys.stderr):
                 os.write(sys.stderr.fileno(), b"\x1b[?25h\n")  # the bar hid the cursor
@@ -60,19 +60,19 @@ def train_headless(run: RunFolder, lease: Lease, *, is_new: bool, ascii_only: bo
     """The exit code. That of a run stopped by a signal is the one a shell would give."""
     signals = _Signals()
     with signals.caught():
-        narrator = Narrator(run)
-        sitting = signals.sitting = Sitting(run, lease, is_new=is_new)
+        reporter = ProgressReporter(run)
+        foreground = signals.foreground = ForegroundRun(run, lease, is_new=is_new)
         if signals.stopped_by:
-            sitting.request_stop()
+            foreground.request_stop()
         try:
-            status = _watch(sitting, narrator, signals, ascii_only)
+            status = _watch(foreground, reporter, signals, ascii_only)
         except (_NobodyWatches, OSError):
             abandon(sys.stdout)
             abandon(sys.stderr)
             if signals.stopped_by:
-                sitting.watch(lambda _: None)
+                foreground.watch(lambda _: None)
             else:
-                sitting.leave()
+                foreground.leave()
             return 128 + (signals.stopped_by or signal.SIGHUP)
     say(outcome(run, status))
     if status.state == "finished":
@@ -81,7 +81,9 @@ def train_headless(run: RunFolder, lease: Lease, *, is_new: bool, ascii_only: bo
     return 128 + signals.stopped_by if signals.stopped_by else 0
 
 
-def _watch(sitting: Sitting, narrator: Narrator, signals: _Signals, ascii_only: bool) -> Status:
+def _watch(
+    foreground: ForegroundRun, reporter: ProgressReporter, signals: _Signals, ascii_only: bool
+) -> Status:
     bar = Bar(ascii_only) if is_terminal(sys.stderr) else None
 
     def show(status: Status) -> None:
@@ -89,14 +91,14 @@ def _watch(sitting: Sitting, narrator: Narrator, signals: _Signals, ascii_only: 
         if signals.hung_up or (bar and not sys.stderr.isatty()):
             raise _NobodyWatches
         if not bar:
-            narrator.print_lines(status)
+            reporter.print_lines(status)
             return
-        for line in narrator.news(status):
+        for line in reporter.news(status):
             bar.print_above(line)
         if signals.stopped_by:
             bar.show("Saving. Ctrl+C again quits without.", 0, 0)
         elif status.state != "preparing":
-            figures = status.activity.text if status.activity else narrator.figures(status)
+            figures = status.activity.text if status.activity else reporter.figures(status)
             bar.show(f"step {status.step:,}/{status.steps:,}", status.step, status.steps, figures)
         elif status.activity:
             bar.show(status.activity.text, status.activity.done, status.activity.total)
@@ -104,4 +106,4 @@ def _watch(sitting: Sitting, narrator: Narrator, signals: _Signals, ascii_only: 
             bar.show("Starting", 0, 0)
 
     with bar or nullcontext():
-        return sitting.watch(show)
+        return foreground.watch(show)

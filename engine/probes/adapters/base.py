@@ -12,7 +12,7 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.tokenization.tokenizer import Word
 from tx_tui.engine.models.decoding import Decoded
 from tx_tui.engine.probes.adapters.lexicon import Lexicon
-from tx_tui.engine.runs.queries import Example, Introduction, MaskedBatch, PairBatch
+from tx_tui.engine.runs.queries import Example, MaskedBatch, ModelInfo, PairBatch
 
 Kind = Literal["masked", "translation"]
 AttentionKind = Literal["encoder", "decoder", "cross"]
@@ -36,7 +36,7 @@ class Passage(NamedTuple):
     """Which of the words it is about."""
 
 
-class Subject(ABC):
+class ModelAdapter(ABC):
     """A row is the ids of one text, without whatever the model puts around them."""
 
     kind: ClassVar[Kind]
@@ -50,7 +50,7 @@ class Subject(ABC):
         """[tokens, width]"""
 
     @abstractmethod
-    def introduction(self) -> Introduction: ...
+    def info(self) -> ModelInfo: ...
 
     def example(self, index: int) -> Example:
         raise UserError("A pretrained model comes without validation data. Type a text instead.")
@@ -64,7 +64,7 @@ class Subject(ABC):
         return ids.to(next(self.module.parameters()).device)
 
 
-class Guesser(Subject):
+class MaskedLM(ModelAdapter):
     """A masked language model."""
 
     kind = "masked"
@@ -106,7 +106,7 @@ class Reading(NamedTuple):
     attention: AttentionWeights
 
 
-class Translator(Subject):
+class Seq2Seq(ModelAdapter):
     """An encoder-decoder."""
 
     kind = "translation"

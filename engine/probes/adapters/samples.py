@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from tx_tui.engine.runs.queries import Introduction
+from tx_tui.engine.runs.queries import ModelInfo
 
 # The course notebook's word and names.
-LATIN = Introduction(
+LATIN = ModelInfo(
     "masked",
     "tu velim ad me [MASK] quam saepissime.",
     "scribas",
@@ -40,7 +40,7 @@ NUMBER_WORDS = (
     "hundred",
 )
 
-ENGLISH = Introduction(
+ENGLISH = ModelInfo(
     "masked",
     "Rome is the [MASK] of Italy.",
     "capital",

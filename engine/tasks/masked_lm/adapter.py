@@ -12,25 +12,25 @@ from tx_tui.corpora.tokenization.corpus import Sequences
 from tx_tui.corpora.tokenization.tokenizer import MASK, PAD, UNK, Word
 from tx_tui.corpora.tokenization.words import MASK_WORD, WORD_START, join_words
 from tx_tui.engine.models.bert import Bert
-from tx_tui.engine.probes.adapters.base import AttentionWeights, Guesser, Passage
+from tx_tui.engine.probes.adapters.base import AttentionWeights, MaskedLM, Passage
 from tx_tui.engine.probes.adapters.lexicon import corpus_lexicon
 from tx_tui.engine.probes.adapters.samples import LATIN, telling_words
 from tx_tui.engine.probes.attention import recorded_attention
 from tx_tui.engine.runs import queries
-from tx_tui.engine.runs.queries import BatchToken, Example, Introduction, MaskedBatch
-from tx_tui.engine.tasks.masked_lm.masking import Fate
-from tx_tui.engine.tasks.masked_lm.task import MaskedWords
+from tx_tui.engine.runs.queries import BatchToken, Example, MaskedBatch, ModelInfo
+from tx_tui.engine.tasks.masked_lm.masking import MaskAction
+from tx_tui.engine.tasks.masked_lm.task import MaskedLMTask
 
 _EXAMPLE_WORDS = 12  # at most, on either side of the mask
 _LEAST_EXAMPLE_WORDS = 3
 _SENTENCE_ENDS = frozenset(".?!。")
 
 
-class RunGuesser(Guesser):
+class RunMaskedLM(MaskedLM):
     mask = MASK
     most_surprises = 500
 
-    def __init__(self, task: MaskedWords, model: Bert) -> None:
+    def __init__(self, task: MaskedLMTask, model: Bert) -> None:
         self.module = self._model = model
         self.lexicon = corpus_lexicon(task.tokenizer)
         self.context = task.config.model.context
@@ -62,13 +62,13 @@ class RunGuesser(Guesser):
             self._model(self.padded([row], PAD))
         return list(row), weights
 
-    def introduction(self) -> Introduction:
+    def info(self) -> ModelInfo:
         if all(map(self.lexicon.knows, self.words(" ".join([LATIN.text, *LATIN.words[:3]])))):
             names = [name for name in LATIN.words if self._can_spell(name)]
             if len(names) == len(LATIN.words) and self._can_spell(LATIN.word):
                 return LATIN
         example, words = self.example(0), telling_words(self.lexicon.entries.words)
-        return Introduction("masked", example.text, example.truth, words[0], words)
+        return ModelInfo("masked", example.text, example.truth, words[0], words)
 
     def example(self, index: int) -> Example:
         text = self._task.corpus.texts("val").words
@@ -94,19 +94,21 @@ class RunGuesser(Guesser):
 
     def batch(self, step: int, rows: int) -> MaskedBatch:
         batch, text = self._task.batch(step), self._task.corpus.texts("train").words
-        names = {fate: cast(queries.Fate, fate.name.lower()) for fate in Fate}
+        names = {action: cast(queries.MaskAction, action.name.lower()) for action in MaskAction}
 
-        def token(id: int, fate: int, word: int) -> BatchToken:
+        def token(id: int, action: int, word: int) -> BatchToken:
             seen = self.lexicon.label(id)
-            truth = self._word(text, word).text if fate >= Fate.MASKED else seen
-            return BatchToken(seen, truth, names[Fate(fate)])
+            truth = self._word(text, word).text if action >= MaskAction.MASKED else seen
+            return BatchToken(seen, truth, names[MaskAction(action)])
 
         # Padded rows can be few, and one must be there to be seen.
-        padded = np.flatnonzero(batch.fates[:, -1] == Fate.PADDING)[:1].tolist()
+        padded = np.flatnonzero(batch.actions[:, -1] == MaskAction.PADDING)[:1].tolist()
         places = sorted(list(dict.fromkeys([*padded, *range(batch.rows)]))[:rows])
-        arrays = (array[places].tolist() for array in (batch.ids, batch.fates, batch.words))
+        arrays = (array[places].tolist() for array in (batch.ids, batch.actions, batch.words))
         shown = [list(map(token, *row)) for row in zip(*arrays, strict=True)]
-        counts = {name: int(np.count_nonzero(batch.fates == fate)) for fate, name in names.items()}
+        counts = {
+            name: int(np.count_nonzero(batch.actions == action)) for action, name in names.items()
+        }
         return MaskedBatch((batch.rows, batch.ids.shape[1]), shown, counts, places)
 
     @cached_property

@@ -12,7 +12,7 @@ from tx_tui.corpora.tokenization.tokenizer import MASK, PAD
 from tx_tui.engine.tasks.task import Ids
 
 
-class Fate(IntEnum):
+class MaskAction(IntEnum):
     PLAIN = 0
     PADDING = 1
     MASKED = 2
@@ -26,7 +26,7 @@ class MaskedWindows:
 
     ids: Ids
     """What the model sees."""
-    fates: Ids
+    actions: Ids
     words: Ids
     """Which word of the text each token stands for."""
     truth: Ids
@@ -38,29 +38,29 @@ class MaskedWindows:
 
     @property
     def tokens(self) -> int:
-        return int(np.count_nonzero(self.fates != Fate.PADDING))
+        return int(np.count_nonzero(self.actions != MaskAction.PADDING))
 
     @property
     def chosen(self) -> Ids:
         """Flat indices of the positions that count in the loss."""
-        return np.flatnonzero(self.fates >= Fate.MASKED)
+        return np.flatnonzero(self.actions >= MaskAction.MASKED)
 
     @property
     def predictions(self) -> int:
         return len(self.chosen)
 
     def take(self, rows: Ids) -> Self:
-        return type(self)(self.ids[rows], self.fates[rows], self.words[rows], self.truth[rows])
+        return type(self)(self.ids[rows], self.actions[rows], self.words[rows], self.truth[rows])
 
 
-def draw_fates(random: np.random.Generator, shape: tuple[int, int], rate: float) -> Ids:
+def draw_actions(random: np.random.Generator, shape: tuple[int, int], rate: float) -> Ids:
     """Of the chosen words, 80% are masked, 10% replaced by another, and 10% kept."""
-    by_draw = np.array([Fate.MASKED, Fate.REPLACED, Fate.KEPT, Fate.PLAIN])
+    by_draw = np.array([MaskAction.MASKED, MaskAction.REPLACED, MaskAction.KEPT, MaskAction.PLAIN])
     return by_draw[np.searchsorted(rate * np.array([0.8, 0.9, 1.0]), random.random(shape), "right")]
 
 
 def lay_out(
-    text: Sequences, words: Ids, fates: Ids, replacements: Ids, lengths: NDArray[np.integer]
+    text: Sequences, words: Ids, actions: Ids, replacements: Ids, lengths: NDArray[np.integer]
 ) -> MaskedWindows:
     """Spells out `words` [rows, n] in up to n tokens a row; row i is padded after `lengths[i]`.
 
@@ -68,7 +68,7 @@ def lay_out(
     """
     rows, width = words.shape
     first, ends = text.offsets[words], text.offsets[words + 1]
-    hidden = (fates == Fate.MASKED) | (fates == Fate.REPLACED)
+    hidden = (actions == MaskAction.MASKED) | (actions == MaskAction.REPLACED)
     sizes = np.minimum(np.where(hidden, 1, ends - first), width)
 
     # For each token of a row: the word that it belongs to, and which piece of that word it is.
@@ -78,14 +78,18 @@ def lay_out(
     slot = begins[:, :width].cumsum(axis=1) - 1 + width * np.arange(rows)[:, None]
     position = first.take(slot) + np.arange(width) - starts.take(slot)
 
-    fates, last = fates.take(slot), ends.take(slot) - 1
-    fates[(fates == Fate.KEPT) & (position != last)] = Fate.PLAIN
-    fates[np.arange(width) >= lengths[:, None]] = Fate.PADDING
+    actions, last = actions.take(slot), ends.take(slot) - 1
+    actions[(actions == MaskAction.KEPT) & (position != last)] = MaskAction.PLAIN
+    actions[np.arange(width) >= lengths[:, None]] = MaskAction.PADDING
     ids = np.select(
-        [fates == Fate.PADDING, fates == Fate.MASKED, fates == Fate.REPLACED],
+        [
+            actions == MaskAction.PADDING,
+            actions == MaskAction.MASKED,
+            actions == MaskAction.REPLACED,
+        ],
         [PAD, MASK, replacements],
         text.ids[position],
     )
     return MaskedWindows(
-        ids.astype(np.int64), fates, words.take(slot), text.ids[last].astype(np.int64)
+        ids.astype(np.int64), actions, words.take(slot), text.ids[last].astype(np.int64)
     )

@@ -12,14 +12,14 @@ from tx_tui.corpora.tokenization.corpus import Sequences
 from tx_tui.corpora.tokenization.tokenizer import SPECIALS, UNK
 from tx_tui.engine.config.schedule import mask_rate
 from tx_tui.engine.models.bert import Bert, ModernBert, NotebookBert
-from tx_tui.engine.tasks.masked_lm.masking import Fate, MaskedWindows, draw_fates, lay_out
+from tx_tui.engine.tasks.masked_lm.masking import MaskAction, MaskedWindows, draw_actions, lay_out
 from tx_tui.engine.tasks.task import Evaluation, Ids, Task, in_few_sizes, log_frequencies, on_device
 
 _PASSES = 7  # each held-out word is masked in one of them, so 14% are hidden at a time
 _EVALUATION_TOKENS = 4096
 
 
-class MaskedWords(Task[Bert, MaskedWindows]):
+class MaskedLMTask(Task[Bert, MaskedWindows]):
     charted = ("loss", "top1", "top5")
 
     def new_model(self) -> Bert:
@@ -42,7 +42,7 @@ class MaskedWords(Task[Bert, MaskedWindows]):
         return lay_out(
             split.words,
             words=starts[:, None] + np.arange(width),
-            fates=draw_fates(random, (rows, width), mask_rate(train, step)),
+            actions=draw_actions(random, (rows, width), mask_rate(train, step)),
             replacements=random.integers(len(SPECIALS), self.tokenizer.size, (rows, width)),
             lengths=width - cuts * (random.random(rows) < train.pad_rate),
         )
@@ -127,5 +127,5 @@ class MaskedWords(Task[Bert, MaskedWindows]):
         sample = random.permutation(windows)[: max(1, round(share * len(windows)))]
         firsts, lengths, passes = sample.T
         words = np.minimum(firsts[:, None] + np.arange(width), len(text) - 1)
-        fates = np.where(turn[words] == passes[:, None], Fate.MASKED, Fate.PLAIN)
-        return lay_out(text, words, fates, replacements=words, lengths=lengths)
+        actions = np.where(turn[words] == passes[:, None], MaskAction.MASKED, MaskAction.PLAIN)
+        return lay_out(text, words, actions, replacements=words, lengths=lengths)

@@ -10,17 +10,17 @@ from torch import Tensor
 from tx_tui.corpora.tokenization.tokenizer import BOS, EOS, PAD, Word
 from tx_tui.engine.models.decoding import Decoded, beam_search
 from tx_tui.engine.models.encoder_decoder import EncoderDecoder
-from tx_tui.engine.probes.adapters.base import Reading, Translator
+from tx_tui.engine.probes.adapters.base import Reading, Seq2Seq
 from tx_tui.engine.probes.adapters.lexicon import corpus_lexicon
 from tx_tui.engine.probes.adapters.samples import CAPTION_WORDS, NUMBER_WORDS, telling_words
 from tx_tui.engine.probes.attention import recorded_attention
-from tx_tui.engine.runs.queries import Example, Introduction, PairBatch, PairRow
+from tx_tui.engine.runs.queries import Example, ModelInfo, PairBatch, PairRow
 from tx_tui.engine.tasks.seq2seq.task import Copy
 
 _INTRODUCTION_TOKENS = 8  # its attention maps fit a small screen
 
 
-class RunTranslator(Translator):
+class RunSeq2Seq(Seq2Seq):
     def __init__(self, task: Copy, model: EncoderDecoder) -> None:
         self.module = self._model = model
         self.lexicon = corpus_lexicon(task.tokenizer)
@@ -59,7 +59,7 @@ class RunTranslator(Translator):
             self._model(self.padded([source], PAD), self.padded([decoder_input], PAD))
         return Reading(source, decoder_input, target, weights)
 
-    def introduction(self) -> Introduction:
+    def info(self) -> ModelInfo:
         val = self._task.corpus.pairs("val")
         nearest = np.argsort(np.abs(val.source.lengths - _INTRODUCTION_TOKENS), kind="stable")
         # Of those, the one that repeats itself least: repeats blur the maps of the copy task.
@@ -67,7 +67,7 @@ class RunTranslator(Translator):
         known = set(self.lexicon.entries.words)
         chosen = (words for words in (CAPTION_WORDS, NUMBER_WORDS) if known.issuperset(words))
         words = next(chosen, None) or telling_words(self.lexicon.entries.words)
-        return Introduction("translation", text, truth, words[0], words)
+        return ModelInfo("translation", text, truth, words[0], words)
 
     def example(self, index: int) -> Example:
         texts = self._task.corpus.pairs("val").texts

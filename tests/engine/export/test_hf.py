@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from tx_tui.corpora.tokenization.tokenizer import BOS, EOS, PAD
 from tx_tui.engine.config.presets import PRESETS, TASKS, preset_config
-from tx_tui.engine.export.hf import stock_model
+from tx_tui.engine.export.hf import hf_model
 from tx_tui.engine.models.bert import ModernBert, NotebookBert
 from tx_tui.engine.models.encoder_decoder import EncoderDecoder
 
@@ -33,7 +33,7 @@ def shaken_model(config):
 @torch.no_grad()
 def assert_same_logits(config):
     model = shaken_model(config)
-    stock = stock_model(model, config)
+    stock = hf_model(model, config)
     assert type(stock).__name__ == CLASSES[config.architecture][1]
     ids = torch.randint(5, VOCABULARY, (2, min(config.context, 64)))
     ids[1, 6], ids[1, 7:] = EOS, PAD
@@ -65,5 +65,5 @@ def test_converting_leaves_the_callers_random_numbers_alone():
     config = preset_config("copy").model
     model = shaken_model(config)
     before = torch.get_rng_state()
-    stock_model(model, config)
+    hf_model(model, config)
     assert torch.equal(torch.get_rng_state(), before)

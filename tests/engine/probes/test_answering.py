@@ -158,9 +158,9 @@ def test_the_masked_batch_is_the_steps_own(guesser):
         list(map(tokenizer.label, row)) for row in batch.ids
     ]
     tokens = [token for row in answer.rows for token in row]
-    for fate, count in answer.fates.items():
-        assert 0 < count == sum(token.fate == fate for token in tokens)
-    chosen = [token for token in tokens if token.fate in ("masked", "replaced", "kept")]
+    for action, count in answer.actions.items():
+        assert 0 < count == sum(token.action == action for token in tokens)
+    chosen = [token for token in tokens if token.action in ("masked", "replaced", "kept")]
     assert all(token.truth in tokenizer.counts for token in chosen)
     endings = [tokenizer.encode(token.truth)[-1] for token in chosen]
     assert endings == batch.truth.take(batch.chosen).tolist()
@@ -171,7 +171,7 @@ def test_the_masked_batch_is_the_steps_own(guesser):
 def test_a_padded_row_is_among_those_shown(guesser, step):
     batch, answer = guesser.task.batch(step), guesser.ask(q.ShowBatch(rows=1), step=step)
     (place,), (row,) = answer.places, answer.rows
-    assert row[-1].fate == "padding"
+    assert row[-1].action == "padding"
     assert [token.seen for token in row] == list(
         map(guesser.task.tokenizer.label, batch.ids[place])
     )

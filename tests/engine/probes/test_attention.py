@@ -5,7 +5,7 @@ import torch
 from tx_tui.corpora.tokenization.tokenizer import BOS, EOS, PAD
 from tx_tui.engine.probes.attention import recorded_attention
 from tx_tui.engine.runs.queries import Attend, Introduce, Translate
-from tx_tui.engine.tasks.masked_lm.adapter import RunGuesser
+from tx_tui.engine.tasks.masked_lm.adapter import RunMaskedLM
 
 
 def test_there_is_a_labelled_map_for_every_head_and_its_rows_sum_to_one(each_model):
@@ -62,7 +62,7 @@ def test_padding_gets_no_weight(guesser, translator):
 
 def test_only_a_mask_gives_a_weight_of_zero(word_guesser, monkeypatch):
     weights = torch.tensor([[[[1.0, 0.0], [1e-12, 1.0]]]])
-    monkeypatch.setattr(RunGuesser, "read", lambda _, row: (row, {"encoder": [weights]}))
+    monkeypatch.setattr(RunMaskedLM, "read", lambda _, row: (row, {"encoder": [weights]}))
     [[_, forbidden], [faint, _]] = word_guesser.ask(Attend("marcus et")).maps[0].weights
     assert forbidden == 0 < faint < 1e-6
 

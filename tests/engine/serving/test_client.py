@@ -18,7 +18,7 @@ from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.lease import Lease
 from tx_tui.engine.runs.status import Activity, Status
 from tx_tui.engine.serving import client as client_module
-from tx_tui.engine.serving.client import Asker, is_pretrained
+from tx_tui.engine.serving.client import QueryClient, is_pretrained
 from tx_tui.engine.serving.read_only import Checkpoints
 from tx_tui.engine.training.weights import load_model, weights_of
 
@@ -34,9 +34,9 @@ def until(look):
     return found
 
 
-def answered(asker, query, step=None):
-    asker.ask(q.Question("slot", query, step))
-    [reply] = until(asker.poll)
+def answered(client, query, step=None):
+    client.ask(q.Question("slot", query, step))
+    [reply] = until(client.poll)
     return reply
 
 
@@ -72,16 +72,16 @@ def run(finished, tmp_path):
 
 
 @pytest.fixture
-def open_asker(run):
-    askers = []
+def open_client(run):
+    clients = []
 
     def opened(target):
-        askers.append(Asker(target))
-        return askers[-1]
+        clients.append(QueryClient(target))
+        return clients[-1]
 
     yield opened
-    for asker in askers:
-        asker.close()
+    for client in clients:
+        client.close()
     until(lambda: not engines_of(run))
 
 
@@ -117,55 +117,55 @@ def test_a_run_that_is_questioned_throughout_ends_with_the_same_weights(finished
     torch.testing.assert_close(*weights, rtol=0, atol=0)
 
 
-def test_only_a_slots_newest_question_is_answered(run, lease, open_asker):
-    asker = open_asker(run)
+def test_only_a_slots_newest_question_is_answered(run, lease, open_client):
+    client = open_client(run)
     old, new = q.Question("a", q.Attend("old")), q.Question("a", q.Attend("new"))
-    asker.ask(old)
+    client.ask(old)
     address, _ = take_question(run)
-    asker.ask(new)
+    client.ask(new)
     reply(run, address, old)
     until(lambda: take_question(run) == (address, new))
-    assert (asker.poll(), asker.waiting) == ([], True)
+    assert (client.poll(), client.waiting) == ([], True)
 
     reply(run, address, new)
 
-    assert until(asker.poll) == [q.Reply(new, q.Refusal("new"), 5)]
-    assert not asker.waiting
+    assert until(client.poll) == [q.Reply(new, q.Refusal("new"), 5)]
+    assert not client.waiting
     assert not engines_of(run)
 
 
-def test_each_viewer_gets_its_own_answers(run, lease, open_asker):
-    askers = {text: open_asker(run) for text in ("first", "second")}
-    for text, asker in askers.items():
-        asker.ask(q.Question("same-slot", q.Attend(text)))
+def test_each_viewer_gets_its_own_answers(run, lease, open_client):
+    clients = {text: open_client(run) for text in ("first", "second")}
+    for text, client in clients.items():
+        client.ask(q.Question("same-slot", q.Attend(text)))
     replied = set()
     while len(replied) < 2:
         address, question = take_question(run)
         reply(run, address, question)
         replied.add(address)
-    for text, asker in askers.items():
-        assert [each.answer.reason for each in until(asker.poll)] == [text]
+    for text, client in clients.items():
+        assert [each.answer.reason for each in until(client.poll)] == [text]
 
 
 def test_a_question_waits_for_a_new_engine_that_emptied_the_inbox(
-    run, lease, open_asker, monkeypatch
+    run, lease, open_client, monkeypatch
 ):
     monkeypatch.setattr(client_module, "_RESEND_SECONDS", 0.02)
     run.write_status(Status(state="preparing", activity=Activity("Tokenizing", 1, 2)))
-    asker, question = open_asker(run), q.Question("a", q.Attend("text"))
-    asker.ask(question)
+    client, question = open_client(run), q.Question("a", q.Attend("text"))
+    client.ask(question)
     take_question(run)
-    assert until(lambda: asker.activity) == Activity("Tokenizing", 1, 2)
+    assert until(lambda: client.activity) == Activity("Tokenizing", 1, 2)
     reply(run, *take_question(run))
-    assert until(asker.poll)[0].question == question
-    assert asker.activity is None
+    assert until(client.poll)[0].question == question
+    assert client.activity is None
 
 
-def test_text_that_cannot_be_sent_is_refused(run, lease, open_asker):
-    assert "not text" in answered(open_asker(run), q.Attend("\ud800")).answer.reason
+def test_text_that_cannot_be_sent_is_refused(run, lease, open_client):
+    assert "not text" in answered(open_client(run), q.Attend("\ud800")).answer.reason
 
 
-def test_checkpoints_answer_when_the_engine_cannot(run, lease, open_asker, monkeypatch):
+def test_checkpoints_answer_when_the_engine_cannot(run, lease, open_client, monkeypatch):
     """One test, as each start of the read-only engine takes seconds."""
     proof = run.path / "ran"
     for name in "msgspec.py", "sitecustomize.py":
@@ -173,45 +173,46 @@ def test_checkpoints_answer_when_the_engine_cannot(run, lease, open_asker, monke
     monkeypatch.chdir(run.path)
     best = load_model(run)
     expected = answerer_for(best.task, best.model).answer(VECTOR).vector
-    asker = open_asker(run)
+    client = open_client(run)
 
     # The engine goes while a question is with it.
-    asker.ask(q.Question("slot", VECTOR))
+    client.ask(q.Question("slot", VECTOR))
     take_question(run)
     lease.release()
-    [late] = until(asker.poll)
+    [late] = until(client.poll)
     assert (late.answer.vector, late.step) == (expected, best.checkpoint.step)
 
     # The run is live again, but its inbox takes nothing from us.
     Lease.claim(run.lock_dir)
     shutil.rmtree(run.path / "inbox")
     files = {path: path.stat().st_mtime_ns for path in run.path.rglob("*")}
-    assert answered(asker, VECTOR) == late
+    assert answered(client, VECTOR) == late
 
     first = run.checkpoints()[0].step
-    earlier = answered(asker, VECTOR, first)
+    earlier = answered(client, VECTOR, first)
     assert earlier.step == first != late.step
     assert earlier.answer.vector != expected
-    assert "has not kept step 7" in answered(asker, VECTOR, 7).answer.reason
+    assert "has not kept step 7" in answered(client, VECTOR, 7).answer.reason
     assert {path: path.stat().st_mtime_ns for path in run.path.rglob("*")} == files
     assert not proof.exists()
 
 
-def test_a_crash_is_a_refusal_and_the_next_question_starts_anew(run, open_asker):
-    asker = open_asker(run)
-    asker.ask(q.Question("slot", VECTOR))
-    assert until(lambda: asker.activity) == Activity("Loading the model")
+def test_a_crash_is_a_refusal_and_the_next_question_starts_anew(run, open_client):
+    client = open_client(run)
+    client.ask(q.Question("slot", VECTOR))
+    assert until(lambda: client.activity) == Activity("Loading the model")
     [engine] = until(lambda: engines_of(run))
     engine.kill()
-    assert "Ask again" in until(asker.poll)[0].answer.reason
-    assert isinstance(answered(asker, VECTOR).answer, q.Neighborhood)
+    assert "Ask again" in until(client.poll)[0].answer.reason
+    assert isinstance(answered(client, VECTOR).answer, q.Neighborhood)
 
 
 def test_the_viewer_needs_no_torch_and_the_engine_ends_with_it(run):
     script = (
         "import pathlib, sys\n"
-        "from tx_tui.engine import asker, queries, run_folder\n"
-        "viewer = asker.Asker(run_folder.RunFolder(pathlib.Path(sys.argv[1])))\n"
+        "from tx_tui.engine.runs import folder, queries\n"
+        "from tx_tui.engine.serving.client import QueryClient\n"
+        "viewer = QueryClient(folder.RunFolder(pathlib.Path(sys.argv[1])))\n"
         "viewer.ask(queries.Question('slot', queries.Introduce()))\n"
         "print(sorted({'torch', 'transformers', 'nltk'} & set(sys.modules)), flush=True)\n"
         "input()"
@@ -243,4 +244,7 @@ def test_a_pretrained_model_is_told_from_a_run(run, tmp_path):
     (tmp_path / "config.json").write_text('{"model_type": "bert"}')
     assert all(map(is_pretrained, ["hf:a/b", "HF:a", str(tmp_path)]))
     assert not any(map(is_pretrained, [str(run.path), "no-such-run", "\0", "~nobody-at-all/x"]))
-    assert [Asker(each).name for each in (run, "hf:google-t5/t5-small")] == ["run", "t5-small"]
+    assert [QueryClient(each).name for each in (run, "hf:google-t5/t5-small")] == [
+        "run",
+        "t5-small",
+    ]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tests.engine import small
 from tx_tui.corpora.tokenization.corpus import Sequences
 from tx_tui.corpora.tokenization.tokenizer import MASK, PAD, SPECIALS
-from tx_tui.engine.tasks.masked_lm.masking import Fate, lay_out
+from tx_tui.engine.tasks.masked_lm.masking import MaskAction, lay_out
 
 
 @pytest.fixture
@@ -20,46 +20,51 @@ def task(tmp_path):
     )
 
 
-WORD_FATES = st.sampled_from([Fate.PLAIN, Fate.MASKED, Fate.REPLACED, Fate.KEPT])
+WORD_FATES = st.sampled_from(
+    [MaskAction.PLAIN, MaskAction.MASKED, MaskAction.REPLACED, MaskAction.KEPT]
+)
 
 
 @given(
     st.lists(st.tuples(st.integers(1, 12), WORD_FATES), min_size=1, max_size=9), st.integers(0, 9)
 )
 def test_a_window_is_its_words_spelled_out_one_by_one(words, length):
-    sizes, fates = zip(*words, strict=True)
+    sizes, actions = zip(*words, strict=True)
     text = Sequences.from_lengths(10 + np.arange(sum(sizes)), sizes)
     expected = []
-    for index, fate in enumerate(fates):
+    for index, action in enumerate(actions):
         *start, last = text[index].tolist()
-        if fate in (Fate.MASKED, Fate.REPLACED):
-            expected.append((MASK if fate == Fate.MASKED else 7, fate, last))
+        if action in (MaskAction.MASKED, MaskAction.REPLACED):
+            expected.append((MASK if action == MaskAction.MASKED else 7, action, last))
         else:
-            expected += [*((id, Fate.PLAIN, last) for id in start), (last, fate, last)]
+            expected += [*((id, MaskAction.PLAIN, last) for id in start), (last, action, last)]
     expected = [
-        (id, fate, truth) if position < length else (PAD, Fate.PADDING, truth)
-        for position, (id, fate, truth) in enumerate(expected[: len(words)])
+        (id, action, truth) if position < length else (PAD, MaskAction.PADDING, truth)
+        for position, (id, action, truth) in enumerate(expected[: len(words)])
     ]
     indices = np.tile(np.arange(len(words)), (2, 1))
     windows = lay_out(
-        text, indices, np.array([fates] * 2), np.full_like(indices, 7), np.array([1, length])
+        text, indices, np.array([actions] * 2), np.full_like(indices, 7), np.array([1, length])
     )
-    assert list(zip(windows.ids[1], windows.fates[1], windows.truth[1], strict=True)) == expected
+    assert list(zip(windows.ids[1], windows.actions[1], windows.truth[1], strict=True)) == expected
 
 
 def test_chosen_words_are_masked_replaced_and_kept_80_10_10(task):
     batches = [task.batch(step) for step in range(1, 100)]
-    fates = Counter(np.concatenate([batch.fates.ravel() for batch in batches]).tolist())
-    chosen = fates[Fate.MASKED] + fates[Fate.REPLACED] + fates[Fate.KEPT]
+    actions = Counter(np.concatenate([batch.actions.ravel() for batch in batches]).tolist())
+    chosen = actions[MaskAction.MASKED] + actions[MaskAction.REPLACED] + actions[MaskAction.KEPT]
     words = sum(
         len(set(row[kept]))
         for b in batches
         for row, kept in zip(b.words, b.ids != PAD, strict=True)
     )
     assert chosen / words == pytest.approx(0.15, abs=0.01)
-    shares = [fates[fate] / chosen for fate in (Fate.MASKED, Fate.REPLACED, Fate.KEPT)]
+    shares = [
+        actions[action] / chosen
+        for action in (MaskAction.MASKED, MaskAction.REPLACED, MaskAction.KEPT)
+    ]
     assert shares == pytest.approx([0.8, 0.1, 0.1], abs=0.015)
-    assert min(b.ids[b.fates == Fate.REPLACED].min() for b in batches) >= len(SPECIALS)
+    assert min(b.ids[b.actions == MaskAction.REPLACED].min() for b in batches) >= len(SPECIALS)
 
 
 def test_a_batch_depends_on_seed_and_step_alone(task):

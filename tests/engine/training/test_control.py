@@ -8,7 +8,7 @@ from tx_tui.engine.runs import commands
 
 
 def send(run, *orders):
-    return lambda _: [run.mailbox.send(order) for order in orders]
+    return lambda _: [run.mailbox.send(instruction) for instruction in orders]
 
 
 def test_commands_are_marked_and_leave_training_as_it_was(after_step):

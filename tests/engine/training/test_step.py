@@ -54,9 +54,9 @@ def test_orthogonalizing_evens_out_singular_values():
     assert not orthogonalize(torch.zeros(1, 2, 3)).any()
 
 
-@pytest.mark.parametrize("parts", [3, 100])
-def test_a_batch_in_parts_gives_the_step_of_the_whole(parts):
-    whole, split = (Trainer(small.task_for(accumulate=n), CPU) for n in (1, parts))
+@pytest.mark.parametrize("micro_batches", [3, 100])
+def test_gradient_accumulation_gives_the_step_of_the_whole(micro_batches):
+    whole, split = (Trainer(small.task_for(accumulate=n), CPU) for n in (1, micro_batches))
     for step in 1, 2, 3:
         torch.testing.assert_close(
             split.step(step, 0.01), whole.step(step, 0.01), atol=1e-4, rtol=1e-4

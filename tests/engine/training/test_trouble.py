@@ -145,7 +145,7 @@ def test_out_of_memory_splits_the_batch_and_says_so(room_for):
     room_for(3)
     run = small.train(small.new_run())
     small.assert_same(run, expected)
-    assert ("note", "Out of memory: each batch now runs in 4 parts") in small.marks(run)
+    assert ("note", "Out of memory: each batch now runs in 4 micro-batches") in small.marks(run)
 
 
 def test_out_of_memory_on_one_sequence_ends_the_run(room_for):
@@ -199,7 +199,7 @@ def test_an_engine_that_was_replaced_writes_nothing_more(after_step):
         return {
             path: path.read_bytes()
             for path in run.path.rglob("*.json*")
-            if "lock" not in path.parts
+            if "lock" not in path.micro_batches
         }
 
     def replace(_):

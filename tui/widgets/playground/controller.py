@@ -9,14 +9,14 @@ from tx_tui.corpora.printable import printable
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.queries import Query, Question, Refusal, Reply
 from tx_tui.engine.runs.status import Status
-from tx_tui.tui.widgets.playground.source import Pace, Source
+from tx_tui.tui.widgets.playground.source import Source, Throttle
 from tx_tui.tui.widgets.playground.views.base import Side, View
 
 # A quicker answer needs no word that it is on its way.
 PATIENCE_SECONDS = 0.5
 
 
-class Desk:
+class QueryController:
     """Nothing here waits: while `waiting`, the owner calls `poll`."""
 
     def __init__(self, target: RunFolder | str, view: View[Any], woken: Callable[[], None]) -> None:
@@ -26,7 +26,7 @@ class Desk:
         self.replay_step: int | None = None
         self.frozen = False
         self._woken = woken
-        self._pace = Pace()
+        self._throttle = Throttle()
         self._owed = False
         self._latest: Reply | None = None
 
@@ -37,22 +37,22 @@ class Desk:
     def set_beside(self, target: RunFolder | str | None) -> None:
         newcomers = [] if target is None else [Source(target)]
         for source in self.sources[1:]:
-            source.asker.close()
+            source.client.close()
         self.sources[1:] = newcomers
 
     def close(self) -> None:
         for source in self.sources:
-            source.asker.close()
+            source.client.close()
 
     def ask(self) -> None:
         """The view, its input, the checkpoint or the company has changed."""
         view = self.view
         view.sync()
-        names = [source.asker.name for source in self.sources[: 2 if view.COMPARES else 1]]
+        names = [source.client.name for source in self.sources[: 2 if view.COMPARES else 1]]
         view.own.name = names[0]
         if [side.name for side in view.sides] != names:
             view.sides[1:] = [Side(name) for name in names[1:]]
-        self._pace.restart()
+        self._throttle.restart()
         held = self._held()
         self.frozen = held is not None
         if held:
@@ -77,14 +77,14 @@ class Desk:
 
     def follow(self, status: Status) -> None:
         before, self.status = self.status, status
-        self._pace.observe(status)
+        self._throttle.observe(status)
         if before is None or self.replay_step is not None or self.frozen:
             return
         view = self.view
         moved_on = view.FOLLOWS and status.state == "training" and status.step != view.own.step
         if status.state != before.state:
             self._ask_again(owed=True)
-        elif moved_on and self._pace.due(time.monotonic()):
+        elif moved_on and self._throttle.due(time.monotonic()):
             self._ask_again(owed=False)
 
     def poll(self) -> None:
@@ -95,7 +95,7 @@ class Desk:
         """What the view's question is waiting for, once that has taken a while."""
         if (source.waited(self.view.slot) or 0) < PATIENCE_SECONDS:
             return ""
-        activity = source.asker.activity
+        activity = source.client.activity
         if activity is None:
             preparing = self.status and self.status.state == "preparing"
             return "Waiting for the corpus" if preparing and source.run else "Waiting for the model"
@@ -118,19 +118,26 @@ class Desk:
         view, own = self.view, source is self.sources[0]
         if own:
             self._owed = False
-            self._pace.asked(time.monotonic())
+            self._throttle.asked(time.monotonic())
         question = Question(view.slot, view.question(side), self.replay_step if own else None)
-        self._send(source, question, partial(self._answered, view, side, view.subject()))
+        self._send(source, question, partial(self._answered, view, side, view.history_key()))
 
-    def _answered(self, view: View[Any], side: Side[Any], subject: object, reply: Reply) -> None:
-        if subject != view.subject():
+    def _answered(
+        self, view: View[Any], side: Side[Any], history_key: object, reply: Reply
+    ) -> None:
+        if history_key != view.history_key():
             return
-        if self.frozen and self.replay_step is None and side.answer and side.subject == subject:
+        if (
+            self.frozen
+            and self.replay_step is None
+            and side.answer
+            and side.history_key == history_key
+        ):
             return  # it was on its way when the answer on show was frozen
         view.take(side, reply)
         if view is self.view and side is view.own:
             self._latest = reply
-            self._pace.answered(time.monotonic(), self.status or Status())
+            self._throttle.answered(time.monotonic(), self.status or Status())
             self.ask_aside()
             if self._owed:
                 self._ask_again(owed=False)
@@ -147,13 +154,13 @@ class Desk:
         for step in reversed([checkpoint.step for checkpoint in run.checkpoints()]):
             query = view.recollection(step)
             if query and (step, query) not in view.own.recalled:
-                receive = partial(self._recalled, view, view.subject())
+                receive = partial(self._recalled, view, view.history_key())
                 self._send(self.sources[0], Question("history", query, step), receive)
                 return
 
-    def _recalled(self, view: View[Any], subject: object, reply: Reply) -> None:
+    def _recalled(self, view: View[Any], history_key: object, reply: Reply) -> None:
         step = reply.question.step
-        if step is None or not subject == view.subject() == view.own.subject:
+        if step is None or not history_key == view.history_key() == view.own.history_key:
             return
         view.own.recalled.add((step, reply.question.query))
         if not isinstance(reply.answer, Refusal):

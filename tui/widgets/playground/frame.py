@@ -7,28 +7,30 @@ from rich.text import Text
 
 from tx_tui.engine.runs.status import Status
 from tx_tui.tui.widgets.playground.render.cells import clip, first_that_fits
-from tx_tui.tui.widgets.playground.render.palette import BOLD, CURSOR, Ink
+from tx_tui.tui.widgets.playground.render.palette import BOLD, CURSOR, Palette
 from tx_tui.tui.widgets.playground.tabs import Tab
 
 _ARROWS = str.maketrans("←→↑↓", "<>^v")
 
 
-def tab_bar(tabs: Sequence[Tab], current: int, width: int, ink: Ink) -> Text:
+def tab_bar(tabs: Sequence[Tab], current: int, width: int, palette: Palette) -> Text:
     """The roomiest form that fits; each tab has the digit that shows it."""
 
     if len(tabs) == 1:
-        return Text(tabs[0].title, ink.muted)
+        return Text(tabs[0].title, palette.muted)
 
     def bar(others: str, chosen: str, gap: str) -> Text:
         entries = []
         for index, tab in enumerate(tabs):
             form = chosen if index == current else others
-            raised = ink.glyph("¹²³⁴⁵", "12345")[index]
+            raised = palette.glyph("¹²³⁴⁵", "12345")[index]
             text = form.format(n=index + 1, up=raised, title=tab.title, short=tab.short_title)
-            style = ink.accent + CURSOR if index == current else Style(color=ink.pen.rich_color)
+            style = (
+                palette.accent + CURSOR if index == current else Style(color=palette.pen.rich_color)
+            )
             entry = Text(text, style + Style(meta={"tab": index}))
             if index != current:
-                entry.stylize(ink.muted, 0, 1)
+                entry.stylize(palette.muted, 0, 1)
             entries.append(entry)
         return Text(gap).join(entries)
 
@@ -43,28 +45,30 @@ def tab_bar(tabs: Sequence[Tab], current: int, width: int, ink: Ink) -> Text:
     return first_that_fits([bar(*form) for form in forms], width)
 
 
-def view_bar(tab: Tab, width: int, ink: Ink) -> Text:
+def view_bar(tab: Tab, width: int, palette: Palette) -> Text:
     entries = [
         Text(
             view.TITLE,
             Style(meta={"view": index})
-            + (ink.accent + BOLD + Style(underline=True) if view is tab.view else ink.muted),
+            + (
+                palette.accent + BOLD + Style(underline=True) if view is tab.view else palette.muted
+            ),
         )
         for index, view in enumerate(tab.views)
     ]
     bars = [
-        Text.assemble(("o ", ink.strong + BOLD), Text(gap).join(entries)) for gap in ("  ", " ")
+        Text.assemble(("o ", palette.strong + BOLD), Text(gap).join(entries)) for gap in ("  ", " ")
     ]
     return first_that_fits(bars, width)
 
 
-def hints(keys: Sequence[tuple[str, str]], width: int, ink: Ink) -> Text:
+def hints(keys: Sequence[tuple[str, str]], width: int, palette: Palette) -> Text:
     """As many whole hints as fit."""
     line = Text()
     for name, action in keys:
-        name = name.translate(_ARROWS) if ink.ascii_only else name
+        name = name.translate(_ARROWS) if palette.ascii_only else name
         hint = Text.assemble(
-            "  " if line else "", (name, ink.strong + BOLD), " ", (action, ink.muted)
+            "  " if line else "", (name, palette.strong + BOLD), " ", (action, palette.muted)
         )
         if line.cell_len + hint.cell_len <= width:
             line.append(hint)
@@ -78,10 +82,10 @@ def stamp(
     frozen: bool,
     setting: str,
     width: int,
-    ink: Ink,
+    palette: Palette,
 ) -> Text:
     if step is None:
-        return clip(Text(setting, ink.muted), width)
+        return clip(Text(setting, palette.muted), width)
     if replaying:
         mode = "replay"
     elif frozen:
@@ -90,11 +94,11 @@ def stamp(
         mode = "best checkpoint" if status and status.best_step == step else ""
     else:
         mode = "paused" if status.state == "paused" else "follows training"
-    style = ink.warning + BOLD if replaying or frozen else ink.muted
+    style = palette.warning + BOLD if replaying or frozen else palette.muted
     wordings = (
         (setting, f"answered at step {step:,}", mode),
         (setting, f"step {step:,}", mode),
         (setting, f"step {step:,}", mode.partition(" ")[0].replace("follows", "live")),
     )
-    lines = [Text(ink.dot.join(filter(None, parts)), style) for parts in wordings]
+    lines = [Text(palette.dot.join(filter(None, parts)), style) for parts in wordings]
     return first_that_fits(lines, width)

@@ -18,10 +18,10 @@ from tx_tui.engine.runs.queries import DrawExample, Example, Refusal, Reply
 from tx_tui.engine.runs.status import Status
 from tx_tui.engine.serving.client import is_pretrained
 from tx_tui.tui.widgets.playground import frame
-from tx_tui.tui.widgets.playground.controller import Desk
+from tx_tui.tui.widgets.playground.controller import QueryController
 from tx_tui.tui.widgets.playground.field import Field
 from tx_tui.tui.widgets.playground.render.cells import clip, first_that_fits, shown
-from tx_tui.tui.widgets.playground.render.palette import Ink
+from tx_tui.tui.widgets.playground.render.palette import Palette
 from tx_tui.tui.widgets.playground.source import POLL_SECONDS
 from tx_tui.tui.widgets.playground.tabs import OpeningView, Tab, make_tabs
 from tx_tui.tui.widgets.playground.views.base import View, key
@@ -60,8 +60,8 @@ e draws an example that training has never seen, and f holds the answer until yo
         self._opening = OpeningView()
         self.tabs = [Tab("Playground", "Playground", [self._opening])]
         self._current = self._wanted = self._examples = 0
-        self._desk = Desk(target, self._opening, self._wake)
-        self._desk.set_beside(beside)
+        self._controller = QueryController(target, self._opening, self._wake)
+        self._controller.set_beside(beside)
         self._field = Field()
         self._rows = {name: Static(id=name) for name in ("views", "caption", "hints")}
         self._entry = Horizontal(Static(">", id="prompt"), self._field, id="entry")
@@ -70,12 +70,12 @@ e draws an example that training has never seen, and f holds the answer until yo
 
     @property
     def view(self) -> View[Any]:
-        return self._desk.view
+        return self._controller.view
 
     @property
     def waiting(self) -> bool:
         """Some answer is still to come."""
-        return self._timer is None or self._desk.waiting or self._introduced()
+        return self._timer is None or self._controller.waiting or self._introduced()
 
     def compose(self) -> ComposeResult:
         yield from (self._rows["views"], self._rows["caption"], self._entry)
@@ -91,23 +91,25 @@ e draws an example that training has never seen, and f holds the answer until yo
         self._ask()
 
     def on_unmount(self) -> None:
-        self._desk.close()
+        self._controller.close()
 
     def follow(self, status: Status) -> None:
         if self._timer is None:
-            self._desk.status = status
+            self._controller.status = status
         else:
-            self._desk.follow(status)
+            self._controller.follow(status)
             self._draw_frame()
 
     def watch_replay_step(self, step: int | None) -> None:
-        self._desk.replay_step = step
+        self._controller.replay_step = step
         self._ask()
 
     def compare_with(self, name: str | None) -> None:
         """`name` is `hf:NAME`, a transformers folder or a run. None ends the comparison."""
         try:
-            self._desk.set_beside(find_run(name) if name and not is_pretrained(name) else name)
+            self._controller.set_beside(
+                find_run(name) if name and not is_pretrained(name) else name
+            )
         except UserError as error:
             self.notify(shown(str(error)), severity="error", markup=False)
         else:
@@ -138,8 +140,8 @@ e draws an example that training has never seen, and f holds the answer until yo
         self._switch(focus=True)
 
     def action_freeze(self) -> None:
-        self._desk.frozen = not self._desk.frozen
-        if self._desk.frozen:
+        self._controller.frozen = not self._controller.frozen
+        if self._controller.frozen:
             self._draw_frame()
         else:
             self._ask()
@@ -147,7 +149,7 @@ e draws an example that training has never seen, and f holds the answer until yo
     def action_example(self) -> None:
         if self.view is not self._opening:
             self._examples += 1
-            self._desk.ask_own("example", DrawExample(self._examples), self._take_example)
+            self._controller.ask_own("example", DrawExample(self._examples), self._take_example)
 
     def _take_example(self, reply: Reply) -> None:
         sentence = self.tabs[0].view.topic
@@ -182,7 +184,7 @@ e draws an example that training has never seen, and f holds the answer until yo
 
     @on(View.ChoiceMade)
     def _ask_aside(self) -> None:
-        self._desk.ask_aside()
+        self._controller.ask_aside()
 
     @on(Field.Left)
     def _leave_field(self) -> None:
@@ -190,7 +192,7 @@ e draws an example that training has never seen, and f holds the answer until yo
 
     def _switch(self, focus: bool) -> None:
         before, view = self.view, self.tabs[self._current].view
-        self._desk.view, view.display = view, True
+        self._controller.view, view.display = view, True
         if focus:
             self.screen.set_focus(view)
         before.display = before is view
@@ -200,7 +202,7 @@ e draws an example that training has never seen, and f holds the answer until yo
 
     def _ask(self) -> None:
         if self._timer is not None:
-            self._desk.ask()
+            self._controller.ask()
             self._draw_frame()
 
     def _wake(self) -> None:
@@ -211,21 +213,21 @@ e draws an example that training has never seen, and f holds the answer until yo
         return self.view is self._opening and self._opening.own.answer is not None
 
     def _poll(self) -> None:
-        self._desk.poll()
+        self._controller.poll()
         if self._introduced() and len(self.tabs) == 1:
             self._open_tabs()
-        for source, side in zip(self._desk.sources, self.view.sides, strict=False):
-            delay = self._desk.delay(source)
+        for source, side in zip(self._controller.sources, self.view.sides, strict=False):
+            delay = self._controller.delay(source)
             if side.answer is None and delay and delay != side.note:
                 side.note, side.refused = delay, False
                 self.view.redraw()
         self._draw_frame()
-        if self._timer is not None and not self._desk.waiting:
+        if self._timer is not None and not self._controller.waiting:
             self._timer.pause()
 
     def _open_tabs(self) -> None:
         assert self._opening.own.answer is not None
-        self.tabs = make_tabs(self._opening.own.answer, self._desk.sources[0].run is not None)
+        self.tabs = make_tabs(self._opening.own.answer, self._controller.sources[0].run is not None)
         views = [view for tab in self.tabs for view in tab.views]
         for view in views:
             view.display = False
@@ -246,22 +248,35 @@ e draws an example that training has never seen, and f holds the answer until yo
     def _draw_frame(self) -> None:
         if not self.is_attached:
             return
-        ink, desk, view, tab = Ink.of(self), self._desk, self.view, self.tabs[self._current]
+        palette, controller, view, tab = (
+            Palette.of(self),
+            self._controller,
+            self.view,
+            self.tabs[self._current],
+        )
         width, on_border = self.size.width, self.outer_size.width - 6
         keys = [*view.keys(), *[("i", "edit")] * bool(view.topic)]
-        if desk.sources[0].run and view.topic and view.topic is self.tabs[0].view.topic:
+        if controller.sources[0].run and view.topic and view.topic is self.tabs[0].view.topic:
             keys.append(("e", "example"))
-        replaying = desk.replay_step is not None
+        replaying = controller.replay_step is not None
         stamp = frame.stamp(
-            view.own.step, desk.status, replaying, desk.frozen, view.setting(), on_border, ink
+            view.own.step,
+            controller.status,
+            replaying,
+            controller.frozen,
+            view.setting(),
+            on_border,
+            palette,
         )
-        if view.own.answer is not None and (delay := desk.delay(desk.sources[0])):
-            stamp = clip(Text(shown(delay), ink.warning), on_border)
+        if view.own.answer is not None and (delay := controller.delay(controller.sources[0])):
+            stamp = clip(Text(shown(delay), palette.warning), on_border)
         lines = {
-            "title": frame.tab_bar(self.tabs, self._current, on_border, ink),
-            "views": frame.view_bar(tab, width, ink) if len(tab.views) > 1 else Text(),
-            "caption": first_that_fits([Text(text, ink.muted) for text in view.CAPTIONS], width),
-            "hints": frame.hints(_FIELD_KEYS if self._field.has_focus else keys, width, ink),
+            "title": frame.tab_bar(self.tabs, self._current, on_border, palette),
+            "views": frame.view_bar(tab, width, palette) if len(tab.views) > 1 else Text(),
+            "caption": first_that_fits(
+                [Text(text, palette.muted) for text in view.CAPTIONS], width
+            ),
+            "hints": frame.hints(_FIELD_KEYS if self._field.has_focus else keys, width, palette),
             "stamp": stamp,
         }
         for name, line in lines.items():

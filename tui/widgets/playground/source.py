@@ -7,7 +7,7 @@ from collections.abc import Callable
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.queries import Question, Reply
 from tx_tui.engine.runs.status import Status
-from tx_tui.engine.serving.client import Asker
+from tx_tui.engine.serving.client import QueryClient
 
 POLL_SECONDS = 0.025
 FOLLOW_SECONDS = 1.5
@@ -19,7 +19,7 @@ class Source:
 
     def __init__(self, target: RunFolder | str) -> None:
         self.run = target if isinstance(target, RunFolder) else None
-        self.asker = Asker(target)
+        self.client = QueryClient(target)
         self._open: dict[str, tuple[Question, Callable[[Reply], None], float]] = {}
 
     @property
@@ -34,17 +34,17 @@ class Source:
         earlier = self._open.get(question.slot)
         self._open[question.slot] = question, receive, time.monotonic()
         if earlier is None or earlier[0] != question:
-            self.asker.ask(question)
+            self.client.ask(question)
 
     def poll(self) -> None:
-        for reply in self.asker.poll():
+        for reply in self.client.poll():
             slot = reply.question.slot
             if slot in self._open and self._open[slot][0] == reply.question:
                 self._open.pop(slot)[1](reply)
 
 
-class Pace:
-    """When the pinned question is due again: the dearer its answers, the more seldom."""
+class Throttle:
+    """When the pinned question is due again: the more expensive its answers, the less often."""
 
     def __init__(self) -> None:
         self._asked: float | None = None

@@ -5,9 +5,9 @@ from typing import Any
 
 from rich.text import Text
 
-from tx_tui.engine.runs.queries import Introduce, Introduction, Query
+from tx_tui.engine.runs.queries import Introduce, ModelInfo, Query
 from tx_tui.tui.widgets.playground.field import Topic
-from tx_tui.tui.widgets.playground.render.palette import Ink
+from tx_tui.tui.widgets.playground.render.palette import Palette
 from tx_tui.tui.widgets.playground.views.attention import AllHeadsView, HeadView
 from tx_tui.tui.widgets.playground.views.base import Side, View
 from tx_tui.tui.widgets.playground.views.batch import BatchMasksView, BatchWordsView, RowChoice
@@ -32,18 +32,18 @@ class Tab:
         return self.views[self.current]
 
 
-class OpeningView(View[Introduction]):
+class OpeningView(View[ModelInfo]):
     """Stands in until the model has said what kind it is."""
 
     TITLE = "Playground"
     CAPTIONS = ("Question the model here",)
     COMPARES = False
 
-    def question(self, side: Side[Introduction]) -> Query:
+    def question(self, side: Side[ModelInfo]) -> Query:
         return Introduce()
 
     def draw(
-        self, side: Side[Introduction], answer: Introduction, width: int, height: int, ink: Ink
+        self, side: Side[ModelInfo], answer: ModelInfo, width: int, height: int, palette: Palette
     ) -> list[Text]:
         return []
 
@@ -54,7 +54,7 @@ def _topic(prompt: str, text: str, truth: str | None = None) -> Topic:
     return topic
 
 
-def make_tabs(model: Introduction, trained_here: bool) -> list[Tab]:
+def make_tabs(model: ModelInfo, trained_here: bool) -> list[Tab]:
     masked = model.kind == "masked"
     prompt = "a sentence with [MASK]" if masked else "a sentence to translate"
     sentence = _topic(prompt, model.text, model.truth)

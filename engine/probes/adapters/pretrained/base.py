@@ -11,7 +11,7 @@ from torch import Tensor
 
 from tx_tui.engine.probes.adapters import samples
 from tx_tui.engine.probes.adapters.base import (
-    Subject,
+    ModelAdapter,
 )
 from tx_tui.engine.probes.adapters.pretrained.lexicon import PretrainedLexicon
 
@@ -37,7 +37,7 @@ def quietly() -> Iterator[None]:
                 bars.enable_progress_bar()
 
 
-class Pretrained(Subject):
+class Pretrained(ModelAdapter):
     lexicon: PretrainedLexicon
 
     def __init__(self, model: Any, tokenizer: Any) -> None:

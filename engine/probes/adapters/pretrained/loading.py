@@ -13,8 +13,8 @@ from tx_tui.corpora.printable import printable
 from tx_tui.corpora.spec import Progress, no_progress
 from tx_tui.engine.probes.adapters.pretrained.base import quietly
 from tx_tui.engine.probes.adapters.pretrained.files import model_folder
-from tx_tui.engine.probes.adapters.pretrained.masked_lm import PretrainedGuesser
-from tx_tui.engine.probes.adapters.pretrained.seq2seq import PretrainedTranslator
+from tx_tui.engine.probes.adapters.pretrained.masked_lm import PretrainedMaskedLM
+from tx_tui.engine.probes.adapters.pretrained.seq2seq import PretrainedSeq2Seq
 from tx_tui.engine.probes.answering import Answerer
 
 _OFFLINE: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
@@ -29,7 +29,7 @@ def load_pretrained(name: str, progress: Progress = no_progress) -> Answerer:
         progress("Loading the model", 0, 0)
         config = _config(folder, name)
         with _loading(name), torch.random.fork_rng(devices=[]):
-            return Answerer(_subject(folder, config, name))
+            return Answerer(_adapter(folder, config, name))
 
 
 def _config(folder: Path, name: str) -> Any:
@@ -51,7 +51,7 @@ def _config(folder: Path, name: str) -> Any:
     return config
 
 
-def _subject(folder: Path, config: Any, name: str) -> PretrainedGuesser | PretrainedTranslator:
+def _adapter(folder: Path, config: Any, name: str) -> PretrainedMaskedLM | PretrainedSeq2Seq:
     translates = config.is_encoder_decoder
     auto = transformers.AutoModelForSeq2SeqLM if translates else transformers.AutoModelForMaskedLM
     model, report = auto.from_pretrained(
@@ -70,10 +70,10 @@ def _subject(folder: Path, config: Any, name: str) -> PretrainedGuesser | Pretra
     model.eval().requires_grad_(False)
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **_OFFLINE)
     if translates:
-        return PretrainedTranslator(model, tokenizer)
+        return PretrainedSeq2Seq(model, tokenizer)
     if tokenizer.mask_token_id is None or not tokenizer.is_fast:
         raise UserError(f"{name} has no mask token, or no tokenizer.json. {_WAY_OUT}")
-    return PretrainedGuesser(model, tokenizer)
+    return PretrainedMaskedLM(model, tokenizer)
 
 
 @contextmanager

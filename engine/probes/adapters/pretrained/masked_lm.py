@@ -13,11 +13,11 @@ from tx_tui.corpora.tokenization.words import MASK_WORD
 from tx_tui.engine.probes.adapters import samples
 from tx_tui.engine.probes.adapters.base import (
     AttentionWeights,
-    Guesser,
+    MaskedLM,
     Passage,
 )
 from tx_tui.engine.probes.adapters.pretrained.base import Pretrained
-from tx_tui.engine.runs.queries import Introduction
+from tx_tui.engine.runs.queries import ModelInfo
 
 _NEVER = -1000.0  # our exports rule a token out by an output bias far below this
 
@@ -25,7 +25,7 @@ _MASK = re.compile(r"(?i:\[MASK\])|\bMASK\b")
 _INSIDE_WORD = regex.compile(r"\w\w")
 
 
-class PretrainedGuesser(Pretrained, Guesser):
+class PretrainedMaskedLM(Pretrained, MaskedLM):
     """It offers pieces of words too, marked with `##`, just as the stock pipeline ranks them."""
 
     most_surprises = 100
@@ -90,9 +90,9 @@ class PretrainedGuesser(Pretrained, Guesser):
         output = self._model(**inputs, output_attentions=True)
         return inputs["input_ids"][0].tolist(), {"encoder": list(output.attentions or ())}
 
-    def introduction(self) -> Introduction:
+    def info(self) -> ModelInfo:
         for sample in samples.ENGLISH, samples.LATIN:
             if self._has_whole([sample.truth or "", sample.word]):
                 return sample
         words = self._words_to_plot()
-        return Introduction("masked", " ".join([*words[:3], MASK_WORD]), None, words[0], words)
+        return ModelInfo("masked", " ".join([*words[:3], MASK_WORD]), None, words[0], words)

@@ -10,11 +10,11 @@ from tx_tui.engine.probes.adapters import samples
 from tx_tui.engine.probes.adapters.base import (
     AttentionWeights,
     Reading,
-    Translator,
+    Seq2Seq,
     finite,
 )
 from tx_tui.engine.probes.adapters.pretrained.base import Pretrained, quietly
-from tx_tui.engine.runs.queries import Introduction
+from tx_tui.engine.runs.queries import ModelInfo
 
 _USUAL_LENGTH = 100  # many were trained on single sentences, and skip parts of a longer text
 _BATCH_TOKENS = 1024  # source tokens times the beam
@@ -22,7 +22,7 @@ _BATCH_TOKENS = 1024  # source tokens times the beam
 _INSTRUCTION = re.compile(r"(?i)translate \w+ to \w+: ?")
 
 
-class PretrainedTranslator(Pretrained, Translator):
+class PretrainedSeq2Seq(Pretrained, Seq2Seq):
     def __init__(self, model: Any, tokenizer: Any) -> None:
         super().__init__(model, tokenizer)
         self.usual_length = min(self.context, _USUAL_LENGTH)
@@ -67,7 +67,7 @@ class PretrainedTranslator(Pretrained, Translator):
         }
         return Reading(inputs["input_ids"][0].tolist(), decoder_input, target, weights)
 
-    def introduction(self) -> Introduction:
+    def info(self) -> ModelInfo:
         words = self._words_to_plot()
 
         def suits(sample: tuple[str, int]) -> bool:
@@ -79,7 +79,7 @@ class PretrainedTranslator(Pretrained, Translator):
         text, _ = next(filter(suits, samples.SOURCES), (" ".join(words[:4]), 0))
         if self._instructions:
             text = self._instructions[0] + samples.ENGLISH_SOURCE
-        return Introduction("translation", text, None, words[0], words)
+        return ModelInfo("translation", text, None, words[0], words)
 
     def _ends(self) -> list[int]:
         ends = self._model.generation_config.eos_token_id

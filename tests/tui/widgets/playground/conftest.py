@@ -8,7 +8,7 @@ from tx_tui.tui.widgets.playground import source
 
 @pytest.fixture
 def fake_models(monkeypatch):
-    monkeypatch.setattr(source, "Asker", FakeAsker)
+    monkeypatch.setattr(source, "QueryClient", FakeAsker)
 
 
 @pytest.fixture

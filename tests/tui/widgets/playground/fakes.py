@@ -67,11 +67,11 @@ def projection(words):
 
 
 def masked_batch(words):
-    fates = ("plain", "masked", "plain", "replaced", "kept")
+    actions = ("plain", "masked", "plain", "replaced", "kept")
     row = [
-        q.BatchToken({"masked": "[MASK]", "replaced": "rex"}.get(fate, word), word, fate)
+        q.BatchToken({"masked": "[MASK]", "replaced": "rex"}.get(action, word), word, action)
         for at, word in enumerate(words)
-        for fate in [fates[at % len(fates)]]
+        for action in [actions[at % len(actions)]]
     ] + [q.BatchToken("[PAD]", "[PAD]", "padding")] * 3
     counts = {"plain": 850, "masked": 120, "replaced": 18, "kept": 12, "padding": 24}
     return q.MaskedBatch((16, 64), [row[:-3], row], counts, [0, 14])
@@ -123,9 +123,9 @@ class FakeAsker:
     def answer(self, query, step):
         match query:
             case q.Introduce() if self.masked:
-                return q.Introduction("masked", "si vales, [MASK] est", "bene", "fero", WORDS)
+                return q.ModelInfo("masked", "si vales, [MASK] est", "bene", "fero", WORDS)
             case q.Introduce():
-                return q.Introduction("translation", "ein hund", "a dog", "hund", WORDS)
+                return q.ModelInfo("translation", "ein hund", "a dog", "hund", WORDS)
             case q.FillMask():
                 return filled(query, step)
             case q.Surprise(text):

@@ -28,8 +28,8 @@ class Visitor:
         self.pilot, self.app, self.playground = pilot, pilot.app, pilot.app.playground
 
     @property
-    def asker(self):
-        return self.playground._desk.sources[0].asker
+    def client(self):
+        return self.playground._controller.sources[0].client
 
     @property
     def screen(self):

@@ -23,14 +23,16 @@ from tx_tui.tui.widgets.playground import (
     translate,
 )
 from tx_tui.tui.widgets.playground.field import Pin, Topic
-from tx_tui.tui.widgets.playground.render.palette import Ink
+from tx_tui.tui.widgets.playground.render.palette import Palette
 from tx_tui.tui.widgets.playground.tabs import make_tabs
 from tx_tui.tui.widgets.playground.views.base import Side
 from tx_tui.tui.widgets.playground.views.heads import HeadChoice
 from tx_tui.tui.widgets.playground.views.model import draw_model
 from tx_tui.tui.widgets.playground.views.sentence import Sentence
 
-COLOUR = Ink(Color(0, 0, 0), Color(255, 255, 255), Color(90, 160, 250), *[Style(italic=True)] * 7)
+COLOUR = Palette(
+    Color(0, 0, 0), Color(255, 255, 255), Color(90, 160, 250), *[Style(italic=True)] * 7
+)
 PLAIN = replace(COLOUR, blends=False)
 ODD = [
     *("", " ", "[MASK]", "MASK", "[/x]", "[bold]", "\x1b[31m", "\x00", "\u202e", "\n", "=>", ":"),
@@ -57,11 +59,11 @@ def plain(lines):
 
 @pytest.mark.parametrize("name", ["latin", "mt"])
 @given(odd_words, st.integers(8, 150), st.integers(2, 40), inks, st.booleans())
-def test_odd_input_never_spoils_a_view(name, words, width, height, ink, compare):
+def test_odd_input_never_spoils_a_view(name, words, width, height, palette, compare):
     model = fakes.FakeAsker(name)
     text = " ".join(words)
     kind = "masked" if model.masked else "translation"
-    tabs = make_tabs(q.Introduction(kind, text, text or None, text, tuple(words)), True)
+    tabs = make_tabs(q.ModelInfo(kind, text, text or None, text, tuple(words)), True)
     # A corpus or a pretrained model can hold anything too.
     odd_answers = {
         q.ShowBatch: (fakes.masked_batch if model.masked else fakes.pair_batch)(words),
@@ -77,7 +79,7 @@ def test_odd_input_never_spoils_a_view(name, words, width, height, ink, compare)
             query = view.question(side)
             answer = odd_answers.get(type(query)) or model.answer(query, step)
             view.take(side, q.Reply(q.Question("slot", query), answer, step))
-        for line in view.draw_head(width, height, ink) + view.draw_body(width, height, ink):
+        for line in view.draw_head(width, height, palette) + view.draw_body(width, height, palette):
             assert cell_len(line.plain) <= width, type(view)
             assert not any(unicodedata.category(c) in ("Cc", "Cf", "Cs") for c in line.plain)
 

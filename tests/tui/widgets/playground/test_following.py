@@ -20,14 +20,14 @@ def keep_checkpoints(run, steps):
 
 
 async def advance(visitor, step, state="training"):
-    visitor.asker.step = step
+    visitor.client.step = step
     visitor.playground.follow(Status(state=state, step=step, steps=100, best_step=100))
     await visitor.settle()
 
 
 @pytest.fixture
 def always_due(monkeypatch):
-    monkeypatch.setattr(source.Pace, "due", lambda *_: True)
+    monkeypatch.setattr(source.Throttle, "due", lambda *_: True)
 
 
 async def test_a_pinned_question_follows_unless_frozen_or_replayed(translator, always_due):
@@ -48,22 +48,22 @@ async def test_a_pinned_question_follows_unless_frozen_or_replayed(translator, a
         await advance(visitor, 80)
         assert "step 20 · replay" in visitor.screen and "▸20 EIN HUND v1" in visitor.screen
         await visitor.show(3)
-        assert visitor.asker.asked[-1].step == 20
+        assert visitor.client.asked[-1].step == 20
 
 
 async def test_the_end_of_the_run_is_answered_even_if_a_question_is_open(masked, monkeypatch):
-    monkeypatch.setattr(source.Pace, "due", lambda *_: False)
+    monkeypatch.setattr(source.Throttle, "due", lambda *_: False)
     async with visit(masked) as visitor:
         await advance(visitor, 10)
         await advance(visitor, 50)
         assert "step 10" in visitor.screen
-        visitor.asker.held = True
+        visitor.client.held = True
         await visitor.pilot.press("right")
-        before = len(visitor.asker.asked)
+        before = len(visitor.client.asked)
         visitor.playground.follow(Status(state="finished", step=100, best_step=100))
-        visitor.asker.held, visitor.asker.step = False, 100
+        visitor.client.held, visitor.client.step = False, 100
         await visitor.settle()
-        assert len(visitor.asker.asked) == before + 1
+        assert len(visitor.client.asked) == before + 1
         assert "step 100 · best checkpoint" in visitor.screen
 
 
@@ -74,7 +74,7 @@ async def test_a_finished_run_gets_its_history_from_the_checkpoints(masked):
         assert sorted(past) == [0, 4, 8, 10] and "steps 0-10" in visitor.screen
         expected = filled(q.FillMask("si vales, [MASK] est", track=("ita",)), 4).tracked[0][0].p
         assert probability(past[4], 0, "ita") == expected
-        assert len(visitor.asker.asked) == 1 + 4
+        assert len(visitor.client.asked) == 1 + 4
 
 
 async def test_no_checkpoint_is_loaded_for_a_history_while_the_run_trains(masked, always_due):
@@ -82,18 +82,18 @@ async def test_no_checkpoint_is_loaded_for_a_history_while_the_run_trains(masked
         await advance(visitor, 10)
         keep_checkpoints(masked, [0, 10])
         await advance(visitor, 20)
-        assert {asked.step for asked in visitor.asker.asked} == {None}
+        assert {asked.step for asked in visitor.client.asked} == {None}
         await visitor.enter("alia [MASK]")
         assert list(visitor.playground.view.own.past) == [20]
 
 
 def interval(costs, activity=None):
     """Seconds until the question is due again, after answers that took `costs`."""
-    pace, now = source.Pace(), 0.0
+    throttle, now = source.Throttle(), 0.0
     for cost in costs:
-        pace.asked(now)
-        pace.answered(now := now + cost, Status(state="training", activity=activity))
-    return next(tenths / 10 for tenths in range(9999) if pace.due(now + tenths / 10 + 1e-9))
+        throttle.asked(now)
+        throttle.answered(now := now + cost, Status(state="training", activity=activity))
+    return next(tenths / 10 for tenths in range(9999) if throttle.due(now + tenths / 10 + 1e-9))
 
 
 def test_dear_questions_are_repeated_more_seldom():
@@ -107,10 +107,10 @@ async def test_a_frozen_batch_stays_in_its_tab_and_another_question_thaws(masked
     async with visit(masked) as visitor:
         await advance(visitor, 10)
         await visitor.show(3)
-        visitor.asker.held, visitor.asker.step = True, 20
+        visitor.client.held, visitor.client.step = True, 20
         visitor.playground.follow(Status(state="training", step=20))
         await visitor.pilot.press("f")
-        visitor.asker.held = False
+        visitor.client.held = False
         await visitor.press("o")
         assert "attend 111" in visitor.screen and "step 10 · frozen" in visitor.screen
         await visitor.press("o")

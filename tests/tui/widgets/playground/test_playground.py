@@ -12,7 +12,7 @@ from tx_tui.tui.widgets.playground.field import MAX_CHARACTERS
 
 
 def last(visitor, kind):
-    return [asked.query for asked in visitor.asker.asked if isinstance(asked.query, kind)][-1]
+    return [asked.query for asked in visitor.client.asked if isinstance(asked.query, kind)][-1]
 
 
 @pytest.mark.parametrize("model", ["masked", "translator"])
@@ -133,7 +133,7 @@ async def test_another_model_stands_beside_the_run(masked):
         await visitor.settle()
         [heading] = [line for line in visitor.screen.splitlines() if "hf:big/bert" in line]
         assert "latin · step 5" in heading
-        other = visitor.playground._desk.sources[1].asker
+        other = visitor.playground._controller.sources[1].client
         assert {asked.step for asked in other.asked} == {None}
 
         visitor.playground.compare_with("no-such-run")
@@ -146,14 +146,14 @@ async def test_another_model_stands_beside_the_run(masked):
 
 async def test_a_wait_and_a_refusal_are_explained(masked):
     async with visit(masked) as visitor:
-        asker = visitor.asker
-        asker.held, asker.activity = True, Activity("Downloading [/x]", 1, 4)
+        client = visitor.client
+        client.held, client.activity = True, Activity("Downloading [/x]", 1, 4)
         visitor.playground.action_show(4)
         await visitor.until(lambda: "Downloading [/x] 25%" in visitor.screen)
-        asker.held, asker.refusal = False, q.Refusal("No [bold]checkpoint yet.")
+        client.held, client.refusal = False, q.Refusal("No [bold]checkpoint yet.")
         await visitor.settle()
         assert "! No [bold]checkpoint yet." in visitor.screen
-    assert asker.closed
+    assert client.closed
 
 
 async def test_an_idle_playground_neither_polls_nor_paints(masked, monkeypatch):

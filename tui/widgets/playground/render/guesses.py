@@ -7,7 +7,7 @@ from rich.text import Text
 
 from tx_tui.engine.runs.queries import Candidate, Filled
 from tx_tui.tui.widgets.playground.render.cells import clip, label, percent, widest
-from tx_tui.tui.widgets.playground.render.palette import BOLD, Ink
+from tx_tui.tui.widgets.playground.render.palette import BOLD, Palette
 
 
 def _known(answer: Filled, mask: int) -> dict[str, float]:
@@ -24,7 +24,7 @@ def probability(answer: Filled, mask: int, word: str) -> float | None:
     return _look_up(_known(answer, mask), word)
 
 
-def history(values: Mapping[int, float | None], now: int, width: int, ink: Ink) -> Text:
+def history(values: Mapping[int, float | None], now: int, width: int, palette: Palette) -> Text:
     """`values` by step, on an even scale of steps, and scaled to their own peak.
 
     Answers come at uneven steps, and a word is not asked about until it has been a candidate. So
@@ -38,8 +38,8 @@ def history(values: Mapping[int, float | None], now: int, width: int, ink: Ink) 
     levels = np.interp(grid, steps, [values[step] or 0.0 for step in steps])[: last + 1]
     line = Text(" " * first)
     for cell, level in enumerate(levels[first:] / (levels.max() or 1), first):
-        style = ink.strong if cell == here else ink.accent if cell < here else ink.faint
-        line.append(ink.level(level), style)
+        style = palette.strong if cell == here else palette.accent if cell < here else palette.faint
+        line.append(palette.level(level), style)
     return line
 
 
@@ -52,7 +52,7 @@ def draw_guesses(
     title: Text,
     width: int,
     rows: int,
-    ink: Ink,
+    palette: Palette,
 ) -> list[Text]:
     """A heading and at most `rows` candidates; the true word is among them wherever it ranks."""
     candidates = answer.masks[mask][:rows]
@@ -64,7 +64,7 @@ def draw_guesses(
         if (p := probability(answer, mask, truth)) is not None:
             candidates = [*candidates, Candidate(truth, p)]
         else:
-            last_lines = [Text("  That word is too rare to be guessed", ink.muted)]
+            last_lines = [Text("  That word is too rare to be guessed", palette.muted)]
 
     name_width = widest([candidate.token for candidate in candidates], width // 3)
     name_width = max(name_width, min(9, width // 4))
@@ -77,18 +77,20 @@ def draw_guesses(
     indent = min(name_width + bar_width + 10, width - len(span))
     if indent <= title.cell_len:
         span = ""
-    lines = [Text.assemble(title, " " * (indent - title.cell_len) * bool(span), (span, ink.muted))]
+    lines = [
+        Text.assemble(title, " " * (indent - title.cell_len) * bool(span), (span, palette.muted))
+    ]
     for rank, candidate in enumerate(candidates):
         is_true = candidate.token == true_token
-        style = ink.good + BOLD if is_true else BOLD if rank == 0 else ""
+        style = palette.good + BOLD if is_true else BOLD if rank == 0 else ""
         values = {kept: _look_up(then, candidate.token) for kept, then in known.items()}
         line = Text.assemble(
-            (ink.glyph("✓ ", "* ") if is_true else "  ", ink.good),
+            (palette.glyph("✓ ", "* ") if is_true else "  ", palette.good),
             label(candidate.token, name_width, style),
             f" {percent(candidate.p):>5} ",
-            ink.bar(candidate.p, bar_width, ink.good if is_true else None),
+            palette.bar(candidate.p, bar_width, palette.good if is_true else None),
             " ",
-            history(values, step or 0, history_width, ink),
+            history(values, step or 0, history_width, palette),
         )
         line.rstrip()
         lines.append(line)

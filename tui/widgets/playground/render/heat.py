@@ -7,32 +7,32 @@ from rich.style import Style
 from rich.text import Text
 
 from tx_tui.tui.widgets.playground.render.cells import clip, label, picks, shown, widest, window
-from tx_tui.tui.widgets.playground.render.palette import BOLD, CURSOR, Ink
+from tx_tui.tui.widgets.playground.render.palette import BOLD, CURSOR, Palette
 
 Matrix = Sequence[Sequence[float]]
 
 
-def _cell(row: Sequence[float], column: int, size: int, numbered: bool, ink: Ink) -> Text:
+def _cell(row: Sequence[float], column: int, size: int, numbered: bool, palette: Palette) -> Text:
     weight = row[column]
-    if not ink.blends and weight >= 0.02:
-        return Text(ink.shade(weight) * size, ink.accent)
+    if not palette.blends and weight >= 0.02:
+        return Text(palette.shade(weight) * size, palette.accent)
     if weight < 0.095:
         # A weight of exactly 0 is blank: the mask forbids it.
-        mark = ink.glyph("·", "'") if weight > 0 and numbered else ""
-        return Text(f"{mark:^{size}}", ink.tint(weight) + ink.faint)
+        mark = palette.glyph("·", "'") if weight > 0 and numbered else ""
+        return Text(f"{mark:^{size}}", palette.tint(weight) + palette.faint)
     # Two numbers that touch would read as one.
     before, after = (row[at] if 0 <= at < len(row) else 0 for at in (column - 1, column + 1))
     crowded = size < 3 and (before >= weight or after > weight)
     mark = "•" if crowded else f"{min(99, weight * 100):.0f}"
-    return Text(f"{mark * numbered:^{size}}", ink.tint(weight))
+    return Text(f"{mark * numbered:^{size}}", palette.tint(weight))
 
 
 def _column_labels(
-    words: Sequence[str], size: int, depth: int, marked: int, ink: Ink
+    words: Sequence[str], size: int, depth: int, marked: int, palette: Palette
 ) -> list[Text]:
     """Across if they fit their columns, otherwise downwards and ending at the map."""
     styles = [
-        ink.strong + BOLD if at == marked else ink.muted if at % 2 else Style()
+        palette.strong + BOLD if at == marked else palette.muted if at % 2 else Style()
         for at in range(len(words))
     ]
     if depth == 1:
@@ -70,7 +70,7 @@ def draw_heat(
     centre: int,
     width: int,
     height: int,
-    ink: Ink,
+    palette: Palette,
 ) -> list[Text]:
     """As much of the map as fits, around row `cursor` and column `centre`."""
     margin = widest(rows, max(3, min(16, width // 5))) + 1
@@ -87,24 +87,26 @@ def draw_heat(
     seen = window(len(columns), room // size, centre)
 
     strongest = max(range(len(columns)), key=weights[cursor].__getitem__) - seen.start
-    labels = _column_labels(columns[seen.start : seen.stop], size, max(1, depth), strongest, ink)
+    labels = _column_labels(
+        columns[seen.start : seen.stop], size, max(1, depth), strongest, palette
+    )
     beyond = (
         (seen.start > 0, "←", "<"),
         (seen_rows.start > 0, "↑", "^"),
         (seen_rows.stop < len(rows), "↓", "v"),
         (seen.stop < len(columns), "→", ">"),
     )
-    more = "".join(ink.glyph(fancy, plain) for hidden, fancy, plain in beyond if hidden)
+    more = "".join(palette.glyph(fancy, plain) for hidden, fancy, plain in beyond if hidden)
     lines = [
-        Text.assemble(label(more if line is labels[-1] else "", margin, ink.warning), line)
+        Text.assemble(label(more if line is labels[-1] else "", margin, palette.warning), line)
         for line in labels
     ]
     for row in seen_rows:
-        style = picks(row) + (CURSOR + ink.strong if row == cursor else None)
+        style = picks(row) + (CURSOR + palette.strong if row == cursor else None)
         for level in range(tall):
             middle = level == (tall - 1) // 2
             name = clip(Text(shown(rows[row]) if middle else "", style), margin - 1)
-            cells = (_cell(weights[row], column, size, middle, ink) for column in seen)
+            cells = (_cell(weights[row], column, size, middle, palette) for column in seen)
             lines.append(Text.assemble(" " * (margin - 1 - name.cell_len), name, " ", *cells))
     return [clip(line, width) for line in lines]
 
@@ -123,15 +125,15 @@ def _shrink(weights: Matrix, height: int, width: int) -> list[list[float]]:
     ]
 
 
-def draw_thumbnail(weights: Matrix, width: int, height: int, ink: Ink) -> list[Text]:
-    if not ink.blends:
-        empty = (ink.glyph("·", "'"), ink.faint)
+def draw_thumbnail(weights: Matrix, width: int, height: int, palette: Palette) -> list[Text]:
+    if not palette.blends:
+        empty = (palette.glyph("·", "'"), palette.faint)
         return [
-            Text.assemble(*((ink.shade(w), ink.accent) if w >= 0.1 else empty for w in row))
+            Text.assemble(*((palette.shade(w), palette.accent) if w >= 0.1 else empty for w in row))
             for row in _shrink(weights, height, width)
         ]
     colours = [
-        [ink.tint(0.02 + 0.98 * weight).bgcolor for weight in row]
+        [palette.tint(0.02 + 0.98 * weight).bgcolor for weight in row]
         for row in _shrink(weights, 2 * height, width)
     ]
     return [

@@ -7,13 +7,13 @@ from textual.geometry import Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from tx_tui.tui.widgets.playground.render.palette import Ink
+from tx_tui.tui.widgets.playground.render.palette import Palette
 
 
-class Sheet(ScrollView, can_focus=True):
+class LineView(ScrollView, can_focus=True):
     ALLOW_MAXIMIZE = True
     DEFAULT_CSS = """
-    Sheet {
+    LineView {
         height: 1fr;
         overflow: hidden auto;
         scrollbar-size-vertical: 1;
@@ -26,11 +26,11 @@ class Sheet(ScrollView, can_focus=True):
         self.lines: list[Text] = []
         self._fixed = 0
 
-    def draw_head(self, width: int, height: int, ink: Ink) -> list[Text]:
+    def draw_head(self, width: int, height: int, palette: Palette) -> list[Text]:
         """Lines that stay at the top while the rest scrolls."""
         return []
 
-    def draw_body(self, width: int, height: int, ink: Ink) -> list[Text]:
+    def draw_body(self, width: int, height: int, palette: Palette) -> list[Text]:
         raise NotImplementedError
 
     def pick(self, index: int) -> None:
@@ -40,10 +40,10 @@ class Sheet(ScrollView, can_focus=True):
         width, height = self.size
         if not (self.is_attached and self.display and width > 1 and height):
             return
-        ink = Ink.of(self)
+        palette = Palette.of(self)
         for room in (width, width - 1):  # the second time, beside a scrollbar
-            head = self.draw_head(room, height, ink)[: height - 1]
-            lines = head + self.draw_body(room, height - len(head), ink)
+            head = self.draw_head(room, height, palette)[: height - 1]
+            lines = head + self.draw_body(room, height - len(head), palette)
             if len(lines) <= height:
                 break
         lines = [Text.assemble(line) for line in lines]  # a line's own style becomes a span

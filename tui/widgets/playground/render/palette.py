@@ -21,7 +21,7 @@ _TINTS = 32
 
 
 @dataclass(frozen=True)
-class Ink:
+class Palette:
     paper: Color
     pen: Color
     heat: Color
@@ -39,7 +39,7 @@ class Ink:
     """A second hue, which people with any common colour blindness can tell from blue."""
 
     @classmethod
-    def of(cls, widget: Widget) -> "Ink":
+    def of(cls, widget: Widget) -> "Palette":
         app = widget.app
         paper = widget.background_colors[1]
         pen = Color.parse(app.theme_variables["foreground"])

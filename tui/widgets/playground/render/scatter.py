@@ -7,7 +7,7 @@ from rich.text import Text
 
 from tx_tui.engine.runs.queries import Point
 from tx_tui.tui.widgets.playground.render.cells import clip, picks, shown
-from tx_tui.tui.widgets.playground.render.palette import CURSOR, Ink
+from tx_tui.tui.widgets.playground.render.palette import CURSOR, Palette
 
 Cell = tuple[int, int]
 
@@ -85,28 +85,32 @@ def place(
 
 
 def draw_scatter(
-    placement: Placement, chosen: int | None, width: int, height: int, ink: Ink
+    placement: Placement, chosen: int | None, width: int, height: int, palette: Palette
 ) -> list[Text]:
     marks: dict[Cell, Text] = {}
     for index, cell in placement.points.items():
-        glyph = ink.glyph("◆", "@") if index == chosen else ink.glyph("●", "*")
-        marks[cell] = Text(glyph, (ink.strong if index == chosen else ink.accent) + picks(index))
+        glyph = palette.glyph("◆", "@") if index == chosen else palette.glyph("●", "*")
+        marks[cell] = Text(
+            glyph, (palette.strong if index == chosen else palette.accent) + picks(index)
+        )
     for index, (cell, text) in placement.labels.items():
-        style = ink.strong + CURSOR + picks(index) if index == chosen else picks(index)
+        style = palette.strong + CURSOR + picks(index) if index == chosen else picks(index)
         marks[cell] = Text(text.plain, style)
 
     lines = []
     for y in range(height):
         on_axis = y == placement.origin[1]
-        ground = [ink.glyph("┄", "-") if on_axis else " "] * width
-        ground[placement.origin[0]] = ink.glyph("┼", "+") if on_axis else ink.glyph("┆", ":")
+        ground = [palette.glyph("┄", "-") if on_axis else " "] * width
+        ground[placement.origin[0]] = (
+            palette.glyph("┼", "+") if on_axis else palette.glyph("┆", ":")
+        )
         for (start, row), text in placement.labels.values():
             for beside in (start - 1, start + text.cell_len):
                 if row == y and 0 <= beside < width:
                     ground[beside] = " "  # no axis runs between a point and its label
         line, x = Text(), 0
         for start in sorted(column for column, row in marks if row == y):
-            line.append("".join(ground[x:start]), ink.faint).append(marks[start, y])
+            line.append("".join(ground[x:start]), palette.faint).append(marks[start, y])
             x = start + marks[start, y].cell_len
-        lines.append(line.append("".join(ground[x:]), ink.faint))
+        lines.append(line.append("".join(ground[x:]), palette.faint))
     return lines

@@ -18,7 +18,7 @@ from tx_tui.tui.widgets.playground.render.cells import (
     window,
 )
 from tx_tui.tui.widgets.playground.render.heat import draw_heat, draw_thumbnail
-from tx_tui.tui.widgets.playground.render.palette import BOLD, CURSOR, Ink
+from tx_tui.tui.widgets.playground.render.palette import BOLD, CURSOR, Palette
 from tx_tui.tui.widgets.playground.views.base import Side, View, key
 from tx_tui.tui.widgets.playground.views.heads import HeadChoice
 from tx_tui.tui.widgets.playground.views.translate import source_and_reference
@@ -35,36 +35,38 @@ def _heads_per_layer(heads: list[AttentionMap]) -> int:
     return sum(head.layer == heads[0].layer for head in heads)
 
 
-def draw_title(heads: list[AttentionMap], index: int, width: int, ink: Ink) -> Text:
+def draw_title(heads: list[AttentionMap], index: int, width: int, palette: Palette) -> Text:
     across, kind = _heads_per_layer(heads), heads[index].kind
     layer, head = divmod(index, across)
-    where = f"{ink.dot}layer {layer + 1}/{len(heads) // across}{ink.dot}head {head + 1}/{across}"
-    title = Text.assemble((kind, ink.strong + BOLD), where)
-    meaning = Text.assemble(title, (ink.dot + _MEANINGS[kind], ink.muted))
+    where = f"{palette.dot}layer {layer + 1}/{len(heads) // across}{palette.dot}head {head + 1}/{across}"
+    title = Text.assemble((kind, palette.strong + BOLD), where)
+    meaning = Text.assemble(title, (palette.dot + _MEANINGS[kind], palette.muted))
     return first_that_fits([meaning, title], width)
 
 
 def draw_head(
-    head: AttentionMap, cursor: int, pan: int, width: int, height: int, ink: Ink
+    head: AttentionMap, cursor: int, pan: int, width: int, height: int, palette: Palette
 ) -> list[Text]:
     row = head.weights[cursor]
     ranked = sorted(range(len(row)), key=lambda column: -row[column])
     targets = [
-        Text.assemble(shown(head.columns[column]), (f" {percent(row[column])}", ink.muted))
+        Text.assemble(shown(head.columns[column]), (f" {percent(row[column])}", palette.muted))
         for column in ranked[:6]
         if row[column] >= 0.01
     ]
-    lead = Text.assemble((shown(head.rows[cursor]), ink.strong + BOLD), ink.glyph(" → ", " > "))
+    lead = Text.assemble(
+        (shown(head.rows[cursor]), palette.strong + BOLD), palette.glyph(" → ", " > ")
+    )
     # A weak favourite is chance: a wide map that followed it would jump about.
     centre = ranked[0] if row[ranked[0]] >= _SHARP else cursor * len(row) // len(head.rows)
     lines = draw_heat(
-        head.weights, head.rows, head.columns, cursor, centre + pan, width, height - 1, ink
+        head.weights, head.rows, head.columns, cursor, centre + pan, width, height - 1, palette
     )
     return [*lines, flow(targets, width, lead, gap=2)[0]]
 
 
 def draw_overview(
-    heads: list[AttentionMap], index: int, width: int, height: int, ink: Ink
+    heads: list[AttentionMap], index: int, width: int, height: int, palette: Palette
 ) -> list[Text]:
     """A row of thumbnails for each layer; as many as fit, around the chosen one."""
     across = _heads_per_layer(heads)
@@ -85,8 +87,8 @@ def draw_overview(
             at = layer * across + head
             name = f"L{layer + 1} H{head + 1}" if size >= 7 else f"{layer + 1}.{head + 1}"
             name = name if len(name) <= size else f"H{head + 1}"
-            block = [Text(name, ink.strong + CURSOR if at == index else ink.muted)]
-            block += draw_thumbnail(heads[at].weights, size, tall, ink)
+            block = [Text(name, palette.strong + CURSOR if at == index else palette.muted)]
+            block += draw_thumbnail(heads[at].weights, size, tall, palette)
             for line in block:
                 line.stylize(picks(at))
             blocks.append(block)
@@ -137,18 +139,18 @@ class _AttentionView(View[Attended]):
         return (*self.KEYS, ("a", "kind")) if self.check_action("kind", ()) else self.KEYS
 
     def draw_heads(
-        self, heads: list[AttentionMap], width: int, height: int, ink: Ink
+        self, heads: list[AttentionMap], width: int, height: int, palette: Palette
     ) -> list[Text]:
         raise NotImplementedError
 
     def draw(
-        self, side: Side[Attended], answer: Attended, width: int, height: int, ink: Ink
+        self, side: Side[Attended], answer: Attended, width: int, height: int, palette: Palette
     ) -> list[Text]:
         heads = self.choice.heads(answer.maps)
         if not heads:
             return []
-        title = draw_title(heads, self.choice.index, width, ink)
-        return [title, *self.draw_heads(heads, width, height - 1, ink)]
+        title = draw_title(heads, self.choice.index, width, palette)
+        return [title, *self.draw_heads(heads, width, height - 1, palette)]
 
 
 class HeadView(_AttentionView):
@@ -197,10 +199,12 @@ Shift+Left and Shift+Right move it sideways.
             self.redraw()
 
     def draw_heads(
-        self, heads: list[AttentionMap], width: int, height: int, ink: Ink
+        self, heads: list[AttentionMap], width: int, height: int, palette: Palette
     ) -> list[Text]:
         head = heads[self.choice.index]
-        return draw_head(head, min(self.cursor, len(head.rows) - 1), self._pan, width, height, ink)
+        return draw_head(
+            head, min(self.cursor, len(head.rows) - 1), self._pan, width, height, palette
+        )
 
 
 class AllHeadsView(_AttentionView):
@@ -226,6 +230,6 @@ The arrows choose a head, and o opens it. a goes to the next kind of attention.
         self.action_head(index - self.choice.index)
 
     def draw_heads(
-        self, heads: list[AttentionMap], width: int, height: int, ink: Ink
+        self, heads: list[AttentionMap], width: int, height: int, palette: Palette
     ) -> list[Text]:
-        return draw_overview(heads, self.choice.index, width, height, ink)
+        return draw_overview(heads, self.choice.index, width, height, palette)

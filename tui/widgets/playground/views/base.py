@@ -11,8 +11,8 @@ from textual.message import Message
 from tx_tui.engine.runs.queries import Answer, Query, Refusal, Reply
 from tx_tui.tui.widgets.playground.field import Pin, Topic
 from tx_tui.tui.widgets.playground.render.cells import prose, side_by_side
-from tx_tui.tui.widgets.playground.render.line_view import Sheet
-from tx_tui.tui.widgets.playground.render.palette import Ink
+from tx_tui.tui.widgets.playground.render.line_view import LineView
+from tx_tui.tui.widgets.playground.render.palette import Palette
 
 A = TypeVar("A", bound=Answer)
 
@@ -35,7 +35,7 @@ class Side(Generic[A]):
     note: str = ""
     """Stands in for the answer: what is awaited, or why there is none."""
     refused: bool = False
-    subject: Hashable = None
+    history_key: Hashable = None
     past: dict[int, A] = field(default_factory=dict)
     """Answers on the same subject, by step."""
     recalled: set[tuple[int, Query]] = field(default_factory=set)
@@ -46,7 +46,7 @@ class Side(Generic[A]):
         self.past[step] = answer
 
 
-class View(Sheet, Generic[A]):
+class View(LineView, Generic[A]):
     TITLE: ClassVar[str]
     CAPTIONS: ClassVar[tuple[str, ...]]
     """What the view shows, in one line: the longest wording first."""
@@ -89,7 +89,7 @@ class View(Sheet, Generic[A]):
     def question(self, side: Side[A]) -> Query:
         raise NotImplementedError
 
-    def subject(self) -> Hashable:
+    def history_key(self) -> Hashable:
         """Answers belong to one history while this stays the same."""
         return self.pin
 
@@ -112,8 +112,8 @@ class View(Sheet, Generic[A]):
         raise NotImplementedError
 
     def take(self, side: Side[A], reply: Reply) -> None:
-        if side.subject != self.subject():
-            side.subject, side.past, side.recalled = self.subject(), {}, set()
+        if side.history_key != self.history_key():
+            side.history_key, side.past, side.recalled = self.history_key(), {}, set()
         side.step, side.refused = reply.step, isinstance(reply.answer, Refusal)
         if isinstance(reply.answer, Refusal):
             side.answer, side.note = None, reply.answer.reason
@@ -127,26 +127,28 @@ class View(Sheet, Generic[A]):
     def answered(self, side: Side[A], answer: A) -> None:
         """A new answer is about to be drawn."""
 
-    def draw(self, side: Side[A], answer: A, width: int, height: int, ink: Ink) -> list[Text]:
+    def draw(
+        self, side: Side[A], answer: A, width: int, height: int, palette: Palette
+    ) -> list[Text]:
         raise NotImplementedError
 
-    def draw_body(self, width: int, height: int, ink: Ink) -> list[Text]:
+    def draw_body(self, width: int, height: int, palette: Palette) -> list[Text]:
         if len(self.sides) == 1:
-            return self._draw_side(self.own, width, height, ink)
+            return self._draw_side(self.own, width, height, palette)
         in_columns = width >= 2 * COLUMN_WIDTH + 3
         width, height = ((width - 3) // 2, height) if in_columns else (width, height // 2)
         blocks = []
         for side in self.sides:
-            stamp = "" if side.step is None else f"{ink.dot}step {side.step:,}"
-            lines = self._draw_side(side, width, max(1, height - 1), ink)
-            blocks.append([ink.rule(side.name + stamp, width), *lines])
+            stamp = "" if side.step is None else f"{palette.dot}step {side.step:,}"
+            lines = self._draw_side(side, width, max(1, height - 1), palette)
+            blocks.append([palette.rule(side.name + stamp, width), *lines])
         if in_columns:
             return side_by_side(blocks, width, Text("   "))
         return [line for block in blocks for line in block]
 
-    def _draw_side(self, side: Side[A], width: int, height: int, ink: Ink) -> list[Text]:
+    def _draw_side(self, side: Side[A], width: int, height: int, palette: Palette) -> list[Text]:
         if side.answer is not None:
-            return self.draw(side, side.answer, width, height, ink)
+            return self.draw(side, side.answer, width, height, palette)
         if side.refused:
-            return prose(side.note, width, ink.warning, Text("! ", ink.warning))
-        return prose(side.note, width, ink.muted)
+            return prose(side.note, width, palette.warning, Text("! ", palette.warning))
+        return prose(side.note, width, palette.muted)

@@ -8,7 +8,7 @@ from textual.binding import BindingType
 
 from tx_tui.engine.runs.queries import MaskedBatch, PairBatch, Query, ShowBatch
 from tx_tui.tui.widgets.playground.render import batch_rows
-from tx_tui.tui.widgets.playground.render.palette import Ink
+from tx_tui.tui.widgets.playground.render.palette import Palette
 from tx_tui.tui.widgets.playground.views.base import Side, View, key
 
 Batch = MaskedBatch | PairBatch
@@ -25,7 +25,7 @@ class RowChoice:
 def _opening_row(batch: Batch) -> int:
     """The longest row with padding: it has every part of the lesson."""
     if isinstance(batch, MaskedBatch):
-        padding = [sum(token.fate == "padding" for token in row) for row in batch.rows]
+        padding = [sum(token.action == "padding" for token in row) for row in batch.rows]
     else:
         padding = [(row.source + row.target).count(batch_rows.PAD) for row in batch.rows]
     return padding.index(min(filter(None, padding), default=0))
@@ -51,21 +51,21 @@ class _BatchView(View[Batch]):
         self.scroll_home(animate=False)
         self.redraw()
 
-    def draw_row(self, batch: Batch, row: int, width: int, ink: Ink) -> list[Text]:
+    def draw_row(self, batch: Batch, row: int, width: int, palette: Palette) -> list[Text]:
         raise NotImplementedError
 
-    def draw_head(self, width: int, height: int, ink: Ink) -> list[Text]:
-        return batch_rows.summary(self.own.answer, width, ink) if self.own.answer else []
+    def draw_head(self, width: int, height: int, palette: Palette) -> list[Text]:
+        return batch_rows.summary(self.own.answer, width, palette) if self.own.answer else []
 
     def draw(
-        self, side: Side[Batch], answer: Batch, width: int, height: int, ink: Ink
+        self, side: Side[Batch], answer: Batch, width: int, height: int, palette: Palette
     ) -> list[Text]:
         total = (answer.shape if isinstance(answer, MaskedBatch) else answer.source_shape)[0]
         lines: list[Text] = []
         count, first = len(answer.rows), _opening_row(answer) + self.choice.offset
         for row in (at % count for at in range(first, first + count)):
-            lines.append(ink.rule(f"row {answer.places[row] + 1} of {total}", width))
-            lines += self.draw_row(answer, row, width, ink)
+            lines.append(palette.rule(f"row {answer.places[row] + 1} of {total}", width))
+            lines += self.draw_row(answer, row, width, palette)
         return lines
 
 
@@ -88,10 +88,10 @@ A translator's decoder reads the target shifted by one, and must write the token
 Left and Right go through the rows. f freezes the batch while training goes on.
 """
 
-    def draw_row(self, batch: Batch, row: int, width: int, ink: Ink) -> list[Text]:
+    def draw_row(self, batch: Batch, row: int, width: int, palette: Palette) -> list[Text]:
         if isinstance(batch, MaskedBatch):
-            return batch_rows.masked_words(batch.rows[row], width, ink)
-        return batch_rows.pair_words(batch.rows[row], width, ink)
+            return batch_rows.masked_words(batch.rows[row], width, palette)
+        return batch_rows.pair_words(batch.rows[row], width, palette)
 
 
 class BatchMasksView(_BatchView):
@@ -108,7 +108,7 @@ A decoder also has a causal mask: each row may look only at itself and at what c
 could read the answer. Left and Right go through the rows; f freezes the batch.
 """
 
-    def draw_row(self, batch: Batch, row: int, width: int, ink: Ink) -> list[Text]:
+    def draw_row(self, batch: Batch, row: int, width: int, palette: Palette) -> list[Text]:
         if isinstance(batch, MaskedBatch):
-            return batch_rows.masked_masks(batch.rows[row], width, ink)
-        return batch_rows.pair_masks(batch.rows[row], width, ink)
+            return batch_rows.masked_masks(batch.rows[row], width, palette)
+        return batch_rows.pair_masks(batch.rows[row], width, palette)

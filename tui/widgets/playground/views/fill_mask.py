@@ -20,7 +20,7 @@ from tx_tui.tui.widgets.playground.render.cells import (
     window,
 )
 from tx_tui.tui.widgets.playground.render.guesses import draw_guesses, probability
-from tx_tui.tui.widgets.playground.render.palette import ANCHOR, BOLD, CURSOR, Ink
+from tx_tui.tui.widgets.playground.render.palette import ANCHOR, BOLD, CURSOR, Palette
 from tx_tui.tui.widgets.playground.views.base import Side, View, key
 from tx_tui.tui.widgets.playground.views.sentence import Sentence
 
@@ -61,7 +61,7 @@ can hide several. An underlined word is not in the training text.
     def start_over(self) -> None:
         self.sentence = Sentence(self.pin)
 
-    def subject(self) -> Hashable:
+    def history_key(self) -> Hashable:
         return self.sentence.text()
 
     def _truths(self) -> list[tuple[int, str | None]]:
@@ -69,7 +69,9 @@ can hide several. An underlined word is not in the training text.
 
     def question(self, side: Side[Filled]) -> Query:
         truths = [truth for _, truth in self._truths() if truth]
-        seen = self._seen.get(side is self.own, []) if side.subject == self.subject() else []
+        seen = (
+            self._seen.get(side is self.own, []) if side.history_key == self.history_key() else []
+        )
         track = tuple(dict.fromkeys([*truths, *seen[:MAX_TRACKED]]))
         return FillMask(self.sentence.text(), TOP, track)
 
@@ -105,7 +107,7 @@ can hide several. An underlined word is not in the training text.
         self.redraw(to_cursor=True)
         self.post_message(self.Changed())
 
-    def draw_head(self, width: int, height: int, ink: Ink) -> list[Text]:
+    def draw_head(self, width: int, height: int, palette: Palette) -> list[Text]:
         sentence, hidden = self.sentence, self.sentence.hidden
         unknown = {e.word.lower() for e in self.own.answer.unknown} if self.own.answer else set()
         words = []
@@ -113,9 +115,9 @@ can hide several. An underlined word is not in the training text.
             text, style = shown(word.text or ""), Style()
             if index in hidden:
                 text = f"[MASK {hidden.index(index) + 1}]" if len(hidden) > 1 else MASK_WORD
-                style = ink.strong + (CURSOR if index == sentence.cursor else BOLD)
+                style = palette.strong + (CURSOR if index == sentence.cursor else BOLD)
             elif text.lower() in unknown:
-                style = ink.warning + Style(underline=True)
+                style = palette.warning + Style(underline=True)
             words.append((" " * word.spaced, text, style))
         sizes = [Text(space + text).cell_len for space, text, _ in words]
         rows = break_rows(sizes, width, gap=0)
@@ -130,11 +132,13 @@ can hide several. An underlined word is not in the training text.
         return [*lines, Text()] if height > 10 and len(self.sides) == 1 else lines
 
     def draw(
-        self, side: Side[Filled], answer: Filled, width: int, height: int, ink: Ink
+        self, side: Side[Filled], answer: Filled, width: int, height: int, palette: Palette
     ) -> list[Text]:
         if not answer.masks:
-            return prose("Type a sentence, with [MASK] for each word to hide.", width, ink.muted)
-        notes = ink.unknown_words(answer.unknown, width, limit=max(1, height // 8))
+            return prose(
+                "Type a sentence, with [MASK] for each word to hide.", width, palette.muted
+            )
+        notes = palette.unknown_words(answer.unknown, width, limit=max(1, height // 8))
         hidden = self._hidden[side is self.own][: len(answer.masks)]
         columns = max(1, min(len(hidden), (width + 3) // (BLOCK_WIDTH + 3)))
         column_width = min(100, (width + 3) // columns - 3)
@@ -143,13 +147,13 @@ can hide several. An underlined word is not in the training text.
         blocks = []
         for mask, (index, truth) in enumerate(hidden):
             name = f"MASK {mask + 1}" if len(hidden) > 1 else "MASK"
-            title = Text.assemble((name, ink.strong + BOLD))
+            title = Text.assemble((name, palette.strong + BOLD))
             if truth is not None:
-                title.append(" was ", ink.muted).append(shown(truth), ink.good)
+                title.append(" was ", palette.muted).append(shown(truth), palette.good)
             if truth is not None and index in self.sentence.kept:
-                title.append(" (kept)", ink.muted)
+                title.append(" (kept)", palette.muted)
             block = draw_guesses(
-                answer, mask, truth, side.past, side.step, title, column_width, rows, ink
+                answer, mask, truth, side.past, side.step, title, column_width, rows, palette
             )
             if index == self.sentence.cursor:
                 for line in block:

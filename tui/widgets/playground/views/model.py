@@ -9,7 +9,7 @@ from textual.binding import BindingType
 
 from tx_tui.engine.runs.queries import Describe, Description, Layer, Query
 from tx_tui.tui.widgets.playground.render.cells import clip, flow, label, percent, widest
-from tx_tui.tui.widgets.playground.render.palette import BOLD, Ink
+from tx_tui.tui.widgets.playground.render.palette import BOLD, Palette
 from tx_tui.tui.widgets.playground.views.base import Side, View, key
 
 
@@ -24,11 +24,11 @@ def _count(layer: Layer) -> str:
     return f"tied+{layer.parameters:,}" if layer.parameters else "tied"
 
 
-def _shape(shape: tuple[int, ...] | None, ink: Ink) -> str:
-    return ink.glyph("×", "x").join(map(str, shape or ()))
+def _shape(shape: tuple[int, ...] | None, palette: Palette) -> str:
+    return palette.glyph("×", "x").join(map(str, shape or ()))
 
 
-def draw_model(model: Description, levels: int, width: int, ink: Ink) -> list[Text]:
+def draw_model(model: Description, levels: int, width: int, palette: Palette) -> list[Text]:
     top = min((layer.depth for layer in model.layers), default=0)
     layers = [layer for layer in model.layers if layer.depth - top < levels]
     folded = {id(a) for a, b in pairwise(model.layers) if a.depth - top < levels <= b.depth - top}
@@ -38,7 +38,7 @@ def draw_model(model: Description, levels: int, width: int, ink: Ink) -> list[Te
         for layer in layers
     ]
     counts = list(map(_count, layers))
-    shapes = [_shape(layer.shape, ink) for layer in layers]
+    shapes = [_shape(layer.shape, palette) for layer in layers]
     count_width, shape_width = max(6, widest(counts, 14)), max(6, widest(shapes, 18))
     room = width - count_width - shape_width - 2
     name_width = max(5, widest(names, room))
@@ -50,21 +50,23 @@ def draw_model(model: Description, levels: int, width: int, ink: Ink) -> list[Te
     def row(name: str, kind: str, count: str, shape: str, style: Style) -> Text:
         return Text.assemble(
             label(name, name_width, style),
-            label(f"  {kind}", kind_width, ink.muted),
+            label(f"  {kind}", kind_width, palette.muted),
             (f" {count:>{count_width}} ", style),
-            label(shape, shape_width, ink.muted if style == ink.muted else ink.accent),
+            label(shape, shape_width, palette.muted if style == palette.muted else palette.accent),
         )
 
     facts = [
         Text(f"{model.parameters:,} parameters", BOLD),
-        Text(f"input {_shape(model.input_shape, ink)}", ink.accent),
+        Text(f"input {_shape(model.input_shape, palette)}", palette.accent),
     ]
-    lines = [*flow(facts, width, gap=2), row("layer", "class", "params", "output", ink.muted)]
+    lines = [*flow(facts, width, gap=2), row("layer", "class", "params", "output", palette.muted)]
     for layer, name, count, shape in zip(layers, names, counts, shapes, strict=True):
         line = row(name, layer.kind, count, shape, BOLD if layer.depth == top else Style())
         if bar_width >= 4 and layer.parameters and not layer.shared:
             share = layer.parameters / max(1, model.parameters)
-            line.append(f" {percent(share):>5} ", ink.muted).append(ink.bar(share, bar_width))
+            line.append(f" {percent(share):>5} ", palette.muted).append(
+                palette.bar(share, bar_width)
+            )
         lines.append(line)
     return [clip(line, width) for line in lines]
 
@@ -101,6 +103,11 @@ A + marks a layer with parts. Right opens one more level, and Left folds one.
         self.redraw()
 
     def draw(
-        self, side: Side[Description], answer: Description, width: int, height: int, ink: Ink
+        self,
+        side: Side[Description],
+        answer: Description,
+        width: int,
+        height: int,
+        palette: Palette,
     ) -> list[Text]:
-        return draw_model(answer, self.levels, width, ink)
+        return draw_model(answer, self.levels, width, palette)

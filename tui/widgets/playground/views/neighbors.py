@@ -17,22 +17,24 @@ from tx_tui.tui.widgets.playground.render.cells import (
     shown,
     widest,
 )
-from tx_tui.tui.widgets.playground.render.palette import ANCHOR, BOLD, CURSOR, Ink
+from tx_tui.tui.widgets.playground.render.palette import ANCHOR, BOLD, CURSOR, Palette
 from tx_tui.tui.widgets.playground.views.base import Side, View, key
 
 TOP = 30
 
 
-def _origin(answer: Neighborhood, width: int, ink: Ink) -> list[Text]:
-    lines = ink.unknown_words(answer.unknown, width)
+def _origin(answer: Neighborhood, width: int, palette: Palette) -> list[Text]:
+    lines = palette.unknown_words(answer.unknown, width)
     if any(piece.startswith("##") for piece in answer.pieces):
         pieces = [Text(shown(piece)) for piece in answer.pieces]
-        lines += flow(pieces, width, Text("made of ", ink.muted))[:2]
+        lines += flow(pieces, width, Text("made of ", palette.muted))[:2]
     return lines
 
 
-def draw_neighbors(answer: Neighborhood, cursor: int | None, width: int, ink: Ink) -> list[Text]:
-    lines = _origin(answer, width, ink)
+def draw_neighbors(
+    answer: Neighborhood, cursor: int | None, width: int, palette: Palette
+) -> list[Text]:
+    lines = _origin(answer, width, palette)
     if not answer.neighbors:
         return lines
     name_width = max(4, widest([found.token for found in answer.neighbors], width // 3 + 1))
@@ -42,25 +44,25 @@ def draw_neighbors(answer: Neighborhood, cursor: int | None, width: int, ink: In
     heading = (
         f"{'word':<{name_width}} {'cosine':<{bar_width + 6}} {'count' * any(counts):>{count_width}}"
     )
-    lines.append(Text(heading, ink.muted + ANCHOR if cursor == 0 else ink.muted))
+    lines.append(Text(heading, palette.muted + ANCHOR if cursor == 0 else palette.muted))
     for index, (found, count) in enumerate(zip(answer.neighbors, counts, strict=True)):
         style = CURSOR + ANCHOR + picks(index) if index == cursor else picks(index)
         lines.append(
             Text.assemble(
                 label(found.token, name_width, style),
                 f" {found.similarity:5.2f} ",
-                ink.bar(found.similarity, bar_width),
-                (f" {count:>{count_width}}", ink.muted),
+                palette.bar(found.similarity, bar_width),
+                (f" {count:>{count_width}}", palette.muted),
             )
         )
     return [clip(line, width) for line in lines]
 
 
-def draw_vector(answer: Neighborhood, width: int, ink: Ink) -> list[Text]:
-    lines = _origin(answer, width, ink)
+def draw_vector(answer: Neighborhood, width: int, palette: Palette) -> list[Text]:
+    lines = _origin(answer, width, palette)
     if not answer.vector:
         return lines
-    summary = f"{len(answer.vector)} numbers{ink.dot}length {math.hypot(*answer.vector):.3g}"
+    summary = f"{len(answer.vector)} numbers{palette.dot}length {math.hypot(*answer.vector):.3g}"
     lines += prose(summary, width, BOLD)
     peak = max(map(abs, answer.vector)) or 1.0
     decimals = 3 if peak < 1 else 2 if peak < 10 else 0
@@ -68,9 +70,9 @@ def draw_vector(answer: Neighborhood, width: int, ink: Ink) -> list[Text]:
     size = max(map(len, numbers)) + 1
     across = max(1, min(16, (width - 4) // size))
     for start in range(0, len(numbers), across):
-        line = Text.assemble((f"{start:>3} ", ink.muted))
+        line = Text.assemble((f"{start:>3} ", palette.muted))
         for at, value in enumerate(answer.vector[start : start + across], start):
-            tint = ink.tint((value / peak) ** 2 * 0.3, None if value > 0 else ink.ember)
+            tint = palette.tint((value / peak) ** 2 * 0.3, None if value > 0 else palette.ember)
             line.append(f"{numbers[at]:^{size}}", tint)
         lines.append(clip(line, width))
     return lines
@@ -136,9 +138,14 @@ neighbour, Right goes to it, and Left comes back.
             self.post_message(self.Changed())
 
     def draw(
-        self, side: Side[Neighborhood], answer: Neighborhood, width: int, height: int, ink: Ink
+        self,
+        side: Side[Neighborhood],
+        answer: Neighborhood,
+        width: int,
+        height: int,
+        palette: Palette,
     ) -> list[Text]:
-        lines = draw_neighbors(answer, self.cursor if side is self.own else None, width, ink)
+        lines = draw_neighbors(answer, self.cursor if side is self.own else None, width, palette)
         # With another model below, a long list would push it out of sight.
         return lines[: max(height, self.cursor + 3)] if len(self.sides) > 1 else lines
 
@@ -159,6 +166,11 @@ training moves them. No single number means anything; their direction does.
         return Neighbors(self.pin.text, 1)
 
     def draw(
-        self, side: Side[Neighborhood], answer: Neighborhood, width: int, height: int, ink: Ink
+        self,
+        side: Side[Neighborhood],
+        answer: Neighborhood,
+        width: int,
+        height: int,
+        palette: Palette,
     ) -> list[Text]:
-        return draw_vector(answer, width, ink)
+        return draw_vector(answer, width, palette)

@@ -26,7 +26,7 @@ from tx_tui.tui.widgets.playground.render.cells import (
     shown,
     window,
 )
-from tx_tui.tui.widgets.playground.render.palette import BOLD, CURSOR, Ink
+from tx_tui.tui.widgets.playground.render.palette import BOLD, CURSOR, Palette
 from tx_tui.tui.widgets.playground.render.scatter import draw_scatter, place
 from tx_tui.tui.widgets.playground.views.base import Side, View, key
 
@@ -72,34 +72,38 @@ class _ProjectionView(View[Projection]):
     def labels(self, answer: Projection) -> list[str]:
         return [point.token for point in answer.points]
 
-    def details(self, width: int, height: int, ink: Ink) -> list[Text]:
+    def details(self, width: int, height: int, palette: Palette) -> list[Text]:
         raise NotImplementedError
 
     def draw(
-        self, side: Side[Projection], answer: Projection, width: int, height: int, ink: Ink
+        self, side: Side[Projection], answer: Projection, width: int, height: int, palette: Palette
     ) -> list[Text]:
-        below = ink.unknown_words(answer.unknown, width, limit=max(1, height // 12))
+        below = palette.unknown_words(answer.unknown, width, limit=max(1, height // 12))
         if not answer.points:
             return below
         own = side is self.own
         if own and height >= 9:
-            below = self.details(width, height, ink) + below
+            below = self.details(width, height, palette) + below
         rows = max(3, height - len(below) - 1)
         placement = place(answer.points, self.labels(answer), self.cursor, width, rows)
         x, y = (percent(share) for share in answer.explained)
-        across, up = ink.glyph("→", "x"), ink.glyph("↑", "y")
+        across, up = palette.glyph("→", "x"), palette.glyph("↑", "y")
         unnamed = len(answer.points) - len(placement.labels)
-        crowd = f"{ink.dot}{unnamed} unlabelled" if unnamed else ""
+        crowd = f"{palette.dot}{unnamed} unlabelled" if unnamed else ""
         wordings = [
             f"{across} {x} and {up} {y} of the variance is explained{crowd}",
             f"{across} {x} {up} {y} of the variance{crowd}",
             f"{across} {x} {up} {y}{crowd}",
         ]
-        plot = draw_scatter(placement, self.cursor if own else None, width, rows, ink)
+        plot = draw_scatter(placement, self.cursor if own else None, width, rows, palette)
         if not own:
             for line in plot:
                 line.stylize(picks(len(self.points)))  # its points are not ours to choose
-        return [*plot, first_that_fits([Text(text, ink.muted) for text in wordings], width), *below]
+        return [
+            *plot,
+            first_that_fits([Text(text, palette.muted) for text in wordings], width),
+            *below,
+        ]
 
 
 class PcaView(_ProjectionView):
@@ -139,16 +143,16 @@ neighbours; n plots them.
             self.topic.enter(self.points[self.cursor].token)
             self.post_message(self.Changed())
 
-    def details(self, width: int, height: int, ink: Ink) -> list[Text]:
+    def details(self, width: int, height: int, palette: Palette) -> list[Text]:
         """Always as many lines, or the plot would jump when the neighbours come."""
         words = []
         near = self._near
         if near and near.question.query == self.aside() and isinstance(near.answer, Neighborhood):
             words = [
-                Text.assemble(shown(found.token), (f" {found.similarity:.2f}", ink.muted))
+                Text.assemble(shown(found.token), (f" {found.similarity:.2f}", palette.muted))
                 for found in near.answer.neighbors
             ]
-        lead = Text.assemble((shown(self.points[self.cursor].token), ink.strong + BOLD), ": ")
+        lead = Text.assemble((shown(self.points[self.cursor].token), palette.strong + BOLD), ": ")
         return [*flow(words, width, lead, gap=2), Text()][:2]
 
 
@@ -179,17 +183,17 @@ Type a word to draw its sentences from the corpus, or give your own as word: one
     def labels(self, answer: Projection) -> list[str]:
         return [str(number + 1) for number in range(len(answer.points))]
 
-    def details(self, width: int, height: int, ink: Ink) -> list[Text]:
+    def details(self, width: int, height: int, palette: Palette) -> list[Text]:
         word = re.escape(shown(self._word_and_sentences()[0]))
         lines = []
         for at in window(len(self.points), height // 3, self.cursor):
             context = Text(shown(self.points[at].token), picks(at))
             if found := re.search(rf"(?i)(?<!\w){word}(?!\w)", context.plain):
-                context.stylize(ink.strong + BOLD, *found.span())
+                context.stylize(palette.strong + BOLD, *found.span())
                 # Keep the word in sight when the line is too short for its whole context.
                 excess = min(context.cell_len - (width - 4), found.start() - width // 3)
                 if excess > 0:
                     context = Text.assemble("…", context[excess:])
-            number = (f"{at + 1:>2}", ink.strong + CURSOR if at == self.cursor else Style())
+            number = (f"{at + 1:>2}", palette.strong + CURSOR if at == self.cursor else Style())
             lines.append(clip(Text.assemble(number, " ", context), width))
         return lines

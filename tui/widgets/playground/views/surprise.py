@@ -18,7 +18,7 @@ from tx_tui.tui.widgets.playground.render.cells import (
     shown,
     widest,
 )
-from tx_tui.tui.widgets.playground.render.palette import ANCHOR, BOLD, CURSOR, Ink
+from tx_tui.tui.widgets.playground.render.palette import ANCHOR, BOLD, CURSOR, Palette
 from tx_tui.tui.widgets.playground.views.base import Side, View, key
 from tx_tui.tui.widgets.playground.views.sentence import Sentence
 
@@ -27,33 +27,34 @@ FULL_BITS = 16
 
 
 def draw_surprises(
-    answer: Surprises, cursor: int | None, width: int, height: int, ink: Ink
+    answer: Surprises, cursor: int | None, width: int, height: int, palette: Palette
 ) -> list[Text]:
     if not answer.words:
-        return prose("Type a sentence: each of its words is hidden in turn.", width, ink.muted)
+        return prose("Type a sentence: each of its words is hidden in turn.", width, palette.muted)
     pairs = []
     for index, word in enumerate(answer.words):
         share = word.bits / FULL_BITS
         here = CURSOR + ANCHOR if index == cursor else None
-        style = (here or ink.tint(share**3 * 0.6, ink.ember)) + picks(index)
+        style = (here or palette.tint(share**3 * 0.6, palette.ember)) + picks(index)
         text = clip(Text(shown(word.word), style), width)
         bits = Text(
-            f"{'~' * bool(word.ending)}{word.bits:.0f}", ink.muted + ANCHOR if here else ink.muted
+            f"{'~' * bool(word.ending)}{word.bits:.0f}",
+            palette.muted + ANCHOR if here else palette.muted,
         )
-        bits.append(ink.bar(share, max(0, text.cell_len - len(bits)), ink.warning))
+        bits.append(palette.bar(share, max(0, text.cell_len - len(bits)), palette.warning))
         pairs.append((text, bits))
     lines = interlinear(pairs, width)
     mean = sum(word.bits for word in answer.words) / len(answer.words)
-    lines.append(clip(Text(f"{mean:.1f} bits a word on average", ink.muted), width))
-    lines += ink.unknown_words(answer.unknown, width, limit=max(1, height // 8))
+    lines.append(clip(Text(f"{mean:.1f} bits a word on average", palette.muted), width))
+    lines += palette.unknown_words(answer.unknown, width, limit=max(1, height // 8))
     room = height - len(lines) - 2
     if room >= 2:
-        lines += [Text(), ink.rule("Most surprising, and what it expected", width)]
-        lines += _ranking(answer.words, width, room, ink)
+        lines += [Text(), palette.rule("Most surprising, and what it expected", width)]
+        lines += _ranking(answer.words, width, room, palette)
     return lines
 
 
-def _ranking(words: Sequence[WordSurprise], width: int, rows: int, ink: Ink) -> list[Text]:
+def _ranking(words: Sequence[WordSurprise], width: int, rows: int, palette: Palette) -> list[Text]:
     ranked = sorted(enumerate(words), key=lambda entry: -entry[1].bits)[:rows]
     name_width = widest([word.word for _, word in ranked], width // 3)
     guess_width = widest([word.expected for _, word in ranked], width // 4)
@@ -63,9 +64,9 @@ def _ranking(words: Sequence[WordSurprise], width: int, rows: int, ink: Ink) -> 
             Text.assemble(
                 label(word.word, name_width, picks(index)),
                 f" {word.bits:4.1f} ",
-                ink.bar(word.bits / FULL_BITS, bar_width, ink.warning),
+                palette.bar(word.bits / FULL_BITS, bar_width, palette.warning),
                 " ",
-                label(word.expected, guess_width, ink.muted),
+                label(word.expected, guess_width, palette.muted),
             ),
             width,
         )
@@ -110,19 +111,21 @@ Left and Right choose a word, to see what the model expected in its place.
             self.cursor = index % len(self.own.answer.words)
             self.redraw(to_cursor=True)
 
-    def draw_head(self, width: int, height: int, ink: Ink) -> list[Text]:
+    def draw_head(self, width: int, height: int, palette: Palette) -> list[Text]:
         if not self.own.answer or self.cursor >= len(self.own.answer.words):
             return []
         word = self.own.answer.words[self.cursor]
         parts = [
             Text(shown(word.word), BOLD),
-            *([Text(f"(its ending {shown(word.ending)})", ink.muted)] if word.ending else []),
-            Text(f"got {percent(2**-word.bits)};", ink.muted),
-            Text.assemble(("expected ", ink.muted), (shown(word.expected), BOLD)),
+            *([Text(f"(its ending {shown(word.ending)})", palette.muted)] if word.ending else []),
+            Text(f"got {percent(2**-word.bits)};", palette.muted),
+            Text.assemble(("expected ", palette.muted), (shown(word.expected), BOLD)),
         ]
         return [*flow(parts, width), Text()][:2]
 
     def draw(
-        self, side: Side[Surprises], answer: Surprises, width: int, height: int, ink: Ink
+        self, side: Side[Surprises], answer: Surprises, width: int, height: int, palette: Palette
     ) -> list[Text]:
-        return draw_surprises(answer, self.cursor if side is self.own else None, width, height, ink)
+        return draw_surprises(
+            answer, self.cursor if side is self.own else None, width, height, palette
+        )

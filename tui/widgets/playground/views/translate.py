@@ -11,7 +11,7 @@ from textual.binding import BindingType
 from tx_tui.engine.runs.queries import Hypothesis, Query, Translate, Translated
 from tx_tui.tui.widgets.playground.field import Pin
 from tx_tui.tui.widgets.playground.render.cells import clip, flow, fold, interlinear, prose, shown
-from tx_tui.tui.widgets.playground.render.palette import BOLD, Ink
+from tx_tui.tui.widgets.playground.render.palette import BOLD, Palette
 from tx_tui.tui.widgets.playground.views.base import Side, View, key
 
 BEAMS = (1, 2, 3, 4, 5, 8)
@@ -24,12 +24,12 @@ def source_and_reference(pin: Pin) -> tuple[str, str | None]:
     return source.strip(), reference.strip() or pin.truth
 
 
-def marked_changes(text: str, before: str, ink: Ink, base: Style | str = "") -> list[Text]:
+def marked_changes(text: str, before: str, palette: Palette, base: Style | str = "") -> list[Text]:
     """The words of `text`; those that `before` lacks are underlined."""
     words = text.split()
     matcher = difflib.SequenceMatcher(None, before.split(), words, autojunk=False)
     same = {m.b + offset for m in matcher.get_matching_blocks() for offset in range(m.size)}
-    changed = ink.strong + Style(underline=True)
+    changed = palette.strong + Style(underline=True)
     return [Text(shown(word), base if at in same else changed) for at, word in enumerate(words)]
 
 
@@ -43,39 +43,41 @@ def versions(past: Mapping[int, Translated]) -> list[tuple[int, str]]:
     return found
 
 
-def _confidences(best: Hypothesis, width: int, ink: Ink) -> list[Text]:
+def _confidences(best: Hypothesis, width: int, palette: Palette) -> list[Text]:
     pairs = []
     for word in best.words:
-        style = ink.good if word.p >= 0.6 else ink.warning if word.p >= 0.3 else ink.bad
+        style = palette.good if word.p >= 0.6 else palette.warning if word.p >= 0.3 else palette.bad
         for text in fold(Text(shown(word.token), BOLD), width):
             gloss = Text(f"{min(99, word.p * 100):.0f}", style)
-            gloss.append(ink.bar(word.p, max(0, text.cell_len - len(gloss)), style))
+            gloss.append(palette.bar(word.p, max(0, text.cell_len - len(gloss)), style))
             pairs.append((text, gloss))
-    lines = interlinear(pairs, width) or prose("(an empty translation)", width, ink.muted)
+    lines = interlinear(pairs, width) or prose("(an empty translation)", width, palette.muted)
     if not best.finished:
-        lines += prose("The length limit came before the model ended.", width, ink.warning)
+        lines += prose("The length limit came before the model ended.", width, palette.warning)
     return lines
 
 
-def _alternatives(hypotheses: Sequence[Hypothesis], width: int, ink: Ink) -> list[Text]:
-    lines = [ink.rule(f"The {len(hypotheses)} best, by score", width)]
+def _alternatives(hypotheses: Sequence[Hypothesis], width: int, palette: Palette) -> list[Text]:
+    lines = [palette.rule(f"The {len(hypotheses)} best, by score", width)]
     for hypothesis in hypotheses:
-        words = marked_changes(hypothesis.text, hypotheses[0].text, ink)
-        lines += flow(words, width, Text(f"{hypothesis.score:z5.2f} ", ink.muted))
+        words = marked_changes(hypothesis.text, hypotheses[0].text, palette)
+        lines += flow(words, width, Text(f"{hypothesis.score:z5.2f} ", palette.muted))
     return lines
 
 
-def _earlier(past: Mapping[int, Translated], step: int | None, width: int, ink: Ink) -> list[Text]:
+def _earlier(
+    past: Mapping[int, Translated], step: int | None, width: int, palette: Palette
+) -> list[Text]:
     found = versions(past)
     current = max((since for since, _ in found if since <= (step or 0)), default=None)
     digits = len(str(found[-1][0]))
     most_lines = len(prose(found[-1][1], max(1, width - digits - 2))) + 1
-    lines = [ink.rule("Versions, by step", width)]
+    lines = [palette.rule("Versions, by step", width)]
     for at in reversed(range(len(found))[-MAX_VERSIONS:]):
         since, text = found[at]
-        mark = ink.glyph("▸", ">") if since == current else " "
-        words = marked_changes(text, found[max(0, at - 1)][1], ink)
-        version = flow(words, width, Text(f"{mark}{since:>{digits}} ", ink.muted))
+        mark = palette.glyph("▸", ">") if since == current else " "
+        words = marked_changes(text, found[max(0, at - 1)][1], palette)
+        version = flow(words, width, Text(f"{mark}{since:>{digits}} ", palette.muted))
         # An untrained model babbles on to the length limit.
         if len(version) > most_lines:
             version[most_lines - 1 :] = [clip(Text(" ").join(version[most_lines - 1 :]), width)]
@@ -84,24 +86,31 @@ def _earlier(past: Mapping[int, Translated], step: int | None, width: int, ink: 
 
 
 def draw_translation(
-    side: Side[Translated], reference: str | None, alone: bool, width: int, height: int, ink: Ink
+    side: Side[Translated],
+    reference: str | None,
+    alone: bool,
+    width: int,
+    height: int,
+    palette: Palette,
 ) -> list[Text]:
     """Unless `alone`, the extras must fit the height, or they would hide the other model."""
     answer = side.answer
     if answer is None or not answer.hypotheses:
         return []
     best = answer.hypotheses[0]
-    sections = [_confidences(best, width, ink)]
+    sections = [_confidences(best, width, palette)]
     if answer.note:
-        sections[0] += prose(answer.note, width, ink.muted)
-    sections[0] += ink.unknown_words(answer.unknown, width, limit=max(1, height // 8))
+        sections[0] += prose(answer.note, width, palette.muted)
+    sections[0] += palette.unknown_words(answer.unknown, width, limit=max(1, height // 8))
     if reference is not None and answer.chrf is not None:
-        exact = f"{ink.dot}exact" if best.text.split() == reference.split() else ""
-        title = ink.rule(f"Reference{ink.dot}chrF {answer.chrf:.0f}{exact}", width)
-        sections.append([title, *prose(reference, width, ink.good)])
-    extras = [_alternatives(answer.hypotheses, width, ink)] if len(answer.hypotheses) > 1 else []
+        exact = f"{palette.dot}exact" if best.text.split() == reference.split() else ""
+        title = palette.rule(f"Reference{palette.dot}chrF {answer.chrf:.0f}{exact}", width)
+        sections.append([title, *prose(reference, width, palette.good)])
+    extras = (
+        [_alternatives(answer.hypotheses, width, palette)] if len(answer.hypotheses) > 1 else []
+    )
     if len(side.past) > 1:
-        extras.append(_earlier(side.past, side.step, width, ink))
+        extras.append(_earlier(side.past, side.step, width, palette))
     gap = [Text()] if height >= 20 else []
     for extra in extras:
         if alone or sum(len(gap) + len(section) for section in (*sections, extra)) <= height:
@@ -132,7 +141,7 @@ source => reference. Left and Right change the beam; a beam of 1 is greedy decod
 
     beam = 3
 
-    def subject(self) -> Hashable:
+    def history_key(self) -> Hashable:
         return self.pin, self.beam
 
     def question(self, side: Side[Translated]) -> Query:
@@ -146,17 +155,17 @@ source => reference. Left and Right change the beam; a beam of 1 is greedy decod
         self.beam = BEAMS[max(0, min(len(BEAMS) - 1, BEAMS.index(self.beam) + by))]
         self.post_message(self.Changed())
 
-    def draw_head(self, width: int, height: int, ink: Ink) -> list[Text]:
+    def draw_head(self, width: int, height: int, palette: Palette) -> list[Text]:
         """The source, if the field is too short to show all of it."""
-        lines = prose(source_and_reference(self.pin)[0], width, ink.muted)
+        lines = prose(source_and_reference(self.pin)[0], width, palette.muted)
         gap = [Text()] if height >= 20 else []
         return [*lines, *gap] if 1 < len(lines) <= height // 4 else gap
 
     def draw(
-        self, side: Side[Translated], answer: Translated, width: int, height: int, ink: Ink
+        self, side: Side[Translated], answer: Translated, width: int, height: int, palette: Palette
     ) -> list[Text]:
-        pin = side.subject[0] if isinstance(side.subject, tuple) else self.pin
+        pin = side.history_key[0] if isinstance(side.history_key, tuple) else self.pin
         source, reference = source_and_reference(pin)
         if not source:
-            return prose("Type a sentence to translate.", width, ink.muted)
-        return draw_translation(side, reference, len(self.sides) == 1, width, height, ink)
+            return prose("Type a sentence to translate.", width, palette.muted)
+        return draw_translation(side, reference, len(self.sides) == 1, width, height, palette)
