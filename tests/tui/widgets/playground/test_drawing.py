@@ -13,18 +13,11 @@ from textual.color import Color
 
 from tests.tui.widgets.playground import fakes
 from tx_tui.engine.runs import queries as q
-from tx_tui.tui.widgets.playground import (
-    attention,
-    cells,
-    guesses,
-    heat,
-    neighbors,
-    scatter,
-    translate,
-)
 from tx_tui.tui.widgets.playground.field import Pin, Topic
+from tx_tui.tui.widgets.playground.render import cells, guesses, heat, scatter
 from tx_tui.tui.widgets.playground.render.palette import Palette
 from tx_tui.tui.widgets.playground.tabs import make_tabs
+from tx_tui.tui.widgets.playground.views import attention, neighbors, translate
 from tx_tui.tui.widgets.playground.views.base import Side
 from tx_tui.tui.widgets.playground.views.heads import HeadChoice
 from tx_tui.tui.widgets.playground.views.model import draw_model

@@ -38,7 +38,8 @@ def _heads_per_layer(heads: list[AttentionMap]) -> int:
 def draw_title(heads: list[AttentionMap], index: int, width: int, palette: Palette) -> Text:
     across, kind = _heads_per_layer(heads), heads[index].kind
     layer, head = divmod(index, across)
-    where = f"{palette.dot}layer {layer + 1}/{len(heads) // across}{palette.dot}head {head + 1}/{across}"
+    dot = palette.dot
+    where = f"{dot}layer {layer + 1}/{len(heads) // across}{dot}head {head + 1}/{across}"
     title = Text.assemble((kind, palette.strong + BOLD), where)
     meaning = Text.assemble(title, (palette.dot + _MEANINGS[kind], palette.muted))
     return first_that_fits([meaning, title], width)
