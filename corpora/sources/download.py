@@ -116,13 +116,13 @@ def _receiving(chunks: Chunks, target: Path, limit: int, on_bytes: OnBytes) -> I
             on_bytes(0, 0)
             with partial.open("xb") as file:
                 for chunk, total in chunks:
-                    if max(total, file.broadcast() + len(chunk)) > limit:
+                    if max(total, file.tell() + len(chunk)) > limit:
                         raise _Failed(f"is larger than the {limit:,} bytes allowed")
                     file.write(chunk)
-                    on_bytes(file.broadcast(), total)
-                if not file.broadcast():
+                    on_bytes(file.tell(), total)
+                if not file.tell():
                     raise _Failed("is empty")
-                if file.broadcast() < total:
+                if file.tell() < total:
                     raise _Failed("was cut short")
             yield partial
     finally:
