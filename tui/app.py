@@ -3,8 +3,7 @@
 import asyncio
 import gc
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from textual import events
@@ -14,15 +13,14 @@ from textual.screen import Screen
 from textual.widget import Widget
 from textual.widgets import Input
 
-from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.printable import printable
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.lease import Lease
 from tx_tui.tui.shell import themes
 from tx_tui.tui.shell.ascii import AsciiFilter
+from tx_tui.tui.shell.base_app import BaseApp
 from tx_tui.tui.shell.command_palette import KeyCommands
 from tx_tui.tui.shell.host import Host
-from tx_tui.tui.shell.key_order import KeysInOrder
 from tx_tui.tui.shell.keys import MINOR
 from tx_tui.tui.shell.signals import guard
 
@@ -32,7 +30,7 @@ if TYPE_CHECKING:
 _STARTING_SECONDS = 1
 
 
-class TxTuiApp(KeysInOrder):
+class TxTuiApp(BaseApp):
     """Screens are imported when they are first shown, which keeps the first paint quick."""
 
     TITLE = "tx-tui"
@@ -104,14 +102,6 @@ class TxTuiApp(KeysInOrder):
 
         with self.reporting():
             self._open_histories(open_histories([str(run.path) for run in runs]))
-
-    @contextmanager
-    def reporting(self) -> Iterator[None]:
-        """Shows a `UserError`, which would otherwise end the app."""
-        try:
-            yield
-        except UserError as error:
-            self.notify(str(error), severity="error", timeout=10)
 
     def _open_histories(self, histories: Sequence["History"], beside: str | None = None) -> None:
         if len(histories) == 1 and (run := histories[0].run):

@@ -12,10 +12,10 @@ from tx_tui.corpora.spec import Kind
 from tx_tui.engine.runs import commands
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.status import LIVE_STATES
-from tx_tui.tui.app import TxTuiApp
 from tx_tui.tui.screens.dialogs import Prompt
 from tx_tui.tui.screens.questioning import Questioning
 from tx_tui.tui.screens.resume import offer_resume
+from tx_tui.tui.shell.base_app import BaseApp
 from tx_tui.tui.shell.keys import MINOR
 
 _UNDER_WAY = ("training", "paused")
@@ -47,7 +47,7 @@ class RunControls(Questioning):
         Binding("v", "validate", "validate", group=MINOR, tooltip="Validate now"),
         Binding("l", "change_rate", "rate", group=MINOR, tooltip="Change the learning rate"),
     ]
-    app = getters.app(TxTuiApp)
+    app = getters.app(BaseApp)
 
     def __init__(self, run: RunFolder, kind: Kind, beside: str | None) -> None:
         super().__init__(run, kind, beside)

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.schema import MAX_STEPS
 from tx_tui.engine.runs.folder import RunFolder
-from tx_tui.tui.app import TxTuiApp
 from tx_tui.tui.screens.dialogs import Choice, Choose, Prompt
+from tx_tui.tui.shell.base_app import BaseApp
 
 _LOWER_RATES = {
     "r": (0.25, "A quarter of the rate"),
@@ -15,7 +15,7 @@ _LOWER_RATES = {
 }
 
 
-def offer_resume(app: TxTuiApp, run: RunFolder, then: Callable[[], object]) -> None:
+def offer_resume(app: BaseApp, run: RunFolder, then: Callable[[], object]) -> None:
     """`then` is called once the run is live."""
     from tx_tui.engine.hosting.launch import claim
 

@@ -1,0 +1,26 @@
+"""What screens and widgets may ask of the app, which imports them and so can't be imported."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.tui.shell.host import Host
+from tx_tui.tui.shell.key_order import KeysInOrder
+
+
+class BaseApp(KeysInOrder):
+    host: Host
+
+    @abstractmethod
+    def open_runs(self, runs: Sequence[RunFolder]) -> None:
+        """Shows one run's dashboard, or the charts of several."""
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        """Shows a `UserError`, which would otherwise end the app."""
+        try:
+            yield
+        except UserError as error:
+            self.notify(str(error), severity="error", timeout=10)
