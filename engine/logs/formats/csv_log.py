@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import zip_longest
@@ -11,13 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from tx_tui.corpora.readers.delimited import Layout, find_layout
-from tx_tui.engine.logs.formats.cells import read_numbers
+from tx_tui.engine.logs.formats.cells import may_be_thousands, read_numbers
 from tx_tui.engine.logs.formats.columns import NAME, STEP, TIME, TOKENS, VALUE, find_column
 from tx_tui.engine.logs.source import Change, Clock, Damage, Floats, Integers, RowAxes, StartedOver
 from tx_tui.engine.logs.tail import LineTail
 
 _HEAD_CHARACTERS = 200_000
-_COMMA_CELL = re.compile(r'(?:^|;)[ "]*-?[\d.]+,\d', re.M)
 
 
 def find_log_layout(text: str) -> Layout | None:
@@ -40,7 +38,6 @@ class CsvLog:
         self._layout: Layout | None = None
         self._clock = Clock()
         self._numeric: set[str] = set()
-        self._decimal_commas = False
 
     @property
     def caught_up(self) -> bool:
@@ -60,8 +57,6 @@ class CsvLog:
             if self._layout is None:
                 return
             above = self._layout.header_line
-        if self._layout.delimiter == ";" and _COMMA_CELL.search(text):
-            self._decimal_commas = True  # and so `2.000` is two thousand
         lines = io.StringIO(text, newline="").readlines()[above:]
         reader = csv.reader(
             lines, delimiter=self._layout.delimiter, skipinitialspace=True, strict=True
@@ -94,9 +89,13 @@ class CsvLog:
             elif name:
                 cells[name] = column
         damage: list[Damage] = []
+        step = find_column(cells, STEP)
+        if step and (unclear := next(filter(may_be_thousands, cells[step]), None)):
+            yield Damage(f"Steps such as {unclear!r} are left out. Save them as plain digits.")
+            cells[step] = ["" if may_be_thousands(cell) else cell for cell in cells[step]]
 
         def numbers(name: str) -> tuple[Integers, Floats]:
-            found, values, unread = read_numbers(cells[name], self._decimal_commas)
+            found, values, unread = read_numbers(cells[name])
             if len(found):
                 self._numeric.add(name)
             if unread and name in self._numeric:
