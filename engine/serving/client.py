@@ -3,6 +3,7 @@
 import secrets
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -40,89 +41,101 @@ def is_pretrained(target: str) -> bool:
 @dataclass
 class _PendingRequest:
     question: Question
+    receive: Callable[[Reply], object]
+    asked: float
     route: Literal["live", "read-only", "being answered"]
     sent: float | None = None
+    reply: Reply | None = None
+
+    def resolve(self, reply: Reply) -> None:
+        self.reply = Reply(self.question, reply.answer, reply.step)
 
 
 class QueryClient:
     """Questions about a run or a pretrained model. Only a slot's newest question is answered."""
 
     def __init__(self, target: RunFolder | str) -> None:
-        self._run = target if isinstance(target, RunFolder) else None
+        self.run = target if isinstance(target, RunFolder) else None
         self.name = _name(target)
         self._viewer = secrets.token_hex(4)
         self._link = ReadOnlyLink(target)
         self._changed = threading.Condition()
         self._requests: dict[str, _PendingRequest] = {}
-        self._replies: list[Reply] = []
         self._live_activity: Activity | None = None
         self._started = self._closed = False
 
     @property
     def waiting(self) -> bool:
-        """Whether a reply is yet to be polled."""
-        with self._changed:
-            return bool(self._requests or self._replies)
+        """Whether a reply is yet to be handed over."""
+        return bool(self._requests)
 
     @property
     def activity(self) -> Activity | None:
         """What an open question is waiting for, if not just for its turn."""
         return (self._live_activity or self._link.activity) if self._requests else None
 
-    def ask(self, question: Question) -> None:
-        with self._changed:
-            earlier = self._requests.get(question.slot)
-            if self._closed or (earlier and earlier.question == question):
-                return
-            self._replies = [each for each in self._replies if each.question.slot != question.slot]
-            request = _PendingRequest(
-                question, "live" if self._run and question.step is None else "read-only"
-            )
-            self._requests[question.slot] = request
-            if not _can_travel(question):
-                reason = "The input has bytes that are not text. Type it again."
-                self._deliver(request, Reply(question, Refusal(reason), question.step))
-            if not self._started:
-                self._started = True
-                threading.Thread(target=self._serve_read_only, name="queries", daemon=True).start()
-                if self._run:
-                    threading.Thread(target=self._serve_live, args=[self._run], daemon=True).start()
-            self._changed.notify_all()
+    def waited(self, slot: str) -> float | None:
+        """Seconds since the slot's open question was asked."""
+        request = self._requests.get(slot)
+        return time.monotonic() - request.asked if request else None
 
-    def poll(self) -> list[Reply]:
+    def ask(self, question: Question, receive: Callable[[Reply], object]) -> None:
+        """A later `poll` calls `receive`, unless the slot is asked again before that."""
         with self._changed:
-            replies, self._replies = self._replies, []
-        return replies
+            request = self._requests.get(question.slot)
+            if request and request.question == question:
+                request.receive, request.asked = receive, time.monotonic()
+            elif not self._closed:
+                live = self.run and question.step is None
+                self._submit(
+                    _PendingRequest(
+                        question, receive, time.monotonic(), "live" if live else "read-only"
+                    )
+                )
+
+    def poll(self) -> None:
+        """Hands over the replies that have come, in the caller's thread."""
+        for slot in list(self._requests):
+            with self._changed:
+                request = self._requests.get(slot)
+                if not (request and request.reply):
+                    continue
+                del self._requests[slot]
+            request.receive(request.reply)
 
     def close(self) -> None:
         with self._changed:
             self._closed = True
             self._requests.clear()
-            self._replies.clear()
             self._changed.notify_all()
         self._link.interrupt()
+
+    def _submit(self, request: _PendingRequest) -> None:
+        self._requests[request.question.slot] = request
+        if not _is_encodable(request.question):
+            refusal = Refusal("The input has bytes that are not text. Type it again.")
+            request.resolve(Reply(request.question, refusal, request.question.step))
+        if not self._started:
+            self._started = True
+            threading.Thread(target=self._serve_read_only, name="queries", daemon=True).start()
+            if self.run:
+                threading.Thread(target=self._serve_live, args=[self.run], daemon=True).start()
+        self._changed.notify_all()
 
     def _on(self, route: str) -> list[_PendingRequest]:
         """Waits for requests on `route`; there are none once the client is closed."""
         with self._changed:
             while not self._closed:
-                if found := [
-                    request for request in self._requests.values() if request.route == route
-                ]:
+                unanswered = (each for each in self._requests.values() if each.reply is None)
+                if found := [request for request in unanswered if request.route == route]:
                     return found
                 self._changed.wait()
         return []
 
-    def _deliver(self, request: _PendingRequest, reply: Reply) -> None:
-        with self._changed:
-            if self._requests.get(request.question.slot) is request:
-                del self._requests[request.question.slot]
-                self._replies.append(Reply(request.question, reply.answer, reply.step))
-
     def _serve_read_only(self) -> None:
         while requests := self._on("read-only"):
             requests[0].route = "being answered"
-            self._deliver(requests[0], self._link.answer(requests[0].question))
+            requests[0].resolve(self._link.answer(requests[0].question))
         self._link.close()
 
     def _serve_live(self, run: RunFolder) -> None:
@@ -140,7 +153,7 @@ class QueryClient:
             for request in requests:
                 reply = replies.get(request.question.slot)
                 if reply and request.sent and _same(reply.question, request.question):
-                    self._deliver(request, reply)
+                    request.resolve(reply)
                 elif not (live and self._send(run, request, now)):
                     with self._changed:
                         request.route, self._live_activity = "read-only", None
@@ -166,7 +179,7 @@ def _name(target: RunFolder | str) -> str:
     return Path(target).absolute().name
 
 
-def _can_travel(question: Question) -> bool:
+def _is_encodable(question: Question) -> bool:
     try:
         msgspec.json.decode(msgspec.json.encode(question), type=Question)
     except (UnicodeError, msgspec.MsgspecError):

@@ -4,7 +4,6 @@ import os
 import re
 import signal
 import sys
-import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,7 +12,8 @@ import psutil
 import pyte
 import pytest
 
-from tests.tui.driving import PATIENCE_SECONDS, TINY
+from tests.tui.driving import TINY
+from tests.waiting import wait_until
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.runs import lease
 from tx_tui.engine.runs.collection import find_run, list_runs
@@ -48,10 +48,14 @@ class Terminal:
         return data
 
     def until(self, condition):
-        wait_for(condition, self.read, lambda: self.text)
+        def holds():
+            self.read()
+            return condition()
+
+        wait_until(holds, lambda: self.text)
 
     def sees(self, *texts):
-        self.until(lambda: all(text in self.text for text in texts))
+        self.until(lambda: all(map(self.text.__contains__, texts)))
 
     def ends(self):
         self.until(lambda: not self.child.isalive())
@@ -64,13 +68,6 @@ class Terminal:
         nowhere = os.open(os.devnull, os.O_RDWR)
         os.dup2(nowhere, self.child.child_fd)
         os.close(nowhere)
-
-
-def wait_for(condition, pause=lambda: time.sleep(0.05), explain=str):
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not condition():
-        assert time.monotonic() < deadline, f"it never came about:\n{explain()}"
-        pause()
 
 
 @pytest.fixture
@@ -115,12 +112,12 @@ def test_a_run_outlives_its_terminal_and_is_controlled_from_another(terminal):
 
     # Nobody reads this terminal now, so it fills up and blocks.
     step = run.status().step
-    wait_for(lambda: run.status().step > step + 200)
+    wait_until(lambda: run.status().step > step + 200)
     first.hang_up()
-    wait_for(lambda: not first.child.isalive())
+    wait_until(lambda: not first.child.isalive())
     assert lease.holder(run.lock_dir).pid != first.child.pid
     step = run.status().step
-    wait_for(lambda: run.status().step > step)
+    wait_until(lambda: run.status().step > step)
 
     second = terminal("open", "long", "--ascii")
     second.sees("training", "Loss", "follows training")
@@ -167,4 +164,4 @@ def test_the_app_ends_when_its_terminal_goes_without_a_signal(terminal):
     shell = terminal("-c", 'trap "" HUP; "$0"; true', COMMAND, command="/bin/sh")
     shell.sees("Multi30k")
     shell.hang_up()
-    wait_for(lambda: not shell.child.isalive())
+    wait_until(lambda: not shell.child.isalive())

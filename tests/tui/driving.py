@@ -1,16 +1,15 @@
 """Driving the whole app through Textual's pilot."""
 
-import asyncio
-import time
 from contextlib import asynccontextmanager
 
+from tests.tui.screen_text import shown, strips
+from tests.waiting import until
 from tx_tui.engine.config.presets import preset_config
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.runs.collection import create_run
 from tx_tui.engine.runs.status import Status
 from tx_tui.tui.app import TxTuiApp
 
-PATIENCE_SECONDS = 40
 TINY = "width=16 heads=2 layers=1 feed_forward=16 batch_size=8 validation_size=16"
 
 
@@ -22,25 +21,26 @@ class User:
 
     @property
     def strips(self):
-        return self.app.screen._compositor.render_strips()
+        return strips(self.app)
 
     @property
     def lines(self):
-        return [strip.text for strip in self.strips]
+        return self.text.split("\n")
 
     @property
     def text(self):
-        return "\n".join(self.lines)
+        return shown(self.app)
 
     async def until(self, condition):
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        while not condition():
-            assert self.app.is_running, "the app has ended"
-            assert time.monotonic() < deadline, f"it never came about:\n{self.text}"
-            await asyncio.sleep(0.1)
+        def holds():
+            held = condition()
+            assert held or self.app.is_running, "the app has ended"
+            return held
+
+        await until(holds, lambda: self.text)
 
     async def sees(self, *texts):
-        await self.until(lambda: all(text in self.text for text in texts))
+        await self.until(lambda: all(map(self.text.__contains__, texts)))
 
     async def no_longer_sees(self, text):
         await self.until(lambda: text not in self.text)

@@ -1,13 +1,13 @@
 import shutil
 import subprocess
 import sys
-import time
 
 import msgspec
 import psutil
 import pytest
 import torch
 
+from tests.waiting import wait_until
 from tx_tui.engine.config.settings import build_config
 from tx_tui.engine.hosting.launch import EngineThread, claim
 from tx_tui.engine.probes.answering import answerer_for
@@ -26,18 +26,20 @@ STEPS = 30
 VECTOR = q.Neighbors("3", top=1)
 
 
-def until(look):
-    deadline = time.monotonic() + 120
-    while not (found := look()):
-        assert time.monotonic() < deadline
-        time.sleep(0.002)
-    return found
+def ask(client, question):
+    """Returns the list that will receive the reply."""
+    replies = []
+    client.ask(question, replies.append)
+    return replies
+
+
+def received(client, replies):
+    [reply] = wait_until(lambda: client.poll() or replies)
+    return reply
 
 
 def answered(client, query, step=None):
-    client.ask(q.Question("slot", query, step))
-    [reply] = until(client.poll)
-    return reply
+    return received(client, ask(client, q.Question("slot", query, step)))
 
 
 def engines_of(run):
@@ -82,7 +84,7 @@ def open_client(run):
     yield opened
     for client in clients:
         client.close()
-    until(lambda: not engines_of(run))
+    wait_until(lambda: not engines_of(run))
 
 
 @pytest.fixture
@@ -94,7 +96,7 @@ def lease(run):
 
 
 def take_question(run):
-    return until(lambda: next(run.mailbox.take_questions(), None))
+    return wait_until(lambda: next(run.mailbox.take_questions(), None))
 
 
 def reply(run, address, question, step=5):
@@ -105,12 +107,14 @@ def test_a_run_that_is_questioned_throughout_ends_with_the_same_weights(finished
     queries = [q.Translate("3 5 7", 3), q.Attend("1 2"), q.Pca(("3",)), q.ShowBatch(), q.Describe()]
     run, engine = start("questioned")
     replies = []
-    while engine.alive:
+
+    def has_ended():
         for slot, query in enumerate(queries):
             run.mailbox.ask("viewer", q.Question(str(slot), query))
-        replies += run.mailbox.take_replies("viewer")
-        time.sleep(0.001)
+        replies.extend(run.mailbox.take_replies("viewer"))
+        return not engine.alive
 
+    wait_until(has_ended)
     assert len({each.step for each in replies}) > 1
     assert not any(isinstance(each.answer, q.Refusal) for each in replies)
     weights = (weights_of(load_model(each, STEPS).model) for each in (run, finished))
@@ -120,31 +124,43 @@ def test_a_run_that_is_questioned_throughout_ends_with_the_same_weights(finished
 def test_only_a_slots_newest_question_is_answered(run, lease, open_client):
     client = open_client(run)
     old, new = q.Question("a", q.Attend("old")), q.Question("a", q.Attend("new"))
-    client.ask(old)
+    to_old = ask(client, old)
     address, _ = take_question(run)
-    client.ask(new)
+    to_new = ask(client, new)
     reply(run, address, old)
-    until(lambda: take_question(run) == (address, new))
-    assert (client.poll(), client.waiting) == ([], True)
+    wait_until(lambda: take_question(run) == (address, new))
+    client.poll()
+    assert not to_new and client.waiting
 
     reply(run, address, new)
 
-    assert until(client.poll) == [q.Reply(new, q.Refusal("new"), 5)]
-    assert not client.waiting
+    assert received(client, to_new) == q.Reply(new, q.Refusal("new"), 5)
+    assert not to_old and not client.waiting
     assert not engines_of(run)
+
+
+def test_a_question_that_is_asked_again_is_answered_once(run, lease, open_client):
+    client, question = open_client(run), q.Question("a", q.Attend("text"))
+    first = ask(client, question)
+    reply(run, *take_question(run))
+    second = ask(client, question)
+    assert client.waited("a") is not None
+    assert received(client, second).question == question
+    assert not first and client.waited("a") is None
 
 
 def test_each_viewer_gets_its_own_answers(run, lease, open_client):
     clients = {text: open_client(run) for text in ("first", "second")}
-    for text, client in clients.items():
-        client.ask(q.Question("same-slot", q.Attend(text)))
+    replies = {
+        text: ask(clients[text], q.Question("same-slot", q.Attend(text))) for text in clients
+    }
     replied = set()
     while len(replied) < 2:
         address, question = take_question(run)
         reply(run, address, question)
         replied.add(address)
     for text, client in clients.items():
-        assert [each.answer.reason for each in until(client.poll)] == [text]
+        assert received(client, replies[text]).answer.reason == text
 
 
 def test_a_question_waits_for_a_new_engine_that_emptied_the_inbox(
@@ -153,11 +169,11 @@ def test_a_question_waits_for_a_new_engine_that_emptied_the_inbox(
     monkeypatch.setattr(client_module, "_RESEND_SECONDS", 0.02)
     run.write_status(Status(state="preparing", activity=Activity("Tokenizing", 1, 2)))
     client, question = open_client(run), q.Question("a", q.Attend("text"))
-    client.ask(question)
+    replies = ask(client, question)
     take_question(run)
-    assert until(lambda: client.activity) == Activity("Tokenizing", 1, 2)
+    assert wait_until(lambda: client.activity) == Activity("Tokenizing", 1, 2)
     reply(run, *take_question(run))
-    assert until(client.poll)[0].question == question
+    assert received(client, replies).question == question
     assert client.activity is None
 
 
@@ -176,10 +192,10 @@ def test_checkpoints_answer_when_the_engine_cannot(run, lease, open_client, monk
     client = open_client(run)
 
     # The engine goes while a question is with it.
-    client.ask(q.Question("slot", VECTOR))
+    replies = ask(client, q.Question("slot", VECTOR))
     take_question(run)
     lease.release()
-    [late] = until(client.poll)
+    late = received(client, replies)
     assert (late.answer.vector, late.step) == (expected, best.checkpoint.step)
 
     # The run is live again, but its inbox takes nothing from us.
@@ -199,11 +215,11 @@ def test_checkpoints_answer_when_the_engine_cannot(run, lease, open_client, monk
 
 def test_a_crash_is_a_refusal_and_the_next_question_starts_anew(run, open_client):
     client = open_client(run)
-    client.ask(q.Question("slot", VECTOR))
-    assert until(lambda: client.activity) == Activity("Loading the model")
-    [engine] = until(lambda: engines_of(run))
+    replies = ask(client, q.Question("slot", VECTOR))
+    assert wait_until(lambda: client.activity) == Activity("Loading the model")
+    [engine] = wait_until(lambda: engines_of(run))
     engine.kill()
-    assert "Ask again" in until(client.poll)[0].answer.reason
+    assert "Ask again" in received(client, replies).answer.reason
     assert isinstance(answered(client, VECTOR).answer, q.Neighborhood)
 
 
@@ -213,16 +229,16 @@ def test_the_viewer_needs_no_torch_and_the_engine_ends_with_it(run):
         "from tx_tui.engine.runs import folder, queries\n"
         "from tx_tui.engine.serving.client import QueryClient\n"
         "viewer = QueryClient(folder.RunFolder(pathlib.Path(sys.argv[1])))\n"
-        "viewer.ask(queries.Question('slot', queries.Introduce()))\n"
+        "viewer.ask(queries.Question('slot', queries.Introduce()), print)\n"
         "print(sorted({'torch', 'transformers', 'nltk'} & set(sys.modules)), flush=True)\n"
         "input()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", script, run.path], **pipes) as viewer:
         assert viewer.stdout.readline().strip() == b"[]"
-        until(lambda: engines_of(run))
+        wait_until(lambda: engines_of(run))
         viewer.kill()
-    assert until(lambda: not engines_of(run))
+    assert wait_until(lambda: not engines_of(run))
 
 
 def test_loaded_checkpoints_are_kept_and_a_newer_best_is_noticed(run):

@@ -4,7 +4,6 @@ import os
 import signal
 import sys
 import threading
-import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,6 +12,7 @@ import psutil
 import pytest
 
 from tests.tui.cli.small_runs import TINY
+from tests.waiting import PATIENCE_SECONDS, wait_until
 from tx_tui.engine.hosting.launch import stop_run
 from tx_tui.engine.runs import lease
 from tx_tui.engine.runs.collection import find_run, list_runs
@@ -20,13 +20,6 @@ from tx_tui.engine.runs.folder import RunFolder
 
 SMALL = [f"--set={key}={value}" for key, value in (TINY | {"validation_size": 4}).items()]
 ENDLESS = ["train", "copy", "--name", "long", "--steps", "1000000", *SMALL]
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 180
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 @pytest.fixture
@@ -142,7 +135,11 @@ def test_a_terminal_shows_a_bar_and_its_loss_hands_the_run_on(long):
     command = str(Path(sys.executable).with_name("tx-tui"))
     environment = os.environ | {"TERM": "xterm", "PYTHONUTF8": "1"}
     child = pexpect.spawn(
-        command, [*ENDLESS, "--headless"], env=environment, encoding="utf-8", timeout=180
+        command,
+        [*ENDLESS, "--headless"],
+        env=environment,
+        encoding="utf-8",
+        timeout=PATIENCE_SECONDS,
     )
     child.expect(r"\r[^\n]*step [1-9][\d,]*/1,000,000[^\n]*──[^\n]* 0%  loss")
     child.ptyproc.fileobj.close()  # as when a window closes

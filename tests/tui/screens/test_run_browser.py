@@ -71,9 +71,8 @@ async def test_a_damaged_run_says_so_and_can_be_deleted():
     async with using() as user:
         await user.sees("[bold][31mbroken", "unreadable")
         await user.press("b", "enter", "c", "r")
-        await user.until(
-            lambda: ["damaged" in n.message for n in user.app._notifications] == [True] * 3
-        )
+        await user.until(lambda: len(user.app.screen.query("Toast")) == 3)
+        assert all("damaged" in str(toast.render()) for toast in user.app.screen.query("Toast"))
         assert "\x1b" not in user.text
         await user.press("x", "y")
         await user.until(lambda: not names())

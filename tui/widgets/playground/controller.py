@@ -9,7 +9,8 @@ from tx_tui.corpora.printable import printable
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.queries import Query, Question, Refusal, Reply
 from tx_tui.engine.runs.status import Status
-from tx_tui.tui.widgets.playground.source import Source, Throttle
+from tx_tui.engine.serving.client import QueryClient
+from tx_tui.tui.widgets.playground.throttle import Throttle
 from tx_tui.tui.widgets.playground.views.base import Side, View
 
 # A quicker answer needs no word that it is on its way.
@@ -20,7 +21,7 @@ class QueryController:
     """Nothing here waits: while `waiting`, the owner calls `poll`."""
 
     def __init__(self, target: RunFolder | str, view: View[Any], woken: Callable[[], None]) -> None:
-        self.sources = [Source(target)]
+        self.clients = [QueryClient(target)]
         self.view = view
         self.status: Status | None = None
         self.replay_step: int | None = None
@@ -32,23 +33,23 @@ class QueryController:
 
     @property
     def waiting(self) -> bool:
-        return any(source.waiting for source in self.sources)
+        return any(client.waiting for client in self.clients)
 
     def set_beside(self, target: RunFolder | str | None) -> None:
-        newcomers = [] if target is None else [Source(target)]
-        for source in self.sources[1:]:
-            source.client.close()
-        self.sources[1:] = newcomers
+        others = [] if target is None else [QueryClient(target)]
+        for client in self.clients[1:]:
+            client.close()
+        self.clients[1:] = others
 
     def close(self) -> None:
-        for source in self.sources:
-            source.client.close()
+        for client in self.clients:
+            client.close()
 
     def ask(self) -> None:
-        """The view, its input, the checkpoint or the company has changed."""
+        """The view, its input, the checkpoint or the compared model has changed."""
         view = self.view
         view.sync()
-        names = [source.client.name for source in self.sources[: 2 if view.COMPARES else 1]]
+        names = [client.name for client in self.clients[: 2 if view.COMPARES else 1]]
         view.own.name = names[0]
         if [side.name for side in view.sides] != names:
             view.sides[1:] = [Side(name) for name in names[1:]]
@@ -57,9 +58,9 @@ class QueryController:
         self.frozen = held is not None
         if held:
             view.take(view.own, held)
-        for source, side in zip(self.sources, view.sides, strict=False):
+        for client, side in zip(self.clients, view.sides, strict=False):
             if not (held and side is view.own):
-                self._ask_side(source, side)
+                self._ask_side(client, side)
 
     def _held(self) -> Reply | None:
         """A frozen answer serves every view of the same question. Another question thaws."""
@@ -69,7 +70,7 @@ class QueryController:
         return latest if latest.question.query == self.view.question(self.view.own) else None
 
     def ask_own(self, slot: str, query: Query, receive: Callable[[Reply], None]) -> None:
-        self._send(self.sources[0], Question(slot, query, self.replay_step), receive)
+        self._send(self.clients[0], Question(slot, query, self.replay_step), receive)
 
     def ask_aside(self) -> None:
         if query := self.view.aside():
@@ -88,39 +89,41 @@ class QueryController:
             self._ask_again(owed=False)
 
     def poll(self) -> None:
-        for source in self.sources:
-            source.poll()
+        for client in self.clients:
+            client.poll()
 
-    def delay(self, source: Source) -> str:
+    def delay(self, client: QueryClient) -> str:
         """What the view's question is waiting for, once that has taken a while."""
-        if (source.waited(self.view.slot) or 0) < PATIENCE_SECONDS:
+        if (client.waited(self.view.slot) or 0) < PATIENCE_SECONDS:
             return ""
-        activity = source.client.activity
+        activity = client.activity
         if activity is None:
             preparing = self.status and self.status.state == "preparing"
-            return "Waiting for the corpus" if preparing and source.run else "Waiting for the model"
+            return "Waiting for the corpus" if preparing and client.run else "Waiting for the model"
         done = f" {activity.done / activity.total:.0%}" if activity.total else ""
         return printable(activity.text) + done
 
-    def _send(self, source: Source, question: Question, receive: Callable[[Reply], None]) -> None:
-        source.ask(question, receive)
+    def _send(
+        self, client: QueryClient, question: Question, receive: Callable[[Reply], None]
+    ) -> None:
+        client.ask(question, receive)
         self._woken()
 
     def _ask_again(self, owed: bool) -> None:
-        if self.sources[0].waited(self.view.slot) is not None:
+        if self.clients[0].waited(self.view.slot) is not None:
             self._owed |= owed
             return
-        for source, side in zip(self.sources, self.view.sides, strict=False):
-            if side is self.view.own or (source.run and source.run.is_live()):
-                self._ask_side(source, side)
+        for client, side in zip(self.clients, self.view.sides, strict=False):
+            if side is self.view.own or (client.run and client.run.is_live()):
+                self._ask_side(client, side)
 
-    def _ask_side(self, source: Source, side: Side[Any]) -> None:
-        view, own = self.view, source is self.sources[0]
+    def _ask_side(self, client: QueryClient, side: Side[Any]) -> None:
+        view, own = self.view, client is self.clients[0]
         if own:
             self._owed = False
             self._throttle.asked(time.monotonic())
         question = Question(view.slot, view.question(side), self.replay_step if own else None)
-        self._send(source, question, partial(self._answered, view, side, view.history_key()))
+        self._send(client, question, partial(self._answered, view, side, view.history_key()))
 
     def _answered(
         self, view: View[Any], side: Side[Any], history_key: object, reply: Reply
@@ -146,7 +149,7 @@ class QueryController:
 
     def _recall(self) -> None:
         """Fill the history from kept checkpoints, one by one, unless that would slow training."""
-        view, run = self.view, self.sources[0].run
+        view, run = self.view, self.clients[0].run
         if not (run and view.REMEMBERS and view.own.answer):
             return
         if self.status.state in ("preparing", "training") if self.status else run.is_live():
@@ -155,7 +158,7 @@ class QueryController:
             query = view.recollection(step)
             if query and (step, query) not in view.own.recalled:
                 receive = partial(self._recalled, view, view.history_key())
-                self._send(self.sources[0], Question("history", query, step), receive)
+                self._send(self.clients[0], Question("history", query, step), receive)
                 return
 
     def _recalled(self, view: View[Any], history_key: object, reply: Reply) -> None:

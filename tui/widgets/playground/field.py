@@ -85,7 +85,7 @@ class Field(Input, can_focus=False):
         else:
             super().replace(printable(text), start, end)
 
-    def _on_paste(self, event: events.Paste) -> None:
+    def on_paste(self, event: events.Paste) -> None:
         event.stop()
         event.prevent_default()  # Input would keep the first line only
         self.replace(event.text, *self.selection)

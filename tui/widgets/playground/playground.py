@@ -22,8 +22,8 @@ from tx_tui.tui.widgets.playground.controller import QueryController
 from tx_tui.tui.widgets.playground.field import Field
 from tx_tui.tui.widgets.playground.render.cells import clip, first_that_fits, shown
 from tx_tui.tui.widgets.playground.render.palette import Palette
-from tx_tui.tui.widgets.playground.source import POLL_SECONDS
 from tx_tui.tui.widgets.playground.tabs import OpeningView, Tab, make_tabs
+from tx_tui.tui.widgets.playground.throttle import POLL_SECONDS
 from tx_tui.tui.widgets.playground.views.base import View, key
 
 _FIELD_KEYS = (("enter", "ask"), ("↑↓", "earlier"), ("esc", "leave"))
@@ -216,8 +216,8 @@ e draws an example that training has never seen, and f holds the answer until yo
         self._controller.poll()
         if self._introduced() and len(self.tabs) == 1:
             self._open_tabs()
-        for source, side in zip(self._controller.sources, self.view.sides, strict=False):
-            delay = self._controller.delay(source)
+        for client, side in zip(self._controller.clients, self.view.sides, strict=False):
+            delay = self._controller.delay(client)
             if side.answer is None and delay and delay != side.note:
                 side.note, side.refused = delay, False
                 self.view.redraw()
@@ -227,7 +227,7 @@ e draws an example that training has never seen, and f holds the answer until yo
 
     def _open_tabs(self) -> None:
         assert self._opening.own.answer is not None
-        self.tabs = make_tabs(self._opening.own.answer, self._controller.sources[0].run is not None)
+        self.tabs = make_tabs(self._opening.own.answer, self._controller.clients[0].run is not None)
         views = [view for tab in self.tabs for view in tab.views]
         for view in views:
             view.display = False
@@ -256,7 +256,7 @@ e draws an example that training has never seen, and f holds the answer until yo
         )
         width, on_border = self.size.width, self.outer_size.width - 6
         keys = [*view.keys(), *[("i", "edit")] * bool(view.topic)]
-        if controller.sources[0].run and view.topic and view.topic is self.tabs[0].view.topic:
+        if controller.clients[0].run and view.topic and view.topic is self.tabs[0].view.topic:
             keys.append(("e", "example"))
         replaying = controller.replay_step is not None
         stamp = frame.stamp(
@@ -268,7 +268,7 @@ e draws an example that training has never seen, and f holds the answer until yo
             on_border,
             palette,
         )
-        if view.own.answer is not None and (delay := controller.delay(controller.sources[0])):
+        if view.own.answer is not None and (delay := controller.delay(controller.clients[0])):
             stamp = clip(Text(shown(delay), palette.warning), on_border)
         lines = {
             "title": frame.tab_bar(self.tabs, self._current, on_border, palette),

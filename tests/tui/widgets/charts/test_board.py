@@ -1,11 +1,10 @@
-import asyncio
-import time
-
 import numpy as np
 import pytest
 from textual.app import App, active_app
 
+from tests import waiting
 from tests.engine.logs.made_up import append, history_of, log, points, run_with
+from tests.tui.screen_text import shown
 from tx_tui.engine.config.settings import build_config
 from tx_tui.engine.logs import tail
 from tx_tui.engine.logs.discover import open_histories
@@ -38,15 +37,8 @@ class BoardApp(App):
         self.updates += 1
 
 
-def shown(app):
-    return "\n".join(strip.text for strip in app.screen._compositor.render_strips())
-
-
 async def until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline, shown(active_app.get())
-        await asyncio.sleep(0.01)
+    await waiting.until(condition, lambda: shown(active_app.get()))
 
 
 def steps(first, last):

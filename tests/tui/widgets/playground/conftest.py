@@ -1,14 +1,14 @@
 import pytest
 
-from tests.tui.widgets.playground.fakes import FakeAsker
+from tests.tui.widgets.playground.fakes import FakeClient
 from tx_tui.engine.config.presets import preset_config
 from tx_tui.engine.runs.collection import create_run
-from tx_tui.tui.widgets.playground import source
+from tx_tui.tui.widgets.playground import controller
 
 
 @pytest.fixture
 def fake_models(monkeypatch):
-    monkeypatch.setattr(source, "QueryClient", FakeAsker)
+    monkeypatch.setattr(controller, "QueryClient", FakeClient)
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import re
 import zlib
 
 from tx_tui.engine.runs import queries as q
+from tx_tui.engine.serving.client import QueryClient
 
 WORDS = ("bene", "ita", "opus", "satis", "non", "id", "verum", "nihil", "quid", "res")
 
@@ -90,32 +91,35 @@ def description(names=("embedding", "blocks", "attention", "head")):
     return q.Description(1_234_567, (1, 7), layers)
 
 
-class FakeAsker:
+class FakeClient(QueryClient):
     """Answers at the next poll, unless `held`. A target with `mt` in its name translates."""
 
+    activity = None
+
     def __init__(self, target):
+        super().__init__(target)
         self.name = target if isinstance(target, str) else target.name
         self.masked = "mt" not in self.name
         self.step = None if isinstance(target, str) else 10
-        self.asked, self.pending = [], {}
+        self.asked = []
         self.held = self.closed = False
-        self.activity = self.refusal = None
+        self.refusal = None
         self.polls = 0
 
-    def ask(self, question):
-        self.asked.append(question)
-        self.pending[question.slot] = question
+    def _submit(self, request):
+        self.asked.append(request.question)
+        self._requests[request.question.slot] = request
 
     def poll(self):
         self.polls += 1
-        if self.held:
-            return []
-        questions, self.pending = self.pending.values(), {}
-        steps = [self.step if asked.step is None else asked.step for asked in questions]
-        return [
-            q.Reply(asked, self.refusal or self.answer(asked.query, step), step)
-            for asked, step in zip(questions, steps, strict=True)
-        ]
+        if not self.held:
+            for request in self._requests.values():
+                asked = request.question
+                step = self.step if asked.step is None else asked.step
+                request.resolve(
+                    q.Reply(asked, self.refusal or self.answer(asked.query, step), step)
+                )
+            super().poll()
 
     def close(self):
         self.closed = True

@@ -1,11 +1,12 @@
 """A playground alone in an app, and ways to read it."""
 
-import asyncio
 from contextlib import asynccontextmanager
 
 from textual.app import App
 from textual.events import Paste
 
+from tests.tui.screen_text import shown
+from tests.waiting import until
 from tx_tui.tui.widgets.playground.playground import Playground
 
 
@@ -15,6 +16,10 @@ class Stage(App):
     def __init__(self, playground, ascii_only):
         super().__init__()
         self.playground, self.ascii_only, self.counted = playground, ascii_only, 0
+        self.notified = []
+
+    def notify(self, message, **_):
+        self.notified.append(message)
 
     def compose(self):
         yield self.playground
@@ -29,16 +34,14 @@ class Visitor:
 
     @property
     def client(self):
-        return self.playground._controller.sources[0].client
+        return self.playground._controller.clients[0]
 
     @property
     def screen(self):
-        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+        return shown(self.app)
 
     async def until(self, condition):
-        async with asyncio.timeout(120):
-            while not condition():
-                await asyncio.sleep(0.01)
+        await until(condition, lambda: self.screen)
 
     async def settle(self):
         await self.pilot.pause(0)

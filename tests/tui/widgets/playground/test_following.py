@@ -8,8 +8,8 @@ from tests.tui.widgets.playground.stage import visit
 from tx_tui.engine.runs import queries as q
 from tx_tui.engine.runs.checkpoint_index import RECORD, Checkpoint, checkpoint_path
 from tx_tui.engine.runs.status import Activity, Status
-from tx_tui.tui.widgets.playground import source
 from tx_tui.tui.widgets.playground.render.guesses import probability
+from tx_tui.tui.widgets.playground.throttle import Throttle
 
 
 def keep_checkpoints(run, steps):
@@ -27,7 +27,7 @@ async def advance(visitor, step, state="training"):
 
 @pytest.fixture
 def always_due(monkeypatch):
-    monkeypatch.setattr(source.Throttle, "due", lambda *_: True)
+    monkeypatch.setattr(Throttle, "due", lambda *_: True)
 
 
 async def test_a_pinned_question_follows_unless_frozen_or_replayed(translator, always_due):
@@ -52,7 +52,7 @@ async def test_a_pinned_question_follows_unless_frozen_or_replayed(translator, a
 
 
 async def test_the_end_of_the_run_is_answered_even_if_a_question_is_open(masked, monkeypatch):
-    monkeypatch.setattr(source.Throttle, "due", lambda *_: False)
+    monkeypatch.setattr(Throttle, "due", lambda *_: False)
     async with visit(masked) as visitor:
         await advance(visitor, 10)
         await advance(visitor, 50)
@@ -89,14 +89,14 @@ async def test_no_checkpoint_is_loaded_for_a_history_while_the_run_trains(masked
 
 def interval(costs, activity=None):
     """Seconds until the question is due again, after answers that took `costs`."""
-    throttle, now = source.Throttle(), 0.0
+    throttle, now = Throttle(), 0.0
     for cost in costs:
         throttle.asked(now)
         throttle.answered(now := now + cost, Status(state="training", activity=activity))
     return next(tenths / 10 for tenths in range(9999) if throttle.due(now + tenths / 10 + 1e-9))
 
 
-def test_dear_questions_are_repeated_more_seldom():
+def test_expensive_questions_are_repeated_more_seldom():
     assert interval([0.02] * 3) == 1.5
     assert 0.6 / interval([0.6] * 3) == pytest.approx(0.03, abs=0.002)
     assert interval([0.02, 0.02, 9.0]) == interval([9.0, 9.0]) == 1.5

@@ -9,6 +9,7 @@ from tests.tui.widgets.playground.stage import visit
 from tx_tui.engine.runs import queries as q
 from tx_tui.engine.runs.status import Activity
 from tx_tui.tui.widgets.playground.field import MAX_CHARACTERS
+from tx_tui.tui.widgets.playground.throttle import POLL_SECONDS
 
 
 def last(visitor, kind):
@@ -56,7 +57,7 @@ async def test_the_field_takes_letters_pastes_and_earlier_inputs(masked):
 
         await visitor.press("i")
         visitor.app.post_message(Paste("a" * (MAX_CHARACTERS + 1)))
-        await visitor.until(lambda: visitor.app._notifications)
+        await visitor.until(lambda: visitor.app.notified)
         assert visitor.app.focused.value == "una [bold][/x] MASK tres"
 
 
@@ -133,11 +134,11 @@ async def test_another_model_stands_beside_the_run(masked):
         await visitor.settle()
         [heading] = [line for line in visitor.screen.splitlines() if "hf:big/bert" in line]
         assert "latin · step 5" in heading
-        other = visitor.playground._controller.sources[1].client
+        other = visitor.playground._controller.clients[1]
         assert {asked.step for asked in other.asked} == {None}
 
         visitor.playground.compare_with("no-such-run")
-        await visitor.until(lambda: visitor.app._notifications)
+        await visitor.until(lambda: visitor.app.notified)
         assert not other.closed
         visitor.playground.compare_with(None)
         await visitor.settle()
@@ -160,7 +161,10 @@ async def test_an_idle_playground_neither_polls_nor_paints(masked, monkeypatch):
     async with visit(masked) as visitor:
         await visitor.press("i")
         await visitor.pilot.pause()
-        assert not visitor.playground._timer._active.is_set()
+        polls, ticks = visitor.client.polls, []
+        visitor.app.set_interval(POLL_SECONDS, lambda: ticks.append(1))
+        await visitor.until(lambda: len(ticks) > 3)
+        assert visitor.client.polls == polls
         assert not visitor.app.focused.cursor_blink
         painted = []
         monkeypatch.setattr(visitor.playground.view, "refresh", lambda *_, **__: painted.append(1))
