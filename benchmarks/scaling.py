@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks import contenders
-from tests.corpora.helpers import sentences
+from benchmarks.sentences import sentences
 from tx_tui.corpora.prepare import prepare
 from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.settings import build_config

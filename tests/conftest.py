@@ -10,8 +10,15 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
+QUALITY_TIMEOUT_SECONDS = 3 * 3600  # a `best` preset, on a slow CPU
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 MIRROR = Path(os.environ.get("TX_TUI_MIRROR", SHARED / "corpora")).resolve()
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("quality"):
+            item.add_marker(pytest.mark.timeout(QUALITY_TIMEOUT_SECONDS))
 
 
 @pytest.fixture(scope="session")
