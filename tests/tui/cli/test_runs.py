@@ -106,7 +106,7 @@ def test_following_prints_each_point_once(tx, tmp_path, monkeypatch):
         (tmp_path / "new").replace(log)
 
     log.write_text("step,loss\n1,9\n")
-    monkeypatch.setattr("tx_tui.tui.cli.commands.runs.sleep", grow)
+    monkeypatch.setattr("tx_tui.tui.cli.commands.logs.sleep", grow)
     code, out, _ = tx("metrics", log, "--follow")
     assert (code, out) == (130, "step,name,value\n1,loss,9.0\n2,loss,8.0\n3,loss,7.0\n")
 

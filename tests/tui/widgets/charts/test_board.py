@@ -1,3 +1,5 @@
+import asyncio
+
 import numpy as np
 import pytest
 from textual.app import App, active_app
@@ -69,9 +71,19 @@ async def test_the_three_charts_grow_with_the_run_and_rest_with_it(monkeypatch):
 
 async def test_a_long_log_loads_in_slices(monkeypatch):
     monkeypatch.setattr(tail, "CHUNK_BYTES", 2000)
-    app = BoardApp(History.of_run(run_with(*steps(1, 500))))
+    history = History.of_run(run_with(*steps(1, 500)))
+    seen = set()
+
+    def loaded():  # runs only while the board leaves the event loop free
+        seen.add(history.last_step)
+        return history.caught_up
+
+    app = BoardApp(history)
+    watching = asyncio.create_task(waiting.until(loaded))
     async with app.run_test():
+        await watching
         await until(lambda: "train 4 " in shown(app) and "loading" not in shown(app))
+    assert seen - {0, 500}
 
 
 async def test_axes_log_scale_replay_and_resizing():
