@@ -194,7 +194,7 @@ def _start_screen() -> Screen[None]:
     return StartScreen()
 
 
-def _way_back(run: RunFolder) -> str:
+def _exit_message(run: RunFolder) -> str:
     from tx_tui.engine.hosting.progress import as_argument
 
     status = run.status()
@@ -228,6 +228,6 @@ def run_app(
         app.host.close()  # after a crash of the screen too, training goes on
     for run in app.host.started or filter(None, [app.watched]):
         if RunFolder.is_run(run.path):
-            print(printable(_way_back(run)), file=sys.stderr)
+            print(printable(_exit_message(run)), file=sys.stderr)
     if app.return_code:
         raise SystemExit(app.return_code)

@@ -18,7 +18,7 @@ from tx_tui.tui.cli.output import abandon, is_terminal, note, say
 _ECHO_SECONDS = 1  # `timeout` and the like pass one Ctrl+C on twice
 
 
-class _NobodyWatches(Exception):
+class _OutputClosedError(Exception):
     """The terminal or the pipe is gone."""
 
 
@@ -66,7 +66,7 @@ def train_headless(run: RunFolder, lease: Lease, *, is_new: bool, ascii_only: bo
             foreground.request_stop()
         try:
             status = _watch(foreground, reporter, signals, ascii_only)
-        except (_NobodyWatches, OSError):
+        except (_OutputClosedError, OSError):
             abandon(sys.stdout)
             abandon(sys.stderr)
             if signals.stopped_by:
@@ -89,7 +89,7 @@ def _watch(
     def show(status: Status) -> None:
         # A terminal that has gone is no terminal, whether or not a SIGHUP came.
         if signals.hung_up or (bar and not sys.stderr.isatty()):
-            raise _NobodyWatches
+            raise _OutputClosedError
         if not bar:
             reporter.print_lines(status)
             return

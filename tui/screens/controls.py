@@ -21,7 +21,7 @@ from tx_tui.tui.shell.keys import MINOR
 _UNDER_WAY = ("training", "paused")
 _STATES_OF_ACTION = {
     "pause": ("training",),
-    "go_on": ("paused",),
+    "continue": ("paused",),
     "cancel": ("preparing",),
     "save": _UNDER_WAY,
     "validate": _UNDER_WAY,
@@ -37,7 +37,7 @@ _MOST_FACTOR = 1e12
 class RunControls(Questioning):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("space", "pause", "pause", tooltip="Pause training"),
-        Binding("space", "go_on", "continue", tooltip="Continue training"),
+        Binding("space", "continue", "continue", tooltip="Continue training"),
         Binding("k", "cancel", "cancel", tooltip="Cancel the preparation"),
         Binding("k", "stop", "stop", tooltip="Save and stop training"),
         Binding("d", "detach", "detach", tooltip="Detach: quit, and let training go on"),
@@ -54,7 +54,7 @@ class RunControls(Questioning):
         self.run = run
         self.status = run.status()
 
-    def look_again(self) -> None:
+    def refresh_status(self) -> None:
         """Called when the run is about to change."""
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -65,12 +65,12 @@ class RunControls(Questioning):
     def _send(self, command: commands.Command) -> None:
         with self.app.reporting():
             self.run.mailbox.send(command)
-            self.look_again()
+            self.refresh_status()
 
     def action_pause(self) -> None:
         self._send(commands.Pause())
 
-    def action_go_on(self) -> None:
+    def action_continue(self) -> None:
         self._send(commands.Continue())
 
     def action_save(self) -> None:
@@ -88,7 +88,7 @@ class RunControls(Questioning):
         self.app.exit()
 
     def action_resume(self) -> None:
-        offer_resume(self.app, self.run, then=self.look_again)
+        offer_resume(self.app, self.run, then=self.refresh_status)
 
     action_extend = action_resume
 

@@ -86,7 +86,7 @@ class Dashboard(RunControls):
     def introduce(self, playground: "Playground") -> None:
         playground.follow(self.status)
 
-    def look_again(self) -> None:
+    def refresh_status(self) -> None:
         self._eager_until = time.monotonic() + 1
         self._poll()
 

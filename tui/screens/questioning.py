@@ -56,7 +56,7 @@ class Questioning(Screen[None]):
             group=MINOR,
             tooltip="Compare with a pretrained model or a run",
         ),
-        Binding("h", "stop_comparing", "alone", group=MINOR, tooltip="Put the other model away"),
+        Binding("h", "stop_comparing", "alone", group=MINOR, tooltip="End the comparison"),
     ]
 
     def __init__(self, target: RunFolder | str, kind: Kind, beside: str | None = None) -> None:
@@ -113,7 +113,7 @@ class Questioning(Screen[None]):
         self._reach_playground().action_show(index)
 
     def action_compare(self) -> None:
-        text = "Whose answers should stand beside these? Give hf:NAME, a model's folder or a run."
+        text = "Which model do you want to compare with? Give hf:NAME, a model's folder or a run."
         ask_for_model(self.app, text, self._kind, self._compare_with)
 
     def action_stop_comparing(self) -> None:

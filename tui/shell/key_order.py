@@ -8,7 +8,7 @@ from textual.app import App
 from textual.message import Message
 from textual.timer import Timer
 
-_PATIENCE_SECONDS = 0.5  # a key can close the very widget that was to report on it
+_TIMEOUT_SECONDS = 0.5  # a key can close the very widget that was to report on it
 
 
 @dataclass
@@ -25,30 +25,30 @@ class KeysInOrder(App[None]):
     def __init__(self) -> None:
         super().__init__()
         self._typed: deque[events.Event] = deque()
-        self._patience: Timer | None = None
+        self._timeout: Timer | None = None
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
             self._typed.append(event)
             if len(self._typed) == 1:
-                await self._hand_out()
+                await self._dispatch_next()
         else:
             await super().on_event(event)
 
-    async def _hand_out(self) -> None:
+    async def _dispatch_next(self) -> None:
         event, target = self._typed[0], self.focused or self.screen
         await super().on_event(event)
         # This follows the key through the same queues, and so gets here after its binding has run.
         target.post_message(_Handled(event))
-        self._patience = self.set_timer(_PATIENCE_SECONDS, lambda: self._move_on(event))
+        self._timeout = self.set_timer(_TIMEOUT_SECONDS, lambda: self._finish_key(event))
 
     @on(_Handled)
     def _after_focus_changes(self, message: _Handled) -> None:
-        self.call_later(self._move_on, message.event)
+        self.call_later(self._finish_key, message.event)
 
-    async def _move_on(self, handled: events.Event) -> None:
-        if self._patience and self._typed and self._typed[0] is handled:
-            self._patience.stop()
+    async def _finish_key(self, handled: events.Event) -> None:
+        if self._timeout and self._typed and self._typed[0] is handled:
+            self._timeout.stop()
             self._typed.popleft()
             if self._typed:
-                await self._hand_out()
+                await self._dispatch_next()

@@ -11,7 +11,7 @@ from textual.reactive import var
 
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.logs.series import Axis
-from tx_tui.tui.widgets.charts.cursor import landing, next_point
+from tx_tui.tui.widgets.charts.cursor import next_point, snap_to_point
 from tx_tui.tui.widgets.charts.live import LiveSurface
 from tx_tui.tui.widgets.charts.pages import Page, paginate
 from tx_tui.tui.widgets.charts.render.canvas import Canvas, Row
@@ -194,11 +194,11 @@ class ChartBoard(LiveSurface, can_focus=True):
         curves, axis, old = self._main_curves(), self.view.axis, self.view.cursor
         (low, high), cell = self._window, self._cell_span()
         if old is None or not low <= old <= high:
-            new = landing(curves, axis, high if direction < 0 else low, cell / 2)
+            new = snap_to_point(curves, axis, high if direction < 0 else low, cell / 2)
         else:
             # From the middle of one cell to the next, so that no point is passed over.
             middle = low + (round((old - low) / cell) + direction) * cell
-            new = landing(curves, axis, middle, cell / 2)
+            new = snap_to_point(curves, axis, middle, cell / 2)
             if (new - old) * direction <= 0:
                 new = next_point(curves, axis, old, direction)
         self._put_cursor(new)
@@ -226,7 +226,9 @@ class ChartBoard(LiveSurface, can_focus=True):
 
     def on_click(self, event: events.Click) -> None:
         if (x := self._pointed_at(event)) is not None:
-            self._put_cursor(landing(self._main_curves(), self.view.axis, x, self._cell_span() / 2))
+            self._put_cursor(
+                snap_to_point(self._main_curves(), self.view.axis, x, self._cell_span() / 2)
+            )
 
     def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
         self.action_zoom(0.8, self._pointed_at(event))

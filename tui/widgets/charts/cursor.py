@@ -21,7 +21,7 @@ def next_point(curves: Sequence[Curve], axis: Axis, x: float, direction: int) ->
     return min(found, key=lambda other: abs(other - x), default=x)
 
 
-def landing(curves: Sequence[Curve], axis: Axis, x: float, reach: float) -> float:
+def snap_to_point(curves: Sequence[Curve], axis: Axis, x: float, reach: float) -> float:
     """What is most worth reading within `reach` of `x`; failing that, the nearest point.
 
     A column can hold thousands of points. A spike or a NaN comes first, then a mark, and then a

@@ -14,21 +14,23 @@ from tx_tui.tui.widgets.playground.throttle import Throttle
 from tx_tui.tui.widgets.playground.views.base import Side, View
 
 # A quicker answer needs no word that it is on its way.
-PATIENCE_SECONDS = 0.5
+DELAY_NOTICE_SECONDS = 0.5
 
 
 class QueryController:
     """Nothing here waits: while `waiting`, the owner calls `poll`."""
 
-    def __init__(self, target: RunFolder | str, view: View[Any], woken: Callable[[], None]) -> None:
+    def __init__(
+        self, target: RunFolder | str, view: View[Any], on_ask: Callable[[], None]
+    ) -> None:
         self.clients = [QueryClient(target)]
         self.view = view
         self.status: Status | None = None
         self.replay_step: int | None = None
         self.frozen = False
-        self._woken = woken
+        self._on_ask = on_ask
         self._throttle = Throttle()
-        self._owed = False
+        self._stale = False
         self._latest: Reply | None = None
 
     @property
@@ -54,7 +56,7 @@ class QueryController:
         if [side.name for side in view.sides] != names:
             view.sides[1:] = [Side(name) for name in names[1:]]
         self._throttle.restart()
-        held = self._held()
+        held = self._frozen_reply()
         self.frozen = held is not None
         if held:
             view.take(view.own, held)
@@ -62,8 +64,8 @@ class QueryController:
             if not (held and side is view.own):
                 self._ask_side(client, side)
 
-    def _held(self) -> Reply | None:
-        """A frozen answer serves every view of the same question. Another question thaws."""
+    def _frozen_reply(self) -> Reply | None:
+        """A frozen answer serves every view of the same question. Another question unfreezes."""
         latest = self._latest
         if not (self.frozen and latest and latest.question.step == self.replay_step):
             return None
@@ -72,9 +74,9 @@ class QueryController:
     def ask_own(self, slot: str, query: Query, receive: Callable[[Reply], None]) -> None:
         self._send(self.clients[0], Question(slot, query, self.replay_step), receive)
 
-    def ask_aside(self) -> None:
-        if query := self.view.aside():
-            self.ask_own(f"{self.view.slot}-aside", query, self.view.take_aside)
+    def ask_detail(self) -> None:
+        if query := self.view.detail_query():
+            self.ask_own(f"{self.view.slot}-detail", query, self.view.take_detail)
 
     def follow(self, status: Status) -> None:
         before, self.status = self.status, status
@@ -84,9 +86,9 @@ class QueryController:
         view = self.view
         moved_on = view.FOLLOWS and status.state == "training" and status.step != view.own.step
         if status.state != before.state:
-            self._ask_again(owed=True)
+            self._ask_again(stale=True)
         elif moved_on and self._throttle.due(time.monotonic()):
-            self._ask_again(owed=False)
+            self._ask_again(stale=False)
 
     def poll(self) -> None:
         for client in self.clients:
@@ -94,7 +96,7 @@ class QueryController:
 
     def delay(self, client: QueryClient) -> str:
         """What the view's question is waiting for, once that has taken a while."""
-        if (client.waited(self.view.slot) or 0) < PATIENCE_SECONDS:
+        if (client.waited(self.view.slot) or 0) < DELAY_NOTICE_SECONDS:
             return ""
         activity = client.activity
         if activity is None:
@@ -107,11 +109,11 @@ class QueryController:
         self, client: QueryClient, question: Question, receive: Callable[[Reply], None]
     ) -> None:
         client.ask(question, receive)
-        self._woken()
+        self._on_ask()
 
-    def _ask_again(self, owed: bool) -> None:
+    def _ask_again(self, stale: bool) -> None:
         if self.clients[0].waited(self.view.slot) is not None:
-            self._owed |= owed
+            self._stale |= stale
             return
         for client, side in zip(self.clients, self.view.sides, strict=False):
             if side is self.view.own or (client.run and client.run.is_live()):
@@ -120,7 +122,7 @@ class QueryController:
     def _ask_side(self, client: QueryClient, side: Side[Any]) -> None:
         view, own = self.view, client is self.clients[0]
         if own:
-            self._owed = False
+            self._stale = False
             self._throttle.asked(time.monotonic())
         question = Question(view.slot, view.question(side), self.replay_step if own else None)
         self._send(client, question, partial(self._answered, view, side, view.history_key()))
@@ -141,32 +143,32 @@ class QueryController:
         if view is self.view and side is view.own:
             self._latest = reply
             self._throttle.answered(time.monotonic(), self.status or Status())
-            self.ask_aside()
-            if self._owed:
-                self._ask_again(owed=False)
+            self.ask_detail()
+            if self._stale:
+                self._ask_again(stale=False)
             else:
-                self._recall()
+                self._fill_history()
 
-    def _recall(self) -> None:
+    def _fill_history(self) -> None:
         """Fill the history from kept checkpoints, one by one, unless that would slow training."""
         view, run = self.view, self.clients[0].run
-        if not (run and view.REMEMBERS and view.own.answer):
+        if not (run and view.HAS_HISTORY and view.own.answer):
             return
         if self.status.state in ("preparing", "training") if self.status else run.is_live():
             return
         for step in reversed([checkpoint.step for checkpoint in run.checkpoints()]):
-            query = view.recollection(step)
-            if query and (step, query) not in view.own.recalled:
-                receive = partial(self._recalled, view, view.history_key())
+            query = view.history_query(step)
+            if query and (step, query) not in view.own.history_asked:
+                receive = partial(self._add_to_history, view, view.history_key())
                 self._send(self.clients[0], Question("history", query, step), receive)
                 return
 
-    def _recalled(self, view: View[Any], history_key: object, reply: Reply) -> None:
+    def _add_to_history(self, view: View[Any], history_key: object, reply: Reply) -> None:
         step = reply.question.step
         if step is None or not history_key == view.history_key() == view.own.history_key:
             return
-        view.own.recalled.add((step, reply.question.query))
+        view.own.history_asked.add((step, reply.question.query))
         if not isinstance(reply.answer, Refusal):
             view.own.remember(step, reply.answer)
             view.redraw()
-        self._recall()
+        self._fill_history()

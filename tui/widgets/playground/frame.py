@@ -1,4 +1,4 @@
-"""The lines round a view: tabs, the views of a tab, key hints and the answer's stamp."""
+"""The lines round a view: tabs, the views of a tab, key hints and the answer's step."""
 
 from collections.abc import Sequence
 
@@ -75,7 +75,7 @@ def hints(keys: Sequence[tuple[str, str]], width: int, palette: Palette) -> Text
     return line
 
 
-def stamp(
+def step_label(
     step: int | None,
     status: Status | None,
     replaying: bool,

@@ -60,7 +60,7 @@ e draws an example that training has never seen, and f holds the answer until yo
         self._opening = OpeningView()
         self.tabs = [Tab("Playground", "Playground", [self._opening])]
         self._current = self._wanted = self._examples = 0
-        self._controller = QueryController(target, self._opening, self._wake)
+        self._controller = QueryController(target, self._opening, self._start_polling)
         self._controller.set_beside(beside)
         self._field = Field()
         self._rows = {name: Static(id=name) for name in ("views", "caption", "hints")}
@@ -75,7 +75,7 @@ e draws an example that training has never seen, and f holds the answer until yo
     @property
     def waiting(self) -> bool:
         """Some answer is still to come."""
-        return self._timer is None or self._controller.waiting or self._introduced()
+        return self._timer is None or self._controller.waiting or self._has_model_info()
 
     def compose(self) -> ComposeResult:
         yield from (self._rows["views"], self._rows["caption"], self._entry)
@@ -183,8 +183,8 @@ e draws an example that training has never seen, and f holds the answer until yo
         self._ask()
 
     @on(View.ChoiceMade)
-    def _ask_aside(self) -> None:
-        self._controller.ask_aside()
+    def _ask_detail(self) -> None:
+        self._controller.ask_detail()
 
     @on(Field.Left)
     def _leave_field(self) -> None:
@@ -205,16 +205,16 @@ e draws an example that training has never seen, and f holds the answer until yo
             self._controller.ask()
             self._draw_frame()
 
-    def _wake(self) -> None:
+    def _start_polling(self) -> None:
         if self._timer is not None:
             self._timer.resume()
 
-    def _introduced(self) -> bool:
+    def _has_model_info(self) -> bool:
         return self.view is self._opening and self._opening.own.answer is not None
 
     def _poll(self) -> None:
         self._controller.poll()
-        if self._introduced() and len(self.tabs) == 1:
+        if self._has_model_info() and len(self.tabs) == 1:
             self._open_tabs()
         for client, side in zip(self._controller.clients, self.view.sides, strict=False):
             delay = self._controller.delay(client)
@@ -259,7 +259,7 @@ e draws an example that training has never seen, and f holds the answer until yo
         if controller.clients[0].run and view.topic and view.topic is self.tabs[0].view.topic:
             keys.append(("e", "example"))
         replaying = controller.replay_step is not None
-        stamp = frame.stamp(
+        step_label = frame.step_label(
             view.own.step,
             controller.status,
             replaying,
@@ -269,7 +269,7 @@ e draws an example that training has never seen, and f holds the answer until yo
             palette,
         )
         if view.own.answer is not None and (delay := controller.delay(controller.clients[0])):
-            stamp = clip(Text(shown(delay), palette.warning), on_border)
+            step_label = clip(Text(shown(delay), palette.warning), on_border)
         lines = {
             "title": frame.tab_bar(self.tabs, self._current, on_border, palette),
             "views": frame.view_bar(tab, width, palette) if len(tab.views) > 1 else Text(),
@@ -277,7 +277,7 @@ e draws an example that training has never seen, and f holds the answer until yo
                 [Text(text, palette.muted) for text in view.CAPTIONS], width
             ),
             "hints": frame.hints(_FIELD_KEYS if self._field.has_focus else keys, width, palette),
-            "stamp": stamp,
+            "step_label": step_label,
         }
         for name, line in lines.items():
             line = Text.assemble(line)  # so that its style takes part in the comparison
@@ -286,7 +286,7 @@ e draws an example that training has never seen, and f holds the answer until yo
             self._drawn[name] = line
             if name == "title":
                 self.border_title = line
-            elif name == "stamp":
+            elif name == "step_label":
                 self.border_subtitle = line
             else:
                 self._rows[name].update(line, layout=False)

@@ -38,7 +38,7 @@ class Side(Generic[A]):
     history_key: Hashable = None
     past: dict[int, A] = field(default_factory=dict)
     """Answers on the same subject, by step."""
-    recalled: set[tuple[int, Query]] = field(default_factory=set)
+    history_asked: set[tuple[int, Query]] = field(default_factory=set)
 
     def remember(self, step: int, answer: A) -> None:
         if len(self.past) >= MAX_PAST:
@@ -53,13 +53,13 @@ class View(LineView, Generic[A]):
     KEYS: ClassVar[tuple[tuple[str, str], ...]] = ()
     FOLLOWS: ClassVar[bool] = True
     COMPARES: ClassVar[bool] = True
-    REMEMBERS: ClassVar[bool] = False
+    HAS_HISTORY: ClassVar[bool] = False
 
     class Changed(Message):
         """The view has a new question."""
 
     class ChoiceMade(Message):
-        """The view has a new `aside`."""
+        """The view has a new `detail_query`."""
 
     def __init__(self, topic: Topic | None = None) -> None:
         super().__init__()
@@ -100,26 +100,26 @@ class View(LineView, Generic[A]):
         """A choice made with the view's keys, in a few words."""
         return ""
 
-    def recollection(self, step: int) -> Query | None:
+    def history_query(self, step: int) -> Query | None:
         """What to ask the checkpoint at `step`, if the history lacks its answer."""
         return None if step in self.own.past else self.question(self.own)
 
-    def aside(self) -> Query | None:
-        """A second, smaller question, answered to `take_aside`."""
+    def detail_query(self) -> Query | None:
+        """A second, smaller question, answered to `take_detail`."""
         return None
 
-    def take_aside(self, reply: Reply) -> None:
+    def take_detail(self, reply: Reply) -> None:
         raise NotImplementedError
 
     def take(self, side: Side[A], reply: Reply) -> None:
         if side.history_key != self.history_key():
-            side.history_key, side.past, side.recalled = self.history_key(), {}, set()
+            side.history_key, side.past, side.history_asked = self.history_key(), {}, set()
         side.step, side.refused = reply.step, isinstance(reply.answer, Refusal)
         if isinstance(reply.answer, Refusal):
             side.answer, side.note = None, reply.answer.reason
         else:
             side.answer = cast(A, reply.answer)
-            if self.REMEMBERS and reply.step is not None:
+            if self.HAS_HISTORY and reply.step is not None:
                 side.remember(reply.step, side.answer)
             self.answered(side, side.answer)
         self.redraw()
@@ -139,9 +139,9 @@ class View(LineView, Generic[A]):
         width, height = ((width - 3) // 2, height) if in_columns else (width, height // 2)
         blocks = []
         for side in self.sides:
-            stamp = "" if side.step is None else f"{palette.dot}step {side.step:,}"
+            step_label = "" if side.step is None else f"{palette.dot}step {side.step:,}"
             lines = self._draw_side(side, width, max(1, height - 1), palette)
-            blocks.append([palette.rule(side.name + stamp, width), *lines])
+            blocks.append([palette.rule(side.name + step_label, width), *lines])
         if in_columns:
             return side_by_side(blocks, width, Text("   "))
         return [line for block in blocks for line in block]

@@ -37,7 +37,7 @@ class FillMaskView(View[Filled]):
         "Guesses for each hidden word",
     )
     KEYS = (("←→", "move mask"), ("w", "keep"))
-    REMEMBERS = True
+    HAS_HISTORY = True
     HELP = """\
 Fill-mask. Write [MASK] for each word to hide. A bar is a guess's probability; the small chart
 beside it is that probability over training, scaled to its own peak. A tick marks the true word,
@@ -75,7 +75,7 @@ can hide several. An underlined word is not in the training text.
         track = tuple(dict.fromkeys([*truths, *seen[:MAX_TRACKED]]))
         return FillMask(self.sentence.text(), TOP, track)
 
-    def recollection(self, step: int) -> Query | None:
+    def history_query(self, step: int) -> Query | None:
         then, now = self.own.past.get(step), self.own.answer
         complete = (
             then is not None

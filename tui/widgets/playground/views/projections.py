@@ -131,10 +131,10 @@ neighbours; n plots them.
         words = dict.fromkeys(re.findall(r"[^\s,;]+", self.pin.text))
         return Pca(tuple(words), self.previous(side))
 
-    def aside(self) -> Query | None:
+    def detail_query(self) -> Query | None:
         return Neighbors(self.points[self.cursor].token) if self.points else None
 
-    def take_aside(self, reply: Reply) -> None:
+    def take_detail(self, reply: Reply) -> None:
         self._near = reply
         self.redraw()
 
@@ -147,7 +147,11 @@ neighbours; n plots them.
         """Always as many lines, or the plot would jump when the neighbours come."""
         words = []
         near = self._near
-        if near and near.question.query == self.aside() and isinstance(near.answer, Neighborhood):
+        if (
+            near
+            and near.question.query == self.detail_query()
+            and isinstance(near.answer, Neighborhood)
+        ):
             words = [
                 Text.assemble(shown(found.token), (f" {found.similarity:.2f}", palette.muted))
                 for found in near.answer.neighbors

@@ -125,7 +125,7 @@ class TranslateView(View[Translated]):
         "Translation, and % confidence per word",
     )
     KEYS = (("←→", "beam"), ("↑↓", "scroll"))
-    REMEMBERS = True
+    HAS_HISTORY = True
     HELP = """\
 Translate. Under each word is the probability that the model gave it, in percent. Beam search keeps
 several beginnings alive at once; a score is a log probability, adjusted for length, and underlined
