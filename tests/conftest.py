@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -6,6 +7,9 @@ from hypothesis import settings
 
 # Tests run side by side, and spinning OpenMP threads would fight over the cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+# With torch and transformers loaded, each full collection walks millions of objects.
+gc.set_threshold(50_000)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")

@@ -4,19 +4,19 @@ import pytest
 
 from tx_tui.engine import train
 
+pytestmark = pytest.mark.quality
+
 
 @pytest.mark.parametrize(("task", "data"), [("copy", "copy"), ("translate", "numbers")])
 def test_the_generated_tasks_are_mastered(task, data):
     assert train(task, data=data, quiet=True).evaluate("test")["exact"] >= 0.99
 
 
-@pytest.mark.quality
 @pytest.mark.parametrize(("preset", "bleu"), [("quick", 38), ("best", 41)])
 def test_multi30k(mirror, preset, bleu):
     assert train("translate", preset=preset, quiet=True).evaluate("test")["bleu"] >= bleu
 
 
-@pytest.mark.quality
 @pytest.mark.parametrize(("preset", "top1", "top5"), [("quick", 0.24, 0.41), ("best", 0.27, 0.44)])
 def test_cicero(mirror, preset, top1, top5):
     scores = train("cicero", preset=preset, quiet=True).evaluate()

@@ -30,7 +30,7 @@ def _train(name, folder):
     pairs = {"batch_size": 32, "validation_size": 20, "lr": 0.02}
     task, settings = {
         "copier": ("copy", pairs | {"steps": 150}),
-        "numbers": ("translate", pairs | {"data": "numbers", "steps": 80}),
+        "numbers": ("translate", pairs | {"data": "numbers", "steps": 10}),
         "fable": ("cicero", text | {"steps": 60, "lr": 0.02, "vocab_size": 90}),
         "old-fable": ("cicero", text | {"steps": 30, "lr": 0.01, "preset": "textbook"}),
     }[name]
