@@ -1,15 +1,18 @@
 """Which device trains, and in what precision."""
 
 import ctypes
+import os
 import platform
+import re
+import warnings
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 import torch
 
 from tx_tui.corpora.errors import UserError
+from tx_tui.engine.config import gpus, system
 from tx_tui.engine.config.schema import Precision
-from tx_tui.engine.config.sizing import free_memory
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 # mallopt(3): M_TRIM_THRESHOLD, M_TOP_PAD, and M_MMAP_THRESHOLD at its most.
@@ -43,10 +46,11 @@ class Hardware:
     def free_memory(self) -> int:
         if self.device.type == "cuda":
             return torch.cuda.mem_get_info(self.device)[0]
-        return free_memory()
+        return system.usable_memory().free
 
     def activate(self) -> None:
         """In the thread that will train: the current card is a thread's own setting."""
+        limit_threads()
         if self.device.type == "cuda":
             torch.cuda.set_device(self.device)
             torch.backends.cuda.matmul.allow_tf32 = True
@@ -63,6 +67,19 @@ def choose_hardware(device: str, precision: Precision = "auto") -> Hardware:
     if precision == "fp16" and chosen.type != "cuda":
         raise UserError("fp16 needs a CUDA device. Set precision to auto, bf16 or fp32.")
     return Hardware(chosen, _native_precision(chosen) if precision == "auto" else precision)
+
+
+def limit_threads() -> None:
+    """torch counts the host's cores, and threads beyond a quota only wait for each other."""
+    if "OMP_NUM_THREADS" not in os.environ and torch.get_num_threads() > system.usable_cores():
+        torch.set_num_threads(system.usable_cores())
+
+
+def gpu_problem() -> str | None:
+    """For a GPU that is there and can't be used: one line with the cause and the cure."""
+    if cards := _count_cards():
+        return next(filter(None, map(_card_problem, range(cards))), None)
+    return gpus.why_no_cuda(torch.version.cuda)
 
 
 def is_out_of_memory(error: Exception) -> bool:
@@ -84,24 +101,54 @@ def _choose_device(name: str) -> torch.device:
         if not torch.backends.mps.is_available():
             raise UserError("This machine has no Apple GPU (mps). Use --device auto or cpu.")
         return torch.device("mps")
-    cards = 0 if name == "cpu" else torch.cuda.device_count()
-    if not (cards and torch.cuda.is_available()):
+    cards = 0 if name == "cpu" else _count_cards()
+    usable = [index for index in range(cards) if not _card_problem(index)]
+    if not usable:
         if name in ("cpu", "auto"):
             return torch.device("cpu")
         raise UserError(
-            f"PyTorch {torch.__version__} finds no CUDA device here. Use --device auto or cpu."
+            gpu_problem()
+            or f"PyTorch {torch.__version__} finds no CUDA device here. Use --device auto or cpu."
         )
     if name in ("auto", "cuda"):
-        return torch.device("cuda", max(range(cards), key=_free_on_card) if cards > 1 else 0)
-    if int(name.removeprefix("cuda:")) >= cards:
+        return torch.device("cuda", _freest_card(usable))
+    index = int(name.removeprefix("cuda:"))
+    if index >= cards:
         raise UserError(f"There is no {name}. Choose from cuda:0 to cuda:{cards - 1}, or auto.")
-    return torch.device("cuda", int(name.removeprefix("cuda:")))
+    if problem := _card_problem(index):
+        raise UserError(problem)
+    return torch.device("cuda", index)
 
 
-def _free_on_card(index: int) -> int:
-    # Through NVML: mem_get_info would leave a context of some 500 MB on every card.
-    total: int = torch.cuda.get_device_properties(index).total_memory
-    return total - torch.cuda.device_memory_used(index)
+def _count_cards() -> int:
+    # torch's warnings about an old driver or card run to many lines. `gpu_problem` has one.
+    with warnings.catch_warnings(action="ignore"):
+        return torch.cuda.device_count() if torch.cuda.is_available() else 0
+
+
+def _card_problem(index: int) -> str | None:
+    if not torch.version.cuda:  # ROCm names its kernels in another way
+        return None
+    with warnings.catch_warnings(action="ignore"):
+        major, minor = torch.cuda.get_device_capability(index)
+    capability, built = 10 * major + minor, " ".join(torch.cuda.get_arch_list())
+    # The driver compiles PTX, such as compute_120, for any later card.
+    has_ptx = any(int(ptx) <= capability for ptx in re.findall(r"compute_(\d+)", built))
+    if has_ptx or gpus.has_kernels(capability, map(int, re.findall(r"sm_(\d+)", built))):
+        return None
+    return gpus.why_no_kernels(torch.cuda.get_device_name(index), capability)
+
+
+def _freest_card(cards: list[int]) -> int:
+    # Through NVML or amdsmi: mem_get_info would leave a context of some 500 MB on every card.
+    def free(index: int) -> int:
+        total: int = torch.cuda.get_device_properties(index).total_memory
+        return total - torch.cuda.device_memory_used(index)
+
+    try:
+        return max(cards, key=free) if len(cards) > 1 else cards[0]
+    except Exception:  # amdsmi is often absent, and each library has errors of its own
+        return cards[0]
 
 
 def _native_precision(device: torch.device) -> str:
@@ -109,4 +156,4 @@ def _native_precision(device: torch.device) -> str:
     if device.type == "cuda":
         major, _ = torch.cuda.get_device_capability(device)
         return "bf16" if major >= 8 else "fp16" if major == 7 else "fp32"
-    return "bf16" if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported() else "fp32"
+    return "bf16" if device.type == "cpu" and system.has_native_bf16() else "fp32"

@@ -34,20 +34,26 @@ def _versions() -> Iterator[tuple[str, str]]:
 def _hardware() -> Iterator[tuple[str, str]]:
     import psutil
 
-    memory = psutil.virtual_memory()
-    yield "memory", f"{memory.available / 2**30:.1f} of {memory.total / 2**30:.1f} GiB free"
+    from tx_tui.engine.config.system import usable_cores, usable_memory
+
+    memory = usable_memory()
+    yield "memory", f"{memory.free / 2**30:.1f} of {memory.total / 2**30:.1f} GiB free"
     try:
         import torch
 
-        from tx_tui.engine.training.device import choose_hardware
+        from tx_tui.engine.training.device import choose_hardware, gpu_problem, limit_threads
 
-        hardware = choose_hardware("auto", "auto")
+        limit_threads()
+        hardware, problem = choose_hardware("auto", "auto"), gpu_problem()
     except Exception as error:  # a broken torch is just what this command is for
         yield "device", f"torch does not work: {type(error).__name__}: {error}"
         return
     yield "device", f"{hardware.name} ({hardware.description})"
+    if problem:
+        yield "gpu", f"NOT USED: {problem}"
     yield "precision", hardware.precision
-    yield "threads", f"{torch.get_num_threads()} on {psutil.cpu_count()} logical cores"
+    cores = f"{usable_cores()} of {psutil.cpu_count()} logical cores"
+    yield "threads", f"{torch.get_num_threads()}; this process may use {cores}"
     built = (
         f"torch is built for {torch.version.cuda}" if torch.version.cuda else "not in this torch"
     )
