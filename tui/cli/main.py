@@ -11,6 +11,8 @@ from tx_tui.tui.cli.output import abandon, note
 
 
 def main() -> None:
+    if os.name == "nt":  # detaching and stopping rest on POSIX signals and sessions
+        sys.exit("tx-tui: On Windows this needs WSL. Run `wsl --install`, and install it in there.")
     if ranks.is_follower():
         ranks.follow()
         return
