@@ -15,9 +15,8 @@ from tx_tui.corpora.tokenization.tokenizer import PAD
 from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.settings import build_config
 from tx_tui.engine.tasks.masked_lm.masking import MaskAction, MaskedWindows
-from tx_tui.engine.tasks.registry import AnyTask, make_task
 from tx_tui.engine.tasks.seq2seq.batches import Pairs
-from tx_tui.engine.tasks.task import on_device
+from tx_tui.engine.tasks.task import AnyTask, make_task, on_device
 from tx_tui.engine.training.device import Hardware
 from tx_tui.engine.training.trainer import Trainer
 

@@ -17,7 +17,7 @@ from benchmarks.sentences import sentences
 from tx_tui.corpora.prepare import prepare
 from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.settings import build_config
-from tx_tui.engine.tasks.registry import AnyTask, make_task
+from tx_tui.engine.tasks.task import AnyTask, make_task
 from tx_tui.engine.training.device import choose_hardware
 
 LEXICON = 300_000  # so large that more text keeps bringing new words, as real text does

@@ -17,7 +17,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks import contenders
 from benchmarks.contenders import Case
-from tx_tui.engine.tasks.registry import AnyTask
+from tx_tui.engine.tasks.task import AnyTask
 from tx_tui.engine.training.device import Hardware, choose_hardware
 
 CASES = ("cicero/textbook", "translate/textbook", "cicero/quick", "translate/quick", "copy/quick")

@@ -165,7 +165,7 @@ class TxTuiApp(BaseApp):
             self.switch_screen(_start_screen())
 
     async def action_quit(self) -> None:
-        from tx_tui.tui.screens.dialogs import Choice, Choose
+        from tx_tui.tui.widgets.dialogs import Choice, Choose
 
         names = [run.name for run in self.host.training]
         if not names:

@@ -23,7 +23,17 @@ from tx_tui.corpora.tokenization.words import (
     split_words,
 )
 
-PAD, UNK, BOS, EOS, MASK = 0, 1, 2, 3, 4
+
+class SpecialIds(NamedTuple):
+    pad: int
+    unk: int
+    bos: int
+    eos: int
+    mask: int
+
+
+# Of the vocabularies that we learn. Outside this folder, ask a tokenizer for its `special`.
+PAD, UNK, BOS, EOS, MASK = SPECIAL_IDS = SpecialIds(0, 1, 2, 3, 4)
 SPECIALS = ("[PAD]", "[UNK]", "[BOS]", "[EOS]", MASK_WORD)
 
 # What finds the words: nltk, spaces alone, or the backend itself, which then keeps the spacing.
@@ -57,6 +67,8 @@ class Rules(msgspec.Struct, frozen=True, kw_only=True):
 
 class Tokenizer:
     """Ids below `output_size` are the specials and all that a model is trained to predict."""
+
+    special = SPECIAL_IDS
 
     def __init__(self, backend: tokenizers.Tokenizer, rules: Rules, counts: Mapping[str, int]):
         self.backend = backend

@@ -107,8 +107,8 @@ class Model:
             result = stored.task.evaluate(stored.model, split, None, beam, progress)
         report: dict[str, float | str] = {**result.scores, "split": split}
         report |= {"examples": result.examples, "step": stored.checkpoint.step}
-        if stored.task.corpus.kind == "pairs":
-            report["beam"] = beam
+        if result.beam:
+            report["beam"] = result.beam
         if result.signature:
             report["signature"] = result.signature
         return report
@@ -163,8 +163,7 @@ def load(
         return Model(str(target), load_pretrained(str(target), progress), None)
     folder = find_run(target)
 
-    from tx_tui.engine.probes.answering import answerer_for
     from tx_tui.engine.training.weights import load_model
 
     stored = load_model(folder, step)
-    return Model(folder.name, answerer_for(stored.task, stored.model), stored)
+    return Model(folder.name, stored.task.answerer(stored.model), stored)

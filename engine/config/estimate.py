@@ -6,9 +6,8 @@ from functools import cache
 from pathlib import Path
 
 from tx_tui.corpora.sources.catalog import CATALOG
-from tx_tui.engine.config.schedule import mask_rate
+from tx_tui.engine.config.presets import architecture_of, task_info
 from tx_tui.engine.config.schema import RunConfig
-from tx_tui.engine.config.sizing import layer_weights
 
 # Fitted to the presets' times in docs/figures.md.
 _START_SECONDS = 6
@@ -18,7 +17,6 @@ _ROW_WEIGHTS = 750  # the work outside matrix products costs like this many weig
 _BF16_GAIN = 1.5
 _VALIDATION = 1.05
 _MOST_FLOPS = 6e11  # these models are too small to keep many cores busy
-_SENTENCE_TOKENS = {"copy": 11, "numbers": 12}
 _WORD_VOCABULARY = 12_000
 
 
@@ -27,19 +25,16 @@ def estimate_seconds(config: RunConfig) -> float | None:
     model, train = config.model, config.train
     if train.minutes:
         return 60 * train.minutes
-    entry = CATALOG.get(config.data.source)
-    if train.max_epochs and not entry:
+    if train.max_epochs and config.data.source not in CATALOG:
         return None
 
     outputs = config.data.vocab_size if config.data.tokenizer == "subwords" else _WORD_VOCABULARY
-    if model.architecture == "encoder-decoder":
-        sentences = train.batch_size * _SENTENCE_TOKENS.get(config.data.source, 18)
-        tokens, layers = min(sentences, train.batch_tokens or sentences), 2.5 * model.layers
-        scored = 0.0 if entry and entry.generated else 0.7
-    else:
-        tokens, layers = train.batch_size * model.context, model.layers
-        scored = mask_rate(train, train.steps // 2)
-    weights = layer_weights(model) + model.width * (scored * outputs + layers * _ROW_WEIGHTS)
+    architecture = architecture_of(model)
+    tokens, scored = task_info(config.task).workload(config)
+    layers = architecture.stacks * model.layers
+    weights = architecture.layer_weights(model) + model.width * (
+        scored * outputs + layers * _ROW_WEIGHTS
+    )
     gain = _BF16_GAIN if config.precision in ("auto", "bf16") and _has_bf16() else 1
     passes = layers * train.accumulate
     flops = 6 * tokens * weights + _LAYER_FLOPS * passes

@@ -8,10 +8,10 @@ from msgspec import Meta
 from tx_tui.corpora.spec import DataSpec
 
 FORMAT = 1
+PRETRAINED_PREFIX = "hf:"
 MAX_STEPS = 100_000_000
 DEVICE_PATTERN = r"^(auto|cpu|mps|cuda(:\d+)?)$"
 
-Architecture = Literal["notebook-bert", "modern-bert", "encoder-decoder"]
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
 
 
@@ -20,7 +20,7 @@ class Section(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
 
 
 class ModelConfig(Section, frozen=True, kw_only=True):
-    architecture: Annotated[Architecture, Meta(description="the kind of model")]
+    architecture: Annotated[str, Meta(description="the kind of model")]
     width: Annotated[int, Meta(ge=4, le=16384, description="size of a token's vector")]
     heads: Annotated[int, Meta(ge=1, le=256, description="attention heads in a layer")]
     layers: Annotated[int, Meta(ge=1, le=128, description="layers in each stack")]

@@ -8,7 +8,7 @@ from tx_tui.corpora.sources.catalog import CATALOG
 from tx_tui.corpora.sources.locations import HUB_PREFIX
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.config.settings import flat_settings, known_settings
-from tx_tui.engine.tasks.registry import AnyTask
+from tx_tui.engine.tasks.task import AnyTask
 from tx_tui.engine.training.weights import StoredModel
 
 _SCORE_NAMES = {
@@ -21,35 +21,20 @@ _SCORE_NAMES = {
 }
 _LOCAL_SETTINGS = ("data.source", "device", "nproc", "train.minutes")
 
-_FILL_MASK = """\
-from transformers import pipeline
-
-fill_mask = pipeline("fill-mask", model="PATH/TO/THIS/FOLDER")
-print(fill_mask("a few words with one [MASK] among them"))"""
-
-_GENERATE = """\
-from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
-
-tokenizer = AutoTokenizer.from_pretrained("PATH/TO/THIS/FOLDER")
-model = AutoModelForSeq2SeqLM.from_pretrained("PATH/TO/THIS/FOLDER")
-written = model.generate(**tokenizer("a source sentence", return_tensors="pt"))
-print(tokenizer.decode(written[0], skip_special_tokens=True))"""
-
 
 def model_card(name: str, stored: StoredModel) -> str:
     task, config = stored.task, stored.task.config
-    is_masked = task.corpus.kind == "texts"
     parameters = sum(weight.numel() for weight in stored.model.parameters())
     sections = [
         "---\nlibrary_name: transformers\n"
-        f"pipeline_tag: {'fill-mask' if is_masked else 'translation'}\ntags: [tx-tui]\n---",
+        f"pipeline_tag: {task.card.pipeline_tag}\ntags: [tx-tui]\n---",
         f"# {printable(name)}",
-        f"{'A masked language model' if is_masked else 'An encoder-decoder'} of {parameters:,} "
+        f"{task.card.model_kind} of {parameters:,} "
         f"parameters, trained from scratch with tx-tui {metadata.version('tx-tui')} (task "
         f"`{config.task}`). These are its weights at step {stored.checkpoint.step:,} of "
         f"{config.train.steps:,}. It knows nothing beyond the text described below.",
         "## Use",
-        f"```python\n{_FILL_MASK if is_masked else _GENERATE}\n```",
+        f"```python\n{task.card.usage}\n```",
         _limits(task),
         "## Data and licence",
         _data(task),
@@ -69,9 +54,7 @@ def _limits(task: AnyTask) -> str:
             "approximates. For the very same ids, pass a list of words with "
             "`is_split_into_words=True`."
         )
-    if task.corpus.kind == "texts":
-        notes.append("The pipeline can offer special tokens and word pieces, which tx-tui hides.")
-    return " ".join(notes)
+    return " ".join([*notes, task.card.caveat]).rstrip()
 
 
 def _data(task: AnyTask) -> str:
@@ -102,8 +85,7 @@ def _scores(stored: StoredModel) -> str:
     rows = (
         f"| {name} | {scores[key]:.4g} |" for key, name in _SCORE_NAMES.items() if key in scores
     )
-    examples = "masked words" if task.corpus.kind == "texts" else "pairs, decoded greedily"
-    heading = f"On the validation split, with up to about {size:,} {examples}."
+    heading = f"On the validation split, with up to about {size:,} {task.card.examples}."
     return "\n".join([heading, "", "| Score | Value |", "|---|---|", *rows])
 
 

@@ -1,6 +1,7 @@
 """Each of our models as the `transformers` class of the same shape: mostly a renaming."""
 
 from collections.abc import Callable, Iterator, Mapping
+from pkgutil import resolve_name
 from typing import Any
 
 import torch
@@ -8,14 +9,14 @@ import transformers
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tx_tui.corpora.tokenization.tokenizer import BOS, EOS, PAD
-from tx_tui.engine.config.schema import Architecture, ModelConfig
-from tx_tui.engine.models.bert import ModernBert, NotebookBert
+from tx_tui.engine.config.presets import architecture_of
+from tx_tui.engine.config.schema import ModelConfig
+from tx_tui.engine.models.bert import Bert, ModernBert, NotebookBert
 from tx_tui.engine.models.encoder_decoder import EncoderDecoder
 from tx_tui.engine.models.output import Output
 
 Weights = dict[str, Tensor]
-_Converted = tuple[transformers.PreTrainedModel, Weights]
+Converted = tuple[transformers.PreTrainedModel, Weights]
 
 NEVER = -1e4  # the score of a token that our model can't predict; it fits fp16
 _NORM_EPS = 1e-5  # torch's default, which our models keep
@@ -24,7 +25,8 @@ _NORM_EPS = 1e-5  # torch's default, which our models keep
 def hf_model(model: nn.Module, config: ModelConfig) -> transformers.PreTrainedModel:
     """Its logits are ours, followed by about `NEVER` for the tokens beyond our output."""
     with torch.random.fork_rng(devices=[]), torch.no_grad():
-        hf, weights = _CONVERTERS[config.architecture](model, config)
+        convert: Callable[..., Converted] = resolve_name(architecture_of(config).to_hf)
+        hf, weights = convert(model, config)
         hf.load_state_dict(weights)
     hf.eval()
     return hf
@@ -52,20 +54,20 @@ def _whole_output(output: Output, size: int) -> tuple[Tensor, Tensor]:
     return _padded(output.weight, size), bias
 
 
-def _encoder_shape(config: ModelConfig, size: int) -> dict[str, Any]:
+def _encoder_shape(model: Bert, config: ModelConfig) -> dict[str, Any]:
     return {
-        "vocab_size": size,
+        "vocab_size": model.embedding.num_embeddings,
         "hidden_size": config.width,
         "intermediate_size": config.feed_forward,
         "num_hidden_layers": config.layers,
         "num_attention_heads": config.heads,
         "max_position_embeddings": config.context,
         "tie_word_embeddings": config.tie_embeddings,
-        "pad_token_id": PAD,
+        "pad_token_id": model.special.pad,
     }
 
 
-def _megatron_bert(model: NotebookBert, config: ModelConfig) -> _Converted:
+def megatron_bert(model: NotebookBert, config: ModelConfig) -> Converted:
     size, width = model.embedding.num_embeddings, config.width
     tables = {"embedding": "word_embeddings", "positions": "position_embeddings"}
     weights = _renamed(model, "bert.embeddings.", tables)
@@ -103,7 +105,7 @@ def _megatron_bert(model: NotebookBert, config: ModelConfig) -> _Converted:
         "cls.predictions.bias": bias,
     }
     hf_config = transformers.MegatronBertConfig(
-        **_encoder_shape(config, size),
+        **_encoder_shape(model, config),
         hidden_act="relu",
         hidden_dropout_prob=config.dropout,
         attention_probs_dropout_prob=config.inner_dropout,
@@ -113,7 +115,7 @@ def _megatron_bert(model: NotebookBert, config: ModelConfig) -> _Converted:
     return transformers.MegatronBertForMaskedLM(hf_config), weights
 
 
-def _modern_bert(model: ModernBert, config: ModelConfig) -> _Converted:
+def modern_bert(model: ModernBert, config: ModelConfig) -> Converted:
     size = model.embedding.num_embeddings
     names = {
         "embedding": "model.embeddings.tok_embeddings",
@@ -135,7 +137,7 @@ def _modern_bert(model: ModernBert, config: ModelConfig) -> _Converted:
     for depth, layer in enumerate(model.layers):
         weights |= _renamed(layer, f"model.layers.{depth}.", names)
     hf_config = transformers.ModernBertConfig(
-        **_encoder_shape(config, size),
+        **_encoder_shape(model, config),
         layer_types=["full_attention"] * config.layers,
         rope_parameters={
             "full_attention": {"rope_type": "default", "rope_theta": config.rotary_base}
@@ -147,15 +149,15 @@ def _modern_bert(model: ModernBert, config: ModelConfig) -> _Converted:
         embedding_dropout=config.dropout,
         attention_dropout=config.inner_dropout,
         mlp_dropout=config.inner_dropout,
-        bos_token_id=BOS,
-        eos_token_id=EOS,
-        cls_token_id=BOS,
-        sep_token_id=EOS,
+        bos_token_id=model.special.bos,
+        eos_token_id=model.special.eos,
+        cls_token_id=model.special.bos,
+        sep_token_id=model.special.eos,
     )
     return transformers.ModernBertForMaskedLM(hf_config), weights
 
 
-def _pegasus(model: EncoderDecoder, config: ModelConfig) -> _Converted:
+def pegasus(model: EncoderDecoder, config: ModelConfig) -> Converted:
     size = model.embedding.num_embeddings
     output, bias = _whole_output(model.output, size)
     weights = {
@@ -200,16 +202,9 @@ def _pegasus(model: EncoderDecoder, config: ModelConfig) -> _Converted:
         attention_dropout=config.inner_dropout,
         activation_dropout=config.inner_dropout,
         tie_word_embeddings=config.tie_embeddings,
-        pad_token_id=PAD,
-        decoder_start_token_id=BOS,
-        eos_token_id=EOS,
+        pad_token_id=model.special.pad,
+        decoder_start_token_id=model.special.bos,
+        eos_token_id=model.special.eos,
         forced_eos_token_id=None,
     )
     return transformers.PegasusForConditionalGeneration(hf_config), weights
-
-
-_CONVERTERS: dict[Architecture, Callable[[Any, ModelConfig], _Converted]] = {
-    "notebook-bert": _megatron_bert,
-    "modern-bert": _modern_bert,
-    "encoder-decoder": _pegasus,
-}

@@ -11,31 +11,33 @@ from tokenizers.processors import TemplateProcessing
 from torch import nn
 from transformers.utils import logging
 
-from tx_tui.corpora.tokenization.tokenizer import BOS, EOS, MASK, PAD, SPECIALS, UNK
+from tx_tui.corpora.tokenization.tokenizer import SpecialIds, Tokenizer
 from tx_tui.engine.export.hf import hf_model
-from tx_tui.engine.models.decoding import LENGTH_PENALTY, NEVER_WRITTEN
-from tx_tui.engine.tasks.registry import AnyTask
+from tx_tui.engine.models.decoding import LENGTH_PENALTY, never_written
+from tx_tui.engine.tasks.task import AnyTask
 
 
 def write_model(task: AnyTask, model: nn.Module, folder: Path, beam: int) -> None:
     hf = hf_model(model, task.config.model)
     context = task.config.model.context
     if hf.config.is_encoder_decoder:
-        hf.generation_config = _generation_config(context, beam)
+        hf.generation_config = _generation_config(task.special, context, beam)
     with _without_progress_bars():
         hf.save_pretrained(folder)
     for weights in folder.glob("*.safetensors"):  # written for the owner alone, whatever the umask
         shutil.copymode(folder / "config.json", weights)
-    tokenizer = _tokenizer(task.tokenizer.backend, context, hf.config.is_encoder_decoder)
+    tokenizer = _tokenizer(task.tokenizer, context, hf.config.is_encoder_decoder)
     tokenizer.save_pretrained(folder)
 
 
-def _generation_config(context: int, beam: int) -> transformers.GenerationConfig:
+def _generation_config(
+    special: SpecialIds, context: int, beam: int
+) -> transformers.GenerationConfig:
     return transformers.GenerationConfig(
-        decoder_start_token_id=BOS,
-        eos_token_id=EOS,
-        pad_token_id=PAD,
-        suppress_tokens=NEVER_WRITTEN,
+        decoder_start_token_id=special.bos,
+        eos_token_id=special.eos,
+        pad_token_id=special.pad,
+        suppress_tokens=never_written(special),
         max_length=context,
         num_beams=beam,
         length_penalty=LENGTH_PENALTY,
@@ -43,20 +45,19 @@ def _generation_config(context: int, beam: int) -> transformers.GenerationConfig
 
 
 def _tokenizer(
-    own: tokenizers.Tokenizer, context: int, adds_eos: bool
+    own: Tokenizer, context: int, adds_eos: bool
 ) -> transformers.PreTrainedTokenizerFast:
-    backend = tokenizers.Tokenizer.from_str(own.to_str())
-    end = [SPECIALS[EOS]] * adds_eos
+    backend = tokenizers.Tokenizer.from_str(own.backend.to_str())
+    names = {f"{role}_token": own.label(id) for role, id in own.special._asdict().items()}
+    end = [names["eos_token"]] * adds_eos
     backend.post_processor = TemplateProcessing(
-        single=["$A", *end], pair=["$A", "$B", *end], special_tokens=[(SPECIALS[EOS], EOS)]
+        single=["$A", *end],
+        pair=["$A", "$B", *end],
+        special_tokens=[(names["eos_token"], own.special.eos)],
     )
     return transformers.PreTrainedTokenizerFast(
         tokenizer_object=backend,
-        pad_token=SPECIALS[PAD],
-        unk_token=SPECIALS[UNK],
-        bos_token=SPECIALS[BOS],
-        eos_token=SPECIALS[EOS],
-        mask_token=SPECIALS[MASK],
+        **names,
         model_max_length=context,
         model_input_names=["input_ids", "attention_mask"],
     )

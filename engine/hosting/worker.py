@@ -14,6 +14,20 @@ from tx_tui.engine.runs.lease import Lease
 from tx_tui.engine.training import ranks
 
 
+def _torchrun_command(nproc: int, run_path: str) -> list[str]:
+    python = [sys.executable, "-P", "-m"]  # -P: nothing is imported from the working directory
+    # --standalone takes a free port.
+    options = ["--standalone", "--local-addr=127.0.0.1", f"--nproc-per-node={nproc}", "--no-python"]
+    return [
+        *python,
+        "torch.distributed.run",
+        *options,
+        *python,
+        "tx_tui.engine.hosting.worker",
+        run_path,
+    ]
+
+
 def main() -> None:
     if ranks.is_follower():
         return ranks.follow()
@@ -21,7 +35,7 @@ def main() -> None:
     if not ranks.under_torchrun():
         sys.stdin.read()  # the parent closes it once the lease is ours
         if (nproc := run.config().nproc) > 1:
-            os.execv(sys.executable, ranks.torchrun_command(nproc, str(run.path)))
+            os.execv(sys.executable, _torchrun_command(nproc, str(run.path)))
 
     lease = Lease.inherit(run.lock_dir)
     session = Session(run, lease)

@@ -1,11 +1,16 @@
 """Multi-head attention: softmax(Q Kᵀ · scale) V."""
 
+from typing import Literal
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from tx_tui.engine.models.dropout import Dropout
+from tx_tui.engine.models.hooks import HookPoint
 from tx_tui.engine.models.positions import Rotary
+
+AttentionKind = Literal["encoder", "decoder", "cross"]
 
 
 class KeyValueCache:
@@ -27,16 +32,35 @@ class KeyValueCache:
             self.tensors = keys.index_select(0, rows), values.index_select(0, rows)
 
 
+class HookPoints(nn.Module):
+    """The stages of attention, in order. Each is [batch, heads, length, head size or keys]."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.queries, self.keys, self.values = HookPoint(), HookPoint(), HookPoint()
+        self.scores, self.masked_scores, self.weights = HookPoint(), HookPoint(), HookPoint()
+        self.mixed = HookPoint()
+
+
 class Attention(nn.Module):
     """What self-attention and cross-attention share, once they have queries, keys and values."""
 
-    def __init__(self, width: int, heads: int, dropout: float, scale: float | None = None) -> None:
+    def __init__(
+        self,
+        kind: AttentionKind,
+        width: int,
+        heads: int,
+        dropout: float,
+        scale: float | None = None,
+    ) -> None:
         super().__init__()
+        self.kind = kind
         self.heads = heads
         self.head_size = width // heads
         self.scale = scale or self.head_size**-0.5
-        self.softmax = nn.Softmax(dim=-1)  # a module, so that a hook can read the weights
+        self.softmax = nn.Softmax(dim=-1)
         self.dropout = Dropout(dropout)
+        self.hooks = HookPoints()
 
     def split(self, x: Tensor) -> tuple[Tensor, ...]:
         """[batch, length, n × width] to n tensors of [batch, heads, length, head size]."""
@@ -55,9 +79,12 @@ class Attention(nn.Module):
                 queries, keys, values, penalty, self.dropout.rate, scale=self.scale
             )
         else:
-            scores = (queries * self.scale) @ keys.mT  # [batch, heads, queries, keys]
-            weights = self.softmax(scores if penalty is None else scores + penalty)
-            mixed = self.dropout(weights) @ values  # [batch, heads, queries, head size]
+            hook = self.hooks
+            queries, keys, values = hook.queries(queries), hook.keys(keys), hook.values(values)
+            scores = hook.scores((queries * self.scale) @ keys.mT)  # [batch, heads, queries, keys]
+            scores = hook.masked_scores(scores if penalty is None else scores + penalty)
+            weights = hook.weights(self.softmax(scores))
+            mixed = hook.mixed(self.dropout(weights) @ values)  # [batch, heads, queries, head size]
         return mixed.transpose(1, 2).flatten(2)  # [batch, queries, width]
 
 
@@ -68,12 +95,13 @@ class SelfAttention(Attention):
         heads: int,
         dropout: float,
         *,
+        kind: AttentionKind = "encoder",
         qkv_bias: bool = True,
         out_bias: bool = True,
         scale: float | None = None,
         rotary: Rotary | None = None,
     ) -> None:
-        super().__init__(width, heads, dropout, scale)
+        super().__init__(kind, width, heads, dropout, scale)
         self.qkv = nn.Linear(width, 3 * width, bias=qkv_bias)  # one product instead of three
         self.rotary = rotary
         self.out = nn.Linear(width, width, bias=out_bias)
@@ -99,7 +127,7 @@ class CrossAttention(Attention):
     """The decoder asks; the encoder's output answers."""
 
     def __init__(self, width: int, heads: int, dropout: float) -> None:
-        super().__init__(width, heads, dropout)
+        super().__init__("cross", width, heads, dropout)
         self.query = nn.Linear(width, width)
         self.key_value = nn.Linear(width, 2 * width)
         self.out = nn.Linear(width, width)
@@ -117,3 +145,12 @@ class CrossAttention(Attention):
 def pick(x: Tensor, wanted: Tensor | None) -> Tensor:
     """The vectors of [batch, length, width] at `wanted`, which counts row after row; or all."""
     return x if wanted is None else x.flatten(0, 1).index_select(0, wanted)
+
+
+def attention_layers(model: nn.Module) -> dict[tuple[AttentionKind, int], Attention]:
+    """By kind and depth."""
+    layers: dict[tuple[AttentionKind, int], Attention] = {}
+    for module in model.modules():
+        if isinstance(module, Attention):
+            layers[module.kind, sum(kind == module.kind for kind, _ in layers)] = module
+    return layers

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from tx_tui.corpora.tokenization.tokenizer import PAD
+from tx_tui.corpora.tokenization.tokenizer import SPECIAL_IDS, SpecialIds
 from tx_tui.engine.config.schema import ModelConfig
 from tx_tui.engine.models.attention import SelfAttention
 from tx_tui.engine.models.dropout import Dropout
@@ -21,12 +21,16 @@ class Bert(nn.Module):
     head: nn.Module
     output: Output
 
+    def __init__(self, special: SpecialIds) -> None:
+        super().__init__()
+        self.special = special
+
     def embed(self, ids: Tensor) -> Tensor:
         raise NotImplementedError
 
     def encode(self, ids: Tensor, wanted: Tensor | None = None) -> Tensor:
         """[batch, length] to [batch, length, width], or to [wanted, width]."""
-        visible = (ids != PAD)[:, None, None, :]  # nobody reads padding
+        visible = (ids != self.special.pad)[:, None, None, :]  # nobody reads padding
         x = self.embed(ids)
         *layers, last = self.layers
         for layer in layers:
@@ -46,8 +50,10 @@ class Bert(nn.Module):
 class NotebookBert(Bert):
     """The course notebook's model: learned positions, ReLU, and a plain linear head."""
 
-    def __init__(self, config: ModelConfig, vocabulary: int, outputs: int) -> None:
-        super().__init__()
+    def __init__(
+        self, config: ModelConfig, vocabulary: int, outputs: int, special: SpecialIds = SPECIAL_IDS
+    ) -> None:
+        super().__init__(special)
         width = config.width
         self.embedding = nn.Embedding(vocabulary, width)
         self.positions = nn.Embedding(config.context, width)
@@ -71,8 +77,10 @@ class NotebookBert(Bert):
 class ModernBert(Bert):
     """Rotary positions, gated feed-forward layers and no biases (Warner et al. 2024)."""
 
-    def __init__(self, config: ModelConfig, vocabulary: int, outputs: int) -> None:
-        super().__init__()
+    def __init__(
+        self, config: ModelConfig, vocabulary: int, outputs: int, special: SpecialIds = SPECIAL_IDS
+    ) -> None:
+        super().__init__(special)
         width = config.width
         self.embedding = nn.Embedding(vocabulary, width)
         self.embedding_norm = nn.LayerNorm(width, bias=False)

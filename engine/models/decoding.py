@@ -6,10 +6,9 @@ from typing import NamedTuple
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
-from tx_tui.corpora.tokenization.tokenizer import BOS, EOS, MASK, PAD
+from tx_tui.corpora.tokenization.tokenizer import SpecialIds
 from tx_tui.engine.models.encoder_decoder import DecoderCache, EncoderDecoder
 
-NEVER_WRITTEN = [PAD, BOS, MASK]
 LENGTH_PENALTY = 1.0
 _BATCH_TOKENS = 8192  # source tokens times the beam
 
@@ -21,6 +20,10 @@ class Decoded(NamedTuple):
     """Of each id, and of EOS if `finished`."""
     score: float
     finished: bool
+
+
+def never_written(special: SpecialIds) -> list[int]:
+    return [special.pad, special.bos, special.mask]
 
 
 def length_limit(source_length: int, context: int) -> int:
@@ -59,9 +62,9 @@ def _search(
     max_length: int | None,
 ) -> list[list[Decoded]]:
     """A hypothesis that ends keeps its place in the beam, and the search goes on until all have."""
-    count, device = len(sources), model.positions.device
-    rows = [torch.tensor([*source, EOS]) for source in sources]
-    memory, visible = model.encode(pad_sequence(rows, True, PAD).to(device))
+    count, device, special = len(sources), model.positions.device, model.special
+    rows = [torch.tensor([*source, special.eos]) for source in sources]
+    memory, visible = model.encode(pad_sequence(rows, True, special.pad).to(device))
     cache = DecoderCache(len(model.decoder))
     limits = torch.tensor([max_length or length_limit(len(ids), model.context) for ids in sources])
     room = torch.full((count,), beam)
@@ -69,11 +72,11 @@ def _search(
 
     # One row for each open hypothesis.
     sentence, place = torch.arange(count), torch.zeros(count, dtype=torch.long)
-    ids, log_probs = torch.full((count, 1), BOS), torch.zeros(count, 0)
+    ids, log_probs = torch.full((count, 1), special.bos), torch.zeros(count, 0)
     while len(ids):
         vectors = model.decode(ids[:, -1:].to(device), memory, visible, cache)
         following = model.output(vectors[:, 0]).float().log_softmax(dim=-1)
-        following[:, NEVER_WRITTEN] = -torch.inf
+        following[:, never_written(special)] = -torch.inf
         width = min(beam, following.shape[1])
         best, best_ids = (top.cpu() for top in following.topk(width))  # [open, width]
 
@@ -89,14 +92,14 @@ def _search(
         log_probs = torch.cat([log_probs[parents], best[parents, columns, None]], dim=1)
 
         length = log_probs.shape[1]
-        ended = (ids[:, -1] == EOS) | (limits[sentence] == length)
+        ended = (ids[:, -1] == special.eos) | (limits[sentence] == length)
         for index, written, chances in zip(
             sentence[ended].tolist(),
             ids[ended, 1:].tolist(),
             log_probs[ended].tolist(),
             strict=True,
         ):
-            finished = written[-1] == EOS
+            finished = written[-1] == special.eos
             score = sum(chances) / length**length_penalty
             found[index].append(Decoded(written[: length - finished], chances, score, finished))
         room -= sentence[ended].bincount(minlength=count)

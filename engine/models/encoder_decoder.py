@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from tx_tui.corpora.tokenization.tokenizer import PAD
+from tx_tui.corpora.tokenization.tokenizer import SPECIAL_IDS, SpecialIds
 from tx_tui.engine.config.schema import ModelConfig
 from tx_tui.engine.models.attention import KeyValueCache, SelfAttention, pick
 from tx_tui.engine.models.dropout import Dropout
@@ -28,10 +28,12 @@ class DecoderCache:
 class EncoderDecoder(nn.Module):
     positions: Tensor
 
-    def __init__(self, config: ModelConfig, vocabulary: int, outputs: int) -> None:
+    def __init__(
+        self, config: ModelConfig, vocabulary: int, outputs: int, special: SpecialIds = SPECIAL_IDS
+    ) -> None:
         super().__init__()
         width, tied = config.width, config.tie_embeddings
-        self.context = config.context
+        self.context, self.special = config.context, special
         self.embedding = nn.Embedding(vocabulary, width)
         self.register_buffer("positions", sinusoids(config.context, width), persistent=False)
         self.dropout = Dropout(config.dropout)
@@ -62,7 +64,7 @@ class EncoderDecoder(nn.Module):
 
     def encode(self, source: Tensor) -> tuple[Tensor, Tensor]:
         """The source's vectors, and which of them are not padding."""
-        visible = (source != PAD)[:, None, None, :]
+        visible = (source != self.special.pad)[:, None, None, :]
         x = self.embed(self.embedding, source)
         for layer in self.encoder:
             x = layer(x, visible)

@@ -56,7 +56,9 @@ class DecoderLayer(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.attention_norm = nn.LayerNorm(config.width)
-        self.attention = SelfAttention(config.width, config.heads, config.inner_dropout)
+        self.attention = SelfAttention(
+            config.width, config.heads, config.inner_dropout, kind="decoder"
+        )
         self.cross_attention_norm = nn.LayerNorm(config.width)
         self.cross_attention = CrossAttention(config.width, config.heads, config.inner_dropout)
         self.feed_forward_norm = nn.LayerNorm(config.width)

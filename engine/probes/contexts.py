@@ -7,9 +7,10 @@ import torch
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.tokenization.tokenizer import Word
 from tx_tui.corpora.tokenization.words import join_words
-from tx_tui.engine.probes.adapters.base import MaskedLM, Passage
+from tx_tui.engine.probes.adapters.base import MaskedLM, ids_of
+from tx_tui.engine.probes.adapters.examples import Examples, Passage
 from tx_tui.engine.probes.limits import MAX_MASKS, check_size
-from tx_tui.engine.probes.masks import ids_of, window_start
+from tx_tui.engine.probes.masks import window_start
 from tx_tui.engine.probes.projection import project
 from tx_tui.engine.runs.queries import Point, Projection
 
@@ -19,7 +20,11 @@ _WINDOW = 128
 
 
 def context_map(
-    model: MaskedLM, text: str, sentences: Sequence[str], previous: Sequence[Point]
+    model: MaskedLM,
+    examples: Examples,
+    text: str,
+    sentences: Sequence[str],
+    previous: Sequence[Point],
 ) -> Projection:
     check_size(len(sentences), "sentences", MAX_MASKS)
     spelled = model.lexicon.spell(text)
@@ -32,7 +37,7 @@ def context_map(
     elif unknown:
         return Projection([], (0.0, 0.0), unknown)
     else:
-        passages = model.passages(word, _DRAWN)
+        passages = examples.passages(word, _DRAWN)
     by_label = {_label(passage): passage for passage in passages}
     if len(by_label) < 2:
         raise UserError(

@@ -9,9 +9,8 @@ from torch.nn import functional
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.tokenization.tokenizer import Word
-from tx_tui.engine.probes.adapters.base import ModelAdapter, finite
+from tx_tui.engine.probes.adapters.base import ModelAdapter, finite, ids_of
 from tx_tui.engine.probes.limits import MAX_POINTS, MAX_TOP, check_count, check_size
-from tx_tui.engine.probes.masks import ids_of
 from tx_tui.engine.probes.projection import project
 from tx_tui.engine.runs.queries import Neighbor, Neighborhood, Point, Projection
 

@@ -2,23 +2,19 @@
 
 import math
 from collections.abc import Sequence
-from itertools import accumulate, chain, islice
+from itertools import accumulate, islice
 
 import torch
 from torch import Tensor
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.tokenization.tokenizer import Word
-from tx_tui.engine.probes.adapters.base import MaskedLM, finite
+from tx_tui.engine.probes.adapters.base import MaskedLM, finite, ids_of
 from tx_tui.engine.probes.limits import MAX_MASKS, MAX_TOP, check_count, check_size
 from tx_tui.engine.runs.queries import Candidate, Filled, Surprises, WordSurprise
 
 _PASS_TOKENS = 2048
 _SURPRISE_WINDOW = 64  # words further off change little, and every word pays for its window
-
-
-def ids_of(words: Sequence[Word]) -> list[int]:
-    return list(chain.from_iterable(word.ids for word in words))
 
 
 def window_start(length: int, position: int, size: int) -> int:

@@ -6,27 +6,16 @@ from contextlib import ExitStack
 
 from torch import Tensor, nn
 
-from tx_tui.corpora.tokenization.tokenizer import UNK
-from tx_tui.engine.models.decoding import Decoded
-from tx_tui.engine.probes.adapters.base import MaskedLM, Seq2Seq
-from tx_tui.engine.probes.masks import ids_of
+from tx_tui.engine.probes.adapters.base import ModelAdapter
 from tx_tui.engine.runs.queries import Description, Layer
 
 Shape = tuple[int, ...]
 
 
-def describe(model: MaskedLM | Seq2Seq) -> Description:
-    """The forward pass is that of the model's introduction."""
-    text = model.info().text
+def describe(model: ModelAdapter, text: str) -> Description:
     with ExitStack() as hooks:
         trace = _Trace(model.module, hooks)
-        if isinstance(model, MaskedLM):
-            ids, _ = model.read(ids_of(model.words(text))[: model.context])
-        else:
-            row = model.encode(text)
-            # Any target will do; with a length of its own, the two sides' shapes are told apart.
-            target = Decoded([UNK] * max(0, len(row) - 2), [], 0.0, finished=True)
-            ids = model.read(row, target).source
+        ids = model.sample_pass(model.row(text)[: model.context])
     total = sum(parameter.numel() for parameter in model.module.parameters())
     return Description(total, (1, len(ids)), list(trace.layers(model.module, depth=0)))
 
@@ -47,7 +36,7 @@ class _Trace:
         """A layer's parameters include those of its parts."""
         for name, child in self._in_running_order(parent):
             kind = type(child).__name__
-            if kind in ("Identity", "Dropout"):
+            if kind in ("Identity", "Dropout", "HookPoints", "HookPoint"):
                 continue
             if isinstance(parent, nn.Sequential) and name.isdecimal():
                 name = kind.lower()  # a number is left only to the blocks of a stack
@@ -65,8 +54,9 @@ class _Trace:
     def _in_running_order(self, parent: nn.Module) -> list[tuple[str, nn.Module]]:
         """A child that never ran, or is a second name for another, stays behind its neighbour."""
         turn, turns, seen = -1, {}, set()
-        for name, child in parent._modules.items():  # `named_children` hides second names
-            if child is not None:
+        # `named_children` would hide second names.
+        for name, child in parent.named_modules(remove_duplicate=False):
+            if name and "." not in name:
                 ran = [self._order[part] for part in child.modules() if part in self._order]
                 if ran and child not in seen:
                     turn = min(ran)

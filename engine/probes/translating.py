@@ -12,7 +12,7 @@ from sacrebleu.metrics.chrf import CHRF
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.tokenization.words import normalize
 from tx_tui.engine.models.decoding import Decoded
-from tx_tui.engine.probes.adapters.base import DIVERGED, Seq2Seq
+from tx_tui.engine.probes.adapters.base import Seq2Seq
 from tx_tui.engine.probes.limits import (
     MAX_BEAM,
     MAX_CHARACTERS,
@@ -31,7 +31,7 @@ def translate(model: Seq2Seq, text: str, beam: int, reference: str | None) -> Tr
     check_size(sum(map(len, rows)), "tokens", MAX_TRANSLATED_TOKENS)
     # The best ways to choose one translation for each sentence, by the sum of their scores.
     choices: list[tuple[Decoded, ...]] = [()]
-    for found in search(model, rows, beam):
+    for found in model.translations(rows, beam):
         longer = ((*choice, decoded) for choice, decoded in product(choices, found))
         choices = heapq.nlargest(beam, longer, key=_score)
 
@@ -58,16 +58,9 @@ def translate_lines(model: Seq2Seq, lines: Sequence[str], beam: int) -> list[str
             sources.append(_sentences(model, normalize(line, lowercase=False)))
         except UserError as error:
             raise UserError(f"Line {number}: {error}") from None
-    found = search(model, list(chain.from_iterable(sources)), beam)
+    found = model.translations(list(chain.from_iterable(sources)), beam)
     written = (model.decode(best.ids) for best, *_ in found)
     return [" ".join(filter(None, islice(written, len(rows)))) for rows in sources]
-
-
-def search(model: Seq2Seq, rows: Sequence[list[int]], beam: int) -> list[list[Decoded]]:
-    found = model.search(rows, beam)
-    if not all(found):
-        raise UserError(DIVERGED)
-    return found
 
 
 def _sentences(model: Seq2Seq, text: str) -> list[list[int]]:

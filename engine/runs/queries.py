@@ -230,9 +230,10 @@ class Introduce(_Message, frozen=True):
 
 
 class ModelInfo(_Message, frozen=True, tag="Introduction"):
-    """What kind of model this is, and inputs that work on it."""
+    """What the model can be asked, and inputs that work on it."""
 
-    kind: Literal["masked", "translation"]
+    capabilities: tuple[str, ...]
+    """The names of the queries that it answers."""
     text: str
     """For fill-mask or translate, and attention."""
     truth: str | None

@@ -11,12 +11,11 @@ from typing import Literal
 import msgspec
 
 from tx_tui.corpora.errors import UserError
+from tx_tui.engine.config.schema import PRETRAINED_PREFIX
 from tx_tui.engine.runs.folder import CONFIG, RunFolder
 from tx_tui.engine.runs.queries import Question, Refusal, Reply
 from tx_tui.engine.runs.status import Activity
 from tx_tui.engine.serving.read_only_link import ReadOnlyLink
-
-HUB_PREFIX = "hf:"
 
 _POLL_SECONDS = 0.01
 _LOOK_SECONDS = 0.25  # how often to see whether the engine is still there
@@ -29,7 +28,7 @@ class _ModelConfig(msgspec.Struct):
 
 def is_pretrained(target: str) -> bool:
     """Whether `target` is `hf:NAME` or a folder that `transformers` wrote."""
-    if target.lower().startswith(HUB_PREFIX):
+    if target.lower().startswith(PRETRAINED_PREFIX):
         return True
     try:
         msgspec.json.decode((Path(target).expanduser() / CONFIG).read_bytes(), type=_ModelConfig)
@@ -174,8 +173,8 @@ class QueryClient:
 def _name(target: RunFolder | str) -> str:
     if isinstance(target, RunFolder):
         return target.name
-    if target.lower().startswith(HUB_PREFIX):
-        return Path(target[len(HUB_PREFIX) :]).name
+    if target.lower().startswith(PRETRAINED_PREFIX):
+        return Path(target[len(PRETRAINED_PREFIX) :]).name
     return Path(target).absolute().name
 
 

@@ -20,13 +20,13 @@ from tx_tui.corpora.home import runs_dir
 from tx_tui.corpora.printable import printable
 from tx_tui.corpora.spec import Progress
 from tx_tui.engine.config.presets import task_info
-from tx_tui.engine.probes.answering import Answerer, answerer_for
+from tx_tui.engine.probes.answering import Answerer
 from tx_tui.engine.runs.checkpoint_index import WEIGHTS, best_first
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.queries import Question, Refusal, Reply
 from tx_tui.engine.runs.status import Activity
 from tx_tui.engine.serving.read_only_link import Output
-from tx_tui.engine.tasks.registry import AnyTask
+from tx_tui.engine.tasks.task import AnyTask
 from tx_tui.engine.training.weights import load_model
 
 _LOADED_PARAMETERS = 64_000_000
@@ -56,7 +56,7 @@ class Checkpoints:
         room = _LOADED_PARAMETERS // sum(weight.numel() for weight in stored.model.parameters())
         while len(self._loaded) > max(1, room):
             del self._loaded[next(iter(self._loaded))]
-        opened = answerer_for(stored.task, stored.model), stored.checkpoint.step
+        opened = stored.task.answerer(stored.model), stored.checkpoint.step
         self._loaded[opened[1], stored.checkpoint.sha256.get(WEIGHTS)] = opened
         return opened
 

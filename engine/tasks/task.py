@@ -1,8 +1,10 @@
-"""What the training loop needs of a task."""
+"""What training, the playground and export need of a task."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Generic, Protocol, Self, TypeVar
+from pkgutil import resolve_name
+from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 import torch
@@ -11,8 +13,10 @@ from torch import Tensor, nn
 
 from tx_tui.corpora.spec import Progress, no_progress
 from tx_tui.corpora.tokenization.corpus import Corpus
+from tx_tui.engine.config.presets import architecture_of, task_info
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.models.output import IGNORED
+from tx_tui.engine.probes.answering import Answerer
 
 Ids = NDArray[np.int64]
 
@@ -43,20 +47,37 @@ class Evaluation:
     examples: int
     signature: str = ""
     """sacreBLEU's, if there is a BLEU score."""
+    beam: int | None = None
+    """Of the search, if there was one."""
+
+
+class CardText(NamedTuple):
+    """What an export's model card says of the task."""
+
+    pipeline_tag: str
+    model_kind: str
+    usage: str
+    examples: str
+    """What a validation counts."""
+    caveat: str = ""
 
 
 class Task(ABC, Generic[ModelT, BatchT]):
     charted: tuple[str, ...]
     """The scores that are logged as `val/NAME`."""
+    card: CardText
 
     def __init__(self, config: RunConfig, corpus: Corpus) -> None:
         self.config = config
         self.corpus = corpus
         self.tokenizer = corpus.tokenizer
+        self.special = corpus.tokenizer.special
 
-    @abstractmethod
     def new_model(self) -> ModelT:
         """Untrained, from torch's current random state."""
+        config, tokenizer = self.config.model, self.tokenizer
+        build: Callable[..., ModelT] = resolve_name(architecture_of(config).model)
+        return build(config, tokenizer.size, tokenizer.output_size, self.special)
 
     @abstractmethod
     def batch(self, step: int) -> BatchT:
@@ -67,8 +88,15 @@ class Task(ABC, Generic[ModelT, BatchT]):
     def steps_per_epoch(self) -> float: ...
 
     @abstractmethod
-    def loss(self, model: ModelT, batch: BatchT) -> Tensor:
-        """Summed over the batch's predictions."""
+    def collate(self, batch: BatchT) -> Sequence[Ids]:
+        """The arrays that `loss` takes."""
+
+    @abstractmethod
+    def loss(self, model: ModelT, tensors: Sequence[Tensor]) -> Tensor:
+        """Summed over the batch's predictions. It touches nothing but tensors."""
+
+    def batch_loss(self, model: ModelT, batch: BatchT) -> Tensor:
+        return self.loss(model, on_device(model, *self.collate(batch)))
 
     @abstractmethod
     def evaluate(
@@ -84,6 +112,18 @@ class Task(ABC, Generic[ModelT, BatchT]):
     @abstractmethod
     def frequency_loss(self) -> float:
         """The validation loss of guessing by the training text's frequencies alone."""
+
+    @abstractmethod
+    def answerer(self, model: ModelT) -> Answerer:
+        """What the playground and the commands put their questions to."""
+
+
+AnyTask = Task[Any, Any]
+
+
+def make_task(config: RunConfig, corpus: Corpus) -> AnyTask:
+    task: AnyTask = resolve_name(task_info(config.task).task)(config, corpus)
+    return task
 
 
 def on_device(model: nn.Module, *arrays: Ids) -> list[Tensor]:

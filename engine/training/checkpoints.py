@@ -74,7 +74,7 @@ def restore(folder: Path, trainer: Trainer) -> tuple[Checkpoint | None, str]:
             else:
                 note = "The optimiser's state was damaged, so it starts afresh. "
             trainer.micro_batches = max(trainer.micro_batches, found.accumulate)
-            if trainer.hardware.precision == "fp16" and found.loss_scale != 1:  # 1: saved unscaled
+            if found.loss_scale != 1:  # 1: saved unscaled
                 trainer.loss_scale = found.loss_scale
             break
 

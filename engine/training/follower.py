@@ -10,7 +10,7 @@ import safetensors.torch
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.tokenization.corpus import Corpus
 from tx_tui.engine.config.schema import RunConfig
-from tx_tui.engine.tasks.registry import AnyTask, make_task
+from tx_tui.engine.tasks.task import AnyTask, make_task
 from tx_tui.engine.training.device import is_out_of_memory
 from tx_tui.engine.training.distributed import (
     RANK_OUT_OF_MEMORY,

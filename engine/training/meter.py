@@ -10,7 +10,7 @@ from tx_tui.engine.runs.events import Metrics
 from tx_tui.engine.training.trainer import StepResult
 
 _READ_SECONDS = 0.1
-_PACE_SECONDS = 30  # the ETA follows the pace of about this long
+_RECENT_SECONDS = 30  # the ETA follows the speed of about this long
 
 
 class Meter:
@@ -18,7 +18,7 @@ class Meter:
         self.tokens, self.seconds = start.tokens, start.seconds
         self._unread: list[tuple[int, float, StepResult]] = []
         self._unread_seconds = 0.0
-        self._pace: deque[tuple[int, float]] = deque()  # step, seconds spent training
+        self._recent: deque[tuple[int, float]] = deque()  # step, seconds spent training
         self._training_seconds = 0.0
 
     def add(self, step: int, lr: float, result: StepResult, seconds: float) -> None:
@@ -54,14 +54,16 @@ class Meter:
         self._unread, self._unread_seconds = [], 0.0
 
         self._training_seconds += seconds
-        self._pace.append((metrics[-1].step, self._training_seconds))
-        while len(self._pace) > 2 and self._training_seconds - self._pace[1][1] > _PACE_SECONDS:
-            self._pace.popleft()
+        self._recent.append((metrics[-1].step, self._training_seconds))
+        while (
+            len(self._recent) > 2 and self._training_seconds - self._recent[1][1] > _RECENT_SECONDS
+        ):
+            self._recent.popleft()
         return metrics
 
     def seconds_per_step(self) -> float | None:
         """The first reading doesn't count: it includes warming up."""
-        if len(self._pace) < 2:
+        if len(self._recent) < 2:
             return None
-        (first_step, first), (last_step, last) = self._pace[0], self._pace[-1]
+        (first_step, first), (last_step, last) = self._recent[0], self._recent[-1]
         return (last - first) / (last_step - first_step)

@@ -1,7 +1,8 @@
 """AdamW, and Muon (Jordan et al. 2024) for the matrices inside the layers.
 
 Written here because `torch.optim` loads the compiler, which costs seconds at every start, and its
-Muon works in bf16 even where that is emulated.
+Muon works in bf16 even where that is emulated. These are our only calls of torch's private
+kernels: their public callers count steps for each tensor, or loop over the tensors in Python.
 """
 
 from collections import defaultdict
@@ -31,6 +32,7 @@ class Optimizer:
         self._train = train
         self._dtype = torch.bfloat16 if dtype == torch.bfloat16 else torch.float32
         self._parameters = dict(model.named_parameters())
+        self.param_groups = [{"params": list(model.parameters())}]  # all that GradScaler reads
         self.state: dict[str, Tensor] = {}
         """Changed in place, so it can be saved and loaded like weights."""
 

@@ -2,17 +2,14 @@
 
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import torch
 
 from tx_tui.corpora.errors import UserError
+from tx_tui.engine.probes.answering import Answerer
 from tx_tui.engine.runs.mailbox import Mailbox
 from tx_tui.engine.runs.queries import Answer, Query, Refusal, Reply
 from tx_tui.engine.training.trainer import Trainer
-
-if TYPE_CHECKING:
-    from tx_tui.engine.probes.answering import Answerer
 
 
 class QueryHandler:
@@ -35,7 +32,5 @@ class QueryHandler:
             return Refusal(f"That question failed ({type(error).__name__}). Try a shorter one.")
 
     @cached_property
-    def _answerer(self) -> "Answerer":
-        from tx_tui.engine.probes.answering import answerer_for
-
-        return answerer_for(self._trainer.task, self._trainer.model)
+    def _answerer(self) -> Answerer:
+        return self._trainer.task.answerer(self._trainer.model)

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import sys
 
 
 def under_torchrun() -> bool:
@@ -21,17 +20,3 @@ def follow() -> None:
     from tx_tui.engine.training.follower import follow_rank_zero
 
     follow_rank_zero()
-
-
-def torchrun_command(nproc: int, run_path: str) -> list[str]:
-    python = [sys.executable, "-P", "-m"]  # -P: nothing is imported from the working directory
-    # --standalone takes a free port.
-    options = ["--standalone", "--local-addr=127.0.0.1", f"--nproc-per-node={nproc}", "--no-python"]
-    return [
-        *python,
-        "torch.distributed.run",
-        *options,
-        *python,
-        "tx_tui.engine.hosting.worker",
-        run_path,
-    ]

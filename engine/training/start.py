@@ -14,7 +14,7 @@ from tx_tui.engine.runs.checkpoint_index import Checkpoint
 from tx_tui.engine.runs.control import Control
 from tx_tui.engine.runs.events import Reference
 from tx_tui.engine.runs.journal import Journal
-from tx_tui.engine.tasks.registry import AnyTask, make_task
+from tx_tui.engine.tasks.task import AnyTask, make_task
 from tx_tui.engine.training import checkpoints, ranks
 from tx_tui.engine.training.device import Hardware
 from tx_tui.engine.training.distributed import Instruction, ProcessGroup, torchrun_group

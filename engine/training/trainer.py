@@ -10,8 +10,7 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.engine.tasks.registry import AnyTask
-from tx_tui.engine.tasks.task import Batch
+from tx_tui.engine.tasks.task import AnyTask, Batch
 from tx_tui.engine.training.compiler import Compiler
 from tx_tui.engine.training.device import Hardware, is_out_of_memory
 from tx_tui.engine.training.distributed import ProcessGroup
@@ -37,7 +36,7 @@ class _Objective(nn.Module):
         self.task, self.model = task, model
 
     def forward(self, batch: Batch) -> Tensor:
-        return self.task.loss(self.model, batch)
+        return self.task.batch_loss(self.model, batch)
 
 
 class Trainer:
@@ -46,7 +45,7 @@ class Trainer:
     ) -> None:
         self.task, self.hardware, self.group = task, hardware, group or ProcessGroup()
         self.micro_batches = task.config.train.accumulate
-        self.loss_scale = _FP16_SCALE if hardware.precision == "fp16" else 1.0
+        self.loss_scale = _FP16_SCALE
         torch.manual_seed(task.config.seed)
         self.model: nn.Module = task.new_model().to(hardware.device)
         self.optimizer = Optimizer(self.model, task.config.train, hardware.dtype)
@@ -55,6 +54,20 @@ class Trainer:
         self._objective: nn.Module = _Objective(task, self.model)
         if self.group.size > 1:
             self._objective = DistributedDataParallel(self._objective, broadcast_buffers=False)
+
+    @property
+    def loss_scale(self) -> float:
+        """fp16 loses small gradients unless they are scaled up. Otherwise it is 1."""
+        return self._scaler.get_scale()
+
+    @loss_scale.setter
+    def loss_scale(self, scale: float) -> None:
+        self._scaler = torch.amp.GradScaler(
+            self.hardware.device.type,
+            scale,
+            growth_interval=_FP16_GROWTH_STEPS,
+            enabled=self.hardware.precision == "fp16",
+        )
 
     def step(
         self, step: int, lr: float, between_micro_batches: Callable[[], None] = lambda: None
@@ -69,13 +82,11 @@ class Trainer:
             self.drop_gradients()
             return self.step(step, lr, between_micro_batches)
         grads = [p.grad for p in self._parameters if p.grad is not None]
-        if self.hardware.precision == "fp16":
-            torch._foreach_div_(grads, self.loss_scale)
+        self._scaler.unscale_(self.optimizer)  # type: ignore[arg-type]
         norm = nn.utils.get_total_norm(grads)
-        if self.hardware.precision != "fp16" or self._adapt_loss_scale(step, norm):
-            if clip := self.task.config.train.clip:
-                nn.utils.clip_grads_with_norm_(self._parameters, clip, norm)
-            self._update(lr)
+        if clip := self.task.config.train.clip:
+            nn.utils.clip_grads_with_norm_(self._parameters, clip, norm)
+        self._update(lr)
         self.drop_gradients()
         return StepResult(loss, norm, batch.tokens)
 
@@ -98,7 +109,7 @@ class Trainer:
         """Whether training could go on from here: weights can be finite, yet overflow in use."""
         batch = self.task.batch(step + 1)
         with self.reading(), self.hardware.autocast():
-            loss = self.task.loss(self.model, batch.take(np.arange(min(4, batch.rows))))
+            loss = self.task.batch_loss(self.model, batch.take(np.arange(min(4, batch.rows))))
             sums = [tensor.sum() for tensor in (*self._parameters, *self.optimizer.state.values())]
             return bool(torch.stack([loss, *sums]).isfinite().all())
 
@@ -124,7 +135,7 @@ class Trainer:
                 with self.hardware.autocast():
                     loss = self._objective(batch.take(part)) * weight
                 # DDP takes the mean of the ranks' gradients, where their sum is wanted.
-                (loss * (group.size * self.loss_scale)).backward()
+                self._scaler.scale(loss * group.size).backward()
             total += loss.detach()
             if more:
                 between_micro_batches()
@@ -132,17 +143,9 @@ class Trainer:
 
     def _update(self, lr: float) -> None:
         try:
-            self.optimizer.step(lr)
+            self._scaler.step(self.optimizer, lr)  # type: ignore[arg-type]
+            self._scaler.update()
         except (RuntimeError, MemoryError) as error:
             if is_out_of_memory(error):  # some weights have moved, so the step can't be retried
                 raise UserError("Out of memory in the update. Free some, and resume.") from None
             raise
-
-    def _adapt_loss_scale(self, step: int, norm: Tensor) -> bool:
-        """fp16 loses small gradients unless they are scaled up. False if they overflowed."""
-        if not norm.isfinite():
-            self.loss_scale /= 2
-            return False
-        if step % _FP16_GROWTH_STEPS == 0:
-            self.loss_scale *= 2
-        return True

@@ -20,7 +20,7 @@ from tx_tui.engine.runs.checkpoint_index import (
     is_intact,
 )
 from tx_tui.engine.runs.folder import RunFolder
-from tx_tui.engine.tasks.registry import AnyTask, make_task
+from tx_tui.engine.tasks.task import AnyTask, make_task
 
 
 def weights_of(model: nn.Module) -> dict[str, Tensor]:

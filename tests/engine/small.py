@@ -2,7 +2,6 @@
 
 import json
 import random
-import time
 
 import safetensors.torch
 import torch
@@ -15,7 +14,7 @@ from tx_tui.engine.hosting.session import Session
 from tx_tui.engine.logs.discover import open_histories
 from tx_tui.engine.runs.checkpoint_index import WEIGHTS, checkpoint_path
 from tx_tui.engine.runs.collection import create_run
-from tx_tui.engine.tasks.registry import make_task
+from tx_tui.engine.tasks.task import make_task
 
 TINY = {
     "width": 16,
@@ -62,14 +61,6 @@ def write_text(path, sentences=300):
     lines = (" ".join(word() for _ in range(12)) + "." for _ in range(sentences))
     path.write_text("\n\n".join(lines))
     return str(path)
-
-
-def wait_until(condition, patience=120):
-    deadline = time.monotonic() + patience
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.005)
-    return result
 
 
 def curves(run):

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from tx_tui.engine.config.presets import PRESETS, TASKS
+from tx_tui.engine.config.presets import PRESETS, TASKS, task_names
 
 
 def _run_names() -> list[str]:
@@ -25,10 +25,6 @@ def _setting_keys() -> list[str]:
     return [f"{key}=" for key in known_settings()]
 
 
-def _task_names() -> list[str]:
-    return list(TASKS)
-
-
 def _about_run(metavar: str, meaning: str) -> object:
     return Argument(metavar=metavar, help=meaning, autocompletion=_run_names)
 
@@ -36,9 +32,9 @@ def _about_run(metavar: str, meaning: str) -> object:
 _TASK_HELP = f"One of {', '.join(TASKS)}; mlm is another name for cicero."
 SOURCE_HELP = "A name from `tx-tui data list`, a file, SRC,TGT, a folder, glob, URL or hub:NAME."
 
-Task = Annotated[str, Argument(metavar="TASK", help=_TASK_HELP, autocompletion=_task_names)]
+Task = Annotated[str, Argument(metavar="TASK", help=_TASK_HELP, autocompletion=task_names)]
 TaskOption = Annotated[
-    str, Option("--task", metavar="TASK", help=_TASK_HELP, autocompletion=_task_names)
+    str, Option("--task", metavar="TASK", help=_TASK_HELP, autocompletion=task_names)
 ]
 Run = Annotated[str, _about_run("RUN", "A run's name or folder.")]
 RunOrModel = Annotated[

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from tx_tui.tui.cli.commands import data, doctor, questions, results, runs, training
+from tx_tui.tui.cli.commands import data, doctor, logs, questions, results, runs, training
 from tx_tui.tui.cli.options import Ascii
 from tx_tui.tui.cli.output import note, say
 from tx_tui.tui.cli.screen import open_app
@@ -38,10 +38,10 @@ def start(
 
 app.command("train")(training.train)
 app.command("resume")(training.resume)
-app.command("open")(runs.open_targets)
+app.command("open")(logs.open_targets)
 app.command("runs")(runs.list_all)
 app.command("stop")(training.stop)
-app.command("metrics")(runs.metrics)
+app.command("metrics")(logs.metrics)
 app.command("eval")(results.evaluate)
 app.command("translate")(questions.translate)
 app.command("fill-mask")(questions.fill_mask)

@@ -12,11 +12,11 @@ from tx_tui.corpora.spec import Kind
 from tx_tui.engine.runs import commands
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.status import LIVE_STATES
-from tx_tui.tui.screens.dialogs import Prompt
 from tx_tui.tui.screens.questioning import Questioning
-from tx_tui.tui.screens.resume import offer_resume
 from tx_tui.tui.shell.base_app import BaseApp
 from tx_tui.tui.shell.keys import MINOR
+from tx_tui.tui.widgets.dialogs import Prompt
+from tx_tui.tui.widgets.resume import offer_resume
 
 _UNDER_WAY = ("training", "paused")
 _STATES_OF_ACTION = {

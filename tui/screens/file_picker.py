@@ -15,8 +15,8 @@ from textual.widgets import Input, Static
 
 from tx_tui.corpora.printable import printable
 from tx_tui.corpora.spec import Kind
-from tx_tui.tui.screens.dialogs import Dialog
 from tx_tui.tui.shell.phrases import muted, plain
+from tx_tui.tui.widgets.dialogs import Dialog
 from tx_tui.tui.widgets.rows import Row, Rows
 
 _MOST_READ = 50_000

@@ -12,8 +12,8 @@ from textual.content import Content
 from textual.screen import Screen
 from textual.widgets import Static
 
-from tx_tui.tui.screens.dialogs import Dialog, LongText
 from tx_tui.tui.shell.keys import own_keys, shown_nodes
+from tx_tui.tui.widgets.dialogs import Dialog, LongText
 
 
 class HelpScreen(Dialog):

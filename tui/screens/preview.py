@@ -15,9 +15,9 @@ from tx_tui.corpora.summary import Summary
 from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.runs.status import Activity
-from tx_tui.tui.screens.dialogs import Dialog, LongText
 from tx_tui.tui.shell.background import in_background
 from tx_tui.tui.shell.phrases import activity_label, plain
+from tx_tui.tui.widgets.dialogs import Dialog, LongText
 
 _LABEL_WIDTH = 12
 

@@ -12,8 +12,8 @@ from textual.screen import Screen
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.spec import Kind
 from tx_tui.engine.runs.folder import RunFolder
-from tx_tui.tui.screens.dialogs import Prompt
 from tx_tui.tui.shell.keys import MINOR
+from tx_tui.tui.widgets.dialogs import Prompt
 
 if TYPE_CHECKING:
     from tx_tui.tui.widgets.playground.playground import Playground

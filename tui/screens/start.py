@@ -17,12 +17,12 @@ from tx_tui.corpora.sources.catalog import CATALOG
 from tx_tui.engine.config.presets import PRESETS, task_info
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.runs.collection import create_run
-from tx_tui.tui.app import TxTuiApp
 from tx_tui.tui.screens.file_picker import FilePicker
 from tx_tui.tui.screens.pretrained import PretrainedScreen
 from tx_tui.tui.screens.preview import Preview
 from tx_tui.tui.screens.questioning import ask_for_model
 from tx_tui.tui.shell.background import in_background
+from tx_tui.tui.shell.base_app import BaseApp
 from tx_tui.tui.shell.phrases import muted
 from tx_tui.tui.widgets.key_hints import KeyHints
 from tx_tui.tui.widgets.start.all_settings import AllSettings
@@ -48,7 +48,7 @@ class StartScreen(Screen[None]):
         Binding("a", "all_settings", "all settings", tooltip="List all settings"),
         Binding("h", "pretrained", "pretrained", tooltip="Open a pretrained model"),
     ]
-    app = getters.app(TxTuiApp)
+    app = getters.app(BaseApp)
     lessons = getters.query_one(LessonList)
     form = getters.query_one(SettingsForm)
     all_settings = getters.query_one(AllSettings)

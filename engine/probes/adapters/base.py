@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import ClassVar, Literal, NamedTuple
+from itertools import chain
+from typing import ClassVar, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -10,18 +11,44 @@ from torch.nn.utils.rnn import pad_sequence
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.tokenization.tokenizer import Word
+from tx_tui.engine.models.attention import AttentionKind, attention_layers
 from tx_tui.engine.models.decoding import Decoded
+from tx_tui.engine.models.hooks import recording
 from tx_tui.engine.probes.adapters.lexicon import Lexicon
-from tx_tui.engine.runs.queries import Example, MaskedBatch, ModelInfo, PairBatch
+from tx_tui.engine.runs.queries import (
+    Attend,
+    ContextPca,
+    Describe,
+    FillMask,
+    Neighbors,
+    Pca,
+    Query,
+    Surprise,
+    Translate,
+)
 
-Kind = Literal["masked", "translation"]
-AttentionKind = Literal["encoder", "decoder", "cross"]
 AttentionWeights = dict[AttentionKind, list[Tensor]]  # a layer's are [1, heads, queries, keys]
+Axes = dict[AttentionKind, tuple[Sequence[int], Sequence[int]]]  # the ids of rows and columns
 
 DIVERGED = (
     "The model's numbers are no longer finite: training diverged. "
     "Replay an earlier checkpoint, or resume with a lower learning rate."
 )
+
+
+def ids_of(words: Sequence[Word]) -> list[int]:
+    return list(chain.from_iterable(word.ids for word in words))
+
+
+def attention_weights(model: nn.Module, *inputs: Tensor) -> AttentionWeights:
+    """Of one forward pass of a model that is made of our layers."""
+    points = {key: layer.hooks.weights for key, layer in attention_layers(model).items()}
+    with recording(points) as recorded:
+        model(*inputs)
+    weights: AttentionWeights = {}
+    for kind, depth in points:
+        weights.setdefault(kind, []).append(recorded[kind, depth])
+    return weights
 
 
 def finite(tensor: Tensor) -> Tensor:
@@ -30,16 +57,13 @@ def finite(tensor: Tensor) -> Tensor:
     return tensor
 
 
-class Passage(NamedTuple):
-    words: list[Word]
-    at: int
-    """Which of the words it is about."""
-
-
 class ModelAdapter(ABC):
     """A row is the ids of one text, without whatever the model puts around them."""
 
-    kind: ClassVar[Kind]
+    capabilities: ClassVar[tuple[type[Query], ...]] = (Attend, Neighbors, Pca, Describe)
+    """The queries that it answers. Tabs follow from them."""
+    purpose: ClassVar[str]
+    """For whoever asks something else: what the model does, and with which command."""
     module: nn.Module
     lexicon: Lexicon
     context: int
@@ -50,13 +74,17 @@ class ModelAdapter(ABC):
         """[tokens, width]"""
 
     @abstractmethod
-    def info(self) -> ModelInfo: ...
+    def row(self, text: str) -> list[int]:
+        """The ids that the model is given for `text`."""
 
-    def example(self, index: int) -> Example:
-        raise UserError("A pretrained model comes without validation data. Type a text instead.")
+    @abstractmethod
+    def attention(self, row: Sequence[int]) -> tuple[AttentionWeights, Axes]:
+        """Of the forward pass that answers `row`."""
 
-    def batch(self, step: int, rows: int) -> MaskedBatch | PairBatch:
-        raise UserError("A pretrained model has no training batch. Open a run to see one.")
+    def sample_pass(self, row: Sequence[int]) -> Sequence[int]:
+        """Runs the model just once, and returns all the ids that went in."""
+        _, axes = self.attention(row)
+        return next(iter(axes.values()))[1]
 
     def padded(self, rows: Sequence[Sequence[int]], padding: int) -> Tensor:
         """[rows, length], on the model's device."""
@@ -67,7 +95,8 @@ class ModelAdapter(ABC):
 class MaskedLM(ModelAdapter):
     """A masked language model."""
 
-    kind = "masked"
+    capabilities = (*ModelAdapter.capabilities, FillMask, Surprise, ContextPca)
+    purpose = "fills masks: use `fill-mask`"
     mask: int
     fillers: Tensor
     """The ids that may be offered for a mask."""
@@ -83,10 +112,6 @@ class MaskedLM(ModelAdapter):
         """What the model should guess if `word` is hidden: one id for each mask in its place."""
 
     @abstractmethod
-    def passages(self, word: Word, count: int) -> list[Passage]:
-        """Uses of `word`, for one who has typed none."""
-
-    @abstractmethod
     def scores(self, rows: Sequence[Sequence[int]], places: Sequence[tuple[int, int]]) -> Tensor:
         """The logits at each (row, position): [places, tokens]."""
 
@@ -97,6 +122,13 @@ class MaskedLM(ModelAdapter):
     @abstractmethod
     def read(self, row: Sequence[int]) -> tuple[list[int], AttentionWeights]:
         """One whole forward pass: all the ids that went in, and the attention among them."""
+
+    def row(self, text: str) -> list[int]:
+        return ids_of(self.words(text))
+
+    def attention(self, row: Sequence[int]) -> tuple[AttentionWeights, Axes]:
+        ids, weights = self.read(row)
+        return weights, {"encoder": (ids, ids)}
 
 
 class Reading(NamedTuple):
@@ -109,7 +141,9 @@ class Reading(NamedTuple):
 class Seq2Seq(ModelAdapter):
     """An encoder-decoder."""
 
-    kind = "translation"
+    capabilities = (*ModelAdapter.capabilities, Translate)
+    purpose = "translates: use `translate`"
+    unk: int
     usual_length: int
     """A text with more ids than this is translated sentence by sentence."""
 
@@ -134,3 +168,26 @@ class Seq2Seq(ModelAdapter):
     @abstractmethod
     def read(self, row: Sequence[int], written: Decoded) -> Reading:
         """One whole forward pass over a source and its translation."""
+
+    def translations(self, rows: Sequence[Sequence[int]], beam: int) -> list[list[Decoded]]:
+        found = self.search(rows, beam)
+        if not all(found):
+            raise UserError(DIVERGED)
+        return found
+
+    def row(self, text: str) -> list[int]:
+        return self.encode("".join(self.instruction(text))) if text else []
+
+    def attention(self, row: Sequence[int]) -> tuple[AttentionWeights, Axes]:
+        ((written, *_),) = self.translations([row], beam=1)
+        source, decoder_input, target, weights = self.read(row, written)
+        return weights, {
+            "encoder": (source, source),
+            "decoder": (decoder_input, decoder_input),
+            "cross": (target, source),  # a row is named for the token that it is about to write
+        }
+
+    def sample_pass(self, row: Sequence[int]) -> Sequence[int]:
+        # Any target will do; with a length of its own, the two sides' shapes are told apart.
+        target = Decoded([self.unk] * max(0, len(row) - 2), [], 0.0, finished=True)
+        return self.read(row, target).source

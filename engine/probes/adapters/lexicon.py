@@ -9,7 +9,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from tx_tui.corpora.tokenization.tokenizer import MASK, UNK, Tokenizer, Word
+from tx_tui.corpora.tokenization.tokenizer import Tokenizer, Word
 from tx_tui.engine.runs.queries import Unknown
 
 _MOST_SUGGESTED = 5  # each takes a pass over all the words of the corpus
@@ -85,7 +85,7 @@ class CorpusLexicon(Lexicon):
         return self._tokenizer.label(id)
 
     def can_spell(self, word: Word) -> bool:
-        return bool(word.ids) and UNK not in word.ids
+        return bool(word.ids) and self._tokenizer.special.unk not in word.ids
 
     def suggest(self, word: str) -> list[str]:
         return self._suggest(word)
@@ -94,7 +94,9 @@ class CorpusLexicon(Lexicon):
         return self._tokenizer.counts.get(word, 0)
 
     def knows(self, word: Word) -> bool:
-        return word.ids == [MASK] or (self.can_spell(word) and self._tokenizer.has_seen(word.text))
+        return word.ids == [self._tokenizer.special.mask] or (
+            self.can_spell(word) and self._tokenizer.has_seen(word.text)
+        )
 
     @cached_property
     def entries(self) -> Entries:  # type: ignore[override]

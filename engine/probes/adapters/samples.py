@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-from tx_tui.engine.runs.queries import ModelInfo
+from tx_tui.engine.probes.adapters.examples import Opening
 
 # The course notebook's word and names.
-LATIN = ModelInfo(
-    "masked",
+LATIN = Opening(
     "tu velim ad me [MASK] quam saepissime.",
     "scribas",
     "fero",
@@ -40,8 +39,7 @@ NUMBER_WORDS = (
     "hundred",
 )
 
-ENGLISH = ModelInfo(
-    "masked",
+ENGLISH = Opening(
     "Rome is the [MASK] of Italy.",
     "capital",
     "bank",

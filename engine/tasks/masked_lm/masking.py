@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tx_tui.corpora.tokenization.corpus import Sequences
-from tx_tui.corpora.tokenization.tokenizer import MASK, PAD
+from tx_tui.corpora.tokenization.tokenizer import SpecialIds
 from tx_tui.engine.tasks.task import Ids
 
 
@@ -60,7 +60,12 @@ def draw_actions(random: np.random.Generator, shape: tuple[int, int], rate: floa
 
 
 def lay_out(
-    text: Sequences, words: Ids, actions: Ids, replacements: Ids, lengths: NDArray[np.integer]
+    text: Sequences,
+    words: Ids,
+    actions: Ids,
+    replacements: Ids,
+    lengths: NDArray[np.integer],
+    special: SpecialIds,
 ) -> MaskedWindows:
     """Spells out `words` [rows, n] in up to n tokens a row; row i is padded after `lengths[i]`.
 
@@ -87,7 +92,7 @@ def lay_out(
             actions == MaskAction.MASKED,
             actions == MaskAction.REPLACED,
         ],
-        [PAD, MASK, replacements],
+        [special.pad, special.mask, replacements],
         text.ids[position],
     )
     return MaskedWindows(

@@ -1,5 +1,6 @@
 """Guess hidden words of running text."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -9,26 +10,46 @@ from torch.nn import functional
 
 from tx_tui.corpora.spec import Progress, no_progress
 from tx_tui.corpora.tokenization.corpus import Sequences
-from tx_tui.corpora.tokenization.tokenizer import SPECIALS, UNK
 from tx_tui.engine.config.schedule import mask_rate
-from tx_tui.engine.models.bert import Bert, ModernBert, NotebookBert
+from tx_tui.engine.models.bert import Bert, ModernBert
+from tx_tui.engine.probes.answering import Answerer
+from tx_tui.engine.tasks.masked_lm.adapter import RunMaskedLM
+from tx_tui.engine.tasks.masked_lm.examples import TextExamples
 from tx_tui.engine.tasks.masked_lm.masking import MaskAction, MaskedWindows, draw_actions, lay_out
-from tx_tui.engine.tasks.task import Evaluation, Ids, Task, in_few_sizes, log_frequencies, on_device
+from tx_tui.engine.tasks.task import (
+    CardText,
+    Evaluation,
+    Ids,
+    Task,
+    in_few_sizes,
+    log_frequencies,
+    on_device,
+)
 
 _PASSES = 7  # each held-out word is masked in one of them, so 14% are hidden at a time
 _EVALUATION_TOKENS = 4096
+_USAGE = """\
+from transformers import pipeline
+
+fill_mask = pipeline("fill-mask", model="PATH/TO/THIS/FOLDER")
+print(fill_mask("a few words with one [MASK] among them"))"""
 
 
 class MaskedLMTask(Task[Bert, MaskedWindows]):
     charted = ("loss", "top1", "top5")
+    card = CardText(
+        "fill-mask",
+        "A masked language model",
+        _USAGE,
+        "masked words",
+        "The pipeline can offer special tokens and word pieces, which tx-tui hides.",
+    )
 
     def new_model(self) -> Bert:
-        sizes = self.tokenizer.size, self.tokenizer.output_size
-        if self.config.model.architecture == "notebook-bert":
-            return NotebookBert(self.config.model, *sizes)
-        model = ModernBert(self.config.model, *sizes)
-        # Knowing the frequencies from the start saves the steps that would learn them.
-        model.output.bias.data.copy_(torch.from_numpy(self._log_frequencies))
+        model = super().new_model()
+        if isinstance(model, ModernBert):
+            # Knowing the frequencies from the start saves the steps that would learn them.
+            model.output.bias.data.copy_(torch.from_numpy(self._log_frequencies))
         return model
 
     def batch(self, step: int) -> MaskedWindows:
@@ -43,8 +64,9 @@ class MaskedLMTask(Task[Bert, MaskedWindows]):
             split.words,
             words=starts[:, None] + np.arange(width),
             actions=draw_actions(random, (rows, width), mask_rate(train, step)),
-            replacements=random.integers(len(SPECIALS), self.tokenizer.size, (rows, width)),
+            replacements=random.integers(len(self.special), self.tokenizer.size, (rows, width)),
             lengths=width - cuts * (random.random(rows) < train.pad_rate),
+            special=self.special,
         )
 
     @property
@@ -52,10 +74,12 @@ class MaskedLMTask(Task[Bert, MaskedWindows]):
         tokens = len(self.corpus.texts("train").words.ids)
         return max(1, tokens / (self.config.train.batch_size * self.config.model.context))
 
-    def loss(self, model: Bert, batch: MaskedWindows) -> Tensor:
+    def collate(self, batch: MaskedWindows) -> Sequence[Ids]:
         chosen = batch.chosen
-        padded = in_few_sizes(chosen, batch.truth.take(chosen))
-        ids, wanted, targets = on_device(model, batch.ids, *padded)
+        return batch.ids, *in_few_sizes(chosen, batch.truth.take(chosen))
+
+    def loss(self, model: Bert, tensors: Sequence[Tensor]) -> Tensor:
+        ids, wanted, targets = tensors
         return model.loss(ids, wanted, targets, self.config.train.label_smoothing)
 
     def evaluate(
@@ -93,6 +117,10 @@ class MaskedLMTask(Task[Bert, MaskedWindows]):
         windows = self._held_out(self.corpus.texts("val").words, self.config.train.validation_size)
         return float(-self._log_frequencies[self._targets(windows)].mean())
 
+    def answerer(self, model: Bert) -> Answerer:
+        adapter = RunMaskedLM(model, self.tokenizer, self.config.model.context, self.whole_word_ids)
+        return Answerer(adapter, TextExamples(adapter, self.corpus, self.batch))
+
     @cached_property
     def whole_word_ids(self) -> Ids:
         """The tokens that can fill a mask."""
@@ -106,7 +134,7 @@ class MaskedLMTask(Task[Bert, MaskedWindows]):
 
     def _targets(self, windows: MaskedWindows) -> Ids:
         truth = windows.truth.take(windows.chosen)
-        return np.where(truth < self.tokenizer.output_size, truth, UNK)
+        return np.where(truth < self.tokenizer.output_size, truth, self.special.unk)
 
     def _held_out(self, text: Sequences, limit: int | None) -> MaskedWindows:
         """Windows that mask each word once, or a fixed sample of them with about `limit` masks."""
@@ -128,4 +156,6 @@ class MaskedLMTask(Task[Bert, MaskedWindows]):
         firsts, lengths, passes = sample.T
         words = np.minimum(firsts[:, None] + np.arange(width), len(text) - 1)
         actions = np.where(turn[words] == passes[:, None], MaskAction.MASKED, MaskAction.PLAIN)
-        return lay_out(text, words, actions, replacements=words, lengths=lengths)
+        return lay_out(
+            text, words, actions, replacements=words, lengths=lengths, special=self.special
+        )

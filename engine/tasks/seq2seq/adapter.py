@@ -1,4 +1,4 @@
-"""A run's encoder-decoder, with the pairs that it learns from."""
+"""A run's encoder-decoder, as the probes need it."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -7,27 +7,22 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tx_tui.corpora.tokenization.tokenizer import BOS, EOS, PAD, Word
+from tx_tui.corpora.tokenization.corpus import Corpus
+from tx_tui.corpora.tokenization.tokenizer import Word
 from tx_tui.engine.models.decoding import Decoded, beam_search
 from tx_tui.engine.models.encoder_decoder import EncoderDecoder
-from tx_tui.engine.probes.adapters.base import Reading, Seq2Seq
+from tx_tui.engine.probes.adapters.base import Reading, Seq2Seq, attention_weights
 from tx_tui.engine.probes.adapters.lexicon import corpus_lexicon
-from tx_tui.engine.probes.adapters.samples import CAPTION_WORDS, NUMBER_WORDS, telling_words
-from tx_tui.engine.probes.attention import recorded_attention
-from tx_tui.engine.runs.queries import Example, ModelInfo, PairBatch, PairRow
-from tx_tui.engine.tasks.seq2seq.task import Copy
-
-_INTRODUCTION_TOKENS = 8  # its attention maps fit a small screen
 
 
 class RunSeq2Seq(Seq2Seq):
-    def __init__(self, task: Copy, model: EncoderDecoder) -> None:
+    def __init__(self, model: EncoderDecoder, corpus: Corpus, source: str) -> None:
         self.module = self._model = model
-        self.lexicon = corpus_lexicon(task.tokenizer)
-        self.context = task.config.model.context - 1  # EOS takes a place
-        self.usual_length = min(self.context, task.corpus.summary.max_length)
-        self._task = task
-        self._tokenizer = task.tokenizer
+        self.lexicon = corpus_lexicon(corpus.tokenizer)
+        self.context = model.context - 1  # EOS takes a place
+        self.usual_length = min(self.context, corpus.summary.max_length)
+        self.unk = model.special.unk
+        self._corpus, self._tokenizer, self._source = corpus, corpus.tokenizer, source
 
     def embeddings(self) -> Tensor:
         """With a table for each side, a token that no source has takes its row of the target's."""
@@ -39,7 +34,7 @@ class RunSeq2Seq(Seq2Seq):
 
     def words(self, text: str) -> list[Word]:
         words = self._tokenizer.words(text)
-        if self._task.config.data.source == "numbers":  # where every new number is a new word
+        if self._source == "numbers":  # where every new number is a new word
             return [word for word in words if not self.lexicon.can_spell(word)]
         return words
 
@@ -53,39 +48,15 @@ class RunSeq2Seq(Seq2Seq):
         return beam_search(self._model, rows, beam)
 
     def read(self, row: Sequence[int], written: Decoded) -> Reading:
-        source, target = [*row, EOS], written.ids + [EOS] * written.finished
-        decoder_input = [BOS, *target[:-1]]
-        with recorded_attention(self._model) as weights:
-            self._model(self.padded([source], PAD), self.padded([decoder_input], PAD))
+        pad, _, bos, eos, _ = self._model.special
+        source, target = [*row, eos], written.ids + [eos] * written.finished
+        decoder_input = [bos, *target[:-1]]
+        weights = attention_weights(
+            self._model, self.padded([source], pad), self.padded([decoder_input], pad)
+        )
         return Reading(source, decoder_input, target, weights)
-
-    def info(self) -> ModelInfo:
-        val = self._task.corpus.pairs("val")
-        nearest = np.argsort(np.abs(val.source.lengths - _INTRODUCTION_TOKENS), kind="stable")
-        # Of those, the one that repeats itself least: repeats blur the maps of the copy task.
-        text, truth = val.texts[max(nearest[:20], key=lambda at: len(set(val.source[at])))]
-        known = set(self.lexicon.entries.words)
-        chosen = (words for words in (CAPTION_WORDS, NUMBER_WORDS) if known.issuperset(words))
-        words = next(chosen, None) or telling_words(self.lexicon.entries.words)
-        return ModelInfo("translation", text, truth, words[0], words)
-
-    def example(self, index: int) -> Example:
-        texts = self._task.corpus.pairs("val").texts
-        return Example(*texts[np.random.default_rng(0).permutation(len(texts))[index % len(texts)]])
-
-    def batch(self, step: int, rows: int) -> PairBatch:
-        batch = self._task.batch(step)
-        sides = batch.source, batch.decoder_input, batch.target
-        # A batch is sorted by length, so its first rows would all look alike.
-        spread = np.linspace(0, batch.rows - 1, min(rows, batch.rows)).round().astype(int)
-        shown = [
-            PairRow(*(list(map(self.lexicon.label, side[row].tolist())) for side in sides))
-            for row in spread
-        ]
-        shapes = (batch.rows, batch.source.shape[1]), (batch.rows, batch.target.shape[1])
-        return PairBatch(*shapes, shown, spread.tolist())
 
     @cached_property
     def _target_only(self) -> Tensor:
-        seen = np.bincount(self._task.corpus.pairs("train").source.ids, None, self._tokenizer.size)
+        seen = np.bincount(self._corpus.pairs("train").source.ids, None, self._tokenizer.size)
         return torch.from_numpy(np.flatnonzero(seen[: self._tokenizer.output_size] == 0))

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from tx_tui.corpora.tokenization.corpus import PairSplit, Sequences
-from tx_tui.corpora.tokenization.tokenizer import BOS, EOS, PAD
+from tx_tui.corpora.tokenization.tokenizer import SpecialIds
 from tx_tui.engine.tasks.task import Ids
 
 
@@ -17,16 +17,18 @@ class Pairs:
 
     source: Ids
     target: Ids
+    special: SpecialIds
 
     @classmethod
-    def of(cls, split: PairSplit, indices: Ids) -> Self:
-        return cls(_padded(split.source, indices), _padded(split.target, indices))
+    def of(cls, split: PairSplit, indices: Ids, special: SpecialIds) -> Self:
+        source, target = (_padded(side, indices, special) for side in (split.source, split.target))
+        return cls(source, target, special)
 
     @property
     def decoder_input(self) -> Ids:
         """The target, one step late: each position must predict the token that follows it."""
-        shifted = np.pad(self.target[:, :-1], [(0, 0), (1, 0)], constant_values=BOS)
-        return np.where(self.target == PAD, PAD, shifted)
+        shifted = np.pad(self.target[:, :-1], [(0, 0), (1, 0)], constant_values=self.special.bos)
+        return np.where(self.target == self.special.pad, self.special.pad, shifted)
 
     @property
     def rows(self) -> int:
@@ -34,23 +36,26 @@ class Pairs:
 
     @property
     def tokens(self) -> int:
-        return int(np.count_nonzero(self.target != PAD))
+        return int(np.count_nonzero(self.target != self.special.pad))
 
     @property
     def predictions(self) -> int:
         return self.tokens
 
     def take(self, rows: Ids) -> Self:
-        source, target = self.source[rows], self.target[rows]
-        return type(self)(*(side[:, (side != PAD).any(axis=0)] for side in (source, target)))
+        sides = self.source[rows], self.target[rows]
+        source, target = (side[:, (side != self.special.pad).any(axis=0)] for side in sides)
+        return type(self)(source, target, self.special)
 
 
-def _padded(sequences: Sequences, indices: Ids) -> Ids:
+def _padded(sequences: Sequences, indices: Ids, special: SpecialIds) -> Ids:
     first = sequences.offsets[indices, None]
     lengths = sequences.offsets[indices + 1, None] - first
     columns = np.arange(lengths.max() + 1)
     ids = sequences.ids.take(first + columns, mode="clip")
-    return np.select([columns < lengths, columns == lengths], [ids, EOS], PAD).astype(np.int64)
+    return np.select(
+        [columns < lengths, columns == lengths], [ids, special.eos], special.pad
+    ).astype(np.int64)
 
 
 def cut_by_tokens(lengths: Ids, most_rows: int, most_tokens: int) -> list[int]:
@@ -80,7 +85,7 @@ class Epochs:
         self._plan = lru_cache(2)(self._draw_plan)
 
     def indices(self, step: int) -> Ids:
-        """Shortest first, so that the parts of a batch need little padding."""
+        """Shortest first, so that micro-batches need little padding."""
         epoch, position = divmod(step - 1, self.steps_per_epoch)
         pairs, batches = self._plan(epoch)
         batch = batches[position]

@@ -1,5 +1,6 @@
 """Write one sequence from another: translation, and the copy task."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -10,20 +11,35 @@ from torch import Tensor
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.spec import Progress, no_progress
 from tx_tui.corpora.tokenization.corpus import PairSplit
-from tx_tui.corpora.tokenization.tokenizer import EOS, PAD, UNK
 from tx_tui.corpora.tokenization.words import is_unspaced, normalize
 from tx_tui.engine.models.decoding import beam_search
 from tx_tui.engine.models.encoder_decoder import EncoderDecoder
+from tx_tui.engine.probes.answering import Answerer
+from tx_tui.engine.tasks.seq2seq.adapter import RunSeq2Seq
 from tx_tui.engine.tasks.seq2seq.batches import Epochs, Pairs
-from tx_tui.engine.tasks.task import Evaluation, Ids, Task, in_few_sizes, log_frequencies, on_device
+from tx_tui.engine.tasks.seq2seq.examples import PairExamples
+from tx_tui.engine.tasks.task import (
+    CardText,
+    Evaluation,
+    Ids,
+    Task,
+    in_few_sizes,
+    log_frequencies,
+    on_device,
+)
 
 _EVALUATION_PAIRS = 256
+_USAGE = """\
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+tokenizer = AutoTokenizer.from_pretrained("PATH/TO/THIS/FOLDER")
+model = AutoModelForSeq2SeqLM.from_pretrained("PATH/TO/THIS/FOLDER")
+written = model.generate(**tokenizer("a source sentence", return_tensors="pt"))
+print(tokenizer.decode(written[0], skip_special_tokens=True))"""
 
 
-class Copy(Task[EncoderDecoder, Pairs]):
-    """Scored by the share of sequences that come out without a mistake."""
-
-    charted: tuple[str, ...] = ("loss", "exact")
+class Seq2SeqTask(Task[EncoderDecoder, Pairs]):
+    card = CardText("translation", "An encoder-decoder", _USAGE, "pairs, decoded greedily")
 
     def new_model(self) -> EncoderDecoder:
         splits = [self.corpus.pairs(name) for name in self.corpus.summary.splits]
@@ -33,17 +49,22 @@ class Copy(Task[EncoderDecoder, Pairs]):
                 f"The longest sentence has {longest} tokens, more than the model can read. "
                 f"Set model.context to at least {longest + 1}."
             )
-        return EncoderDecoder(self.config.model, self.tokenizer.size, self.tokenizer.output_size)
+        return super().new_model()
 
     def batch(self, step: int) -> Pairs:
-        return Pairs.of(self.corpus.pairs("train"), self._epochs.indices(step))
+        return Pairs.of(self.corpus.pairs("train"), self._epochs.indices(step), self.special)
 
     @property
     def steps_per_epoch(self) -> float:
         return self._epochs.steps_per_epoch
 
-    def loss(self, model: EncoderDecoder, batch: Pairs) -> Tensor:
-        return self._loss(model, batch, self.config.train.label_smoothing)
+    def collate(self, batch: Pairs) -> Sequence[Ids]:
+        real = np.flatnonzero(batch.target != self.special.pad)
+        return batch.source, batch.decoder_input, *in_few_sizes(real, batch.target.take(real))
+
+    def loss(self, model: EncoderDecoder, tensors: Sequence[Tensor]) -> Tensor:
+        source, target, wanted, truth = tensors
+        return model.loss(source, target, wanted, truth, self.config.train.label_smoothing)
 
     def evaluate(
         self,
@@ -60,9 +81,10 @@ class Copy(Task[EncoderDecoder, Pairs]):
         for start in range(0, len(indices), _EVALUATION_PAIRS):
             progress("Validating", start, len(indices))
             part = indices[start : start + _EVALUATION_PAIRS]
-            batch = self._within_outputs(Pairs.of(pairs, part))
+            batch = self._within_outputs(Pairs.of(pairs, part, self.special))
             for rows in np.array_split(np.arange(batch.rows), min(4, batch.rows)):
-                loss += self._loss(model, batch.take(rows), smoothing=0).item()
+                source, target, wanted, truth = on_device(model, *self.collate(batch.take(rows)))
+                loss += model.loss(source, target, wanted, truth, smoothing=0).item()
             tokens += batch.tokens
             found = beam_search(model, [pairs.source[index].tolist() for index in part], beam)
             written += (self.tokenizer.decode(best[0].ids if best else []) for best in found)
@@ -71,16 +93,22 @@ class Copy(Task[EncoderDecoder, Pairs]):
         references = [" ".join(normalize(pairs.texts[i][1], lowercase).split()) for i in indices]
         exact = sum(map(str.__eq__, written, references)) / len(indices)
         scores, signature = self._text_scores(written, references, whole=limit is None)
-        return Evaluation({"loss": loss / tokens, "exact": exact} | scores, len(indices), signature)
+        return Evaluation(
+            {"loss": loss / tokens, "exact": exact} | scores, len(indices), signature, beam
+        )
 
     def frequency_loss(self) -> float:
         train, val = self.corpus.pairs("train").target, self.corpus.pairs("val")
         frequencies = log_frequencies(
-            np.append(train.ids, np.full(len(train), EOS)), self.tokenizer.output_size
+            np.append(train.ids, np.full(len(train), self.special.eos)), self.tokenizer.output_size
         )
-        batch = Pairs.of(val, _sample(val, self.config.train.validation_size))
+        batch = Pairs.of(val, _sample(val, self.config.train.validation_size), self.special)
         targets = self._within_outputs(batch).target
-        return float(-frequencies[targets[targets != PAD]].mean())
+        return float(-frequencies[targets[targets != self.special.pad]].mean())
+
+    def answerer(self, model: EncoderDecoder) -> Answerer:
+        adapter = RunSeq2Seq(model, self.corpus, self.config.data.source)
+        return Answerer(adapter, PairExamples(adapter.lexicon, self.corpus, self.batch))
 
     def _text_scores(
         self, written: list[str], references: list[str], whole: bool
@@ -96,17 +124,16 @@ class Copy(Task[EncoderDecoder, Pairs]):
     def _within_outputs(self, batch: Pairs) -> Pairs:
         """A held-out target can have a token that no training target has."""
         known = batch.target < self.tokenizer.output_size
-        return Pairs(batch.source, np.where(known, batch.target, UNK))
-
-    def _loss(self, model: EncoderDecoder, batch: Pairs, smoothing: float) -> Tensor:
-        real = np.flatnonzero(batch.target != PAD)
-        source, target, wanted, truth = on_device(
-            model, batch.source, batch.decoder_input, *in_few_sizes(real, batch.target.take(real))
-        )
-        return model.loss(source, target, wanted, truth, smoothing)
+        return Pairs(batch.source, np.where(known, batch.target, self.special.unk), self.special)
 
 
-class Translation(Copy):
+class CopyTask(Seq2SeqTask):
+    """Scored by the share of sequences that come out without a mistake."""
+
+    charted = ("loss", "exact")
+
+
+class TranslationTask(Seq2SeqTask):
     """Scored by BLEU and chrF as well."""
 
     charted = ("loss", "bleu", "exact")

@@ -3,8 +3,7 @@ import torch
 from msgspec.structs import replace
 
 from benchmarks.plain import PlainBert, PlainTranslator, by_head, plain_loss
-from tx_tui.engine.config.presets import preset_config
-from tx_tui.engine.config.sizing import layer_weights
+from tx_tui.engine.config.presets import architecture_of, preset_config
 from tx_tui.engine.models.bert import ModernBert, NotebookBert
 from tx_tui.engine.models.encoder_decoder import EncoderDecoder
 
@@ -102,4 +101,4 @@ def test_the_size_is_known_without_building_the_model(kind, task, preset):
         for name, parameter in model.named_parameters()
         if parameter.dim() == 2 and name.startswith(("layers.", "encoder.", "decoder."))
     ]
-    assert layer_weights(config) == sum(in_layers)
+    assert architecture_of(config).layer_weights(config) == sum(in_layers)

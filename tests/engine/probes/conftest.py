@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from tx_tui.corpora.prepare import prepare
 from tx_tui.engine.config.presets import preset_config, task_info
-from tx_tui.engine.probes.answering import Answerer, answerer_for
-from tx_tui.engine.tasks.registry import make_task
+from tx_tui.engine.probes.answering import Answerer
+from tx_tui.engine.tasks.task import make_task
 
 NOUNS = {"Hund": "dog", "Bär": "bear", "Vogel": "bird", "Fisch": "fish", "Löwe": "lion"}
 VERBS = {"sieht": "sees", "hört": "hears", "ruft": "calls", "überholt": "overtakes"}
@@ -49,9 +49,9 @@ def tiny(folder, task_name, preset, source, steps=0, **data):
     optimizer = torch.optim.Adam(model.parameters(), 5e-3)
     for step in range(1, steps + 1):
         optimizer.zero_grad()
-        task.loss(model, task.batch(step)).backward()
+        task.batch_loss(model, task.batch(step)).backward()
         optimizer.step()
-    return Tiny(task, model.eval(), answerer_for(task, model))
+    return Tiny(task, model.eval()(task, model))
 
 
 @pytest.fixture(scope="session")

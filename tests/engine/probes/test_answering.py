@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 from tests.engine.probes.conftest import tiny
 from tx_tui.corpora.printable import printable
-from tx_tui.engine.probes.answering import answerer_for
 from tx_tui.engine.runs import queries as q
 
 ODD = [
@@ -50,7 +49,7 @@ def every_query(text):
 def opening_queries(answerer):
     opening = answerer.answer(q.Introduce())
     asked = [q.Attend(opening.text), q.Neighbors(opening.word), q.Pca(opening.words), q.Describe()]
-    if opening.kind == "masked":
+    if "FillMask" in opening.capabilities:
         return [*asked, q.FillMask(opening.text), q.Surprise(opening.text)]
     return [*asked, q.Translate(opening.text, 2, opening.truth)]
 
@@ -120,7 +119,7 @@ def test_asking_leaves_the_model_and_the_random_state_as_they_were(each_model):
 
 def test_answers_follow_the_weights_and_a_diverged_model_is_refused(each_model):
     model = copy.deepcopy(each_model.model)
-    answerer = answerer_for(each_model.task, model)
+    answerer = each_model.task.answerer(model)
     asked = [query for query in opening_queries(answerer) if query != q.Describe()]
     before = [answerer.answer(query) for query in asked]
     for weight in model.parameters():
@@ -213,7 +212,7 @@ def test_the_description_counts_each_parameter_once(each_model):
 @pytest.mark.cuda
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an NVIDIA GPU")
 def test_a_model_on_the_gpu_gives_the_same_answers(each_model):
-    on_gpu = answerer_for(each_model.task, copy.deepcopy(each_model.model).cuda())
+    on_gpu = each_model.task.answerer(copy.deepcopy(each_model.model).cuda())
     opening = each_model.ask(q.Introduce())
     for query in [*opening_queries(on_gpu), q.ContextPca(opening.word), q.Pca((opening.word,))]:
         assert type(on_gpu.answer(query)) is type(each_model.ask(query))

@@ -11,7 +11,11 @@ from tx_tui.engine.tasks.masked_lm.adapter import RunMaskedLM
 def test_there_is_a_labelled_map_for_every_head_and_its_rows_sum_to_one(each_model):
     maps = each_model.ask(Attend(each_model.ask(Introduce()).text)).maps
 
-    kinds = ["encoder"] if each_model.answerer.kind == "masked" else ["encoder", "decoder", "cross"]
+    kinds = (
+        ["encoder"]
+        if "FillMask" in each_model.answerer.capabilities
+        else ["encoder", "decoder", "cross"]
+    )
     assert [(each.kind, each.layer, each.head) for each in maps] == [
         (kind, layer, head) for kind in kinds for layer in range(2) for head in range(2)
     ]

@@ -147,7 +147,7 @@ def test_an_export_opens_and_answers_as_its_run(each_model, tmp_path):
     answerer, opening = load_pretrained(str(tmp_path)), each_model.ask(q.Introduce())
     for query in opening_queries(answerer):
         assert not isinstance(answerer.answer(query), q.Refusal)
-    if opening.kind == "masked":
+    if "FillMask" in opening.capabilities:
         query = q.Surprise("marcus et terentia epistulam vendidit")
         ours, theirs = (
             [w.bits for w in a.answer(query).words] for a in (each_model.answerer, answerer)

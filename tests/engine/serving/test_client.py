@@ -10,7 +10,6 @@ import torch
 from tests.waiting import wait_until
 from tx_tui.engine.config.settings import build_config
 from tx_tui.engine.hosting.launch import EngineThread, claim
-from tx_tui.engine.probes.answering import answerer_for
 from tx_tui.engine.runs import queries as q
 from tx_tui.engine.runs.checkpoint_index import RECORD, WEIGHTS, checkpoint_path
 from tx_tui.engine.runs.collection import create_run
@@ -188,7 +187,7 @@ def test_checkpoints_answer_when_the_engine_cannot(run, lease, open_client, monk
         (run.path / name).write_text(f"open({str(proof)!r}, 'w')")
     monkeypatch.chdir(run.path)
     best = load_model(run)
-    expected = answerer_for(best.task, best.model).answer(VECTOR).vector
+    expected = best.task.answerer(best.model).answer(VECTOR).vector
     client = open_client(run)
 
     # The engine goes while a question is with it.

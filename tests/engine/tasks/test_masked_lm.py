@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.engine import small
 from tx_tui.corpora.tokenization.corpus import Sequences
-from tx_tui.corpora.tokenization.tokenizer import MASK, PAD, SPECIALS
+from tx_tui.corpora.tokenization.tokenizer import MASK, PAD, SPECIAL_IDS, SPECIALS
 from tx_tui.engine.tasks.masked_lm.masking import MaskAction, lay_out
 
 
@@ -44,7 +44,12 @@ def test_a_window_is_its_words_spelled_out_one_by_one(words, length):
     ]
     indices = np.tile(np.arange(len(words)), (2, 1))
     windows = lay_out(
-        text, indices, np.array([actions] * 2), np.full_like(indices, 7), np.array([1, length])
+        text,
+        indices,
+        np.array([actions] * 2),
+        np.full_like(indices, 7),
+        np.array([1, length]),
+        SPECIAL_IDS,
     )
     assert list(zip(windows.ids[1], windows.actions[1], windows.truth[1], strict=True)) == expected
 

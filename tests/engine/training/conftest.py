@@ -1,6 +1,6 @@
 import pytest
 
-from tx_tui.engine.training import loop
+from tx_tui.engine.training import supervisor
 from tx_tui.engine.training.trainer import Trainer
 
 
@@ -16,5 +16,5 @@ def after_step(monkeypatch):
         return result
 
     monkeypatch.setattr(Trainer, "step", step)
-    monkeypatch.setattr(loop, "_LISTEN_SECONDS", -1)
+    monkeypatch.setattr(supervisor, "_LISTEN_SECONDS", -1)
     return actions

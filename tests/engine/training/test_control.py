@@ -1,6 +1,7 @@
 import pytest
 
 from tests.engine import small
+from tests.waiting import wait_until
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.hosting.launch import EngineThread, claim, stop_run
 from tx_tui.engine.hosting.session import Session
@@ -39,16 +40,16 @@ def test_a_paused_run_stays_paused_when_it_moves_to_its_own_process(after_step):
     run = small.new_run(dropout=0.1)
     after_step[12] = send(run, commands.Pause())
     engine = EngineThread(run, claim(run))
-    small.wait_until(lambda: run.status().state == "paused")
+    wait_until(lambda: run.status().state == "paused")
     with pytest.raises(UserError, match="already running"):
         claim(run)
     engine.detach()
     try:
         assert not engine.alive
-        small.wait_until(lambda: run.status().activity is None)
+        wait_until(lambda: run.status().activity is None)
         assert (run.status().state, run.status().step) == ("paused", 12)
         run.mailbox.send(commands.Continue())
-        small.wait_until(lambda: not run.is_live())
+        wait_until(lambda: not run.is_live())
     finally:
         stop_run(run)
     small.assert_same(run, small.train(small.new_run(dropout=0.1)))

@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from tests.engine import small
+from tests.waiting import wait_until
 from tx_tui.engine.hosting.launch import claim, spawn, stop_run
 from tx_tui.engine.runs import commands, lease
 from tx_tui.engine.runs.queries import Question, Translate
@@ -38,14 +39,15 @@ def test_two_ranks_pause_answer_lose_a_rank_and_resume_as_one(monkeypatch):
     run = small.new_run(**SETTINGS, steps=60, nproc=2, validations=3)
     spawn(run, claim(run))
     try:
-        small.wait_until(lambda: run.status().step > 0 or not run.status().live)
+        wait_until(lambda: run.status().step > 0 or not run.status().live)
         run.mailbox.send(commands.Pause())
-        small.wait_until(lambda: run.status().state not in ("preparing", "training"))
+        wait_until(lambda: run.status().state not in ("preparing", "training"))
         assert (run.status().state, run.status().device) == ("paused", "2 x cpu")
 
-        time.sleep(5)  # longer than a rank waits for an order
+        paused_at = time.monotonic()  # the pause must outlast a rank's wait for an order
+        wait_until(lambda: time.monotonic() - paused_at > 5 or not run.status().live)
         run.mailbox.ask("viewer", Question("slot", Translate("3 5 7")))
-        (reply,) = small.wait_until(lambda: list(run.mailbox.take_replies("viewer")))
+        (reply,) = wait_until(lambda: list(run.mailbox.take_replies("viewer")))
         assert reply.answer.hypotheses
         assert run.status().state == "paused"
 
@@ -53,7 +55,7 @@ def test_two_ranks_pause_answer_lose_a_rank_and_resume_as_one(monkeypatch):
         torchrun = leader.parent()
         (follower,) = (child for child in torchrun.children() if child != leader)
         follower.kill()
-        small.wait_until(lambda: not torchrun.is_running() and not leader.is_running())
+        wait_until(lambda: not torchrun.is_running() and not leader.is_running())
     finally:
         stop_run(run)
     assert run.status().state == "failed"

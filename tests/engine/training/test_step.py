@@ -66,7 +66,7 @@ def test_gradient_accumulation_gives_the_step_of_the_whole(micro_batches):
 def test_the_gradient_norm_is_logged_before_clipping():
     trainer = Trainer(small.task_for(clip=0.001), CPU)
     twin, batch = copy.deepcopy(trainer.model), trainer.task.batch(1)
-    (trainer.task.loss(twin, batch) / batch.tokens).backward()
+    (trainer.task.batch_loss(twin, batch) / batch.tokens).backward()
     expected = torch.cat([parameter.grad.flatten() for parameter in twin.parameters()]).norm()
     torch.testing.assert_close(trainer.step(1, 0.01).grad_norm, expected)
 

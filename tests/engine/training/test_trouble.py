@@ -12,11 +12,12 @@ import pytest
 import torch
 
 from tests.engine import small
+from tests.waiting import wait_until
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.runs.checkpoint_index import WEIGHTS, is_intact
 from tx_tui.engine.runs.commands import Save
 from tx_tui.engine.runs.folder import RunFolder
-from tx_tui.engine.tasks.seq2seq.task import Copy
+from tx_tui.engine.tasks.seq2seq.task import CopyTask
 from tx_tui.engine.training import optimizer
 from tx_tui.engine.training.device import Hardware
 
@@ -35,12 +36,12 @@ def test_a_run_killed_at_random_moments_ends_like_one_left_alone():
     while kills < 24 and run.status().step < 170:
         process = processes.Process(target=small.train, args=(run,))
         process.start()
-        small.wait_until(lambda: run.status().state in ("preparing", "training"))
+        wait_until(lambda: run.status().state in ("preparing", "training"))
         if kills % 4:
-            small.wait_until(lambda: run.status().state == "training")
+            wait_until(lambda: run.status().state == "training")
         time.sleep(draw.uniform(0, 0.04))
         if kills % 4 == 1:
-            small.wait_until(lambda: any(run.checkpoints_dir.glob(".step-*")))
+            wait_until(lambda: any(run.checkpoints_dir.glob(".step-*")))
         process.kill()
         process.join()
         kills += 1
@@ -125,7 +126,7 @@ def test_nan_never_reaches_a_checkpoint_and_a_lower_rate_goes_back(
 @pytest.fixture
 def room_for(monkeypatch):
     def limit(rows):
-        real_loss, held = Copy.loss, weakref.WeakSet()
+        real_loss, held = CopyTask.batch_loss, weakref.WeakSet()
 
         def loss(task, model, batch):
             assert not held, "the failed attempt's tensors are still alive"
@@ -135,7 +136,7 @@ def room_for(monkeypatch):
                 torch.empty(2**60, dtype=torch.uint8)  # the allocator's own refusal
             return result
 
-        monkeypatch.setattr(Copy, "loss", loss)
+        monkeypatch.setattr(CopyTask, "batch_loss", loss)
 
     return limit
 
@@ -171,7 +172,7 @@ def test_what_cannot_fit_is_refused_before_it_is_built(monkeypatch):
     with pytest.raises(UserError, match=r"GB.*Lower model\.width"):
         small.config(width=16384, layers=128)
     monkeypatch.setattr(Hardware, "free_memory", lambda _: 10_000)
-    monkeypatch.setattr(Copy, "new_model", None)
+    monkeypatch.setattr(CopyTask, "new_model", None)
     assert "Lower model.width" in small.train(small.new_run()).status().cause
 
 

@@ -2,10 +2,8 @@
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.printable import printable
-from tx_tui.engine.config.presets import TASKS
+from tx_tui.engine.config.presets import task_info
 from tx_tui.tui.cli import options
-from tx_tui.tui.cli.commands.logs import metrics as metrics
-from tx_tui.tui.cli.commands.logs import open_targets as open_targets
 from tx_tui.tui.cli.output import note, say_json, say_table
 
 
@@ -17,10 +15,12 @@ def list_all(as_json: options.Json = False) -> None:
     records, rows = [], []
     for run in list_runs():
         status = run.status()
+        task, metric, cause = "", "", status.cause
         try:
-            task, cause = run.config().task, status.cause
+            task = run.config().task
+            metric = task_info(task).score
         except UserError as error:  # one bad folder must not hide the others
-            task, cause = "", str(error)
+            cause = str(error)
         records.append(
             {
                 "name": printable(run.name),
@@ -33,7 +33,6 @@ def list_all(as_json: options.Json = False) -> None:
                 "cause": cause,
             }
         )
-        metric = TASKS[task].score if task in TASKS else ""
         score = status.best_scores.get(metric)
         best = "" if score is None else score_phrase(metric, score)
         rows.append(

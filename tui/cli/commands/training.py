@@ -106,10 +106,12 @@ def settings(
     preset: options.Preset = None,
 ) -> None:
     """List the settings that --set and --config can change."""
-    from tx_tui.engine.config.presets import TASKS, preset_config
+    from tx_tui.engine.config.presets import preset_config, task_names
     from tx_tui.engine.config.settings import flat_settings, known_settings
 
-    configs = [preset_config(name, preset or "quick") for name in ([task] if task else TASKS)]
+    configs = [
+        preset_config(name, preset or "quick") for name in ([task] if task else task_names())
+    ]
     values = list(map(flat_settings, configs))
 
     def shown(value: object) -> str:

@@ -227,7 +227,7 @@ e draws an example that training has never seen, and f holds the answer until yo
 
     def _open_tabs(self) -> None:
         assert self._opening.own.answer is not None
-        self.tabs = make_tabs(self._opening.own.answer, self._controller.clients[0].run is not None)
+        self.tabs = make_tabs(self._opening.own.answer)
         views = [view for tab in self.tabs for view in tab.views]
         for view in views:
             view.display = False
@@ -256,7 +256,9 @@ e draws an example that training has never seen, and f holds the answer until yo
         )
         width, on_border = self.size.width, self.outer_size.width - 6
         keys = [*view.keys(), *[("i", "edit")] * bool(view.topic)]
-        if controller.clients[0].run and view.topic and view.topic is self.tabs[0].view.topic:
+        model = self._opening.own.answer
+        has_examples = model is not None and DrawExample.__name__ in model.capabilities
+        if has_examples and view.topic and view.topic is self.tabs[0].view.topic:
             keys.append(("e", "example"))
         replaying = controller.replay_step is not None
         step_label = frame.step_label(

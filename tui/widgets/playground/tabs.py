@@ -1,10 +1,11 @@
-"""The playground's tabs for each kind of model, and the views in each."""
+"""The playground's tabs and their views, by what the model can answer."""
 
 from dataclasses import dataclass
 from typing import Any
 
 from rich.text import Text
 
+from tx_tui.engine.runs import queries
 from tx_tui.engine.runs.queries import Introduce, ModelInfo, Query
 from tx_tui.tui.widgets.playground.field import Topic
 from tx_tui.tui.widgets.playground.render.palette import Palette
@@ -33,7 +34,7 @@ class Tab:
 
 
 class OpeningView(View[ModelInfo]):
-    """Stands in until the model has said what kind it is."""
+    """Stands in until the model has said what it can answer."""
 
     TITLE = "Playground"
     CAPTIONS = ("Question the model here",)
@@ -54,24 +55,38 @@ def _topic(prompt: str, text: str, truth: str | None = None) -> Topic:
     return topic
 
 
-def make_tabs(model: ModelInfo, trained_here: bool) -> list[Tab]:
-    masked = model.kind == "masked"
-    prompt = "a sentence with [MASK]" if masked else "a sentence to translate"
-    sentence = _topic(prompt, model.text, model.truth)
+def make_tabs(model: ModelInfo) -> list[Tab]:
+    """A view is there if the model answers its query, and a tab if it has a view."""
+    fills = "FillMask" in model.capabilities
+    sentence = _topic("a sentence with [MASK]" if fills else "a sentence", model.text, model.truth)
     word = _topic("a word, or a - b + c", model.word)
     words = _topic("several words, or one", " ".join(model.words))
+    uses = _topic("word, or word: sentence | sentence", model.word)
     head, row = HeadChoice(), RowChoice()
-
-    embeddings: list[View[Any]] = [NeighborsView(word), PcaView(words), VectorView(word)]
-    if masked:
-        embeddings.append(ContextsView(_topic("word, or word: sentence | sentence", model.word)))
-    tabs = [
-        Tab("Fill-mask", "Fill", [FillMaskView(sentence), SurpriseView(sentence)])
-        if masked
-        else Tab("Translate", "Trans", [TranslateView(sentence)]),
-        Tab("Embeddings", "Embed", embeddings),
-        Tab("Attention", "Attn", [HeadView(sentence, head), AllHeadsView(sentence, head)]),
+    every_view: dict[tuple[str, str], list[tuple[type[Query], View[Any]]]] = {
+        ("Fill-mask", "Fill"): [
+            (queries.FillMask, FillMaskView(sentence)),
+            (queries.Surprise, SurpriseView(sentence)),
+        ],
+        ("Translate", "Trans"): [(queries.Translate, TranslateView(sentence))],
+        ("Embeddings", "Embed"): [
+            (queries.Neighbors, NeighborsView(word)),
+            (queries.Pca, PcaView(words)),
+            (queries.Neighbors, VectorView(word)),
+            (queries.ContextPca, ContextsView(uses)),
+        ],
+        ("Attention", "Attn"): [
+            (queries.Attend, HeadView(sentence, head)),
+            (queries.Attend, AllHeadsView(sentence, head)),
+        ],
+        ("Batch", "Batch"): [
+            (queries.ShowBatch, BatchWordsView(row)),
+            (queries.ShowBatch, BatchMasksView(row)),
+        ],
+        ("Model", "Model"): [(queries.Describe, ModelView())],
+    }
+    return [
+        Tab(*titles, answered)
+        for titles, views in every_view.items()
+        if (answered := [view for query, view in views if query.__name__ in model.capabilities])
     ]
-    if trained_here:
-        tabs.append(Tab("Batch", "Batch", [BatchWordsView(row), BatchMasksView(row)]))
-    return [*tabs, Tab("Model", "Model", [ModelView()])]

@@ -12,8 +12,8 @@ from tx_tui.engine.config.settings import (
     known_settings,
     parse_assignments,
 )
+from tx_tui.engine.config.specs import Lesson
 from tx_tui.engine.runs.collection import check_new_name
-from tx_tui.tui.widgets.start.lessons import Lesson
 
 SOURCE, NAME, MORE = "data.source", "name", "more"
 FIELDS = {

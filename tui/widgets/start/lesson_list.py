@@ -11,10 +11,11 @@ from textual.reactive import var
 from tx_tui.corpora.sources.catalog import CATALOG, is_cached
 from tx_tui.engine.config.presets import preset_config
 from tx_tui.engine.config.schema import RunConfig
+from tx_tui.engine.config.specs import Lesson
 from tx_tui.tui.shell.background import in_background
 from tx_tui.tui.shell.phrases import muted, plain, rough_time
 from tx_tui.tui.widgets.rows import Row, Rows
-from tx_tui.tui.widgets.start.lessons import LESSONS, Lesson
+from tx_tui.tui.widgets.start.lessons import LESSONS
 
 _TALL_SCREEN = 34
 

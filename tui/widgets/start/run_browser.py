@@ -15,11 +15,11 @@ from textual.widgets import Input, Static
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.runs.collection import delete_run, rename_run
 from tx_tui.engine.runs.folder import RunFolder
-from tx_tui.tui.app import TxTuiApp
-from tx_tui.tui.screens.dialogs import Choice, Choose, Prompt
-from tx_tui.tui.screens.resume import offer_resume
 from tx_tui.tui.shell.background import in_background
+from tx_tui.tui.shell.base_app import BaseApp
 from tx_tui.tui.shell.phrases import age, muted, plain, state_label
+from tx_tui.tui.widgets.dialogs import Choice, Choose, Prompt
+from tx_tui.tui.widgets.resume import offer_resume
 from tx_tui.tui.widgets.rows import Row, Rows
 from tx_tui.tui.widgets.start.run_listing import Listed, RunListing
 
@@ -54,7 +54,7 @@ class RunBrowser(Vertical):
         Binding("x,delete", "delete", "delete", tooltip="Delete the run"),
         Binding("escape", "leave", "back", tooltip="Leave the runs"),
     ]
-    app = getters.app(TxTuiApp)
+    app = getters.app(BaseApp)
 
     @dataclass
     class Repeated(Message):

@@ -18,11 +18,12 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.presets import PRESETS, task_info
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.config.settings import flat_settings
+from tx_tui.engine.config.specs import Lesson
 from tx_tui.tui.shell.background import in_background
 from tx_tui.tui.shell.phrases import muted, plain
 from tx_tui.tui.widgets.start.draft import FIELDS, MORE, NAME, SOURCE, Draft
 from tx_tui.tui.widgets.start.lesson_list import may_use_gpu, time_needed
-from tx_tui.tui.widgets.start.lessons import LESSONS, Lesson
+from tx_tui.tui.widgets.start.lessons import LESSONS
 
 _TYPING_PAUSE = 0.2
 
@@ -104,7 +105,7 @@ class SettingsForm(Vertical):
         self._lesson, self._picker.preset = draft.lesson, draft.preset
         self.border_title = f"Settings: {draft.lesson.title}"
         own = bool(draft.lesson.brings)
-        shown = {"data.pair": draft.lesson.task == "translate"}
+        shown = {"data.pair": "data.pair" in task_info(draft.lesson.task).own_settings}
         shown |= dict.fromkeys(["data.columns", "data.encoding"], own)
         self.set_class(shown["data.pair"], "-with-languages")
         for key, field in self._inputs.items():

@@ -9,7 +9,6 @@ from typing import Any
 import transformers
 from torch import Tensor
 
-from tx_tui.engine.probes.adapters import samples
 from tx_tui.engine.probes.adapters.base import (
     ModelAdapter,
 )
@@ -62,11 +61,3 @@ class Pretrained(ModelAdapter):
             "input_ids": self.padded(framed, self._tokenizer.pad_token_id or 0),
             "attention_mask": self.padded([[1] * len(row) for row in framed], 0),
         }
-
-    def _has_whole(self, words: Sequence[str]) -> bool:
-        spelled = self.lexicon.spell(" ".join(words))
-        return all(len(word.ids) == 1 and self.lexicon.knows(word) for word in spelled)
-
-    def _words_to_plot(self) -> tuple[str, ...]:
-        chosen = filter(self._has_whole, (samples.CAPTION_WORDS, samples.NUMBER_WORDS))
-        return next(chosen, None) or samples.telling_words(self.lexicon.entries.words)

@@ -15,7 +15,7 @@ from huggingface_hub.utils.tqdm import tqdm
 from tx_tui.corpora.errors import Cancelled, UserError
 from tx_tui.corpora.printable import printable
 from tx_tui.corpora.spec import Progress
-from tx_tui.engine.serving.client import HUB_PREFIX
+from tx_tui.engine.config.schema import PRETRAINED_PREFIX
 
 CONFIG = "config.json"
 _WEIGHTS = "model.safetensors"
@@ -32,8 +32,8 @@ def model_folder(name: str, progress: Progress, check_config: Callable[[Path], o
 
     `check_config` gets a folder with just the config, and can raise to save the download.
     """
-    on_hub = name.lower().startswith(HUB_PREFIX)
-    repository = name[len(HUB_PREFIX) :].strip() if on_hub else name
+    on_hub = name.lower().startswith(PRETRAINED_PREFIX)
+    repository = name[len(PRETRAINED_PREFIX) :].strip() if on_hub else name
     with suppress(OSError, ValueError, RuntimeError):
         if (folder := Path(repository).expanduser()).joinpath(CONFIG).is_file():
             return _checked(folder, name)

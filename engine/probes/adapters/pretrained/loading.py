@@ -12,6 +12,7 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.printable import printable
 from tx_tui.corpora.spec import Progress, no_progress
 from tx_tui.engine.probes.adapters.pretrained.base import quietly
+from tx_tui.engine.probes.adapters.pretrained.examples import SampleSources, SampleTexts
 from tx_tui.engine.probes.adapters.pretrained.files import model_folder
 from tx_tui.engine.probes.adapters.pretrained.masked_lm import PretrainedMaskedLM
 from tx_tui.engine.probes.adapters.pretrained.seq2seq import PretrainedSeq2Seq
@@ -29,7 +30,7 @@ def load_pretrained(name: str, progress: Progress = no_progress) -> Answerer:
         progress("Loading the model", 0, 0)
         config = _config(folder, name)
         with _loading(name), torch.random.fork_rng(devices=[]):
-            return Answerer(_adapter(folder, config, name))
+            return _answerer(folder, config, name)
 
 
 def _config(folder: Path, name: str) -> Any:
@@ -51,7 +52,7 @@ def _config(folder: Path, name: str) -> Any:
     return config
 
 
-def _adapter(folder: Path, config: Any, name: str) -> PretrainedMaskedLM | PretrainedSeq2Seq:
+def _answerer(folder: Path, config: Any, name: str) -> Answerer:
     translates = config.is_encoder_decoder
     auto = transformers.AutoModelForSeq2SeqLM if translates else transformers.AutoModelForMaskedLM
     model, report = auto.from_pretrained(
@@ -70,10 +71,12 @@ def _adapter(folder: Path, config: Any, name: str) -> PretrainedMaskedLM | Pretr
     model.eval().requires_grad_(False)
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **_OFFLINE)
     if translates:
-        return PretrainedSeq2Seq(model, tokenizer)
+        seq2seq = PretrainedSeq2Seq(model, tokenizer)
+        return Answerer(seq2seq, SampleSources(seq2seq))
     if tokenizer.mask_token_id is None or not tokenizer.is_fast:
         raise UserError(f"{name} has no mask token, or no tokenizer.json. {_WAY_OUT}")
-    return PretrainedMaskedLM(model, tokenizer)
+    masked_lm = PretrainedMaskedLM(model, tokenizer)
+    return Answerer(masked_lm, SampleTexts(masked_lm))
 
 
 @contextmanager

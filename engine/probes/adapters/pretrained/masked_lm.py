@@ -10,14 +10,11 @@ from torch import Tensor
 
 from tx_tui.corpora.tokenization.tokenizer import Word
 from tx_tui.corpora.tokenization.words import MASK_WORD
-from tx_tui.engine.probes.adapters import samples
 from tx_tui.engine.probes.adapters.base import (
     AttentionWeights,
     MaskedLM,
-    Passage,
 )
 from tx_tui.engine.probes.adapters.pretrained.base import Pretrained
-from tx_tui.engine.runs.queries import ModelInfo
 
 _NEVER = -1000.0  # our exports rule a token out by an output bias far below this
 
@@ -62,14 +59,6 @@ class PretrainedMaskedLM(Pretrained, MaskedLM):
             return word.ids
         return [self._tokenizer.unk_token_id if word.ids[-1] in self._never else word.ids[-1]]
 
-    def passages(self, word: Word, count: int) -> list[Passage]:
-        return [
-            Passage(words, at)
-            for words in map(self.words, samples.ENGLISH_USES)
-            for at, each in enumerate(words)
-            if each.text == word.text
-        ][:count]
-
     def scores(self, rows: Sequence[Sequence[int]], places: Sequence[tuple[int, int]]) -> Tensor:
         which, positions = torch.tensor(places).T
 
@@ -89,10 +78,3 @@ class PretrainedMaskedLM(Pretrained, MaskedLM):
         inputs = self._inputs([row])
         output = self._model(**inputs, output_attentions=True)
         return inputs["input_ids"][0].tolist(), {"encoder": list(output.attentions or ())}
-
-    def info(self) -> ModelInfo:
-        for sample in samples.ENGLISH, samples.LATIN:
-            if self._has_whole([sample.truth or "", sample.word]):
-                return sample
-        words = self._words_to_plot()
-        return ModelInfo("masked", " ".join([*words[:3], MASK_WORD]), None, words[0], words)

@@ -6,7 +6,6 @@ from typing import Any
 
 from tx_tui.corpora.tokenization.tokenizer import Word
 from tx_tui.engine.models.decoding import LENGTH_PENALTY, Decoded, length_limit
-from tx_tui.engine.probes.adapters import samples
 from tx_tui.engine.probes.adapters.base import (
     AttentionWeights,
     Reading,
@@ -14,7 +13,6 @@ from tx_tui.engine.probes.adapters.base import (
     finite,
 )
 from tx_tui.engine.probes.adapters.pretrained.base import Pretrained, quietly
-from tx_tui.engine.runs.queries import ModelInfo
 
 _USUAL_LENGTH = 100  # many were trained on single sentences, and skip parts of a longer text
 _BATCH_TOKENS = 1024  # source tokens times the beam
@@ -26,18 +24,19 @@ class PretrainedSeq2Seq(Pretrained, Seq2Seq):
     def __init__(self, model: Any, tokenizer: Any) -> None:
         super().__init__(model, tokenizer)
         self.usual_length = min(self.context, _USUAL_LENGTH)
+        self.unk = tokenizer.unk_token_id or 0
         tasks = getattr(model.config, "task_specific_params", None) or {}
         prefixes = [task["prefix"] for task in tasks.values() if task.get("prefix")]
-        self._instructions = sorted(prefixes, key=lambda prefix: not _INSTRUCTION.match(prefix))
+        self.instructions = sorted(prefixes, key=lambda prefix: not _INSTRUCTION.match(prefix))
 
     def instruction(self, text: str) -> tuple[str, str]:
         """T5 does many tasks; without being told which, it mostly repeats its input."""
-        if not self._instructions:
+        if not self.instructions:
             return "", text
         head, colon, rest = text.partition(":")
-        if colon and (f"{head}: " in self._instructions or _INSTRUCTION.fullmatch(f"{head}:")):
+        if colon and (f"{head}: " in self.instructions or _INSTRUCTION.fullmatch(f"{head}:")):
             return f"{head}: ", rest.strip()
-        return self._instructions[0], text
+        return self.instructions[0], text
 
     def words(self, text: str) -> list[Word]:
         return self.lexicon.spell(text)
@@ -66,20 +65,6 @@ class PretrainedSeq2Seq(Pretrained, Seq2Seq):
             "cross": list(output.cross_attentions),
         }
         return Reading(inputs["input_ids"][0].tolist(), decoder_input, target, weights)
-
-    def info(self) -> ModelInfo:
-        words = self._words_to_plot()
-
-        def suits(sample: tuple[str, int]) -> bool:
-            spelled = self.words(sample[0])
-            return (
-                all(map(self.lexicon.knows, spelled)) and len(self.encode(sample[0])) <= sample[1]
-            )
-
-        text, _ = next(filter(suits, samples.SOURCES), (" ".join(words[:4]), 0))
-        if self._instructions:
-            text = self._instructions[0] + samples.ENGLISH_SOURCE
-        return ModelInfo("translation", text, None, words[0], words)
 
     def _ends(self) -> list[int]:
         ends = self._model.generation_config.eos_token_id

@@ -8,6 +8,9 @@ from tx_tui.engine.runs import queries as q
 from tx_tui.engine.serving.client import QueryClient
 
 WORDS = ("bene", "ita", "opus", "satis", "non", "id", "verum", "nihil", "quid", "res")
+ANY_MODEL = ("Attend", "Neighbors", "Pca", "Describe", "DrawExample", "ShowBatch")
+MASKED = (*ANY_MODEL, "FillMask", "Surprise", "ContextPca")
+TRANSLATING = (*ANY_MODEL, "Translate")
 
 
 def seeded(*keys):
@@ -127,9 +130,9 @@ class FakeClient(QueryClient):
     def answer(self, query, step):
         match query:
             case q.Introduce() if self.masked:
-                return q.ModelInfo("masked", "si vales, [MASK] est", "bene", "fero", WORDS)
+                return q.ModelInfo(MASKED, "si vales, [MASK] est", "bene", "fero", WORDS)
             case q.Introduce():
-                return q.ModelInfo("translation", "ein hund", "a dog", "hund", WORDS)
+                return q.ModelInfo(TRANSLATING, "ein hund", "a dog", "hund", WORDS)
             case q.FillMask():
                 return filled(query, step)
             case q.Surprise(text):

@@ -55,8 +55,8 @@ def plain(lines):
 def test_odd_input_never_spoils_a_view(name, words, width, height, palette, compare):
     model = fakes.FakeAsker(name)
     text = " ".join(words)
-    kind = "masked" if model.masked else "translation"
-    tabs = make_tabs(q.ModelInfo(kind, text, text or None, text, tuple(words)), True)
+    answered = fakes.MASKED if model.masked else fakes.TRANSLATING
+    tabs = make_tabs(q.ModelInfo(answered, text, text or None, text, tuple(words)))
     # A corpus or a pretrained model can hold anything too.
     odd_answers = {
         q.ShowBatch: (fakes.masked_batch if model.masked else fakes.pair_batch)(words),

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.schema import MAX_STEPS
 from tx_tui.engine.runs.folder import RunFolder
-from tx_tui.tui.screens.dialogs import Choice, Choose, Prompt
 from tx_tui.tui.shell.base_app import BaseApp
+from tx_tui.tui.widgets.dialogs import Choice, Choose, Prompt
 
 _LOWER_RATES = {
     "r": (0.25, "A quarter of the rate"),

@@ -1,0 +1,76 @@
+"""What makes a task and an architecture, as far as it can be said without torch.
+
+Code that needs torch is named as `module:attribute`, and imported when it is first used.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tx_tui.corpora.spec import DataSpec, Kind
+from tx_tui.engine.config.schema import ModelConfig, RunConfig, TrainConfig
+
+Recipe = tuple[DataSpec, ModelConfig, TrainConfig]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ArchitectureSpec:
+    name: str
+    model: str
+    """Called with the `ModelConfig`, the sizes of vocabulary and output, and the special ids."""
+    to_hf: str
+    """Called with the model and its `ModelConfig`; returns a `transformers` model and weights."""
+    attentions: int = 1
+    """In one layer of each stack together; and so the next."""
+    feed_forward_matrices: int = 2
+    untied_tables: int = 2
+    stacks: float = 1
+    """A layer's work, in encoder layers."""
+
+    def layer_weights(self, model: ModelConfig) -> int:
+        """The weights in the layers' matrices: all but embeddings, norms and biases."""
+        attention = self.attentions * 4 * model.width
+        feed_forward = self.feed_forward_matrices * model.feed_forward
+        return model.layers * model.width * (attention + feed_forward)
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """A row of the start screen: a task together with its data."""
+
+    title: str
+    task: str
+    teaches: str
+    source: str | None = None
+    """None leaves the data to the preset."""
+    brings: str = ""
+    """What the user's own data may be, if the lesson is for that."""
+
+
+class Workload(NamedTuple):
+    """Of one step, for the estimate of a run's time."""
+
+    tokens: float
+    scored: float
+    """The share of them that pass the output layer."""
+
+
+def whole_windows(config: RunConfig) -> Workload:
+    return Workload(config.train.batch_size * config.model.context, 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskSpec:
+    name: str
+    kind: Kind
+    task: str
+    """The subclass of `Task`."""
+    architectures: tuple[ArchitectureSpec, ...]
+    recipe: Callable[[str, str | None], Recipe]
+    """(preset, the source asked for) -> settings."""
+    score: str
+    """The validation metric that picks the best checkpoint."""
+    lessons: tuple[Lesson, ...]
+    own_settings: frozenset[str] = frozenset()
+    """Those that it reads, of the settings that only some tasks read."""
+    workload: Callable[[RunConfig], Workload] = whole_windows

@@ -1,0 +1,114 @@
+"""Passages and batches of a corpus of running text."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import cast
+
+import numpy as np
+
+from tx_tui.corpora.tokenization.corpus import Corpus, Sequences
+from tx_tui.corpora.tokenization.tokenizer import Word
+from tx_tui.corpora.tokenization.words import MASK_WORD, WORD_START, join_words
+from tx_tui.engine.probes.adapters.base import MaskedLM
+from tx_tui.engine.probes.adapters.examples import Examples, Opening, Passage
+from tx_tui.engine.probes.adapters.samples import LATIN, telling_words
+from tx_tui.engine.runs import queries
+from tx_tui.engine.runs.queries import (
+    BatchToken,
+    DrawExample,
+    Example,
+    MaskedBatch,
+    ShowBatch,
+)
+from tx_tui.engine.tasks.masked_lm.masking import MaskAction, MaskedWindows
+
+_EXAMPLE_WORDS = 12  # at most, on either side of the mask
+_LEAST_EXAMPLE_WORDS = 3
+_SENTENCE_ENDS = frozenset(".?!。")
+
+
+class TextExamples(Examples):
+    capabilities = DrawExample, ShowBatch
+
+    def __init__(
+        self, model: MaskedLM, corpus: Corpus, draw_batch: Callable[[int], MaskedWindows]
+    ) -> None:
+        self._model, self._lexicon = model, model.lexicon
+        self._corpus, self._draw_batch = corpus, draw_batch
+
+    def opening(self) -> Opening:
+        if all(
+            map(self._lexicon.knows, self._model.words(" ".join([LATIN.text, *LATIN.words[:3]])))
+        ):
+            names = [name for name in LATIN.words if self._can_spell(name)]
+            if len(names) == len(LATIN.words) and self._can_spell(LATIN.word):
+                return LATIN
+        example, words = self.example(0), telling_words(self._lexicon.entries.words)
+        return Opening(example.text, example.truth, words[0], words)
+
+    def example(self, index: int) -> Example:
+        text = self._corpus.texts("val").words
+        at = int(self._maskable[index % len(self._maskable)])
+        before = [word.text for word in self._spelled(text, at - _EXAMPLE_WORDS, at)]
+        truth, *after = (word.text for word in self._spelled(text, at, at + _EXAMPLE_WORDS + 1))
+        before = _to_sentence_end(before[::-1], keep=False)[::-1]
+        words = [*before, MASK_WORD, *_to_sentence_end(after, keep=True)]
+        return Example(join_words(words), truth)
+
+    def passages(self, word: Word, count: int) -> list[Passage]:
+        text = self._corpus.texts("train").words
+        starts = np.flatnonzero(text.ids[: len(text.ids) - len(word.ids) + 1] == word.ids[0])
+        for offset, id in enumerate(word.ids[1:], 1):
+            starts = starts[text.ids[starts + offset] == id]
+        uses = np.searchsorted(text.offsets, starts, "right") - 1
+        uses = uses[text.offsets[uses + 1] - text.offsets[uses] == len(word.ids)]
+        reach = self._model.context // 2
+        return [
+            Passage(self._spelled(text, at - reach, at + reach), min(at, reach))
+            for at in uses[:: max(1, len(uses) // count)][:count].tolist()
+        ]
+
+    def batch(self, step: int, rows: int) -> MaskedBatch:
+        batch, text = self._draw_batch(step), self._corpus.texts("train").words
+        names = {action: cast(queries.MaskAction, action.name.lower()) for action in MaskAction}
+
+        def token(id: int, action: int, word: int) -> BatchToken:
+            seen = self._lexicon.label(id)
+            truth = self._word(text, word).text if action >= MaskAction.MASKED else seen
+            return BatchToken(seen, truth, names[MaskAction(action)])
+
+        # Padded rows can be few, and one must be there to be seen.
+        padded = np.flatnonzero(batch.actions[:, -1] == MaskAction.PADDING)[:1].tolist()
+        places = sorted(list(dict.fromkeys([*padded, *range(batch.rows)]))[:rows])
+        arrays = (array[places].tolist() for array in (batch.ids, batch.actions, batch.words))
+        shown = [list(map(token, *row)) for row in zip(*arrays, strict=True)]
+        counts = {
+            name: int(np.count_nonzero(batch.actions == action)) for action, name in names.items()
+        }
+        return MaskedBatch((batch.rows, batch.ids.shape[1]), shown, counts, places)
+
+    @cached_property
+    def _maskable(self) -> np.ndarray:
+        """The validation words that make fair examples, shuffled: whole, and not punctuation."""
+        text = self._corpus.texts("val").words
+        ids = [id for id in self._model.fillers.tolist() if self._lexicon.label(id).isalpha()]
+        fair = np.flatnonzero((text.lengths == 1) & np.isin(text.ids[text.offsets[:-1]], ids))
+        return np.random.default_rng(0).permutation(fair if len(fair) else len(text))
+
+    def _can_spell(self, text: str) -> bool:
+        return all(map(self._lexicon.can_spell, self._model.words(text)))
+
+    def _word(self, text: Sequences, index: int) -> Word:
+        ids = text[index].tolist()
+        first, *rest = map(self._lexicon.label, ids)
+        spelled = first + "".join(piece.removeprefix("##") for piece in rest)
+        return Word(spelled.removeprefix(WORD_START), ids)
+
+    def _spelled(self, text: Sequences, start: int, stop: int) -> list[Word]:
+        return [self._word(text, index) for index in range(max(0, start), min(stop, len(text)))]
+
+
+def _to_sentence_end(words: list[str], keep: bool) -> list[str]:
+    ends = (at for at, word in enumerate(words) if word in _SENTENCE_ENDS)
+    end = next((at for at in ends if keep or at >= _LEAST_EXAMPLE_WORDS), len(words))
+    return words[: end + keep]

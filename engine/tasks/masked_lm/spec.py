@@ -1,0 +1,110 @@
+"""The masked language model, with its recipes."""
+
+from msgspec.structs import replace
+
+from tx_tui.corpora.spec import DataSpec
+from tx_tui.engine.config.architectures import MODERN_BERT, NOTEBOOK_BERT
+from tx_tui.engine.config.schedule import mask_rate
+from tx_tui.engine.config.schema import ModelConfig, RunConfig, TrainConfig
+from tx_tui.engine.config.specs import Lesson, Recipe, TaskSpec, Workload
+
+
+def _cicero(preset: str, source: str | None) -> Recipe:
+    if preset == "textbook":
+        data = DataSpec(source=source or "atticus", tokenizer="words", lowercase=True)
+        model = ModelConfig(
+            architecture="notebook-bert",
+            width=256,
+            heads=8,
+            layers=4,
+            feed_forward=1024,
+            context=64,
+            tie_embeddings=False,
+        )
+        train = TrainConfig(
+            steps=5000,
+            max_epochs=100,
+            batch_size=32,
+            optimizer="adamw",
+            lr=1e-5,
+            schedule="constant",
+            warmup=0,
+            beta2=0.999,
+            weight_decay=0.01,
+            clip=0,
+            pad_rate=0.5,
+            validations=50,
+            validation_size=2500,
+        )
+        return data, model, train
+
+    data = DataSpec(source=source or "cicero", vocab_size=8000, lowercase=True)
+    model = ModelConfig(
+        architecture="modern-bert",
+        width=192,
+        heads=3,
+        layers=3,
+        feed_forward=256,
+        context=64,
+        rotary_base=30,  # the usual 10,000 leaves most planes almost still over 64 tokens
+    )
+    train = TrainConfig(
+        steps=3400,
+        max_epochs=40,
+        batch_size=40,
+        lr=3.5e-3,
+        weight_decay=0.1,
+        mask_start=0.55,
+        mask_rate=0.25,
+        pad_rate=0.1,
+        focus=0.24,
+    )
+    if preset == "best":
+        model = replace(model, layers=4, feed_forward=384, dropout=0.05)
+        train = replace(
+            train,
+            steps=8500,
+            max_epochs=80,
+            batch_size=64,
+            lr=3e-3,
+            weight_decay=0.15,
+            mask_start=0.5,
+            mask_rate=0.2,
+            focus=0.12,
+            validations=20,
+        )
+    return data, model, train
+
+
+def _workload(config: RunConfig) -> Workload:
+    train = config.train
+    return Workload(train.batch_size * config.model.context, mask_rate(train, train.steps // 2))
+
+
+CICERO = TaskSpec(
+    name="cicero",
+    kind="texts",
+    task="tx_tui.engine.tasks.masked_lm.task:MaskedLMTask",
+    architectures=(NOTEBOOK_BERT, MODERN_BERT),
+    recipe=_cicero,
+    score="val/top1",
+    lessons=(
+        Lesson("Cicero", "cicero", "A BERT guesses hidden Latin words"),
+        Lesson(
+            "Your text",
+            "cicero",
+            "A BERT for an author of your choice",
+            brings="text, XML or HTML files, a folder, a table, a URL or hub:NAME",
+        ),
+    ),
+    own_settings=frozenset(
+        {
+            "model.rotary_base",
+            "train.mask_rate",
+            "train.mask_start",
+            "train.pad_rate",
+            "train.focus",
+        }
+    ),
+    workload=_workload,
+)
