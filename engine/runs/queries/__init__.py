@@ -1,0 +1,80 @@
+"""The playground's questions and their answers, as plain data."""
+
+# mypy: implicit-reexport
+# ruff: noqa: F401
+
+from tx_tui.engine.runs.queries.base import Candidate, Part, Refusal, Unknown
+from tx_tui.engine.runs.queries.embeddings import (
+    ContextPca,
+    Neighbor,
+    Neighborhood,
+    Neighbors,
+    Pca,
+    Point,
+    Projection,
+)
+from tx_tui.engine.runs.queries.examples import (
+    BatchToken,
+    DrawExample,
+    Example,
+    Introduce,
+    MaskAction,
+    MaskedBatch,
+    ModelInfo,
+    PairBatch,
+    PairRow,
+    ShowBatch,
+)
+from tx_tui.engine.runs.queries.inside import (
+    Attend,
+    Attended,
+    AttentionMap,
+    Describe,
+    Description,
+    Layer,
+)
+from tx_tui.engine.runs.queries.masks import Filled, FillMask, Surprise, Surprises, WordSurprise
+from tx_tui.engine.runs.queries.translation import Hypothesis, Translate, Translated
+
+Query = (
+    FillMask
+    | Surprise
+    | Translate
+    | Attend
+    | Neighbors
+    | Pca
+    | ContextPca
+    | DrawExample
+    | ShowBatch
+    | Describe
+    | Introduce
+)
+Answer = (
+    Filled
+    | Surprises
+    | Translated
+    | Attended
+    | Neighborhood
+    | Projection
+    | Example
+    | MaskedBatch
+    | PairBatch
+    | Description
+    | ModelInfo
+    | Refusal
+)
+
+
+class Question(Part, frozen=True):
+    slot: str
+    """A name of letters, digits and dashes. Only a slot's newest question is answered."""
+    query: Query
+    step: int | None = None
+    """A kept checkpoint; None is the live model, or the best checkpoint if there is none."""
+
+
+class Reply(Part, frozen=True):
+    question: Question
+    answer: Answer
+    step: int | None
+    """The step of the model that answered; None for a pretrained model."""

@@ -1,0 +1,52 @@
+"""Queries about word vectors, and their answers."""
+
+from tx_tui.engine.runs.queries.base import Message, Part, Unknown
+
+
+class Neighbors(Message, frozen=True):
+    text: str
+    """A word, or an analogy such as `a - b + c`."""
+    top: int = 10
+
+
+class Neighbor(Part, frozen=True):
+    token: str
+    similarity: float
+    count: int | None
+    """How often the training text has it; unknown for a pretrained model."""
+
+
+class Neighborhood(Message, frozen=True):
+    neighbors: list[Neighbor]
+    vector: list[float]
+    pieces: list[str]
+    """The tokens whose vectors made `vector`."""
+    unknown: list[Unknown]
+
+
+class Pca(Message, frozen=True):
+    words: tuple[str, ...]
+    """A single word stands for its neighbourhood."""
+    previous: tuple["Point", ...] = ()
+    """An earlier answer's points: the new axes are oriented to match them."""
+
+
+class ContextPca(Message, frozen=True):
+    """The encoder's vectors for one word in several sentences; a point's token is its context."""
+
+    word: str
+    sentences: tuple[str, ...] = ()
+    """If empty, they are drawn from the corpus."""
+    previous: tuple["Point", ...] = ()
+
+
+class Point(Part, frozen=True):
+    token: str
+    x: float
+    y: float
+
+
+class Projection(Message, frozen=True):
+    points: list[Point]
+    explained: tuple[float, float]
+    unknown: list[Unknown]
