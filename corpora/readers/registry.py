@@ -19,8 +19,8 @@ _MARKUP_SUFFIXES = (*files.XML_SUFFIXES, *files.HTML_SUFFIXES)
 class FileReader:
     """Adds to `records`, and holds all that it reads to the size limit together."""
 
-    def __init__(self, spec: DataSpec, kind: Kind, progress: Progress):
-        self.records = Records()
+    def __init__(self, spec: DataSpec, kind: Kind, progress: Progress, verbatim: bool = False):
+        self.records = Records(verbatim=verbatim)
         self._spec, self._kind, self._progress = spec, kind, progress
         self._room = MAX_CORPUS_BYTES
         self._position = (0, 0)
@@ -80,7 +80,8 @@ class FileReader:
         is_xml = suffix in files.XML_SUFFIXES or bool(_XML_START.match(content))
         is_html = suffix in files.HTML_SUFFIXES or (not is_xml and files.is_web_page(content))
         if not (is_html or is_xml):
-            return files.split_lines(self._decode(content, path), path)
+            text = self._decode(content, path)
+            return [text] if self.records.verbatim else files.split_lines(text, path)
 
         from tx_tui.corpora.readers import markup
 

@@ -1,6 +1,6 @@
 """The corpora that are known by name. `catalog.tsv` pins their files."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import resources
 from pathlib import Path
 
@@ -9,11 +9,39 @@ from tx_tui.corpora.spec import Kind
 
 _PERSEUS = (
     "https://raw.githubusercontent.com/PerseusDL/canonical-latinLit/"
-    "422896dde7f07509f151d18bb5fe351b77458748/data/phi0474"
+    "422896dde7f07509f151d18bb5fe351b77458748/data"
 )
 _MULTI30K = (
     "https://raw.githubusercontent.com/multi30k/dataset/"
     "a3d2e0d26b56f3846f66a952536ffed4e401d05a/data/task1/raw"
+)
+_SHAKESPEARE = (
+    "https://raw.githubusercontent.com/karpathy/char-rnn/"
+    "6f9487a6fe5b420b7ca9afb0d7c078e37c1d1b4e/data/tinyshakespeare"
+)
+
+# Whole works that are held out, by Perseus's numbers for author and work.
+_CICERO_TEST = (
+    "phi0474.phi016",  # Pro Archia
+    "phi0474.phi052",  # Laelius
+    "phi0474.phi059",  # Letters to Brutus
+)
+_LATIN_VAL = (
+    "phi0119.phi008",  # Plautus, Curculio
+    "phi0474.phi031",  # Cicero, Pro Milone
+    "phi0631.phi001",  # Sallust, Catilina
+    "phi0959.phi005",  # Ovid, Remedia amoris
+    "phi1348.abo017",  # Suetonius, Galba
+    "phi1351.phi001",  # Tacitus, Agricola
+    "stoa0255.stoa004",  # Seneca, De brevitate vitae
+)
+_LATIN_TEST = (
+    *_CICERO_TEST,
+    "phi0134.phi005",  # Terence, Hecyra
+    "phi0588.abo025",  # Nepos, Atticus
+    "phi0893.phi006",  # Horace, Ars poetica
+    "phi1351.phi002",  # Tacitus, Germania
+    "stoa0203.stoa001",  # Minucius Felix, Octavius
 )
 
 
@@ -38,6 +66,11 @@ class Entry:
     credit: str
     files: tuple[PinnedFile, ...] = ()
     languages: tuple[str, ...] = ()  # any two of them make a pair
+    held_out: dict[str, tuple[str, ...]] = field(default_factory=dict)  # works, by split
+
+    def split_of(self, path: Path) -> str:
+        work = ".".join(path.name.split(".")[:2])
+        return next((split for split, works in self.held_out.items() if work in works), "train")
 
     @property
     def size_bytes(self) -> int:
@@ -50,9 +83,10 @@ class Entry:
 
 def _upstream(path: str) -> str:
     folder, name = path.split("/")
-    return (
-        f"{_PERSEUS}/{name.split('.')[1]}/{name}" if folder == "perseus" else f"{_MULTI30K}/{name}"
-    )
+    if folder == "perseus":
+        author, work, *_ = name.split(".")
+        return f"{_PERSEUS}/{author}/{work}/{name}"
+    return f"{_MULTI30K if folder == 'multi30k' else _SHAKESPEARE}/{name}"
 
 
 def _pinned(prefix: str) -> tuple[PinnedFile, ...]:
@@ -65,6 +99,7 @@ def _pinned(prefix: str) -> tuple[PinnedFile, ...]:
 
 
 _ATTICUS = _pinned("perseus/phi0474.phi057")
+_CICERO = _pinned("perseus/phi0474")
 _PERSEUS_CREDIT = "Perseus Digital Library, Tufts University (PerseusDL/canonical-latinLit)"
 
 CATALOG: dict[str, Entry] = {
@@ -109,7 +144,25 @@ CATALOG: dict[str, Entry] = {
             licence="CC BY-SA 4.0",
             credit=_PERSEUS_CREDIT,
             # Validation is cut from the last file.
-            files=(*(file for file in _pinned("perseus/") if file not in _ATTICUS), *_ATTICUS),
+            files=(*(file for file in _CICERO if file not in _ATTICUS), *_ATTICUS),
+            held_out={"test": _CICERO_TEST},
+        ),
+        Entry(
+            name="latin",
+            kind="texts",
+            description="Latin prose and verse, from Plautus to Bede",
+            licence="CC BY-SA 4.0",
+            credit=_PERSEUS_CREDIT,
+            files=_pinned("perseus/"),
+            held_out={"val": _LATIN_VAL, "test": _LATIN_TEST},
+        ),
+        Entry(
+            name="shakespeare",
+            kind="texts",
+            description="40,000 lines from Shakespeare's plays",
+            licence="Public domain",
+            credit="Andrej Karpathy's tiny Shakespeare (karpathy/char-rnn)",
+            files=_pinned("shakespeare/"),
         ),
     )
 }

@@ -10,14 +10,17 @@ import msgspec
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.readers.files import by_split, reading
 from tx_tui.corpora.readers.registry import FileReader
-from tx_tui.corpora.records import Records
+from tx_tui.corpora.records import Records, Text
 from tx_tui.corpora.sources import generated, locations
 from tx_tui.corpora.sources.catalog import CATALOG, Entry
 from tx_tui.corpora.sources.download import fetch
 from tx_tui.corpora.sources.locations import HUB_PREFIX
 from tx_tui.corpora.spec import DataSpec, Kind, Progress, no_progress
 
+# Raise this whenever the same files would be read differently.
+_READERS_VERSION = 1
 _PAIR = re.compile(r"\w+-\w+")
+_SPLITS = ("train", "val", "test")
 _KIND_NAMES = {"texts": "running text", "pairs": "sentence pairs"}
 
 
@@ -48,13 +51,16 @@ def check_source(spec: DataSpec, kind: Kind) -> DataSpec:
     return msgspec.structs.replace(spec, source=locations.absolute(spec, kind))
 
 
-def read(spec: DataSpec, kind: Kind, progress: Progress | None = None) -> Records:
+def read(
+    spec: DataSpec, kind: Kind, progress: Progress | None = None, *, verbatim: bool = False
+) -> Records:
+    """With `verbatim`, a plain file is one text as it was written, and not a text a line."""
     progress = progress or no_progress
     spec = check_source(spec, kind)
     if spec.source in CATALOG:
-        records = _read_entry(spec, kind, progress)
+        records = _read_entry(spec, kind, progress, verbatim)
     else:
-        reader = FileReader(spec, kind, progress)
+        reader = FileReader(spec, kind, progress, verbatim)
         for split, paths in _files_by_split(spec, kind, progress).items():
             reader.read(paths, split)
         records = reader.records
@@ -65,10 +71,10 @@ def read(spec: DataSpec, kind: Kind, progress: Progress | None = None) -> Record
 
 
 def fingerprint(spec: DataSpec, kind: Kind, progress: Progress) -> str:
-    """Changes whenever the content of a checked source does, as far as this machine can tell."""
+    """Changes whenever what is read from a checked source does, as far as this machine can tell."""
     if entry := CATALOG.get(spec.source):
-        return "".join(file.sha256 for file in entry.files)
-    digest = hashlib.sha256()
+        return repr((_READERS_VERSION, entry.held_out, [file.sha256 for file in entry.files]))
+    digest = hashlib.sha256(repr((_READERS_VERSION, spec.language)).encode())
     if spec.source.startswith(HUB_PREFIX):
         # Its other configurations may be far too large to read.
         for path in locations.hub_files(spec.source):
@@ -91,7 +97,7 @@ def _files_by_split(spec: DataSpec, kind: Kind, progress: Progress) -> dict[str,
         splits = hub.split_files(spec.source, progress)
     else:
         splits = by_split(locations.local_files(spec, kind, progress))
-    return {name: splits[name] for name in ("train", "val", "test") if name in splits}
+    return {name: splits[name] for name in _SPLITS if name in splits}
 
 
 def _check_entry(entry: Entry, spec: DataSpec, kind: Kind) -> None:
@@ -107,20 +113,42 @@ def _check_entry(entry: Entry, spec: DataSpec, kind: Kind) -> None:
         )
 
 
-def _read_entry(spec: DataSpec, kind: Kind, progress: Progress) -> Records:
+def _read_entry(spec: DataSpec, kind: Kind, progress: Progress, verbatim: bool) -> Records:
     if spec.source == "copy":
         return generated.copy_records()
     if spec.source == "numbers":
         return generated.number_records(*spec.languages)
     paths = fetch(spec.source, progress)
-    reader = FileReader(DataSpec(source=spec.source), kind, progress)
+    reader = FileReader(DataSpec(source=spec.source), kind, progress, verbatim)
     if spec.source == "multi30k":
         for split, stem in ("train", "train"), ("val", "val"), ("test", "test_2016_flickr"):
             sides = [paths[0].with_name(f"{stem}.{side}.gz") for side in spec.languages]
             reader.read(sides, split)
+        return reader.records
+    if spec.source == "shakespeare":
+        return _shakespeare(paths[0], verbatim)
+    split_of = CATALOG[spec.source].split_of
+    train, val, test = ([path for path in paths if split_of(path) == name] for name in _SPLITS)
+    if val:
+        reader.read(train)
+        reader.read(val, "val")
     else:
-        *others, atticus = paths
+        *others, atticus = train
         reader.read(others)
         reader.records.focus = len(reader.records.texts.get("train", []))
         reader.read([atticus])
+    if test:
+        reader.read(test, "test")
     return reader.records
+
+
+def _shakespeare(path: Path, verbatim: bool) -> Records:
+    """Validation is the last tenth of the characters, as in nanoGPT."""
+    with reading(path):
+        text = path.read_text("utf-8")
+    records, cut = Records(verbatim=verbatim), int(0.9 * len(text))
+    for split, start, end in ("train", 0, cut), ("val", cut, len(text)):
+        part, first_line = text[start:end], text.count("\n", 0, start) + 1
+        lines = enumerate([part] if verbatim else part.split("\n"), first_line)
+        records.add_texts(split, (Text(line, ((0, f"{path.name}:{n}"),)) for n, line in lines))
+    return records
