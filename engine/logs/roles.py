@@ -2,35 +2,60 @@
 
 import re
 from collections.abc import Iterable
-from functools import cache
+from functools import lru_cache
 from typing import Literal
 
 Role = Literal["train loss", "val loss", "lr", "speed", "score", "other", "bookkeeping"]
 
-_HELD_OUT = {"val", "valid", "validation", "eval", "evaluation", "dev", "test"}
+_HELD_OUT = {"val", "valid", "validation", "validate", "validating", "dev", "test", "testing"}
+_HELD_OUT |= {"eval", "evaluation", "evaluating"}
 _SCORES = {"acc", "accuracy", "bleu", "chrf", "exact", "top1", "top5", "f1", "auc", "wer", "cer"}
-_BOOKKEEPING = {"runtime", "time", "flos", "hp"}
+_SCORES |= {"map", "map50", "iou", "miou"}
+_BOOKKEEPING = {"runtime", "time", "flos", "hp", "eta", "percentage"}
+_NOT_A_LOSS = {"scale", "scaler", "weight", "coef", "best"}
+# Beside `loss`, these say when or how it was taken, and not which part of it.
+_WHOLE_LOSS = _HELD_OUT | {"loss", "train", "training", "tr", "total", "overall", "sum", "metrics"}
+_WHOLE_LOSS |= {"step", "iter", "batch", "epoch", "avg", "average", "mean", "running", "smooth"}
+_SPELLED_OUT = {"losses": "loss", "gnorm": "grad norm", "gradient": "grad"}
+_SPELLED_OUT |= {"trl": "train loss", "tel": "val loss"}  # llm.c
+_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])|(?<=[a-z]{3})(?=loss)")  # valLoss, valloss
 
 
-def words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", name.casefold())
+@lru_cache(maxsize=1 << 16)
+def words(name: str) -> tuple[str, ...]:
+    parts = re.findall(r"[^\W_]+", _JOINT.sub(" ", name).casefold())
+    return tuple(word for part in parts for word in _SPELLED_OUT.get(part, part).split())
 
 
-@cache
+def is_held_out(name: str) -> bool:
+    return not _HELD_OUT.isdisjoint(words(name))
+
+
+@lru_cache(maxsize=1 << 16)
 def role(name: str) -> Role:
     parts = words(name)
-    said, held_out = set(parts), not _HELD_OUT.isdisjoint(parts)
-    if "loss" in said and "scale" not in said:
+    said, held_out = set(parts), is_held_out(name)
+    if "loss" in said and said.isdisjoint(_NOT_A_LOSS):
         return "val loss" if held_out else "train loss"
     if "lr" in said or {"learning", "rate"} <= said:
         return "lr"
-    if "throughput" in said or ("per" in said and not said.isdisjoint({"sec", "second", "s"})):
+    is_rate = re.search(r"(\bper |/)(s|sec|second)\b", re.sub(r"[^a-z/]", " ", name.casefold()))
+    if is_rate or not said.isdisjoint({"throughput", "fps", "wps"}):
         return "bookkeeping" if held_out else "speed"
     if not _SCORES.isdisjoint(said) or any(part.startswith("rouge") for part in parts):
         return "score"
     if not _BOOKKEEPING.isdisjoint(said) or said <= {"train", "epoch", "step", "global"}:
         return "bookkeeping"
-    return "other"
+    return "bookkeeping" if said == {"total", "steps"} else "other"
+
+
+def is_loss(name: str) -> bool:
+    return role(name) in ("train loss", "val loss")
+
+
+def is_whole_loss(name: str) -> bool:
+    """`total_loss` and `Loss/train` are; `loss_cls` and `val/box_loss` are parts of one."""
+    return is_loss(name) and set(words(name)) <= _WHOLE_LOSS
 
 
 def with_role(names: Iterable[str], wanted: Role) -> list[str]:
