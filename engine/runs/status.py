@@ -5,6 +5,7 @@ from typing import Literal
 import msgspec
 
 State = Literal["preparing", "training", "paused", "stopped", "finished", "failed", "interrupted"]
+Ability = Literal["answer", "pause", "rate"]
 LIVE_STATES: tuple[State, ...] = ("preparing", "training", "paused")
 
 
@@ -36,6 +37,10 @@ class Status(msgspec.Struct, kw_only=True):
     """The loss turned NaN: resuming with a lower learning rate is the way out."""
     progressed_at: float = 0.0
     """Unix time when the engine last got something done; it falls behind in a stall."""
+    abilities: tuple[Ability, ...] = ()
+    """What somebody's own script can be asked to do, besides stop."""
+    exit_code: int | None = None
+    """Of the command that `tx-tui run` started; as in a shell, 128 + N stands for signal N."""
 
     @property
     def live(self) -> bool:
