@@ -1,11 +1,7 @@
 """How large a model is, and how much memory its training takes, before anything is allocated."""
 
 import math
-from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING
-
-import psutil
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.presets import architecture_of
@@ -15,14 +11,6 @@ if TYPE_CHECKING:
     from tx_tui.corpora.summary import Summary
 
 _TRAINING_BYTES = 16  # a weight, its gradient and two moments, in fp32
-_CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
-
-
-def free_memory() -> int:
-    free = psutil.virtual_memory().available
-    with suppress(OSError, ValueError):  # in a container, psutil sees the whole host
-        free = min(free, int(_CGROUP_LIMIT.read_text()) - psutil.Process().memory_info().rss)
-    return free
 
 
 def check_model_fits(model: ModelConfig, memory: int, vocabulary: int = 0) -> int:

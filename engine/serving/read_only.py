@@ -27,6 +27,7 @@ from tx_tui.engine.runs.queries import Question, Refusal, Reply
 from tx_tui.engine.runs.status import Activity
 from tx_tui.engine.serving.read_only_link import Output
 from tx_tui.engine.tasks.task import AnyTask
+from tx_tui.engine.training.device import limit_threads
 from tx_tui.engine.training.weights import load_model
 
 _LOADED_PARAMETERS = 64_000_000
@@ -110,6 +111,7 @@ def main(kind: str, target: str) -> None:
 
     lines: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_listen, args=[lines], daemon=True).start()
+    limit_threads()
     run = RunFolder(Path(target)) if kind == "run" else None
     opener = Checkpoints(run).open if run else _pretrained(target, progress)
     threads = torch.get_num_threads()

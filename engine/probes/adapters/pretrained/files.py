@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import huggingface_hub
-import psutil
 from huggingface_hub import errors
 from huggingface_hub.utils.tqdm import tqdm
 
@@ -16,6 +15,7 @@ from tx_tui.corpora.errors import Cancelled, UserError
 from tx_tui.corpora.printable import printable
 from tx_tui.corpora.spec import Progress
 from tx_tui.engine.config.schema import PRETRAINED_PREFIX
+from tx_tui.engine.config.system import usable_memory
 
 CONFIG = "config.json"
 _WEIGHTS = "model.safetensors"
@@ -91,7 +91,7 @@ def _download(
         raise _no_safetensors(name)
     # The weights come last, so a folder that has them is whole.
     wanted = [f for f in files if any(fnmatch(f, pattern) for pattern in _SMALL_FILES)] + weights
-    if (total := sum(sizes[file] for file in wanted)) > psutil.virtual_memory().total:
+    if (total := sum(sizes[file] for file in wanted)) > usable_memory().total:
         raise UserError(f"{name} takes {total / 1e9:.0f} GB, more than memory holds. Try another.")
     for file in wanted:
         bar = _reporting(progress, f"Downloading {printable(file)}")

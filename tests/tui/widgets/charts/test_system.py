@@ -1,12 +1,11 @@
 from types import SimpleNamespace
 
-import psutil
 import pynvml
 from textual.app import App
 
 from tests.tui.widgets.charts.test_board import shown, until
 from tx_tui.engine.config import system
-from tx_tui.engine.config.system import Load
+from tx_tui.engine.config.system import Load, usable_memory
 from tx_tui.tui.widgets.dashboard import system as widget
 
 GIB = 2**30
@@ -32,6 +31,6 @@ async def test_figures_show_only_while_active(monkeypatch):
     async with app.run_test():
         await app.mount(figures)
         figures.active = True
-        await until(lambda: f"/{psutil.virtual_memory().total / GIB:.0f}G" in shown(app))
+        await until(lambda: f"/{usable_memory().total / GIB:.0f}G" in shown(app))
         figures.active = False
         await until(lambda: not shown(app).strip())
