@@ -158,7 +158,7 @@ def load(
     if names_pretrained(target):
         if step is not None:
             raise UserError(f"{run} is pretrained, and has no steps. Leave the step out.")
-        from tx_tui.engine.probes.adapters.pretrained.loading import load_pretrained
+        from tx_tui.engine.probes.loading import load_pretrained
 
         return Model(str(target), load_pretrained(str(target), progress), None)
     folder = find_run(target)

@@ -65,7 +65,7 @@ class Checkpoints:
 def _pretrained(name: str, progress: Progress) -> Opener:
     @cache
     def load() -> Answerer:
-        from tx_tui.engine.probes.adapters.pretrained.loading import load_pretrained
+        from tx_tui.engine.probes.loading import load_pretrained
 
         return load_pretrained(name, progress)
 

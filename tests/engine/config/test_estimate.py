@@ -1,18 +1,29 @@
 import pytest
+from torch.utils.flop_counter import FlopCounterMode
 
+from tests.engine import small
 from tx_tui.engine.config import estimate
 from tx_tui.engine.config.estimate import estimate_seconds
 from tx_tui.engine.config.settings import build_config
 
 
-@pytest.mark.parametrize(
-    ("task", "data", "stopwatch"),
-    [("copy", "copy", 30), ("translate", "numbers", 71), ("translate", "multi30k", 733)],
-)
-def test_the_estimate_is_near_the_times_in_the_manual(monkeypatch, task, data, stopwatch):
-    monkeypatch.setattr(estimate, "_flops", lambda: 89e9)  # numpy on the Xeon of docs/figures.md
-    config = build_config(task, changes={"data": data, "precision": "fp32"})
-    assert estimate_seconds(config) == pytest.approx(stopwatch, rel=0.25)
+@pytest.mark.parametrize("task", ["translate", "cicero"])
+def test_for_a_wide_model_it_is_the_time_of_the_operations_that_torch_counts(
+    monkeypatch, tmp_path, task
+):
+    flops, steps = 1e6, 10  # so slow that only arithmetic matters
+    monkeypatch.setattr(estimate, "_flops", lambda: flops)
+    monkeypatch.setattr(estimate, "_LAYER_FLOPS", 0)
+    shape = {"layers": 3, "width": 256, "feed_forward": 2048, "batch_size": 16, "max_epochs": 0}
+    data = {"data": "numbers"}
+    if task == "cicero":
+        data = {"data": small.write_text(tmp_path / "text.txt"), "vocab_size": 60, "context": 32}
+    work = small.task_for(task, steps=steps, **shape, **data)
+
+    with FlopCounterMode(display=False) as counter:
+        work.batch_loss(work.new_model(), work.batch(1)).backward()
+    counted = steps * counter.get_total_flops() / flops
+    assert counted / 1.5 < estimate_seconds(work.config) < counted * 2
 
 
 def test_minutes_that_were_asked_for_are_the_estimate():

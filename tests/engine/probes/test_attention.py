@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from tx_tui.corpora.tokenization.tokenizer import BOS, EOS, PAD
-from tx_tui.engine.probes.attention import recorded_attention
+from tx_tui.engine.probes.adapters.base import attention_weights
 from tx_tui.engine.runs.queries import Attend, Introduce, Translate
 from tx_tui.engine.tasks.masked_lm.adapter import RunMaskedLM
 
@@ -54,9 +54,8 @@ def test_cross_attention_runs_from_what_is_written_to_the_source(translator):
 
 def test_padding_gets_no_weight(guesser, translator):
     source, target = torch.tensor([[7, 8, EOS, PAD, PAD]]), torch.tensor([[BOS, 7]])
-    with recorded_attention(guesser.model) as masked, recorded_attention(translator.model) as pair:
-        guesser.model(source)
-        translator.model(source, target)
+    masked = attention_weights(guesser.model, source)
+    pair = attention_weights(translator.model, source, target)
     layers = [*masked["encoder"], *pair["encoder"], *pair["cross"]]
     assert len(layers) == 6
     for weights in layers:

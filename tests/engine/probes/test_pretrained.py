@@ -19,7 +19,7 @@ from tests.engine.probes.test_answering import (
 )
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.export.model_files import write_model
-from tx_tui.engine.probes.adapters.pretrained.loading import load_pretrained
+from tx_tui.engine.probes.loading import load_pretrained
 from tx_tui.engine.runs import queries as q
 from tx_tui.engine.serving.client import is_pretrained
 

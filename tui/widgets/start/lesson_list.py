@@ -90,8 +90,7 @@ class LessonList(Rows):
     def _row(self, lesson: Lesson) -> Row:
         if lesson.brings:
             data, about = "", lesson.brings[0].upper() + lesson.brings[1:]
-        else:
-            entry = CATALOG[self._config(lesson).data.source]
+        elif entry := CATALOG.get(self._config(lesson).data.source):
             where = "cached" if is_cached(entry.name) else "to get"
             data = (
                 "generated"
@@ -99,6 +98,8 @@ class LessonList(Rows):
                 else f"{decimal(entry.size_bytes, precision=0)} {where}"
             )
             about = entry.description
+        else:
+            data, about = "", self._config(lesson).data.source
         time = Content(self._times.get(lesson, "").rjust(11))
         cells = [plain(lesson.title, "bold"), plain(lesson.teaches), muted(data), time]
         return Row(cells, muted(about) if self.app.size.height >= _TALL_SCREEN else None)

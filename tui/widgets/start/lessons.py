@@ -18,4 +18,4 @@ def lesson_of(config: RunConfig) -> Lesson:
     if source not in CATALOG:
         return of_task[-1]
     by_source = {lesson.source: lesson for lesson in reversed(of_task)}
-    return by_source.get(source, by_source[None])
+    return by_source.get(source) or by_source.get(None, of_task[0])

@@ -200,5 +200,6 @@ def _outline(config: RunConfig) -> Content:
     if time and may_use_gpu(config.device):
         time += " on the CPU"
     length = f"{train.minutes:g} min" if train.minutes else f"{train.steps:,} steps"
-    facts = [f"{model.layers} layers of width {model.width}", length, "" if train.minutes else time]
+    layers = f"{model.layers} layer{'s' * (model.layers > 1)} of width {model.width}"
+    facts = [layers, length, "" if train.minutes else time]
     return Content.assemble(("✓ ", "$success"), muted(" · ".join(filter(None, facts))))
