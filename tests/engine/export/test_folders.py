@@ -159,11 +159,10 @@ def test_nothing_is_overwritten_and_nothing_is_left_half_written(home, tmp_path,
 
 
 def test_gensim_finds_our_neighbours(home, tmp_path):
-    from gensim.models import KeyedVectors
-
+    gensim = pytest.importorskip("gensim.models", reason="gensim has no wheel for Python 3.14")
     model = load(small_run("fable", home))
     assert command_line(["export", "fable", str(tmp_path / "out"), "--embeddings"]) == 0
-    read = KeyedVectors.load_word2vec_format(tmp_path / "out/word2vec.txt")
+    read = gensim.KeyedVectors.load_word2vec_format(tmp_path / "out/word2vec.txt")
     words, vectors = model.vectors()
     assert read.index_to_key == words and np.array_equal(read.vectors, vectors)
     theirs = [(word, pytest.approx(cosine, abs=1e-5)) for word, cosine in read.most_similar("leo")]

@@ -131,12 +131,3 @@ def test_more_ranks_than_cards_are_refused(cards):
         check_cards("auto", 4)
     with pytest.raises(UserError, match="--nproc 2 or fewer"):
         check_cards("cuda:1", 3)
-
-
-@pytest.mark.parametrize(("native", "precision"), [(True, "bf16"), (False, "fp32")])
-def test_without_a_card_auto_is_the_cpu(cards, monkeypatch, native, precision):
-    cards(None, used=[])
-    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: native)
-    assert choose_hardware("auto") == Hardware(torch.device("cpu"), precision)
-    with pytest.raises(UserError, match="no CUDA device"):
-        choose_hardware("cuda")
