@@ -1,13 +1,12 @@
 """How long a run will take on this machine's processor, told before torch is loaded."""
 
 import time
-from contextlib import suppress
 from functools import cache
-from pathlib import Path
 
 from tx_tui.corpora.sources.catalog import CATALOG
 from tx_tui.engine.config.presets import architecture_of, task_info
 from tx_tui.engine.config.schema import RunConfig
+from tx_tui.engine.config.system import has_native_bf16
 
 # Fitted to the presets' times in docs/figures.md.
 _START_SECONDS = 6
@@ -35,7 +34,7 @@ def estimate_seconds(config: RunConfig) -> float | None:
     weights = architecture.layer_weights(model) + model.width * (
         scored * outputs + layers * _ROW_WEIGHTS
     )
-    gain = _BF16_GAIN if config.precision in ("auto", "bf16") and _has_bf16() else 1
+    gain = _BF16_GAIN if config.precision in ("auto", "bf16") and has_native_bf16() else 1
     passes = layers * train.accumulate
     flops = 6 * tokens * weights + _LAYER_FLOPS * passes
     step = flops / (gain * _flops()) + _LAYER_SECONDS * passes
@@ -54,10 +53,3 @@ def _flops() -> float:
         matrix @ matrix
         times.append(time.perf_counter() - started)
     return min(_MOST_FLOPS, 2 * len(matrix) ** 3 / min(times))
-
-
-@cache
-def _has_bf16() -> bool:
-    with suppress(OSError):
-        return "avx512_bf16" in Path("/proc/cpuinfo").read_text()
-    return False
