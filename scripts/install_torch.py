@@ -12,6 +12,7 @@ from importlib import metadata
 from tx_tui.engine.config import gpus
 
 _PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
+_FROM_PYPI = [f"torch=={gpus.TORCH_VERSION}"]
 
 
 def wanted_build() -> str | None:
@@ -41,13 +42,12 @@ def find_source(version: str, indexes: list[str]) -> list[str] | None:
 
 
 def pip_arguments(asked_build: str, index: str) -> list[str]:
-    plain = [f"torch=={gpus.TORCH_VERSION}"]
     with suppress(metadata.PackageNotFoundError):
         # It may be a build that the user chose.
         if not asked_build and metadata.version("torch").partition("+")[0] == gpus.TORCH_VERSION:
-            return plain
+            return _FROM_PYPI
     if not (build := asked_build or wanted_build()):
-        return plain
+        return _FROM_PYPI
     version = f"{gpus.TORCH_VERSION}+{build}"
     source = find_source(version, [] if index == "none" else [f"{index.rstrip('/')}/{build}"])
     if source is not None:
@@ -55,7 +55,20 @@ def pip_arguments(asked_build: str, index: str) -> list[str]:
     if asked_build:
         sys.exit(f"PyTorch {version} can't be reached. Check TORCH_BUILD and TORCH_INDEX.")
     print(f"PyTorch's {build} build can't be reached, so this takes PyPI's: about 3 GB.")
-    return plain
+    return _FROM_PYPI
+
+
+def install(asked_build: str, index: str) -> bool:
+    def pip(arguments: list[str]) -> bool:
+        print(f"Installing {arguments[0]}.", flush=True)
+        command = [*_PIP, "install", "--quiet", "--no-compile", *arguments]
+        return subprocess.run(command).returncode == 0
+
+    arguments = pip_arguments(asked_build, index)
+    if asked_build or arguments == _FROM_PYPI:
+        return pip(arguments)
+    # A firewall may let the index through, and not the host of its files.
+    return pip(arguments) or pip(_FROM_PYPI)
 
 
 def main() -> int:
@@ -65,9 +78,7 @@ def main() -> int:
     options = parser.parse_args()
     if (sys.platform, platform.machine()) == ("darwin", "x86_64"):
         sys.exit("PyTorch has no build for Intel Macs. On Apple silicon, use an arm64 Python.")
-    arguments = pip_arguments(options.build, options.index or gpus.TORCH_INDEX)
-    print(f"Installing {arguments[0]}.", flush=True)
-    return subprocess.run([*_PIP, "install", "--quiet", "--no-compile", *arguments]).returncode
+    return 0 if install(options.build, options.index or gpus.TORCH_INDEX) else 1
 
 
 if __name__ == "__main__":

@@ -105,6 +105,16 @@ def test_a_build_out_of_reach_gives_way_to_pypi_unless_it_was_asked_for(monkeypa
         install_torch.pip_arguments("cu126", "none")
 
 
+@pytest.mark.parametrize(("asked", "succeeds"), [("", True), ("cpu", False)])
+def test_a_failed_download_gives_way_to_pypi_unless_it_was_asked_for(monkeypatch, asked, succeeds):
+    def pip(command):
+        return subprocess.CompletedProcess(command, 0 if command[-1:] == PLAIN else 1)
+
+    monkeypatch.setattr(install_torch, "pip_arguments", lambda *_: [f"{PLAIN[0]}+cpu"])
+    monkeypatch.setattr(subprocess, "run", pip)
+    assert install_torch.install(asked, "none") is succeeds
+
+
 def test_a_build_that_the_user_installed_is_kept(monkeypatch):
     installed(monkeypatch, f"{TORCH_VERSION}+rocm7.2")
     monkeypatch.setattr(install_torch, "wanted_build", lambda: "cpu")
