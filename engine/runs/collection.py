@@ -12,6 +12,7 @@ from tx_tui.corpora.atomic import FILE_MODE, FOLDER_MODE, partial_path
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.home import runs_dir
 from tx_tui.engine.config.schema import RunConfig
+from tx_tui.engine.config.script import ScriptConfig
 from tx_tui.engine.runs.folder import CONFIG, RunFolder
 from tx_tui.engine.runs.status import Status
 
@@ -38,13 +39,15 @@ def check_new_name(name: str) -> None:
         raise UserError(f"There is already a run {name!r}. Choose another name, or resume it.")
 
 
-def create_run(config: RunConfig, name: str | None = None) -> RunFolder:
-    """A new run that has not started. Without a name it is `TASK-N`, with the first free N."""
+def create_run(
+    config: RunConfig | ScriptConfig, name: str | None = None, *, stem: str | None = None
+) -> RunFolder:
+    """A new run that has not started. Without a name it is `STEM-N` or `TASK-N`, with a free N."""
     with _writing():
         runs_dir().mkdir(FOLDER_MODE, parents=True, exist_ok=True)
         if name is not None:
             check_new_name(name)
-        numbered = (f"{config.task}-{number}" for number in itertools.count(1))
+        numbered = (f"{stem or config.task}-{number}" for number in itertools.count(1))
         for candidate in numbered if name is None else [name]:
             run = RunFolder(runs_dir() / candidate)
             with suppress(FileExistsError):
@@ -53,7 +56,8 @@ def create_run(config: RunConfig, name: str | None = None) -> RunFolder:
         else:
             raise UserError(f"There is already a run {name!r}. Choose another name.")
         run.write_config(config)
-        run.write_status(Status(state="stopped", steps=config.train.steps))
+        steps = config.train.steps if isinstance(config, RunConfig) else 0
+        run.write_status(Status(state="stopped", steps=steps))
         run.log_path.touch(FILE_MODE)
         run.events_path.touch(FILE_MODE)
     return run

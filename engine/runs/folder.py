@@ -1,13 +1,16 @@
 """A run's folder: the one interface between an engine and those who watch it."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from tx_tui.corpora.atomic import write_atomically
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.schema import FORMAT, RunConfig
+from tx_tui.engine.config.script import SCRIPT_TASK, ScriptConfig
 from tx_tui.engine.runs import lease
 from tx_tui.engine.runs.checkpoint_index import Checkpoint, list_checkpoints
 from tx_tui.engine.runs.mailbox import Mailbox
@@ -43,6 +46,16 @@ class RunFolder:
         return self.path / "engine.log"
 
     @property
+    def output_path(self) -> Path:
+        """What a script under `tx-tui run` printed."""
+        return self.path / "output.log"
+
+    @property
+    def profile_path(self) -> Path:
+        """Sampled figures of each layer and of each phase of a step, written as events."""
+        return self.path / "profile.jsonl"
+
+    @property
     def corpus_dir(self) -> Path:
         return self.path / "corpus"
 
@@ -61,7 +74,27 @@ class RunFolder:
     def checkpoints(self) -> list[Checkpoint]:
         return list_checkpoints(self.checkpoints_dir)
 
+    def script(self) -> ScriptConfig | None:
+        """Set if the run is somebody's own script. Such a run has no `config`."""
+        with suppress(OSError, ValueError, msgspec.DecodeError):
+            script = msgspec.json.decode((self.path / CONFIG).read_bytes(), type=ScriptConfig)
+            if script.task == SCRIPT_TASK and script.format <= FORMAT:
+                return script
+        return None
+
+    def settings(self) -> dict[str, Any]:
+        """Plain values by dotted key, for a run of either kind."""
+        from tx_tui.engine.config.settings import flat_settings
+
+        script = self.script()
+        return script.settings if script else flat_settings(self.config())
+
     def config(self) -> RunConfig:
+        if self.script():
+            raise UserError(
+                f"Run {self.name!r} is a script that keeps its own checkpoints. Start the script "
+                "again, or name a transformers folder that it saved."
+            )
         path = self.path / CONFIG
         try:
             content = path.read_bytes()
@@ -77,7 +110,7 @@ class RunFolder:
         except (ValueError, msgspec.DecodeError) as error:
             raise UserError(f"{path} is damaged ({error}). Mend it or restore a copy.") from None
 
-    def write_config(self, config: RunConfig) -> None:
+    def write_config(self, config: RunConfig | ScriptConfig) -> None:
         content = msgspec.json.format(msgspec.json.encode(config)) + b"\n"
         write_atomically(self.path / CONFIG, content, durable=True)
 
@@ -93,7 +126,8 @@ class RunFolder:
             if status.live:
                 status.state = "interrupted"
                 status.activity = status.eta_seconds = None
-                status.cause = "The engine was killed, or its machine went down."
+                who = "script" if self.script() else "engine"
+                status.cause = f"The {who} was killed, or its machine went down."
         return status
 
     def write_status(self, status: Status) -> None:
