@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 
 import msgspec
 import msgspec.inspect
-import psutil
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.sources.reading import check_source
 from tx_tui.engine.config.presets import preset_config, task_info
 from tx_tui.engine.config.schema import ModelConfig, RunConfig
 from tx_tui.engine.config.sizing import check_model_fits
+from tx_tui.engine.config.system import usable_memory
 
 _FIXED = {"format", "task", "preset", "model.architecture", "train.lr_scale", "train.extensions"}
 _ALIASES = {"data": "data.source", "learning_rate": "train.lr"}
@@ -175,7 +175,7 @@ def build_config(
             f"model.width {model.width} can't be split into {model.heads} heads of even size. "
             f"Make it a multiple of {2 * model.heads}, or change model.heads."
         )
-    check_model_fits(model, psutil.virtual_memory().total)
+    check_model_fits(model, usable_memory().total)
     return config
 
 

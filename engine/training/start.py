@@ -16,7 +16,7 @@ from tx_tui.engine.runs.events import Reference
 from tx_tui.engine.runs.journal import Journal
 from tx_tui.engine.tasks.task import AnyTask, make_task
 from tx_tui.engine.training import checkpoints, ranks
-from tx_tui.engine.training.device import Hardware
+from tx_tui.engine.training.device import Hardware, gpu_problem
 from tx_tui.engine.training.distributed import Instruction, ProcessGroup, torchrun_group
 from tx_tui.engine.training.follower import send_task, share_state
 from tx_tui.engine.training.loop import Loop
@@ -62,6 +62,8 @@ def train(config: RunConfig, journal: Journal, control: Control, progress: Progr
             journal.log(Reference(0, "val/loss", task.frequency_loss(), "word frequencies alone"))
         if damage:
             journal.mark("note", damage)
+        if config.device == "auto" and (problem := gpu_problem()):
+            journal.mark("note", f"{problem} (`tx-tui doctor` repeats this.)")
         if micro_batches > trainer.micro_batches:
             trainer.micro_batches = micro_batches
             journal.mark(

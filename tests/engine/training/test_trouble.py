@@ -12,6 +12,7 @@ import pytest
 import torch
 
 from tests.engine import small
+from tests.engine.config.fake_gpus import plug_in
 from tests.waiting import wait_until
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.runs.checkpoint_index import WEIGHTS, is_intact
@@ -184,6 +185,14 @@ def test_a_batch_too_large_for_memory_is_split_in_advance(monkeypatch):
     assert any("To fit in memory" in text for _, text in small.marks(run))
 
 
+@pytest.mark.parametrize(("device", "notes"), [("auto", 1), ("cpu", 0)])
+def test_a_gpu_that_cannot_be_used_is_noted_at_the_start(monkeypatch, tmp_path, device, notes):
+    plug_in(monkeypatch, tmp_path, ["T4"], driver=None)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    run = small.train(small.new_run(steps=1, device=device))
+    assert sum("driver doesn't answer" in text for _, text in small.marks(run)) == notes
+
+
 def test_a_bug_ends_the_run_with_its_cause_and_a_log(after_step):
     after_step[3] = lambda _: 1 / 0
     run = small.train(small.new_run())
@@ -200,7 +209,7 @@ def test_an_engine_that_was_replaced_writes_nothing_more(after_step):
         return {
             path: path.read_bytes()
             for path in run.path.rglob("*.json*")
-            if "lock" not in path.micro_batches
+            if "lock" not in path.parts
         }
 
     def replace(_):
