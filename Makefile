@@ -26,7 +26,7 @@ install:
 	@$(MAKE) --no-print-directory $(READY)
 
 test: $(TOOLS)
-	$(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal
+	$(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal $(TESTS)
 
 check: $(TOOLS)
 	$(BIN)/ruff check .
