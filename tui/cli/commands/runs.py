@@ -3,6 +3,7 @@
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.printable import printable
 from tx_tui.engine.config.presets import task_info
+from tx_tui.engine.config.script import SCRIPT_SCORE
 from tx_tui.tui.cli import options
 from tx_tui.tui.cli.output import note, say_json, say_table
 
@@ -17,8 +18,9 @@ def list_all(as_json: options.Json = False) -> None:
         status = run.status()
         task, metric, cause = "", "", status.cause
         try:
-            task = run.config().task
-            metric = task_info(task).score
+            script = run.script()
+            task = (script or run.config()).task
+            metric = SCRIPT_SCORE if script else task_info(task).score
         except UserError as error:  # one bad folder must not hide the others
             cause = str(error)
         records.append(
@@ -31,13 +33,13 @@ def list_all(as_json: options.Json = False) -> None:
                 "best_step": status.best_step,
                 "best": status.best_scores,
                 "cause": cause,
+                "exit_code": status.exit_code,
             }
         )
         score = status.best_scores.get(metric)
         best = "" if score is None else score_phrase(metric, score)
-        rows.append(
-            [run.name, task, status.state, f"{status.step:,}/{status.steps:,}", best, cause]
-        )
+        step = f"{status.step:,}/{status.steps:,}" if status.steps else f"{status.step:,}"
+        rows.append([run.name, task, status.state, step, best, cause])
     if as_json:
         say_json(records)
     elif rows:

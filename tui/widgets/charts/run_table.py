@@ -11,7 +11,6 @@ from textual.widgets import DataTable
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.printable import printable
-from tx_tui.engine.config.settings import flat_settings
 from tx_tui.engine.logs.history import History
 from tx_tui.tui.widgets.charts.board import ChartBoard
 from tx_tui.tui.widgets.charts.render.canvas import clip
@@ -27,10 +26,10 @@ def differing_settings(histories: Sequence[History]) -> dict[str, list[str]]:
     for history in histories:
         with suppress(UserError):  # a damaged config leaves the curves readable
             if history.run:
-                settings[history] = flat_settings(history.run.config())
+                settings[history] = history.run.settings()
     return {
         key: [_text(settings.get(history, {}).get(key, "")) for history in histories]
-        for key in next(iter(settings.values()), {})
+        for key in dict.fromkeys(key for own in settings.values() for key in own)
         if len({repr(own.get(key)) for own in settings.values()}) > 1
     }
 

@@ -108,7 +108,7 @@ class RunBrowser(Vertical):
             [
                 plain(f"+ {name}", "bold $accent") if name in self._marked else plain(name),
                 state_label(status.state),
-                plain(entry.config.task if entry.config else "unreadable"),
+                plain(entry.task),
                 plain(entry.score),
                 muted(when or age(time.time() - entry.last_active)),
                 muted(decimal(entry.size, precision=0)),
@@ -124,6 +124,8 @@ class RunBrowser(Vertical):
         return bool(self._runs)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action in ("resume", "repeat") and self._rows.chosen and self._chosen.script():
+            return False  # only its owner can start a script again
         return (self._rows.chosen is not None and not self._filter.has_focus) or action == "leave"
 
     def focus_list(self) -> None:

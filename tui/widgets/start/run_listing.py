@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.presets import task_info
-from tx_tui.engine.config.schema import RunConfig
+from tx_tui.engine.config.script import SCRIPT_SCORE
 from tx_tui.engine.runs.collection import last_active, list_runs, size_on_disk
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.status import Status
@@ -17,16 +17,15 @@ from tx_tui.engine.runs.status import Status
 class Listed:
     run: RunFolder
     status: Status
-    config: RunConfig | None
+    task: str
+    about: str
+    """More words for the filter: the preset and the data, or a script's command."""
     score: str
     last_active: float
     size: int
 
     def matches(self, words: Iterable[str]) -> bool:
-        facts = [self.run.name, self.status.state]
-        if self.config:
-            facts += [self.config.task, self.config.preset, Path(self.config.data.source).name]
-        text = " ".join(facts).casefold()
+        text = f"{self.run.name} {self.status.state} {self.task} {self.about}".casefold()
         return all(word in text for word in words)
 
 
@@ -49,10 +48,14 @@ class RunListing:
 def _listed(run: RunFolder) -> Listed:
     from tx_tui.engine.hosting.progress import score_phrase  # too slow for the first paint
 
-    status, config, score = run.status(), None, ""
+    status, task, about, score = run.status(), "unreadable", "", ""
     with suppress(UserError):  # it is listed all the same, so that it can be deleted
-        config = run.config()
-        metric = task_info(config.task).score
+        if script := run.script():
+            task, about, metric = script.task, " ".join(script.command), SCRIPT_SCORE
+        else:
+            config = run.config()
+            task, about = config.task, f"{config.preset} {Path(config.data.source).name}"
+            metric = task_info(task).score
         if metric in status.best_scores:
             score = score_phrase(metric, status.best_scores[metric])
-    return Listed(run, status, config, score, last_active(run), size_on_disk(run))
+    return Listed(run, status, task, about, score, last_active(run), size_on_disk(run))

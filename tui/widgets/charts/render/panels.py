@@ -20,6 +20,7 @@ _SHARES = ("val/exact", "val/top1", "val/top5")
 _OUR_TITLES = {
     "train/lr": ("Learning rate", "LR"),
     "train/tokens_per_sec": ("Tokens/s", "Tok/s"),
+    "train/steps_per_sec": ("Steps/s",),
     "train/grad_norm": ("Gradient norm", "Grad"),
     "val/exact": ("Exact",),
     "val/bleu": ("BLEU",),
@@ -56,7 +57,7 @@ class Curve:
 
     @property
     def is_share(self) -> bool:
-        return self.history.run is not None and self.name in _SHARES
+        return self.name in _SHARES and is_our_task(self.history)
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,11 @@ def task_score(run: RunFolder | None) -> str | None:
     with suppress(UserError):
         return task_info(run.config().task).score if run else None
     return None
+
+
+def is_our_task(history: History) -> bool:
+    """Not another tool's log, nor a script's run."""
+    return task_score(history.run) is not None
 
 
 def title_of(name: str) -> str:
@@ -118,7 +124,7 @@ def _colour_alone(name: str) -> int:
 
 def overview(runs: Runs, overlaid: bool) -> list[Panel]:
     """The losses together, then every other metric, the most telling first."""
-    ours = any(history.run for history in runs.values())
+    ours = any(map(is_our_task, runs.values()))
     losses = [
         curve
         for place, history in runs.items()
