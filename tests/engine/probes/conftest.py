@@ -51,7 +51,7 @@ def tiny(folder, task_name, preset, source, steps=0, **data):
         optimizer.zero_grad()
         task.batch_loss(model, task.batch(step)).backward()
         optimizer.step()
-    return Tiny(task, model.eval()(task, model))
+    return Tiny(task, model.eval(), task.answerer(model))
 
 
 @pytest.fixture(scope="session")
