@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from functools import cache
 from pkgutil import resolve_name
 
+from msgspec.structs import replace
+
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.schema import ModelConfig, RunConfig
 from tx_tui.engine.config.specs import ArchitectureSpec, TaskSpec
@@ -11,6 +13,7 @@ from tx_tui.engine.config.specs import ArchitectureSpec, TaskSpec
 PRESETS = {
     "quick": "a small model, tuned to learn in minutes",
     "best": "a longer run, for the best scores",
+    "large": "minutes on a GPU, days without; untuned",
     "textbook": "the published tutorial's model and settings",
 }
 # Other packages add theirs in the same form, as entry points of the group `tx_tui.tasks`.
@@ -60,4 +63,5 @@ def preset_config(task: str, preset: str = "quick", source: str | None = None) -
     if preset not in PRESETS:
         raise UserError(f"There is no preset {preset!r}. Choose from {', '.join(PRESETS)}.")
     data, model, train = spec.recipe(preset, source)
+    train = replace(train, graphs=True)
     return RunConfig(task=spec.name, preset=preset, data=data, model=model, train=train)

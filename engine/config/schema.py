@@ -74,6 +74,12 @@ class TrainConfig(Section, frozen=True, kw_only=True):
     label_smoothing: Annotated[
         float, Meta(ge=0, lt=1, description="share of the target spread over all tokens")
     ] = 0.0
+    consistency: Annotated[
+        float, Meta(ge=0, le=100, description="if above 0, two dropout passes must agree this much")
+    ] = 0.0
+    average: Annotated[
+        float, Meta(ge=0, le=1, description="share of the last steps whose mean is the final model")
+    ] = 0.0
     mask_rate: Annotated[
         float, Meta(gt=0, le=1, description="share of words chosen, in the end")
     ] = 0.15
@@ -92,6 +98,7 @@ class TrainConfig(Section, frozen=True, kw_only=True):
         float, Meta(ge=0, le=86_400, description="most time between checkpoints")
     ] = 60.0
     compile: Annotated[bool, Meta(description="torch.compile the layers; slow to start")] = False
+    graphs: Annotated[bool, Meta(description="on a GPU, replay each step as a CUDA graph")] = False
     lr_scale: Annotated[float, Meta(ge=0)] = 1.0
     """The product of the changes made to the learning rate since the start."""
     extensions: tuple[Extension, ...] = ()

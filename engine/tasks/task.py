@@ -91,6 +91,10 @@ class Task(ABC, Generic[ModelT, BatchT]):
     def collate(self, batch: BatchT) -> Sequence[Ids]:
         """The arrays that `loss` takes."""
 
+    def collate_for_graph(self, batch: BatchT) -> Sequence[Ids]:
+        """The same, padded to few shapes in all: each needs a CUDA graph of its own."""
+        return self.collate(batch)
+
     @abstractmethod
     def loss(self, model: ModelT, tensors: Sequence[Tensor]) -> Tensor:
         """Summed over the batch's predictions. It touches nothing but tensors."""
@@ -138,6 +142,12 @@ def in_few_sizes(wanted: Ids, targets: Ids) -> tuple[Ids, Ids]:
     """Padded to a multiple of 32: kernels are chosen, or built, anew for each shape."""
     padding = 0, -len(wanted) % 32
     return np.pad(wanted, padding), np.pad(targets, padding, constant_values=IGNORED)
+
+
+def round_up(size: int) -> int:
+    """To one of four sizes in each doubling: 32, 40, 48, 56, 64, 80, …"""
+    unit = 1 << max(0, size.bit_length() - 3)
+    return size + -size % unit
 
 
 def log_frequencies(targets: NDArray[np.integer], size: int) -> NDArray[np.float64]:
