@@ -69,8 +69,12 @@ def _answerer(folder: Path, config: Any, name: str) -> Answerer:
             f"random: it was saved for another task. {_WAY_OUT}"
         )
     model.eval().requires_grad_(False)
-    tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **_OFFLINE)
-    if translates:
+    return answerer_for(model, transformers.AutoTokenizer.from_pretrained(folder, **_OFFLINE), name)
+
+
+def answerer_for(model: Any, tokenizer: Any, name: str) -> Answerer:
+    """For a model that is in memory, which may be in training. It changes nothing in it."""
+    if model.config.is_encoder_decoder:
         seq2seq = PretrainedSeq2Seq(model, tokenizer)
         return Answerer(seq2seq, SampleSources(seq2seq))
     if tokenizer.mask_token_id is None or not tokenizer.is_fast:

@@ -52,7 +52,7 @@ class Pretrained(ModelAdapter):
         self.context = min(length, _MOST_CONTEXT) - len(self._before) - len(self._after)
 
     def embeddings(self) -> Tensor:
-        table: Tensor = self._model.get_input_embeddings().weight.detach()
+        table: Tensor = self._model.get_input_embeddings().weight.detach().float()
         return table
 
     def _inputs(self, rows: Sequence[Sequence[int]]) -> dict[str, Tensor]:
