@@ -14,13 +14,15 @@ import msgspec.inspect
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.sources.reading import check_source
-from tx_tui.engine.config.presets import preset_config, task_info
+from tx_tui.engine.config.presets import all_tasks, preset_config, task_info
 from tx_tui.engine.config.schema import ModelConfig, RunConfig
 from tx_tui.engine.config.sizing import check_model_fits
 from tx_tui.engine.config.system import usable_memory
 
 _FIXED = {"format", "task", "preset", "model.architecture", "train.lr_scale", "train.extensions"}
 _ALIASES = {"data": "data.source", "learning_rate": "train.lr"}
+_ONLY_WITH_TOKENIZER = {"data.vocab_size": "subwords", "data.min_count": "words"}
+_MOST_FILE_BYTES = 1_000_000
 
 
 class Setting(NamedTuple):
@@ -65,6 +67,28 @@ def known_settings() -> dict[str, Setting]:
     return dict(_walk(msgspec.inspect.type_info(RunConfig), ""))
 
 
+def task_settings(task: str) -> dict[str, Setting]:
+    """The known settings, without those that only other tasks read."""
+    foreign = {key for each in all_tasks() for key in each.own_settings}
+    foreign -= task_info(task).own_settings
+    return {key: setting for key, setting in known_settings().items() if key not in foreign}
+
+
+def unused_settings(config: RunConfig, given: Iterable[str]) -> list[str]:
+    """A warning for each of the `given` settings that the run will not read."""
+    own, found = task_settings(config.task), []
+    for key in dict.fromkeys(map(_full_key, given)):
+        tokenizer = _ONLY_WITH_TOKENIZER.get(key, config.data.tokenizer)
+        if key in known_settings() and key not in own:
+            found.append(
+                f"{key} has no effect on {config.task}. "
+                f"`tx-tui settings {config.task}` lists what has."
+            )
+        elif tokenizer != config.data.tokenizer:
+            found.append(f"{key} has no effect unless data.tokenizer is {tokenizer}.")
+    return found
+
+
 def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in values.items():
         if isinstance(value, Mapping):
@@ -89,7 +113,7 @@ def _full_key(typed: str) -> str:
         raise UserError(f"{key} can't be set. `tx-tui settings` lists what can.")
     close = difflib.get_close_matches(key.rpartition(".")[2], names, n=1)
     hint = f"Did you mean {names[close[0]]}?" if close else "`tx-tui settings` lists them."
-    raise UserError(f"There is no setting {typed!r}. {hint}")
+    raise UserError(f"There is no setting {typed[:200]!r}. {hint}")
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, str]:
@@ -104,14 +128,21 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, str]:
 
 def read_settings_file(path: Path) -> dict[str, Any]:
     try:
-        values = tomllib.loads(path.expanduser().read_text(encoding="utf-8-sig"))
+        with path.expanduser().open("rb") as file:
+            content = file.read(_MOST_FILE_BYTES + 1)
+        if len(content) > _MOST_FILE_BYTES:
+            raise UserError(f"{path} is too large to be settings. Give data with --data.")
+        text = re.sub(r"\r\n?", "\n", content.decode("utf-8-sig"))
+        values = dict(_flatten(tomllib.loads(text)))
     except OSError as error:
         raise UserError(f"Can't read {path}: {error.strerror}. Check the path.") from None
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8, as TOML must be. Save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
+    except RecursionError:
+        raise UserError(f"{path} is nested too deeply. Write lines like lr = 0.001.") from None
+    except ValueError as error:
         raise UserError(f"{path} is not valid TOML: {error}. Mend that line.") from None
-    return {_full_key(key): value for key, value in _flatten(values)}
+    return {_full_key(key): value for key, value in values.items()}
 
 
 def overlaid(*layers: Mapping[str, Any]) -> dict[str, Any]:
@@ -143,7 +174,7 @@ def with_changes(config: RunConfig, changes: Mapping[str, Any]) -> RunConfig:
         if key not in changes:
             raise UserError(f"These settings don't fit together: {error}.") from None
         allowed = known_settings()[key].allowed
-        raise UserError(f"{key} can't be {changes[key]!r}. Give {allowed}.") from None
+        raise UserError(f"{key} can't be {repr(changes[key])[:200]}. Give {allowed}.") from None
 
 
 def build_config(

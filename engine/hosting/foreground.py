@@ -2,15 +2,16 @@
 
 import os
 import time
+import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.errors import Caution, UserError
 from tx_tui.engine.config.schema import RunConfig
-from tx_tui.engine.config.settings import build_config, with_changes
+from tx_tui.engine.config.settings import build_config, unused_settings, with_changes
 from tx_tui.engine.hosting.launch import EngineThread, claim, spawn
-from tx_tui.engine.runs.collection import check_new_name, create_run, delete_run, find_run
+from tx_tui.engine.runs.collection import check_new_name, create_run, discard_unused, find_run
 from tx_tui.engine.runs.commands import Stop
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.lease import Lease
@@ -36,11 +37,13 @@ def claim_new(
     if name is not None:
         check_new_name(name)
     _check_device(config)
+    for text in unused_settings(config, changes):
+        warnings.warn(text, Caution, stacklevel=3)
     run = create_run(config, name)
     try:
         return run, claim(run)
     except UserError:
-        delete_run(run)
+        discard_unused(run)
         raise
 
 
@@ -63,7 +66,7 @@ class ForegroundRun:
     """Starts the engine of a claimed run. With `is_new`, a run that can't start is removed."""
 
     def __init__(self, run: RunFolder, lease: Lease, *, is_new: bool) -> None:
-        self._run = run
+        self._run, self._lease = run, lease
         self._is_new = is_new
         self._thread: EngineThread | None = None
         if run.config().nproc > 1 and not ranks.under_torchrun():
@@ -77,13 +80,14 @@ class ForegroundRun:
         while self._thread.alive if self._thread else self._run.is_live():
             show(self._run.status())
             time.sleep(_POLL_SECONDS)
-        status = self._run.status()
+        run, status = self._run, self._run.status()
+        if self._thread:
+            run, status = self._thread.run, self._thread.last_status
         show(status)
-        if status.state in ("failed", "interrupted"):
+        if status.cause:
             # Otherwise the name would be taken when the command is typed again, mended.
-            is_of_use = self._run.checkpoints() or self._run.log_path.name in status.cause
-            if self._is_new and not is_of_use:
-                delete_run(self._run)
+            is_unused = self._is_new and status.state == "failed" and self._lease.was_last()
+            if is_unused and run.log_path.name not in status.cause and discard_unused(run):
                 raise UserError(status.cause)
             raise UserError(f"{self._run.name} ended at step {status.step:,}. {status.cause}")
         return status

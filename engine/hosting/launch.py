@@ -7,10 +7,12 @@ import time
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.hosting.session import Session
+from tx_tui.engine.runs.checkpoint_index import resume_point
 from tx_tui.engine.runs.commands import Stop
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.lease import Lease
 from tx_tui.engine.runs.resuming import plan_resume
+from tx_tui.engine.runs.status import Status
 
 
 def claim(
@@ -27,6 +29,7 @@ def claim(
     """
     config = run.config()
     status = run.status()
+    resume_point(run.checkpoints_dir)  # if it can't be read, that is said before anything changes
     try:
         lease = Lease.claim(run.lock_dir)
         try:
@@ -39,25 +42,32 @@ def claim(
             raise
     except OSError as error:
         raise UserError(
-            f"Can't write to {run.path}: {error.strerror}. Copy the run to a place where you can."
+            f"Can't write to {run.path}: {error.strerror}. Mend that, or copy the run elsewhere."
         ) from None
     return lease
 
 
 def spawn(run: RunFolder, lease: Lease) -> None:
     """Train in a process session of its own, which outlives this process and its terminal."""
-    with run.log_path.open("ab") as log:
-        process = subprocess.Popen(
-            # -P: nothing is imported from the working directory.
-            [sys.executable, "-P", "-m", "tx_tui.engine.hosting.worker", str(run.path)],
-            stdin=subprocess.PIPE,
-            stdout=log,
-            stderr=log,
-            start_new_session=True,
-        )
-    assert process.stdin
-    with process.stdin:  # the worker waits for this to close
-        lease.pass_to(process.pid)
+    # -P: nothing is imported from the working directory.
+    worker = [sys.executable, "-P", "-m", "tx_tui.engine.hosting.worker"]
+    try:
+        with run.log_path.open("ab") as log:
+            process = subprocess.Popen(
+                [*worker, str(run.path), lease.token],
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        assert process.stdin
+        with process.stdin:  # the worker waits for this to close
+            lease.pass_to(process.pid)
+    except OSError as error:
+        lease.release()
+        raise UserError(
+            f"Can't start a process for {run.path}: {error.strerror}. Mend that, then resume it."
+        ) from None
     threading.Thread(target=process.wait, daemon=True).start()
 
 
@@ -65,11 +75,20 @@ class EngineThread:
     """An engine in this process. It starts at once; watch it through the run folder."""
 
     def __init__(self, run: RunFolder, lease: Lease) -> None:
-        self.run = run
         self._lease = lease
         self._session = Session(run, lease)
         self._thread = threading.Thread(target=self._session.run, name="engine", daemon=True)
         self._thread.start()
+
+    @property
+    def run(self) -> RunFolder:
+        """It follows the folder, if that is moved."""
+        return self._session.journal.run
+
+    @property
+    def last_status(self) -> Status:
+        """Once the engine has ended: how, even if the folder could not be told."""
+        return self._session.journal.status
 
     @property
     def alive(self) -> bool:

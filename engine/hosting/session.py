@@ -4,7 +4,8 @@ import errno
 import shutil
 import threading
 import traceback
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from pathlib import Path
 
 from tx_tui.corpora.atomic import FOLDER_MODE, PARTIAL_SUFFIX, partial_path, write_atomically
 from tx_tui.corpora.errors import Cancelled, UserError
@@ -14,13 +15,15 @@ from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.journal import Journal, Replaced
 from tx_tui.engine.runs.lease import SILENT_SECONDS, Lease
 
+_LOST = "Its folder was deleted, moved to another disk, or taken over by another engine."
+
 
 class Session:
     def __init__(self, run: RunFolder, lease: Lease) -> None:
-        self._run = run
         self._lease = lease
-        self._journal = Journal(run, lease)
-        self.control = Control(run.mailbox, paused=self._journal.status.state == "paused")
+        self.journal = Journal(run, lease)
+        """Its `run` and `status` stay true even if the folder can't be written or found."""
+        self.control = Control(run.mailbox, paused=self.journal.status.state == "paused")
         self.handed_over = False
         """The work ended for a handover: the run is still live, and the lease still held."""
 
@@ -28,40 +31,48 @@ class Session:
         """Never raises: a failure goes into the run's status, and its traceback into the log."""
         ended = threading.Event()
         threading.Thread(target=self._beat, args=(ended,), name="heartbeat", daemon=True).start()
-        try:
-            with suppress(Cancelled):
-                self._work()
-            status = self._journal.status
-            if status.state != "finished" and self.control.handover and not self.control.stop:
-                status.state = "paused" if self.control.paused else "preparing"
-                self._journal.working_on("Moving to a process of its own")
-                self.handed_over = True
-            else:
-                self._journal.end("finished" if status.state == "finished" else "stopped")
-        except Replaced:
-            pass
-        except Exception as error:
-            self._fail(error)
-        finally:
-            ended.set()
-            if not self.handed_over:
-                self._lease.release()
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(self._lease.tracked())
+                with suppress(Cancelled):
+                    self._work()
+                self._end()
+            except Exception as error:
+                self._fail(error)
+            finally:
+                ended.set()
+                if not self.handed_over:
+                    self._lease.release()
+
+    def _end(self) -> None:
+        journal, control = self.journal, self.control
+        journal.check_lease()
+        if journal.status.state == "finished":
+            journal.end("finished")
+        elif journal.moved:
+            journal.end("stopped", _moved_to(journal.run))
+        elif control.handover and not control.stop:
+            journal.status.state = "paused" if control.paused else "preparing"
+            journal.working_on("Moving to a process of its own")
+            self.handed_over = True
+        else:
+            journal.end("stopped")
 
     def _beat(self, ended: threading.Event) -> None:
         while not ended.wait(SILENT_SECONDS / 12):
             self._lease.beat()
 
     def _progress(self, what: str, done: int, total: int) -> None:
-        self.control.listen()
+        self.journal.take_commands(self.control)
         if self.control.leaving:
             raise Cancelled
-        self._journal.working_on(what, done, total)
+        self.journal.working_on(what, done, total)
 
     def _work(self) -> None:
-        self._clear_leftovers()
-        self._journal.begin()
-        config = self._run.config()
-        if not self._run.corpus_dir.is_dir():
+        self.journal.write(_clear_leftovers)
+        self.journal.begin()
+        config = self.journal.run.config()
+        if not self.journal.run.corpus_dir.is_dir():
             if config.device not in ("auto", "cpu"):  # refused now, not after a long preparation
                 self._progress("Loading PyTorch", 0, 0)
                 from tx_tui.engine.training.device import choose_hardware
@@ -72,39 +83,69 @@ class Session:
             from tx_tui.engine.config.presets import task_info
 
             prepared = prepare(config.data, task_info(config.task).kind, self._progress)
-            # The run keeps its own copy, so no later change to the source or cache can reach it.
-            copy = partial_path(self._run.corpus_dir)
-            copy.mkdir(FOLDER_MODE)
-            for file in prepared.folder.iterdir():
-                write_atomically(copy / file.name, file.read_bytes(), durable=True)
-            copy.rename(self._run.corpus_dir)
+            self.journal.write(lambda run: _copy_corpus(prepared.folder, run))
 
         self._progress("Loading PyTorch", 0, 0)
         from tx_tui.engine.training.start import train
 
-        train(config, self._journal, self.control, self._progress)
-
-    def _clear_leftovers(self) -> None:
-        """What a killed engine was in the middle of writing."""
-        for folder in self._run.path, self._run.checkpoints_dir:
-            for path in folder.glob(f".*{PARTIAL_SUFFIX}"):
-                if path.is_dir() and not path.is_symlink():
-                    shutil.rmtree(path, ignore_errors=True)
-                else:
-                    path.unlink(missing_ok=True)
+        train(config, self.journal, self.control, self._progress)
 
     def _fail(self, error: Exception) -> None:
-        if isinstance(error, UserError):
-            cause = str(error)
-        elif isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-            cause = "The disk is full. Free some space, then resume the run."
-        elif isinstance(error, OSError):
-            where = f" ({error.filename})" if error.filename else ""
-            cause = f"{error.strerror or error}{where}. Mend that, then resume the run."
+        journal = self.journal
+        try:
+            with suppress(OSError):
+                journal.check_lease()
+        except Replaced:
+            journal.end("interrupted", _LOST)  # known only to this process
+            return
+        if journal.moved and not journal.status.diverged:
+            journal.end("interrupted", _moved_to(journal.run))
         else:
-            first_line = str(error).strip().partition("\n")[0][:300]
-            cause = f"{type(error).__name__}: {first_line}. {self._run.log_path} has the details."
-        self._journal.end("failed", printable(cause))
-        with suppress(OSError), self._run.log_path.open("a", encoding="utf-8") as log:
-            # A user error's chain may quote a URL or a header, with a secret in it.
-            print(cause if isinstance(error, UserError) else traceback.format_exc(), file=log)
+            journal.end("failed", printable(_cause(error, journal.run)))
+        # A user error's chain may quote a URL or a header, with a secret in it.
+        details = str(error) if isinstance(error, UserError) else traceback.format_exc()
+        with suppress(OSError, Replaced):
+            journal.write(lambda run: _add_to_log(run, details))
+
+
+def _copy_corpus(source: Path, run: RunFolder) -> None:
+    """The run keeps its own copy, so no later change to the source or cache can reach it."""
+    copy = partial_path(run.corpus_dir)
+    try:
+        copy.mkdir(FOLDER_MODE)
+        for file in source.iterdir():
+            write_atomically(copy / file.name, file.read_bytes(), durable=True)
+        copy.rename(run.corpus_dir)
+    finally:
+        shutil.rmtree(copy, ignore_errors=True)
+
+
+def _clear_leftovers(run: RunFolder) -> None:
+    """What a killed engine was in the middle of writing."""
+    for folder in run.path, run.checkpoints_dir:
+        for path in folder.glob(f".*{PARTIAL_SUFFIX}"):
+            if path.is_dir() and not path.is_symlink():
+                shutil.rmtree(path, ignore_errors=True)
+            else:
+                path.unlink(missing_ok=True)
+
+
+def _add_to_log(run: RunFolder, text: str) -> None:
+    with run.log_path.open("a", encoding="utf-8", errors="backslashreplace") as log:
+        print(text, file=log)
+
+
+def _moved_to(run: RunFolder) -> str:
+    return printable(f"Its folder was moved to {run.path}, so it stopped. Resume it there.")
+
+
+def _cause(error: Exception, run: RunFolder) -> str:
+    if isinstance(error, UserError):
+        return str(error)
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return "The disk is full. Free some space, then resume the run."
+    if isinstance(error, OSError):
+        where = f" ({error.filename})" if error.filename else ""
+        return f"{error.strerror or error}{where}. Mend that, then resume the run."
+    first_line = str(error).strip().partition("\n")[0][:300]
+    return f"{type(error).__name__}: {first_line}. {run.log_path} has the details."

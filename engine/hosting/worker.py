@@ -1,4 +1,4 @@
-"""An engine in a process of its own: `python -m tx_tui.engine.hosting.worker RUN`.
+"""An engine in a process of its own: `python -m tx_tui.engine.hosting.worker RUN TOKEN`.
 
 `launch.spawn` starts it. For several ranks it becomes torchrun, which starts it again for each.
 """
@@ -14,7 +14,7 @@ from tx_tui.engine.runs.lease import Lease
 from tx_tui.engine.training import ranks
 
 
-def _torchrun_command(nproc: int, run_path: str) -> list[str]:
+def _torchrun_command(nproc: int) -> list[str]:
     python = [sys.executable, "-P", "-m"]  # -P: nothing is imported from the working directory
     # --standalone takes a free port.
     options = ["--standalone", "--local-addr=127.0.0.1", f"--nproc-per-node={nproc}", "--no-python"]
@@ -24,7 +24,7 @@ def _torchrun_command(nproc: int, run_path: str) -> list[str]:
         *options,
         *python,
         "tx_tui.engine.hosting.worker",
-        run_path,
+        *sys.argv[1:],
     ]
 
 
@@ -35,9 +35,10 @@ def main() -> None:
     if not ranks.under_torchrun():
         sys.stdin.read()  # the parent closes it once the lease is ours
         if (nproc := run.config().nproc) > 1:
-            os.execv(sys.executable, _torchrun_command(nproc, str(run.path)))
+            os.execv(sys.executable, _torchrun_command(nproc))
 
-    lease = Lease.inherit(run.lock_dir)
+    if not (lease := Lease.inherit(run.lock_dir, sys.argv[2])):
+        sys.exit("The run's folder was deleted, moved or taken over before its engine started.")
     session = Session(run, lease)
 
     def stop(*_: object) -> None:

@@ -1,10 +1,14 @@
 """Which checkpoints a run has, and which it keeps. Reading and writing tensors is elsewhere."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
+
+from tx_tui.corpora.errors import UserError
 
 WEIGHTS = "weights.safetensors"
 OPTIMIZER = "optimizer.safetensors"
@@ -28,30 +32,79 @@ def checkpoint_path(folder: Path, step: int) -> Path:
     return folder / f"step-{step:08d}"
 
 
-def list_checkpoints(folder: Path) -> list[Checkpoint]:
-    """Oldest first. Those with an unreadable record are left out."""
-    found = []
-    for path in sorted(folder.glob("step-*")):
-        try:
-            checkpoint = msgspec.json.decode((path / RECORD).read_bytes(), type=Checkpoint)
-        except (OSError, ValueError, msgspec.DecodeError):
-            continue
-        if checkpoint_path(folder, checkpoint.step) == path:
-            found.append(checkpoint)
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    """An absent file ends the block. One that can't be read may be sound, so it is an error."""
+    try:
+        yield
+    except (FileNotFoundError, NotADirectoryError):
+        pass
+    except OSError as error:
+        raise UserError(f"Can't read {path}: {error.strerror}. Mend that, and try again.") from None
+
+
+def step_folders(folder: Path) -> dict[int, Path]:
+    """By step, oldest first, whatever they hold."""
+    found = {}
+    with _reading(folder):
+        for path in sorted(folder.iterdir()):
+            digits = path.name.removeprefix("step-")
+            if digits.isdecimal() and checkpoint_path(folder, int(digits)) == path:
+                found[int(digits)] = path
     return found
 
 
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
+def read_record(folder: Path, step: int) -> Checkpoint | None:
+    """None if it is absent or damaged."""
+    path = checkpoint_path(folder, step) / RECORD
+    with _reading(path), suppress(ValueError, RecursionError, msgspec.DecodeError):
+        checkpoint = msgspec.json.decode(path.read_bytes(), type=Checkpoint)
+        return checkpoint if checkpoint.step == step else None
+    return None
+
+
+def read_checkpoints(folder: Path) -> list[Checkpoint]:
+    """Oldest first, to act on: a record that can't be read is an error."""
+    return [record for step in step_folders(folder) if (record := read_record(folder, step))]
+
+
+def list_checkpoints(folder: Path) -> list[Checkpoint]:
+    """Oldest first, to show: those whose record can't be read are left out."""
+    found = []
+    with suppress(UserError):
+        for step in step_folders(folder):
+            with suppress(UserError):
+                found.append(read_record(folder, step))
+    return [record for record in found if record]
+
+
+def file_digest(path: Path) -> str | None:
+    """None if the file is absent."""
+    with _reading(path), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+    return None
 
 
 def is_intact(folder: Path, checkpoint: Checkpoint, *files: str) -> bool:
+    """Whether they are there, with their checksums. A file that can't be read is an error."""
     path = checkpoint_path(folder, checkpoint.step)
-    try:
-        return all(file_digest(path / name) == checkpoint.sha256.get(name) for name in files)
-    except OSError:
-        return False
+    return all(file_digest(path / name) == checkpoint.sha256.get(name, "") for name in files)
+
+
+class ResumePoint(NamedTuple):
+    checkpoint: Checkpoint | None
+    has_optimizer: bool
+
+
+def resume_point(folder: Path) -> ResumePoint:
+    """The newest whole checkpoint, or else the newest whose weights are whole."""
+    weights_only = None
+    for checkpoint in reversed(read_checkpoints(folder)):
+        if is_intact(folder, checkpoint, WEIGHTS):
+            if is_intact(folder, checkpoint, OPTIMIZER):
+                return ResumePoint(checkpoint, True)
+            weights_only = weights_only or checkpoint
+    return ResumePoint(weights_only, False)
 
 
 def best_first(checkpoints: Sequence[Checkpoint], score: str) -> list[Checkpoint]:

@@ -1,6 +1,7 @@
 """The user's runs as a collection: create, find, list, rename and delete."""
 
 import difflib
+import errno
 import itertools
 import re
 import shutil
@@ -25,7 +26,8 @@ def _writing() -> Iterator[None]:
         yield
     except OSError as error:
         raise UserError(
-            f"Can't write in {runs_dir()}: {error.strerror}. Set TX_TUI_HOME to another folder."
+            f"Can't write in {runs_dir()}: {error.strerror}. "
+            "Mend that, or set TX_TUI_HOME to another folder."
         ) from None
 
 
@@ -35,32 +37,53 @@ def check_new_name(name: str) -> None:
             f"{name[:80]!r} can't name a run. Start with a letter or digit, and use at most 60 "
             "letters, digits, spaces and . _ + -"
         )
-    if (runs_dir() / name).exists():
+    if RunFolder.is_run(path := runs_dir() / name):
         raise UserError(f"There is already a run {name!r}. Choose another name, or resume it.")
+    if _is_taken(path):
+        raise UserError(f"{path} is in the way, and is not a run. Move it, or choose another name.")
+
+
+def _is_taken(path: Path) -> bool:
+    """An empty folder is not: a rename takes its place."""
+    return path.is_symlink() or path.is_file() or (path.is_dir() and any(path.iterdir()))
 
 
 def create_run(
     config: RunConfig | ScriptConfig, name: str | None = None, *, stem: str | None = None
 ) -> RunFolder:
-    """A new run that has not started. Without a name it is `STEM-N` or `TASK-N`, with a free N."""
+    """A new run that has not started. Without a name it is `STEM-N` or `TASK-N`, with a free N.
+
+    It appears whole or not at all.
+    """
+    draft = RunFolder(partial_path(runs_dir() / "new"))
     with _writing():
         runs_dir().mkdir(FOLDER_MODE, parents=True, exist_ok=True)
         if name is not None:
             check_new_name(name)
-        numbered = (f"{stem or config.task}-{number}" for number in itertools.count(1))
-        for candidate in numbered if name is None else [name]:
-            run = RunFolder(runs_dir() / candidate)
-            with suppress(FileExistsError):
-                run.path.mkdir(FOLDER_MODE)
-                break
-        else:
-            raise UserError(f"There is already a run {name!r}. Choose another name.")
-        run.write_config(config)
-        steps = config.train.steps if isinstance(config, RunConfig) else 0
-        run.write_status(Status(state="stopped", steps=steps))
-        run.log_path.touch(FILE_MODE)
-        run.events_path.touch(FILE_MODE)
-    return run
+        try:
+            draft.path.mkdir(FOLDER_MODE)
+            draft.write_config(config)
+            steps = config.train.steps if isinstance(config, RunConfig) else 0
+            draft.write_status(Status(state="stopped", steps=steps))
+            draft.log_path.touch(FILE_MODE)
+            draft.events_path.touch(FILE_MODE)
+            numbered = (f"{stem or config.task}-{number}" for number in itertools.count(1))
+            for candidate in numbered if name is None else [name]:
+                if _moved_in(draft.path, runs_dir() / candidate):
+                    return RunFolder(runs_dir() / candidate)
+        finally:
+            shutil.rmtree(draft.path, ignore_errors=True)
+    raise UserError(f"There is already a run {name!r}. Choose another name.")
+
+
+def _moved_in(draft: Path, path: Path) -> bool:
+    try:
+        draft.rename(path)
+    except OSError as error:
+        if error.errno in (errno.EEXIST, errno.ENOTEMPTY, errno.ENOTDIR):
+            return False
+        raise
+    return True
 
 
 def list_runs() -> list[RunFolder]:
@@ -71,8 +94,9 @@ def list_runs() -> list[RunFolder]:
 
 
 def last_active(run: RunFolder) -> float:
-    with suppress(OSError):
-        return run.events_path.stat().st_mtime
+    for path in run.events_path, run.path:
+        with suppress(OSError):
+            return path.stat().st_mtime
     return 0.0
 
 
@@ -117,3 +141,13 @@ def delete_run(run: RunFolder) -> None:
             run.path.unlink()
         else:
             shutil.rmtree(run.path.rename(partial_path(run.path)))
+
+
+def discard_unused(run: RunFolder) -> bool:
+    """Frees the name of a new run that could not start. A run with any checkpoint stays."""
+    with suppress(OSError, UserError):
+        with suppress(FileNotFoundError):
+            run.checkpoints_dir.rmdir()  # only succeeds on an empty folder
+        delete_run(run)
+        return True
+    return False

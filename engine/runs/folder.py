@@ -1,5 +1,7 @@
 """A run's folder: the one interface between an engine and those who watch it."""
 
+import json
+import os
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,10 +21,22 @@ from tx_tui.engine.runs.status import Status
 CONFIG = "config.json"
 EVENTS = "events.jsonl"
 STATUS = "status.json"
+# Other tools write a config.json too, so a run must have one of these beside it.
+_SIGNS = (EVENTS, "engine.log", "corpus/corpus.json")
 
 
 class _Versioned(msgspec.Struct):
     format: int
+
+
+# By `json`, as msgspec refuses the lone surrogates that stand for a file name's odd bytes.
+def encode_config(config: RunConfig | ScriptConfig) -> bytes:
+    text = json.dumps(msgspec.to_builtins(config), ensure_ascii=False, indent=2)
+    return f"{text}\n".encode(errors="backslashreplace")
+
+
+def decode_config(content: bytes) -> RunConfig:
+    return msgspec.convert(json.loads(content), RunConfig)
 
 
 @dataclass(frozen=True)
@@ -31,7 +45,7 @@ class RunFolder:
 
     @staticmethod
     def is_run(path: Path) -> bool:
-        return (path / CONFIG).is_file() and (path / EVENTS).is_file()
+        return (path / CONFIG).is_file() and any((path / sign).is_file() for sign in _SIGNS)
 
     @property
     def name(self) -> str:
@@ -76,8 +90,8 @@ class RunFolder:
 
     def script(self) -> ScriptConfig | None:
         """Set if the run is somebody's own script. Such a run has no `config`."""
-        with suppress(OSError, ValueError, msgspec.DecodeError):
-            script = msgspec.json.decode((self.path / CONFIG).read_bytes(), type=ScriptConfig)
+        with suppress(OSError, ValueError, RecursionError, msgspec.DecodeError):
+            script = msgspec.convert(json.loads((self.path / CONFIG).read_bytes()), ScriptConfig)
             if script.task == SCRIPT_TASK and script.format <= FORMAT:
                 return script
         return None
@@ -98,21 +112,20 @@ class RunFolder:
         path = self.path / CONFIG
         try:
             content = path.read_bytes()
-            version = msgspec.json.decode(content, type=_Versioned).format
+            version = msgspec.convert(json.loads(content), _Versioned).format
             if version > FORMAT:
                 raise UserError(
                     f"Run {self.name!r} has format {version}, and this tx-tui reads up to "
                     f"{FORMAT}. Upgrade tx-tui to open it."
                 )
-            return msgspec.json.decode(content, type=RunConfig)
+            return decode_config(content)
         except OSError as error:
             raise UserError(f"Can't read {path}: {error.strerror}.") from None
-        except (ValueError, msgspec.DecodeError) as error:
+        except (ValueError, RecursionError, msgspec.DecodeError) as error:
             raise UserError(f"{path} is damaged ({error}). Mend it or restore a copy.") from None
 
     def write_config(self, config: RunConfig | ScriptConfig) -> None:
-        content = msgspec.json.format(msgspec.json.encode(config)) + b"\n"
-        write_atomically(self.path / CONFIG, content, durable=True)
+        write_atomically(self.path / CONFIG, encode_config(config), durable=True)
 
     def is_live(self) -> bool:
         return lease.holder(self.lock_dir) is not None
@@ -128,6 +141,8 @@ class RunFolder:
                 status.activity = status.eta_seconds = None
                 who = "script" if self.script() else "engine"
                 status.cause = f"The {who} was killed, or its machine went down."
+                if not os.path.lexists(self.path):
+                    status.cause = "The run's folder was deleted or moved."
         return status
 
     def write_status(self, status: Status) -> None:
@@ -136,5 +151,5 @@ class RunFolder:
     def _written_status(self) -> Status:
         try:
             return msgspec.json.decode((self.path / STATUS).read_bytes(), type=Status)
-        except (OSError, ValueError, msgspec.DecodeError):
+        except (OSError, ValueError, RecursionError, msgspec.DecodeError):
             return Status(step=max((kept.step for kept in self.checkpoints()), default=0))

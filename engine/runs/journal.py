@@ -2,40 +2,68 @@
 
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from typing import TypeVar
 
-from tx_tui.corpora.atomic import write_atomically
+from tx_tui.corpora.atomic import FILE_MODE, write_atomically
 from tx_tui.engine.runs import events
+from tx_tui.engine.runs.control import Control
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.lease import Lease
 from tx_tui.engine.runs.status import Activity, State
 
+_T = TypeVar("_T")
+
 _STATUS_SECONDS = 0.25
-_RESERVE_BYTES = 64 * 1024
+_RESERVE, _RESERVE_BYTES = ".reserve", 64 * 1024
 
 
 class Replaced(Exception):
-    """Another engine has taken the run, so this one must write nothing more."""
+    """The folder is gone, or another engine has taken it, so this one must write nothing more."""
 
 
 class Journal:
     def __init__(self, run: RunFolder, lease: Lease) -> None:
         self.run = run
+        """Changes if the folder is moved, so write to it through `write`."""
+        self.moved = False
         self.status = run.status()
         self._lease = lease
         self._published = 0.0
-        self._reserve = run.path / ".reserve"
 
     def begin(self) -> None:
         """Sets aside the room in which a full disk can still be reported."""
-        self._reserve.unlink(missing_ok=True)
-        write_atomically(
-            self._reserve, os.urandom(_RESERVE_BYTES)
-        )  # random: it can't be compressed
+        self._drop_reserve()
+        filling = os.urandom(_RESERVE_BYTES)  # it can't be compressed
+        self.write(lambda run: write_atomically(run.path / _RESERVE, filling))
 
     def check_lease(self) -> None:
-        if not self._lease.held():
+        if self._lease.held():
+            return
+        if not self._lease.follow_move():
             raise Replaced
+        self.run, self.moved = RunFolder(self._lease.folder.parent), True
+
+    def write(self, change: Callable[[RunFolder], _T]) -> _T:
+        """Changes the folder only while it is ours, and again if it was moved meanwhile."""
+        self.check_lease()
+        run = self.run
+        try:
+            return change(run)
+        except OSError:
+            self.check_lease()
+            if self.run == run:
+                raise
+        return change(self.run)
+
+    def take_commands(self, control: Control) -> None:
+        """A move counts as a stop: what comes to the old inbox now is meant for another run."""
+        self.check_lease()
+        if self.moved:
+            control.stop = True
+        else:
+            control.listen()
 
     def log(self, *entries: events.Event) -> None:
         self._append(b"".join(map(events.encode, entries)))
@@ -45,6 +73,7 @@ class Journal:
 
     def rewind(self, step: int) -> None:
         """Takes back what was logged after `step`, and ends a line that was cut off."""
+        self._append(b"")  # the file may have been deleted
         with self.run.events_path.open("rb") as file:
             if not file.seek(0, os.SEEK_END):
                 return
@@ -63,9 +92,8 @@ class Journal:
 
     def publish(self, now: bool = True) -> None:
         if now or time.monotonic() - self._published > _STATUS_SECONDS:
-            self.check_lease()
             self.status.progressed_at = time.time()
-            self.run.write_status(self.status)
+            self.write(lambda run: run.write_status(self.status))
             self._published = time.monotonic()
 
     def end(self, state: State, cause: str = "") -> None:
@@ -73,13 +101,19 @@ class Journal:
         self.status.activity = self.status.eta_seconds = None
         # If even this can't be written, the run shows as interrupted.
         with suppress(OSError, Replaced):
-            self.check_lease()
-            self._reserve.unlink(missing_ok=True)
+            self._drop_reserve()
+        with suppress(OSError, Replaced):
             self.publish()
 
+    def _drop_reserve(self) -> None:
+        self.write(lambda run: (run.path / _RESERVE).unlink(missing_ok=True))
+
     def _append(self, content: bytes, durable: bool = False) -> None:
-        self.check_lease()
-        with self.run.events_path.open("ab") as file:
-            file.write(content)
-            if durable:
-                os.fsync(file.fileno())
+        def append(run: RunFolder) -> None:
+            descriptor = os.open(run.events_path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, FILE_MODE)
+            with os.fdopen(descriptor, "ab") as file:
+                file.write(content)
+                if durable:
+                    os.fsync(file.fileno())
+
+        self.write(append)

@@ -2,13 +2,16 @@
 
 Each claim is a numbered folder under `lock/`. A rename creates it, so of two rivals one wins, and
 the highest number holds the run. A holder that finds a higher number has been replaced.
+A claim carries a token, since a path can come to mean another run's claim of the same number.
 """
 
 import os
+import secrets
 import shutil
 import socket
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
@@ -18,7 +21,7 @@ from tx_tui.corpora.atomic import FOLDER_MODE, partial_path, write_atomically
 from tx_tui.corpora.errors import UserError
 
 SILENT_SECONDS = 60
-_OWNER = "owner.json"
+_OWNER, _RELEASED = "owner.json", "released.json"
 
 
 class Owner(msgspec.Struct, frozen=True):
@@ -27,10 +30,22 @@ class Owner(msgspec.Struct, frozen=True):
     started: float
     inode: int
     """Of the lock folder: a copy of a live run is not live."""
+    token: str = ""
 
 
-def _owner_for(folder: Path, pid: int) -> Owner:
-    return Owner(socket.gethostname(), pid, psutil.Process(pid).create_time(), folder.stat().st_ino)
+def _write_owner(claim: Path, pid: int, token: str) -> None:
+    started, inode = psutil.Process(pid).create_time(), claim.parent.stat().st_ino
+    owner = Owner(socket.gethostname(), pid, started, inode, token)
+    write_atomically(claim / _OWNER, msgspec.json.encode(owner))
+
+
+def _read_owner(claim: Path) -> Owner | None:
+    """None if the claim is gone, released or damaged. One that can't be read is an `OSError`."""
+    with suppress(
+        FileNotFoundError, NotADirectoryError, ValueError, RecursionError, msgspec.DecodeError
+    ):
+        return msgspec.json.decode((claim / _OWNER).read_bytes(), type=Owner)
+    return None
 
 
 def _newest(folder: Path) -> int:
@@ -44,7 +59,8 @@ def _newest(folder: Path) -> int:
 
 def _living_owner(claim: Path) -> Owner | None:
     try:
-        owner = msgspec.json.decode((claim / _OWNER).read_bytes(), type=Owner)
+        if not (owner := _read_owner(claim)):
+            return None
         beating = time.time() - (claim / _OWNER).stat().st_mtime < SILENT_SECONDS
         if owner.host != socket.gethostname():
             return owner if beating else None
@@ -53,7 +69,7 @@ def _living_owner(claim: Path) -> Owner | None:
         same_process = abs(process.create_time() - owner.started) < 2 or beating
         running = same_process and process.status() != psutil.STATUS_ZOMBIE
         return owner if running and owner.inode == claim.parent.stat().st_ino else None
-    except (OSError, ValueError, psutil.Error, msgspec.DecodeError):
+    except (OSError, ValueError, OverflowError, psutil.Error):
         return None
 
 
@@ -62,8 +78,14 @@ def holder(folder: Path) -> Owner | None:
 
 
 class Lease:
-    def __init__(self, claim: Path) -> None:
+    def __init__(self, claim: Path, token: str) -> None:
         self._claim = claim
+        self.token = token
+        self._descriptor: int | None = None
+
+    @property
+    def folder(self) -> Path:
+        return self._claim.parent
 
     @classmethod
     def claim(cls, folder: Path) -> "Lease":
@@ -74,10 +96,10 @@ class Lease:
         if owner := _living_owner(folder / str(newest)):
             raise UserError(f"{busy} on {owner.host} (process {owner.pid}). {way_out}")
         claim = folder / str(newest + 1)
-        draft = partial_path(claim)
+        draft, token = partial_path(claim), secrets.token_hex(8)
         try:
             draft.mkdir(FOLDER_MODE)
-            write_atomically(draft / _OWNER, msgspec.json.encode(_owner_for(folder, os.getpid())))
+            _write_owner(draft, os.getpid(), token)
             draft.rename(claim)  # fails if a rival's folder is there
         except OSError:
             if claim.exists():
@@ -85,32 +107,64 @@ class Lease:
             raise
         finally:
             shutil.rmtree(draft, ignore_errors=True)
-        return cls(claim)
+        return cls(claim, token)
 
     @classmethod
-    def inherit(cls, folder: Path) -> "Lease":
-        """The lease that was passed to this process, or to the torchrun that started it."""
-        claim = folder / str(_newest(folder))
-        owner = _living_owner(claim)
-        if not owner or owner.pid not in (os.getpid(), os.getppid()):
-            return cls.claim(folder)
-        lease = cls(claim)
+    def inherit(cls, folder: Path, token: str) -> "Lease | None":
+        """The lease that was passed to this process, unless it was lost on the way."""
+        lease = cls(folder / str(_newest(folder)), token)
         lease.pass_to(os.getpid())
-        return lease
+        return lease if lease.held() else None
 
     def pass_to(self, pid: int) -> None:
-        owner = _owner_for(self._claim.parent, pid)
-        write_atomically(self._claim / _OWNER, msgspec.json.encode(owner))
+        if self._is_own(self._claim):
+            _write_owner(self._claim, pid, self.token)
 
     def held(self) -> bool:
         successor = self._claim.with_name(str(int(self._claim.name) + 1))
-        return self._claim.exists() and not successor.exists()
+        return self._is_own(self._claim) and not successor.exists()
+
+    @contextmanager
+    def tracked(self) -> Iterator[None]:
+        """Keeps a file of the claim open, by which `follow_move` can find it again."""
+        with (self._claim / _OWNER).open("rb") as file:
+            self._descriptor = file.fileno()
+            try:
+                yield
+            finally:
+                self._descriptor = None
+
+    def follow_move(self) -> bool:
+        """Whether the claim was found in another place, where this lease now is."""
+        if self._descriptor is None:
+            return False
+        for file in psutil.Process().open_files():
+            claim = Path(file.path).parent
+            if file.fd == self._descriptor and self._is_own(claim):
+                self._claim = claim
+                return self.held()
+        return False
 
     def beat(self) -> None:
         with suppress(OSError):
-            os.utime(self._claim / _OWNER)
+            if self.held():
+                os.utime(self._claim / _OWNER)
 
     def release(self) -> None:
         # A rename needs no free space, and leaves the folder full, so its number stays taken.
         with suppress(OSError):
-            (self._claim / _OWNER).rename(self._claim / "released.json")
+            if self._is_own(self._claim):
+                (self._claim / _OWNER).rename(self._claim / _RELEASED)
+
+    def was_last(self) -> bool:
+        """Whether this released lease is still the newest in its folder."""
+        with suppress(OSError):
+            newest = self.folder / str(_newest(self.folder))
+            return self.token.encode() in (newest / _RELEASED).read_bytes()
+        return False
+
+    def _is_own(self, claim: Path) -> bool:
+        owner = _read_owner(claim)
+        if owner is None or owner.token != self.token:
+            return False
+        return owner.inode == claim.parent.stat().st_ino

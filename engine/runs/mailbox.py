@@ -72,7 +72,7 @@ class Mailbox:
             taken = partial_path(self._folder / name)
             try:
                 message = decoder.decode((self._folder / name).rename(taken).read_bytes())
-            except (OSError, msgspec.DecodeError):
+            except (OSError, ValueError, RecursionError, msgspec.DecodeError):
                 continue
             finally:
                 with suppress(OSError):

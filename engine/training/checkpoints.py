@@ -1,6 +1,10 @@
-"""Saving a trainer, and restoring it from the newest checkpoint that is whole."""
+"""Saving a trainer, and restoring it from the newest checkpoint that is whole.
+
+Only `prune` deletes. What is damaged or in the way is moved to `set-aside/`.
+"""
 
 import hashlib
+import itertools
 import os
 import shutil
 from pathlib import Path
@@ -15,76 +19,126 @@ from tx_tui.engine.runs.checkpoint_index import (
     RESUMABLE,
     WEIGHTS,
     Checkpoint,
+    best_first,
     checkpoint_path,
     is_intact,
     list_checkpoints,
+    read_checkpoints,
+    read_record,
+    resume_point,
+    step_folders,
     steps_to_keep,
 )
 from tx_tui.engine.training.trainer import Trainer
 from tx_tui.engine.training.weights import copy_into, read_tensors, weights_of
 
+SET_ASIDE = "set-aside"
 
-def save(folder: Path, trainer: Trainer, record: Checkpoint) -> None:
-    """A checkpoint appears whole or not at all, and its tensors are never written again."""
+
+def save(folder: Path, trainer: Trainer, record: Checkpoint, score: str) -> list[str]:
+    """A checkpoint appears whole or not at all. Returns what the user should be told."""
     path = checkpoint_path(folder, record.step)
     record.accumulate, record.loss_scale = trainer.micro_batches, trainer.loss_scale
-    if path.is_dir():
+    earlier = read_record(folder, record.step)
+    if earlier and earlier.sha256 == record.sha256:  # these very tensors, with new scores
         write_atomically(path / RECORD, msgspec.json.encode(record), durable=True)
-        return
-    partial = partial_path(path)
+        return []
+    partial, notes = partial_path(path), []
     try:
         folder.mkdir(FOLDER_MODE, exist_ok=True)
         partial.mkdir(FOLDER_MODE)
-        for name, tensors in (
-            (WEIGHTS, weights_of(trainer.model)),
-            (OPTIMIZER, trainer.optimizer.state),
-        ):
-            content = safetensors.torch.save(tensors)
-            record.sha256[name] = hashlib.sha256(content).hexdigest()
-            write_atomically(partial / name, content, durable=True)
-        write_atomically(partial / RECORD, msgspec.json.encode(record), durable=True)
+        saved = msgspec.structs.replace(record, sha256=_write_tensors(partial, trainer))
+        # A run that went back for want of an optimiser's state meets the weights that it left.
+        earlier = earlier if earlier and is_intact(folder, earlier, WEIGHTS) else None
+        is_same = earlier is not None and earlier.sha256[WEIGHTS] == saved.sha256[WEIGHTS]
+        if earlier and is_same:
+            saved.scores = saved.scores or earlier.scores
+        elif earlier and _is_still_best(folder, earlier, saved, score):
+            return [f"The earlier weights of step {record.step} are the best, so they stay."]
+        write_atomically(partial / RECORD, msgspec.json.encode(saved), durable=True)
         _sync(partial)
-        partial.rename(path)
+        if is_same:
+            for name in OPTIMIZER, RECORD:
+                (partial / name).replace(path / name)
+            _sync(path)
+        else:
+            notes = [_set_aside(folder, path)] if path.exists() else []
+            partial.rename(path)
         _sync(folder)  # before any older checkpoint is given up for this one
     finally:
         shutil.rmtree(partial, ignore_errors=True)
+    record.sha256 = saved.sha256
+    return notes
 
 
-def prune(folder: Path, score: str) -> None:
-    checkpoints = list_checkpoints(folder)
+def _write_tensors(path: Path, trainer: Trainer) -> dict[str, str]:
+    """Returns their checksums."""
+    checksums = {}
+    for name, tensors in (WEIGHTS, weights_of(trainer.model)), (OPTIMIZER, trainer.optimizer.state):
+        content = safetensors.torch.save(tensors)
+        checksums[name] = hashlib.sha256(content).hexdigest()
+        write_atomically(path / name, content, durable=True)
+    return checksums
+
+
+def _is_still_best(folder: Path, earlier: Checkpoint, rival: Checkpoint, score: str) -> bool:
+    return (
+        bool(earlier.scores) and best_first([*read_checkpoints(folder), rival], score)[0] == earlier
+    )
+
+
+def prune(folder: Path, score: str, step: int) -> None:
+    """Those ahead of `step`, which a run that went back has left, are not touched."""
+    checkpoints = [each for each in list_checkpoints(folder) if each.step <= step]
+    if not checkpoints:
+        return
+    paths = {each.step: checkpoint_path(folder, each.step) for each in checkpoints}
+    resumable = [each for each, path in paths.items() if (path / OPTIMIZER).exists()][-RESUMABLE:]
     keep = steps_to_keep(checkpoints, score)
-    for checkpoint in checkpoints[:-RESUMABLE]:
-        path = checkpoint_path(folder, checkpoint.step)
-        if checkpoint.step in keep:
+    for each, path in paths.items():
+        if each in resumable:
+            continue
+        if each in keep:
             (path / OPTIMIZER).unlink(missing_ok=True)
         else:
             _remove(path)
 
 
-def restore(folder: Path, trainer: Trainer) -> tuple[Checkpoint | None, str]:
-    """The checkpoint that `trainer` now holds, if any; and what was lost to damage, if anything."""
-    newest_first = list_checkpoints(folder)[::-1]
-    found, note = None, ""
-    for files in (WEIGHTS, OPTIMIZER), (WEIGHTS,):
-        if found := next((each for each in newest_first if is_intact(folder, each, *files)), None):
-            path = checkpoint_path(folder, found.step)
-            copy_into(weights_of(trainer.model), read_tensors(path / WEIGHTS))
-            if OPTIMIZER in files:
-                copy_into(trainer.optimizer.state, read_tensors(path / OPTIMIZER))
-            else:
-                note = "The optimiser's state was damaged, so it starts afresh. "
-            trainer.micro_batches = max(trainer.micro_batches, found.accumulate)
-            if found.loss_scale != 1:  # 1: saved unscaled
-                trainer.loss_scale = found.loss_scale
-            break
+def restore(folder: Path, trainer: Trainer) -> tuple[Checkpoint | None, list[str]]:
+    """The checkpoint that `trainer` now holds, if any; and what the user should be told."""
+    found, has_optimizer = resume_point(folder)
+    notes = []
+    if found:
+        path = checkpoint_path(folder, found.step)
+        copy_into(weights_of(trainer.model), read_tensors(path / WEIGHTS))
+        if has_optimizer:
+            copy_into(trainer.optimizer.state, read_tensors(path / OPTIMIZER))
+        else:
+            notes.append("The optimiser's state was damaged, so it starts afresh.")
+        trainer.micro_batches = max(trainer.micro_batches, found.accumulate)
+        if found.loss_scale != 1:  # 1: saved unscaled
+            trainer.loss_scale = found.loss_scale
 
-    # Their steps will be trained again.
-    newest_kept = checkpoint_path(folder, found.step).name if found else ""
-    if damaged := [path for path in folder.glob("step-*") if path.name > newest_kept]:
-        note += f"The newest checkpoint was damaged: back to step {found.step if found else 0}."
-    for path in damaged:
-        _remove(path)
-    return found, note.strip()
+    start = found.step if found else -1
+    later = {step: path for step, path in step_folders(folder).items() if step > start}
+    if later:
+        notes.append(f"The newest checkpoint was damaged: back to step {max(start, 0)}.")
+    damaged = [checkpoint_path(folder, start) / OPTIMIZER] if found and not has_optimizer else []
+    for step, path in later.items():
+        record = read_record(folder, step)
+        has_weights = record is not None and is_intact(folder, record, WEIGHTS)
+        damaged.append(path / OPTIMIZER if has_weights else path)
+    return found, notes + [_set_aside(folder, path) for path in damaged if path.exists()]
+
+
+def _set_aside(folder: Path, path: Path) -> str:
+    """Returns where it went, in words."""
+    (folder / SET_ASIDE).mkdir(FOLDER_MODE, exist_ok=True)
+    name = "-".join(path.relative_to(folder).parts)
+    names = itertools.chain([name], (f"{name}.{number}" for number in itertools.count(2)))
+    free = next(each for each in names if not (folder / SET_ASIDE / each).exists())
+    path.rename(folder / SET_ASIDE / free)
+    return f"Set aside as {folder.name}/{SET_ASIDE}/{free}"
 
 
 def _remove(path: Path) -> None:

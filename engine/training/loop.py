@@ -19,12 +19,16 @@ from tx_tui.engine.training.supervisor import Supervisor
 from tx_tui.engine.training.trainer import Trainer
 
 
+def _turned(name: str, value: float) -> str:
+    return f"The {name} turned {'NaN' if math.isnan(value) else 'infinite'}"
+
+
 class Loop:
     def __init__(
         self, trainer: Trainer, start: Checkpoint, journal: Journal, control: Control
     ) -> None:
         self._trainer, self._journal = trainer, journal
-        self._run, self._status = journal.run, journal.status
+        self._status = journal.status
         self._score = task_info(trainer.task.config.task).score
         self._record = start  # of the current step
         self._meter = Meter(start)
@@ -84,9 +88,9 @@ class Loop:
         values = {f"val/{name}": scores[name] for name in trainer.task.charted}
         self._journal.log(Metrics(step, round(meter.seconds, 3), meter.tokens, values))
         if not math.isfinite(scores["loss"]):
-            raise self._diverged(step)
+            raise self._diverged(step, _turned("validation loss", scores["loss"]))
         self._record.scores = values
-        best = best_first([*self._run.checkpoints(), self._record], self._score)[0]
+        best = best_first([*self._journal.run.checkpoints(), self._record], self._score)[0]
         if step and best.step == step:
             self._journal.mark("best", f"Best so far: {self._score} {values[self._score]:.4g}")
         self._save()
@@ -95,8 +99,13 @@ class Loop:
         self._check_health()
         self._record.tokens, self._record.seconds = self._meter.tokens, self._meter.seconds
         self._journal.sync()
-        checkpoints.save(self._run.checkpoints_dir, self._trainer, self._record)
-        checkpoints.prune(self._run.checkpoints_dir, self._score)
+        trainer, record, score = self._trainer, self._record, self._score
+        write = self._journal.write
+        for note in write(
+            lambda run: checkpoints.save(run.checkpoints_dir, trainer, record, score)
+        ):
+            self._journal.mark("note", note)
+        write(lambda run: checkpoints.prune(run.checkpoints_dir, score, record.step))
         self._saved_at = time.monotonic()
         self._supervisor.publish_checkpoints()
 
@@ -115,21 +124,26 @@ class Loop:
 
     def _log_steps(self) -> None:
         metrics = self._meter.read()
+        watched = {"train/loss": "loss"}
+        if self._trainer.hardware.precision != "fp16":  # whose scaler skips a step that overflows
+            watched["train/grad_norm"] = "gradient norm"
         for index, each in enumerate(metrics):
-            if not math.isfinite(each.values["train/loss"]):
-                self._journal.log(*metrics[: index + 1])
-                raise self._diverged(each.step)
+            for metric, name in watched.items():
+                if not math.isfinite(value := each.values[metric]):
+                    self._journal.log(*metrics[: index + 1])
+                    raise self._diverged(each.step, _turned(name, value))
         if metrics:
             self._journal.log(*metrics)
 
-    def _diverged(self, step: int) -> UserError:
+    def _diverged(self, step: int, what: str) -> UserError:
         self._status.diverged, self._status.step = True, step
         return UserError(
-            f"The loss turned NaN at step {step}. Go back to the last checkpoint with a lower "
+            f"{what} at step {step}. Go back to the last checkpoint with a lower "
             "learning rate: press r in the app, or resume with --lr-factor 0.25."
         )
 
     def _check_health(self) -> None:
         self._log_steps()
         if not self._trainer.is_sound(self._status.step):
-            raise self._diverged(self._status.step)
+            what = "The weights or the optimiser's state overflowed"
+            raise self._diverged(self._status.step, what)

@@ -27,8 +27,8 @@ _FEWEST_STEPS = 40
 
 
 def train(config: RunConfig, journal: Journal, control: Control, progress: Progress) -> None:
-    run, status = journal.run, journal.status
-    corpus = Corpus.load(run.corpus_dir)
+    status = journal.status
+    corpus = Corpus.load(journal.run.corpus_dir)
     with torchrun_group() if ranks.under_torchrun() else nullcontext(ProcessGroup()) as group:
         hardware = group.hardware(config)
         hardware.activate()
@@ -45,13 +45,13 @@ def train(config: RunConfig, journal: Journal, control: Control, progress: Progr
                 make_task(config, corpus), hardware, micro_batches, group.size, progress
             )
             config = replace(config, train=settled)
-            run.write_config(config)
+            journal.write(lambda run: run.write_config(config))
 
         task = make_task(config, corpus)
         if group.size > 1:
             send_task(group, task)
         trainer = Trainer(task, hardware, group)
-        start, damage = checkpoints.restore(run.checkpoints_dir, trainer)
+        start, notes = journal.write(lambda run: checkpoints.restore(run.checkpoints_dir, trainer))
         if group.size > 1:
             share_state(trainer)
 
@@ -60,8 +60,8 @@ def train(config: RunConfig, journal: Journal, control: Control, progress: Progr
         journal.rewind(start.step if start else -1)
         if not start:
             journal.log(Reference(0, "val/loss", task.frequency_loss(), "word frequencies alone"))
-        if damage:
-            journal.mark("note", damage)
+        for note in notes:
+            journal.mark("note", note)
         if config.device == "auto" and (problem := gpu_problem()):
             journal.mark("note", f"{problem} (`tx-tui doctor` repeats this.)")
         if micro_batches > trainer.micro_batches:

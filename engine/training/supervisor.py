@@ -33,8 +33,8 @@ class Supervisor:
             journal,
             control,
         )
-        self._run, self._status = journal.run, journal.status
-        self._queries = QueryHandler(trainer, self._run.mailbox)
+        self._status = journal.status
+        self._queries = QueryHandler(trainer, journal.run.mailbox)
         self._listened_at = time.monotonic()
         self._status.state = "paused" if control.paused else "training"
         self.publish_checkpoints()
@@ -59,8 +59,9 @@ class Supervisor:
 
     def listen(self) -> None:
         if time.monotonic() - self._listened_at > _LISTEN_SECONDS:
-            self._control.listen()
-            self._queries.answer_questions(self._status.step)
+            self._journal.take_commands(self._control)
+            if not self._journal.moved:
+                self._queries.answer_questions(self._status.step)
             self._listened_at = time.monotonic()
 
     def progress(self, what: str, done: int, total: int) -> None:
@@ -85,7 +86,7 @@ class Supervisor:
         self._journal.publish(now)
 
     def publish_checkpoints(self) -> None:
-        validated = [each for each in self._run.checkpoints() if each.scores]
+        validated = [each for each in self._journal.run.checkpoints() if each.scores]
         ranked = best_first(validated, task_info(self.config.task).score)
         self._status.best_step = ranked[0].step if ranked else None
         self._status.best_scores = ranked[0].scores if ranked else {}
@@ -111,6 +112,6 @@ class Supervisor:
                 train = self.config.train
                 train = replace(train, lr_scale=min(train.lr_scale * factor, 1e30))
                 self.config = replace(self.config, train=train)
-                self._run.write_config(self.config)
+                self._journal.write(lambda run: run.write_config(self.config))
                 return "lr", f"Learning rate times {factor:.3g}"
         return None

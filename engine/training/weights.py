@@ -1,23 +1,26 @@
 """A model's weights in a checkpoint, and a stored run as a model to question."""
 
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import safetensors
 import safetensors.torch
-import torch
 from torch import Tensor, nn
 
-from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.errors import Caution, UserError
 from tx_tui.corpora.tokenization.corpus import Corpus
 from tx_tui.engine.config.presets import task_info
+from tx_tui.engine.models.random_state import own_random_state
 from tx_tui.engine.runs.checkpoint_index import (
     WEIGHTS,
     Checkpoint,
     best_first,
     checkpoint_path,
     is_intact,
+    read_checkpoints,
+    step_folders,
 )
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.tasks.task import AnyTask, make_task
@@ -31,7 +34,9 @@ def weights_of(model: nn.Module) -> dict[str, Tensor]:
 def read_tensors(path: Path) -> dict[str, Tensor]:
     try:
         return safetensors.torch.load(path.read_bytes())
-    except (OSError, safetensors.SafetensorError) as error:
+    except OSError as error:
+        raise UserError(f"Can't read {path}: {error.strerror}. Mend that, and try again.") from None
+    except safetensors.SafetensorError as error:
         raise UserError(f"Can't read {path} ({error}). Choose another checkpoint.") from None
 
 
@@ -52,26 +57,41 @@ class StoredModel:
     checkpoint: Checkpoint
 
 
+def _choose(run: RunFolder, step: int | None, score: str) -> Checkpoint:
+    folder = run.checkpoints_dir
+    steps, kept = step_folders(folder), read_checkpoints(folder)
+    if not steps:
+        raise UserError(f"Run {run.name!r} has no checkpoint yet. Wait for one, or resume the run.")
+    if step is not None and step not in steps:
+        listed = ", ".join(map(str, steps))
+        raise UserError(f"Run {run.name!r} has not kept step {step}. Choose from {listed}.")
+    # Without its record there is no telling whether a checkpoint was the best.
+    damaged = sorted(steps.keys() - {each.step for each in kept})
+    for checkpoint in best_first([each for each in kept if step in (None, each.step)], score):
+        if is_intact(folder, checkpoint, WEIGHTS):
+            break
+        damaged.append(checkpoint.step)
+    else:
+        which = "Every checkpoint" if step is None else f"Step {step}"
+        raise UserError(f"{which} of run {run.name!r} is damaged. Restore a copy.")
+    # A live run may have pruned one meanwhile.
+    damaged = [each for each in damaged if checkpoint_path(folder, each).exists()]
+    if damaged and step is None:
+        which = f"{'step' if len(damaged) == 1 else 'steps'} {', '.join(map(str, damaged))}"
+        untrained = "" if checkpoint.step else ", which is untrained,"
+        text = (
+            f"Run {run.name!r} is damaged at {which}, so step {checkpoint.step}{untrained} answers."
+        )
+        warnings.warn(text, Caution, stacklevel=4)
+    return checkpoint
+
+
 def load_model(run: RunFolder, step: int | None = None, task: AnyTask | None = None) -> StoredModel:
     """The kept checkpoint of `step`, or the best. It writes nothing; `task` saves reloading."""
     config = run.config()
-    kept = run.checkpoints()
-    if not kept:
-        raise UserError(f"Run {run.name!r} has no checkpoint yet. Wait for one, or resume the run.")
-    candidates = best_first(kept, task_info(config.task).score)
-    if step is not None:
-        candidates = [checkpoint for checkpoint in kept if checkpoint.step == step]
-        if not candidates:
-            steps = ", ".join(str(checkpoint.step) for checkpoint in kept)
-            raise UserError(f"Run {run.name!r} has not kept step {step}. Choose from {steps}.")
-    intact = (each for each in candidates if is_intact(run.checkpoints_dir, each, WEIGHTS))
-    checkpoint = next(intact, None)
-    if checkpoint is None:
-        which = "Every checkpoint" if step is None else f"Step {step}"
-        raise UserError(f"{which} of run {run.name!r} is damaged. Restore a copy.")
-
+    checkpoint = _choose(run, step, task_info(config.task).score)
     task = task or make_task(config, Corpus.load(run.corpus_dir))
-    with torch.random.fork_rng(devices=[]):
+    with own_random_state():
         model = task.new_model()
     copy_into(
         weights_of(model),

@@ -74,3 +74,25 @@ def test_a_newer_format_is_refused_by_name():
     (run.path / "config.json").write_text(json.dumps({"format": 2, "new": True}))
     with pytest.raises(UserError, match=r"has format 2.*Upgrade"):
         claim(run)
+
+
+def test_a_folder_that_is_no_run_blocks_its_name_only_if_it_holds_something():
+    (runs_dir() / "empty").mkdir(parents=True)
+    assert create_run(small.config(), "empty") == find_run("empty")
+    (runs_dir() / "copy-1").mkdir()
+    (runs_dir() / "copy-1" / "notes.txt").write_text("mine")
+    with pytest.raises(UserError, match="is not a run"):
+        create_run(small.config(), "copy-1")
+    assert create_run(small.config()).name == "copy-2"
+    assert sorted(path.name for path in runs_dir().iterdir()) == ["copy-1", "copy-2", "empty"]
+
+
+@pytest.mark.parametrize("name", ["config.json", "status.json"])
+def test_a_file_nested_thousands_deep_is_only_damaged(name):
+    run = small.new_run()
+    (run.path / name).write_text('{"x":' * 100_000 + "1" + "}" * 100_000)
+    if name == "config.json":
+        with pytest.raises(UserError, match="is damaged"):
+            run.config()
+    else:
+        assert run.status().state == "interrupted"

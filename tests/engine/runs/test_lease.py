@@ -52,3 +52,14 @@ def test_a_reused_process_id_holds_nothing(lock):
 def test_a_copy_of_a_live_run_is_not_live(lock, tmp_path):
     Lease.claim(lock)
     assert not holder(shutil.copytree(lock, tmp_path / "copy"))
+
+
+def test_a_lease_has_no_power_over_a_later_claim_at_its_path(lock):
+    old = Lease.claim(lock)
+    shutil.rmtree(lock)
+    new = Lease.claim(lock)
+    old.pass_to(os.getppid())
+    old.release()
+    assert (old.held(), new.held(), holder(lock).pid) == (False, True, os.getpid())
+    assert Lease.inherit(lock, old.token) is None
+    assert Lease.inherit(lock, new.token).held()

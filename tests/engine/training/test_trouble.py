@@ -5,7 +5,6 @@ import random
 import shutil
 import subprocess
 import sys
-import time
 import weakref
 
 import pytest
@@ -21,6 +20,11 @@ from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.tasks.seq2seq.task import CopyTask
 from tx_tui.engine.training import optimizer
 from tx_tui.engine.training.device import Hardware
+from tx_tui.engine.training.trainer import Trainer
+
+
+def wait_for_step(run, step):
+    wait_until(lambda: run.status().step >= step)
 
 
 def test_a_run_killed_at_random_moments_ends_like_one_left_alone():
@@ -40,7 +44,7 @@ def test_a_run_killed_at_random_moments_ends_like_one_left_alone():
         wait_until(lambda: run.status().state in ("preparing", "training"))
         if kills % 4:
             wait_until(lambda: run.status().state == "training")
-        time.sleep(draw.uniform(0, 0.04))
+            wait_for_step(run, run.status().step + draw.randrange(3))
         if kills % 4 == 1:
             wait_until(lambda: any(run.checkpoints_dir.glob(".step-*")))
         process.kill()
@@ -122,6 +126,28 @@ def test_nan_never_reaches_a_checkpoint_and_a_lower_rate_goes_back(
         planned[:20] + [r / 4 for r in planned[20:]]
     )
     assert all(math.isfinite(value) for *_, value in small.curves(run))
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "words"),
+    [
+        ("grad_norm", math.inf, "The gradient norm turned infinite at step 12."),
+        ("grad_norm", math.nan, "The gradient norm turned NaN at step 12."),
+        ("loss", math.inf, "The loss turned infinite at step 12."),
+    ],
+)
+def test_the_first_value_that_is_not_finite_halts_the_run(field, value, words, monkeypatch):
+    real_step = Trainer.step
+
+    def step(trainer, number, *arguments, **options):
+        result = real_step(trainer, number, *arguments, **options)
+        return result._replace(**{field: torch.tensor(value)}) if number >= 12 else result
+
+    monkeypatch.setattr(Trainer, "step", step)
+    run = small.train(small.new_run())
+    assert run.status().cause.startswith(words)
+    assert (run.status().step, len(small.curve(run, "train/loss"))) == (12, 12)
+    assert [checkpoint.step for checkpoint in run.checkpoints()] == [0]
 
 
 @pytest.fixture
