@@ -14,6 +14,7 @@ from tx_tui.engine.runs.lease import Lease
 from tx_tui.engine.runs.status import Status
 from tx_tui.tui.cli.bar import Bar
 from tx_tui.tui.cli.output import abandon, is_terminal, note, say
+from tx_tui.tui.shell.hang_up import release_hang_up
 
 _ECHO_SECONDS = 1  # `timeout` and the like pass one Ctrl+C on twice
 
@@ -37,6 +38,7 @@ class _Signals:
         if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
             numbers.append(signal.SIGHUP)
         before = {number: signal.signal(number, self._handle) for number in numbers}
+        release_hang_up()
         try:
             yield
         finally:

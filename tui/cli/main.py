@@ -4,10 +4,13 @@ import io
 import os
 import signal
 import sys
+import warnings
+from contextlib import suppress
 
-from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.errors import Caution, UserError
 from tx_tui.engine.training import ranks
 from tx_tui.tui.cli.output import abandon, note
+from tx_tui.tui.shell.hang_up import hold_hang_up
 
 
 def main() -> None:
@@ -16,14 +19,33 @@ def main() -> None:
     if ranks.is_follower():
         ranks.follow()
         return
+    if next((word for word in sys.argv[1:] if word[:1] != "-"), "") in ("train", "resume"):
+        hold_hang_up()
+    _open_closed_streams()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     sys.exit(run(sys.argv[1:]))
 
 
+def _open_closed_streams() -> None:
+    """As after `>&-`. Otherwise a run's file would get their number, and with it their output."""
+    for name, mode in ("stdin", "r"), ("stdout", "w"), ("stderr", "w"):
+        if getattr(sys, name) is None:
+            stream = open(os.devnull, mode, encoding="utf-8")  # noqa: PTH123, SIM115
+            os.set_inheritable(stream.fileno(), True)
+            setattr(sys, name, stream)
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    with suppress(OSError):  # a terminal that has gone is no reason to give up
+        note(f"tx-tui: {message}")
+
+
 def run(arguments: list[str]) -> int:
     try:
-        code = _dispatch(arguments)
+        with warnings.catch_warnings(action="default", category=Caution):
+            warnings.showwarning = _show_warning
+            code = _dispatch(arguments)
         sys.stdout.flush()
         return code
     except UserError as error:

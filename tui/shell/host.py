@@ -15,17 +15,30 @@ class Host:
         self.started: list[RunFolder] = []
         self.stopping = False
         self._engine: EngineThread | None = None
-        self._closing = threading.Lock()
+        self._expected: tuple[RunFolder, Lease] | None = None
+        self._closed = False
+        self._changing = threading.Lock()
 
     @property
     def training(self) -> list[RunFolder]:
         return [run for run in self.started if run.is_live()]
 
+    def expect(self, run: RunFolder, lease: Lease) -> None:
+        """A claimed run that the app will start once it is up. If it never is, `close` does."""
+        self._expected = run, lease
+
     def start(self, run: RunFolder, lease: Lease) -> None:
+        with self._changing:
+            if not (self._closed and run in self.started):
+                self._start(run, lease)
+
+    def _start(self, run: RunFolder, lease: Lease) -> None:
         from tx_tui.engine.hosting.launch import EngineThread, spawn
 
-        # Torch's random state belongs to the process, so two engines can't share one.
-        if (self._engine and self._engine.alive) or run.config().nproc > 1:
+        self._expected = None
+        # Two engines in one process would take turns, and none can stay in one that is ending.
+        is_full = self._closed or (self._engine and self._engine.alive)
+        if is_full or run.config().nproc > 1:
             spawn(run, lease)
         else:
             self._engine = EngineThread(run, lease)
@@ -40,11 +53,14 @@ class Host:
 
     def close(self) -> None:
         """Returns once this process may end. Unless a stop was asked for, training goes on."""
-        if not self.started:
-            return
-        from tx_tui.engine.hosting.launch import stop_run
+        with self._changing:
+            self._closed = True
+            if self._expected:
+                self._start(*self._expected)
+            if not self.started:
+                return
+            from tx_tui.engine.hosting.launch import stop_run
 
-        with self._closing:
             if self._engine and self.stopping:
                 self._engine.stop()
             elif self._engine:

@@ -3,12 +3,14 @@
 import os
 import select
 import signal
+import stat
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 
 from tx_tui.corpora.errors import UserError
+from tx_tui.tui.shell.hang_up import release_hang_up
 from tx_tui.tui.shell.host import Host
 
 _STDIN, _STDOUT, _STDERR = range(3)
@@ -51,7 +53,8 @@ def guard(host: Host, close_app: Callable[[], object]) -> None:
     signal.signal(signal.SIGHUP, lambda *_: _start(hang_up))
     signal.signal(signal.SIGTERM, terminate)
     signal.signal(signal.SIGINT, terminate)
-    if os.isatty(_STDIN):
+    release_hang_up()
+    if stat.S_ISCHR(os.fstat(_STDIN).st_mode):  # `isatty` denies a terminal that has just gone
         _start(await_hang_up)
 
 
