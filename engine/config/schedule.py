@@ -1,5 +1,7 @@
 """What changes with the step: the learning rate, the masking rate, and when to validate."""
 
+import math
+
 from tx_tui.engine.config.schema import TrainConfig
 
 
@@ -25,6 +27,10 @@ def learning_rate(train: TrainConfig, step: int) -> float:
     warmup = max(1, round(train.warmup * ends[0]))
     if train.schedule == "noam":
         return peak * min(step / warmup, float((warmup / step) ** 0.5))
+    if train.schedule == "cosine" and step > warmup:
+        # Down to a tenth, where a run that is extended stays.
+        done = min(1, (step - warmup) / max(1, ends[0] - warmup))
+        return peak * (0.1 + 0.45 * (1 + math.cos(math.pi * done)))
     return peak * min(step / warmup, 1)
 
 

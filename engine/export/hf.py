@@ -19,7 +19,7 @@ Weights = dict[str, Tensor]
 Converted = tuple[transformers.PreTrainedModel, Weights]
 
 NEVER = -1e4  # the score of a token that our model can't predict; it fits fp16
-_NORM_EPS = 1e-5  # torch's default, which our models keep
+NORM_EPS = 1e-5  # torch's default, which our models keep
 
 
 def hf_model(model: nn.Module, config: ModelConfig) -> transformers.PreTrainedModel:
@@ -32,7 +32,7 @@ def hf_model(model: nn.Module, config: ModelConfig) -> transformers.PreTrainedMo
     return hf
 
 
-def _renamed(module: nn.Module, prefix: str, names: Mapping[str, str]) -> Weights:
+def renamed(module: nn.Module, prefix: str, names: Mapping[str, str]) -> Weights:
     """`names` leads from our parts to theirs; a fused product is cut into the parts `a+b+c`."""
 
     def entries() -> Iterator[tuple[str, Tensor]]:
@@ -70,7 +70,7 @@ def _encoder_shape(model: Bert, config: ModelConfig) -> dict[str, Any]:
 def megatron_bert(model: NotebookBert, config: ModelConfig) -> Converted:
     size, width = model.embedding.num_embeddings, config.width
     tables = {"embedding": "word_embeddings", "positions": "position_embeddings"}
-    weights = _renamed(model, "bert.embeddings.", tables)
+    weights = renamed(model, "bert.embeddings.", tables)
     weights["bert.embeddings.token_type_embeddings.weight"] = torch.zeros(1, width)
     names = {
         "attention_norm": "attention.ln",
@@ -82,7 +82,7 @@ def megatron_bert(model: NotebookBert, config: ModelConfig) -> Converted:
     }
     for depth, layer in enumerate(model.layers):
         prefix = f"bert.encoder.layer.{depth}."
-        weights |= _renamed(layer, prefix, names)
+        weights |= renamed(layer, prefix, names)
         for part in ("query", "key", "value"):
             weights[f"{prefix}attention.self.{part}.bias"] = torch.zeros(width)
         # They divide the scores by √head size, and the notebook by √width.
@@ -98,7 +98,7 @@ def megatron_bert(model: NotebookBert, config: ModelConfig) -> Converted:
         "bert.encoder.ln.bias": torch.zeros(width),
         "cls.predictions.transform.dense.weight": torch.eye(width),
         "cls.predictions.transform.dense.bias": torch.full((width,), width**0.5 + 1),
-        "cls.predictions.transform.LayerNorm.weight": model.norm.weight * (1 + _NORM_EPS) ** 0.5,
+        "cls.predictions.transform.LayerNorm.weight": model.norm.weight * (1 + NORM_EPS) ** 0.5,
         "cls.predictions.transform.LayerNorm.bias": model.norm.bias,
         "cls.predictions.decoder.weight": output,
         "cls.predictions.decoder.bias": bias,
@@ -110,7 +110,7 @@ def megatron_bert(model: NotebookBert, config: ModelConfig) -> Converted:
         hidden_dropout_prob=config.dropout,
         attention_probs_dropout_prob=config.inner_dropout,
         type_vocab_size=1,
-        layer_norm_eps=_NORM_EPS,
+        layer_norm_eps=NORM_EPS,
     )
     return transformers.MegatronBertForMaskedLM(hf_config), weights
 
@@ -124,7 +124,7 @@ def modern_bert(model: ModernBert, config: ModelConfig) -> Converted:
         "head.0": "head.dense",
         "head.2": "head.norm",
     }
-    weights = _renamed(model, "", names)
+    weights = renamed(model, "", names)
     weights["decoder.weight"], weights["decoder.bias"] = _whole_output(model.output, size)
     names = {
         "attention_norm": "attn_norm",
@@ -135,7 +135,7 @@ def modern_bert(model: ModernBert, config: ModelConfig) -> Converted:
         "feed_forward.down": "mlp.Wo",
     }
     for depth, layer in enumerate(model.layers):
-        weights |= _renamed(layer, f"model.layers.{depth}.", names)
+        weights |= renamed(layer, f"model.layers.{depth}.", names)
     hf_config = transformers.ModernBertConfig(
         **_encoder_shape(model, config),
         layer_types=["full_attention"] * config.layers,
@@ -145,7 +145,7 @@ def modern_bert(model: ModernBert, config: ModelConfig) -> Converted:
         hidden_activation="silu",
         classifier_activation="gelu",
         classifier_pooling="mean",  # there is no first token that stands for the text
-        norm_eps=_NORM_EPS,
+        norm_eps=NORM_EPS,
         embedding_dropout=config.dropout,
         attention_dropout=config.inner_dropout,
         mlp_dropout=config.inner_dropout,
@@ -183,9 +183,9 @@ def pegasus(model: EncoderDecoder, config: ModelConfig) -> Converted:
     }
     for stack, names in ("encoder", encoder_names), ("decoder", decoder_names):
         weights[f"model.{stack}.embed_positions.weight"] = model.positions
-        weights |= _renamed(model, f"model.{stack}.", {f"{stack}_norm": "layer_norm"})
+        weights |= renamed(model, f"model.{stack}.", {f"{stack}_norm": "layer_norm"})
         for depth, layer in enumerate(model.get_submodule(stack).children()):
-            weights |= _renamed(layer, f"model.{stack}.layers.{depth}.", names)
+            weights |= renamed(layer, f"model.{stack}.layers.{depth}.", names)
     hf_config = transformers.PegasusConfig(
         vocab_size=size,
         d_model=config.width,

@@ -19,6 +19,10 @@ class KeyValueCache:
     def __init__(self) -> None:
         self.tensors: tuple[Tensor, Tensor] | None = None
 
+    @property
+    def length(self) -> int:
+        return self.tensors[0].shape[2] if self.tensors else 0
+
     def extend(self, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
         if self.tensors:
             keys = torch.cat([self.tensors[0], keys], dim=2)
@@ -68,15 +72,25 @@ class Attention(nn.Module):
         return x.permute(2, 0, 3, 1, 4).contiguous().unbind()
 
     def mix(self, queries: Tensor, keys: Tensor, values: Tensor, visible: Tensor | None) -> Tensor:
-        """`visible` says which keys each query may read: [batch, heads, queries, keys], or 1s."""
+        """`visible` says which keys each query may read: [batch, heads, queries, keys], or 1s.
+
+        Without it, a decoder's token reads itself and its past, and an encoder's reads all.
+        """
+        new, seen = queries.shape[2], keys.shape[2]
+        causal = self.kind == "decoder" and visible is None and new > 1
+        # On a CPU the fused kernel gains only by skipping the future, and only in plain fp32.
+        suits_cpu = causal and queries.dtype == torch.float32 and not self.dropout.rate
+        fused = self.training and (queries.is_cuda or (queries.is_cpu and suits_cpu))
+        if causal and not (fused and new == seen):
+            visible = queries.new_ones(new, seen, dtype=torch.bool).tril(seen - new)
+            causal = False
         penalty = None
         if visible is not None:
             # Not -inf, which would make a row of only padding NaN.
             penalty = (~visible).to(queries.dtype) * (torch.finfo(queries.dtype).min / 2)
-        if self.training and queries.is_cuda:
-            # On a CPU, the fused kernel's backward pass is slower than the products below.
+        if fused:
             mixed = functional.scaled_dot_product_attention(
-                queries, keys, values, penalty, self.dropout.rate, scale=self.scale
+                queries, keys, values, penalty, self.dropout.rate, causal, scale=self.scale
             )
         else:
             hook = self.hooks
@@ -115,7 +129,8 @@ class SelfAttention(Attention):
     ) -> Tensor:
         queries, keys, values = self.split(self.qkv(x))
         if self.rotary:
-            queries, keys = self.rotary(queries), self.rotary(keys)
+            start = cache.length if cache else 0
+            queries, keys = self.rotary(queries, start), self.rotary(keys, start)
         if cache:
             keys, values = cache.extend(keys, values)
         mixed = self.mix(queries, keys, values, visible)

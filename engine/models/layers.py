@@ -1,5 +1,7 @@
 """The layers that every model here is stacked from. Each normalises before a sublayer."""
 
+from collections.abc import Callable
+
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -9,14 +11,21 @@ from tx_tui.engine.models.dropout import Dropout
 
 
 class FeedForward(nn.Module):
-    """Widen, ReLU, narrow; or, if `gated`, let one half of the wide vector open the other."""
+    """Widen, activate, narrow; or, if `gated`, let one half of the wide vector open the other."""
 
-    def __init__(self, config: ModelConfig, gated: bool = False) -> None:
+    def __init__(
+        self,
+        config: ModelConfig,
+        gated: bool = False,
+        activation: Callable[[Tensor], Tensor] = functional.relu,
+        bias: bool = True,
+    ) -> None:
         super().__init__()
-        self.gated = gated
-        self.up = nn.Linear(config.width, config.feed_forward * (1 + gated), bias=not gated)
+        self.gated, self.activation = gated, activation
+        bias = bias and not gated
+        self.up = nn.Linear(config.width, config.feed_forward * (1 + gated), bias=bias)
         self.dropout = Dropout(config.inner_dropout)
-        self.down = nn.Linear(config.feed_forward, config.width, bias=not gated)
+        self.down = nn.Linear(config.feed_forward, config.width, bias=bias)
 
     def forward(self, x: Tensor) -> Tensor:
         wide = self.up(x)
@@ -24,7 +33,7 @@ class FeedForward(nn.Module):
             gate, wide = wide.chunk(2, dim=-1)
             wide = functional.silu(gate) * wide
         else:
-            wide = wide.relu()
+            wide = self.activation(wide)
         result: Tensor = self.down(self.dropout(wide))
         return result
 
@@ -48,6 +57,29 @@ class EncoderLayer(nn.Module):
         """After a last layer's attention no position needs another, so only `wanted` go on."""
         attended = self.attention(self.attention_norm(x), visible, wanted=wanted)
         x = pick(x, wanted) + self.dropout(attended)
+        result: Tensor = x + self.dropout(self.feed_forward(self.feed_forward_norm(x)))
+        return result
+
+
+class CausalLayer(nn.Module):
+    """A GPT's layer: a decoder's, with no source to read."""
+
+    def __init__(
+        self,
+        config: ModelConfig,
+        attention: SelfAttention,
+        feed_forward: FeedForward,
+        norm: Callable[[int], nn.Module],
+    ) -> None:
+        super().__init__()
+        self.attention_norm = norm(config.width)
+        self.attention = attention
+        self.feed_forward_norm = norm(config.width)
+        self.feed_forward = feed_forward
+        self.dropout = Dropout(config.dropout)
+
+    def forward(self, x: Tensor, cache: KeyValueCache | None = None) -> Tensor:
+        x = x + self.dropout(self.attention(self.attention_norm(x), None, cache))
         result: Tensor = x + self.dropout(self.feed_forward(self.feed_forward_norm(x)))
         return result
 

@@ -30,9 +30,9 @@ class Rotary(nn.Module):
         self.register_buffer("cos", torch.cat([cos, cos], dim=-1), persistent=False)
         self.register_buffer("sin", torch.cat([-sin, sin], dim=-1), persistent=False)
 
-    def forward(self, x: Tensor) -> Tensor:  # [batch, heads, length, head size]
-        length = x.shape[-2]
-        cos, sin = self.cos[:length].to(x.dtype), self.sin[:length].to(x.dtype)
+    def forward(self, x: Tensor, start: int = 0) -> Tensor:  # [batch, heads, length, head size]
+        places = slice(start, start + x.shape[-2])
+        cos, sin = self.cos[places].to(x.dtype), self.sin[places].to(x.dtype)
         turned: Tensor = _Turn.apply(x, cos, sin)  # type: ignore[no-untyped-call]
         return turned
 

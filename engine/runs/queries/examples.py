@@ -13,7 +13,7 @@ class DrawExample(Message, frozen=True):
 
 class Example(Message, frozen=True):
     text: str
-    """A source sentence, or a passage with one `[MASK]`."""
+    """A source sentence, a passage with one `[MASK]`, or a beginning."""
     truth: str
 
 
@@ -56,6 +56,17 @@ class PairBatch(Message, frozen=True):
     """Where in the batch each of `rows` is, from 0."""
 
 
+class WindowBatch(Message, frozen=True):
+    shape: tuple[int, int]
+    rows: list[list[str]]
+    """Each has one token more than the model reads: the last one's target."""
+    places: list[int]
+    """Where in the batch each of `rows` is, from 0."""
+
+
+AnyBatch = MaskedBatch | PairBatch | WindowBatch
+
+
 class Introduce(Message, frozen=True):
     pass
 
@@ -66,7 +77,7 @@ class ModelInfo(Message, frozen=True, tag="Introduction"):
     capabilities: tuple[str, ...]
     """The names of the queries that it answers."""
     text: str
-    """For fill-mask or translate, and attention."""
+    """For the first tab, and attention."""
     truth: str | None
     word: str
     words: tuple[str, ...]

@@ -1,0 +1,47 @@
+"""Queries to a model that writes, and their answers."""
+
+from tx_tui.engine.runs.queries.base import Message, Part, Unknown
+
+
+class Generate(Message, frozen=True):
+    """Go on from `text`. Asked in parts, a model writes what it would have written at once."""
+
+    text: str
+    tokens: int
+    temperature: float
+    """0 always takes the likeliest token."""
+    top_k: int
+    """Only so many of the likeliest may be drawn; 0 is all."""
+    seed: int
+    written: tuple[int, ...] = ()
+    """The ids that follow `text` already."""
+    seconds: float = 0.0
+    """If above 0, the answer comes after about so long, with as many tokens as there are."""
+    choices: int = 0
+    """How many of the likeliest tokens to list at each place."""
+
+
+class Choice(Part, frozen=True):
+    id: int
+    text: str
+    p: float
+    """The model's own probability."""
+    chance: float
+    """That of being drawn, after temperature and top-k."""
+
+
+class WrittenToken(Part, frozen=True):
+    drawn: Choice
+    likeliest: list[Choice]
+
+
+class Generated(Message, frozen=True):
+    tokens: list[WrittenToken]
+    ended: bool
+    """The model wrote its token for the end of a text."""
+    seconds: float
+    unknown: list[Unknown]
+
+    @property
+    def text(self) -> str:
+        return "".join(token.drawn.text for token in self.tokens)
