@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.printable import printable
@@ -112,6 +113,13 @@ class Choice:
             f"It isn't clear where {self.name} has {wanted}: its columns are {_listed(names)}. "
             f"Choose by name or number, with --columns {'A' if self.kind == 'texts' else 'A,B'}"
         )
+
+
+@lru_cache
+def language_code(name: str) -> str:
+    """`la` for `lat`, `Latin` or `la-Grek`. As in TEI P4, plain `greek` is Ancient Greek."""
+    name = re.split(r"[-_]", name.strip().casefold())[0]
+    return "grc" if name in ("grc", "gk", "greek") else _MEANINGS.get(name, name)
 
 
 def _spelt(wanted: str, names: Sequence[str]) -> list[int]:

@@ -1,25 +1,39 @@
-"""Users' files as text, within the limits."""
+"""Users' files: what their names say, and their bytes within the limits."""
 
+import bz2
 import gzip
+import lzma
+import os
 import re
+import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from io import BufferedIOBase
 from pathlib import Path
+from typing import IO, TypeVar
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.limits import MAX_CORPUS_BYTES, MAX_LINE_CHARACTERS
+from tx_tui.corpora.limits import MAX_CORPUS_BYTES
 
-XML_SUFFIXES = (".xml", ".tei", ".xhtml")
-HTML_SUFFIXES = (".html", ".htm", ".shtml")
-DELIMITED_SUFFIXES = (".csv", ".tsv", ".tab")
-JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
-ARROW_SUFFIXES = (".parquet", ".arrow")
-TABLE_SUFFIXES = (*DELIMITED_SUFFIXES, *JSON_SUFFIXES, *ARROW_SUFFIXES)
-SPLIT_NAMES = {"train": "train", "test": "test"} | dict.fromkeys(
-    ("val", "valid", "validation", "dev"), "val"
-)
+_T = TypeVar("_T")
 
+SPLIT_NAMES = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
+    **dict.fromkeys(("eval", "evaluation"), "eval"),
+}
+
+_DECOMPRESSORS: dict[str, Callable[[IO[bytes]], BufferedIOBase]] = {
+    ".gz": lambda file: gzip.GzipFile(fileobj=file),
+    ".tgz": lambda file: gzip.GzipFile(fileobj=file),
+    ".bz2": bz2.BZ2File,
+    ".xz": lzma.LZMAFile,
+}
+_ENCRYPTED = 0x1  # a flag of a zip file's member
+_COMPRESSION = re.compile(r"\.(gz|bz2|xz)$")
+_ESCAPED_BYTE = re.compile(r"\\x([89a-f][0-9a-f])")
 _WEB_PAGE = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*(?:<[!?][^>]*>\s*)*?<(?:!doctype html|html|head)\b", re.I
 )
@@ -32,17 +46,32 @@ def too_large(name: object) -> UserError:
 
 
 def format_suffix(path: Path) -> str:
-    """The suffix in lower case, looking through `.gz`."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
-def is_web_page(content: bytes) -> bool:
-    return bool(_WEB_PAGE.match(content[:2048]))
+    """The suffix in lower case, looking through `.gz` and its like."""
+    return _uncompressed(path).suffix.replace(".tgz", ".tar")
 
 
 def stem(path: Path) -> Path:
     """What parallel files have in common: `train` for `train.de.gz`."""
-    return path.with_name(Path(path.name.lower().removesuffix(".gz")).stem)
+    return path.parent / _uncompressed(path).stem
+
+
+def _uncompressed(path: Path) -> Path:
+    return Path(_COMPRESSION.sub("", path.name.lower()))
+
+
+def escaped(name: object) -> str:
+    """A path that can be stored and shown: a byte that isn't UTF-8 is spelt like `\\xe4`."""
+    return str(name).encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
+def unescaped(name: str) -> str:
+    if os.path.lexists(name):
+        return name
+    return _ESCAPED_BYTE.sub(lambda byte: chr(0xDC00 + int(byte[1], 16)), name)
+
+
+def is_web_page(content: bytes) -> bool:
+    return bool(_WEB_PAGE.match(content[:2048]))
 
 
 def by_split(paths: list[Path]) -> dict[str, list[Path]]:
@@ -54,53 +83,39 @@ def by_split(paths: list[Path]) -> dict[str, list[Path]]:
         if len(names) != 1:
             return {"train": paths}
         splits.setdefault(names[0], []).append(path)
-    return splits if "train" in splits else {"train": paths}
+    return our_splits(splits) if "train" in splits else {"train": paths}
+
+
+def our_splits(splits: dict[str, list[_T]]) -> dict[str, list[_T]]:
+    """`eval` is the validation split, or belongs to the test where there is one already."""
+    ours = {name: list(splits.get(name, [])) for name in ("train", "val", "test")}
+    ours["test" if ours["val"] else "val"] += splits.get("eval", [])
+    return {name: items for name, items in ours.items() if items}
 
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise UserError(f"{path} is not a whole gzip file: fetch or pack it again") from error
-    except OSError as error:
-        raise UserError(f"{path} can't be read ({error.strerror}): check the file") from error
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        if isinstance(error, OSError) and error.errno:
+            raise UserError(f"{path} can't be read ({error.strerror}): check the file") from error
+        packing = {".bz2": "bzip2", ".xz": "xz"}.get(path.suffix.lower(), "gzip")
+        raise UserError(f"{path} is not a whole {packing} file: fetch or pack it again") from error
 
 
-def read_bytes(path: Path, limit: int) -> bytes:
-    """The file's content, unpacked if its name ends in `.gz`."""
-    packed = path.suffix.lower() == ".gz"
-    with reading(path), gzip.open(path) if packed else path.open("rb") as file:
+def read_bytes(stream: IO[bytes], path: Path, limit: int) -> bytes:
+    """The content, decompressed if `path` ends in `.gz` or its like."""
+    decompressor = _DECOMPRESSORS.get(path.suffix.lower())
+    with decompressor(stream) if decompressor else stream as file:
         content = file.read(limit + 1)
     if len(content) > limit:
         raise too_large(path)
     return content
 
 
-def decode(content: bytes, encoding: str, name: object) -> str:
-    """The text without a BOM, and with `\\n` for every line end."""
-    try:
-        text = content.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = content[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise UserError(
-            f"{name}, line {line}: byte 0x{content[error.start]:02x} is not {encoding}. "
-            "Name the file's encoding with --encoding, such as cp1252 or utf-16"
-        ) from error
-    if "\x00" in text:
-        raise UserError(
-            f"{name} is not {encoding} text, as it has NUL bytes: save it as plain text, "
-            "or name its encoding with --encoding, such as utf-16-le"
-        )
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def split_lines(text: str, name: object) -> list[str]:
-    """Unlike `str.splitlines`, it leaves U+2028, U+0085 and their like inside a line."""
-    lines = text.split("\n")
-    if max(map(len, lines)) > MAX_LINE_CHARACTERS:
-        number = next(n for n, line in enumerate(lines, 1) if len(line) > MAX_LINE_CHARACTERS)
-        raise UserError(
-            f"{name}, line {number} has over {MAX_LINE_CHARACTERS:,} characters: break it up"
-        )
-    return lines
+def check_zip(packed: zipfile.ZipFile, path: Path) -> None:
+    # Python unpacks other methods without regard to the size that a member declares.
+    usual = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+    if any(i.flag_bits & _ENCRYPTED or i.compress_type not in usual for i in packed.infolist()):
+        raise UserError(f"{path} has a password or an unusual compression: unpack it yourself")

@@ -1,20 +1,21 @@
 """The chosen columns of CSV, TSV, JSON, Parquet and Arrow files. Every cell stays as typed."""
 
 import csv
+import io
 import json
 import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from typing import Any
 
 from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.readers import files
+from tx_tui.corpora.readers.base import File, Rows
 from tx_tui.corpora.readers.columns import Choice
 from tx_tui.corpora.readers.delimited import DELIMITERS, Layout, find_layout, read_rows
 from tx_tui.corpora.summary import excerpt
-
-Rows = Iterator[list[str]]
 
 _MOST_TITLE_LINES = 20
 _NO_DELIMITER = "\x1f"
@@ -25,8 +26,21 @@ _NOT_SPACE = re.compile(r"\S")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
-def delimited_rows(text: str, suffix: str, choice: Choice, dropped: Counter[str]) -> Rows:
-    layout = _layout(text, suffix, choice)
+def read_delimited(file: File) -> Rows:
+    if file.card.csv:
+        return _as_the_card_says(file)
+    suffix = files.format_suffix(file.path)
+    return delimited_rows(file.text(), suffix, file.choice, file.records.dropped)
+
+
+def read_json(file: File) -> Rows:
+    return json_rows(file.text(), file.choice, file.card.json_field)
+
+
+def delimited_rows(
+    text: str, suffix: str, choice: Choice, dropped: Counter[str], delimiters: str = DELIMITERS
+) -> Rows:
+    layout = _layout(text, suffix, choice, delimiters)
     if layout is None:
         return
     has_header = choice.is_header(layout.header)
@@ -46,7 +60,7 @@ def delimited_rows(text: str, suffix: str, choice: Choice, dropped: Counter[str]
                 dropped["rows that repeat the header"] += 1  # as where files were joined
             else:
                 kept += 1
-                yield [row[column] if column < len(row) else "" for column in chosen]
+                yield number, [row[column] if column < len(row) else "" for column in chosen]
     except csv.Error as error:
         raise UserError(f"{choice.name} is not a sound table ({error}): mend it there") from error
     if len(too_wide) > max(1, kept / 10):
@@ -58,31 +72,37 @@ def delimited_rows(text: str, suffix: str, choice: Choice, dropped: Counter[str]
         dropped[f"rows with over {width} cells, the first in line {too_wide[0]}"] += len(too_wide)
 
 
-def json_rows(text: str, choice: Choice) -> Rows:
-    """From JSON Lines, or from one list of records."""
-    records = ((start, dict(_flat(value))) for start, value in _json_values(text, choice.name))
+def json_rows(text: str, choice: Choice, field: str = "") -> Rows:
+    """From JSON Lines, or from one list of records, which may lie in a `field` of the file."""
+    values = _json_values(text, choice.name, field)
+    records = ((start, dict(_flat(value))) for start, value in values)
     first = list(islice(records, _SAMPLE_ROWS))
     if not first:
         return
     names = list(dict.fromkeys(name for _, record in first for name in record))
     chosen = [names[column] for column in choice.columns(names)]
-    for start, record in chain(first, records):
+    for number, (start, record) in enumerate(chain(first, records), 1):
         cells = [record.get(name, "") for name in chosen]
         if any(isinstance(cell, list) for cell in cells):
             raise UserError(
                 f"{choice.name}, line {_line(text, start)} has a list in {' or '.join(chosen)}: "
                 "choose text with --columns, or give one record a line"
             )
-        yield [
-            _SURROGATE.sub("", cell) if isinstance(cell, str) else json.dumps(cell)
-            for cell in cells
-        ]
+        yield (
+            number,
+            [
+                _SURROGATE.sub("", cell) if isinstance(cell, str) else json.dumps(cell)
+                for cell in cells
+            ],
+        )
 
 
-def arrow_rows(content: bytes, suffix: str, choice: Choice) -> Rows:
+def read_arrow(file: File) -> Rows:
     import pyarrow as pa
     import pyarrow.parquet
 
+    content, suffix, choice = file.content, files.format_suffix(file.path), file.choice
+    done = 0
     try:
         if suffix == ".parquet":
             batches = pyarrow.parquet.ParquetFile(pa.BufferReader(content)).iter_batches(1000)
@@ -98,16 +118,33 @@ def arrow_rows(content: bytes, suffix: str, choice: Choice) -> Rows:
                         "choose another column with --columns"
                     )
                 columns.append(table[column].cast(pa.large_string()).fill_null("").to_pylist())
-            yield from map(list, zip(*columns, strict=True))
+            yield from enumerate(map(list, zip(*columns, strict=True)), done + 1)
+            done += len(table)
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         raise UserError(
             f"{choice.name} is not a whole {suffix} file with text in it: fetch or save it again"
         ) from error
 
 
-def _layout(text: str, suffix: str, choice: Choice) -> Layout | None:
+def _as_the_card_says(file: File) -> Rows:
+    """Through pandas, as `datasets` does it, but with every cell as typed."""
+    import pandas as pd
+
+    try:
+        table = pd.read_csv(io.StringIO(file.text()), **file.card.csv, dtype=str, na_filter=False)
+    except (ValueError, TypeError, csv.Error) as error:
+        cause = " ".join(str(error).split())
+        raise UserError(
+            f"{file.path} doesn't fit its dataset's card ({cause}): give the file itself to --data"
+        ) from error
+    names = [name if isinstance(name, str) else str(name + 1) for name in table.columns]
+    chosen = table.iloc[:, file.choice.columns(names)].fillna("")
+    return enumerate(map(list, chosen.itertuples(index=False)), 1)
+
+
+def _layout(text: str, suffix: str, choice: Choice, delimiters: str) -> Layout | None:
     # Sentences have commas, so a tab in a file that isn't called CSV outranks them.
-    delimiters = "\t" if suffix != ".csv" and "\t" in text[:10_000] else DELIMITERS
+    delimiters = "\t" if suffix != ".csv" and "\t" in text[:10_000] else delimiters
     layout = find_layout(text, lambda row: bool(choice.named(row)), delimiters)
     if layout and layout.header_line > _MOST_TITLE_LINES:  # data that only looks like a header
         layout = find_layout(text, None, delimiters)
@@ -132,7 +169,7 @@ def _above(text: str, layout: Layout) -> list[str]:
     return text[:_SAMPLE_CHARACTERS].split("\n")[: layout.header_line]
 
 
-def _json_values(text: str, name: str) -> Iterator[tuple[int, object]]:
+def _json_values(text: str, name: str, field: str) -> Iterator[tuple[int, object]]:
     """Each record, with its offset. Numbers keep their spelling."""
     decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)
     end = 0
@@ -148,8 +185,19 @@ def _json_values(text: str, name: str) -> Iterator[tuple[int, object]]:
         except RecursionError as error:
             raise UserError(f"{name} nests its JSON too deeply: give flat records") from error
         is_whole_file = is_first and not _NOT_SPACE.search(text, end)
-        for record in value if is_whole_file and isinstance(value, list) else [value]:
+        if field:
+            value = _in_field(value, field, name)
+        for record in value if (is_whole_file or field) and isinstance(value, list) else [value]:
             yield start, record
+
+
+def _in_field(value: object, field: str, name: str) -> object:
+    if not isinstance(value, dict) or field not in value:
+        raise UserError(f"{name} has no field {field!r}, which its dataset's card names: mend one")
+    inner = value[field]
+    if isinstance(inner, dict) and all(isinstance(column, list) for column in inner.values()):
+        return [dict(zip(inner, row, strict=True)) for row in zip_longest(*inner.values())]
+    return inner
 
 
 def _flat(record: object) -> Iterator[tuple[str, Any]]:

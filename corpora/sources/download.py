@@ -4,7 +4,7 @@ import functools
 import hashlib
 import os
 import re
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
@@ -13,24 +13,22 @@ from tx_tui.corpora.atomic import partial_path
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.home import cache_dir
 from tx_tui.corpora.limits import MAX_CORPUS_BYTES
-from tx_tui.corpora.readers.files import TABLE_SUFFIXES, is_web_page
+from tx_tui.corpora.readers.files import is_web_page
+from tx_tui.corpora.readers.registry import ARCHIVES, TABLES
 from tx_tui.corpora.sources.catalog import CATALOG, PinnedFile
+from tx_tui.corpora.sources.connection import (
+    CHUNK_BYTES,
+    Chunks,
+    Connection,
+    Failed,
+    Unreachable,
+    without_login,
+)
 from tx_tui.corpora.spec import Progress, no_progress
 
-TIMEOUT_SECONDS = 6
-CHUNK_BYTES = 1 << 16
-_NEVER_A_PAGE = (".txt", ".xml", ".tei", ".gz", *TABLE_SUFFIXES)
+_NEVER_A_PAGE = (".txt", ".xml", ".tei", ".gz", ".tgz", ".tess", ".conllu", *ARCHIVES, *TABLES)
 
-Chunks = Generator[tuple[bytes, int], None, None]  # each with the announced total, or 0
 OnBytes = Callable[[int, int], None]
-
-
-class _Failed(Exception):
-    """One place didn't deliver the file."""
-
-
-class _Unreachable(_Failed):
-    """Its host didn't answer at all."""
 
 
 def is_url(source: str) -> bool:
@@ -49,29 +47,32 @@ def fetch(name: str, progress: Progress | None = None) -> list[Path]:
     def on_bytes(received: int, _: int) -> None:
         report(f"Downloading {name}", done + received, total)
 
-    for file in missing:
-        failures = []
-        for place in [f"{mirror}/{file.path}", file.url] if mirror else [file.url]:
-            try:
-                _fetch_pinned(place, file, on_bytes)
-                break
-            except _Failed as failure:
-                failures.append(f"{without_login(place)} {failure}")
-                if isinstance(failure, _Unreachable):
-                    mirror = ""  # don't wait for it again with each file
-        else:
-            raise UserError(
-                f"Could not download {name}: {'; '.join(failures)}. Save the file by hand as "
-                f"{file.cached}, or train on copy or numbers, which need no download"
-            )
-        done += file.size_bytes
+    with closing(Connection()) as connection:
+        for file in missing:
+            failures = []
+            for place in [f"{mirror}/{file.path}", file.url] if mirror else [file.url]:
+                try:
+                    _fetch_pinned(place, file, connection, on_bytes)
+                    break
+                except Failed as failure:
+                    failures.append(f"{without_login(place)} {failure}")
+                    way_out = _either(failure)
+                    if isinstance(failure, Unreachable) or failure.remedy:
+                        mirror = ""  # don't wait for it again with each file
+            else:
+                raise UserError(
+                    f"Could not download {name}: {'; '.join(failures)}. {way_out} the file by hand "
+                    f"as {file.cached}, or train on copy or numbers, which need no download"
+                )
+            done += file.size_bytes
     return [file.cached for file in CATALOG[name].files]
 
 
 def fetch_url(url: str, progress: Progress, may_be_page: bool) -> Path:
     """A user's URL as a cached file. It is downloaded once."""
     on_bytes = functools.partial(progress, "Downloading")
-    return fetch_chunks(url, _http_chunks(url), on_bytes, may_be_page)
+    with closing(Connection()) as connection:
+        return fetch_chunks(url, connection.chunks(url), on_bytes, may_be_page)
 
 
 def fetch_chunks(url: str, chunks: Chunks, on_bytes: OnBytes, may_be_page: bool = False) -> Path:
@@ -85,24 +86,29 @@ def fetch_chunks(url: str, chunks: Chunks, on_bytes: OnBytes, may_be_page: bool 
         with _receiving(chunks, target, MAX_CORPUS_BYTES, on_bytes) as partial:
             if _is_web_page(partial):
                 if not may_be_page or target.suffix.lower() in _NEVER_A_PAGE:
-                    raise _Failed("sent a web page instead of the file")
+                    raise Failed("sent a web page instead of the file")
                 target = target.with_suffix(".html")
             partial.replace(target)
-    except _Failed as failure:
+    except Failed as failure:
         raise UserError(
-            f"Could not download: {url} {failure}. Save the file by hand and give its path"
+            f"Could not download: {url} {failure}. "
+            f"{_either(failure)} the file by hand and give its path"
         ) from failure
     return target
 
 
-def _fetch_pinned(place: str, file: PinnedFile, on_bytes: OnBytes) -> None:
-    chunks = _http_chunks(place) if is_url(place) else _file_chunks(Path(place).expanduser())
+def _either(failure: Failed) -> str:
+    return f"{failure.remedy}, or save" if failure.remedy else "Save"
+
+
+def _fetch_pinned(place: str, file: PinnedFile, connection: Connection, on_bytes: OnBytes) -> None:
+    chunks = connection.chunks(place) if is_url(place) else _file_chunks(Path(place).expanduser())
     with _receiving(chunks, file.cached, file.size_bytes, on_bytes) as partial:
         if not _is_intact(partial, file):
             if _is_web_page(partial):
-                raise _Failed("sent a web page instead of the file")
+                raise Failed("sent a web page instead of the file")
             cut_short = partial.stat().st_size < file.size_bytes
-            raise _Failed("was cut short" if cut_short else "has the wrong checksum")
+            raise Failed("was cut short" if cut_short else "has the wrong checksum")
         partial.replace(file.cached)
 
 
@@ -117,13 +123,13 @@ def _receiving(chunks: Chunks, target: Path, limit: int, on_bytes: OnBytes) -> I
             with partial.open("xb") as file:
                 for chunk, total in chunks:
                     if max(total, file.tell() + len(chunk)) > limit:
-                        raise _Failed(f"is larger than the {limit:,} bytes allowed")
+                        raise Failed(f"is larger than the {limit:,} bytes allowed")
                     file.write(chunk)
                     on_bytes(file.tell(), total)
                 if not file.tell():
-                    raise _Failed("is empty")
+                    raise Failed("is empty")
                 if file.tell() < total:
-                    raise _Failed("was cut short")
+                    raise Failed("was cut short")
             yield partial
     finally:
         if partial.exists():
@@ -147,37 +153,7 @@ def _file_chunks(path: Path) -> Chunks:
             while chunk := file.read(CHUNK_BYTES):
                 yield chunk, 0
     except OSError as error:
-        raise _Failed(f"can't be read ({error.strerror})") from error
-
-
-def _http_chunks(url: str) -> Chunks:
-    import httpx
-
-    # Asking for the bytes as they are keeps the announced length true.
-    headers = {"Accept-Encoding": "identity"}
-    try:
-        # httpx logs the URL of every request, so a mirror's login travels apart from it.
-        address = httpx.URL(url)
-        with httpx.stream(
-            "GET",
-            without_login(url),
-            auth=(address.username, address.password) if address.userinfo else None,
-            headers=headers,
-            follow_redirects=True,
-            timeout=TIMEOUT_SECONDS,
-        ) as response:
-            if response.status_code != httpx.codes.OK:
-                raise _Failed(f"answered {response.status_code}")
-            is_plain = response.headers.get("Content-Encoding", "identity") == "identity"
-            total = int(response.headers.get("Content-Length", 0)) if is_plain else 0
-            for chunk in response.iter_bytes():
-                yield chunk, total
-    except (httpx.ConnectError, httpx.ProxyError, httpx.TimeoutException) as error:
-        raise _Unreachable("can't be reached") from error
-    except (httpx.RemoteProtocolError, httpx.ReadError) as error:
-        raise _Failed("was cut short") from error
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise _Failed(f"failed ({type(error).__name__})") from error
+        raise Failed(f"can't be read ({error.strerror})") from error
 
 
 def _is_intact(path: Path, file: PinnedFile) -> bool:
@@ -187,7 +163,3 @@ def _is_intact(path: Path, file: PinnedFile) -> bool:
 def _is_web_page(path: Path) -> bool:
     with path.open("rb") as file:
         return is_web_page(file.read(CHUNK_BYTES))
-
-
-def without_login(place: str) -> str:
-    return re.sub(r"(?<=://)[^/\s]*@", "", place)

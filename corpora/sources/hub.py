@@ -9,6 +9,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import datasets
 import huggingface_hub
@@ -18,27 +19,43 @@ from tx_tui.corpora.errors import Cancelled, UserError
 from tx_tui.corpora.home import cache_dir
 from tx_tui.corpora.limits import MAX_CORPUS_BYTES
 from tx_tui.corpora.printable import printable
-from tx_tui.corpora.readers import files
+from tx_tui.corpora.readers import files, registry
+from tx_tui.corpora.readers.base import Card
+from tx_tui.corpora.readers.decoding import check_encoding
 from tx_tui.corpora.readers.files import SPLIT_NAMES
-from tx_tui.corpora.sources.download import (
+from tx_tui.corpora.sources.connection import (
     CHUNK_BYTES,
     TIMEOUT_SECONDS,
     Chunks,
-    fetch_chunks,
+    Unreachable,
+    unreachable,
     without_login,
 )
+from tx_tui.corpora.sources.download import fetch_chunks
 from tx_tui.corpora.sources.locations import split_hub
 from tx_tui.corpora.spec import Progress
 
-_READABLE = (*files.TABLE_SUFFIXES, *files.XML_SUFFIXES, ".txt")
+_READABLE = (*registry.TABLES, *registry.DOCUMENTS, *registry.ARCHIVES)
+# The settings of a card that decide which cells a table has. Others concern their types.
+_CSV_SETTINGS = (
+    *("sep", "header", "names", "usecols", "index_col", "skiprows", "skipfooter", "nrows"),
+    *("quotechar", "quoting", "escapechar", "doublequote", "comment", "on_bad_lines"),
+)
 
 
-def split_files(source: str, progress: Progress) -> dict[str, list[Path]]:
-    """The dataset's files by split, downloaded if need be."""
+class Dataset(NamedTuple):
+    files: dict[str, list[Path]]  # by our splits
+    card: Card
+    other_splits: list[str]
+
+
+def dataset(source: str, progress: Progress) -> Dataset:
+    """Its files are downloaded if need be."""
     progress("Looking up the dataset", 0, 0)
     _settle_libraries()
     with _hub_errors(source):
-        splits = _our_splits(_locations(source), source)
+        found, card = _look_up(source)
+        splits = _our_splits(found, source)
         places = [place for split in splits.values() for place in split]
         if odd := {files.format_suffix(Path(place)) for place in places} - set(_READABLE):
             raise UserError(
@@ -46,9 +63,11 @@ def split_files(source: str, progress: Progress) -> dict[str, list[Path]]:
                 "save its text as Parquet, JSON Lines or CSV"
             )
         paths = _download([place for place in places if "://" in place], source, progress)
-    return {
-        name: [paths.get(place, Path(place)) for place in split] for name, split in splits.items()
-    }
+    return Dataset(
+        {name: [paths.get(each, Path(each)) for each in split] for name, split in splits.items()},
+        card,
+        [name for name in found if len(found) > 1 and name.lower() not in SPLIT_NAMES],
+    )
 
 
 def _settle_libraries() -> None:
@@ -62,17 +81,30 @@ def _settle_libraries() -> None:
     datasets.config.USE_PARQUET_EXPORT = datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False
 
 
-def _locations(source: str) -> dict[str, list[str]]:
+def _look_up(source: str) -> tuple[dict[str, list[str]], Card]:
     name, config = split_hub(source)
     if not Path(name).is_absolute():
         _knock()
     elif any(Path(name, marker).is_file() for marker in ("dataset_dict.json", "state.json")):
         saved = datasets.load_from_disk(name, keep_in_memory=False)
         parts = saved if isinstance(saved, dict) else {"train": saved}
-        return {split: [f["filename"] for f in part.cache_files] for split, part in parts.items()}
+        stored = {split: [f["filename"] for f in part.cache_files] for split, part in parts.items()}
+        return stored, Card()
     builder = datasets.load_dataset_builder(name, config, cache_dir=str(cache_dir() / "datasets"))
     found = builder.config.data_files or {}
-    return {str(split): list(places) for split, places in found.items()}
+    return {str(split): list(places) for split, places in found.items()}, _card(builder.config)
+
+
+def _card(config: Any) -> Card:
+    given = {name: getattr(config, name) for name in _CSV_SETTINGS if hasattr(config, name)}
+    usual = type(config)()
+    changed = {name: value for name, value in given.items() if value != getattr(usual, name)}
+    return Card(
+        # A tab alone says nothing: `datasets` sets it for every .tsv file.
+        csv={} if changed == {"sep": "\t"} else changed,
+        json_field=getattr(config, "field", None) or "",
+        encoding=check_encoding(getattr(config, "encoding", None) or "utf-8"),
+    )
 
 
 def _knock() -> None:
@@ -80,13 +112,16 @@ def _knock() -> None:
     try:
         huggingface_hub.get_session().head(datasets.config.HF_ENDPOINT, timeout=TIMEOUT_SECONDS)
     except Exception as error:  # its type depends on their HTTP client
-        raise ConnectionError from error
+        raise unreachable(error, datasets.config.HF_ENDPOINT) from None
 
 
 def _our_splits(found: dict[str, list[str]], source: str) -> dict[str, list[str]]:
     if len(found) == 1:
         return {"train": next(iter(found.values()))}
-    splits = {SPLIT_NAMES[name]: places for name, places in found.items() if name in SPLIT_NAMES}
+    named: dict[str, list[str]] = {}
+    for name, places in found.items():
+        named.setdefault(SPLIT_NAMES.get(name.lower(), ""), []).extend(places)
+    splits = files.our_splits(named)
     if "train" not in splits:
         raise UserError(
             f"{source} has no train split, only {', '.join(found) or 'nothing'}: "
@@ -126,9 +161,11 @@ def _hub_errors(source: str) -> Iterator[None]:
         yield
     except (UserError, Cancelled):
         raise
-    except ConnectionError:
+    except (ConnectionError, Unreachable) as error:
+        remedy = getattr(error, "remedy", "")
+        way_out = f"it {error}. {remedy}" if remedy else "check the network"
         raise UserError(
-            f"Could not reach the Hub for {source}: check the network, "
+            f"Could not reach the Hub for {source}: {way_out}, "
             "or train on copy or numbers, which need no download"
         ) from None
     except datasets.exceptions.DatasetNotFoundError:

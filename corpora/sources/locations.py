@@ -11,15 +11,9 @@ from urllib.parse import urlsplit
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.limits import MAX_CORPUS_BYTES, MAX_FILES
-from tx_tui.corpora.readers.files import (
-    HTML_SUFFIXES,
-    TABLE_SUFFIXES,
-    XML_SUFFIXES,
-    format_suffix,
-    reading,
-    stem,
-    too_large,
-)
+from tx_tui.corpora.readers import folders
+from tx_tui.corpora.readers.files import escaped, format_suffix, reading, too_large, unescaped
+from tx_tui.corpora.readers.registry import UNREADABLE
 from tx_tui.corpora.sources.catalog import CATALOG
 from tx_tui.corpora.sources.download import fetch_url, is_url
 from tx_tui.corpora.spec import DataSpec, Kind, Progress
@@ -29,15 +23,6 @@ HUB_PREFIX = "hub:"
 _HUB_NAME = re.compile(r"[\w.-]+(/[\w.-]+)?")
 _SECRET = re.compile(
     r"://[^/]*@|://.*[?&][\w-]*(?:token|password|secret|signature|sig|key)=|\bhf_[a-z0-9]{30}", re.I
-)
-_SUFFIXES_IN_FOLDERS = {
-    "texts": (".txt", ".md", *XML_SUFFIXES, *HTML_SUFFIXES, *TABLE_SUFFIXES),
-    "pairs": TABLE_SUFFIXES,
-}
-_ABOUT_THE_FOLDER = re.compile(r"(readme|licen[cs]e|copying)(\.\w+)?|__cts__\.xml", re.I)
-_UNREADABLE_SUFFIXES = (
-    *(".xlsx", ".xls", ".ods", ".docx", ".doc", ".odt", ".rtf", ".pdf", ".epub"),
-    *(".zip", ".tar", ".tgz", ".bz2", ".xz", ".7z"),
 )
 
 
@@ -53,7 +38,7 @@ def absolute(spec: DataSpec, kind: Kind) -> str:
             path = os.path.expanduser(part)  # noqa: PTH111 (Path's raises at an unknown ~name)
             here = Path.cwd() if os.path.lexists(path) else Path(glob.escape(str(Path.cwd())))
             parts.append(str(here / path))
-    return ",".join(parts)
+    return escaped(",".join(parts))
 
 
 def local_files(spec: DataSpec, kind: Kind, progress: Progress) -> list[Path]:
@@ -75,10 +60,8 @@ def local_files(spec: DataSpec, kind: Kind, progress: Progress) -> list[Path]:
 
 def left_out(spec: DataSpec) -> Counter[str]:
     """The documents and archives in the source's folders, which a reader might think were read."""
-    folders = (match for part in _parts(spec.source) for match in _expand(part, MAX_FILES))
-    paths = {path for folder in folders for path in _walk(folder)}
-    suffixes = sorted(filter(_UNREADABLE_SUFFIXES.__contains__, map(format_suffix, paths)))
-    return Counter(f"{suffix} files, which tx-tui can't read" for suffix in suffixes)
+    matches = (match for part in _parts(spec.source) for match in _expand(part, MAX_FILES))
+    return folders.left_out({path for match in matches for path in _walk(match)})
 
 
 def refuse_secrets(source: str) -> None:
@@ -93,13 +76,13 @@ def refuse_secrets(source: str) -> None:
 def split_hub(source: str) -> tuple[str, str | None]:
     """A dataset's name or folder, and its configuration."""
     name, _, config = source.removeprefix(HUB_PREFIX).partition(":")
-    return name, config or None
+    return unescaped(name), config or None
 
 
 def check_hub(source: str) -> str:
     name, config = split_hub(source)
     if name and (folder := Path(os.path.expanduser(name))).is_dir():  # noqa: PTH111
-        return f"{HUB_PREFIX}{folder.absolute()}" + (f":{config}" if config else "")
+        return f"{HUB_PREFIX}{escaped(folder.absolute())}" + (f":{config}" if config else "")
     if not _HUB_NAME.fullmatch(name) or name.startswith("."):
         raise UserError(
             "That is neither a dataset's name nor a folder: write hub:OWNER/NAME[:CONFIG]"
@@ -119,7 +102,7 @@ def hub_files(source: str) -> list[Path]:
 def _parts(source: str) -> list[str]:
     """Commas separate files, unless they belong to a path or a URL."""
     parts: list[str] = []
-    pieces = source.split(",")
+    pieces = unescaped(source).split(",")
     while pieces:
         if is_url(pieces[0].strip()):
             ends = (n for n, piece in enumerate(pieces) if n and _starts_anew(piece.strip()))
@@ -151,35 +134,24 @@ def _matches(part: str, spec: DataSpec, kind: Kind) -> list[Path]:
         raise UserError(
             f"There is no corpus or file {part!r}: choose {names}, a file, a URL or hub:NAME"
         )
-    sides = [f".{language.lower()}" for language in spec.languages] if kind == "pairs" else []
-    suffixes = [*_SUFFIXES_IN_FOLDERS[kind], *sides]
     paths: dict[Path, None] = {}
     for match in matches:
-        found = islice(_walk(match), MAX_FILES + 1) if match.is_dir() else None
-        for seen, path in enumerate([match] if found is None else found):
-            if max(seen, len(paths)) >= MAX_FILES:
-                raise UserError(f"{part} has over {MAX_FILES:,} files: choose fewer, with a glob")
-            if found is None or _belongs(path, suffixes):
-                paths[_checked(path)] = None
-    if not paths:
-        raise UserError(
-            f"{part} has no file that ends in {' '.join(suffixes)}: name the files themselves"
-        )
-    parallel = [path for path in paths if format_suffix(path) in sides]
-    if len(set(map(format_suffix, parallel))) == 2:
-        return sorted(parallel, key=lambda path: (stem(path), sides.index(format_suffix(path))))
-    return sorted(paths)
+        found = list(islice(_walk(match), MAX_FILES + 1)) if match.is_dir() else [match]
+        if len(found) > MAX_FILES or len(paths) >= MAX_FILES:
+            raise UserError(f"{part} has over {MAX_FILES:,} files: choose fewer, with a glob")
+        if match.is_dir():
+            found = folders.belonging(found, spec, kind)
+        paths |= dict.fromkeys(map(_checked, found))
+    if all(map(Path.is_dir, matches)):
+        folders.check_found(list(paths), part, spec, kind)
+    return folders.in_order(paths, spec, kind)
 
 
 def _walk(folder: Path) -> Iterator[Path]:
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        paths = (Path(parent, name) for name in names if not name.startswith("."))
+    for parent, inner, names in os.walk(folder):
+        inner[:] = [name for name in inner if not folders.is_hidden(name)]
+        paths = (Path(parent, name) for name in names if not folders.is_hidden(name))
         yield from filter(Path.is_file, paths)
-
-
-def _belongs(path: Path, suffixes: list[str]) -> bool:
-    return format_suffix(path) in suffixes and not _ABOUT_THE_FOLDER.fullmatch(path.name)
 
 
 def _checked(path: Path) -> Path:
@@ -190,7 +162,7 @@ def _checked(path: Path) -> Path:
 
 
 def _check_format(name: str, path: Path) -> None:
-    if format_suffix(path) in _UNREADABLE_SUFFIXES:
+    if format_suffix(path) in UNREADABLE:
         raise UserError(
             f"{name} is a {format_suffix(path)} file, which tx-tui can't read: "
             "unpack it, or save it as text or CSV"

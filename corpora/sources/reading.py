@@ -1,16 +1,17 @@
 """What `--data` may name, and the one way in to reading any of it."""
 
-import codecs
 import hashlib
 import re
+from collections import Counter
 from pathlib import Path
 
 import msgspec
 
 from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.readers.decoding import check_encoding
+from tx_tui.corpora.readers.file_reader import FileReader
 from tx_tui.corpora.readers.files import by_split, reading
-from tx_tui.corpora.readers.registry import FileReader
-from tx_tui.corpora.records import Records, Text
+from tx_tui.corpora.records import GAP, Records, Text
 from tx_tui.corpora.sources import generated, locations
 from tx_tui.corpora.sources.catalog import CATALOG, Entry
 from tx_tui.corpora.sources.download import fetch
@@ -18,7 +19,7 @@ from tx_tui.corpora.sources.locations import HUB_PREFIX
 from tx_tui.corpora.spec import DataSpec, Kind, Progress, no_progress
 
 # Raise this whenever the same files would be read differently.
-_READERS_VERSION = 1
+_READERS_VERSION = 2
 _PAIR = re.compile(r"\w+-\w+")
 _SPLITS = ("train", "val", "test")
 _KIND_NAMES = {"texts": "running text", "pairs": "sentence pairs"}
@@ -29,17 +30,11 @@ def check_source(spec: DataSpec, kind: Kind) -> DataSpec:
     locations.refuse_secrets(spec.source)
     if not _PAIR.fullmatch(spec.pair):
         raise UserError(f"{spec.pair!r} is not a pair of languages: write it like de-en")
-    try:
-        b"a".decode(spec.encoding, "ignore")
-    except (LookupError, ValueError) as error:
-        raise UserError(
-            f"{spec.encoding!r} is not an encoding: try utf-8, cp1252, latin-1 or utf-16"
-        ) from error
     wanted = 1 if kind == "texts" else 2
     if spec.columns and len(spec.column_names) != wanted:
         example = "one, like text" if kind == "texts" else "two, like de,en"
         raise UserError(f"--columns {spec.columns} doesn't fit {_KIND_NAMES[kind]}: name {example}")
-    spec = msgspec.structs.replace(spec, encoding=codecs.lookup(spec.encoding).name)
+    spec = msgspec.structs.replace(spec, encoding=check_encoding(spec.encoding))
     if spec.source.lower() in CATALOG and not Path(spec.source).exists():
         spec = msgspec.structs.replace(spec, source=spec.source.lower())
     if entry := CATALOG.get(spec.source):
@@ -60,11 +55,9 @@ def read(
     if spec.source in CATALOG:
         records = _read_entry(spec, kind, progress, verbatim)
     else:
-        reader = FileReader(spec, kind, progress, verbatim)
-        for split, paths in _files_by_split(spec, kind, progress).items():
-            reader.read(paths, split)
-        records = reader.records
-        records.dropped += locations.left_out(spec)
+        records = _read_files(spec, kind, progress, verbatim)
+    if gaps := sum(text.count(GAP) for texts in records.texts.values() for text in texts):
+        records.notes["Gaps"] = f"{gaps:,}, where text is lost; training never reads across one"
     if not (records.texts.get("train") or records.pairs.get("train")):
         raise UserError(f"{spec.source} has no {_KIND_NAMES[kind]} in it: choose another source")
     return records
@@ -90,14 +83,21 @@ def fingerprint(spec: DataSpec, kind: Kind, progress: Progress) -> str:
     return digest.hexdigest()
 
 
-def _files_by_split(spec: DataSpec, kind: Kind, progress: Progress) -> dict[str, list[Path]]:
+def _read_files(spec: DataSpec, kind: Kind, progress: Progress, verbatim: bool) -> Records:
+    reader = FileReader(spec, kind, progress, verbatim)
     if spec.source.startswith(HUB_PREFIX):
         from tx_tui.corpora.sources import hub
 
-        splits = hub.split_files(spec.source, progress)
+        found, reader.card, others = hub.dataset(spec.source, progress)
+        splits = {name: reader.unpack(paths) for name, paths in found.items()}
+        reason = f"splits not named for training, validation or test ({', '.join(others)})"
+        reader.records.dropped += Counter({reason: len(others)})
     else:
-        splits = by_split(locations.local_files(spec, kind, progress))
-    return {name: splits[name] for name in _SPLITS if name in splits}
+        splits = by_split(reader.unpack(locations.local_files(spec, kind, progress)))
+        reader.records.dropped += locations.left_out(spec)
+    for split, paths in splits.items():
+        reader.read(paths, split)
+    return reader.records
 
 
 def _check_entry(entry: Entry, spec: DataSpec, kind: Kind) -> None:

@@ -1,5 +1,4 @@
 import re
-from collections import Counter
 from xml.sax.saxutils import escape
 
 import pytest
@@ -7,8 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.corpora.helpers import refusal, texts
+from tests.corpora.readers.helpers import in_memory
 from tx_tui.corpora.limits import MAX_MARKUP_DEPTH
-from tx_tui.corpora.readers import markup
+from tx_tui.corpora.readers.markup import documents, parsing
+from tx_tui.corpora.records import GAP
 from tx_tui.corpora.sources.reading import read
 from tx_tui.corpora.spec import DataSpec
 
@@ -26,7 +27,7 @@ def p4(body, subset=""):
 
 
 def parsed(document):
-    return markup.xml_texts(document, "a.xml", dropped=Counter(), tick=lambda: None)
+    return [each.text for each in documents.read_xml(in_memory("a.xml", document))[0].texts]
 
 
 @pytest.mark.parametrize("edition", ["P4", "P5"])
@@ -68,7 +69,8 @@ def test_real_works_have_only_ciceros_words(mirror, work, kept, left_out):
         ("<cit><quote>arma</quote><bibl>Verg. 1.1</bibl></cit> ait", "arma ait"),
         ("<add>non</add> <del>ad</del> [et] tu", "non [et] tu"),
         ('con-\n<pb n="2"/> sul de<lb break="no"/>\nsignatus', "consul designatus"),
-        ('unus <milestone n="2"/>duo<gap/>tres\nquattuor', "unus duo tres quattuor"),
+        ('unus <milestone n="2"/>duo<gap/>tres\nquattuor', f"unus duo{GAP}tres quattuor"),
+        ('unus<space/>duo <del rend="erasure">Geta</del>', "unus duo Geta"),
         ("ait<quote><l>arma</l><l>virum</l></quote>ille", "ait\narma\nvirum\nille"),
         ("a <!-- doubt -->b <![CDATA[&c;]]>", "a b &c;"),
         ('<foreign xml:lang="grc">ἀνάθημα</foreign> est', "ἀνάθημα est"),
@@ -193,7 +195,7 @@ def test_refusals(write, name, document, cause):
 
 
 def test_too_many_tags_are_refused(write, monkeypatch):
-    monkeypatch.setattr(markup, "MAX_MARKUP_TAGS", 10)
+    monkeypatch.setattr(parsing, "MAX_MARKUP_TAGS", 10)
     assert "over 10 tags" in refusal(texts, write("a.xml", p5("<p>a</p>")))
 
 

@@ -1,9 +1,11 @@
 import csv
+import datetime
 import io
 import json
 from collections import Counter
 from contextlib import suppress
 
+import openpyxl
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
@@ -12,7 +14,7 @@ from hypothesis import strategies as st
 
 from tests.corpora.helpers import pairs, refusal, texts
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.readers import registry as readers
+from tx_tui.corpora.readers import file_reader as readers
 from tx_tui.corpora.readers import tables
 from tx_tui.corpora.readers.columns import Choice
 from tx_tui.corpora.sources.reading import read
@@ -37,6 +39,16 @@ def table(rows, **dialect):
 def parquet(records):
     content = io.BytesIO()
     pyarrow.parquet.write_table(pa.Table.from_pylist(records), content)
+    return content.getvalue()
+
+
+def workbook(**sheets):
+    book, content = openpyxl.Workbook(write_only=True), io.BytesIO()
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(content)
     return content.getvalue()
 
 
@@ -74,6 +86,12 @@ FORMS = {
     "nested.jsonl": json_lines(NESTED),
     "lists.jsonl": json_lines(PAIRS),
     "list.json": json.dumps(NESTED, indent=2),
+    "clean.xlsx": workbook(Sheet=CLEAN),
+    "titled.xlsx": workbook(
+        Notes=[("by", "me")], Data=[(None, "Title"), (), *((None, *r) for r in CLEAN)]
+    ),
+    "two sheets.xlsx": workbook(A=CLEAN[:3], B=[CLEAN[0], *CLEAN[3:]]),
+    "bare.xlsx": workbook(A=PAIRS, B=[("by", "me")]),
     "flat.parquet": parquet(FLAT),
     "nested.parquet": parquet(NESTED),
 }
@@ -154,8 +172,10 @@ REFUSED = {
     "deep.json": ("[" * 200_000, "too deeply"),
     "cut.parquet": (FORMS["flat.parquet"][:-9], "not a whole"),
     "list.parquet": (parquet([{"de": ["a"], "en": "b"}]), "no plain text"),
-    "memory.tmx": ('<?xml version="1.0"?><tmx><seg>a, b</seg></tmx>', "is markup"),
-    "sheet.xlsx": ("PK", "save it as text or CSV"),
+    "book.xml": ('<?xml version="1.0"?><p>a, b</p>', "is running text"),
+    "cut.tmx": ("<tmx><body><tu>", "not well-formed"),
+    "cut.xlsx": ("PK", "not a whole Excel workbook"),
+    "sheet.ods": ("PK", "save it as text or CSV"),
 }
 
 
@@ -164,6 +184,37 @@ def test_refusals_name_the_file_and_the_cause(write, name):
     content, cause = REFUSED[name]
     message = refusal(pairs, write(name, content))
     assert name in message and cause in message
+
+
+def test_a_workbooks_cells_read_as_shown_and_its_other_sheets_are_named(write):
+    cells = ["two\nlines", 0.1 + 0.2, 1984, True, datetime.date(2020, 1, 31)]
+    content = workbook(Notes=[("by", "me")], Data=[("id", "text"), *enumerate(cells)])
+    records = read(DataSpec(source=str(write("a.xlsx", content))), "texts")
+    assert list(records.all()) == ["two\nlines", "0.3", "1984", "TRUE", "2020-01-31"]
+    assert [places[0][1] for places in records.places["train"][:2]] == ["a.xlsx:2", "a.xlsx:3"]
+    assert records.dropped == {"sheets of a.xlsx that --columns doesn't name (Notes)": 1}
+
+
+def memory(*units):
+    variant = '<tuv xml:lang="{}"><note>no</note><seg>{}</seg></tuv>'.format
+    body = "".join(f"<tu>{''.join(map(variant, unit, unit.values()))}</tu>" for unit in units)
+    return f'<!DOCTYPE tmx SYSTEM "tmx14.dtd"><tmx><header srclang="fr"/><body>{body}</body></tmx>'
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("a.tmx", "utf-16"), ("a.xml", "utf-8")])
+def test_a_translation_memory_gives_the_pair_without_formatting(write, name, encoding):
+    bold = "<bpt>&lt;b></bpt>big<ept>&lt;/b></ept> <hi>dog</hi>"
+    units = {"EN-us": bold, "fr": "chien", "de-DE": "Hund"}, {"fr": "chat", "en": "cat"}
+    path = write(name, memory(*units).encode(encoding))
+    assert pairs(path) == [("Hund", "big dog")]
+    assert pairs(path, pair="en-fr") == [("big dog", "chien"), ("cat", "chat")]
+    assert texts(path) == ["chien", "chat"] and texts(path, language="de") == ["Hund"]
+    assert "--pair" in refusal(pairs, path, pair="la-en")
+
+
+def test_a_memory_of_two_languages_starts_from_its_source(write):
+    records = read(DataSpec(source=str(write("a.tmx", memory({"en": "a", "fr": "b"})))), "pairs")
+    assert list(records.all()) == [("b", "a")] and "read: fr, en" in records.notes["Languages"]
 
 
 def test_parquet_counts_as_unpacked(write, monkeypatch):
@@ -178,13 +229,13 @@ rows = st.lists(st.tuples(cells, cells), min_size=1)
 @given(rows, st.sampled_from(",;\t|"), st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]))
 def test_what_the_csv_module_writes_is_read_back(rows, delimiter, quoting):
     text = table([("de", "en"), *rows], delimiter=delimiter, quoting=quoting)
-    assert list(map(tuple, tables.delimited_rows(text, ".csv", CHOICE, Counter()))) == rows
+    assert [tuple(row) for _, row in tables.delimited_rows(text, ".csv", CHOICE, Counter())] == rows
 
 
 @given(st.lists(st.tuples(st.text(), st.text())))
 def test_what_the_json_module_writes_is_read_back(rows):
     text = json_lines({"translation": {"de": de, "en": en}} for de, en in rows)
-    assert list(map(tuple, tables.json_rows(text, CHOICE))) == rows
+    assert [tuple(row) for _, row in tables.json_rows(text, CHOICE)] == rows
 
 
 @given(st.lists(st.sampled_from([*'a1,;\t\n"[]{}: ', "de", "en", '"de":', "null"])).map("".join))
@@ -194,4 +245,4 @@ def test_any_text_gives_pairs_or_a_refusal(text):
         tables.json_rows(text, CHOICE),
     ):
         with suppress(UserError):
-            assert all(list(map(type, row)) == [str, str] for row in rows)
+            assert all(list(map(type, row)) == [str, str] for _, row in rows)

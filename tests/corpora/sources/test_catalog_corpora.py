@@ -1,11 +1,16 @@
 """The real corpora under the presets' settings."""
 
+from pathlib import Path
+
 import pytest
 import sacrebleu
 import tokenizers
 
 from tests.corpora.helpers import runs_of_eight, spelled, texts
 from tx_tui.corpora.prepare import prepare
+from tx_tui.corpora.sources.catalog import CATALOG
+from tx_tui.corpora.sources.reading import read
+from tx_tui.corpora.spec import DataSpec
 from tx_tui.corpora.tokenization.tokenizer import UNK
 from tx_tui.corpora.tokenization.words import split_words
 from tx_tui.engine.config.presets import PRESETS, preset_config
@@ -19,6 +24,23 @@ def prepared(task, preset, source=None):
 
 def stock(corpus):
     return tokenizers.Tokenizer.from_file(str(corpus.folder / "tokenizer.json"))
+
+
+def test_shakespeare_is_split_by_characters_and_keeps_its_lines(mirror):
+    whole = (mirror / "shakespeare/input.txt").read_text()
+    records = read(DataSpec(source="shakespeare"), "texts", verbatim=True)
+    assert records.texts == {"train": [whole[:1_003_854]], "val": [whole[1_003_854:]]}
+
+
+def test_latin_has_one_edition_of_each_work_and_holds_out_several_authors():
+    latin, cicero = CATALOG["latin"], CATALOG["cicero"]
+    splits = {Path(file.path).name: latin.split_of(Path(file.path)) for file in latin.files}
+    assert len({tuple(name.split(".")[:2]) for name in splits}) == len(splits)
+    assert all("-lat" in name for name in splits)
+    for split, works in latin.held_out.items():
+        names = [name for name in splits if splits[name] == split]
+        assert len(names) == len(works) and len({name.split(".")[0] for name in names}) > 5
+    assert set(cicero.held_out["test"]) < set(latin.held_out["test"])
 
 
 def test_cicero(mirror):
@@ -40,6 +62,10 @@ def test_cicero(mirror):
         assert focus[:50] == letters[:50] and focus[-5:] == letters[cut - 5 : cut]
         assert 0.99 * cut < len(focus) < cut
         assert (len(train) > 1_200_000) == (spec.source == "cicero")
+
+        if spec.source == "cicero":
+            test = spelled(corpus, "test")
+            assert len(test) > 20_000 and runs_of_eight(test).isdisjoint(runs_of_eight(focus))
 
         assert UNK not in corpus.tokenizer.encode(EXAMPLES)
         theirs = stock(corpus).encode(letters[cut:], is_pretokenized=True).ids

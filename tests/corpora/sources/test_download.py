@@ -9,7 +9,7 @@ import pytest
 
 from tests.corpora.helpers import pairs, refusal, texts
 from tx_tui.corpora.errors import Cancelled
-from tx_tui.corpora.sources import download
+from tx_tui.corpora.sources import connection
 from tx_tui.corpora.sources.catalog import CATALOG, PinnedFile, is_cached
 from tx_tui.corpora.sources.download import fetch
 from tx_tui.corpora.sources.reading import check_source
@@ -131,7 +131,7 @@ def test_without_a_network_the_generated_corpora_are_offered(pin, dead_url):
 
 def test_a_silent_host_is_given_up_on(pin, monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
-    monkeypatch.setattr(download, "TIMEOUT_SECONDS", 0.1)
+    monkeypatch.setattr(connection, "TIMEOUT_SECONDS", 0.1)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         pin(f"http://127.0.0.1:{silent.getsockname()[1]}")
         assert "can't be reached" in refusal(fetch, "tiny")

@@ -97,6 +97,38 @@ def test_configurations(write):
         assert "['letters', 'speeches']" in refusal(texts, source)
 
 
+@pytest.mark.parametrize(
+    ("name", "settings", "content"),
+    [
+        ("a.csv", "column_names: [en, de]", "dog,Hund\ncat,Katze\n"),
+        ("a.tsv", "names: [en, de]\n  header: 0", "x\ty\ndog\tHund\ncat\tKatze\n"),
+        ("a.csv", "sep: '#'\n  skiprows: 1\n  quoting: 3", 'de#en\nen#de\n"dog#Hund\na,b#c,d\n'),
+        ("a.json", "field: data", '{"v": 1, "data": [{"en": "dog", "de": "Hund"}]}'),
+        ("a.json", "field: data", '{"data": {"en": ["dog", "cat"], "de": ["Hund", "Katze"]}}'),
+        ("a.csv", "encoding: cp1252", "en,de\nbear,Bär\n".encode("cp1252")),
+    ],
+)
+def test_a_card_is_followed_as_datasets_follows_it(write, tmp_path, name, settings, content):
+    import datasets
+
+    write(name, content)
+    card = f"---\nconfigs:\n- config_name: default\n  data_files: {name}\n  {settings}\n---\n"
+    folder = write("README.md", card).parent
+    theirs = datasets.load_dataset(str(folder), split="train", cache_dir=str(tmp_path / "hf"))
+    assert pairs(f"hub:{folder}") == [(row["de"], row["en"]) for row in theirs]
+
+
+def test_a_split_named_eval_validates_and_an_unknown_one_is_named(write):
+    listed = ""
+    for number, split in enumerate(["train", "eval", "extra"]):
+        write(f"{number}.txt", split)
+        listed += f"  - split: {split}\n    path: {number}.txt\n"
+    card = f"---\nconfigs:\n- config_name: default\n  data_files:\n{listed}---\n"
+    records = read(DataSpec(source=f"hub:{write('README.md', card).parent}"), "texts")
+    assert records.texts == {"train": ["train"], "val": ["eval"]}
+    assert ["(extra)" in reason for reason in records.dropped] == [True]
+
+
 def test_a_changed_folder_is_prepared_again(write):
     for count in 100, 200:
         folder = write("train.txt", "\n".join(sentences(count))).parent

@@ -3,16 +3,17 @@ import os
 import subprocess
 import sys
 
+import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.corpora.helpers import pairs, refusal, texts
-from tx_tui.corpora.readers import files
-from tx_tui.corpora.readers import registry as readers
+from tx_tui.corpora.readers import decoding, files
+from tx_tui.corpora.readers import file_reader as readers
 from tx_tui.corpora.sources import locations
-from tx_tui.corpora.sources.reading import check_source, read
-from tx_tui.corpora.spec import DataSpec
+from tx_tui.corpora.sources.reading import check_source, fingerprint, read
+from tx_tui.corpora.spec import DataSpec, no_progress
 
 LINES = ["Salvē, amīce", "a\u2028b\x85c\td", "NA"]
 TEXT = "\n".join(LINES)
@@ -33,8 +34,50 @@ def test_each_line_is_a_text(write, name, content):
 
 @given(st.lists(st.text("a \t\u2028\x85\x0c"), min_size=1), st.sampled_from(["\n", "\r\n", "\r"]))
 def test_only_line_ends_end_a_line(lines, end):
-    text = files.decode(end.join(lines).encode("utf-8-sig"), "utf-8", "a")
-    assert files.split_lines(text, "a") == lines
+    text = decoding.Decoder("utf-8", "a").decode(end.join(lines).encode("utf-8-sig"))
+    assert decoding.split_lines(text, "a") == lines
+
+
+@given(st.lists(st.text("aä€ ")), st.sampled_from(["utf-8-sig", "utf-16"]), st.integers(1, 9))
+def test_a_stream_decodes_alike_however_it_is_cut(lines, encoding, size):
+    content, decoder = "\r\n".join(lines).encode(encoding), decoding.Decoder(encoding, "stdin")
+    parts = [decoder.decode(content[n : n + size], False) for n in range(0, len(content), size)]
+    assert "".join(parts) + decoder.decode(b"") == "\n".join(lines)
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r\r\n"])
+def test_a_stray_carriage_return_shifts_no_line(write, end):
+    source = write("a.de", end.join(["ein\rHund", "Katze", "die Maus", ""]))
+    target = write("a.en", end.join(["a dog", "cat", "the\rmouse", ""]))
+    records = read(DataSpec(source=f"{source},{target}"), "pairs")
+    assert list(records.all()) == [
+        ("ein Hund", "a dog"),
+        ("Katze", "cat"),
+        ("die Maus", "the mouse"),
+    ]
+    assert records.dropped == {"carriage returns inside a line, read as spaces": 2}
+    assert pairs(write("a.tsv", f"ein\rHund\ta dog{end}x y\tz{end}"))[0] == ("ein Hund", "a dog")
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="its file names must be UTF-8")
+def test_a_name_that_is_not_utf_8_can_be_stored_and_read(write):
+    path = write(os.fsdecode(b"f\xfcr/Br\xe4ute.txt"), "unus")
+    for source in path, path.parent, path.parent / "*.txt":
+        stored = msgspec.json.encode(check_source(DataSpec(source=str(source)), "texts"))
+        records = read(msgspec.json.decode(stored, type=DataSpec), "texts")
+        assert records.texts == {"train": ["unus"]}
+        assert records.places == {"train": [((0, "Br\\xe4ute.txt:1"),)]}
+
+
+def test_the_fingerprint_follows_the_language(write):
+    specs = [DataSpec(source=str(write("a.txt", "unus")), language=code) for code in ("", "la")]
+    assert len({fingerprint(spec, "texts", no_progress) for spec in specs}) == 2
+
+
+def test_a_folder_without_the_pair_names_the_flag(write):
+    folder = write("a.de", "Hund").parent
+    write("a.fr", "chien")
+    assert "--pair" in refusal(pairs, folder)
 
 
 def test_another_encoding_must_be_named(write):
@@ -153,7 +196,7 @@ def test_limits(write, monkeypatch):
     for name in "packed/a.txt.gz", "packed/b.txt.gz":
         packed = write(name, gzip.compress(b"a" * 600))
     assert "unpacked" in refusal(texts, packed.parent)
-    monkeypatch.setattr(files, "MAX_LINE_CHARACTERS", 500)
+    monkeypatch.setattr(decoding, "MAX_LINE_CHARACTERS", 500)
     assert "line 1 has over 500" in refusal(texts, packed)
     monkeypatch.setattr(locations, "MAX_FILES", 1)
     assert "over 1 files" in refusal(texts, packed.parent)
@@ -169,4 +212,13 @@ sources.check_source(spec.DataSpec(source=sys.executable), "texts")
 print(*sys.modules)"""
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "tx_tui.corpora.sources.reading" in loaded
-    assert not {"nltk", "bs4", "httpx", "numpy", "tokenizers", "pyarrow", "datasets"} & set(loaded)
+    assert not {
+        "nltk",
+        "bs4",
+        "httpx",
+        "numpy",
+        "tokenizers",
+        "pyarrow",
+        "datasets",
+        "openpyxl",
+    } & set(loaded)

@@ -134,7 +134,7 @@ def test_attention(tx, trained):
         ("fill-mask fable --top 0", b"MASK\nMASK\n", "from 1"),
         ("fill-mask fable leo", b"", "[MASK]"),
         ("neighbors fable leo --step 77777", b"", "Choose from 0, "),
-        ("translate copier", b"1\n\xe4\n", "Line 2 of stdin is not utf-8"),
+        ("translate copier", b"1\n\xe4\n", "stdin, line 2 is not utf-8"),
         ("translate copier", "1\n2\n".encode("utf-16-le"), "--encoding"),
         ("translate copier --encoding rot13", b"1\n", "not an encoding"),
         ("translate hf:any/model --step 3", b"", "no steps"),

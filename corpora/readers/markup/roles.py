@@ -17,6 +17,7 @@ class Role(Enum):
     LINE_BREAK = auto()  # likewise; otherwise it ends the line
     JOIN = auto()  # a break that is declared to lie inside a word
     GAP = auto()  # lost text
+    SPACE = auto()  # room that the writer left empty
 
 
 def _roles(**names: str) -> dict[str, Role]:
@@ -32,7 +33,8 @@ _TEI = _roles(
     division="text body div div0 div1 div2 div3 div4 div5 div6 div7 list table",
     page_break="pb cb milestone",
     line_break="lb",
-    gap="gap space",
+    gap="gap",
+    space="space",
 )
 _EDITORS_DIVISIONS = {
     *("commentary", "apparatus", "bibliography", "index", "sigla"),
@@ -68,14 +70,19 @@ def tei_role(tag: Tag) -> Role:
         return Role.LINE
     if name == "label" or (name == "ref" and tag.get("cRef")):
         return Role.SKIP
+    if name == "del" and tag.get("rend") == "erasure":  # chiselled out, but it can be read
+        return Role.INLINE
     role = _TEI.get(name, Role.INLINE)
     if role is Role.DIVISION:
         kinds = _kinds(tag)
-        if kinds & _EDITORS_DIVISIONS:
+        if tag.get("type") == "translation":  # it is read as a document of its own
+            return Role.SKIP
+        if kinds & _EDITORS_DIVISIONS and not _is_whole_body(tag):
             return Role.SKIP
         if "letter" in kinds:
             return Role.TEXT
-    if role in (Role.PAGE_BREAK, Role.LINE_BREAK) and tag.get("break") == "no":
+    is_inside_word = tag.get("break") == "no" or tag.get("type") in ("worddiv", "inWord")
+    if role in (Role.PAGE_BREAK, Role.LINE_BREAK) and is_inside_word:
         return Role.JOIN
     return role
 
@@ -90,6 +97,16 @@ def xml_role(tag: Tag) -> Role:
         return Role.LINE_BREAK if tag.name in ("br", "lb") else Role.INLINE
     has_text = any(type(child) in (NavigableString, CData) and str(child).strip() for child in tag)
     return Role.PROSE if has_text else Role.DIVISION
+
+
+def declared_language(tag: Tag) -> str:
+    return str(tag.get("xml:lang") or tag.get("lang") or "")
+
+
+def _is_whole_body(division: Tag) -> bool:
+    """Such a division is the text, whatever it is called: Perseus's Lucan is a "commentary"."""
+    parent = division.parent
+    return bool(parent and parent.name == "body" and len(parent.find_all(recursive=False)) == 1)
 
 
 def _kinds(division: Tag) -> set[str]:

@@ -1,0 +1,73 @@
+"""Which of a folder's or an archive's files are the corpus."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.readers.files import format_suffix, stem
+from tx_tui.corpora.readers.registry import ARCHIVES, DOCUMENTS, TABLES, UNREADABLE
+from tx_tui.corpora.spec import DataSpec, Kind
+
+_ABOUT_THE_FOLDER = re.compile(
+    r"(readme|licen[cs]e|copying|contributing|changelog|_about)(\.\w+)?|__cts__\.xml", re.I
+)
+
+
+def is_hidden(name: str) -> bool:
+    """Also Excel's lock files, and what macOS adds to a zip file."""
+    return name.startswith((".", "~$", "__MACOSX")) and name not in (".", "..")
+
+
+def is_content(path: Path) -> bool:
+    return not _ABOUT_THE_FOLDER.fullmatch(path.name)
+
+
+def belonging(paths: Iterable[Path], spec: DataSpec, kind: Kind) -> list[Path]:
+    suffixes = {*TABLES, *(DOCUMENTS if kind == "texts" else _sides(spec))}
+    found = [path for path in paths if format_suffix(path) in suffixes and is_content(path)]
+    # A treebank is released with its statistics, and with its sentences once more as plain text.
+    if treebanks := {stem(path) for path in found if format_suffix(path) == ".conllu"}:
+        copies = {name.with_name(f"{name.name}.txt") for name in treebanks}
+        found = [
+            path
+            for path in found
+            if path.name != "stats.xml" and path.with_name(path.name.lower()) not in copies
+        ]
+    return found
+
+
+def in_order(paths: Iterable[Path], spec: DataSpec, kind: Kind) -> list[Path]:
+    """By name. Where there are parallel files, only they, each source before its target."""
+    paths, sides = sorted(paths), _sides(spec)
+    parallel = [path for path in paths if kind == "pairs" and format_suffix(path) in sides]
+    if len(set(map(format_suffix, parallel))) == 2:
+        return sorted(parallel, key=lambda path: (stem(path), sides.index(format_suffix(path))))
+    return paths
+
+
+def check_found(paths: list[Path], name: object, spec: DataSpec, kind: Kind) -> None:
+    if kind == "texts" and not paths:
+        raise UserError(
+            f"{name} has no file that ends in {' '.join([*DOCUMENTS, *TABLES])}: "
+            "name the files themselves"
+        )
+    suffixes = set(map(format_suffix, paths))
+    if kind == "pairs" and suffixes.isdisjoint(TABLES) and suffixes < set(_sides(spec)):
+        raise UserError(
+            f"{name} has no table, nor files that end in both {' and '.join(_sides(spec))}: "
+            "give their languages with --pair, or name the files themselves"
+        )
+
+
+def left_out(paths: Iterable[Path]) -> Counter[str]:
+    """The documents and archives among them, which a user might think were read."""
+    reasons = dict.fromkeys(UNREADABLE, "which tx-tui can't read")
+    reasons |= dict.fromkeys(ARCHIVES, "which tx-tui reads only when named")
+    suffixes = sorted(filter(reasons.__contains__, map(format_suffix, paths)))
+    return Counter(f"{suffix} files, {reasons[suffix]}" for suffix in suffixes)
+
+
+def _sides(spec: DataSpec) -> list[str]:
+    return [f".{language.lower()}" for language in spec.languages]

@@ -1,0 +1,37 @@
+"""The text of XML and HTML documents."""
+
+from tx_tui.corpora.readers.base import Document, File
+from tx_tui.corpora.readers.markup import parsing, tei
+from tx_tui.corpora.readers.markup.roles import html_role, xml_role
+from tx_tui.corpora.readers.markup.walk import Walk
+from tx_tui.corpora.readers.text import gutenberg
+
+
+def read_xml(file: File) -> list[Document]:
+    """TEI gives its author's letters and paragraphs; other XML, each element that holds text."""
+    text = parsing.decode(file)
+    parsing.check_size(text, file)
+    text = parsing.without_dtd(text, file)
+    root = parsing.root_name(text, file)
+    if root == "html":
+        return _page(text, file)
+    soup = parsing.Soup(text, "xml", file.tick)
+    if root.startswith("tei"):
+        return tei.documents(soup, file)
+    return _paragraphs([each.text for each in Walk(file, xml_role).texts(soup)], file)
+
+
+def read_html(file: File) -> list[Document]:
+    text = parsing.decode(file, is_html=True)
+    parsing.check_size(text, file)
+    return _page(text, file)
+
+
+def _page(text: str, file: File) -> list[Document]:
+    soup = parsing.Soup(text, "lxml", file.tick)
+    return _paragraphs([each.text for each in Walk(file, html_role).texts(soup.main or soup)], file)
+
+
+def _paragraphs(texts: list[str], file: File) -> list[Document]:
+    kept = gutenberg.book(texts, file, "paragraphs")
+    return [Document([file.placed(texts[n], f"paragraph {n + 1}") for n in kept])]

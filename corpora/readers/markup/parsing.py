@@ -1,0 +1,103 @@
+"""XML and HTML into trees. No DTD or entity definition is ever loaded."""
+
+import codecs
+import html.entities
+import re
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from bs4 import BeautifulSoup, UnusualUsageWarning
+from bs4.dammit import EncodingDetector
+from bs4.element import Tag
+from lxml import etree
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.limits import MAX_MARKUP_DEPTH, MAX_MARKUP_TAGS
+from tx_tui.corpora.readers.base import File
+from tx_tui.corpora.readers.decoding import Decoder
+
+_DECLARATION = re.compile(r"\A\s*<\?xml\s[^>]*\?>")
+_QUOTED = r"""(?:"[^"]*+"|'[^']*+')"""
+_DOCTYPE = re.compile(
+    rf"""<!DOCTYPE(?:{_QUOTED}|[^"'\[>])*+(?:\[(?:<!--.*?(?:-->|\Z)|{_QUOTED}|[^"'\]])*+\])?\s*>""",
+    re.S,
+)
+_ENTITY = re.compile(r"<!\[CDATA\[.*?(?:\]\]>|\Z)|&([A-Za-z_][\w.-]*+);", re.S)
+
+
+class Soup(BeautifulSoup):
+    """Calls `tick` as it parses, so that a large file can be cancelled."""
+
+    def __init__(self, text: str, features: str, tick: Callable[[], None]):
+        self._tick = tick
+        with warnings.catch_warnings(action="ignore", category=UnusualUsageWarning):
+            super().__init__(text, features)
+
+    def handle_starttag(self, *args: Any, **kwargs: Any) -> Tag | None:
+        self._tick()
+        return super().handle_starttag(*args, **kwargs)
+
+
+def decode(file: File, is_html: bool = False) -> str:
+    """In the encoding that the document declares, unless the user gave another than the default."""
+    encoding = file.spec.encoding
+    if encoding == "utf-8":
+        encoding = _declared_encoding(file.content[:2048], is_html) or encoding
+    return _DECLARATION.sub("", Decoder(encoding, file.path).decode(file.content))
+
+
+def without_dtd(text: str, file: File) -> str:
+    """HTML's names cover those that TEI's DTDs declare. Any other entity stands for nothing."""
+
+    def expand(found: re.Match[str]) -> str:
+        if not found[1]:
+            return found[0]
+        characters = html.entities.html5.get(f"{found[1]};", "")
+        file.drop("references to XML entities that only a DTD defines", not characters)
+        return "".join(f"&#{ord(character)};" for character in characters)
+
+    return _ENTITY.sub(expand, _DOCTYPE.sub(lambda found: "\n" * found[0].count("\n"), text, 1))
+
+
+def root_name(text: str, file: File) -> str:
+    """Also refuses broken XML, of which BeautifulSoup would silently read only a part."""
+    parser = etree.XMLParser(resolve_entities=False, huge_tree=True, collect_ids=False)
+    try:
+        root = etree.fromstring(text.encode(), parser)
+    except etree.XMLSyntaxError as error:
+        raise malformed(error, file) from error
+    return str(root.tag).rpartition("}")[2].lower()
+
+
+def check_size(text: str, file: File) -> None:
+    if text.count("<") > MAX_MARKUP_TAGS:
+        raise UserError(
+            f"{file.path} has over {MAX_MARKUP_TAGS:,} tags: divide it into several files"
+        )
+
+
+def malformed(error: etree.XMLSyntaxError, file: File) -> UserError:
+    if "depth" in error.msg:
+        return too_deep(file)
+    cause = " ".join(error.msg.split())
+    return UserError(f"{file.path} is not well-formed XML ({cause}): mend it there")
+
+
+def too_deep(file: File) -> UserError:
+    return UserError(
+        f"{file.path} nests elements over {MAX_MARKUP_DEPTH} deep: save it as plain text"
+    )
+
+
+def _declared_encoding(start: bytes, is_html: bool) -> str | None:
+    if by_bom := EncodingDetector.strip_byte_order_mark(start)[1]:
+        return by_bom
+    if declared := EncodingDetector.find_declared_encoding(start, is_html):
+        with suppress(LookupError, ValueError):
+            if is_html and codecs.lookup(declared).name == "iso8859-1":
+                return "cp1252"  # as the HTML standard says; its quotes would be lost otherwise
+            if "<".encode(declared) == b"<":
+                return declared
+    return None

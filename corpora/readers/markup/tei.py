@@ -1,0 +1,84 @@
+"""A TEI file's parts: its edition, and the translations that EpiDoc keeps beside it."""
+
+import re
+from itertools import islice
+from textwrap import shorten
+
+from bs4.element import Tag
+
+from tx_tui.corpora.readers.base import Document, File, Role
+from tx_tui.corpora.readers.columns import language_code
+from tx_tui.corpora.readers.editions import as_named
+from tx_tui.corpora.readers.markup import beta_code
+from tx_tui.corpora.readers.markup.citations import Citations
+from tx_tui.corpora.readers.markup.roles import declared_language, tei_role
+from tx_tui.corpora.readers.markup.walk import Walk
+
+_VARIANT = re.compile(r"lemma|translit|diplomatic|segment", re.I)
+_TITLE_CHARACTERS = 40
+
+
+def documents(root: Tag, file: File) -> list[Document]:
+    parts = [tag for tag in root.descendants if isinstance(tag, Tag) and _kind(tag)]
+    editions = [
+        tag for tag in parts if _kind(tag) == "edition" and not any(map(_kind, tag.parents))
+    ]
+    variants = [tag for tag in editions if _VARIANT.search(str(tag.get("subtype", "")))]
+    if len(variants) == len(editions):
+        variants = variants[1:]
+    roles: list[tuple[Tag, Role]] = [
+        (tag, "variant" if any(tag is variant for variant in variants) else "original")
+        for tag in editions or [root]
+    ]
+    roles += [(tag, "translation") for tag in parts if _kind(tag) == "translation"]
+
+    named, title = as_named(file.path), _title(root, file)
+    is_greek = _is_all_beta_code(root)
+    found = []
+    for part, role in roles:
+        inherited = next(filter(None, map(declared_language, [part, *part.parents])), "")
+        walk = Walk(file, tei_role, Citations(title))
+        texts = walk.texts(part, inherited or is_greek * beta_code.LANGUAGE)
+        language = _language(part, root, role)
+        if named.work and not (role == "translation" and editions):
+            language = named.language
+            role = named.role if role == "original" else role
+        found.append(Document(texts, language, role, named.work, str(file.path)))
+    return found
+
+
+def _kind(tag: Tag) -> str:
+    kind = tag.get("type") if tag.name.startswith("div") else ""
+    return str(kind) if kind in ("edition", "translation") else ""
+
+
+def _language(part: Tag, root: Tag, role: Role) -> str:
+    if role == "translation":
+        return language_code(declared_language(part))
+    start = root.find("body") or root if part is root else part
+    # The outermost element of an EpiDoc file gives the language of its commentary.
+    around = [tag for tag in [start, *start.parents] if part is root or tag.name != "TEI"]
+    declared = list(map(declared_language, around))
+    if header := root.find("teiHeader"):
+        declared += [str(tag.get("mainLang", "")) for tag in header.find_all("textLang")]
+        if len(used := header.find_all("language")) == 1:
+            declared.append(str(used[0].get("ident") or used[0].get("id") or ""))
+    return language_code(next(filter(None, declared), ""))
+
+
+def _title(root: Tag, file: File) -> str:
+    """Inscriptions share their titles, and are known by the numbers that name their files."""
+    header = root.find("teiHeader")
+    if header and header.find("msDesc") and root.find("ab"):
+        return file.label.rpartition(".")[0] or file.label
+    title = header.find("title") if header else None
+    name = re.split(r"[,(:]", title.text)[0] if title else ""
+    return shorten(name, _TITLE_CHARACTERS, placeholder="…") or file.label
+
+
+def _is_all_beta_code(root: Tag) -> bool:
+    """Some Greek editions name their language only in the header, as Latin ones name Greek too."""
+    header, body = root.find("teiHeader"), root.find("body")
+    if not (header and body and header.find("language", id=beta_code.LANGUAGE)):
+        return False
+    return beta_code.is_unmistakable(" ".join(islice(body.strings, 500)))

@@ -1,0 +1,127 @@
+"""From a tree of elements to texts, by the role of each element."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+
+import regex
+from bs4.element import CData, NavigableString, Tag
+
+from tx_tui.corpora.limits import MAX_MARKUP_DEPTH
+from tx_tui.corpora.readers.base import File
+from tx_tui.corpora.readers.markup import beta_code
+from tx_tui.corpora.readers.markup.citations import Citations
+from tx_tui.corpora.readers.markup.parsing import too_deep
+from tx_tui.corpora.readers.markup.roles import ALTERNATIVES, Role, declared_language
+from tx_tui.corpora.records import GAP, Text
+
+# XML can't hold these characters, so they can mark where the printed edition broke the text,
+# and the first letter of each new citation.
+_PAGE, _LINE, _JOIN, _CITED = "\x01", "\x02", "\x03", "\x04"
+_MARKS = {
+    Role.PAGE_BREAK: _PAGE,
+    Role.LINE_BREAK: _LINE,
+    Role.JOIN: _JOIN,
+    Role.GAP: GAP,
+    Role.SPACE: " ",
+}
+_BREAK = f"[{_PAGE}{_LINE}{_JOIN}]"
+_BROKEN_WORD = re.compile(rf"(?<=\S)[-‐](?: ?{_BREAK})++ ?(?={_CITED}?\w)| ?{_JOIN} ?")
+_WORD_ACROSS_LINES = regex.compile(rf"(?<=\p{{L}})-(\n\n?)({_CITED}?\p{{Ll}}\S*+) ?")
+_LETTER = re.compile(r"[\w*]")  # Beta Code's capitals begin with a star
+_RECORDS = (Role.TEXT, Role.PROSE)
+_SPACES = re.compile(r"\s+")
+
+
+class Walk:
+    """Gathers strings into lines, and lines into texts. With `citations`, the tree is TEI."""
+
+    def __init__(
+        self, file: File, role_of: Callable[[Tag], Role], citations: Citations | None = None
+    ):
+        self._file, self._role_of, self._citations = file, role_of, citations
+        self._texts: list[str] = []
+        self._lines: list[str] = []
+        self._runs: list[tuple[str, list[str]]] = []  # the line so far: (language, strings)
+        self._cited: list[str] = []  # one for each mark
+
+    def texts(self, root: Tag, language: str = "") -> list[Text]:
+        self._visit(root, language, depth=0, within=None)
+        self._end_text()
+        whole = _WORD_ACROSS_LINES.sub(r"\2\1", "\n\n".join(self._texts))
+        texts = filter(None, map(str.strip, whole.split("\n\n")))
+        if not self._cited:
+            return list(map(Text, texts))
+        found, cited, current = [], iter(self._cited), self._cited[0]
+        for marked in texts:
+            first, *stretches = marked.split(_CITED)
+            places, offset = {0: current}, len(first)
+            for stretch in stretches:
+                current = next(cited)
+                is_opening = offset == len(first) and not _LETTER.search(first)
+                places[0 if is_opening else offset] = current
+                offset += len(stretch)
+            found.append(Text(marked.replace(_CITED, ""), tuple(places.items())))
+        return found
+
+    def _visit(self, parent: Tag, language: str, depth: int, within: Role | None) -> None:
+        if depth > MAX_MARKUP_DEPTH:
+            raise too_deep(self._file)
+        self._file.tick()
+        # Between alternative readings there is only layout.
+        has_text = not self._citations or parent.name not in ALTERNATIVES
+        for child in parent.children:
+            if not isinstance(child, Tag):
+                if has_text and type(child) in (NavigableString, CData):  # not a comment
+                    self._add(str(child), language)
+                continue
+            role = self._role_of(child)
+            if role is Role.SKIP:
+                continue
+            inner = language
+            if self._citations:
+                self._citations.enter(child)
+                inner = declared_language(child) or language
+            if role in _MARKS:
+                self._add(_MARKS[role], language)
+            else:
+                self._end(role, within)
+                self._visit(child, inner, depth + 1, within or (role if role in _RECORDS else None))
+                self._end(role, within)
+            if self._citations:
+                self._citations.leave(child)
+
+    def _add(self, string: str, language: str) -> None:
+        if self._citations and (letter := _LETTER.search(string)):
+            if beta_code.is_unmistakable(string):
+                language = beta_code.LANGUAGE
+            if self._cited[-1:] != [citation := str(self._citations)]:
+                self._cited.append(citation)
+                string = string[: letter.start()] + _CITED + string[letter.start() :]
+        if self._runs and self._runs[-1][0] == language:
+            self._runs[-1][1].append(string)
+        else:
+            self._runs.append((language, [string]))
+
+    def _end(self, role: Role, within: Role | None) -> None:
+        if role in (*_RECORDS, Role.DIVISION) and not within:
+            self._end_text()
+        elif role is not Role.INLINE and within is not Role.PROSE:
+            self._end_line()
+
+    def _end_line(self) -> None:
+        line = "".join(self._spell("".join(strings), language) for language, strings in self._runs)
+        self._lines += filter(None, (" ".join(part.split()) for part in line.split("\n")))
+        self._runs.clear()
+
+    def _end_text(self) -> None:
+        self._end_line()
+        if self._lines:
+            self._texts.append(unicodedata.normalize("NFC", "\n".join(self._lines)))
+        self._lines.clear()
+
+    def _spell(self, run: str, language: str) -> str:
+        run = _BROKEN_WORD.sub("", _SPACES.sub(" ", run)).replace(_PAGE, "")
+        if self._citations:
+            run = run.replace("†", "")  # the editor's doubt, not the author's
+        return beta_code.to_greek(run, language).replace(_LINE, "\n")
