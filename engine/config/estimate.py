@@ -16,7 +16,7 @@ _ROW_WEIGHTS = 750  # the work outside matrix products costs like this many weig
 _BF16_GAIN = 1.5
 _VALIDATION = 1.05
 _MOST_FLOPS = 6e11  # these models are too small to keep many cores busy
-_WORD_VOCABULARY = 12_000
+_USUAL_VOCABULARY = {"words": 12_000, "characters": 100}
 
 
 def estimate_seconds(config: RunConfig) -> float | None:
@@ -27,7 +27,7 @@ def estimate_seconds(config: RunConfig) -> float | None:
     if train.max_epochs and config.data.source not in CATALOG:
         return None
 
-    outputs = config.data.vocab_size if config.data.tokenizer == "subwords" else _WORD_VOCABULARY
+    outputs = _USUAL_VOCABULARY.get(config.data.tokenizer, config.data.vocab_size)
     architecture = architecture_of(model)
     tokens, scored = task_info(config.task).workload(config)
     layers = architecture.stacks * model.layers

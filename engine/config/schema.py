@@ -63,7 +63,7 @@ class TrainConfig(Section, frozen=True, kw_only=True):
     optimizer: Annotated[Literal["muon", "adamw"], Meta(description="the update rule")] = "muon"
     lr: Annotated[float, Meta(gt=0, le=1e6, description="peak learning rate")]
     schedule: Annotated[
-        Literal["linear", "constant", "noam"], Meta(description="the rate after warm-up")
+        Literal["linear", "constant", "noam", "cosine"], Meta(description="the rate after warm-up")
     ] = "linear"
     warmup: Annotated[float, Meta(ge=0, le=1, description="share of the steps")] = 0.05
     beta1: Annotated[float, Meta(ge=0, lt=1, description="Adam's first decay")] = 0.9

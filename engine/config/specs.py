@@ -73,4 +73,5 @@ class TaskSpec:
     lessons: tuple[Lesson, ...]
     own_settings: frozenset[str] = frozenset()
     """Those that it reads, of the settings that only some tasks read."""
+    tokenizers: tuple[str, ...] = ("words", "subwords")
     workload: Callable[[RunConfig], Workload] = whole_windows

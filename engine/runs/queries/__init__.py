@@ -14,6 +14,7 @@ from tx_tui.engine.runs.queries.embeddings import (
     Projection,
 )
 from tx_tui.engine.runs.queries.examples import (
+    AnyBatch,
     BatchToken,
     DrawExample,
     Example,
@@ -24,7 +25,9 @@ from tx_tui.engine.runs.queries.examples import (
     PairBatch,
     PairRow,
     ShowBatch,
+    WindowBatch,
 )
+from tx_tui.engine.runs.queries.generation import Choice, Generate, Generated, WrittenToken
 from tx_tui.engine.runs.queries.inside import (
     Attend,
     Attended,
@@ -40,6 +43,7 @@ Query = (
     FillMask
     | Surprise
     | Translate
+    | Generate
     | Attend
     | Neighbors
     | Pca
@@ -53,12 +57,14 @@ Answer = (
     Filled
     | Surprises
     | Translated
+    | Generated
     | Attended
     | Neighborhood
     | Projection
     | Example
     | MaskedBatch
     | PairBatch
+    | WindowBatch
     | Description
     | ModelInfo
     | Refusal
