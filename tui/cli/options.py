@@ -74,6 +74,14 @@ Encoding = Annotated[
     str | None,
     Option("--encoding", metavar="NAME", help="The encoding of the text.  [default: utf-8]"),
 ]
+Language = Annotated[
+    str | None,
+    Option(
+        "--language",
+        metavar="CODE|all",
+        help="Of editions and translations, which to read.  [default: the originals]",
+    ),
+]
 Device = Annotated[
     str | None,
     Option(
