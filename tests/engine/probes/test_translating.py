@@ -68,5 +68,5 @@ def test_lines_stay_aligned_and_come_out_as_they_do_alone(translator):
 def test_a_line_that_is_too_long_is_named(translator, guesser):
     with pytest.raises(UserError, match=r"^Line 2: .* 40 tokens"):
         translator.answerer.translate_lines([FIRST, "Der " * 40], beam=1)
-    with pytest.raises(UserError, match="does not translate"):
+    with pytest.raises(UserError, match="It fills masks"):
         guesser.answerer.translate_lines([FIRST], beam=1)

@@ -8,7 +8,8 @@ from tx_tui.engine.runs import queries as q
 from tx_tui.engine.serving.client import QueryClient
 
 WORDS = ("bene", "ita", "opus", "satis", "non", "id", "verum", "nihil", "quid", "res")
-ANY_MODEL = ("Attend", "Neighbors", "Pca", "Describe", "DrawExample", "ShowBatch")
+ANY_MODEL = ("Attend", "Neighbors", "Pca", "Describe")
+OF_A_RUN = ("DrawExample", "ShowBatch")
 MASKED = (*ANY_MODEL, "FillMask", "Surprise", "ContextPca")
 TRANSLATING = (*ANY_MODEL, "Translate")
 
@@ -104,6 +105,9 @@ class FakeClient(QueryClient):
         self.name = target if isinstance(target, str) else target.name
         self.masked = "mt" not in self.name
         self.step = None if isinstance(target, str) else 10
+        self.capabilities = MASKED if self.masked else TRANSLATING
+        if not isinstance(target, str):
+            self.capabilities += OF_A_RUN
         self.asked = []
         self.held = self.closed = False
         self.refusal = None
@@ -130,9 +134,9 @@ class FakeClient(QueryClient):
     def answer(self, query, step):
         match query:
             case q.Introduce() if self.masked:
-                return q.ModelInfo(MASKED, "si vales, [MASK] est", "bene", "fero", WORDS)
+                return q.ModelInfo(self.capabilities, "si vales, [MASK] est", "bene", "fero", WORDS)
             case q.Introduce():
-                return q.ModelInfo(TRANSLATING, "ein hund", "a dog", "hund", WORDS)
+                return q.ModelInfo(self.capabilities, "ein hund", "a dog", "hund", WORDS)
             case q.FillMask():
                 return filled(query, step)
             case q.Surprise(text):

@@ -53,9 +53,9 @@ def plain(lines):
 @pytest.mark.parametrize("name", ["latin", "mt"])
 @given(odd_words, st.integers(8, 150), st.integers(2, 40), inks, st.booleans())
 def test_odd_input_never_spoils_a_view(name, words, width, height, palette, compare):
-    model = fakes.FakeAsker(name)
+    model = fakes.FakeClient(name)
     text = " ".join(words)
-    answered = fakes.MASKED if model.masked else fakes.TRANSLATING
+    answered = model.capabilities + fakes.OF_A_RUN
     tabs = make_tabs(q.ModelInfo(answered, text, text or None, text, tuple(words)))
     # A corpus or a pretrained model can hold anything too.
     odd_answers = {
