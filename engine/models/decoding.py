@@ -10,7 +10,7 @@ from tx_tui.corpora.tokenization.tokenizer import SpecialIds
 from tx_tui.engine.models.encoder_decoder import DecoderCache, EncoderDecoder
 
 LENGTH_PENALTY = 1.0
-_BATCH_TOKENS = 8192  # source tokens times the beam
+_BATCH_TOKENS, _BATCH_TOKENS_ON_GPU = 8192, 32768  # source tokens times the beam
 
 
 class Decoded(NamedTuple):
@@ -44,8 +44,9 @@ def beam_search(
     """
     results: list[list[Decoded]] = [[] for _ in sources]
     order = sorted(range(len(sources)), key=lambda index: len(sources[index]), reverse=True)
+    tokens = _BATCH_TOKENS_ON_GPU if model.positions.is_cuda else _BATCH_TOKENS
     while order:
-        size = max(1, _BATCH_TOKENS // (beam * (len(sources[order[0]]) + 1)))
+        size = max(1, tokens // (beam * (len(sources[order[0]]) + 1)))
         batch, order = order[:size], order[size:]
         found = _search(model, [sources[i] for i in batch], beam, length_penalty, max_length)
         for index, hypotheses in zip(batch, found, strict=True):

@@ -91,7 +91,17 @@ class EncoderDecoder(nn.Module):
         return scores
 
     def loss(
-        self, source: Tensor, target: Tensor, wanted: Tensor, truth: Tensor, smoothing: float
+        self,
+        source: Tensor,
+        target: Tensor,
+        wanted: Tensor,
+        truth: Tensor,
+        smoothing: float,
+        consistency: float = 0.0,
     ) -> Tensor:
-        vectors = self.decode(target, *self.encode(source))
-        return self.output.loss(pick(vectors, wanted), truth, smoothing)
+        if not consistency:
+            vectors = self.decode(target, *self.encode(source))
+            return self.output.loss(pick(vectors, wanted), truth, smoothing)
+        twice = self.decode(target.repeat(2, 1), *self.encode(source.repeat(2, 1)))
+        vectors = torch.stack([pick(each, wanted) for each in twice.chunk(2)])
+        return self.output.loss_of_two_passes(vectors, truth, smoothing, consistency)

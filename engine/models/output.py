@@ -39,6 +39,21 @@ class Output(nn.Module):
             self(x).float(), targets, reduction="sum", label_smoothing=smoothing
         )
 
+    def loss_of_two_passes(
+        self, x: Tensor, targets: Tensor, smoothing: float, consistency: float
+    ) -> Tensor:
+        """R-Drop (Liang et al. 2021). `x` is [2, rows, width]: the same rows under two dropouts.
+
+        Their mean cross-entropy, and `consistency` times the mean of their two KL divergences.
+        """
+        log_probs = self(x).float().log_softmax(dim=-1)
+        loss = functional.cross_entropy(
+            log_probs.flatten(0, 1), targets.repeat(2), reduction="sum", label_smoothing=smoothing
+        )
+        first, second = log_probs
+        divergences = ((first.exp() - second.exp()) * (first - second)).sum(dim=-1)
+        return (loss + consistency * (divergences * (targets != IGNORED)).sum()) / 2
+
 
 class _ChunkedLoss(torch.autograd.Function):
     """The same loss, a few rows at a time, so that all the scores are never in memory at once.

@@ -4,6 +4,7 @@ import ctypes
 import os
 import platform
 import re
+import sys
 import warnings
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from tx_tui.engine.config import gpus, system
 from tx_tui.engine.config.schema import Precision
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+_GIL_SECONDS = 2e-4
 # mallopt(3): M_TRIM_THRESHOLD, M_TOP_PAD, and M_MMAP_THRESHOLD at its most.
 _MALLOC_OPTIONS = {-1: 2**30, -2: 2**26, -3: 2**25}
 
@@ -41,7 +43,10 @@ class Hardware:
     def autocast(self) -> AbstractContextManager[object]:
         if self.precision == "fp32":
             return nullcontext()
-        return torch.autocast(self.device.type, self.dtype)
+        # No graph may keep a cast of the weights that was made outside it.
+        return torch.autocast(
+            self.device.type, self.dtype, cache_enabled=not torch.is_grad_enabled()
+        )
 
     def free_memory(self) -> int:
         if self.device.type == "cuda":
@@ -56,6 +61,9 @@ class Hardware:
             torch.backends.cuda.matmul.allow_tf32 = True
             # cuDNN's attention builds a plan for each shape, and sentences come in many.
             torch.backends.cuda.enable_cudnn_sdp(False)
+            # Each call of torch gives up the GIL. While the app draws a chart, getting it back
+            # would take 5 ms, which is several steps.
+            sys.setswitchinterval(_GIL_SECONDS)
         elif platform.libc_ver()[0] == "glibc":
             # Or each step hands its memory back to the system, and the next faults it in again.
             for option, size in _MALLOC_OPTIONS.items():
@@ -84,7 +92,7 @@ def gpu_problem() -> str | None:
 
 def is_out_of_memory(error: Exception) -> bool:
     # Only CUDA has an exception of its own for it.
-    said = any(words in str(error) for words in ("can't allocate memory", "out of memory"))
+    said = any(words in str(error).lower() for words in ("can't allocate memory", "out of memory"))
     return said or isinstance(error, (torch.OutOfMemoryError, MemoryError))
 
 

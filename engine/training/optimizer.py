@@ -47,11 +47,18 @@ class Optimizer:
                 spared = train.optimizer == "muon" and parameter.dim() < 2
                 self._adam[0.0 if spared else train.weight_decay].append(name)
                 self.state[f"variance.{name}"] = torch.zeros_like(parameter)
+            if train.average:
+                self.state[f"average.{name}"] = torch.zeros_like(parameter)
+        for names in self._muon.values():
+            names.sort(key=lambda name: _is_tall(self._parameters[name]))
         self.state["steps"] = torch.zeros((), device=next(model.parameters()).device)
+        if train.average:
+            self.state["averaged"] = torch.zeros_like(self.state["steps"])
 
     @torch.no_grad()
-    def step(self, lr: float) -> None:
+    def step(self, lr: Tensor | float) -> None:
         train = self._train
+        rate = torch.as_tensor(lr, device=self.state["steps"].device)
         self.state["steps"] += 1
         for decay, names in self._adam.items():
             weights, grads, momenta = self._gather(names)
@@ -63,7 +70,7 @@ class Optimizer:
                 [self.state[f"variance.{name}"] for name in names],
                 [],
                 [self.state["steps"]] * len(names),
-                lr=lr,
+                lr=rate,
                 beta1=train.beta1,
                 beta2=train.beta2,
                 weight_decay=decay,
@@ -75,13 +82,33 @@ class Optimizer:
             weights, grads, momenta = self._gather(names)
             torch._foreach_lerp_(momenta, grads, 1 - MOMENTUM)
             torch._foreach_lerp_(grads, momenta, MOMENTUM)  # Nesterov: a look ahead
-            updates = orthogonalize(torch.stack([_wide(grad) for grad in grads]).to(self._dtype))
-            torch._foreach_mul_(weights, 1 - lr * train.weight_decay)
-            torch._foreach_add_(
-                [_wide(weight) for weight in weights],
-                updates.float().unbind(),
-                alpha=-lr * _ADAM_RMS * longer**0.5,
-            )
+            # Whole stacks are transposed: a list of transposed views costs a kernel for each.
+            wide = sum(not _is_tall(grad) for grad in grads)
+            stacks = [torch.stack(grads[:wide])] if wide else []
+            stacks += [torch.stack(grads[wide:]).mT] if wide < len(grads) else []
+            updates = orthogonalize(torch.cat(stacks).to(self._dtype)).float()
+            updates *= rate * (_ADAM_RMS * longer**0.5)
+            torch._foreach_mul_(weights, 1 - rate * train.weight_decay)
+            torch._foreach_sub_(weights, [*updates[:wide], *updates[wide:].mT.contiguous()])
+
+    @torch.no_grad()
+    def average(self, step: int) -> None:
+        """Keeps the mean of the weights over the last steps, and ends the run on it."""
+        train = self._train
+        if not train.average:
+            return
+        count = self.state["averaged"]
+        if step <= train.steps - round(train.average * train.steps) and step < train.steps:
+            count.zero_()  # a run that was extended starts its mean anew
+            return
+        count += 1
+        weights: list[Tensor] = list(self._parameters.values())
+        means = [self.state[f"average.{name}"] for name in self._parameters]
+        moves = torch._foreach_sub(weights, means)
+        torch._foreach_div_(moves, count)
+        torch._foreach_add_(means, moves)
+        if step == train.steps:
+            torch._foreach_copy_(weights, means)
 
     def _gather(self, names: list[str]) -> tuple[list[Tensor], list[Tensor], list[Tensor]]:
         weights: list[Tensor] = [self._parameters[name] for name in names]
@@ -90,5 +117,5 @@ class Optimizer:
         return weights, grads, [self.state[f"momentum.{name}"] for name in names]
 
 
-def _wide(matrix: Tensor) -> Tensor:
-    return matrix.T if matrix.shape[0] > matrix.shape[1] else matrix
+def _is_tall(matrix: Tensor) -> bool:
+    return matrix.shape[0] > matrix.shape[1]

@@ -1,6 +1,7 @@
 """One optimiser step: batch, loss, gradients, update. It knows nothing of files or screens."""
 
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import NamedTuple
 
@@ -10,8 +11,10 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.engine.tasks.task import AnyTask, Batch
-from tx_tui.engine.training.compiler import Compiler
+from tx_tui.engine.tasks.task import AnyTask, Batch, Ids
+from tx_tui.engine.training.acceleration.compiler import Compiler
+from tx_tui.engine.training.acceleration.graphs import Graphs, State
+from tx_tui.engine.training.acceleration.threads import WAIT_POLICY
 from tx_tui.engine.training.device import Hardware, is_out_of_memory
 from tx_tui.engine.training.distributed import ProcessGroup
 from tx_tui.engine.training.optimizer import Optimizer
@@ -35,8 +38,8 @@ class _Objective(nn.Module):
         super().__init__()
         self.task, self.model = task, model
 
-    def forward(self, batch: Batch) -> Tensor:
-        return self.task.batch_loss(self.model, batch)
+    def forward(self, tensors: Sequence[Tensor]) -> Tensor:
+        return self.task.loss(self.model, tensors)
 
 
 class Trainer:
@@ -50,7 +53,12 @@ class Trainer:
         self.model: nn.Module = task.new_model().to(hardware.device)
         self.optimizer = Optimizer(self.model, task.config.train, hardware.dtype)
         self.compiler = Compiler(self.model, task.config.train.compile)
+        # DDP's exchange of gradients is driven from Python, which a replay leaves out.
+        graphed = task.config.train.graphs and self.group.size == 1
+        self.graphs = Graphs(hardware.device, self._state, graphed)
         self._parameters = list(self.model.parameters())
+        self._figures = torch.zeros(2, device=hardware.device)  # the step's loss and gradient norm
+        self._gradient_sums: list[Tensor] = []
         self._objective: nn.Module = _Objective(task, self.model)
         if self.group.size > 1:
             self._objective = DistributedDataParallel(self._objective, broadcast_buffers=False)
@@ -73,22 +81,25 @@ class Trainer:
         self, step: int, lr: float, between_micro_batches: Callable[[], None] = lambda: None
     ) -> StepResult:
         batch = self.task.batch(step)
+        if self.hardware.device.type == "cpu":
+            WAIT_POLICY.adapt()
         try:
             with self.compiler.training():
-                loss = self._backward(step, batch, between_micro_batches)
+                self._step(step, lr, batch, between_micro_batches)
         except RuntimeError as error:
             if not self.compiler.give_up_after(error):
                 raise
             self.drop_gradients()
             return self.step(step, lr, between_micro_batches)
-        grads = [p.grad for p in self._parameters if p.grad is not None]
-        self._scaler.unscale_(self.optimizer)  # type: ignore[arg-type]
-        norm = nn.utils.get_total_norm(grads)
-        if clip := self.task.config.train.clip:
-            nn.utils.clip_grads_with_norm_(self._parameters, clip, norm)
-        self._update(lr)
-        self.drop_gradients()
-        return StepResult(loss, norm, batch.tokens)
+        self.optimizer.average(step)
+        loss, norm = self._figures.clone()
+        return StepResult(self.group.sum(loss), norm, batch.tokens)
+
+    @property
+    def setbacks(self) -> list[str]:
+        """For the run's notes: the faster ways that were given up, and why."""
+        causes = {"uncompiled": self.compiler.failure, "without CUDA graphs": self.graphs.failure}
+        return [f"Training goes on {how}: {cause}" for how, cause in causes.items() if cause]
 
     def drop_gradients(self) -> None:
         for parameter in self._parameters:
@@ -113,35 +124,61 @@ class Trainer:
             sums = [tensor.sum() for tensor in (*self._parameters, *self.optimizer.state.values())]
             return bool(torch.stack([loss, *sums]).isfinite().all())
 
-    def _backward(
-        self, step: int, batch: Batch, between_micro_batches: Callable[[], None]
-    ) -> Tensor:
-        """The mean loss of the whole batch, however it is divided among ranks and micro-batches."""
-        config, group = self.task.config, self.group
+    def _step(
+        self, step: int, lr: float, batch: Batch, between_micro_batches: Callable[[], None]
+    ) -> None:
+        config, task, graphs = self.task.config, self.task, self.graphs
         if config.model.dropout or config.model.inner_dropout:
-            seed = np.random.SeedSequence([config.seed, step, group.rank]).generate_state(1)
+            seed = np.random.SeedSequence([config.seed, step, self.group.rank]).generate_state(1)
             torch.manual_seed(int(seed[0]))
-        weight = 1 / max(1, batch.predictions)
-        rows = np.arange(batch.rows)[group.rank :: group.size]
-        if not len(rows):  # DDP waits for a backward pass from every rank
-            rows, weight = np.arange(1), 0
+        parts, weight = self._own_micro_batches(batch)
+        factors = np.array([weight, lr], np.float32)  # a graph would keep a plain number for ever
+        collate = task.collate_for_graph if graphs.active else task.collate
+        self._figures.zero_()
+        # In fp16 the host decides whether to skip the update, so it can't be part of a graph.
+        if graphs.active and len(parts) == 1 and not self._scaler.is_enabled():
+            graphs.run(self._whole_step, [*collate(batch.take(parts[0])), factors])
+            return
 
-        total = torch.zeros((), device=self.hardware.device)
-        micro_batches = np.array_split(rows, min(self.micro_batches, len(rows)))
-        for part in micro_batches:
-            more = part is not micro_batches[-1]
-            ddp = self._objective if isinstance(self._objective, DistributedDataParallel) else None
+        if graphs.active:
+            self._sum_gradients_in_place()
+        ddp = self._objective if isinstance(self._objective, DistributedDataParallel) else None
+        for part in parts:
+            more = part is not parts[-1]
             with ddp.no_sync() if ddp and more else nullcontext():
-                with self.hardware.autocast():
-                    loss = self._objective(batch.take(part)) * weight
-                # DDP takes the mean of the ranks' gradients, where their sum is wanted.
-                self._scaler.scale(loss * group.size).backward()
-            total += loss.detach()
+                graphs.run(self._backward, [*collate(batch.take(part)), factors])
             if more:
                 between_micro_batches()
-        return group.sum(total)
+        self._update(torch.full((), lr, device=self.hardware.device))
 
-    def _update(self, lr: float) -> None:
+    def _own_micro_batches(self, batch: Batch) -> tuple[list[Ids], float]:
+        """This rank's rows, and the weight that makes all the parts' losses add up to the mean."""
+        rows = np.arange(batch.rows)[self.group.rank :: self.group.size]
+        if not len(rows):  # DDP waits for a backward pass from every rank
+            return [np.arange(1)], 0
+        return np.array_split(rows, min(self.micro_batches, len(rows))), 1 / max(
+            1, batch.predictions
+        )
+
+    def _whole_step(self, tensors: Sequence[Tensor]) -> None:
+        self.drop_gradients()  # of a capture that failed half way
+        self._backward(tensors)
+        self._update(lr=tensors[-1][1])
+
+    def _backward(self, tensors: Sequence[Tensor]) -> None:
+        *collated, factors = tensors
+        with self.hardware.autocast():
+            loss = self._objective(collated) * factors[0]
+        # DDP takes the mean of the ranks' gradients, where their sum is wanted.
+        self._scaler.scale(loss * self.group.size).backward()
+        self._figures[0].add_(loss.detach())
+
+    def _update(self, lr: Tensor) -> None:
+        self._scaler.unscale_(self.optimizer)  # type: ignore[arg-type]
+        norm = nn.utils.get_total_norm([p.grad for p in self._parameters if p.grad is not None])
+        if clip := self.task.config.train.clip:
+            nn.utils.clip_grads_with_norm_(self._parameters, clip, norm)
+        self._figures[1].copy_(norm)
         try:
             self._scaler.step(self.optimizer, lr)  # type: ignore[arg-type]
             self._scaler.update()
@@ -149,3 +186,22 @@ class Trainer:
             if is_out_of_memory(error):  # some weights have moved, so the step can't be retried
                 raise UserError("Out of memory in the update. Free some, and resume.") from None
             raise
+        self.drop_gradients()
+
+    def _sum_gradients_in_place(self) -> None:
+        """The graphs of several micro-batches must find the sum at the same address each step."""
+        if not self._gradient_sums:
+            self._gradient_sums = [torch.empty_like(parameter) for parameter in self._parameters]
+        for parameter, total in zip(self._parameters, self._gradient_sums, strict=True):
+            parameter.grad = total.zero_()
+
+    def _state(self) -> State:
+        """What the next graph may change."""
+        loss, norm = self._figures
+        if self._gradient_sums and self._parameters[0].grad is self._gradient_sums[0]:
+            return {"losses": [loss], "gradients": self._gradient_sums}
+        state: State = defaultdict(list, losses=[loss], norms=[norm], weights=[*self._parameters])
+        for name, tensor in self.optimizer.state.items():
+            if not name.startswith("average"):
+                state[name.partition(".")[0]].append(tensor)
+        return state

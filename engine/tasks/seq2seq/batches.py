@@ -47,6 +47,14 @@ class Pairs:
         source, target = (side[:, (side != self.special.pad).any(axis=0)] for side in sides)
         return type(self)(source, target, self.special)
 
+    def padded_to(self, rows: int, length: int) -> Self:
+        """A new row has no target. Its source is the last one again: attention needs a key."""
+        source, target = np.full((2, rows, length), self.special.pad, np.int64)
+        source[: self.rows, : self.source.shape[1]] = self.source
+        source[self.rows :] = source[self.rows - 1]
+        target[: self.rows, : self.target.shape[1]] = self.target
+        return type(self)(source, target, self.special)
+
 
 def _padded(sequences: Sequences, indices: Ids, special: SpecialIds) -> Ids:
     first = sequences.offsets[indices, None]

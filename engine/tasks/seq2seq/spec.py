@@ -85,13 +85,26 @@ def _translate(preset: str, source: str | None) -> Recipe:
     if preset == "best":
         model = replace(model, layers=4, dropout=0.15)
         train = replace(train, steps=3600, max_epochs=60, batch_tokens=2048, weight_decay=0.1)
+    elif preset == "large":
+        model = replace(model, width=256, layers=6, feed_forward=1024, dropout=0.3)
+        train = replace(
+            train,
+            steps=16_000,
+            max_epochs=150,
+            batch_tokens=4096,
+            lr=2e-3,
+            weight_decay=0.1,
+            consistency=2.5,
+            average=0.1,
+            validations=20,
+        )
     return data, model, train
 
 
 def _workload(config: RunConfig) -> Workload:
     train, source = config.train, config.data.source
     sentences = train.batch_size * _GENERATED_TOKENS.get(source, 18)
-    tokens = min(sentences, train.batch_tokens or sentences)
+    tokens = min(sentences, train.batch_tokens or sentences) * (2 if train.consistency else 1)
     return Workload(tokens, 0 if source in _GENERATED_TOKENS else 0.7)
 
 
@@ -103,7 +116,7 @@ COPY = TaskSpec(
     recipe=_copy,
     score="val/exact",
     lessons=(Lesson("Copy", "copy", "Attention learns where to look"),),
-    own_settings=frozenset({"train.batch_tokens"}),
+    own_settings=frozenset({"train.batch_tokens", "train.consistency"}),
     workload=_workload,
 )
 TRANSLATE = TaskSpec(
@@ -123,6 +136,6 @@ TRANSLATE = TaskSpec(
             brings="two parallel files, a table, a URL or hub:NAME",
         ),
     ),
-    own_settings=frozenset({"data.pair", "train.batch_tokens"}),
+    own_settings=frozenset({"data.pair", "train.batch_tokens", "train.consistency"}),
     workload=_workload,
 )

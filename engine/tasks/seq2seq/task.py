@@ -14,6 +14,7 @@ from tx_tui.corpora.tokenization.corpus import PairSplit
 from tx_tui.corpora.tokenization.words import is_unspaced, normalize
 from tx_tui.engine.models.decoding import beam_search
 from tx_tui.engine.models.encoder_decoder import EncoderDecoder
+from tx_tui.engine.models.output import IGNORED
 from tx_tui.engine.probes.answering import Answerer
 from tx_tui.engine.tasks.seq2seq.adapter import RunSeq2Seq
 from tx_tui.engine.tasks.seq2seq.batches import Epochs, Pairs
@@ -26,9 +27,11 @@ from tx_tui.engine.tasks.task import (
     in_few_sizes,
     log_frequencies,
     on_device,
+    round_up,
 )
 
 _EVALUATION_PAIRS = 256
+_EVALUATION_PAIRS_ON_GPU = 1024  # where a token for all costs no more than a token for one
 _USAGE = """\
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
@@ -62,9 +65,18 @@ class Seq2SeqTask(Task[EncoderDecoder, Pairs]):
         real = np.flatnonzero(batch.target != self.special.pad)
         return batch.source, batch.decoder_input, *in_few_sizes(real, batch.target.take(real))
 
+    def collate_for_graph(self, batch: Pairs) -> Sequence[Ids]:
+        """Both sides get one length, and every position is scored."""
+        longest = max(batch.source.shape[1], batch.target.shape[1])
+        length = min(round_up(longest + -longest % 8), self.config.model.context)
+        batch = batch.padded_to(round_up(batch.rows), length)
+        truth = np.where(batch.target == self.special.pad, IGNORED, batch.target).ravel()
+        return batch.source, batch.decoder_input, np.arange(len(truth)), truth
+
     def loss(self, model: EncoderDecoder, tensors: Sequence[Tensor]) -> Tensor:
         source, target, wanted, truth = tensors
-        return model.loss(source, target, wanted, truth, self.config.train.label_smoothing)
+        train = self.config.train
+        return model.loss(source, target, wanted, truth, train.label_smoothing, train.consistency)
 
     def evaluate(
         self,
@@ -78,9 +90,10 @@ class Seq2SeqTask(Task[EncoderDecoder, Pairs]):
         indices = _sample(pairs, limit)
         loss, tokens = 0.0, 0
         written: list[str] = []
-        for start in range(0, len(indices), _EVALUATION_PAIRS):
+        size = _EVALUATION_PAIRS_ON_GPU if model.positions.is_cuda else _EVALUATION_PAIRS
+        for start in range(0, len(indices), size):
             progress("Validating", start, len(indices))
-            part = indices[start : start + _EVALUATION_PAIRS]
+            part = indices[start : start + size]
             batch = self._within_outputs(Pairs.of(pairs, part, self.special))
             for rows in np.array_split(np.arange(batch.rows), min(4, batch.rows)):
                 source, target, wanted, truth = on_device(model, *self.collate(batch.take(rows)))

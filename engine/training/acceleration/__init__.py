@@ -1,0 +1,1 @@
+"""Ways to take the same step sooner: CUDA graphs, the compiler, and threads that share cores."""
