@@ -3,10 +3,12 @@ import copy
 import pytest
 import torch
 from torch import nn
+from torch.distributions import Categorical, kl_divergence
 
 from tests.engine import small
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.schema import TrainConfig
+from tx_tui.engine.models.output import IGNORED, Output
 from tx_tui.engine.training.device import Hardware, check_cards, choose_hardware
 from tx_tui.engine.training.optimizer import Optimizer, orthogonalize
 from tx_tui.engine.training.trainer import Trainer
@@ -94,6 +96,8 @@ def test_a_step_reads_nothing_back_from_its_device(name, tmp_path, monkeypatch):
     trainer = Trainer(
         small.task_for(name, dropout=0.1, **data), Hardware(torch.device("meta"), "fp32")
     )
+    kernels = torch.library.Library("aten", "IMPL")  # for as long as this name lives
+    kernels.impl("_fused_adamw_.tensor_lr", lambda *_, **__: None, "Meta")
     result = trainer.step(1, 0.01)
     assert result.loss.is_meta
     assert result.grad_norm.is_meta
@@ -131,3 +135,34 @@ def test_more_ranks_than_cards_are_refused(cards):
         check_cards("auto", 4)
     with pytest.raises(UserError, match="--nproc 2 or fewer"):
         check_cards("cuda:1", 3)
+
+
+def test_a_run_ends_on_the_mean_of_its_last_weights():
+    plain, averaged = (Trainer(small.task_for(steps=8, average=share), CPU) for share in (0, 0.5))
+    weights = []
+    for step in range(1, 9):
+        assert averaged.step(step, 0.02) == plain.step(step, 0.02)
+        weights.append(nn.utils.parameters_to_vector(plain.model.parameters()))
+    final = nn.utils.parameters_to_vector(averaged.model.parameters())
+    torch.testing.assert_close(final, torch.stack(weights[4:]).mean(dim=0))
+
+
+def test_the_consistency_loss_is_r_drops():
+    torch.manual_seed(0)
+    output, x = Output(4, 9, None), torch.randn(2, 6, 4)
+    targets = torch.tensor([1, 8, IGNORED, 3, 0, IGNORED])
+    kept = targets != IGNORED
+    first, second = (Categorical(logits=output(each[kept])) for each in x)
+    divergence = kl_divergence(first, second) + kl_divergence(second, first)
+    likelihood = first.log_prob(targets[kept]) + second.log_prob(targets[kept])
+    expected = (3 * divergence - likelihood).sum() / 2
+    torch.testing.assert_close(output.loss_of_two_passes(x, targets, 0, 3), expected)
+
+
+@pytest.mark.parametrize("dropout", [0, 0.3])
+def test_two_passes_disagree_only_by_their_dropout(dropout):
+    weak, strong = (
+        Trainer(small.task_for(dropout=dropout, consistency=weight), CPU).step(1, 0.01).loss.item()
+        for weight in (0.001 if dropout else 0, 5)
+    )
+    assert strong > weak + 0.1 if dropout else strong == pytest.approx(weak)
