@@ -6,6 +6,7 @@ import shlex
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,6 +55,20 @@ def nvidia_cards() -> list[Card]:
         if any(map(_is_nvidia_card, _PCI_DEVICES.glob("*"))):
             raise NoDriverError(str(error)) from error
     return cards
+
+
+@cache
+def training_card(device: str = "auto") -> Card | None:
+    """The card that `device` will most likely stand for. Only torch can tell for sure."""
+    if device in ("cpu", "mps") or os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+        return None
+    from importlib import metadata  # slow
+
+    with suppress(NoDriverError):
+        cards = [card for card in nvidia_cards() if fitting_build([card])]
+        if not metadata.version("torch").endswith("+cpu"):
+            return next(iter(cards[int(device.partition(":")[2] or 0) :]), None)
+    return None
 
 
 def _is_nvidia_card(device: Path) -> bool:

@@ -112,10 +112,6 @@ def _gpus() -> list[Any]:
     return []
 
 
-def has_gpu() -> bool:
-    return bool(_gpus())
-
-
 def gpu_loads() -> list[Load]:
     """Asks the driver, not CUDA, so it takes no GPU memory and can't disturb training."""
     import pynvml

@@ -13,7 +13,7 @@ import torch
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config import gpus, system
-from tx_tui.engine.config.schema import Precision
+from tx_tui.engine.config.schema import DEVICE_PATTERN, Precision
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 _GIL_SECONDS = 2e-4
@@ -71,7 +71,7 @@ class Hardware:
 
 
 def choose_hardware(device: str, precision: Precision = "auto") -> Hardware:
-    chosen = _choose_device(device)
+    chosen = _choose_device(device.strip().lower())
     if precision == "fp16" and chosen.type != "cuda":
         raise UserError("fp16 needs a CUDA device. Set precision to auto, bf16 or fp32.")
     return Hardware(chosen, _native_precision(chosen) if precision == "auto" else precision)
@@ -105,6 +105,8 @@ def check_cards(device: str, ranks: int) -> None:
 
 
 def _choose_device(name: str) -> torch.device:
+    if not re.match(DEVICE_PATTERN, name):
+        raise UserError(f"There is no device {name!r}. Give auto, cpu, cuda, cuda:N or mps.")
     if name == "mps":
         if not torch.backends.mps.is_available():
             raise UserError("This machine has no Apple GPU (mps). Use --device auto or cpu.")

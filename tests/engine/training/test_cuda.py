@@ -2,7 +2,12 @@ import pytest
 import torch
 
 from tests.engine import small
+from tx_tui.engine import load
 from tx_tui.engine.hosting.launch import EngineThread, claim
+from tx_tui.engine.runs import commands
+from tx_tui.engine.training.acceleration.self_check import check_graphs
+from tx_tui.engine.training.device import choose_hardware
+from tx_tui.engine.training.trainer import Trainer
 
 pytestmark = [
     pytest.mark.cuda,
@@ -35,3 +40,48 @@ def test_a_checkpoint_moves_between_card_and_cpu(settings):
             device,
         )
     assert not [text for kind, text in small.marks(run) if kind == "note"]
+
+
+@pytest.mark.parametrize("precision", ["fp32", "auto", "fp16"])
+@pytest.mark.parametrize("accumulate", [1, 2])
+def test_graphs_train_as_eager_steps_do(settings, precision, accumulate):
+    hardware = choose_hardware("cuda", precision)
+    hardware.activate()
+    graphed, eager = (
+        Trainer(small.task_for(**settings, accumulate=accumulate, graphs=graphs), hardware)
+        for graphs in (True, False)
+    )
+    for step in range(1, 21):
+        losses = [trainer.step(step, 0.01 / step).loss.item() for trainer in (graphed, eager)]
+        assert losses[0] == pytest.approx(losses[1], rel=0.02)
+    assert graphed.graphs.count
+    assert not graphed.setbacks
+
+
+def test_a_run_with_dropout_resumes_between_replays(settings, after_step):
+    whole, halves = (small.new_run(**settings, device="cuda", dropout=0.2) for _ in range(2))
+    after_step[15] = lambda _: halves.mailbox.send(commands.Stop())
+    assert small.train(halves).status().step == 15
+    losses = [small.curve(small.train(run), "train/loss") for run in (whole, halves)]
+    assert losses[0] == pytest.approx(losses[1], rel=1e-3)
+    assert "note" not in dict(small.marks(halves))
+
+
+def test_training_goes_on_after_a_capture_that_cuda_refuses(settings, monkeypatch):
+    task = small.task_for(**settings, dropout=0.1)
+    loss = task.loss
+    monkeypatch.setattr(task, "loss", lambda *inputs: (total := loss(*inputs)) + 0 * total.item())
+    trainer = Trainer(task, choose_hardware("cuda"))
+    losses = [trainer.step(step, 0.01).loss.item() for step in range(1, 41)]
+    assert "the capture failed" in trainer.graphs.failure
+    assert losses[-1] < losses[0]
+
+
+def test_doctor_finds_that_graphs_work():
+    assert check_graphs(choose_hardware("cuda")) == "a replay agrees with an eager step"
+
+
+def test_a_stored_run_scores_the_same_on_a_card(settings):
+    run = small.train(small.new_run(**settings))
+    on_cpu, on_card = (load(run.path, device=name).evaluate(beam=1) for name in ("cpu", "cuda"))
+    assert on_card["loss"] == pytest.approx(on_cpu["loss"], rel=1e-2)

@@ -11,6 +11,7 @@ from tests.engine.training.tape import TapeRecorder
 from tx_tui.engine.runs import commands
 from tx_tui.engine.tasks.task import on_device, round_up
 from tx_tui.engine.training.acceleration import graphs
+from tx_tui.engine.training.acceleration.self_check import check_graphs
 from tx_tui.engine.training.device import Hardware
 from tx_tui.engine.training.trainer import Trainer
 
@@ -192,3 +193,12 @@ def test_a_batch_that_is_split_between_replays_gives_the_same_steps(record_with)
     results += [trainer.step(step, 0.02 / step) for step in (3, 4)]
     torch.testing.assert_close(results, expected, rtol=1e-3, atol=1e-4)
     assert not trainer.setbacks
+
+
+@pytest.mark.parametrize(
+    ("recorder", "verdict"),
+    [(TapeRecorder, "a replay agrees"), (ReplaysNothing, "NOT USED: a replay and an eager step")],
+)
+def test_doctor_tells_whether_graphs_work(recorder, verdict, record_with):
+    record_with(recorder())
+    assert check_graphs(CPU).startswith(verdict)

@@ -1,7 +1,8 @@
 import pytest
 
 from tests.tui.driving import TINY, using
-from tx_tui.engine.config import estimate, system
+from tx_tui.engine.config import estimate, gpus
+from tx_tui.engine.config.presets import PRESETS
 from tx_tui.engine.runs.collection import list_runs
 from tx_tui.tui.widgets.start.lessons import LESSONS
 from tx_tui.tui.widgets.start.settings_form import SettingsForm
@@ -38,14 +39,18 @@ async def test_every_lesson_shows_what_it_teaches_its_data_and_its_time(monkeypa
         await user.sees("All settings", "model.feed_forward", "picture captions")
 
 
-async def test_beside_a_gpu_the_times_are_said_to_be_the_processors(monkeypatch):
+async def test_a_gpu_brings_the_large_preset_and_its_own_times(monkeypatch):
     monkeypatch.setattr(estimate, "estimate_seconds", lambda config: 30)
-    monkeypatch.setattr(system, "_gpus", lambda: ["a card"])
+    card = gpus.Card("H100", 90, 580)
+    monkeypatch.setattr(gpus, "training_card", lambda device: None if device == "cpu" else card)
     async with using() as user:
-        await user.sees("times are for the CPU, not your GPU", "steps · about 30 s on the CPU")
+        await user.sees("times are a guess for your GPU", "about 30 s on the GPU", " large ")
+        await user.pilot.press("right", "right")
+        await user.sees("‹large›", PRESETS["large"])
+        await user.pilot.press("right")
+        await user.sees("‹textbook›", PRESETS["textbook"])
         user.app.screen.query_one(SettingsForm).set_field("device", "cpu")
-        await user.no_longer_sees("30 s on the CPU")
-        await user.sees("steps · about 30 s")
+        await user.sees("steps · about 30 s on the CPU")
 
 
 async def test_a_wrong_setting_is_named_in_place_and_starts_nothing():

@@ -28,11 +28,11 @@ def time_needed(config: RunConfig) -> str:
     return "" if seconds is None else f"about {rough_time(seconds)}"
 
 
-def may_use_gpu(device: str = "auto") -> bool:
-    """Then a time that was estimated for the processor has to say so. The driver can be slow."""
-    from tx_tui.engine.config.system import has_gpu
+def uses_gpu(device: str = "auto") -> bool:
+    """The driver can be slow to answer."""
+    from tx_tui.engine.config.gpus import training_card
 
-    return has_gpu() if device == "auto" else device != "cpu"
+    return training_card(device) is not None
 
 
 class LessonList(Rows):
@@ -40,8 +40,8 @@ class LessonList(Rows):
     Choose what the model should learn, and press Enter to train it. Copy is the quickest way to
     see everything work.
 
-    The time is estimated from this machine's processor, for the preset that is chosen. It leaves
-    out the download and the first tokenizing.
+    The time is estimated for the device that will train and the preset that is chosen. It leaves
+    out the download and the first tokenizing. For a GPU it is only a guess.
     """
     ALLOW_MAXIMIZE = False
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -81,8 +81,8 @@ class LessonList(Rows):
             lambda: {lesson: time_needed(config) for lesson, config in configs.items()}
         )
         self.update_rows()
-        if await in_background(may_use_gpu):
-            self.border_subtitle = "times are for the CPU, not your GPU"
+        if await in_background(uses_gpu):
+            self.border_subtitle = "times are a guess for your GPU"
 
     def _config(self, lesson: Lesson) -> RunConfig:
         return preset_config(lesson.task, self.preset, lesson.source)

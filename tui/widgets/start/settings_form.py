@@ -22,7 +22,7 @@ from tx_tui.engine.config.specs import Lesson
 from tx_tui.tui.shell.background import in_background
 from tx_tui.tui.shell.phrases import muted, plain
 from tx_tui.tui.widgets.start.draft import FIELDS, MORE, NAME, SOURCE, Draft
-from tx_tui.tui.widgets.start.lesson_list import may_use_gpu, time_needed
+from tx_tui.tui.widgets.start.lesson_list import time_needed, uses_gpu
 from tx_tui.tui.widgets.start.lessons import LESSONS
 
 _TYPING_PAUSE = 0.2
@@ -38,12 +38,22 @@ class PresetPicker(Widget, can_focus=True):
     ]
     preset = reactive("quick")
     has_focus = reactive(False)
+    has_gpu = reactive(False)
+
+    @property
+    def offered(self) -> list[str]:
+        """A run that is repeated can bring `large` without a GPU."""
+        return [name for name in PRESETS if name != "large" or self.has_gpu or name == self.preset]
+
+    @work
+    async def on_mount(self) -> None:
+        self.has_gpu = await in_background(uses_gpu)
 
     def render(self) -> Content:
         chosen = "bold reverse $primary" if self.has_focus else "bold $primary"
         names = (
             plain(f"‹{name}›", chosen) if name == self.preset else muted(f" {name} ")
-            for name in PRESETS
+            for name in self.offered
         )
         return Content.assemble(*names, "  ", muted(PRESETS[self.preset]))
 
@@ -95,6 +105,10 @@ class SettingsForm(Vertical):
     def draft(self) -> Draft:
         typed = {key: field.value.strip() for key, field in self._inputs.items() if field.display}
         return Draft(self._lesson, self._picker.preset, typed)
+
+    @property
+    def presets(self) -> list[str]:
+        return self._picker.offered
 
     def switch_to(self, lesson: Lesson, preset: str) -> None:
         """Each lesson keeps what was typed for it."""
@@ -197,7 +211,9 @@ def problem(error: UserError) -> Content:
 
 def _outline(config: RunConfig) -> Content:
     model, train, time = config.model, config.train, time_needed(config)
-    if time and may_use_gpu(config.device):
+    if time and uses_gpu(config.device):
+        time += " on the GPU"
+    elif time and (uses_gpu() or config.device == "mps"):
         time += " on the CPU"
     length = f"{train.minutes:g} min" if train.minutes else f"{train.steps:,} steps"
     layers = f"{model.layers} layer{'s' * (model.layers > 1)} of width {model.width}"
