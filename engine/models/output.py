@@ -13,12 +13,18 @@ _CHUNK_SCORES = 2**20  # so many stay in a CPU's cache
 class Output(nn.Module):
     """Scores the first `size` tokens: the vocabulary is ordered so that no other is ever true."""
 
-    def __init__(self, width: int, size: int, tied_to: nn.Embedding | None) -> None:
+    def __init__(
+        self, width: int, size: int, tied_to: nn.Embedding | None, bias: bool = True
+    ) -> None:
         super().__init__()
         self.size = size
         own = nn.Linear(width, size)
         self.weight = tied_to.weight if tied_to else own.weight
-        self.bias = own.bias
+        self.bias: Tensor
+        if bias:
+            self.bias = own.bias
+        else:
+            self.register_buffer("bias", torch.zeros(size), persistent=False)
 
     def forward(self, x: Tensor) -> Tensor:
         return functional.linear(x, self._rows(), self.bias)  # [..., size]
