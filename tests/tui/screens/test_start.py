@@ -20,7 +20,7 @@ def data(tmp_path, monkeypatch):
 
 async def test_every_lesson_shows_what_it_teaches_its_data_and_its_time(monkeypatch):
     monkeypatch.setattr(estimate, "estimate_seconds", lambda config: config.train.steps / 10)
-    monkeypatch.setattr(system, "_gpus", list)
+    monkeypatch.setattr(gpus, "training_card", lambda device: None)
     async with using() as user:
         await user.sees("generated   about 30 s", "300 steps · about 30 s")
         assert user.text.count("about ") == 5
