@@ -20,6 +20,8 @@ from tx_tui.engine.runs import queries
 from tx_tui.engine.runs.collection import find_run
 
 if TYPE_CHECKING:
+    import torch
+
     from tx_tui.engine.probes.answering import Answerer
     from tx_tui.engine.training.weights import StoredModel
 
@@ -36,7 +38,7 @@ def _not_seen(unknown: queries.Unknown) -> str:
 
 
 class Model:
-    """What `train`, `resume` and `load` return. It works on the CPU, in fp32.
+    """What `train`, `resume` and `load` return. It works in fp32.
 
     A question that can't be answered raises `UserError`.
     """
@@ -148,11 +150,15 @@ class Model:
 
 
 def load(
-    run: str | os.PathLike[str], *, step: int | None = None, progress: Progress = no_progress
+    run: str | os.PathLike[str],
+    *,
+    step: int | None = None,
+    device: str = "cpu",
+    progress: Progress = no_progress,
 ) -> Model:
     """A run's best checkpoint, or that of `step`; or `hf:NAME`, or a `transformers` folder.
 
-    `progress(what, done, total)` is called during a download.
+    `device` is as for training. `progress(what, done, total)` is called during a download.
     """
     target = run if isinstance(run, str) else Path(run)
     if names_pretrained(target):
@@ -160,10 +166,20 @@ def load(
             raise UserError(f"{run} is pretrained, and has no steps. Leave the step out.")
         from tx_tui.engine.probes.loading import load_pretrained
 
-        return Model(str(target), load_pretrained(str(target), progress), None)
+        place = _device(device)
+        answerer = load_pretrained(str(target), progress)
+        answerer.move_to(place)
+        return Model(str(target), answerer, None)
     folder = find_run(target)
 
     from tx_tui.engine.training.weights import load_model
 
     stored = load_model(folder, step)
+    stored.model.to(_device(device))
     return Model(folder.name, stored.task.answerer(stored.model), stored)
+
+
+def _device(name: str) -> "torch.device":
+    from tx_tui.engine.training.device import choose_hardware
+
+    return choose_hardware(name).device

@@ -1,9 +1,10 @@
-"""How long a run will take on this machine's processor, told before torch is loaded."""
+"""How long a run will take on the device that will train, told before torch is loaded."""
 
 import time
 from functools import cache
 
 from tx_tui.corpora.sources.catalog import CATALOG
+from tx_tui.engine.config import gpus
 from tx_tui.engine.config.presets import architecture_of, task_info
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.config.system import has_native_bf16
@@ -17,6 +18,10 @@ _BF16_GAIN = 1.5
 _VALIDATION = 1.05
 _MOST_FLOPS = 6e11  # these models are too small to keep many cores busy
 _USUAL_VOCABULARY = {"words": 12_000, "characters": 100}
+# Guesses, as no card has been measured: what a step reaches, by the least compute capability.
+_GPU_FLOPS = {90: 1.5e14, 80: 4e13, 70: 1.2e13, 0: 4e12}
+_GPU_START_SECONDS = 15
+_GRAPHED_LAYER_SECONDS, _EAGER_LAYER_SECONDS = 4e-4, 2e-3
 
 
 def estimate_seconds(config: RunConfig) -> float | None:
@@ -34,8 +39,14 @@ def estimate_seconds(config: RunConfig) -> float | None:
     weights = architecture.layer_weights(model) + model.width * (
         scored * outputs + layers * _ROW_WEIGHTS
     )
-    gain = _BF16_GAIN if config.precision in ("auto", "bf16") and has_native_bf16() else 1
     passes = layers * train.accumulate
+    if card := gpus.training_card(config.device):
+        rate = next(rate for least, rate in _GPU_FLOPS.items() if card.capability >= least)
+        launches = passes * (_GRAPHED_LAYER_SECONDS if train.graphs else _EAGER_LAYER_SECONDS)
+        return _GPU_START_SECONDS + _VALIDATION * train.steps * (
+            6 * tokens * weights / rate + launches
+        )
+    gain = _BF16_GAIN if config.precision in ("auto", "bf16") and has_native_bf16() else 1
     flops = 6 * tokens * weights + _LAYER_FLOPS * passes
     step = flops / (gain * _flops()) + _LAYER_SECONDS * passes
     return _START_SECONDS + _VALIDATION * train.steps * step

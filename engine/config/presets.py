@@ -11,10 +11,10 @@ from tx_tui.engine.config.schema import ModelConfig, RunConfig
 from tx_tui.engine.config.specs import ArchitectureSpec, TaskSpec
 
 PRESETS = {
-    "quick": "a small model, tuned to learn in minutes",
+    "quick": "a small model that learns in minutes",
     "best": "a longer run, for the best scores",
-    "large": "minutes on a GPU, days without; untuned",
-    "textbook": "the published tutorial's model and settings",
+    "large": "for a GPU; not tuned yet",
+    "textbook": "the published tutorial's recipe",
 }
 # Other packages add theirs in the same form, as entry points of the group `tx_tui.tasks`.
 TASKS = {

@@ -31,6 +31,9 @@ class Answerer:
         answered = *model.capabilities, *examples.capabilities
         self.capabilities = tuple(query.__name__ for query in answered)
 
+    def move_to(self, device: torch.device) -> None:
+        self._model.module.to(device)
+
     def answer(self, query: Query, step: int | None = None) -> Answer:
         """`step` is how far the model has trained; it says which batch to show."""
         try:

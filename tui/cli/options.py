@@ -91,6 +91,15 @@ Device = Annotated[
         autocompletion=lambda: ["auto", "cpu", "cuda", "mps"],
     ),
 ]
+AnswerDevice = Annotated[
+    str,
+    Option(
+        "--device",
+        metavar="auto|cpu|cuda[:N]|mps",
+        help="Where the model runs.",
+        autocompletion=lambda: ["auto", "cpu", "cuda", "mps"],
+    ),
+]
 Nproc = Annotated[
     int | None, Option("--nproc", metavar="N", help="Share each batch among N devices.")
 ]
