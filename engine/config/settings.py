@@ -102,6 +102,13 @@ def flat_settings(config: RunConfig) -> dict[str, Any]:
     return dict(_flatten(msgspec.to_builtins(config)))
 
 
+def differences(config: RunConfig) -> list[str]:
+    """The settings in which `config` departs from its preset."""
+    values = flat_settings(config)
+    preset = flat_settings(preset_config(config.task, config.preset, config.data.source))
+    return [key for key in known_settings() if values[key] != preset[key]]
+
+
 def _full_key(typed: str) -> str:
     """`lr`, `LR` and `train.lr` are one setting."""
     key = typed.strip().lower().replace("-", "_")

@@ -16,6 +16,7 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.sources.catalog import CATALOG
 from tx_tui.engine.config.presets import PRESETS, task_info
 from tx_tui.engine.config.schema import RunConfig
+from tx_tui.engine.config.settings import differences, unused_settings
 from tx_tui.engine.runs.collection import create_run
 from tx_tui.tui.screens.file_picker import FilePicker
 from tx_tui.tui.screens.pretrained import PretrainedScreen
@@ -174,5 +175,7 @@ class StartScreen(Screen[None]):
             run = create_run(config, name)
             self.app.host.start(run, claim(run))
             self.app.open_runs([run])
+            for text in unused_settings(config, differences(config)):
+                self.notify(text, severity="warning", timeout=15)
             self.form.set_field(NAME, "")
             self.lessons.focus()

@@ -1,4 +1,4 @@
-"""Going on with a run: as it was, for longer, or with a lower rate after its loss turned NaN."""
+"""Going on with a run: as it was, for longer, or with a lower rate after it diverged."""
 
 from collections.abc import Callable
 
@@ -40,10 +40,10 @@ def offer_resume(app: BaseApp, run: RunFolder, then: Callable[[], object]) -> No
             for key, (factor, label) in _LOWER_RATES.items()
         ]
         text = (
-            "Training halted before the NaN could reach a checkpoint. "
+            "Training halted before an infinity or a NaN could reach a checkpoint. "
             f"Go back to step {kept:,} with a lower learning rate?"
         )
-        app.push_screen(Choose("The loss is no longer a number", text, choices))
+        app.push_screen(Choose("Training has diverged", text, choices))
     elif status.state == "finished":
         text = f"{run.name} finished after {status.step:,} steps. How many should it have in all?"
         app.push_screen(Prompt("Train for longer", text, str(2 * status.step), extend, then))

@@ -28,7 +28,7 @@ TX_TUI = str(Path(sys.executable).with_name("tx-tui"))
         ("train copy --minutes nan", "above 0"),
         ("train copy --steps 3 --minutes 1", "one of them"),
         ("train copy --headless --detach", "one of them"),
-        ("train copy --preset fast", "quick, best, textbook"),
+        ("train copy --preset fast", "quick, best, large, textbook"),
         ("train copy --set lr", "KEY=VALUE"),
         ("train copy --set widht=8", "model.width"),
         ("train copy --device gpu", "cuda"),
@@ -86,7 +86,10 @@ def test_settings_lists_each_with_the_presets_value(tx):
     rows = dict(
         line.split()[:2] for line in tx("settings", "mlm", "--preset", "textbook").out.splitlines()
     )
-    assert list(rows)[1:] == list(known_settings())
+    assert {"train.mask_rate", "seed"} <= rows.keys() < {"SETTING", *known_settings()}
+    assert "train.batch_tokens" not in rows
+    assert "mask_rate" not in tx("settings", "translate").out
+    assert len(tx("settings").out.splitlines()) == 1 + len(known_settings())
     assert (rows["train.lr"], rows["data.source"]) == ("1e-05", "atticus")
 
 

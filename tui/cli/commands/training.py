@@ -107,19 +107,25 @@ def settings(
 ) -> None:
     """List the settings that --set and --config can change."""
     from tx_tui.engine.config.presets import preset_config, task_names
-    from tx_tui.engine.config.settings import flat_settings, known_settings
+    from tx_tui.engine.config.settings import flat_settings, known_settings, task_settings
 
     configs = [
         preset_config(name, preset or "quick") for name in ([task] if task else task_names())
     ]
-    values = list(map(flat_settings, configs))
+    values = [
+        {key: flat[key] for key in task_settings(flat["task"])}
+        for flat in map(flat_settings, configs)
+    ]
 
     def shown(value: object) -> str:
+        if value is None:  # the task doesn't read it
+            return "-"
         return f"{value:g}" if isinstance(value, float) else str(value).lower() or '""'
 
     rows = (
-        [key, *(shown(each[key]) for each in values), setting.description]
+        [key, *(shown(each.get(key)) for each in values), setting.description]
         for key, setting in known_settings().items()
+        if any(key in each for each in values)
     )
     say_table([["SETTING", *(config.task.upper() for config in configs), "MEANING"], *rows])
 

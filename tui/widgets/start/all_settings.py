@@ -8,7 +8,7 @@ from textual.message import Message
 
 from tx_tui.engine.config.presets import preset_config
 from tx_tui.engine.config.schema import RunConfig
-from tx_tui.engine.config.settings import flat_settings, known_settings
+from tx_tui.engine.config.settings import flat_settings, task_settings
 from tx_tui.tui.shell.phrases import muted, plain
 from tx_tui.tui.widgets.rows import Row, Rows
 from tx_tui.tui.widgets.start.draft import setting_text
@@ -40,9 +40,10 @@ class AllSettings(Rows):
     def describe(self, config: RunConfig) -> None:
         values = flat_settings(config)
         defaults = flat_settings(preset_config(config.task, config.preset, config.data.source))
-        self._values = {key: setting_text(values[key]) for key in known_settings()}
+        settings = task_settings(config.task)
+        self._values = {key: setting_text(values[key]) for key in settings}
         rows = {}
-        for key, setting in known_settings().items():
+        for key, setting in settings.items():
             text = f"{values[key]:g}" if isinstance(values[key], float) else self._values[key]
             value = (
                 plain(text) if values[key] == defaults[key] else plain(f"{text}*", "bold $accent")

@@ -1,0 +1,64 @@
+"""What once ended in a raw exception, or was accepted in silence."""
+
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.engine import small
+from tests.waiting import wait_until
+from tx_tui.engine.config.settings import unused_settings
+from tx_tui.engine.runs.collection import find_run
+
+TINY = [f"--set={key}={value}" for key, value in (small.TINY | {"steps": 2}).items()]
+PROGRAM = [sys.executable, "-m", "tx_tui.tui"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["lr = " + "[" * 5000 + "]" * 5000, "a." * 2000 + "b = 1", "lr = " + "9" * 5000],
+    ids=["lists", "tables", "digits"],
+)
+def test_an_absurd_config_gets_one_short_line(tx, tmp_path, text):
+    (tmp_path / "odd.toml").write_text(text)
+    assert len(tx("train", "copy", "--config", "odd.toml").refusal()) < 400
+
+
+def test_another_tasks_setting_is_accepted_with_a_warning(tx):
+    result = tx("train", "copy", *TINY, "--set", "mask_rate=0.3")
+    assert result.code == 0
+    assert result.err.count("has no effect") == 1
+    assert "tx-tui: train.mask_rate has no effect on copy." in result.err
+
+
+@pytest.mark.parametrize(
+    ("task", "changes", "unused"),
+    [
+        ("cicero", {"batch_tokens": 100, "mask_rate": 0.2}, ["train.batch_tokens"]),
+        ("copy", {"batch_tokens": 100, "preset": "quick"}, []),
+        ("copy", {"tokenizer": "words", "vocab_size": 99, "min_count": 2}, ["data.vocab_size"]),
+    ],
+)
+def test_only_settings_that_nothing_reads_are_warned_of(task, changes, unused):
+    warnings = unused_settings(small.config(task, **changes), changes)
+    assert [text.split()[0] for text in warnings] == unused
+
+
+def test_a_closed_stdout_is_like_one_that_nobody_reads():
+    closed = ["sh", "-c", '"$@" >&- <&-', "sh", *PROGRAM, "runs", "--json"]
+    result = subprocess.run(closed, capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_a_hang_up_just_after_the_claim_does_not_end_the_run():
+    at_once = (
+        "import os, signal; from tx_tui.engine.hosting import foreground as f;"
+        "from tx_tui.tui.cli.main import main; claim = f.claim;"
+        "f.claim = lambda run: (claim(run), os.kill(os.getpid(), signal.SIGHUP))[0]; main()"
+    )
+    result = subprocess.run([sys.executable, "-c", at_once, "train", "copy", *TINY])
+    assert result.returncode == 128 + signal.SIGHUP
+    run = find_run("copy-1")
+    wait_until(lambda: not run.is_live())
+    assert run.status().state == "finished"
