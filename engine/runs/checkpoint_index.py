@@ -116,7 +116,8 @@ def best_first(checkpoints: Sequence[Checkpoint], score: str) -> list[Checkpoint
         ranked = bool(scores) and checkpoint.step > 0
         if not ranked:
             return False, 0, 0, checkpoint.step
-        return True, scores.get(score, 0), -scores.get("val/loss", 0), checkpoint.step
+        higher_is_better = scores.get(score, 0) if score != "val/loss" else 0
+        return True, higher_is_better, -scores.get("val/loss", 0), checkpoint.step
 
     return sorted(checkpoints, key=merit, reverse=True)
 
