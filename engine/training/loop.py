@@ -54,7 +54,7 @@ class Loop:
     def _step(self) -> None:
         trainer, step = self._trainer, self._status.step + 1
         lr = learning_rate(self._supervisor.config.train, step)
-        earlier_failure = trainer.compiler.failure
+        earlier_setbacks = trainer.setbacks
         while True:
             started = time.perf_counter()
             trainer.group.broadcast(Instruction.STEP, step, lr, trainer.micro_batches)
@@ -68,8 +68,9 @@ class Loop:
         self._meter.add(step, lr, result, time.perf_counter() - started)
         self._status.step = step
         self._record = Checkpoint(step=step)
-        if (failure := trainer.compiler.failure) != earlier_failure:
-            self._journal.mark("note", f"Training goes on uncompiled: {failure}")
+        for setback in trainer.setbacks:
+            if setback not in earlier_setbacks:
+                self._journal.mark("note", setback)
         if self._meter.due:
             self._log_steps()
             self._supervisor.publish(now=False)
