@@ -14,7 +14,7 @@ from textual.widgets import Static
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.sources.catalog import CATALOG
-from tx_tui.engine.config.presets import PRESETS, task_info
+from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.config.settings import differences, unused_settings
 from tx_tui.engine.runs.collection import create_run
@@ -101,7 +101,7 @@ class StartScreen(Screen[None]):
         return self.browser.has_runs if action in ("browse", "filter") else True
 
     def action_next_preset(self, direction: int) -> None:
-        names = list(PRESETS)
+        names = self.form.presets
         self.lessons.preset = names[(names.index(self.lessons.preset) + direction) % len(names)]
         self._switch_lesson()
 
