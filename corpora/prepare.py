@@ -19,6 +19,7 @@ from tx_tui.corpora.tokenization.corpus import Corpus, Tokenized
 from tx_tui.corpora.tokenization.pairs import tokenize_pairs
 from tx_tui.corpora.tokenization.running_text import RunningText, running_text
 from tx_tui.corpora.tokenization.texts import tokenize_texts
+from tx_tui.corpora.tokenization.verbatim import tokenize_verbatim
 
 # Raise this whenever the same source and spec would come out differently.
 _RECIPE = 3
@@ -37,6 +38,8 @@ def prepare(spec: DataSpec, kind: Kind, progress: Progress | None = None) -> Cor
             shutil.rmtree(folder, ignore_errors=True)
     if kind == "pairs":
         tokenized = tokenize_pairs(read(spec, kind, progress), spec, progress)
+    elif spec.verbatim:
+        tokenized = tokenize_verbatim(read(spec, kind, progress, verbatim=True), spec, progress)
     else:
         tokenized = tokenize_texts(_running_text(spec, content, progress), spec, progress)
     if entry := CATALOG.get(spec.source):

@@ -21,6 +21,7 @@ from tx_tui.corpora.records import Pair
 from tx_tui.corpora.summary import Summary
 from tx_tui.corpora.tokenization.stored import stored_file
 from tx_tui.corpora.tokenization.tokenizer import Tokenizer
+from tx_tui.corpora.tokenization.verbatim_tokenizer import VerbatimTokenizer
 
 FORMAT = 1
 
@@ -81,6 +82,7 @@ class _Format(msgspec.Struct):
 class _Manifest(_Format):
     summary: Summary
     focus_start: int
+    verbatim: bool = False
 
 
 class Corpus:
@@ -99,7 +101,8 @@ class Corpus:
             if msgspec.json.decode(content, type=_Format).format > FORMAT:
                 raise UserError(f"{folder} was written by a newer tx-tui: upgrade to open it")
             manifest = msgspec.json.decode(content, type=_Manifest)
-        return cls(folder, Tokenizer.load(folder), manifest)
+        tokenizer = (VerbatimTokenizer if manifest.verbatim else Tokenizer).load(folder)
+        return cls(folder, tokenizer, manifest)
 
     def texts(self, split: str) -> TextSplit:
         if split not in self._texts:
@@ -161,7 +164,8 @@ class Tokenized:
             (folder / f"{name}.safetensors").write_bytes(safetensors.numpy.save(narrow))
         train = self.splits["train"]
         focus_start = train.focus_start if isinstance(train, TextSplit) else 0
-        manifest = _Manifest(FORMAT, self.summary, focus_start)
+        verbatim = isinstance(self.tokenizer, VerbatimTokenizer)
+        manifest = _Manifest(FORMAT, self.summary, focus_start, verbatim)
         (folder / "corpus.json").write_bytes(msgspec.json.encode(manifest))
 
 

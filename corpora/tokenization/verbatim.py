@@ -1,0 +1,120 @@
+"""Text as it stands, spaces and line breaks included, for a model that learns to write it."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import regex
+import tokenizers
+from numpy.typing import NDArray
+from tokenizers import Regex, decoders, models, normalizers, pre_tokenizers, trainers
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.limits import MAX_WORD_CHARACTERS
+from tx_tui.corpora.records import Records, show_gaps
+from tx_tui.corpora.spec import DataSpec, Progress
+from tx_tui.corpora.summary import FIRST_RECORDS, SplitSize, Summary, excerpt
+from tx_tui.corpora.tokenization.corpus import Sequences, TextSplit, Tokenized
+from tx_tui.corpora.tokenization.tokenizer import SPECIALS, UNK, Rules
+from tx_tui.corpora.tokenization.verbatim_tokenizer import VerbatimTokenizer, normalize_verbatim
+
+MIN_CHARACTERS = 500
+_BETWEEN_TEXTS = "\n\n"
+_SAMPLE_STRETCHES = 100  # merges are learnt from so many, evenly spread
+_STRETCH = regex.compile(r".{1,100000}\Z|.{1,100000}\n|.{1,100000}(?= )|.{1,100000}", regex.DOTALL)
+# No subword reaches across one of these. As in GPT-2, a space goes with what follows it.
+_RUN = f"{{1,{MAX_WORD_CHARACTERS}}}"
+_PIECE = rf" ?[\p{{L}}\p{{M}}]{_RUN}| ?\p{{N}}| ?[^\s\p{{L}}\p{{M}}\p{{N}}]|\s"
+_WORD = regex.compile(r"\w+")
+
+
+def tokenize_verbatim(records: Records, spec: DataSpec, progress: Progress) -> Tokenized:
+    texts = _split_texts(records, spec.lowercase)
+    progress("Learning the vocabulary", 0, 0)
+    tokenizer = _learn(texts["train"], spec)
+    splits, sizes = {}, {}
+    for name, text in texts.items():
+        ids = np.concatenate(list(_encoded(text, tokenizer, progress)))
+        # The stream is not divided into words: it is stored as one.
+        splits[name] = TextSplit(Sequences.from_lengths(ids, [len(ids)]), np.zeros(1, np.int64))
+        sizes[name] = SplitSize(len(records.texts.get(name) or [text]), len(ids))
+
+    train = texts["train"]
+    per_character = sizes["train"].tokens / len(train)
+    lengths = [min(len(text), len(train)) * per_character for text in records.texts["train"]]
+    words = _WORD.findall(texts["val"])
+    summary = Summary(
+        kind="texts",
+        first_records=[excerpt(text) for text in records.texts["train"][:FIRST_RECORDS]],
+        splits=sizes,
+        median_length=round(float(np.median(lengths))),
+        max_length=round(max(lengths)),
+        vocabulary_size=tokenizer.size,
+        unknown_words=sum(word not in tokenizer.counts for word in words) / max(1, len(words)),
+        dropped=dict(+records.dropped),
+        notes=records.notes,
+    )
+    return Tokenized(tokenizer, summary, splits)
+
+
+def joined(texts: Iterable[str], lowercase: bool) -> str:
+    """Texts as one stream, with a blank line between two."""
+    *others, last = map(show_gaps, texts)
+    whole = _BETWEEN_TEXTS.join([*(text.rstrip("\n") for text in others), last])
+    return normalize_verbatim(whole, lowercase)
+
+
+def _split_texts(records: Records, lowercase: bool) -> dict[str, str]:
+    """Unless the source has a validation split, that is the last tenth of the characters."""
+    texts = {name: joined(split, lowercase) for name, split in records.texts.items() if split}
+    whole = texts.pop("train")
+    if len(whole) < MIN_CHARACTERS:
+        raise UserError(
+            f"The text has only {len(whole)} characters: bring at least {MIN_CHARACTERS}"
+        )
+    if "val" not in texts:
+        # Of the work in focus, if the source has one.
+        focus = joined(records.texts["train"][records.focus or 0 :], lowercase)
+        cut = len(whole) - len(focus) + int(0.9 * len(focus))
+        whole, texts = whole[:cut], {"val": whole[cut:], **texts}
+    return {"train": whole, **texts}
+
+
+def _learn(text: str, spec: DataSpec) -> VerbatimTokenizer:
+    """Characters are subwords without merges."""
+    stretches = _STRETCH.findall(text)
+    characters = [character for character, _ in Counter(text).most_common()]
+    if spec.tokenizer == "characters":
+        vocabulary = {token: id for id, token in enumerate([*SPECIALS, *characters])}
+        backend = tokenizers.Tokenizer(models.BPE(vocabulary, [], unk_token=SPECIALS[UNK]))
+    else:
+        backend = tokenizers.Tokenizer(models.BPE(unk_token=SPECIALS[UNK]))
+    backend.pre_tokenizer = pre_tokenizers.Split(Regex(_PIECE), "isolated")
+    if spec.tokenizer != "characters":
+        trainer = trainers.BpeTrainer(
+            vocab_size=spec.vocab_size,
+            min_frequency=2,
+            special_tokens=list(SPECIALS),
+            initial_alphabet=characters,  # all of them, or the loss would not be per character
+            show_progress=False,
+        )
+        backend.train_from_iterator(stretches[:: len(stretches) // _SAMPLE_STRETCHES + 1], trainer)
+    backend.normalizer = normalizers.Sequence(
+        [*[normalizers.Lowercase()] * spec.lowercase, normalizers.NFC()]
+    )
+    backend.decoder = decoders.Fuse()
+    backend.add_special_tokens(list(SPECIALS))
+    counts: Counter[str] = Counter()
+    for stretch in stretches:
+        counts.update(_WORD.findall(stretch))
+    size = backend.get_vocab_size()
+    rules = Rules(kind="texts", splitter="backend", lowercase=spec.lowercase, output_size=size)
+    return VerbatimTokenizer(backend, rules, counts)
+
+
+def _encoded(
+    text: str, tokenizer: VerbatimTokenizer, progress: Progress
+) -> Iterator[NDArray[np.int32]]:
+    for stretch in _STRETCH.finditer(text):
+        progress("Tokenizing", stretch.start(), len(text))
+        yield np.array(tokenizer.encode(stretch[0]), np.int32)

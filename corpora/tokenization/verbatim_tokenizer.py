@@ -1,0 +1,63 @@
+"""A tokenizer that loses nothing: its tokens, end to end, are the text."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import cached_property
+
+from tx_tui.corpora.tokenization.tokenizer import SPECIALS, UNK, Tokenizer
+from tx_tui.corpora.tokenization.words import INVISIBLE
+
+LINE_BREAK, SPACE, TAB = "↵", "␣", "⇥"
+_SHOWN = str.maketrans({"\n": LINE_BREAK, " ": SPACE, "\t": TAB})
+_INVISIBLE = re.compile(rf"[{INVISIBLE}\ud800-\udfff]")
+_LINE_END = re.compile(r"\r\n?")
+
+
+def normalize_verbatim(text: str, lowercase: bool = False) -> str:
+    """`text` in NFC, with one kind of line end and nothing invisible."""
+    text = _LINE_END.sub("\n", _INVISIBLE.sub("", text))
+    return unicodedata.normalize("NFC", text.lower() if lowercase else text)
+
+
+def show_spaces(token: str) -> str:
+    return token.translate(_SHOWN)
+
+
+def unshow_spaces(text: str) -> str:
+    """A field of one line has no other way to hold a line break."""
+    return text.translate({ord(sign): space for space, sign in _SHOWN.items()})
+
+
+class VerbatimTokenizer(Tokenizer):
+    def encode(self, text: str) -> list[int]:
+        text = normalize_verbatim(text, self._rules.lowercase)
+        if self.by_characters:  # many times faster than the backend
+            return [self._ids.get(character, UNK) for character in text]
+        ids: list[int] = self._literal_backend.encode(text).ids
+        return ids
+
+    def decode(self, ids: Iterable[int]) -> str:
+        """An unknown character is U+FFFD, and any other special token is nothing."""
+        return "".join(self.texts[id] for id in ids)
+
+    def label(self, id: int) -> str:
+        return show_spaces(self._tokens[id])
+
+    @property
+    def ordinary_ids(self) -> range:
+        return range(len(SPECIALS), self.size)
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """What each token stands for."""
+        specials = ["\ufffd" * (id == UNK) for id in range(len(SPECIALS))]
+        return specials + self._tokens[len(SPECIALS) :]
+
+    @cached_property
+    def by_characters(self) -> bool:
+        return max(map(len, self.texts)) == 1
+
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        return {token: id for id, token in enumerate(self._tokens)}
