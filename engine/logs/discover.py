@@ -3,143 +3,162 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.engine.logs.formats.columns import STEP, find_column
-from tx_tui.engine.logs.formats.csv_log import CsvLog, find_log_layout
-from tx_tui.engine.logs.formats.json_logs import (
-    CHECKPOINT,
-    TRAINER_STATE,
-    JsonLinesLog,
-    TrainerStateLog,
-    parse_object,
-)
-from tx_tui.engine.logs.formats.run_events import RunEvents
-from tx_tui.engine.logs.formats.tensorboard_log import TensorBoardLog, is_event_file
+from tx_tui.corpora.printable import printable
+from tx_tui.engine.logs.formats.json_logs import TRAINER_STATE
+from tx_tui.engine.logs.formats.tensorboard_log import is_event_file
 from tx_tui.engine.logs.history import History
-from tx_tui.engine.logs.source import MetricSource
+from tx_tui.engine.logs.piped import PipedLog
+from tx_tui.engine.logs.registry import KINDS, SUFFIXES, logs_in_file
+from tx_tui.engine.logs.search import FolderSearch, log_of_run
+from tx_tui.engine.logs.settings import read_settings
+from tx_tui.engine.logs.source import Log
 from tx_tui.engine.runs.collection import find_run
 from tx_tui.engine.runs.folder import EVENTS, RunFolder
 
 MAX_HISTORIES = 100
-MAX_SEARCHED_FILES = 200_000
-_TABLES = (".csv", ".tsv", ".jsonl", ".ndjson")
-_NOT_SEARCHED = {"node_modules", "site-packages", "__pycache__"}
-_SAMPLE_BYTES = 200_000
-_KINDS = "TensorBoard event files, trainer_state.json, and CSV or JSON Lines with a step column"
+_GENERIC_NAMES = ("metrics.csv", "metrics.json", "scalars.json", TRAINER_STATE, EVENTS)
+_QUICK_PIPE_SECONDS = 0.1
 
 
-class _Found(NamedTuple):
-    path: Path
-    source: MetricSource
-    run: RunFolder | None = None
-
-
-def open_histories(targets: Sequence[str]) -> list[History]:
+def open_histories(targets: Sequence[str], step_column: str | None = None) -> list[History]:
     """At least one for each target, and each log once. None has been read yet."""
-    found: dict[tuple[Path, type], _Found] = {}
-    for target in targets:
-        for log in _open(target):
-            found.setdefault((log.path, type(log.source)), log)
-            if len(found) > MAX_HISTORIES:
-                raise UserError(
-                    f"There are more than {MAX_HISTORIES} logs in {target}. Name fewer folders."
-                )
-    logs = list(found.values())
-    names = _short_names([log.path for log in logs])
-    return [History(name, log.source, log.run) for name, log in zip(names, logs, strict=True)]
+    return LogFinder(targets, step_column).histories
 
 
-def _open(target: str) -> Iterator[_Found]:
-    try:
-        run = find_run(target)
-    except UserError:
-        if not (target and os.path.lexists(os.path.expanduser(target))):  # noqa: PTH111
-            if os.sep in target or target.lower().endswith((*_TABLES, ".json")):
-                raise UserError(f"There is no file or folder {target}. Check the path.") from None
-            raise
-    else:
-        yield _of_run(run)
-        return
-    try:
-        path = Path(target).expanduser().resolve(strict=True)
-        if not path.is_dir():
-            yield _of_file(path)
-            return
-        logs = _search(path)
-        if (first := next(logs, None)) is None:
-            next(path.iterdir(), None)  # raises if the folder can't be read
-            raise UserError(f"There is no run or log in {path}. tx-tui reads {_KINDS}.")
-        yield first
-        yield from logs
-    except (OSError, RuntimeError) as error:
-        cause = getattr(error, "strerror", error)
-        raise UserError(f"Can't read {target}: {cause}. Check the path.") from None
+class LogFinder:
+    """With `wait`, a folder or a pipe may have no log yet. `look` finds those that appear."""
 
+    def __init__(
+        self, targets: Sequence[str], step_column: str | None = None, wait: bool = False
+    ) -> None:
+        self.histories: list[History] = []
+        self.waiting_for = ""
+        """Why there is nothing to show of some target."""
+        self._step_column, self._wait = step_column, wait
+        self._search = FolderSearch(step_column)
+        self._pipe = PipedLog() if "-" in targets else None
+        if self._pipe:
+            self._pipe.has_ended(_QUICK_PIPE_SECONDS if wait else None)
+        self._targets = [self._resolve(target) for target in targets]
+        self._named: dict[Path, list[Log]] = {}
+        self._known: dict[tuple[Path, type], tuple[Log, History]] = {}
+        self.look()
 
-def _of_run(run: RunFolder) -> _Found:
-    return _Found(run.path, RunEvents(run.events_path), run)
+    @property
+    def is_open_ended(self) -> bool:
+        """More may be logged, or more logs may appear."""
+        return any(
+            target.is_live() if isinstance(target, RunFolder) else not self._is_over(target)
+            for target in self._targets
+        )
 
+    def _is_over(self, path: Path) -> bool:
+        return self._pipe is not None and path == self._pipe.path and self._pipe.has_ended()
 
-def _of_file(path: Path) -> _Found:
-    if not path.is_file():
-        raise UserError(f"{path} is not an ordinary file. Save the log to one, and name that.")
-    if path.name == EVENTS and RunFolder.is_run(path.parent):
-        return _of_run(RunFolder(path.parent))
-    with path.open("rb") as file:
-        sample = file.read(_SAMPLE_BYTES)
-    if is_event_file(path.name) or b"brain.Event:" in sample[:64]:
-        return _Found(path, TensorBoardLog(path))
-    text = sample.decode("utf-8-sig", errors="replace")
-    records = [record for line in text.splitlines()[:200] if (record := parse_object(line))]
-    if '"log_history"' in text or path.name == TRAINER_STATE:
-        return _Found(path, TrainerStateLog(path))
-    if any(record.get("event") == "metrics" and "values" in record for record in records):
-        return _Found(path, RunEvents(path))
-    if any(find_column(record, STEP) for record in records):
-        return _Found(path, JsonLinesLog(path))
-    if not records and not text.lstrip().startswith(("{", "[")) and find_log_layout(text):
-        return _Found(path, CsvLog(path))
-    if not text.strip():
-        raise UserError(f"{path} is empty. Open it once its first line has been written.")
-    if text.lstrip().startswith("[") and not records:
-        raise UserError(f"{path} is one JSON list. Save it as JSON Lines, one object a line.")
-    if "\x00" in text:
-        raise UserError(f"{path} is not UTF-8 text. tx-tui reads {_KINDS}.")
-    raise UserError(f"{path} has no column named step. tx-tui reads {_KINDS}.")
-
-
-def _search(root: Path) -> Iterator[_Found]:
-    searched = 0
-    for top, folders, files in os.walk(root):
-        folder = Path(top)
-        searched += len(files) + len(folders)
-        if searched > MAX_SEARCHED_FILES:
-            raise UserError(
-                f"{root} holds more than {MAX_SEARCHED_FILES:,} files. Name a folder inside it."
-            )
-        if EVENTS in files and RunFolder.is_run(folder):
-            folders.clear()
-            yield _of_run(RunFolder(folder))
-            continue
-        saved = {
-            name
-            for name in filter(CHECKPOINT.fullmatch, folders)
-            if os.path.isfile(folder / name / TRAINER_STATE)  # noqa: PTH113 (never raises)
+    def look(self) -> bool:
+        """True if `histories` is a new list. Those that were there keep what they have read."""
+        found: dict[tuple[Path, type], Log] = {}
+        self.waiting_for = ""
+        for target in self._targets:
+            for log in self._logs(target):
+                found.setdefault((log.path, type(log.source)), log)
+                if len(found) > MAX_HISTORIES:
+                    place = target.path if isinstance(target, RunFolder) else target
+                    raise UserError(
+                        f"There are more than {MAX_HISTORIES} logs in {place}. Name fewer folders."
+                    )
+        if found.keys() <= self._known.keys():
+            return False
+        # A log that is deleted stays on show. One that is still there has joined another.
+        known = {
+            key: one for key, one in self._known.items() if key in found or not key[0].exists()
         }
-        if saved or TRAINER_STATE in files:
-            yield _Found(folder, TrainerStateLog(folder))
-        if any(map(is_event_file, files)):
-            yield _Found(folder, TensorBoardLog(folder))
-        for name in sorted(files):
-            if name.lower().endswith(_TABLES) and not name.startswith("."):
-                with suppress(UserError, OSError):  # most tables are data, not logs
-                    yield _of_file(folder / name)
-        hidden = {name for name in folders if name.startswith(".")}
-        folders[:] = sorted(set(folders) - saved - hidden - _NOT_SEARCHED)
+        known |= {key: (log, self._history(log)) for key, log in found.items() if key not in known}
+        shown = [
+            log.path.with_name(log.name.replace("/", " ").strip(". ") or log.path.name)
+            for log, _ in known.values()
+        ]
+        for (_, history), name in zip(known.values(), _short_names(shown), strict=True):
+            history.name = printable(name)
+        self._known, self.histories = known, [history for _, history in known.values()]
+        return True
+
+    def _history(self, log: Log) -> History:
+        folder = log.path if log.path.is_dir() else log.path.parent
+        run = RunFolder(folder) if folder == log.path and RunFolder.is_run(folder) else None
+        settings = log.settings or partial(read_settings, folder)
+        history = History("", log.source, run, settings, self._step_column)
+        if other := self._search.passed_over.get(folder):
+            history.standing_notes.append(printable(f"{other} is passed over. Name it to open it."))
+        return history
+
+    def _resolve(self, target: str) -> RunFolder | Path:
+        if target == "-" and self._pipe:
+            return self._pipe.path
+        try:
+            return find_run(target)
+        except UserError:
+            if not (target and os.path.lexists(os.path.expanduser(target))):  # noqa: PTH111
+                if os.sep in target or target.lower().endswith(SUFFIXES):
+                    raise UserError(
+                        f"There is no file or folder {target}. Check the path."
+                    ) from None
+                raise
+        try:
+            path = Path(target).expanduser().resolve(strict=True)
+        except (OSError, RuntimeError) as error:
+            raise _unreadable(target, error) from None
+        if not (path.is_dir() or path.is_file()):
+            raise UserError(f"{path} is not an ordinary file. Pipe it in, and name `-`.")
+        is_ours = path.name == EVENTS and RunFolder.is_run(path.parent)
+        return RunFolder(path.parent) if is_ours else path
+
+    def _logs(self, target: RunFolder | Path) -> Iterator[Log]:
+        try:
+            if isinstance(target, RunFolder):
+                yield log_of_run(target)
+            elif target.is_dir():
+                yield from self._in_folder(target)
+            else:
+                yield from self._in_file(target)
+        except OSError as error:
+            raise _unreadable(str(target), error) from None
+
+    def _in_folder(self, folder: Path) -> Iterator[Log]:
+        logs = self._search.logs(folder)
+        if first := next(logs, None):
+            yield first
+            yield from logs
+            return
+        next(folder.iterdir(), None)  # raises if the folder can't be read
+        self.waiting_for = (
+            f"There is no run or log in {folder}. tx-tui reads {KINDS}. "
+            "If their step has an unusual name, give it with --step-column."
+        )
+        if not self._wait:
+            raise UserError(self.waiting_for)
+
+    def _in_file(self, path: Path) -> list[Log]:
+        logs = self._named.get(path, [])
+        if not logs or logs[0].path != path:  # a database gains runs
+            is_piped = self._pipe is not None and path == self._pipe.path
+            may_grow = is_piped and not self._is_over(path)
+            try:
+                logs = self._named[path] = logs_in_file(path, self._step_column, is_named=True)
+            except UserError as error:
+                if not may_grow:
+                    text = str(error).replace(str(path), "The input") if is_piped else str(error)
+                    raise UserError(text) from None
+                self.waiting_for = "No step with a metric has come through the pipe."
+        return logs
+
+
+def _unreadable(target: str, error: Exception) -> UserError:
+    return UserError(f"Can't read {target}: {getattr(error, 'strerror', error)}. Check the path.")
 
 
 def _short_names(paths: list[Path]) -> list[str]:
@@ -148,7 +167,7 @@ def _short_names(paths: list[Path]) -> list[str]:
     def is_generic(path: Path) -> bool:
         name = path.name
         alone = sum(other in (path.parent, path) for other in paths) == 1
-        return alone and (name in ("metrics.csv", TRAINER_STATE, EVENTS) or is_event_file(name))
+        return alone and (name in _GENERIC_NAMES or is_event_file(name))
 
     parts = [(path.parent if is_generic(path) else path).parts for path in paths]
     names: list[str] = []

@@ -5,70 +5,123 @@ import time
 
 import numpy as np
 
+from tx_tui.engine.logs import trends
 from tx_tui.engine.logs.history import History
-from tx_tui.engine.logs.roles import Role, with_role
-from tx_tui.engine.logs.series import Series
-from tx_tui.engine.logs.source import Floats
+from tx_tui.engine.logs.roles import Role, is_grad_norm, is_whole_loss, with_role, words
+from tx_tui.engine.logs.trends import WINDOW, Curve
 from tx_tui.engine.runs.status import Status
 
 STALL_SECONDS = 60
-_WINDOW = 20  # points whose median stands for the loss at some moment
 _FAIR_STEPS = 100  # before which no model is expected to have learned
+# Reinforcement learning and GANs chase a moving target, so their losses rise when all is well.
+_REWARDS = {"reward", "rew", "rollout", "return", "episodic"}
+_RIVALS = {"policy", "actor", "critic", "d", "g", "disc", "discriminator", "generator", "gan"}
+_STEP_TIMES = [{"time"}, {"dt"}, {"step", "time"}, {"iter", "time"}, {"batch", "time"}]
 
 
 def warnings(history: History, status: Status | None = None) -> list[str]:
     """The most urgent first. Another tool's log has no `status`."""
-    train, val = _main_loss(history, "train loss"), _main_loss(history, "val loss")
+    train, val = _total_loss(history, "train loss"), _total_loss(history, "val loss")
     found = [_stall(train, status)]
     if history.caught_up:
-        # A run that diverged has the other two faults as well, but not as their cause.
-        found.append(
-            _divergence(train, status)
-            or _no_better_than_frequencies(history, status)
-            or _overfitting(train, val)
+        with np.errstate(all="ignore"):
+            found += _learning(history, status, train, val)
+            found.append(_slowing(history, train))
+    return [text for text in [*found, *history.left_out] if text]
+
+
+def _learning(
+    history: History, status: Status | None, train: Curve | None, val: Curve | None
+) -> list[str]:
+    """A run that diverged has the other faults as well, but not as their cause."""
+    is_judged = train is not None and not _has_moving_target(history)
+    since, text = math.inf, ""
+    if train and not math.isfinite(train.values[-1]):
+        finite = np.flatnonzero(np.isfinite(train.values))
+        first = finite[-1] + 1 if len(finite) else 0
+        since = train.steps[first].item()
+        kind = "NaN" if math.isnan(train.values[first]) else "infinite"
+        text = f"Diverged: the loss is {kind} since {_at(history, since)}. Lower the learning rate."
+    elif status and status.diverged:
+        text = f"Diverged at step {status.step:,}. Go back with a lower learning rate."
+    elif train and is_judged and (rise := trends.rise_of_loss(train)):
+        since = rise.step
+        text = (
+            f"Diverging since {_at(history, since)}: loss {rise.before:.3g} to {rise.now:.3g}. "
+            "Lower the learning rate."
         )
-    return [text for text in [*found, history.damage] if text]
+    gradient = _gradient(history, train, since, advise=not text) if train and is_judged else ""
+    text = text or _no_better_than_frequencies(history, status)
+    return [text or (_overfitting(history, train, val) if is_judged else ""), gradient]
 
 
-def _main_loss(history: History, role: Role) -> Series | None:
+def _at(history: History, step: float) -> str:
+    return f"{history.step_name} {round(step, 4):,}"
+
+
+def _longest(history: History, names: list[str]) -> Curve | None:
+    series = max((history.series[name] for name in names), key=len, default=None)
+    return Curve(series.steps, series.values, series.times) if series else None
+
+
+def _total_loss(history: History, role: Role) -> Curve | None:
+    """The whole loss where it is logged, else the sum of its parts."""
     names = sorted(with_role(history.series, role), key=len)
-    return max((history.series[name] for name in names), key=len, default=None)
+    names = [name for name in names if "test" not in words(name)] or names
+    if whole := list(filter(is_whole_loss, names)):
+        # Keras counts `batch_loss` in batches, and all else in epochs.
+        return _longest(history, [name for name in whole if "epoch_loss" in name] or whole)
+    if (main := _longest(history, names)) is None:
+        return None
+    length = len(main.steps)
+    alike = [history.series[name] for name in names if len(history.series[name]) == length]
+    with np.errstate(all="ignore"):
+        parts = [one.values for one in alike if one.steps[-1] == main.steps[-1]]
+        return main._replace(values=np.sum(parts, axis=0)) if len(parts) > 1 else main
 
 
-def _median(values: Floats) -> float:
-    finite = np.sort(values[np.isfinite(values)])
-    return float(finite[len(finite) // 2]) if len(finite) else math.nan
+def _has_moving_target(history: History) -> bool:
+    losses = with_role(history.series, "train loss")
+    has_rivals = len(losses) > 1 and any(_RIVALS.intersection(words(name)) for name in losses)
+    return has_rivals or any(_REWARDS.intersection(words(name)) for name in history.series)
 
 
-def _stall(train: Series | None, status: Status | None) -> str:
+def _stall(train: Curve | None, status: Status | None) -> str:
     if status is None or status.state not in ("preparing", "training") or not status.progressed_at:
         return ""
     times = train.times if train else None
-    step_seconds = float(np.diff(times[-_WINDOW:]).max(initial=0)) if times is not None else 0
+    step_seconds = float(np.diff(times[-WINDOW:]).max(initial=0)) if times is not None else 0
     silent = time.time() - status.progressed_at
     if silent < max(STALL_SECONDS, 5 * step_seconds):
         return ""
     return f"Stalled: no progress for {silent / 60:.0f} min. Is the machine short of memory?"
 
 
-def _divergence(train: Series | None, status: Status | None) -> str:
-    if (status and status.diverged) or (train and not math.isfinite(train.values[-1])):
-        return "Diverged: the loss is not a number. Go back with a lower learning rate."
-    if train is None or len(train) < _WINDOW:
+def _slowing(history: History, train: Curve | None) -> str:
+    """By a logged speed, else by a step's logged time, else by the clock."""
+    speed = _longest(history, with_role(history.series, "speed"))
+    timed = [name for name in history.series if set(words(name)) - {"train", "ms"} in _STEP_TIMES]
+    if speed is None and (seconds := _longest(history, timed)):
+        seconds = seconds.recent()
+        is_total = (np.diff(seconds.values) >= 0).mean() > 0.95 if len(seconds.values) > 1 else True
+        is_total = is_total and len(np.unique(seconds.values)) > len(seconds.values) / 2
+        speed = None if is_total else seconds._replace(values=1 / seconds.values)
+    if speed is None and train and (times := (recent := train.recent()).times) is not None:
+        speed = Curve(recent.steps[1:], np.diff(recent.steps) / np.diff(times), times[1:])
+    if speed is None or (fall := trends.fall_of_speed(speed)) is None:
         return ""
-    values = train.values
-    window = min(_WINDOW, len(values) // 2)
-    starts = np.linspace(0, len(values) - window, 20).astype(int)
-    levels = [_median(values[start : start + window]) for start in starts]
-    first, now = float(values[0]), levels[-1]
-    low = min(filter(math.isfinite, [first, *levels]))
-    with np.errstate(over="ignore", invalid="ignore"):
-        noise = _median(np.abs(np.diff(values[-10 * _WINDOW :])))
-    # A small loss jumps about by many times its size, so half of all progress must be undone.
-    margin = max(0.3 * abs(low), 0.5 * (first - low), 4 * noise)
-    if now > low + margin:
-        return f"Diverging: the loss rose from {low:.3g} to {now:.3g}. Lower the learning rate."
-    return ""
+    share = 1 - fall.now / fall.before
+    return f"Slower: the speed is down {share:.0%} since {_at(history, fall.step)}."
+
+
+def _gradient(history: History, train: Curve, loss_rose: float, advise: bool) -> str:
+    norm = _longest(history, list(filter(is_grad_norm, history.series)))
+    rise = trends.rise_of_gradient(norm, train) if norm else None
+    if rise is None or rise.step >= loss_rose:
+        return ""
+    end = ". The loss may follow." if advise else ", ahead of the loss."
+    change = f"{rise.before:.3g} to {rise.now:.3g}"
+    return f"Gradient norm rising since {_at(history, rise.step)}: {change}{end}"
 
 
 def _no_better_than_frequencies(history: History, status: Status | None) -> str:
@@ -81,17 +134,21 @@ def _no_better_than_frequencies(history: History, status: Status | None) -> str:
     return ""
 
 
-def _overfitting(train: Series | None, val: Series | None) -> str:
+def _overfitting(history: History, train: Curve | None, val: Curve | None) -> str:
     if train is None or val is None:
         return ""
     values = np.where(np.isfinite(val.values), val.values, np.inf)
     best = int(values.argmin())
     if best > len(values) - 3 or not math.isfinite(values[-1] + values[0]):
         return ""
-    low = float(values[best])
-    risen = values[-2:].min() > low + 0.03 * max(abs(low), float(values[0]) - low)
-    then = int(np.searchsorted(train.steps, val.steps[best], "right"))
-    earlier = _median(train.values[max(then - _WINDOW, 0) : max(then, 1)])
-    if risen and _median(train.values[-_WINDOW:]) < earlier:
-        return f"Overfitting: validation loss has risen since step {val.steps[best]:,}."
+    low, since = float(values[best]), val.steps[best].item()
+    # The lowest of many noisy values is partly luck.
+    bends = np.abs(np.diff(values[-5 * WINDOW :], 2))
+    noise = trends.median(bends) if len(values) >= 8 else 0
+    risen = values[-2:].min() > low + max(0.03 * max(abs(low), values[0] - low), 2.5 * noise)
+    if (reach := min(len(values) // 10, WINDOW)) > 2:
+        around = trends.median(values[max(best - reach, 0) : best + reach])
+        risen &= trends.median(values[-reach:]) > around + noise
+    if risen and train.level_at(math.inf) < train.level_at(since):
+        return f"Overfitting: validation loss has risen since {_at(history, since)}."
     return ""

@@ -1,48 +1,85 @@
 """All that one run has logged so far."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cached_property
 from itertools import repeat
 from operator import itemgetter
+from typing import Any
 
+from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.printable import printable
 from tx_tui.engine.logs.formats.run_events import RunEvents
 from tx_tui.engine.logs.series import Series
-from tx_tui.engine.logs.source import Change, Damage, MetricSource, Points, StartedOver
+from tx_tui.engine.logs.source import Change, Damage, MetricSource, Note, Points, Purge, StartedOver
 from tx_tui.engine.runs.events import Mark, Reference, Rewind
 from tx_tui.engine.runs.folder import RunFolder
 
 MAX_METRICS = 10_000
 _ROWS_AT_ONCE = 10_000
+_MOST_REMARKS = 5
 
 
 class History:
     """Names and texts in here are `printable`. Every series has at least one point."""
 
-    def __init__(self, name: str, source: MetricSource, run: RunFolder | None = None) -> None:
+    def __init__(
+        self,
+        name: str,
+        source: MetricSource,
+        run: RunFolder | None = None,
+        read_settings: Callable[[], dict[str, Any]] = dict,
+        step_column: str | None = None,
+    ) -> None:
         self.name = printable(name)
         self.run = run
         self.series: dict[str, Series] = {}
         self.marks: list[Mark] = []
         self.references: dict[str, Reference] = {}
         """By the name of the metric that each belongs to."""
-        self.damage = ""
-        """The first part of the log that had to be left out, in one line."""
+        self.left_out: list[str] = []
+        """The first few parts of the log that couldn't be read, a line for each."""
+        self.notes: list[str] = []
+        """What had to be guessed, a line for each."""
+        self.standing_notes: list[str] = []
+        """Like `notes`, but about how the log was found, so they outlast a rewriting."""
         self.revision = 0
         """Goes up with every change, whoever polled."""
         self._source = source
+        self._read_settings = read_settings
+        self._step_column = step_column
 
     @classmethod
     def of_run(cls, run: RunFolder) -> "History":
         return cls(run.name, RunEvents(run.events_path), run)
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """Plain values by dotted key, read when first asked for. Empty if there are none."""
+        try:
+            return self.run.settings() if self.run else self._read_settings()
+        except UserError as error:  # the curves are still readable
+            self._apply(Damage(str(error)))
+            return {}
 
     @property
     def caught_up(self) -> bool:
         return self._source.caught_up
 
     @property
-    def last_step(self) -> int:
-        return max((int(series.steps[-1]) for series in self.series.values()), default=0)
+    def damage(self) -> str:
+        return next(iter(self.left_out), "")
+
+    @property
+    def step_name(self) -> str:
+        """What the x axis counts."""
+        is_whole = all(series.steps.dtype.kind == "i" for series in self.series.values())
+        return printable(self._step_column or ("step" if is_whole else "epoch"))
+
+    @property
+    def last_step(self) -> float:
+        """An `int`, unless the log counts in fractions of an epoch."""
+        return max((series.steps[-1].item() for series in self.series.values()), default=0)
 
     @property
     def best_step(self) -> int | None:
@@ -97,7 +134,14 @@ class History:
                 self.references = {
                     name: kept for name, kept in self.references.items() if kept.step <= step
                 }
-            case Damage():
-                self.damage = self.damage or printable(change.text)
+            case Purge():
+                for name in self.series.keys() & map(printable, change.names):
+                    self.series[name].cut_after(change.step)
+                self.series = {name: kept for name, kept in self.series.items() if len(kept)}
+            case Damage() | Note():
+                said = self.notes if isinstance(change, Note) else self.left_out
+                if len(said) < _MOST_REMARKS and printable(change.text) not in said:
+                    said.append(printable(change.text))
             case StartedOver():
-                self.series, self.marks, self.references, self.damage = {}, [], {}, ""
+                self.series, self.marks, self.references = {}, [], {}
+                self.left_out, self.notes = [], []

@@ -16,7 +16,10 @@ _NOT_A_LOSS = {"scale", "scaler", "weight", "coef", "best"}
 # Beside `loss`, these say when or how it was taken, and not which part of it.
 _WHOLE_LOSS = _HELD_OUT | {"loss", "train", "training", "tr", "total", "overall", "sum", "metrics"}
 _WHOLE_LOSS |= {"step", "iter", "batch", "epoch", "avg", "average", "mean", "running", "smooth"}
+_WHOLE_NORM = {"grad", "grads", "norm", "train", "training", "total", "global", "l2", "2", "0"}
+_WHOLE_NORM |= {"step", "optim", "optimizer", "metrics"}
 _SPELLED_OUT = {"losses": "loss", "gnorm": "grad norm", "gradient": "grad"}
+_SPELLED_OUT |= {"gradnorm": "grad norm", "vloss": "val loss"}
 _SPELLED_OUT |= {"trl": "train loss", "tel": "val loss"}  # llm.c
 _JOINT = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])|(?<=[a-z]{3})(?=loss)")  # valLoss, valloss
 
@@ -56,6 +59,12 @@ def is_loss(name: str) -> bool:
 def is_whole_loss(name: str) -> bool:
     """`total_loss` and `Loss/train` are; `loss_cls` and `val/box_loss` are parts of one."""
     return is_loss(name) and set(words(name)) <= _WHOLE_LOSS
+
+
+def is_grad_norm(name: str) -> bool:
+    """Of the whole model, not of one layer."""
+    said = set(words(name))
+    return {"grad", "norm"} <= said <= _WHOLE_NORM or said == {"norm"}
 
 
 def with_role(names: Iterable[str], wanted: Role) -> list[str]:

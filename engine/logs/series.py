@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from tx_tui.engine.logs.source import Floats, Integers, Points
+from tx_tui.engine.logs.source import Floats, Points, Steps
 
 Axis = Literal["steps", "tokens", "time"]
 
@@ -21,7 +21,7 @@ class Series:
         return self._length
 
     @property
-    def steps(self) -> Integers:
+    def steps(self) -> Steps:
         return self._columns["steps"][: self._length]
 
     @property
@@ -36,7 +36,7 @@ class Series:
     def times(self) -> Floats | None:
         return self._optional("times")
 
-    def along(self, axis: Axis) -> Floats | Integers | None:
+    def along(self, axis: Axis) -> Steps | None:
         return self.steps if axis == "steps" else self.tokens if axis == "tokens" else self.times
 
     def extend(self, points: Points) -> None:
@@ -47,9 +47,10 @@ class Series:
                 known = np.zeros(end - start) if axis is None else axis
                 new[key] = np.where(np.isfinite(known), known, 0)
         for key, column in new.items():
-            if len(self._columns.get(key, ())) < end:
+            kind = np.result_type(column, self._columns.get(key, column))
+            if len(self._columns.get(key, ())) < end or kind != self._columns[key].dtype:
                 # Zeros that are never touched take no memory.
-                grown = np.zeros(2 * end, column.dtype)
+                grown = np.zeros(2 * end, kind)
                 grown[:start] = self._columns[key][:start] if key in self._columns else 0
                 self._columns[key] = grown
             self._columns[key][start:end] = column

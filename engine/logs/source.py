@@ -1,9 +1,10 @@
 """What every log, ours or another tool's, looks like to the monitor."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +13,11 @@ from tx_tui.engine.runs.events import Mark, Reference, Rewind
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
+Steps = NDArray[Any]
+"""Integers, unless a log counts only in fractions of an epoch."""
 
 MAX_STEP = 2**53  # as far as a float counts in ones
+_SURELY_MILLISECONDS = 1e11  # as seconds, the year 5138
 
 
 @dataclass(frozen=True)
@@ -21,7 +25,7 @@ class Points:
     """New values of one metric, in the order of the log."""
 
     name: str
-    steps: Integers
+    steps: Steps
     values: Floats
     tokens: Floats | None = None
     times: Floats | None = None
@@ -40,7 +44,22 @@ class Damage:
     text: str
 
 
-Change = Points | Mark | Reference | Rewind | StartedOver | Damage
+@dataclass(frozen=True)
+class Note:
+    """Nothing is wrong, but something was guessed, and the user should know."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Purge:
+    """A `Rewind` of some metrics only."""
+
+    step: int
+    names: frozenset[str]
+
+
+Change = Points | Mark | Reference | Rewind | Purge | StartedOver | Damage | Note
 
 
 class MetricSource(Protocol):
@@ -52,6 +71,17 @@ class MetricSource(Protocol):
         """What is new. One call reads a bounded amount, and never writes."""
 
 
+class Log(NamedTuple):
+    """One run's log, found but not yet read."""
+
+    path: Path
+    source: MetricSource
+    name: str = ""
+    """Where the tool keeps a better one than the path."""
+    settings: Callable[[], dict[str, Any]] | None = None
+    """Without it, they are looked for beside the log."""
+
+
 @dataclass(frozen=True)
 class RowAxes:
     """Where each of some rows lies on the x axes. NaN stands for a row that doesn't say."""
@@ -59,16 +89,21 @@ class RowAxes:
     steps: Floats
     tokens: Floats | None = None
     times: Floats | None = None
+    fractions: bool = False
+    """A step need not be whole."""
 
     def points(self, name: str, rows: Integers, values: Floats) -> Iterator[Points]:
         """A metric that has `values` in these `rows`, without the rows that have no step."""
-        kept = is_step(self.steps[rows])
+        steps = self.steps[rows]
+        whole = is_step(steps)
+        kept = np.abs(steps) <= MAX_STEP if self.fractions else whole
         if kept.any():
             rows = rows[kept]
             tokens, times = (
                 None if axis is None else axis[rows] for axis in (self.tokens, self.times)
             )
-            yield Points(name, self.steps[rows].astype(np.int64), values[kept], tokens, times)
+            kind = np.int64 if whole[kept].all() else np.float64
+            yield Points(name, steps[kept].astype(kind), values[kept], tokens, times)
 
     def spread(self, records: Iterable[Mapping[str, float]]) -> Iterator[Points]:
         """One record a row becomes one `Points` a name."""
@@ -96,4 +131,5 @@ class Clock:
     def elapsed(self, stamps: Floats) -> Floats:
         if self._origin is None and len(known := stamps[np.isfinite(stamps)]):
             self._origin = float(known.min())
-        return stamps - (self._origin or 0.0)
+        origin = self._origin or 0.0
+        return (stamps - origin) / (1000 if origin > _SURELY_MILLISECONDS else 1)

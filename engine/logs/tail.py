@@ -68,14 +68,19 @@ class LineTail:
         self._tail = Tail(path)
         self._held = b""
         self._trusting = trust_last_line
-        self._gave_unfinished = self._reached_end = False
+        self._gave_unfinished = self._reached_end = self._restarted = False
 
     @property
     def caught_up(self) -> bool:
-        return self._tail.caught_up
+        return self._tail.caught_up and not self._restarted
+
+    def restart(self) -> None:
+        self._tail.restart()
+        self._restarted = True
 
     def read(self) -> Chunk:
         data, started_over = self._tail.read()
+        started_over, self._restarted = started_over or self._restarted, False
         if started_over:
             self._held = b""
             self._gave_unfinished = self._reached_end = False

@@ -24,7 +24,7 @@ class EventShape:
     """A writer resumed here, and takes back what was logged from this step on."""
 
 
-def _varint(data: bytes, start: int) -> tuple[int, int]:
+def varint(data: bytes, start: int) -> tuple[int, int]:
     """The value, and where it ends."""
     value = 0
     for index, byte in enumerate(data[start : start + 10]):
@@ -34,16 +34,16 @@ def _varint(data: bytes, start: int) -> tuple[int, int]:
     raise ValueError("a varint has no end")
 
 
-def _fields(data: bytes, span: range) -> Iterator[tuple[tuple[int, int], range]]:
+def fields(data: bytes, span: range) -> Iterator[tuple[tuple[int, int], range]]:
     """Each field's number and wire type, and the bytes of its content."""
     end = span.start
     while end < span.stop:
-        key, start = _varint(data, end)
+        key, start = varint(data, end)
         wire_type = key & 7
         if wire_type == _VARINT:
-            end = _varint(data, start)[1]
+            end = varint(data, start)[1]
         elif wire_type == _BYTES:
-            length, start = _varint(data, start)
+            length, start = varint(data, start)
             end = start + length
         elif wire_type in (_FIXED32, _FIXED64):
             end = start + (4 if wire_type == _FIXED32 else 8)
@@ -56,12 +56,12 @@ def _fields(data: bytes, span: range) -> Iterator[tuple[tuple[int, int], range]]
 
 def _scalar(data: bytes, span: range) -> tuple[str, int, str] | None:
     """A `Summary.Value` holds a float, or, from TensorFlow 2 and Keras, a tensor of rank 0."""
-    value = dict(_fields(data, span))
+    value = dict(fields(data, span))
     name = value.get((1, _BYTES), range(0))
     tag = data[name.start : name.stop].decode(errors="replace")
     if simple := value.get((2, _FIXED32)):
         return tag, simple.start, "<f4"
-    tensor = dict(_fields(data, value.get((8, _BYTES), range(0))))
+    tensor = dict(fields(data, value.get((8, _BYTES), range(0))))
     dtype = tensor.get((1, _VARINT))
     kind = _TENSOR_TYPES.get(data[dtype.start]) if dtype else None
     if kind and not tensor.get((2, _BYTES)):  # no dimensions
@@ -73,9 +73,9 @@ def _scalar(data: bytes, span: range) -> tuple[str, int, str] | None:
 
 def event_shape(data: bytes) -> EventShape:
     """Raises ValueError if `data` is no protocol buffer."""
-    event = dict(_fields(data, range(len(data))))
+    event = dict(fields(data, range(len(data))))
     time, session = event.get((1, _FIXED64)), event.get((7, _BYTES))
-    values = _fields(data, event.get((5, _BYTES), range(0)))
+    values = fields(data, event.get((5, _BYTES), range(0)))
     scalars = (_scalar(data, span) for key, span in values if key == (1, _BYTES))
     return EventShape(
         time.start if time else None,

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from tx_tui.engine.logs.formats.printed_pairs import Pair, find_pairs
-from tx_tui.engine.logs.formats.steps import StepCounter
+from tx_tui.engine.logs.formats.steps import BY_EPOCH, COUNTED_ON, StepCounter
 from tx_tui.engine.logs.roles import is_held_out, is_loss, role, words
 from tx_tui.engine.logs.source import MAX_STEP
 from tx_tui.engine.runs.events import Rewind
@@ -127,7 +127,7 @@ class PrintedLines:
             return None
         pairs = find_pairs(_EPOCH_AND_BATCH.sub(r"epoch \1 batch \2", line))
         step, epoch = _take(pairs, self._step_names), _take(pairs, ("epoch", "ep"))
-        is_named = step is not None
+        is_named = step is not None and not step.name.endswith(("(val)", "(test)"))
         counts = [pair for pair in pairs if not pair.name and pair.value <= pair.out_of]
         if step is None and counts and self._step_names is _STEPS:  # `[2/5][10/500]`
             step, epoch = counts[-1], epoch or (counts[0] if len(counts) > 1 else None)
@@ -144,6 +144,8 @@ class PrintedLines:
                     return None
                 step = None
         at = self._place(step, epoch.value if epoch else self._heading, values)
+        if self._counter.offset:
+            self._note(COUNTED_ON)
         return Row(at, values) if 0 <= at <= MAX_STEP else None
 
     def _place(self, step: Pair | None, epoch: float, values: dict[str, float]) -> float:
@@ -160,7 +162,7 @@ class PrintedLines:
             return _NAN
         if math.isnan(self._counter.latest) and (epoch % 1 or self._numbered):
             if not self._whole_steps:
-                self._note("No step is logged, so the x axis is the epoch.")
+                self._note(BY_EPOCH)
                 return epoch
             self._note("No step is printed, so the lines are numbered instead.")
             last = int(self._latest) if self._latest > 0 else 0
@@ -175,6 +177,7 @@ def _take(pairs: list[Pair], names: tuple[str, ...]) -> Pair | None:
     for place, pair in enumerate(pairs):
         said = words(pair.name.rpartition(" ")[2]), words(pair.name)
         ends = [" ".join(said[0]), " ".join(said[1][-2:])]
+        ends += said[1][:1] if pair.name.endswith(")") else ()  # `Epoch(train)`
         ends += said[1][1:] if said[1][:1] in (("train",), ("training",)) else ()
         rank = min((names.index(end) for end in ends if end in names), default=None)
         is_count = names is not _STEPS or not (pair.is_decimal and pair.value % 1)

@@ -32,9 +32,10 @@ class RunEvents:
         for kind, group in groupby(events, type):
             if kind is Metrics:
                 rows = [row for row in cast(Iterator[Metrics], group) if abs(row.tokens) < MAX_STEP]
+                tokens = np.array([row.tokens for row in rows], float)
                 axes = RowAxes(
                     np.array([row.step for row in rows], float),
-                    np.array([row.tokens for row in rows], float),
+                    tokens if tokens.any() else None,  # a script's run counts none
                     np.array([row.time for row in rows], float),
                 )
                 yield from axes.spread(row.values for row in rows)

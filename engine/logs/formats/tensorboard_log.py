@@ -1,16 +1,22 @@
-"""TensorBoard's scalars. All event files in one folder are one run, as they are to TensorBoard."""
+"""TensorBoard's scalars. A run is a folder's event files, and those of its parts."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
 from tx_tui.engine.logs.formats.event_records import Column, RecordReader
-from tx_tui.engine.logs.source import Change, Clock, Damage, RowAxes, StartedOver
+from tx_tui.engine.logs.roles import is_held_out, words
+from tx_tui.engine.logs.source import Change, Clock, Damage, Purge, RowAxes, StartedOver
 from tx_tui.engine.logs.tail import Tail
-from tx_tui.engine.runs.events import Rewind
+
+_PEEK_BYTES = 4096
+_TRAINING = ("train", "training")
+_HELD_OUT = ("validation", "val", "valid", "eval", "evaluation", "dev", "test")
 
 
 def is_event_file(name: str) -> bool:
@@ -18,18 +24,73 @@ def is_event_file(name: str) -> bool:
     return "tfevents" in name and not name.startswith(".")
 
 
+def _event_files(folder: Path) -> list[Path]:
+    """Oldest first: a name starts with its time."""
+    with suppress(OSError):
+        named = (path for path in folder.iterdir() if is_event_file(path.name))
+        return sorted(filter(Path.is_file, named))
+    return []
+
+
+@lru_cache(maxsize=4096)
+def _first_tags(path: Path, size: int) -> frozenset[str]:
+    with path.open("rb") as file:
+        return frozenset(one.tag for one in RecordReader().feed(file.read(size)) if one.tag)
+
+
+def _scalars_group(part: Path, name: str) -> str:
+    """`add_scalars("Loss", {"val": x})` writes the tag `Loss` in the folder `Loss_val`."""
+    with suppress(OSError):
+        for path in _event_files(part)[:1]:
+            tags = list(_first_tags(path, min(path.stat().st_size, _PEEK_BYTES)))
+            if len(tags) == 1 and name.replace("/", "_").startswith(
+                f"{tags[0].replace('/', '_')}_"
+            ):
+                return f"{tags[0]}/{name[len(tags[0]) + 1 :]}"
+    return ""
+
+
+def parts_of(folder: Path, below: list[str], has_events: bool) -> dict[Path, str]:
+    """The folders `below` that are no runs of their own, each with a pattern for its tags."""
+    splits = [name for name in below if name.lower() in _TRAINING + _HELD_OUT]
+    splits = [name for name in splits if _event_files(folder / name)]
+    trains = has_events or any(name.lower() in _TRAINING for name in splits)
+    parts = {}
+    if trains and any(map(is_held_out, splits)):
+        parts = {folder / name: f"{name}/*" for name in splits}
+    for name in below if has_events else ():
+        inside = [folder / name]
+        if not _event_files(inside[0]):  # tensorboardX makes `Loss/val`
+            inside = [path.parent for path in inside[0].glob("*/*tfevents*")]
+        for part in inside:
+            if group := _scalars_group(part, part.relative_to(folder).as_posix()):
+                parts[part] = group
+    return parts
+
+
+def _named(tag: str, pattern: str) -> str:
+    if not pattern.endswith("*"):
+        return pattern
+    says_split = not {*_TRAINING, *_HELD_OUT}.isdisjoint(words(tag)[:1])
+    return tag if says_split and "_vs_" not in tag else pattern[:-1] + tag
+
+
 class TensorBoardLog:
     def __init__(self, path: Path) -> None:
         self._path = path
+        folder = path if path.is_dir() else path.parent
+        is_part = folder.name.lower() in _HELD_OUT and _event_files(folder.with_name("train"))
+        self._pattern = f"{folder.name}/*" if is_part else "*"
         self._start_over()
 
     def _start_over(self) -> None:
         self._files: dict[Path, tuple[Tail, RecordReader]] = {}
         self._clock = Clock()
+        self._names: defaultdict[str, set[str]] = defaultdict(set)
         self.caught_up = False
 
     def poll(self) -> Iterator[Change]:
-        for path in self._paths():
+        for path, pattern in self._paths():
             if path not in self._files:
                 self._files[path] = Tail(path), RecordReader()
             tail, reader = self._files[path]
@@ -39,7 +100,7 @@ class TensorBoardLog:
                 yield StartedOver()
                 return
             if data:
-                yield from self._changes(reader.feed(data))
+                yield from self._changes(reader.feed(data), pattern)
                 if reader.damaged:
                     yield Damage(f"Damaged records in {path.name} are left out.")
             if not tail.caught_up:
@@ -47,16 +108,17 @@ class TensorBoardLog:
                 return
         self.caught_up = True
 
-    def _paths(self) -> list[Path]:
-        """Oldest first: a name starts with its time."""
+    def _paths(self) -> list[tuple[Path, str]]:
         with suppress(OSError):
-            if self._path.is_dir():
-                named = (path for path in self._path.iterdir() if is_event_file(path.name))
-                return sorted(filter(Path.is_file, named))
-            return [self._path]
+            if not self._path.is_dir():
+                return [(self._path, self._pattern)]
+            below = sorted(next(os.walk(self._path), ("", [], []))[1])
+            parts = parts_of(self._path, below, bool(_event_files(self._path)))
+            folders = {self._path: self._pattern} | parts
+            return [(path, folders[one]) for one in folders for path in _event_files(one)]
         return []
 
-    def _changes(self, columns: list[Column]) -> Iterator[Change]:
+    def _changes(self, columns: list[Column], pattern: str) -> Iterator[Change]:
         if stamps := [column.times for column in columns]:
             self._clock.elapsed(np.concatenate(stamps))  # the earliest of any tag is the origin
         parts: defaultdict[str, list[Column]] = defaultdict(list)
@@ -65,9 +127,10 @@ class TensorBoardLog:
             if column.tag is None:
                 purges += zip(column.offsets.tolist(), column.steps.tolist(), strict=True)
             else:
-                parts[column.tag].append(column)
+                parts[_named(column.tag, pattern)].append(column)
         if purges:
-            yield Rewind(min(step for _, step in purges) - 1)
+            yield Purge(min(step for _, step in purges) - 1, frozenset(self._names[pattern]))
+        self._names[pattern] |= parts.keys()
         for tag, pieces in parts.items():
             offsets, steps, times, values = map(
                 np.concatenate, zip(*(piece[1:] for piece in pieces), strict=True)

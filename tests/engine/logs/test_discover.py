@@ -6,7 +6,7 @@ import pytest
 
 from tests.engine.logs.made_up import loaded, run_with
 from tx_tui.corpora.errors import UserError
-from tx_tui.engine.logs import discover
+from tx_tui.engine.logs import discover, search
 from tx_tui.engine.logs.discover import open_histories
 from tx_tui.engine.runs.events import Metrics
 
@@ -89,7 +89,7 @@ def test_a_wrong_target_gets_its_cause(tmp_path, monkeypatch, target, said):
 
 @pytest.mark.parametrize("limit", ["MAX_HISTORIES", "MAX_SEARCHED_FILES"])
 def test_a_folder_with_too_much_is_refused(tmp_path, monkeypatch, limit):
-    monkeypatch.setattr(discover, limit, 2)
+    monkeypatch.setattr(discover if limit == "MAX_HISTORIES" else search, limit, 2)
     with pytest.raises(UserError, match="more than 2"):
         names(make(tmp_path / "many", {f"{n}.csv": LOG for n in range(3)}))
 
@@ -102,3 +102,22 @@ def test_the_monitor_imports_no_heavy_library():
     modules = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "plotext" in modules
     assert not modules & {"torch", "transformers", "datasets", "nltk", "tensorboard", "pyarrow"}
+
+
+def test_logs_join_a_folder_that_was_empty(tmp_path):
+    (root := tmp_path / "work").mkdir()
+    finder = discover.LogFinder([str(root)], wait=True)
+    assert (finder.histories, finder.look()) == ([], False)
+    make(root, {"a/version_0/metrics.csv": LOG, "b/version_0/metrics.csv": ""})
+    assert finder.look()
+    (first,) = finder.histories
+    make(root, {"b/version_0/metrics.csv": LOG})
+    os.utime(root / "b/version_0/metrics.csv", (1, 1))
+    assert finder.look() and finder.histories[0] is first
+    assert [history.name for history in finder.histories] == ["a/version_0", "b/version_0"]
+
+
+def test_a_dash_reads_stdin(tmp_path, monkeypatch):
+    with make(tmp_path, {"out": "step 1 loss 2.5\n"}).joinpath("out").open() as file:
+        monkeypatch.setattr(sys, "stdin", file)
+        assert list(loaded("-").rows()) == [(1, "loss", 2.5)]

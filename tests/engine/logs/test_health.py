@@ -1,5 +1,6 @@
 import math
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -81,3 +82,58 @@ def test_real_logs(samples):
     for healthy in ("hf-mt5", "lightning-mnist", "lightning-slm"):
         assert warnings(loaded(samples / healthy)) == []
     assert warnings(loaded(samples / "hf-viz"))[0].startswith("Overfitting")
+
+
+def of(**curves):
+    return warnings(history_of(*(points(name, values) for name, values in curves.items())))
+
+
+def noisy(size, seed=0):
+    return np.exp(size * np.random.default_rng(seed).normal(size=1000))
+
+
+def test_divergence_says_since_when():
+    assert "since step 1,001" in of(loss=np.r_[FALLING, np.full(30, 7.5)])[0]
+    assert "NaN since step 1,001" in of(loss=np.r_[FALLING, math.nan, math.nan])[0]
+
+
+def test_the_total_loss_is_judged_and_not_a_part():
+    rising, nan = 1 + STEPS / 1000, np.r_[FALLING[:-1], math.nan]
+    assert of(loss_a=rising, loss_b=FALLING) == of(loss_a=rising, total_loss=FALLING) == []
+    assert of(loss_a=FALLING, total_loss=nan)[0].startswith("Diverged")
+    assert of(loss_a=FALLING, loss_box=nan)[0].startswith("Diverged")
+    assert of(loss=FALLING, valLoss=rising)[0].startswith("Overfitting")
+
+
+def test_a_moving_target_lets_a_loss_rise():
+    assert of(loss=STEPS, ep_rew_mean=STEPS) == of(d_loss=FALLING, g_loss=STEPS) == []
+    assert of(loss=STEPS)[0].startswith("Diverging")
+
+
+def test_a_fall_of_speed_by_a_rate_a_step_time_or_the_clock():
+    speed = np.where(STEPS < 601, 100, 50)
+    expected = ["Slower: the speed is down 50% since step 601."]
+    assert of(loss=FALLING, tokens_per_sec=speed) == of(loss=FALLING, time=1 / speed) == expected
+    timed = replace(points("loss", FALLING), times=np.cumsum(100 / speed))
+    assert warnings(history_of(timed)) == expected
+
+
+def test_a_gradient_norm_that_rises_ahead_of_the_loss():
+    norm = np.where(STEPS < 801, 1, 6) * noisy(0.05)
+    (text,) = of(loss=FALLING, grad_norm=norm)
+    assert text.startswith("Gradient norm rising since step 801")
+    first, second = of(loss=np.where(STEPS < 901, FALLING, 9), grad_norm=norm)
+    assert "Diverging since step 901" in first and "801" in second
+    assert of(loss=np.where(STEPS < 801, 3, 1), grad_norm=norm) == []  # it left a plateau
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_healthy_speeds_norms_and_validations_raise_none_at_any_moment(seed):
+    curves = {
+        "loss": FALLING,
+        "val_loss": FALLING * noisy(0.03, seed),
+        "tokens_per_sec": np.where(STEPS % 100 < 4, 5, 100) * noisy(0.2, seed),
+        "grad_norm": np.where(STEPS % 97, 1 + STEPS / 700, 50) * noisy(0.4, seed),
+    }
+    for end in range(10, 1001, 10):
+        assert of(**{name: values[:end] for name, values in curves.items()}) == [], end

@@ -1,0 +1,51 @@
+"""A file that holds what a training script printed."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+
+from tx_tui.engine.logs.formats.printed_lines import PrintedLines, Row
+from tx_tui.engine.logs.source import Change, Note, RowAxes, StartedOver
+from tx_tui.engine.logs.tail import LineTail
+from tx_tui.engine.runs.events import Rewind
+
+
+def has_printed_rows(text: str, step_column: str | None, at_least: int) -> bool:
+    parser, count = PrintedLines(step_column), 0
+    for line in text.splitlines():
+        count += sum(isinstance(row, Row) for row in parser.read(line))
+        if count >= at_least:
+            return True
+    return count + len(parser.flush()) >= at_least
+
+
+class PrintedLog:
+    def __init__(self, path: Path, step_column: str | None = None) -> None:
+        self._tail = LineTail(path, trust_last_line=True)
+        self._step_column = step_column
+        self._parser = PrintedLines(step_column)
+
+    @property
+    def caught_up(self) -> bool:
+        return self._tail.caught_up
+
+    def poll(self) -> Iterator[Change]:
+        data, started_over = self._tail.read()
+        if started_over:
+            self._parser = PrintedLines(self._step_column)
+            yield StartedOver()
+        if not data:
+            return
+        found = self._parser.read(data.decode("utf-8-sig", errors="replace"))
+        if self.caught_up:
+            found += self._parser.flush()
+        for kind, group in groupby(found, type):
+            if kind is Rewind:
+                yield StartedOver()
+            else:
+                rows = [row for row in group if isinstance(row, Row)]
+                axes = RowAxes(np.array([row.step for row in rows], float), fractions=True)
+                yield from axes.spread(row.values for row in rows)
+        yield from map(Note, self._parser.notes)

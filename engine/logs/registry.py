@@ -1,0 +1,162 @@
+"""Which reader takes a file. A format is one entry of `FORMATS`."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.readers.delimited import find_layout
+from tx_tui.engine.logs.formats import json_logs
+from tx_tui.engine.logs.formats.csv_log import CsvLog, find_log_layout
+from tx_tui.engine.logs.formats.json_logs import JsonDocumentLog, JsonLinesLog, parse_object
+from tx_tui.engine.logs.formats.run_events import RunEvents
+from tx_tui.engine.logs.formats.steps import Timeline
+from tx_tui.engine.logs.formats.tensorboard_log import TensorBoardLog, is_event_file
+from tx_tui.engine.logs.source import Log
+
+KINDS = "TensorBoard, MLflow, W&B, trainer_state.json, CSV, JSON Lines and printed logs"
+_SAMPLE_BYTES = 200_000
+_MAX_DOCUMENT_BYTES = 20_000_000
+_COUNTS = re.compile(r"(?i)loss|step|epoch|iter")
+
+
+@dataclass
+class Sample:
+    """The start of a file."""
+
+    path: Path
+    step_column: str | None
+    is_named: bool
+    """The user named it. A search meets data and settings as well, and asks for more."""
+
+    @cached_property
+    def head(self) -> bytes:
+        with self.path.open("rb") as file:
+            return file.read(_SAMPLE_BYTES)
+
+    @cached_property
+    def text(self) -> str:
+        return self.head.decode("utf-8-sig", errors="replace")
+
+    @cached_property
+    def lines(self) -> list[dict[str, Any] | None]:
+        """As JSON objects, where they are."""
+        return [parse_object(line) for line in self.text.splitlines()[:200] if line.strip()]
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        return Timeline(self.step_column)
+
+    def has_axis(self, records: Iterable[Any]) -> list[bool]:
+        return [isinstance(one, dict) and json_logs.has_axis(one, self.timeline) for one in records]
+
+
+def _tensorboard(file: Sample) -> Iterator[Log]:
+    if is_event_file(file.path.name) or b"brain.Event:" in file.head[:64]:
+        yield Log(file.path, TensorBoardLog(file.path))
+
+
+def _wandb(file: Sample) -> Iterator[Log]:
+    if file.head.startswith(b":W&B"):
+        from tx_tui.engine.logs.formats.wandb_log import SIGNATURE, wandb_logs
+
+        if not file.head.startswith(SIGNATURE):
+            raise UserError(f"{file.path} is of a newer W&B. Export the run's history as CSV.")
+        yield from wandb_logs(file.path, file.step_column)
+
+
+def _mlflow(file: Sample) -> Iterator[Log]:
+    if file.head.startswith(b"SQLite format 3"):
+        from tx_tui.engine.logs.formats.mlflow_log import database_logs
+
+        yield from database_logs(file.path)
+
+
+def _json_lines(file: Sample) -> Iterator[Log]:
+    records, steps = list(filter(None, file.lines)), file.has_axis(file.lines)
+    if any(record.get("event") == "metrics" and "values" in record for record in records):
+        yield Log(file.path, RunEvents(file.path))
+    elif any(steps) and "log_history" not in records[0]:
+        is_table = file.path.suffix.lower() in (".jsonl", ".ndjson")
+        is_mostly_json = steps[0] or 2 * len(records) > len(steps)
+        if is_table or (is_mostly_json and (file.is_named or sum(steps) > 1)):
+            yield Log(file.path, JsonLinesLog(file.path, file.step_column))
+
+
+def _json_document(file: Sample) -> Iterator[Log]:
+    start = file.text.lstrip()
+    is_state = start[:1] == "{" and '"log_history"' in start
+    if not (is_state or file.path.name == json_logs.TRAINER_STATE):
+        is_small = file.path.stat().st_size < _MAX_DOCUMENT_BYTES
+        may_be = file.is_named or (is_small and "loss" in start[:2000].lower())
+        if not (re.match(r'\[\s*\{|\{\s*"', start) and may_be):
+            return
+        if not any(file.has_axis(json_logs.read_document(file.path).get("log_history", [])[:200])):
+            return
+    yield Log(file.path, JsonDocumentLog(file.path, file.step_column))
+
+
+def _table(file: Sample) -> Iterator[Log]:
+    if any(file.lines[:1]) or not (layout := find_log_layout(file.text, file.timeline)):
+        return
+    # Source code and prose can have `step` between commas too, but no numbers under it.
+    below = [line for line in file.text.splitlines()[layout.header_line + 1 :] if line.strip()][:5]
+    cell = rf"""(^|\{layout.delimiter})[ "]*-?[\d.,e+-]+[ "]*(\{layout.delimiter}|$)"""
+    has_numbers = any(re.search(cell, line) for line in below)
+    if has_numbers or file.path.suffix.lower() in (".csv", ".tsv"):
+        yield Log(file.path, CsvLog(file.path, file.step_column))
+
+
+def _printed(file: Sample) -> Iterator[Log]:
+    from tx_tui.engine.logs.formats.printed_log import PrintedLog, has_printed_rows
+
+    with file.path.open("rb") as opened:  # a long preamble may fill the head
+        opened.seek(max(file.path.stat().st_size - _SAMPLE_BYTES, len(file.head)))
+        text = file.text + opened.read(_SAMPLE_BYTES).decode(errors="replace")
+    may_be = file.is_named or _COUNTS.search(text)
+    if may_be and has_printed_rows(text, file.step_column, 1 if file.is_named else 2):
+        yield Log(file.path, PrintedLog(file.path, file.step_column))
+
+
+PRINTED = (".log", ".txt", ".out", ".err")
+FORMATS: dict[Callable[[Sample], Iterator[Log]], tuple[str, ...]] = {
+    _tensorboard: (),  # found by folder
+    _wandb: (".wandb",),
+    _mlflow: (".db", ".sqlite", ".sqlite3"),
+    _json_lines: (".jsonl", ".ndjson", ".json", ".csv", *PRINTED),
+    _json_document: (".json",),
+    _table: (".csv", ".tsv", *PRINTED),
+    _printed: PRINTED,
+}
+"""The suffixes that a search tries each on. A file that the user names may have any."""
+SUFFIXES = tuple({suffix for suffixes in FORMATS.values() for suffix in suffixes})
+
+
+def logs_in_file(path: Path, step_column: str | None, is_named: bool) -> list[Log]:
+    """Raises `UserError` if a named file is no log."""
+    file = Sample(path, step_column, is_named)
+    for reader, suffixes in FORMATS.items():
+        if (is_named or path.suffix.lower() in suffixes) and (logs := list(reader(file))):
+            return logs
+    if is_named:
+        raise UserError(_why_not(file))
+    return []
+
+
+def _why_not(file: Sample) -> str:
+    if not file.text.strip():
+        return f"{file.path} is empty. Open it once its first line has been written."
+    if file.head.startswith(b"SQLite"):
+        return f"{file.path} has no runs yet."
+    if "\x00" in file.text:
+        return f"{file.path} is not UTF-8 text. tx-tui reads {KINDS}."
+    layout = find_layout(file.text)
+    names = list(next(filter(None, file.lines), None) or (layout.header if layout else []))
+    some = ", ".join(repr(name[:30]) for name in names[:6] if name) + ", …" * (len(names) > 6)
+    missing = f"{file.path} has no column named {file.step_column or 'step'}"
+    if len(names) > 1:
+        return f"{missing}. Choose one with --step-column: {some}."
+    return f"{missing}, and no lines such as `step 10 loss 2.5`. --step-column takes another word."
