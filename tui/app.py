@@ -25,6 +25,7 @@ from tx_tui.tui.shell.keys import MINOR
 from tx_tui.tui.shell.signals import guard
 
 if TYPE_CHECKING:
+    from tx_tui.engine.logs.discover import LogFinder
     from tx_tui.engine.logs.history import History
 
 _STARTING_SECONDS = 1
@@ -63,6 +64,7 @@ class TxTuiApp(BaseApp):
         *,
         train: tuple[RunFolder, Lease] | None = None,
         histories: Sequence["History"] = (),
+        finder: "LogFinder | None" = None,
         pretrained: str | None = None,
         ascii_only: bool = False,
     ) -> None:
@@ -75,7 +77,7 @@ class TxTuiApp(BaseApp):
         self.host = Host()
         self.watched: RunFolder | None = None
         self._train = train
-        self._histories = histories
+        self._histories, self._finder = histories, finder
         self._pretrained = pretrained
         self.register_theme(themes.DARK)
         self.register_theme(themes.LIGHT)
@@ -88,8 +90,8 @@ class TxTuiApp(BaseApp):
         if self._train:
             self.host.start(*self._train)
             self.open_runs([self._train[0]])
-        elif self._histories:
-            self._open_histories(self._histories, self._pretrained)
+        elif self._histories or self._finder:
+            self._open_histories(self._histories, self._pretrained, self._finder)
         elif self._pretrained:
             from tx_tui.tui.screens.pretrained import PretrainedScreen
 
@@ -103,7 +105,12 @@ class TxTuiApp(BaseApp):
         with self.reporting():
             self._open_histories(open_histories([str(run.path) for run in runs]))
 
-    def _open_histories(self, histories: Sequence["History"], beside: str | None = None) -> None:
+    def _open_histories(
+        self,
+        histories: Sequence["History"],
+        beside: str | None = None,
+        finder: "LogFinder | None" = None,
+    ) -> None:
         if len(histories) == 1 and (run := histories[0].run):
             from tx_tui.tui.screens.dashboard import Dashboard
 
@@ -112,7 +119,7 @@ class TxTuiApp(BaseApp):
         else:
             from tx_tui.tui.screens.monitor import MonitorScreen
 
-            self.push_screen(MonitorScreen(histories))
+            self.push_screen(MonitorScreen(histories, finder))
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         return [*super().get_line_filters(), *self._last_filters]
@@ -210,12 +217,19 @@ def run_app(
     *,
     train: tuple[RunFolder, Lease] | None = None,
     histories: Sequence["History"] = (),
+    finder: "LogFinder | None" = None,
     pretrained: str | None = None,
     ascii_only: bool = False,
 ) -> None:
     """Trains a claimed run, or shows runs, logs or a pretrained model, or else the start screen."""
     gc.disable()  # starting makes many objects and little garbage
-    app = TxTuiApp(train=train, histories=histories, pretrained=pretrained, ascii_only=ascii_only)
+    app = TxTuiApp(
+        train=train,
+        histories=histories,
+        finder=finder,
+        pretrained=pretrained,
+        ascii_only=ascii_only,
+    )
     loop = asyncio.new_event_loop()
     loop.call_later(_STARTING_SECONDS, gc.enable)
     guard(app.host, lambda: loop.call_soon_threadsafe(app.exit))

@@ -1,5 +1,6 @@
 """From the command line into the app."""
 
+import os
 import sys
 from collections.abc import Sequence
 
@@ -11,15 +12,29 @@ def has_screen() -> bool:
     return is_terminal(sys.stdin, sys.stdout, sys.stderr)
 
 
-def open_app(targets: Sequence[str], ascii_only: bool = False) -> None:
+def _listen_to_the_keyboard() -> None:
+    """In place of the pipe that stdin was."""
+    keyboard = os.open(os.ttyname(sys.stdout.fileno()), os.O_RDONLY)
+    os.dup2(keyboard, sys.stdin.fileno())
+    os.close(keyboard)
+
+
+def open_app(
+    targets: Sequence[str], ascii_only: bool = False, step_column: str | None = None
+) -> None:
     """Runs and logs, a pretrained model, a run beside one, or with no targets the start screen."""
-    histories, models = [], []
+    histories, models, finder = [], [], None
     if targets:
         from tx_tui.engine.api.targets import names_pretrained
-        from tx_tui.engine.logs.discover import open_histories
+        from tx_tui.engine.logs.discover import LogFinder
 
         models = [target for target in targets if names_pretrained(target)]
-        histories = open_histories([target for target in targets if target not in models])
+        logs = [target for target in targets if target not in models]
+        can_wait = is_terminal(sys.stdout, sys.stderr) and not models
+        finder = LogFinder(logs, step_column, wait=can_wait) if logs else None
+        histories = finder.histories if finder else []
+        if "-" in logs and can_wait:
+            _listen_to_the_keyboard()
     if len(models) > 1 or (models and histories and (len(histories) > 1 or not histories[0].run)):
         raise UserError(
             "A pretrained model opens alone or beside one run. Write `tx-tui open RUN hf:NAME`."
@@ -32,4 +47,9 @@ def open_app(targets: Sequence[str], ascii_only: bool = False) -> None:
 
     from tx_tui.tui.app import run_app
 
-    run_app(histories=histories, pretrained=next(iter(models), None), ascii_only=ascii_only)
+    run_app(
+        histories=histories,
+        finder=finder,
+        pretrained=next(iter(models), None),
+        ascii_only=ascii_only,
+    )

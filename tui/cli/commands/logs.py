@@ -2,6 +2,7 @@
 
 import csv
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from time import sleep
 from typing import TYPE_CHECKING, Annotated
@@ -18,13 +19,21 @@ if TYPE_CHECKING:
 
 _FOLLOW_SECONDS = 0.5
 
+StepColumn = Annotated[
+    str | None,
+    Option(metavar="NAME", help="The column, key or printed word that counts a log's steps."),
+]
 
-def open_targets(targets: options.Targets, ascii_only: options.Ascii = False) -> None:
+
+def open_targets(
+    targets: options.Targets, ascii_only: options.Ascii = False, step_column: StepColumn = None
+) -> None:
     """Attach to a run, or watch and compare runs and logs.
 
     `open hf:NAME` questions a pretrained model, and `open RUN hf:NAME` sets it beside a run.
+    `-` reads a log from a pipe.
     """
-    open_app(targets, ascii_only)
+    open_app(targets, ascii_only, step_column)
 
 
 def metrics(
@@ -32,35 +41,54 @@ def metrics(
     follow: Annotated[
         bool, Option("--follow", help="Go on printing until the run ends, or until Ctrl+C.")
     ] = False,
+    step_column: StepColumn = None,
 ) -> None:
     """Print every logged value as CSV: step,name,value.
 
-    If a folder holds several logs, a fourth column names each row's log.
+    If a folder holds several logs, a fourth column names each row's log. `-` reads stdin.
     """
-    from tx_tui.engine.logs.discover import open_histories
+    from tx_tui.engine.logs.discover import LogFinder
 
-    histories = open_histories([target])
+    finder = LogFinder([target], step_column, wait=follow)
+    if not finder.histories:
+        note(f"Waiting. {finder.waiting_for}")
+    while not finder.histories:
+        sleep(_FOLLOW_SECONDS)
+        finder.look()
+    histories = finder.histories
     several = len(histories) > 1
     if several:
         note(f"{target} holds {len(histories)} logs. The column `log` tells them apart.")
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(["step", "name", "value"] + several * ["log"])
-    printed: list[dict[str, int]] = [{} for _ in histories]
+    printed: defaultdict[History, dict[str, float]] = defaultdict(dict)
+    said: set[str] = set()
     while True:
-        follow = follow and any(each.run is None or each.run.is_live() for each in histories)
-        for history, last_steps in zip(histories, printed, strict=True):
+        only_runs = all(each.run for each in histories)
+        is_live = any(each.run and each.run.is_live() for each in histories)
+        follow = follow and (is_live if only_runs else finder.is_open_ended)
+        for history in histories:
             log = several * [spreadsheet_cell(history.name)]
-            writer.writerows([*row, *log] for row in _new_rows(history, last_steps))
+            writer.writerows([*row, *log] for row in _new_rows(history, printed[history]))
+            remarks = [*history.left_out, *history.notes, *history.standing_notes]
+            for text in (f"{history.name}: {remark}" for remark in remarks):
+                if text not in said:
+                    said.add(text)
+                    note(text)
         if not follow:
             break
         sys.stdout.flush()
         sleep(_FOLLOW_SECONDS)
-    for history in histories:
-        if history.damage:
-            note(f"{history.name}: {history.damage}")
+        if finder.look():
+            if several or len(finder.histories) == 1:
+                histories = finder.histories
+            else:
+                note(f"{target} now holds {len(finder.histories)} logs. Run this again for all.")
 
 
-def _new_rows(history: "History", last_steps: dict[str, int]) -> Iterator[tuple[int, str, float]]:
+def _new_rows(
+    history: "History", last_steps: dict[str, float]
+) -> Iterator[tuple[float, str, float]]:
     """Each metric's rows after its step in `last_steps`, which is brought up to date."""
     revision = history.revision
     history.load()

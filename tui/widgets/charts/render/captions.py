@@ -13,11 +13,11 @@ from tx_tui.tui.widgets.charts.render.trace import nearest
 from tx_tui.tui.widgets.charts.render.view import View
 
 
-def _cursor_step(panel: Panel, view: View) -> int | None:
+def _cursor_step(panel: Panel, view: View) -> float | None:
     if view.cursor is None:
         return None
     near = [
-        (abs(float(xs[index]) - view.cursor), int(curve.series.steps[index]))
+        (abs(float(xs[index]) - view.cursor), curve.series.steps[index].item())
         for curve in panel.curves
         if (xs := curve.series.along(view.axis)) is not None
         for index in [nearest(xs, view.cursor)]
@@ -29,7 +29,8 @@ def _captions(panel: Panel, plot: Plot) -> Iterator[tuple[str, str]]:
     view, runs, step = plot.view, plot.one_curve_a_run(), _cursor_step(panel, plot.view)
     if view.cursor is not None and step is not None:
         also = {"time": f", {duration(view.cursor)}", "tokens": f", {view.cursor:,.0f} tokens"}
-        yield f"step {step:,}{also.get(view.axis, '')}", "cursor"
+        name = panel.curves[0].history.step_name
+        yield f"{name} {step:,}{also.get(view.axis, '')}", "cursor"
         marks = (mark for curve in runs for mark in curve.history.marks if mark.step == step)
         yield from ((mark.text or mark.kind, "label") for mark in marks)
     elif view.replay_step is not None:

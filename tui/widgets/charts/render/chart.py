@@ -108,12 +108,19 @@ def _draw_axis_row(canvas: Canvas, plot: Plot, left: int) -> None:
 
 def _write_x_labels(canvas: Canvas, plot: Plot, left: int, main: bool, has_axis_row: bool) -> None:
     row, free = canvas.height - 1, 1
+    name, whole = _AXIS_NAMES[plot.view.axis], True
+    if plot.view.axis == "steps":
+        names = dict.fromkeys(curve.history.step_name for curve in plot.traces)
+        name = "/".join(names)[:20] or name
+        whole = all(curve.series.steps.dtype.kind == "i" for curve in plot.traces)
     if main:
-        free = canvas.write(1, row, _AXIS_NAMES[plot.view.axis], "label") + 1
+        free = canvas.write(1, row, name, "label") + 1
     low, high = plot.window
     most = max(plot.width // 10, min(plot.width // 7, 5), 2)
     by_time = plot.view.axis == "time"
-    for x, label in time_ticks(low, high, most) if by_time else linear_ticks(low, high, most, True):
+    for x, label in (
+        time_ticks(low, high, most) if by_time else linear_ticks(low, high, most, whole)
+    ):
         if (column := plot.column(x)) is None:
             continue
         start = min(left + column - (len(label) - 1) // 2, canvas.width - 1 - len(label))

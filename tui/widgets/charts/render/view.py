@@ -27,13 +27,15 @@ def extent(all_series: Iterable[Series], axis: Axis) -> Window:
     low = min((float(xs[0]) for xs in known), default=0.0)
     high = max((float(xs[-1]) for xs in known), default=0.0)
     low = 0.0 if 0 < low <= high / 4 else low
+    if low < high and axis == "steps":  # may be a fraction of an epoch
+        return low, max(high, low + abs(low) * 1e-9)
     return low, max(high, low + max(1, abs(low) * 1e-9))
 
 
 def zoomed(window: Window, whole: Window, factor: float, fixed: float) -> Window | None:
     """`fixed` stays where it is on the screen. None when everything is in view."""
     low, high = window
-    span = max((high - low) * factor, 4, abs(fixed) * 1e-9)
+    span = max((high - low) * factor, 4 if whole[1] - whole[0] > 4 else 0.01, abs(fixed) * 1e-9)
     start = fixed - (fixed - low) / (high - low) * span
     return moved((start, start + span), whole, 0)
 
