@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from tx_tui.engine.training.weights import StoredModel
 
 _AnswerT = TypeVar("_AnswerT")
+_Masks = list[list[queries.Candidate]]
 
 
 class UnknownWordWarning(UserWarning):
@@ -35,6 +36,16 @@ class UnknownWordWarning(UserWarning):
 def _not_seen(unknown: queries.Unknown) -> str:
     hint = f" Did you mean {' or '.join(unknown.suggestions)}?" if unknown.suggestions else ""
     return f"The model has not seen the word {unknown.word!r}.{hint}"
+
+
+def _text(given: object) -> str:
+    if not isinstance(given, str):
+        raise UserError(f"Text is needed here, not {type(given).__name__}. Give one str.")
+    return given
+
+
+def _texts(given: object) -> list[str]:
+    return list(map(_text, given)) if isinstance(given, Iterable) else [_text(given)]
 
 
 class Model:
@@ -61,15 +72,26 @@ class Model:
         """One text, or many at once, which is much faster. A `beam` of 1 is greedy."""
         if isinstance(text, str):
             return self._ask(queries.Translate(text, beam), queries.Translated).hypotheses[0].text
-        return self._answerer.translate_lines(list(text), beam)
+        return self._answerer.translate_lines(_texts(text), beam)
 
-    def fill_mask(self, text: str, *, top: int = MASK_CANDIDATES) -> list[list[queries.Candidate]]:
-        """For each `[MASK]`, the likeliest whole words, each with `token` and probability `p`."""
-        return self._ask(queries.FillMask(text, top), queries.Filled).masks
+    @overload
+    def fill_mask(self, text: str, *, top: int = MASK_CANDIDATES) -> _Masks: ...  # type: ignore[overload-overlap]
+    @overload
+    def fill_mask(self, text: Iterable[str], *, top: int = MASK_CANDIDATES) -> list[_Masks]: ...
+    def fill_mask(
+        self, text: str | Iterable[str], *, top: int = MASK_CANDIDATES
+    ) -> _Masks | list[_Masks]:
+        """For each `[MASK]`, the likeliest whole words, each with `token` and probability `p`.
+
+        Many texts give a list of such answers.
+        """
+        if isinstance(text, str):
+            return self._ask(queries.FillMask(text, top), queries.Filled).masks
+        return [self._ask(queries.FillMask(one, top), queries.Filled).masks for one in _texts(text)]
 
     def vector(self, word: str) -> NDArray[np.float32]:
         """A word's input embedding; for a word in pieces, the mean of theirs."""
-        answer = self._ask(queries.Neighbors(word, 1), queries.Neighborhood)
+        answer = self._ask(queries.Neighbors(_text(word), 1), queries.Neighborhood)
         if not answer.vector:
             raise UserError(f"{word!r} has no vector in this model. Try another word.")
         return np.array(answer.vector, np.float32)
@@ -80,16 +102,16 @@ class Model:
 
     def neighbors(self, word: str, *, top: int = NEIGHBORS) -> list[queries.Neighbor]:
         """Nearest by cosine to a word or a sum like `a - b + c`: `token`, `similarity`, `count`."""
-        return self._ask(queries.Neighbors(word, top), queries.Neighborhood).neighbors
+        return self._ask(queries.Neighbors(_text(word), top), queries.Neighborhood).neighbors
 
     def pca(self, words: str | Sequence[str]) -> queries.Projection:
         """`points` (`token`, `x`, `y`) and the shares `explained`; one word brings neighbours."""
-        words = words.split() if isinstance(words, str) else words
+        words = words.split() if isinstance(words, str) else _texts(words)
         return self._ask(queries.Pca(tuple(words)), queries.Projection)
 
     def attention(self, text: str) -> list[queries.AttentionMap]:
         """A map for each `kind`, `layer` and `head`, of `weights` by `rows` and `columns`."""
-        return self._ask(queries.Attend(text), queries.Attended).maps
+        return self._ask(queries.Attend(_text(text)), queries.Attended).maps
 
     def evaluate(
         self,

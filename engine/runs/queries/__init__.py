@@ -84,3 +84,5 @@ class Reply(Part, frozen=True):
     answer: Answer
     step: int | None
     """The step of the model that answered; None for a pretrained model."""
+    warning: str = ""
+    """Why that is not the model that was meant, if it is not."""
