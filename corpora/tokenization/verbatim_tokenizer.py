@@ -5,11 +5,10 @@ import unicodedata
 from collections.abc import Iterable
 from functools import cached_property
 
+from tx_tui.corpora.signs import show_spaces
 from tx_tui.corpora.tokenization.tokenizer import SPECIALS, UNK, Tokenizer
 from tx_tui.corpora.tokenization.words import INVISIBLE
 
-LINE_BREAK, SPACE, TAB = "↵", "␣", "⇥"
-_SHOWN = str.maketrans({"\n": LINE_BREAK, " ": SPACE, "\t": TAB})
 _INVISIBLE = re.compile(rf"[{INVISIBLE}\ud800-\udfff]")
 _LINE_END = re.compile(r"\r\n?")
 
@@ -18,15 +17,6 @@ def normalize_verbatim(text: str, lowercase: bool = False) -> str:
     """`text` in NFC, with one kind of line end and nothing invisible."""
     text = _LINE_END.sub("\n", _INVISIBLE.sub("", text))
     return unicodedata.normalize("NFC", text.lower() if lowercase else text)
-
-
-def show_spaces(token: str) -> str:
-    return token.translate(_SHOWN)
-
-
-def unshow_spaces(text: str) -> str:
-    """A field of one line has no other way to hold a line break."""
-    return text.translate({ord(sign): space for space, sign in _SHOWN.items()})
 
 
 class VerbatimTokenizer(Tokenizer):

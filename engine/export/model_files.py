@@ -12,8 +12,10 @@ from torch import nn
 from transformers.utils import logging
 
 from tx_tui.corpora.tokenization.tokenizer import SpecialIds, Tokenizer
+from tx_tui.corpora.tokenization.verbatim_tokenizer import VerbatimTokenizer
 from tx_tui.engine.export.hf import hf_model
 from tx_tui.engine.models.decoding import LENGTH_PENALTY, never_written
+from tx_tui.engine.models.gpt import Gpt
 from tx_tui.engine.tasks.task import AnyTask
 
 
@@ -22,6 +24,10 @@ def write_model(task: AnyTask, model: nn.Module, folder: Path, beam: int) -> Non
     context = task.config.model.context
     if hf.config.is_encoder_decoder:
         hf.generation_config = _generation_config(task.special, context, beam)
+    elif isinstance(model, Gpt):
+        hf.generation_config = transformers.GenerationConfig(
+            pad_token_id=task.special.pad, suppress_tokens=list(task.special), max_length=context
+        )
     with _without_progress_bars():
         hf.save_pretrained(folder)
     for weights in folder.glob("*.safetensors"):  # written for the owner alone, whatever the umask
@@ -59,6 +65,7 @@ def _tokenizer(
         tokenizer_object=backend,
         **names,
         model_max_length=context,
+        split_special_tokens=isinstance(own, VerbatimTokenizer),  # a typed [EOS] is five characters
         model_input_names=["input_ids", "attention_mask"],
     )
 

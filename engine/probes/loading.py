@@ -12,6 +12,7 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.printable import printable
 from tx_tui.corpora.spec import Progress, no_progress
 from tx_tui.engine.probes.adapters.pretrained.base import quietly
+from tx_tui.engine.probes.adapters.pretrained.causal_lm import PretrainedCausalLM, SamplePrompts
 from tx_tui.engine.probes.adapters.pretrained.examples import SampleSources, SampleTexts
 from tx_tui.engine.probes.adapters.pretrained.files import model_folder
 from tx_tui.engine.probes.adapters.pretrained.masked_lm import PretrainedMaskedLM
@@ -44,18 +45,27 @@ def _config(folder: Path, name: str) -> Any:
         if "transformers_weights" in settings:  # it could name a pickle
             raise UserError(f"{name} names a file of weights in its config. Remove that line.")
         config = transformers.AutoConfig.from_pretrained(folder, **_OFFLINE)
-    known = transformers.MODEL_FOR_MASKED_LM_MAPPING
-    if config.is_encoder_decoder:
-        known = transformers.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING
-    if type(config) not in known:
-        raise UserError(f"{name} ({kind}) neither fills masks nor translates. {_WAY_OUT}")
+    if auto_class(config) is None:
+        raise UserError(f"{name} ({kind}) neither fills masks nor writes text. {_WAY_OUT}")
     return config
 
 
+def auto_class(config: Any) -> Any:
+    """The class that loads the model with its head, or None. BERT's kin have both kinds of head."""
+    kind = type(config)
+    if config.is_encoder_decoder:
+        known = kind in transformers.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING
+        return transformers.AutoModelForSeq2SeqLM if known else None
+    if kind in transformers.MODEL_FOR_MASKED_LM_MAPPING and not getattr(
+        config, "is_decoder", False
+    ):
+        return transformers.AutoModelForMaskedLM
+    known = kind in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
+    return transformers.AutoModelForCausalLM if known else None
+
+
 def _answerer(folder: Path, config: Any, name: str) -> Answerer:
-    translates = config.is_encoder_decoder
-    auto = transformers.AutoModelForSeq2SeqLM if translates else transformers.AutoModelForMaskedLM
-    model, report = auto.from_pretrained(
+    model, report = auto_class(config).from_pretrained(
         folder,
         use_safetensors=True,
         dtype=torch.float32,
@@ -77,6 +87,9 @@ def answerer_for(model: Any, tokenizer: Any, name: str) -> Answerer:
     if model.config.is_encoder_decoder:
         seq2seq = PretrainedSeq2Seq(model, tokenizer)
         return Answerer(seq2seq, SampleSources(seq2seq))
+    if model.can_generate():
+        causal_lm = PretrainedCausalLM(model, tokenizer)
+        return Answerer(causal_lm, SamplePrompts(causal_lm))
     if tokenizer.mask_token_id is None or not tokenizer.is_fast:
         raise UserError(f"{name} has no mask token, or no tokenizer.json. {_WAY_OUT}")
     masked_lm = PretrainedMaskedLM(model, tokenizer)

@@ -5,7 +5,7 @@ from typing import ClassVar, NamedTuple
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.tokenization.tokenizer import Word
-from tx_tui.engine.runs.queries import Example, MaskedBatch, PairBatch, Query
+from tx_tui.engine.runs.queries import AnyBatch, Example, Query
 
 
 class Opening(NamedTuple):
@@ -36,5 +36,5 @@ class Examples(ABC):
     def example(self, index: int) -> Example:
         raise UserError("A pretrained model comes without validation data. Type a text instead.")
 
-    def batch(self, step: int, rows: int) -> MaskedBatch | PairBatch:
+    def batch(self, step: int, rows: int) -> AnyBatch:
         raise UserError("A pretrained model has no training batch. Open a run to see one.")

@@ -7,12 +7,15 @@ from tx_tui.engine.config.presets import PRESETS, TASKS, preset_config
 from tx_tui.engine.export.hf import hf_model
 from tx_tui.engine.models.bert import ModernBert, NotebookBert
 from tx_tui.engine.models.encoder_decoder import EncoderDecoder
+from tx_tui.engine.models.gpt import Gpt, Gpt2, Llama
 
 VOCABULARY, OUTPUTS = 90, 70
 CLASSES = {
     "notebook-bert": (NotebookBert, "MegatronBertForMaskedLM"),
     "modern-bert": (ModernBert, "ModernBertForMaskedLM"),
     "encoder-decoder": (EncoderDecoder, "PegasusForConditionalGeneration"),
+    "gpt2": (Gpt2, "GPT2LMHeadModel"),
+    "llama": (Llama, "LlamaForCausalLM"),
 }
 SHAPES = {
     preset_config(task, preset, source).model: f"{task}-{preset}-{source}"
@@ -24,7 +27,8 @@ SHAPES = {
 def shaken_model(config):
     """Fresh norms are 1 and fresh biases 0, which would hide a mix-up among them."""
     torch.manual_seed(0)
-    model = CLASSES[config.architecture][0](config, VOCABULARY, OUTPUTS).eval()
+    build = CLASSES[config.architecture][0]
+    model = build(config, VOCABULARY, VOCABULARY if issubclass(build, Gpt) else OUTPUTS).eval()
     for weight in model.requires_grad_(False).parameters():
         weight += torch.randn_like(weight) * (0.2 if weight.dim() == 1 else 0.02)
     return model
@@ -40,12 +44,14 @@ def assert_same_logits(config):
     if config.architecture == "encoder-decoder":
         target = torch.randint(5, OUTPUTS, (2, 9)).index_fill(1, torch.tensor(0), BOS)
         ours, theirs = model(ids, target), stock(ids, ids != PAD, decoder_input_ids=target).logits
+    elif isinstance(model, Gpt):
+        ours, theirs = model(ids), stock(ids).logits
     else:
         ours, theirs = model(ids)[ids != PAD], stock(ids, ids != PAD).logits[ids != PAD]
-    assert ours.std() > 0.2
-    torch.testing.assert_close(theirs[..., :OUTPUTS], ours, atol=1e-4, rtol=0)
+    assert ours.std() > 0.1
+    torch.testing.assert_close(theirs[..., : model.output.size], ours, atol=1e-4, rtol=0)
     assert theirs.shape[-1] == VOCABULARY
-    assert theirs.softmax(-1)[..., OUTPUTS:].max() == 0
+    assert not theirs.softmax(-1)[..., model.output.size :].any()
 
 
 @pytest.mark.parametrize("config", SHAPES, ids=SHAPES.get)

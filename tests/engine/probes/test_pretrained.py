@@ -195,7 +195,7 @@ def test_pickled_weights_are_not_opened(own_copy):
         (lambda folder: (folder / "config.json").write_text("{"), "Can't load"),
         (lambda folder: (folder / "config.json").unlink(), "no config.json"),
         (lambda folder: [file.unlink() for file in folder.glob("tokenizer*")], "no tokenizer"),
-        (lambda folder: edit_json(folder / "config.json", model_type="gpt2"), "neither fills"),
+        (lambda folder: edit_json(folder / "config.json", model_type="vit"), "neither fills"),
         (lambda folder: hf_models.bert(folder, transformers.BertModel), "another task"),
     ],
 )

@@ -1,4 +1,4 @@
-"""`translate`, `fill-mask`, `neighbors`, `pca` and `attention`."""
+"""`translate`, `fill-mask`, `generate`, `neighbors`, `pca` and `attention`."""
 
 import sys
 import warnings
@@ -7,10 +7,10 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
-from typer import Argument, Exit
+from typer import Argument, Exit, Option
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.engine.api.defaults import BEAM, MASK_CANDIDATES, NEIGHBORS
+from tx_tui.engine.api.defaults import BEAM, MASK_CANDIDATES, NEIGHBORS, TEMPERATURE, WRITTEN_TOKENS
 from tx_tui.tui.cli import options
 from tx_tui.tui.cli.lines import batches
 from tx_tui.tui.cli.output import note, say, say_json, say_table
@@ -112,6 +112,37 @@ def fill_mask(
                     say_json({"masks": masks})
                 else:
                     say(*("  ".join(f"{c.token} {c.p:.1%}" for c in mask) for mask in masks))
+
+
+def generate(
+    run: options.RunOrModel,
+    text: Annotated[
+        str, Argument(metavar="TEXT", help="To go on from. Without it, the model begins.")
+    ] = "",
+    tokens: Annotated[int, Option(metavar="N", help="How many to write.")] = WRITTEN_TOKENS,
+    temperature: Annotated[
+        float, Option(metavar="T", help="The higher, the bolder; 0 is greedy.")
+    ] = TEMPERATURE,
+    top_k: Annotated[
+        int, Option(metavar="K", help="Draw among so many of the likeliest; 0 is all.")
+    ] = 0,
+    seed: Annotated[
+        int | None, Option(metavar="S", help="The same seed writes the same text.")
+    ] = None,
+    step: options.Step = None,
+    as_json: options.Json = False,
+) -> None:
+    """Let a GPT write on from a text.
+
+    Prints the text and what was added; --json has only what was added.
+    """
+    with _asking(run, step) as model:
+        added = model.generate(text, tokens=tokens, temperature=temperature, top_k=top_k, seed=seed)
+    if as_json:
+        say_json({"text": added})
+        return
+    for line in (text + added).splitlines():
+        say(*line.split("\t"))
 
 
 def neighbors(

@@ -1,0 +1,117 @@
+"""Decoders that guess the next token (Radford et al. 2018)."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import torch
+from msgspec.structs import replace
+from torch import Tensor, nn
+from torch.nn import functional
+
+from tx_tui.corpora.tokenization.tokenizer import SPECIAL_IDS, SpecialIds
+from tx_tui.engine.config.schema import ModelConfig
+from tx_tui.engine.models.attention import KeyValueCache, SelfAttention
+from tx_tui.engine.models.dropout import Dropout
+from tx_tui.engine.models.layers import CausalLayer, FeedForward
+from tx_tui.engine.models.norms import RMSNorm
+from tx_tui.engine.models.output import Output
+from tx_tui.engine.models.positions import Rotary
+
+
+class Gpt(nn.Module):
+    """Embed, read from left to right, and guess. The subclasses choose the parts."""
+
+    layers: nn.ModuleList
+    norm: nn.Module
+    output: Output
+
+    def __init__(self, config: ModelConfig, vocabulary: int, special: SpecialIds) -> None:
+        super().__init__()
+        self.special = special
+        self.embedding = nn.Embedding(vocabulary, config.width)
+        self.dropout = Dropout(config.dropout)
+
+    def embed(self, ids: Tensor, start: int) -> Tensor:
+        x: Tensor = self.embedding(ids)
+        return x
+
+    def new_cache(self) -> list[KeyValueCache]:
+        return [KeyValueCache() for _ in self.layers]
+
+    def decode(self, ids: Tensor, cache: Sequence[KeyValueCache] | None = None) -> Tensor:
+        """With a `cache`, `ids` holds only the tokens that the cache has not seen."""
+        x = self.dropout(self.embed(ids, cache[0].length if cache else 0))
+        for depth, layer in enumerate(self.layers):
+            x = layer(x, cache[depth] if cache else None)
+        vectors: Tensor = self.norm(x)
+        return vectors  # [batch, length, width]
+
+    def forward(self, ids: Tensor, cache: Sequence[KeyValueCache] | None = None) -> Tensor:
+        """For each token, the scores of the next: [batch, length, outputs]."""
+        scores: Tensor = self.output(self.decode(ids, cache))
+        return scores
+
+    def loss(self, ids: Tensor, targets: Tensor, smoothing: float) -> Tensor:
+        return self.output.loss(self.decode(ids).flatten(0, 1), targets.flatten(), smoothing)
+
+
+class Gpt2(Gpt):
+    """GPT-2 without biases, as nanoGPT has it: learned positions, LayerNorm and GELU."""
+
+    def __init__(
+        self, config: ModelConfig, vocabulary: int, outputs: int, special: SpecialIds = SPECIAL_IDS
+    ) -> None:
+        super().__init__(config, vocabulary, special)
+        width, norm = config.width, partial(nn.LayerNorm, bias=False)
+        self.positions = nn.Embedding(config.context, width)
+        self.layers = nn.ModuleList()
+        for _ in range(config.layers):
+            feed_forward = FeedForward(
+                replace(config, inner_dropout=0), activation=functional.gelu, bias=False
+            )
+            self.layers.append(CausalLayer(config, _attention(config), feed_forward, norm))
+        self.norm = norm(width)
+        tied_to = self.embedding if config.tie_embeddings else None
+        self.output = Output(width, outputs, tied_to, bias=False)
+        for name, parameter in self.named_parameters():
+            if parameter.dim() == 2:
+                # What each sublayer adds to the stream is scaled down by their number.
+                adds = name.endswith((".out.weight", ".down.weight"))
+                nn.init.normal_(parameter, std=0.02 / (2 * config.layers if adds else 1) ** 0.5)
+
+    def embed(self, ids: Tensor, start: int) -> Tensor:
+        places = torch.arange(start, start + ids.shape[1], device=ids.device)
+        x: Tensor = self.embedding(ids) + self.positions(places)
+        return x
+
+
+class Llama(Gpt):
+    """Rotary positions, RMSNorm and gated feed-forward layers (Touvron et al. 2023)."""
+
+    def __init__(
+        self, config: ModelConfig, vocabulary: int, outputs: int, special: SpecialIds = SPECIAL_IDS
+    ) -> None:
+        super().__init__(config, vocabulary, special)
+        width = config.width
+        self.layers = nn.ModuleList()
+        for _ in range(config.layers):
+            rotary = Rotary(config.context, width // config.heads, config.rotary_base)
+            attention, feed_forward = _attention(config, rotary), FeedForward(config, gated=True)
+            self.layers.append(CausalLayer(config, attention, feed_forward, RMSNorm))
+        self.norm = RMSNorm(width)
+        tied_to = self.embedding if config.tie_embeddings else None
+        self.output = Output(width, outputs, tied_to, bias=False)
+        # Tied embeddings are also the output's weights, so they must start small.
+        nn.init.normal_(self.embedding.weight, std=0.05 if tied_to else 1)
+
+
+def _attention(config: ModelConfig, rotary: Rotary | None = None) -> SelfAttention:
+    return SelfAttention(
+        config.width,
+        config.heads,
+        config.inner_dropout,
+        kind="decoder",
+        qkv_bias=False,
+        out_bias=False,
+        rotary=rotary,
+    )

@@ -1,0 +1,39 @@
+"""What the probes need of a model that guesses the next token."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+
+from torch import Tensor
+
+from tx_tui.engine.probes.adapters.base import ModelAdapter
+from tx_tui.engine.runs.queries import Generate, Surprise, Unknown
+
+Reader = Callable[[Sequence[int]], Tensor]
+
+
+class CausalLM(ModelAdapter):
+    """Its texts keep their spaces and line breaks."""
+
+    capabilities = (*ModelAdapter.capabilities, Generate, Surprise)
+    purpose = "writes: use `generate`"
+    start: list[int]
+    """What it reads where there is no text yet."""
+    never_written: list[int]
+    ends: frozenset[int] = frozenset()
+    """The tokens that end a text."""
+
+    @abstractmethod
+    def scores(self, row: Sequence[int]) -> Tensor:
+        """For each token, the logits of the next: [length, tokens]."""
+
+    @abstractmethod
+    def reader(self) -> Reader:
+        """It takes a row part by part, with a cache, and returns the logits of the next token."""
+
+    @abstractmethod
+    def added_text(self, before: Sequence[int], id: int) -> str:
+        """What `id` adds to the text of `before`; nothing, if it leaves a character unfinished."""
+
+    def unknown(self, text: str) -> list[Unknown]:
+        """What the vocabulary can't spell."""
+        return []

@@ -1,0 +1,104 @@
+"""A `transformers` causal language model, as the probes need it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from torch import Tensor
+
+from tx_tui.corpora.signs import show_spaces
+from tx_tui.engine.probes.adapters import samples
+from tx_tui.engine.probes.adapters.base import AttentionWeights, Axes
+from tx_tui.engine.probes.adapters.causal_lm import CausalLM, Reader
+from tx_tui.engine.probes.adapters.examples import Examples, Opening
+from tx_tui.engine.probes.adapters.pretrained.base import Pretrained
+from tx_tui.engine.probes.adapters.pretrained.examples import words_to_plot
+from tx_tui.engine.probes.adapters.pretrained.lexicon import PretrainedLexicon
+from tx_tui.engine.runs.queries import Unknown
+
+_PROMPT = "Once upon a time, there was a"
+_UNFINISHED = "\ufffd"  # how the bytes of half a character are decoded
+_LOOK_BACK = 6  # tokens: more than a character has bytes
+
+
+class SpacedLexicon(PretrainedLexicon):
+    """To a model that writes, the space before a word is part of its token."""
+
+    def added_text(self, before: Sequence[int], id: int) -> str:
+        """A token alone can lose its space, or be a part of a character."""
+        tail = list(before[-_LOOK_BACK:])
+        old, new = (
+            str(self._tokenizer.decode(ids, clean_up_tokenization_spaces=False)).rstrip(_UNFINISHED)
+            for ids in (tail, [*tail, id])
+        )
+        return new[len(old) :]
+
+    def label(self, id: int) -> str:
+        return show_spaces(super().label(id))
+
+    def labels(self, ids: Sequence[int]) -> list[str]:
+        texts = (self.added_text(ids[:at], id) for at, id in enumerate(ids))
+        return [show_spaces(text) or _UNFINISHED for text in texts]
+
+
+class PretrainedCausalLM(Pretrained, CausalLM):
+    lexicon: SpacedLexicon
+
+    def __init__(self, model: Any, tokenizer: Any) -> None:
+        super().__init__(model, tokenizer)
+        size = len(self.embeddings())
+        self.lexicon = SpacedLexicon(tokenizer, size)
+        self._after = []  # a text that goes on has no end
+        settings = model.generation_config
+        ends = settings.eos_token_id
+        self.ends = frozenset([ends] if isinstance(ends, int) else ends or ())
+        # A table is often padded to a round size, with rows that are no token.
+        self.never_written = [*(settings.suppress_tokens or ()), *range(len(tokenizer), size)]
+        bos = settings.bos_token_id
+        self.start = self.row("\n") if bos is None or self._before else [bos]
+
+    def row(self, text: str) -> list[int]:
+        return self.lexicon.encode(text)
+
+    def scores(self, row: Sequence[int]) -> Tensor:
+        logits: Tensor = self._model(**self._inputs([row]), use_cache=False).logits
+        return logits[0, len(self._before) :]
+
+    def reader(self) -> Reader:
+        ids, cache = list(self._before), None
+
+        def read(part: Sequence[int]) -> Tensor:
+            nonlocal cache
+            ids.extend(part)
+            new = self.padded([ids if cache is None else part], 0)
+            output = self._model(new, past_key_values=cache, use_cache=True, logits_to_keep=1)
+            cache = output.get("past_key_values")  # a model without attention has none
+            logits: Tensor = output.logits[0, -1]
+            return logits
+
+        return read
+
+    def attention(self, row: Sequence[int]) -> tuple[AttentionWeights, Axes]:
+        inputs = self._inputs([row])
+        output = self._model(**inputs, output_attentions=True, use_cache=False)
+        ids = inputs["input_ids"][0].tolist()
+        return {"decoder": list(output.get("attentions") or ())}, {"decoder": (ids, ids)}
+
+    def added_text(self, before: Sequence[int], id: int) -> str:
+        return self.lexicon.added_text(before, id)
+
+    def unknown(self, text: str) -> list[Unknown]:
+        unk = self._tokenizer.unk_token_id
+        missing = (each for each in dict.fromkeys(text) if unk in self.row(each))
+        return [Unknown(show_spaces(character), []) for character in missing]
+
+
+class SamplePrompts(Examples):
+    def __init__(self, model: PretrainedCausalLM) -> None:
+        self._model = model
+
+    def opening(self) -> Opening:
+        lexicon, english = self._model.lexicon, samples.ENGLISH
+        is_english = set(english.words) <= set(lexicon.entries.words)
+        words = english.words if is_english else words_to_plot(lexicon)
+        prompt = " ".join(words[:3]) if self._model.unknown(_PROMPT) else _PROMPT
+        return Opening(prompt, None, words[0], words)

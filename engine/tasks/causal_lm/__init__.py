@@ -1,0 +1,1 @@
+"""The GPT: guess the next token of running text."""

@@ -1,0 +1,86 @@
+"""The causal language model, with its recipes."""
+
+from msgspec.structs import replace
+
+from tx_tui.corpora.spec import DataSpec
+from tx_tui.engine.config.schema import ModelConfig, TrainConfig
+from tx_tui.engine.config.specs import ArchitectureSpec, Lesson, Recipe, TaskSpec
+
+GPT2 = ArchitectureSpec(
+    name="gpt2",
+    model="tx_tui.engine.models.gpt:Gpt2",
+    to_hf="tx_tui.engine.export.hf_causal:gpt2",
+)
+LLAMA = ArchitectureSpec(
+    name="llama",
+    model="tx_tui.engine.models.gpt:Llama",
+    to_hf="tx_tui.engine.export.hf_causal:llama",
+    feed_forward_matrices=3,
+)
+
+
+def _gpt(preset: str, source: str | None) -> Recipe:
+    data = DataSpec(
+        source=source or "shakespeare", tokenizer="characters", vocab_size=512, verbatim=True
+    )
+    if preset == "textbook":
+        model = ModelConfig(
+            architecture="gpt2",
+            width=384,
+            heads=6,
+            layers=6,
+            feed_forward=1536,
+            dropout=0.2,
+            inner_dropout=0.2,
+        )
+        train = TrainConfig(
+            steps=5000,
+            max_epochs=100,
+            batch_size=64,
+            optimizer="adamw",
+            lr=1e-3,
+            schedule="cosine",
+            warmup=0.02,
+            beta2=0.99,
+            weight_decay=0.1,
+            validations=20,
+            validation_size=120_000,
+        )
+        return data, model, train
+
+    model = ModelConfig(
+        architecture="llama",
+        width=128,
+        heads=4,
+        layers=3,
+        feed_forward=256,
+        context=128,
+        rotary_base=300,
+        tie_embeddings=False,
+    )
+    train = TrainConfig(steps=1200, max_epochs=8, batch_size=16, lr=8e-3, weight_decay=0.1)
+    if preset == "best":
+        model = replace(model, width=160, layers=4, feed_forward=384, context=256)
+        train = replace(train, steps=4000, max_epochs=20, lr=6e-3, weight_decay=0.5)
+    return data, model, train
+
+
+GPT = TaskSpec(
+    name="gpt",
+    kind="texts",
+    task="tx_tui.engine.tasks.causal_lm.task:CausalLMTask",
+    architectures=(GPT2, LLAMA),
+    recipe=_gpt,
+    score="val/loss",
+    lessons=(
+        Lesson("Shakespeare", "gpt", "A GPT learns to write, letter by letter"),
+        Lesson(
+            "Your GPT",
+            "gpt",
+            "A GPT that writes like an author of your choice",
+            brings="cicero, text, XML or HTML files, a folder, a table, a URL or hub:NAME",
+        ),
+    ),
+    own_settings=frozenset({"model.rotary_base"}),
+    tokenizers=("characters", "subwords"),
+)

@@ -1,0 +1,105 @@
+"""Guess the next token of running text. Every loss is in nats per character."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from torch import Tensor
+from torch.nn import functional
+
+from tx_tui.corpora.spec import Progress, no_progress
+from tx_tui.corpora.tokenization.verbatim_tokenizer import VerbatimTokenizer
+from tx_tui.engine.models.gpt import Gpt
+from tx_tui.engine.models.output import IGNORED
+from tx_tui.engine.probes.answering import Answerer
+from tx_tui.engine.tasks.causal_lm.adapter import RunCausalLM
+from tx_tui.engine.tasks.causal_lm.examples import StreamExamples
+from tx_tui.engine.tasks.causal_lm.windows import (
+    Stream,
+    Windows,
+    held_out_starts,
+    training_starts,
+)
+from tx_tui.engine.tasks.task import CardText, Evaluation, Ids, Task, log_frequencies, on_device
+
+_EVALUATION_TOKENS = 1024
+_USAGE = """\
+from transformers import pipeline
+
+write = pipeline("text-generation", model="PATH/TO/THIS/FOLDER")
+print(write("A few words", max_new_tokens=40)[0]["generated_text"])"""
+
+
+class CausalLMTask(Task[Gpt, Windows]):
+    tokenizer: VerbatimTokenizer
+    charted = ("loss", "top1")
+    card = CardText(
+        "text-generation",
+        "A causal language model",
+        _USAGE,
+        "tokens",
+        "The prompt and what is written must fit in that together. Loss is in nats per character.",
+    )
+
+    def batch(self, step: int) -> Windows:
+        config, stream = self.config, self.stream("train")
+        length = min(config.model.context, len(stream) - 1)
+        starts = training_starts(len(stream), length, config.train.batch_size, config.seed, step)
+        return Windows.at(stream, starts, length, self.characters)
+
+    @property
+    def steps_per_epoch(self) -> float:
+        tokens = self.config.train.batch_size * self.config.model.context
+        return max(1, len(self.stream("train")) / tokens)
+
+    def collate(self, batch: Windows) -> Sequence[Ids]:
+        return batch.ids, batch.targets
+
+    def loss(self, model: Gpt, tensors: Sequence[Tensor]) -> Tensor:
+        ids, targets = tensors
+        return model.loss(ids, targets, self.config.train.label_smoothing)
+
+    def evaluate(
+        self,
+        model: Gpt,
+        split: str = "val",
+        limit: int | None = None,
+        beam: int = 1,
+        progress: Progress = no_progress,
+    ) -> Evaluation:
+        windows = self._held_out(split, limit)
+        loss, hits = 0.0, 0
+        size = max(1, _EVALUATION_TOKENS // windows.ids.shape[1])
+        for start in range(0, windows.rows, size):
+            progress("Validating", start, windows.rows)
+            part = windows.take(np.arange(start, min(start + size, windows.rows)))
+            ids, targets = on_device(model, part.ids, part.targets.ravel())
+            scores = model(ids).flatten(0, 1).float()
+            loss += functional.cross_entropy(scores, targets, reduction="sum").item()
+            hits += int((scores.argmax(dim=1) == targets).sum())
+        characters, tokens = max(1, windows.predictions), max(1, windows.tokens)
+        return Evaluation({"loss": loss / characters, "top1": hits / tokens}, windows.tokens)
+
+    def frequency_loss(self) -> float:
+        windows = self._held_out("val", self.config.train.validation_size)
+        frequencies = log_frequencies(self.stream("train"), self.tokenizer.output_size)
+        total = -frequencies[windows.targets[windows.targets != IGNORED]].sum()
+        return float(total / max(1, windows.predictions))
+
+    def answerer(self, model: Gpt) -> Answerer:
+        adapter = RunCausalLM(model, self.tokenizer, self.config.model.context)
+        examples = StreamExamples(self.tokenizer, adapter.lexicon, self.stream("val"), self.batch)
+        return Answerer(adapter, examples)
+
+    def stream(self, split: str) -> Stream:
+        return self.corpus.texts(split).words.ids
+
+    @cached_property
+    def characters(self) -> Ids:
+        """How many each token spells."""
+        return np.array([len(text) for text in self.tokenizer.texts], np.int64)
+
+    def _held_out(self, split: str, limit: int | None) -> Windows:
+        stream, length = self.stream(split), self.config.model.context
+        starts = held_out_starts(len(stream), length, limit)
+        return Windows.at(stream, starts, length, self.characters)
