@@ -4,6 +4,7 @@ import asyncio
 import gc
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from textual import events
@@ -232,13 +233,16 @@ def run_app(
     )
     loop = asyncio.new_event_loop()
     loop.call_later(_STARTING_SECONDS, gc.enable)
+    if train:
+        app.host.expect(*train)
     guard(app.host, lambda: loop.call_soon_threadsafe(app.exit))
     try:
         app.run(loop=loop)
     finally:
         gc.enable()
         if app.host.training:
-            print("Saving...", file=sys.stderr)
+            with suppress(OSError):  # the terminal may be gone
+                print("Saving...", file=sys.stderr)
         app.host.close()  # after a crash of the screen too, training goes on
     for run in app.host.started or filter(None, [app.watched]):
         if RunFolder.is_run(run.path):
