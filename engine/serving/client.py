@@ -47,7 +47,7 @@ class _PendingRequest:
     reply: Reply | None = None
 
     def resolve(self, reply: Reply) -> None:
-        self.reply = Reply(self.question, reply.answer, reply.step)
+        self.reply = Reply(self.question, reply.answer, reply.step, reply.warning)
 
 
 class QueryClient:

@@ -7,6 +7,7 @@ then a `Reply`. It takes no lock, writes nothing to a run, and ends when its inp
 import os
 import sys
 import threading
+import warnings
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -15,7 +16,7 @@ from queue import SimpleQueue
 import msgspec
 import torch
 
-from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.errors import Caution, UserError
 from tx_tui.corpora.home import runs_dir
 from tx_tui.corpora.printable import printable
 from tx_tui.corpora.spec import Progress
@@ -74,8 +75,10 @@ def _pretrained(name: str, progress: Progress) -> Opener:
 
 def _reply(opener: Opener, question: Question) -> Reply:
     try:
-        answerer, step = opener(question.step)
-        return Reply(question, answerer.answer(question.query, step), step)
+        with warnings.catch_warnings(record=True, action="always", category=Caution) as caught:
+            answerer, step = opener(question.step)
+        warning = " ".join(str(each.message) for each in caught if each.category is Caution)
+        return Reply(question, answerer.answer(question.query, step), step, warning)
     except UserError as error:
         return Reply(question, Refusal(str(error)), question.step)
     except Exception as error:  # a stranger's model can fail in any way, and the next may work
