@@ -1,6 +1,7 @@
 """A trained or pretrained model, to question and to take away."""
 
 import os
+import secrets
 import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.spec import Progress, no_progress
-from tx_tui.engine.api.defaults import BEAM, MASK_CANDIDATES, NEIGHBORS
+from tx_tui.engine.api.defaults import BEAM, MASK_CANDIDATES, NEIGHBORS, TEMPERATURE, WRITTEN_TOKENS
 from tx_tui.engine.api.targets import names_pretrained
 from tx_tui.engine.export.destination import building, free_folder
 from tx_tui.engine.export.embeddings import write_embeddings
@@ -88,6 +89,20 @@ class Model:
         if isinstance(text, str):
             return self._ask(queries.FillMask(text, top), queries.Filled).masks
         return [self._ask(queries.FillMask(one, top), queries.Filled).masks for one in _texts(text)]
+
+    def generate(
+        self,
+        text: str = "",
+        *,
+        tokens: int = WRITTEN_TOKENS,
+        temperature: float = TEMPERATURE,
+        top_k: int = 0,
+        seed: int | None = None,
+    ) -> str:
+        """What a GPT adds to `text`. A `temperature` of 0 is greedy; a `top_k` of 0 allows all."""
+        seed = secrets.randbits(32) if seed is None else seed
+        query = queries.Generate(text, tokens, temperature, top_k, seed)
+        return self._ask(query, queries.Generated).text
 
     def vector(self, word: str) -> NDArray[np.float32]:
         """A word's input embedding; for a word in pieces, the mean of theirs."""

@@ -21,6 +21,7 @@ TASKS = {
     "copy": "tx_tui.engine.tasks.seq2seq.spec:COPY",
     "translate": "tx_tui.engine.tasks.seq2seq.spec:TRANSLATE",
     "cicero": "tx_tui.engine.tasks.masked_lm.spec:CICERO",
+    "gpt": "tx_tui.engine.tasks.causal_lm.spec:GPT",
 }
 ALIASES = {"mlm": "cicero"}
 

@@ -9,9 +9,12 @@ import numpy as np
 import torch
 
 from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.signs import unshow_spaces
+from tx_tui.corpora.tokenization.verbatim_tokenizer import normalize_verbatim
 from tx_tui.corpora.tokenization.words import normalize
-from tx_tui.engine.probes import embeddings, masks, translating
+from tx_tui.engine.probes import embeddings, generation, masks, translating
 from tx_tui.engine.probes.adapters.base import MaskedLM, ModelAdapter, Seq2Seq, finite
+from tx_tui.engine.probes.adapters.causal_lm import CausalLM
 from tx_tui.engine.probes.adapters.examples import Examples
 from tx_tui.engine.probes.attention import attend
 from tx_tui.engine.probes.contexts import context_map
@@ -57,13 +60,17 @@ class Answerer:
         match query:
             case queries.FillMask(text, top, track):
                 return masks.fill_mask(self._as(MaskedLM), _clean(text), top, _as_typed(track))
+            case queries.Generate(text):
+                return generation.generate(self._as(CausalLM), self._read(text), query)
+            case queries.Surprise(text) if isinstance(model, CausalLM):
+                return generation.surprises(model, self._read(text))
             case queries.Surprise(text):
                 return masks.surprises(self._as(MaskedLM), _clean(text))
             case queries.Translate(text, beam, reference):
                 reference = _clean(reference or "")
                 return translating.translate(self._as(Seq2Seq), _clean(text), beam, reference)
             case queries.Attend(text):
-                return attend(model, _clean(text))
+                return attend(model, self._read(text))
             case queries.Neighbors(text, top):
                 return embeddings.neighbors(model, _clean(text), top)
             case queries.Pca(words, previous):
@@ -77,9 +84,16 @@ class Answerer:
                 check_count("The number of rows", rows, MAX_ROWS)
                 return examples.batch(step or 1, rows)
             case queries.Describe():
-                return describe(model, examples.opening().text)
+                return describe(model, self._read(examples.opening().text))
             case queries.Introduce():
                 return queries.ModelInfo(self.capabilities, *examples.opening())
+
+    def _read(self, text: str) -> str:
+        """A model that writes is given spaces and line breaks as they are."""
+        if not isinstance(self._model, CausalLM):
+            return _clean(text)
+        check_size(len(text), "characters", MAX_CHARACTERS)
+        return normalize_verbatim(unshow_spaces(text))
 
     def _as(self, kind: type[_AdapterT]) -> _AdapterT:
         if not isinstance(self._model, kind):
