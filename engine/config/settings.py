@@ -19,7 +19,15 @@ from tx_tui.engine.config.schema import ModelConfig, RunConfig
 from tx_tui.engine.config.sizing import check_model_fits
 from tx_tui.engine.config.system import usable_memory
 
-_FIXED = {"format", "task", "preset", "model.architecture", "train.lr_scale", "train.extensions"}
+_FIXED = {
+    "format",
+    "task",
+    "preset",
+    "data.verbatim",
+    "model.architecture",
+    "train.lr_scale",
+    "train.extensions",
+}
 _ALIASES = {"data": "data.source", "learning_rate": "train.lr"}
 _ONLY_WITH_TOKENIZER = {"data.vocab_size": "subwords", "data.min_count": "words"}
 _MOST_FILE_BYTES = 1_000_000
@@ -208,6 +216,11 @@ def build_config(
         model = _with_fitting_heads(model, recipe.model.width // recipe.model.heads)
     config = msgspec.structs.replace(config, data=check_source(config.data, info.kind), model=model)
 
+    if config.data.tokenizer not in info.tokenizers:
+        raise UserError(
+            f"data.tokenizer can't be {config.data.tokenizer!r} for {info.name}. "
+            f"Give {' or '.join(info.tokenizers)}."
+        )
     if model.width % (2 * model.heads):
         raise UserError(
             f"model.width {model.width} can't be split into {model.heads} heads of even size. "
