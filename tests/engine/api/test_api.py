@@ -19,7 +19,7 @@ SMALL = TINY | {"validation_size": 4}
 SURFACE = {
     train: "task preset name quiet settings",
     resume: "run steps lr_factor device quiet",
-    load: "run step progress",
+    load: "run step device progress",
     Model.translate: "self text beam",
     Model.fill_mask: "self text top",
     Model.vector: "self word",

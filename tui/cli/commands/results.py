@@ -12,12 +12,12 @@ if TYPE_CHECKING:
     from tx_tui.engine import Model
 
 
-def _load_run(name: str, step: int | None) -> "Model":
+def _load_run(name: str, step: int | None, device: str = "cpu") -> "Model":
     """Not a pretrained model, which would be downloaded only to be refused."""
     from tx_tui.engine import load
     from tx_tui.engine.runs.collection import find_run
 
-    return load(find_run(name).path, step=step)
+    return load(find_run(name).path, step=step, device=device)
 
 
 def evaluate(
@@ -27,6 +27,7 @@ def evaluate(
     ] = "val",
     beam: options.Beam = BEAM,
     step: options.Step = None,
+    device: options.AnswerDevice = "cpu",
     as_json: options.Json = False,
 ) -> None:
     """Score a run on the whole of a held-out split."""
@@ -34,7 +35,7 @@ def evaluate(
     from tx_tui.tui.cli.bar import progress
 
     with progress() as report:
-        result = _load_run(run, step).evaluate(split, beam=beam, progress=report)
+        result = _load_run(run, step, device).evaluate(split, beam=beam, progress=report)
     if as_json:
         say_json(result)
         return
