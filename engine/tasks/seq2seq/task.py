@@ -155,6 +155,8 @@ class TranslationTask(Seq2SeqTask):
         self, written: list[str], references: list[str], whole: bool
     ) -> tuple[dict[str, float], str]:
         split = "char" if is_unspaced("".join(references)) else "13a"
+        if self.config.data.source == "multi30k-tok":  # published scores are of its own tokens
+            split = "none"
         # force: sacreBLEU would log a warning when a half-trained model writes "a dog ."
         bleu = BLEU(lowercase=self.config.data.lowercase, force=True, tokenize=split)
         scores = {"bleu": bleu.corpus_score(written, [references]).score}

@@ -4,6 +4,7 @@ import sacrebleu
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from tests.engine import small
 from tx_tui.corpora.errors import UserError
@@ -97,3 +98,14 @@ def test_scripts_without_spaces_are_scored_and_known_by_the_character(tmp_path):
 def test_a_context_shorter_than_the_sentences_is_refused():
     with pytest.raises(UserError, match=r"Set model\.context to at least 11"):
         small.task_for(context=8).new_model()
+
+
+def test_tokenized_multi30k_is_scored_by_its_own_tokens():
+    task = small.task_for("translate", data="numbers")
+    task.config = replace(task.config, data=replace(task.config.data, source="multi30k-tok"))
+    # sacreBLEU's own tokenizer would cut the odd token in pieces, and find more in common.
+    written = ["a man &apos;s dog runs in the park ."]
+    scores, signature = task._text_scores(written, ["a man &apos;t dog runs in the park ."], False)
+    precisions = 8 / 9 * 6 / 8 * 4 / 7 * 3 / 6
+    assert scores["bleu"] == pytest.approx(100 * precisions**0.25)
+    assert "tok:none" in signature
