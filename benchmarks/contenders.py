@@ -1,4 +1,4 @@
-"""Three ways to train the same model on the same batches. Each is a stream of tokens trained."""
+"""Ways to train the same model on the same batches. Each is a stream of tokens trained."""
 
 import itertools
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from benchmarks.plain import PlainBert, PlainTranslator, plain_loss
 from tx_tui.corpora.prepare import prepare
 from tx_tui.corpora.tokenization.tokenizer import PAD
 from tx_tui.engine.config.presets import task_info
-from tx_tui.engine.config.settings import build_config
+from tx_tui.engine.config.settings import build_config, with_changes
 from tx_tui.engine.tasks.masked_lm.masking import MaskAction, MaskedWindows
 from tx_tui.engine.tasks.seq2seq.batches import Pairs
 from tx_tui.engine.tasks.task import AnyTask, make_task, on_device
@@ -39,6 +39,14 @@ def ours(task: AnyTask, hardware: Hardware) -> Iterator[int]:
     trainer = Trainer(task, hardware)
     for step in itertools.count(1):
         yield trainer.step(step, LR).tokens
+        if trainer.setbacks:  # the row would be of something else than it says
+            raise RuntimeError(trainer.setbacks[0])
+
+
+def eager(task: AnyTask, hardware: Hardware) -> Iterator[int]:
+    """Ours, without CUDA graphs."""
+    config = with_changes(task.config, {"train.graphs": False})
+    return ours(make_task(config, task.corpus), hardware)
 
 
 def plain(task: AnyTask, hardware: Hardware) -> Iterator[int]:

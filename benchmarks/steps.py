@@ -1,6 +1,8 @@
 """A training step: ours, a plain reference, stock `transformers`, and the machine's limit.
 
 python -m benchmarks.steps [--device cuda] [--seconds 10] [TASK/PRESET ...]
+
+A ratio is to the case's first row: plain for `textbook`, and stock for the other presets.
 """
 
 import argparse
@@ -36,8 +38,8 @@ def clock(hardware: Hardware) -> float:
 
 
 def rate(work: Iterator[int], hardware: Hardware, seconds: float) -> float:
-    """Of what `work` yields, after a third as long of warming up."""
-    for duration in seconds / 3, seconds:
+    """Of what `work` yields, after warming up, which on a card includes the captures."""
+    for duration in seconds if hardware.device.type == "cuda" else seconds / 3, seconds:
         started, done = clock(hardware), 0
         while time.perf_counter() - started < duration:
             done += next(work)
@@ -54,7 +56,7 @@ def measure(contender: Contender, case: Case, hardware: Hardware, seconds: float
 
 def flops_per_token(case: Case, hardware: Hardware) -> float:
     """In the matrix products of our step, the optimiser's included."""
-    steps = contenders.ours(case.load(), hardware)
+    steps = contenders.eager(case.load(), hardware)  # a replay can't be counted
     with FlopCounterMode(display=False) as counter:
         tokens = next(steps) + next(steps)
     return counter.get_total_flops() / tokens
@@ -93,6 +95,8 @@ def main() -> None:
             case = Case(*name.split("/"))
             flops = pool.submit(flops_per_token, case, native).result()
             rows = [(contenders.stock, native), (contenders.ours, native)]
+            if native.device.type == "cuda":
+                rows.insert(1, (contenders.eager, native))
             if case.preset == "textbook":
                 rows = [(contenders.plain, fp32), *rows, (contenders.ours, fp32)]
             print(f"\n{name:<20}{'ratio':>7}{'tokens/s':>11}{'of limit':>10}{'peak MB':>9}")
