@@ -52,6 +52,10 @@ def _hardware() -> Iterator[tuple[str, str]]:
     if problem:
         yield "gpu", f"NOT USED: {problem}"
     yield "precision", hardware.precision
+    if hardware.device.type == "cuda":
+        from tx_tui.engine.training.acceleration.self_check import check_graphs
+
+        yield "graphs", check_graphs(hardware)
     cores = f"{usable_cores()} of {psutil.cpu_count()} logical cores"
     yield "threads", f"{torch.get_num_threads()}; this process may use {cores}"
     built = (
