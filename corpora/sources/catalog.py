@@ -13,7 +13,7 @@ _PERSEUS = (
 )
 _MULTI30K = (
     "https://raw.githubusercontent.com/multi30k/dataset/"
-    "a3d2e0d26b56f3846f66a952536ffed4e401d05a/data/task1/raw"
+    "a3d2e0d26b56f3846f66a952536ffed4e401d05a/data/task1"
 )
 _SHAKESPEARE = (
     "https://raw.githubusercontent.com/karpathy/char-rnn/"
@@ -86,7 +86,8 @@ def _upstream(path: str) -> str:
     if folder == "perseus":
         author, work, *_ = name.split(".")
         return f"{_PERSEUS}/{author}/{work}/{name}"
-    return f"{_MULTI30K if folder == 'multi30k' else _SHAKESPEARE}/{name}"
+    multi30k = {"multi30k": f"{_MULTI30K}/raw", "multi30k-tok": f"{_MULTI30K}/tok"}
+    return f"{multi30k.get(folder, _SHAKESPEARE)}/{name}"
 
 
 def _pinned(prefix: str) -> tuple[PinnedFile, ...]:
@@ -100,6 +101,8 @@ def _pinned(prefix: str) -> tuple[PinnedFile, ...]:
 
 _ATTICUS = _pinned("perseus/phi0474.phi057")
 _CICERO = _pinned("perseus/phi0474")
+_MULTI30K_LICENCE = "None stated; meant for non-commercial research and education"
+_MULTI30K_CREDIT = "Elliott, Frank, Sima'an and Specia 2016 (multi30k/dataset)"
 _PERSEUS_CREDIT = "Perseus Digital Library, Tufts University (PerseusDL/canonical-latinLit)"
 
 CATALOG: dict[str, Entry] = {
@@ -124,9 +127,18 @@ CATALOG: dict[str, Entry] = {
             name="multi30k",
             kind="pairs",
             description="31,014 picture captions in German, English, French and Czech",
-            licence="None stated; meant for non-commercial research and education",
-            credit="Elliott, Frank, Sima'an and Specia 2016 (multi30k/dataset)",
+            licence=_MULTI30K_LICENCE,
+            credit=_MULTI30K_CREDIT,
             files=_pinned("multi30k/"),
+            languages=("de", "en", "fr", "cs"),
+        ),
+        Entry(
+            name="multi30k-tok",
+            kind="pairs",
+            description="The same captions, lower-cased and tokenized, as papers score them",
+            licence=_MULTI30K_LICENCE,
+            credit=_MULTI30K_CREDIT,
+            files=_pinned("multi30k-tok/"),
             languages=("de", "en", "fr", "cs"),
         ),
         Entry(

@@ -22,6 +22,7 @@ from tx_tui.corpora.spec import DataSpec, Kind, Progress, no_progress
 _READERS_VERSION = 2
 _PAIR = re.compile(r"\w+-\w+")
 _SPLITS = ("train", "val", "test")
+_MULTI30K_FILES = {"multi30k": "{}.{}.gz", "multi30k-tok": "{}.lc.norm.tok.{}"}
 _KIND_NAMES = {"texts": "running text", "pairs": "sentence pairs"}
 
 
@@ -120,9 +121,9 @@ def _read_entry(spec: DataSpec, kind: Kind, progress: Progress, verbatim: bool) 
         return generated.number_records(*spec.languages)
     paths = fetch(spec.source, progress)
     reader = FileReader(DataSpec(source=spec.source), kind, progress, verbatim)
-    if spec.source == "multi30k":
+    if pattern := _MULTI30K_FILES.get(spec.source):
         for split, stem in ("train", "train"), ("val", "val"), ("test", "test_2016_flickr"):
-            sides = [paths[0].with_name(f"{stem}.{side}.gz") for side in spec.languages]
+            sides = [paths[0].with_name(pattern.format(stem, side)) for side in spec.languages]
             reader.read(sides, split)
         return reader.records
     if spec.source == "shakespeare":
