@@ -24,13 +24,13 @@ Text = Annotated[str | None, Argument(metavar="TEXT", help="Without it, lines co
 
 
 @contextmanager
-def _asking(target: str, step: int | None) -> Iterator["Model"]:
+def _asking(target: str, step: int | None, device: str = "cpu") -> Iterator["Model"]:
     """Each unknown word is named on stderr, once."""
     from tx_tui.engine import UnknownWordWarning, load
     from tx_tui.tui.cli.bar import progress
 
     with progress() as report:
-        model = load(target, step=step, progress=report)
+        model = load(target, step=step, device=device, progress=report)
     with warnings.catch_warnings(action="default", category=UnknownWordWarning):
         warnings.showwarning = lambda message, *_, **__: note(str(message))
         yield model
@@ -70,11 +70,12 @@ def translate(
     text: Text = None,
     beam: options.Beam = BEAM,
     step: options.Step = None,
+    device: options.AnswerDevice = "cpu",
     encoding: options.Encoding = None,
 ) -> None:
     """Print one translated line for each line in."""
     lines = _Lines(text, encoding)
-    with _asking(run, step) as model:
+    with _asking(run, step, device) as model:
         model.translate([], beam=beam)  # a wrong model or beam is no line's fault
 
         def ask(line: str) -> str:
@@ -94,6 +95,7 @@ def fill_mask(
     text: Text = None,
     top: options.Top = MASK_CANDIDATES,
     step: options.Step = None,
+    device: options.AnswerDevice = "cpu",
     encoding: options.Encoding = None,
     as_json: options.Json = False,
 ) -> None:
@@ -102,7 +104,7 @@ def fill_mask(
     One line out for each line in, with a tab between masks.
     """
     lines = _Lines(text, encoding)
-    with _asking(run, step) as model:
+    with _asking(run, step, device) as model:
         ask = partial(model.fill_mask, top=top)
         ask("")  # a wrong model or number is no line's fault
         for batch in lines:
