@@ -9,7 +9,7 @@ import safetensors.torch
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.tokenization.corpus import Corpus
-from tx_tui.engine.config.schema import RunConfig
+from tx_tui.engine.runs.folder import decode_config, encode_config
 from tx_tui.engine.tasks.task import AnyTask, make_task
 from tx_tui.engine.training.device import is_out_of_memory
 from tx_tui.engine.training.distributed import (
@@ -23,13 +23,13 @@ from tx_tui.engine.training.weights import copy_into, weights_of
 
 
 class _TaskMessage(msgspec.Struct):
-    config: RunConfig
+    config: bytes
     corpus: dict[str, bytes]
 
 
 def send_task(group: ProcessGroup, task: AnyTask) -> None:
     files = {path.name: path.read_bytes() for path in task.corpus.folder.iterdir()}
-    group.share(msgspec.msgpack.encode(_TaskMessage(task.config, files)))
+    group.share(msgspec.msgpack.encode(_TaskMessage(encode_config(task.config), files)))
 
 
 def share_state(trainer: Trainer) -> None:
@@ -47,9 +47,10 @@ def follow_rank_zero() -> None:
             message = msgspec.msgpack.decode(group.share(b""), type=_TaskMessage)
             for name, content in message.corpus.items():
                 Path(folder, Path(name).name).write_bytes(content)
-            hardware = group.hardware(message.config)
+            config = decode_config(message.config)
+            hardware = group.hardware(config)
             hardware.activate()
-            trainer = Trainer(make_task(message.config, Corpus.load(Path(folder))), hardware, group)
+            trainer = Trainer(make_task(config, Corpus.load(Path(folder))), hardware, group)
             share_state(trainer)
             while True:
                 instruction, step, lr, trainer.micro_batches = group.receive()

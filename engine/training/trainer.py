@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from tx_tui.corpora.errors import UserError
+from tx_tui.engine.models.random_state import seeded
 from tx_tui.engine.tasks.task import AnyTask, Batch, Ids
 from tx_tui.engine.training.acceleration.compiler import Compiler
 from tx_tui.engine.training.acceleration.graphs import Graphs, State
@@ -49,8 +50,8 @@ class Trainer:
         self.task, self.hardware, self.group = task, hardware, group or ProcessGroup()
         self.micro_batches = task.config.train.accumulate
         self.loss_scale = _FP16_SCALE
-        torch.manual_seed(task.config.seed)
-        self.model: nn.Module = task.new_model().to(hardware.device)
+        with seeded(task.config.seed):
+            self.model: nn.Module = task.new_model().to(hardware.device)
         self.optimizer = Optimizer(self.model, task.config.train, hardware.dtype)
         self.compiler = Compiler(self.model, task.config.train.compile)
         # DDP's exchange of gradients is driven from Python, which a replay leaves out.
@@ -84,7 +85,7 @@ class Trainer:
         if self.hardware.device.type == "cpu":
             WAIT_POLICY.adapt()
         try:
-            with self.compiler.training():
+            with self._randomness(step), self.compiler.training():
                 self._step(step, lr, batch, between_micro_batches)
         except RuntimeError as error:
             if not self.compiler.give_up_after(error):
@@ -124,13 +125,17 @@ class Trainer:
             sums = [tensor.sum() for tensor in (*self._parameters, *self.optimizer.state.values())]
             return bool(torch.stack([loss, *sums]).isfinite().all())
 
+    def _randomness(self, step: int) -> AbstractContextManager[None]:
+        config = self.task.config
+        if not (config.model.dropout or config.model.inner_dropout):
+            return nullcontext()
+        seed = np.random.SeedSequence([config.seed, step, self.group.rank]).generate_state(1)
+        return seeded(int(seed[0]))
+
     def _step(
         self, step: int, lr: float, batch: Batch, between_micro_batches: Callable[[], None]
     ) -> None:
-        config, task, graphs = self.task.config, self.task, self.graphs
-        if config.model.dropout or config.model.inner_dropout:
-            seed = np.random.SeedSequence([config.seed, step, self.group.rank]).generate_state(1)
-            torch.manual_seed(int(seed[0]))
+        task, graphs = self.task, self.graphs
         parts, weight = self._own_micro_batches(batch)
         factors = np.array([weight, lr], np.float32)  # a graph would keep a plain number for ever
         collate = task.collate_for_graph if graphs.active else task.collate
