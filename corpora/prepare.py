@@ -18,11 +18,11 @@ from tx_tui.corpora.spec import DataSpec, Kind, Progress, no_progress
 from tx_tui.corpora.tokenization.corpus import Corpus, Tokenized
 from tx_tui.corpora.tokenization.pairs import tokenize_pairs
 from tx_tui.corpora.tokenization.running_text import RunningText, running_text
-from tx_tui.corpora.tokenization.texts import tokenize_texts
+from tx_tui.corpora.tokenization.texts import text_rules, tokenize_texts
 from tx_tui.corpora.tokenization.verbatim import tokenize_verbatim
 
 # Raise this whenever the same source and spec would come out differently.
-_RECIPE = 3
+_RECIPE = 4
 
 
 def prepare(spec: DataSpec, kind: Kind, progress: Progress | None = None) -> Corpus:
@@ -64,11 +64,12 @@ def _load_whole(folder: Path) -> Corpus:
 
 def _running_text(spec: DataSpec, content: str, progress: Progress) -> RunningText:
     """Cached by itself, as it is the slow part and every vocabulary can start from it."""
-    key = _key(content, spec.source, spec.columns, spec.encoding, spec.lowercase)
+    rules = text_rules(spec)
+    key = _key(content, spec.source, spec.columns, spec.encoding, rules)
     path = cache_dir() / "words" / f"{key}.msgpack"
     with suppress(OSError, ValueError):
         return msgspec.msgpack.decode(path.read_bytes(), type=RunningText)
-    text = running_text(read(spec, "texts", progress), spec.lowercase, progress)
+    text = running_text(read(spec, "texts", progress), rules, progress)
     with cache_errors():
         path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(path, msgspec.msgpack.encode(text))

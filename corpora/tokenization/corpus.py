@@ -3,11 +3,12 @@
 corpus.json                  format, summary, and where the focus starts
 tokenizer.json               for `tokenizers`; tokenizer_rules.json and word_counts.json go with it
 SPLIT.safetensors            ids and lengths, each in the smallest unsigned type that holds them
+SPLIT.places.json            the citations of running text, if its source has any
 val.json, test.json          the held-out pairs as text, for scoring
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -61,11 +62,35 @@ class Sequences:
         return Sequences.from_lengths(self.ids[positions], lengths)
 
 
+def _no_indices() -> NDArray[np.int64]:
+    return np.zeros(0, np.int64)
+
+
+@dataclass(frozen=True)
+class Citations:
+    """Where the words stand in the source. Each name holds until the next one starts."""
+
+    starts: NDArray[np.int64] = field(default_factory=_no_indices)  # word indices
+    names: Sequence[str] = ()
+
+    def of(self, word: int) -> str:
+        after = int(np.searchsorted(self.starts, word, "right"))
+        return self.names[after - 1] if after else ""
+
+
 @dataclass(frozen=True)
 class TextSplit:
     words: Sequences  # the running text, one entry a word
     document_starts: NDArray[np.int64]  # word indices
     focus_start: int = 0  # the word at which the text that resembles validation begins
+    gaps: NDArray[np.int64] = field(default_factory=_no_indices)  # the words that follow lost text
+    citations: Citations = Citations()
+
+    def unbroken(self, words: ArrayLike) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """Where the text without a gap that each of `words` is in starts, and where it stops."""
+        bounds = np.concatenate([[0], self.gaps, [len(self.words)]])
+        following = np.searchsorted(self.gaps, words, "right")
+        return bounds[following], bounds[following + 1]
 
 
 @dataclass(frozen=True)
@@ -112,6 +137,8 @@ class Corpus:
                     self._sequences(arrays, "words"),
                     arrays["document_starts"].astype(np.int64),
                     self._focus_start if split == "train" else 0,
+                    arrays.get("gaps", _no_indices()).astype(np.int64),
+                    self._citations(split, arrays),
                 )
         return self._texts[split]
 
@@ -130,6 +157,15 @@ class Corpus:
                         raise ValueError("texts and ids differ in number")
             self._pairs[split] = PairSplit(source, target, texts)
         return self._pairs[split]
+
+    def _citations(self, split: str, arrays: Mapping[str, Integers]) -> Citations:
+        if "place_starts" not in arrays:
+            return Citations()
+        with stored_file(self.folder / f"{split}.places.json") as content:
+            names = msgspec.json.decode(content, type=list[str])
+            if len(names) != len(arrays["place_starts"]):
+                raise ValueError("places and their starts differ in number")
+        return Citations(arrays["place_starts"].astype(np.int64), names)
 
     def _split_file(self, split: str) -> Path:
         if split not in self.summary.splits:
@@ -156,6 +192,11 @@ class Tokenized:
         for name, split in self.splits.items():
             if isinstance(split, TextSplit):
                 arrays = _arrays("words", split.words) | {"document_starts": split.document_starts}
+                if len(split.gaps):
+                    arrays["gaps"] = split.gaps
+                if any(places := split.citations.names):
+                    arrays["place_starts"] = split.citations.starts
+                    (folder / f"{name}.places.json").write_bytes(msgspec.json.encode(places))
             else:
                 arrays = _arrays("source", split.source) | _arrays("target", split.target)
                 if split.texts:

@@ -32,7 +32,9 @@ def tokenize_pairs(records: Records, spec: DataSpec, progress: Progress) -> Toke
     splitter: Splitter = "backend"
     if spec.tokenizer == "words":
         splitter = "spaces" if records.symbols else "nltk"
-    rules = Rules(kind="pairs", splitter=splitter, lowercase=spec.lowercase)
+    rules = Rules(
+        kind="pairs", splitter=splitter, lowercase=spec.lowercase, fold_spelling=spec.fold_spelling
+    )
     # nltk is slow, so the words that were counted are kept for encoding, if there aren't too many.
     words_of = lru_cache(100_000 if splitter == "nltk" else 1)(rules.split)
 
@@ -41,7 +43,7 @@ def tokenize_pairs(records: Records, spec: DataSpec, progress: Progress) -> Toke
         counts.update(chain(*map(words_of, pair)))
     progress("Learning the vocabulary", 0, 0)
     sample = splits["train"][:: counts.total() // vocabulary.SAMPLE_WORDS + 1]
-    lines = (normalize(text, spec.lowercase) for pair in sample for text in pair)
+    lines = (rules.normalize(text) for pair in sample for text in pair)
     draft = vocabulary.learn(spec, rules, counts, lines, records.morphemes)
 
     encode = _encoder(draft, splitter, words_of)

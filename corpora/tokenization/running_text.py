@@ -3,7 +3,7 @@
 from array import array
 from collections import defaultdict
 from dataclasses import dataclass
-from itertools import count, pairwise
+from itertools import count, pairwise, zip_longest
 
 import msgspec
 import numpy as np
@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.limits import MIN_WORDS
-from tx_tui.corpora.records import Records
+from tx_tui.corpora.records import Records, Text, show_gaps
 from tx_tui.corpora.spec import Progress
 from tx_tui.corpora.summary import FIRST_RECORDS, excerpt
+from tx_tui.corpora.tokenization.places import placed_parts
 from tx_tui.corpora.tokenization.splits import SHARED_WORDS, hold_out, repeats
+from tx_tui.corpora.tokenization.tokenizer import Rules
 from tx_tui.corpora.tokenization.words import split_stretches
 
 _PASSAGE_WORDS = 256  # held out together, so that a masked word has its context
@@ -23,10 +25,13 @@ _WORDS_A_REPORT = 10_000
 
 
 class Stream(msgspec.Struct):
-    """Two arrays of int32, as bytes."""
+    """Its arrays are bytes."""
 
-    words: bytes  # indices into the spellings
-    documents: bytes  # for each word, the number of its text
+    words: bytes  # int32: indices into the spellings
+    document_starts: bytes  # int64: indices into the words, as are the next two
+    gaps: bytes
+    place_starts: bytes
+    places: list[str]
 
 
 class RunningText(msgspec.Struct):
@@ -38,16 +43,40 @@ class RunningText(msgspec.Struct):
 
 
 @dataclass(frozen=True)
+class _Spans:
+    """A span is words of one text and one place, with no gap among them."""
+
+    documents: NDArray[np.int32]
+    gaps_before: NDArray[np.int32]
+    citations: list[str]
+
+
+@dataclass(frozen=True)
 class _Words:
     words: NDArray[np.int32]
-    documents: NDArray[np.int32]
+    spans: NDArray[np.int32]  # for each word, its row of the table
+    table: _Spans
+
+    @property
+    def documents(self) -> NDArray[np.int32]:
+        return self.table.documents[self.spans]
 
     def __getitem__(self, chosen: NDArray[np.bool_]) -> "_Words":
-        return _Words(self.words[chosen], self.documents[chosen])
+        return _Words(self.words[chosen], self.spans[chosen], self.table)
+
+    def stream(self) -> Stream:
+        starts = np.flatnonzero(np.diff(self.spans, prepend=np.int32(-1)))
+        spans = self.spans[starts]
+        documents = starts[np.diff(self.table.documents[spans], prepend=-1) > 0]
+        gaps = starts[1:][np.diff(self.table.gaps_before[spans]) > 0]
+        places = [self.table.citations[span] for span in spans.tolist()]
+        return Stream(
+            self.words.tobytes(), documents.tobytes(), gaps.tobytes(), starts.tobytes(), places
+        )
 
 
-def running_text(records: Records, lowercase: bool, progress: Progress) -> RunningText:
-    spellings, splits = _split_into_words(records.texts, lowercase, progress)
+def running_text(records: Records, rules: Rules, progress: Progress) -> RunningText:
+    spellings, splits = _split_into_words(records, rules, progress)
     if (size := len(splits["train"].words)) < MIN_WORDS:
         raise UserError(f"The text has only {size} words: bring at least {MIN_WORDS}")
     if "val" not in splits:
@@ -67,33 +96,53 @@ def running_text(records: Records, lowercase: bool, progress: Progress) -> Runni
     dropped[reason] = before - len(train.words)
     return RunningText(
         spellings,
-        {name: Stream(s.words.tobytes(), s.documents.tobytes()) for name, s in splits.items()},
+        {name: split.stream() for name, split in splits.items()},
         int(np.searchsorted(train.documents, records.focus or 0)),
-        [excerpt(text) for text in records.texts["train"][:FIRST_RECORDS]],
+        [excerpt(show_gaps(text)) for text in records.texts["train"][:FIRST_RECORDS]],
         dict(+dropped),
     )
 
 
+def whole_text(records: Records, rules: Rules, progress: Progress) -> tuple[list[str], Stream]:
+    """The spellings and all the words of a source, with nothing held out."""
+    one = Records()
+    for name, texts in records.texts.items():
+        places = records.places.get(name) or [()] * len(texts)
+        one.add_texts("train", map(Text, texts, places))
+    spellings, splits = _split_into_words(one, rules, progress)
+    return spellings, splits["train"].stream()
+
+
 def _split_into_words(
-    texts: dict[str, list[str]], lowercase: bool, progress: Progress
+    records: Records, rules: Rules, progress: Progress
 ) -> tuple[list[str], dict[str, _Words]]:
     index: defaultdict[str, int] = defaultdict(count().__next__)
-    done, total = 0, sum(len(text) for split in texts.values() for text in split)
+    done, total = 0, sum(len(text) for split in records.texts.values() for text in split)
     splits = {}
-    for name, split in texts.items():
-        words, lengths, next_report = array("i"), [], 0
-        for text in split:
-            start = len(words)
-            for stretch in split_stretches(text, lowercase):
-                if len(words) >= next_report:
-                    progress("Splitting words", done, total)
-                    next_report = len(words) + _WORDS_A_REPORT
-                words.extend(map(index.__getitem__, stretch))
-            lengths.append(len(words) - start)
+    for name, split in records.texts.items():
+        words, next_report, gaps = array("i"), 0, 0
+        starts, documents, gaps_before, citations = array("q"), array("i"), array("i"), []
+        for number, (text, places) in enumerate(zip_longest(split, records.places.get(name, ()))):
+            for at, part in enumerate(placed_parts(text, places or (), rules)):
+                gaps += at > 0
+                first = len(words)
+                for stretch in split_stretches(part.text, rules.lowercase):
+                    if len(words) >= next_report:
+                        progress("Splitting words", done, total)
+                        next_report = len(words) + _WORDS_A_REPORT
+                    words.extend(map(index.__getitem__, stretch))
+                    part.count(stretch)
+                for start, citation in part.places:
+                    starts.append(first + start)
+                    documents.append(number)
+                    gaps_before.append(gaps)
+                    citations.append(citation)
             done += len(text)
-        documents = np.repeat(np.arange(len(split), dtype=np.int32), lengths)
         if words or name == "train":
-            splits[name] = _Words(np.asarray(words, np.int32), documents)
+            lengths = np.diff(starts, append=len(words)).astype(np.int64)
+            spans = np.repeat(np.arange(len(starts), dtype=np.int32), lengths)
+            table = _Spans(np.asarray(documents), np.asarray(gaps_before), citations)
+            splits[name] = _Words(np.asarray(words, np.int32), spans, table)
     return list(index), splits
 
 

@@ -16,7 +16,9 @@ from tx_tui.corpora.tokenization.words import (
     MASK_WORD,
     STANDS_ALONE,
     UNSPACED,
+    WORD_END,
     WORD_START,
+    fold_spelling,
     join_words,
     normalize,
     split_masked_words,
@@ -49,19 +51,30 @@ class Word(NamedTuple):
     ids: list[int]
 
 
+def end_marked_label(token: str) -> str:
+    return token.removesuffix(WORD_END) if token.endswith(WORD_END) else f"{token}##"
+
+
 class Rules(msgspec.Struct, frozen=True, kw_only=True):
     """What `tokenizer.json` has no place for."""
 
     kind: Kind
     splitter: Splitter
     lowercase: bool
+    fold_spelling: bool = False
     output_size: int = 0
+
+    def folded(self, text: str) -> str:
+        return fold_spelling(text) if self.fold_spelling else text
+
+    def normalize(self, text: str) -> str:
+        return normalize(self.folded(text), self.lowercase)
 
     def split(self, text: str) -> list[str]:
         """The words of corpus text, where nothing is a mask."""
         if self.splitter == "nltk":
-            return split_words(text, self.lowercase)
-        text = normalize(text, self.lowercase)
+            return split_words(self.folded(text), self.lowercase)
+        text = self.normalize(text)
         return text.split() if self.splitter == "spaces" else _COUNTED_WORD.findall(text)
 
 
@@ -79,16 +92,23 @@ class Tokenizer:
         self._rules = rules
         self._model = backend.model
         self._tokens: list[str] = [backend.id_to_token(id) or "" for id in range(self.size)]
-        self._marker = WORD_START if isinstance(backend.model, tokenizers.models.BPE) else ""
+        is_bpe = isinstance(backend.model, tokenizers.models.BPE)
+        # Subwords mark either the end of a word or its start.
+        self.marks_ends = is_bpe and self._model.end_of_word_suffix == WORD_END
+        self._marker = WORD_START if is_bpe and not self.marks_ends else ""
+
+    def normalize(self, text: str) -> str:
+        """`text` in the corpus's case and spelling."""
+        return self._rules.normalize(text)
 
     def words(self, text: str) -> list[Word]:
         if self._rules.splitter == "backend":
-            return self._backend_words(normalize(text, self._rules.lowercase))
+            return self._backend_words(self.normalize(text))
         if self._rules.kind == "pairs":
             return [Word(word, self.pieces(word)) for word in self._rules.split(text)]
         return [
             Word(word, [MASK] if word == MASK_WORD else self.pieces(word))
-            for word in split_masked_words(text, self._rules.lowercase)
+            for word in split_masked_words(self._rules.folded(text), self._rules.lowercase)
         ]
 
     def pieces(self, word: str) -> list[int]:
@@ -99,24 +119,31 @@ class Tokenizer:
 
     def encode(self, text: str) -> list[int]:
         if self._rules.splitter == "backend":
-            ids: list[int] = self._literal_backend.encode(
-                normalize(text, self._rules.lowercase)
-            ).ids
+            ids: list[int] = self._literal_backend.encode(self.normalize(text)).ids
             return ids
         return [id for word in self.words(text) for id in word.ids]
 
     def decode(self, ids: Iterable[int]) -> str:
         tokens = [self._tokens[id] for id in ids if id == UNK or id >= len(SPECIALS)]
-        text = ("" if self._marker else " ").join(tokens)
+        text = ("" if self._marker or self.marks_ends else " ").join(tokens)
+        if self.marks_ends:
+            text = text.replace(WORD_END, " ")
         words = text.replace(WORD_START, " ").split()
         return join_words(words) if self.splits_with_nltk else " ".join(words)
 
     def label(self, id: int) -> str:
-        """The token for a screen: `pont` starts a word, and `##ius` continues one."""
+        """The token for a screen. `##` stands where its word goes on: `pont##`, or `##ius`."""
         token = self._tokens[id]
+        if self.marks_ends and id >= len(SPECIALS):
+            return end_marked_label(token)
         if not self.starts_word(id):
             return f"##{token}"
         return token.removeprefix(WORD_START) or token
+
+    def word(self, ids: Iterable[int]) -> str:
+        """Undoes `pieces`."""
+        text = "".join(self._tokens[id] for id in ids)
+        return text.removesuffix(WORD_END) if self.marks_ends else text.removeprefix(self._marker)
 
     def starts_word(self, id: int) -> bool:
         token = self._tokens[id]
@@ -137,7 +164,7 @@ class Tokenizer:
         """Other words of the training text with a near spelling: the nearest, then commonest."""
         from rapidfuzz import distance, process
 
-        word = normalize(word, self._rules.lowercase)
+        word = self.normalize(word)
         matches = process.extract(
             word,
             self._commonest_first,
@@ -183,7 +210,7 @@ class Tokenizer:
 
     @cached_property
     def _whole_word_ids(self) -> list[int]:
-        words = (token.removeprefix(self._marker) for token in self._tokens)
+        words = (self.word([id]) for id in range(self.size))
         return [
             id
             for id, word in enumerate(words)

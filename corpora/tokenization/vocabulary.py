@@ -11,8 +11,16 @@ from numpy.typing import NDArray
 from tokenizers import Regex, decoders, models, normalizers, pre_tokenizers, trainers
 
 from tx_tui.corpora.spec import DataSpec
+from tx_tui.corpora.tokenization.end_marked import end_marked_bpe
 from tx_tui.corpora.tokenization.tokenizer import MASK, SPECIALS, UNK, Rules, Tokenizer
-from tx_tui.corpora.tokenization.words import INVISIBLE, STANDS_ALONE, WORD_START
+from tx_tui.corpora.tokenization.words import (
+    FOLDED_LETTERS,
+    INVISIBLE,
+    LENGTH_MARKS,
+    STANDS_ALONE,
+    WORD_END,
+    WORD_START,
+)
 
 # Its threads would compete with training, and it prints a warning if the process forks after.
 os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
@@ -38,10 +46,14 @@ def learn(
     morphemes: Sequence[str] = (),
 ) -> Tokenizer:
     """A draft, whose ids are yet to be ranked. Subwords are learnt from `sample`."""
+    marks_ends = spec.word_ends and spec.tokenizer == "subwords" and rules.splitter == "nltk"
     if spec.tokenizer == "words":
         words = [word for word, n in counts.items() if n >= spec.min_count and word not in SPECIALS]
         vocabulary = {word: id for id, word in enumerate([*SPECIALS, *words])}
         backend = tokenizers.Tokenizer(models.WordLevel(vocabulary, unk_token=SPECIALS[UNK]))
+    elif marks_ends:
+        backend = tokenizers.Tokenizer(end_marked_bpe(spec.vocab_size, counts, sample))
+        backend.decoder = decoders.BPEDecoder(WORD_END)
     else:
         backend = tokenizers.Tokenizer(models.BPE(unk_token=SPECIALS[UNK]))
         backend.decoder = decoders.Metaspace()
@@ -51,7 +63,8 @@ def learn(
             backend.pre_tokenizer = pre_tokenizers.Metaspace()
         _learn_merges(backend, spec.vocab_size, counts, sample)
     if rules.splitter != "backend":
-        backend.pre_tokenizer = _word_splitter(rules, subwords=spec.tokenizer == "subwords")
+        marks_starts = spec.tokenizer == "subwords" and not marks_ends
+        backend.pre_tokenizer = _word_splitter(rules, marks_starts)
     backend.normalizer = _normalizer(rules)
     backend.add_special_tokens(list(SPECIALS))
     return Tokenizer(backend, rules, counts)
@@ -99,6 +112,9 @@ def _normalizer(rules: Rules) -> normalizers.Normalizer:
         normalizers.Replace(Regex(f"[{INVISIBLE}]"), ""),
         normalizers.Replace(Regex(rf"[{WORD_START}\u001c-\u001f]"), " "),
     ]
+    if rules.fold_spelling:
+        steps += [normalizers.NFD(), normalizers.Replace(Regex(LENGTH_MARKS), "")]
+        steps += [normalizers.Replace(*letters) for letters in FOLDED_LETTERS.items()]
     if rules.lowercase:
         final_sigma = Regex(r"\p{Cased}\p{Case_Ignorable}*\KΣ(?!\p{Case_Ignorable}*\p{Cased})")
         steps += [normalizers.Replace(final_sigma, "ς"), normalizers.Lowercase()]
@@ -111,11 +127,11 @@ def _normalizer(rules: Rules) -> normalizers.Normalizer:
     return normalizers.Sequence(steps)
 
 
-def _word_splitter(rules: Rules, subwords: bool) -> pre_tokenizers.PreTokenizer:
+def _word_splitter(rules: Rules, marks_starts: bool) -> pre_tokenizers.PreTokenizer:
     steps: list[pre_tokenizers.PreTokenizer] = [pre_tokenizers.WhitespaceSplit()]
     if rules.splitter == "nltk":
         steps.insert(0, pre_tokenizers.Split(Regex(_RAW_TEXT), "isolated"))
-    if subwords:
+    if marks_starts:
         steps.append(pre_tokenizers.Metaspace())
     return pre_tokenizers.Sequence(steps)
 

@@ -11,6 +11,7 @@ import regex
 from tx_tui.corpora.limits import MAX_WORD_CHARACTERS
 
 WORD_START = "▁"
+WORD_END = "</w>"
 MASK_WORD = "[MASK]"
 
 # Noncharacters stand in for a mask while nltk works, which would split `[MASK]` in three.
@@ -41,6 +42,12 @@ _NO_SPACE = regex.compile(
     rf" (?=\.(?!\S)|”)|(?<=„|(?<!\S)“) |(?<={STANDS_ALONE}) (?={STANDS_ALONE})"
 )
 
+# Editions of Latin differ in these. Macron and breve count only on a Latin letter: й keeps its own.
+FOLDED_LETTERS = {"v": "u", "j": "i", "V": "U", "J": "I"}
+LENGTH_MARKS = r"(?<=[A-Za-z])[\u0304\u0306]+"
+_FOLDING = str.maketrans(FOLDED_LETTERS)
+_LENGTH_MARKS = re.compile(LENGTH_MARKS)
+
 # nltk's patterns give up after some seconds, so a long text goes in by stretches.
 _STRETCH = re.compile(r".{1,20000}\Z|.{1,20000}[.?!](?= )|.{1,20000}(?= )|.{1,20000}")
 
@@ -49,6 +56,12 @@ def normalize(text: str, lowercase: bool) -> str:
     """`text` in NFC, with single spaces and nothing invisible."""
     text = _INVISIBLE.sub("", text).replace(WORD_START, " ")
     return " ".join(unicodedata.normalize("NFC", text.lower() if lowercase else text).split())
+
+
+def fold_spelling(text: str) -> str:
+    """`Jūlius vēnit` as `Iulius uenit`."""
+    bare = _LENGTH_MARKS.sub("", unicodedata.normalize("NFD", text))
+    return unicodedata.normalize("NFC", bare.translate(_FOLDING))
 
 
 def split_words(text: str, lowercase: bool) -> list[str]:

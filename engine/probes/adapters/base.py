@@ -15,6 +15,7 @@ from tx_tui.engine.models.attention import AttentionKind, attention_layers
 from tx_tui.engine.models.decoding import Decoded
 from tx_tui.engine.models.hooks import recording
 from tx_tui.engine.probes.adapters.lexicon import Lexicon
+from tx_tui.engine.probes.adapters.spelling import Speller
 from tx_tui.engine.runs.queries import (
     Attend,
     ContextPca,
@@ -98,18 +99,15 @@ class MaskedLM(ModelAdapter):
     capabilities = (*ModelAdapter.capabilities, FillMask, Surprise, ContextPca)
     purpose = "fills masks: use `fill-mask`"
     mask: int
-    fillers: Tensor
-    """The ids that may be offered for a mask."""
+    speller: Speller
+    opening_speller: Speller
+    """For a text's first word, which some tokenizers spell in another way."""
     most_surprises: int
     """Each word takes a forward pass of its own."""
 
     @abstractmethod
     def words(self, text: str) -> list[Word]:
         """A mask is a word whose one id is `mask`."""
-
-    @abstractmethod
-    def targets(self, word: Word) -> list[int]:
-        """What the model should guess if `word` is hidden: one id for each mask in its place."""
 
     @abstractmethod
     def scores(self, rows: Sequence[Sequence[int]], places: Sequence[tuple[int, int]]) -> Tensor:

@@ -8,7 +8,7 @@ import numpy as np
 
 from tx_tui.corpora.tokenization.corpus import Corpus, Sequences
 from tx_tui.corpora.tokenization.tokenizer import Word
-from tx_tui.corpora.tokenization.words import MASK_WORD, WORD_START, join_words
+from tx_tui.corpora.tokenization.words import MASK_WORD, join_words
 from tx_tui.engine.probes.adapters.base import MaskedLM
 from tx_tui.engine.probes.adapters.examples import Examples, Opening, Passage
 from tx_tui.engine.probes.adapters.samples import LATIN, telling_words
@@ -91,7 +91,7 @@ class TextExamples(Examples):
     def _maskable(self) -> np.ndarray:
         """The validation words that make fair examples, shuffled: whole, and not punctuation."""
         text = self._corpus.texts("val").words
-        ids = [id for id in self._model.fillers.tolist() if self._lexicon.label(id).isalpha()]
+        ids = [id for id, letters in enumerate(self._model.speller.letters) if letters.isalpha()]
         fair = np.flatnonzero((text.lengths == 1) & np.isin(text.ids[text.offsets[:-1]], ids))
         return np.random.default_rng(0).permutation(fair if len(fair) else len(text))
 
@@ -100,9 +100,7 @@ class TextExamples(Examples):
 
     def _word(self, text: Sequences, index: int) -> Word:
         ids = text[index].tolist()
-        first, *rest = map(self._lexicon.label, ids)
-        spelled = first + "".join(piece.removeprefix("##") for piece in rest)
-        return Word(spelled.removeprefix(WORD_START), ids)
+        return Word(self._corpus.tokenizer.word(ids), ids)
 
     def _spelled(self, text: Sequences, start: int, stop: int) -> list[Word]:
         return [self._word(text, index) for index in range(max(0, start), min(stop, len(text)))]

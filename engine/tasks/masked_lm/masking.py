@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +30,9 @@ class MaskedWindows:
     words: Ids
     """Which word of the text each token stands for."""
     truth: Ids
-    """The last token of that word: the word itself, or its ending if it has several."""
+    """What to guess: the word's next piece if the model spells, and otherwise its last."""
+    weights: Ids
+    """How many times that guess counts in the loss."""
 
     @property
     def rows(self) -> int:
@@ -42,21 +44,40 @@ class MaskedWindows:
 
     @property
     def chosen(self) -> Ids:
-        """Flat indices of the positions that count in the loss."""
-        return np.flatnonzero(self.actions >= MaskAction.MASKED)
+        """Flat indices of the positions that count in the loss, each as often as it counts."""
+        chosen = np.flatnonzero(self.actions >= MaskAction.MASKED)
+        return np.repeat(chosen, self.weights.take(chosen))
 
     @property
     def predictions(self) -> int:
         return len(self.chosen)
 
     def take(self, rows: Ids) -> Self:
-        return type(self)(self.ids[rows], self.actions[rows], self.words[rows], self.truth[rows])
+        arrays = self.ids, self.actions, self.words, self.truth, self.weights
+        return type(self)(*(array[rows] for array in arrays))
 
 
 def draw_actions(random: np.random.Generator, shape: tuple[int, int], rate: float) -> Ids:
     """Of the chosen words, 80% are masked, 10% replaced by another, and 10% kept."""
     by_draw = np.array([MaskAction.MASKED, MaskAction.REPLACED, MaskAction.KEPT, MaskAction.PLAIN])
     return by_draw[np.searchsorted(rate * np.array([0.8, 0.9, 1.0]), random.random(shape), "right")]
+
+
+class Spelling(NamedTuple):
+    """For each word, if it is hidden: how many pieces stand before its mask, and its weight."""
+
+    shown: Ids
+    weights: Ids
+
+
+def draw_spelling(random: np.random.Generator, pieces: Ids) -> Spelling:
+    """A word in pieces shows none half of the time, and otherwise some, drawn evenly.
+
+    The weights undo the draw. Without them, short words would come out too likely.
+    """
+    begun = (pieces > 1) & (random.random(pieces.shape) < 0.5)
+    shown = begun * random.integers(1, np.maximum(pieces, 2))
+    return Spelling(shown, np.where(begun, pieces - 1, np.minimum(pieces, 2)))
 
 
 def lay_out(
@@ -66,25 +87,29 @@ def lay_out(
     replacements: Ids,
     lengths: NDArray[np.integer],
     special: SpecialIds,
+    spelling: Spelling | None = None,
 ) -> MaskedWindows:
     """Spells out `words` [rows, n] in up to n tokens a row; row i is padded after `lengths[i]`.
 
-    A masked or replaced word is one token however long it was, so its length is no clue.
+    One token hides a word, or all the rest of it, so its length is no clue.
     """
     rows, width = words.shape
     first, ends = text.offsets[words], text.offsets[words + 1]
     hidden = (actions == MaskAction.MASKED) | (actions == MaskAction.REPLACED)
-    sizes = np.minimum(np.where(hidden, 1, ends - first), width)
+    shown, weights = spelling or (np.zeros_like(words), np.ones_like(words))
+    sizes = np.minimum(np.where(hidden, shown + 1, ends - first), width)
 
     # For each token of a row: the word that it belongs to, and which piece of that word it is.
     starts = sizes.cumsum(axis=1) - sizes
     begins = np.zeros((rows, width + 1), np.int64)
     np.put_along_axis(begins, np.minimum(starts, width), 1, axis=1)
     slot = begins[:, :width].cumsum(axis=1) - 1 + width * np.arange(rows)[:, None]
-    position = first.take(slot) + np.arange(width) - starts.take(slot)
+    piece = np.arange(width) - starts.take(slot)
+    position = first.take(slot) + piece
 
     actions, last = actions.take(slot), ends.take(slot) - 1
     actions[(actions == MaskAction.KEPT) & (position != last)] = MaskAction.PLAIN
+    actions[(actions == MaskAction.MASKED) & (piece < shown.take(slot))] = MaskAction.PLAIN
     actions[np.arange(width) >= lengths[:, None]] = MaskAction.PADDING
     ids = np.select(
         [
@@ -95,6 +120,5 @@ def lay_out(
         [special.pad, special.mask, replacements],
         text.ids[position],
     )
-    return MaskedWindows(
-        ids.astype(np.int64), actions, words.take(slot), text.ids[last].astype(np.int64)
-    )
+    truth = text.ids[position if spelling else last].astype(np.int64)
+    return MaskedWindows(ids.astype(np.int64), actions, words.take(slot), truth, weights.take(slot))

@@ -8,6 +8,8 @@ from tx_tui.engine.config.schedule import mask_rate
 from tx_tui.engine.config.schema import ModelConfig, RunConfig, TrainConfig
 from tx_tui.engine.config.specs import Lesson, Recipe, TaskSpec, Workload
 
+_LATIN = ("atticus", "cicero", "latin")
+
 
 def _cicero(preset: str, source: str | None) -> Recipe:
     if preset == "textbook":
@@ -38,7 +40,14 @@ def _cicero(preset: str, source: str | None) -> Recipe:
         )
         return data, model, train
 
-    data = DataSpec(source=source or "cicero", vocab_size=8000, lowercase=True)
+    source = source or "cicero"
+    data = DataSpec(
+        source=source,
+        vocab_size=8000,
+        lowercase=True,
+        fold_spelling=source in _LATIN,
+        word_ends=True,
+    )
     model = ModelConfig(
         architecture="modern-bert",
         width=192,
@@ -73,6 +82,30 @@ def _cicero(preset: str, source: str | None) -> Recipe:
             focus=0.12,
             validations=20,
         )
+    if preset == "large":  # for a GPU, and not tuned
+        data = replace(data, vocab_size=16_000)
+        model = replace(
+            model,
+            width=512,
+            heads=8,
+            layers=8,
+            feed_forward=1024,
+            context=128,
+            rotary_base=100,
+            dropout=0.1,
+        )
+        train = replace(
+            train,
+            steps=10_000,
+            max_epochs=80,
+            batch_size=192,
+            lr=2e-3,
+            weight_decay=0.2,
+            mask_start=0.4,
+            mask_rate=0.2,
+            focus=0.0,
+            validations=20,
+        )
     return data, model, train
 
 
@@ -99,6 +132,7 @@ CICERO = TaskSpec(
     ),
     own_settings=frozenset(
         {
+            "data.word_ends",
             "model.rotary_base",
             "train.mask_rate",
             "train.mask_start",

@@ -6,16 +6,22 @@ from functools import cached_property
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from tx_tui.corpora.spec import Progress, no_progress
-from tx_tui.corpora.tokenization.corpus import Sequences
+from tx_tui.corpora.tokenization.corpus import TextSplit
 from tx_tui.engine.config.schedule import mask_rate
 from tx_tui.engine.models.bert import Bert, ModernBert
 from tx_tui.engine.probes.answering import Answerer
 from tx_tui.engine.tasks.masked_lm.adapter import RunMaskedLM
 from tx_tui.engine.tasks.masked_lm.examples import TextExamples
-from tx_tui.engine.tasks.masked_lm.masking import MaskAction, MaskedWindows, draw_actions, lay_out
+from tx_tui.engine.tasks.masked_lm.masking import (
+    MaskAction,
+    MaskedWindows,
+    draw_actions,
+    draw_spelling,
+    lay_out,
+)
+from tx_tui.engine.tasks.masked_lm.scoring import held_out_windows, known_targets, score_windows
 from tx_tui.engine.tasks.task import (
     CardText,
     Evaluation,
@@ -23,11 +29,8 @@ from tx_tui.engine.tasks.task import (
     Task,
     in_few_sizes,
     log_frequencies,
-    on_device,
 )
 
-_PASSES = 7  # each held-out word is masked in one of them, so 14% are hidden at a time
-_EVALUATION_TOKENS = 4096
 _USAGE = """\
 from transformers import pipeline
 
@@ -60,14 +63,18 @@ class MaskedLMTask(Task[Bert, MaskedWindows]):
         focused = random.random(rows) < train.focus
         starts = random.integers(focused * min(split.focus_start, last_start), last_start + 1)
         cuts = random.integers(1, max(1, width // 2) + 1, rows)
-        return lay_out(
-            split.words,
-            words=starts[:, None] + np.arange(width),
-            actions=draw_actions(random, (rows, width), mask_rate(train, step)),
-            replacements=random.integers(len(self.special), self.tokenizer.size, (rows, width)),
-            lengths=width - cuts * (random.random(rows) < train.pad_rate),
-            special=self.special,
-        )
+        words = starts[:, None] + np.arange(width)
+        actions = draw_actions(random, (rows, width), mask_rate(train, step))
+        replacements = random.integers(len(self.special), self.tokenizer.size, (rows, width))
+        lengths = width - cuts * (random.random(rows) < train.pad_rate)
+        spelling = None
+        if self.tokenizer.marks_ends:
+            offsets = split.words.offsets
+            spelling = draw_spelling(random, offsets[words + 1] - offsets[words])
+            actions[actions > MaskAction.MASKED] = MaskAction.MASKED
+        _, stops = split.unbroken(starts)
+        actions[words >= stops[:, None]] = MaskAction.PADDING  # no window reads across a gap
+        return lay_out(split.words, words, actions, replacements, lengths, self.special, spelling)
 
     @property
     def steps_per_epoch(self) -> float:
@@ -90,72 +97,34 @@ class MaskedLMTask(Task[Bert, MaskedWindows]):
         beam: int = 1,
         progress: Progress = no_progress,
     ) -> Evaluation:
-        text = self.corpus.texts(split).words
+        return self.evaluate_text(model, self.corpus.texts(split), limit, progress)
+
+    def evaluate_text(
+        self, model: Bert, text: TextSplit, limit: int | None, progress: Progress
+    ) -> Evaluation:
         windows = self._held_out(text, limit)
-        (whole_words,) = on_device(model, self.whole_word_ids)
-        loss, top1, top5 = 0.0, 0, 0
-        size = max(1, _EVALUATION_TOKENS // windows.ids.shape[1])
-        for start in range(0, windows.rows, size):
-            progress("Validating", start, windows.rows)
-            part = windows.take(np.arange(start, min(start + size, windows.rows)))
-            chosen, words = part.chosen, part.words.take(part.chosen)
-            # Only a whole word can be a hit, so one in pieces, or unknown, is always a miss.
-            is_whole = (text.offsets[words + 1] - text.offsets[words] == 1).astype(np.int64)
-            ids, wanted, targets, whole = on_device(
-                model, part.ids, chosen, self._targets(part), is_whole
-            )
-            scores = model(ids, wanted).float()
-            loss += functional.cross_entropy(scores, targets, reduction="sum").item()
-            guesses = whole_words[scores[:, whole_words].topk(min(5, len(whole_words))).indices]
-            hits = (guesses == targets[:, None]) * whole[:, None]
-            top1 += int(hits[:, :1].sum())
-            top5 += int(hits.sum())
-        count = windows.predictions
-        return Evaluation({"loss": loss / count, "top1": top1 / count, "top5": top5 / count}, count)
+        scores = score_windows(self.adapter(model), text.words, windows, progress)
+        return Evaluation(scores, windows.predictions)
 
     def frequency_loss(self) -> float:
-        windows = self._held_out(self.corpus.texts("val").words, self.config.train.validation_size)
-        return float(-self._log_frequencies[self._targets(windows)].mean())
+        windows = self._held_out(self.corpus.texts("val"), self.config.train.validation_size)
+        targets = known_targets(windows, self.tokenizer.output_size, self.special.unk)
+        return float(-self._log_frequencies[targets].mean())
+
+    def adapter(self, model: Bert) -> RunMaskedLM:
+        return RunMaskedLM(model, self.tokenizer, self.config.model.context)
 
     def answerer(self, model: Bert) -> Answerer:
-        adapter = RunMaskedLM(model, self.tokenizer, self.config.model.context, self.whole_word_ids)
+        adapter = self.adapter(model)
         return Answerer(adapter, TextExamples(adapter, self.corpus, self.batch))
 
     @cached_property
-    def whole_word_ids(self) -> Ids:
-        """The tokens that can fill a mask."""
-        ids = np.array(self.tokenizer.whole_word_ids(), np.int64)
-        return ids[ids < self.tokenizer.output_size]
-
-    @cached_property
     def _log_frequencies(self) -> np.ndarray:
+        """Of what a mask that hides a whole word is asked for."""
         text = self.corpus.texts("train").words
-        return log_frequencies(text.ids[text.offsets[1:] - 1], self.tokenizer.output_size)
+        asked = text.offsets[:-1] if self.tokenizer.marks_ends else text.offsets[1:] - 1
+        return log_frequencies(text.ids[asked], self.tokenizer.output_size)
 
-    def _targets(self, windows: MaskedWindows) -> Ids:
-        truth = windows.truth.take(windows.chosen)
-        return np.where(truth < self.tokenizer.output_size, truth, self.special.unk)
-
-    def _held_out(self, text: Sequences, limit: int | None) -> MaskedWindows:
-        """Windows that mask each word once, or a fixed sample of them with about `limit` masks."""
-        width = self.config.model.context
-        random = np.random.default_rng(0)
-        turn = random.integers(_PASSES, size=len(text))
-        sizes = np.minimum(text.lengths, width)
-        windows = []  # first word, tokens, pass
-        for index in range(_PASSES):
-            ends = np.append(0, np.where(turn == index, 1, sizes).cumsum())
-            first = 0
-            while first < len(text):
-                following = int(np.searchsorted(ends, ends[first] + width, "right")) - 1
-                if index in turn[first:following]:
-                    windows.append((first, ends[following] - ends[first], index))
-                first = following
-        share = min(1, (limit or len(text)) / len(text))
-        sample = random.permutation(windows)[: max(1, round(share * len(windows)))]
-        firsts, lengths, passes = sample.T
-        words = np.minimum(firsts[:, None] + np.arange(width), len(text) - 1)
-        actions = np.where(turn[words] == passes[:, None], MaskAction.MASKED, MaskAction.PLAIN)
-        return lay_out(
-            text, words, actions, replacements=words, lengths=lengths, special=self.special
-        )
+    def _held_out(self, text: TextSplit, limit: int | None) -> MaskedWindows:
+        width, spells = self.config.model.context, self.tokenizer.marks_ends
+        return held_out_windows(text, width, limit, self.special, spells)

@@ -77,6 +77,13 @@ def guesser(folder):
 
 
 @pytest.fixture(scope="session")
+def ending_guesser(folder):
+    """Of a word in pieces it guesses the last, as runs of format 1 do."""
+    source = folder / "letters.txt"
+    return tiny(folder, "cicero", "quick", source, steps=5, vocab_size=90, word_ends=False)
+
+
+@pytest.fixture(scope="session")
 def word_guesser(folder):
     return tiny(folder, "cicero", "textbook", folder / "letters.txt")
 

@@ -148,7 +148,8 @@ def test_every_validation_pair_is_drawn_in_turn(translator):
     assert sorted((each.text, each.truth) for each in drawn) == sorted(map(tuple, pairs))
 
 
-def test_the_masked_batch_is_the_steps_own(guesser):
+def test_the_masked_batch_is_the_steps_own(ending_guesser):
+    guesser = ending_guesser
     batch, tokenizer = guesser.task.batch(7), guesser.task.tokenizer
     answer = guesser.ask(q.ShowBatch(rows=100), step=7)
 

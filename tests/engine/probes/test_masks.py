@@ -18,7 +18,8 @@ def in_pieces(tiny):
     return next(word for word in WHO + WHAT if len(tiny.task.tokenizer.encode(word)) > 1)
 
 
-def test_each_mask_gets_the_likeliest_whole_words_at_the_models_own_probability(guesser):
+def test_each_mask_gets_the_likeliest_whole_words_at_the_models_own_probability(ending_guesser):
+    guesser = ending_guesser
     tokenizer, text = guesser.task.tokenizer, "[MASK] et [MASK], librum MASK."
     ids = tokenizer.encode(text)
     answer = guesser.ask(FillMask(text, top=4))
@@ -47,9 +48,9 @@ def test_long_text_is_answered_from_a_window_around_each_mask(guesser):
     assert [tracked.p for [tracked] in answer.tracked] == pytest.approx(expected, abs=1e-6)
 
 
-def test_a_word_that_no_mask_can_give_is_not_tracked(guesser):
-    track = ("ET", in_pieces(guesser), "猫", "", "[MASK]", "et et")
-    [[tracked]] = guesser.ask(FillMask("marcus [MASK] tiro", track=track)).tracked
+def test_a_word_that_no_mask_can_give_is_not_tracked(ending_guesser):
+    track = ("ET", in_pieces(ending_guesser), "猫", "", "[MASK]", "et et")
+    [[tracked]] = ending_guesser.ask(FillMask("marcus [MASK] tiro", track=track)).tracked
     assert tracked.token == "ET"
 
 
@@ -65,7 +66,8 @@ def test_blank_text_has_no_masks_and_other_text_needs_one(guesser):
     assert "[MASK]" in guesser.ask(FillMask("marcus")).reason
 
 
-def test_surprise_is_that_of_hiding_each_word_in_turn(guesser):
+def test_a_run_that_guesses_endings_is_surprised_by_those(ending_guesser):
+    guesser = ending_guesser
     tokenizer, rare = guesser.task.tokenizer, in_pieces(guesser)
     words = ["marcus", "et", rare, "navem", "emit", "."]
     answer = guesser.ask(Surprise(" ".join(words)))
@@ -83,7 +85,7 @@ def test_surprise_is_that_of_hiding_each_word_in_turn(guesser):
 
 def test_surprise_covers_a_text_longer_than_the_context(guesser):
     answer = guesser.ask(Surprise("marcus et tiro navem emit. " * 30 + "[MASK]"))
-    assert len(answer.words) == 180
+    assert [(each.word, each.bits) for each in answer.words[180:]] == [("[MASK]", 0)]
     assert answer.words[60].bits == pytest.approx(answer.words[120].bits, abs=1e-4)
 
 

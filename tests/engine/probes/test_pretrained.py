@@ -48,19 +48,19 @@ def edit_json(path, **changes):
 
 
 def assert_agrees_with_pipeline(answerer, model, text):
-    pipeline = transformers.pipeline("fill-mask", model=model, top_k=15)
-    found = pipeline(text.replace("[MASK]", pipeline.tokenizer.mask_token))
+    """On the words of one token. The pipeline offers pieces and special tokens too."""
+    pipeline = transformers.pipeline("fill-mask", model=model, top_k=1000)
+    tokenizer = pipeline.tokenizer
+    found = pipeline(text.replace("[MASK]", tokenizer.mask_token))
     masks = answerer.answer(q.FillMask(text, top=5)).masks
     for ours, theirs in zip(masks, found, strict=True):
-        theirs = [
-            each for each in theirs if each["token"] not in pipeline.tokenizer.all_special_ids
-        ]
-        assert [each.p for each in ours] == pytest.approx(
-            [t["score"] for t in theirs[:5]], abs=1e-5
-        )
-        for candidate, stock_candidate in zip(ours, theirs, strict=False):
-            if word := stock_candidate["token_str"].strip():
-                assert candidate.token.removeprefix("##") == word.removeprefix("##")
+        assert len(ours) == 5
+        whole = [c for c in ours if len(tokenizer.tokenize(f" {c.token}")) == 1]
+        assert whole
+        assert not any(c.token.startswith("##") for c in ours)
+        for candidate in whole:
+            scores = [t["score"] for t in theirs if t["token_str"].strip() == candidate.token]
+            assert any(candidate.p == pytest.approx(score, abs=1e-5) for score in scores)
 
 
 @pytest.mark.parametrize("name", MASKED)
@@ -78,9 +78,16 @@ def test_words_are_put_together_from_their_pieces(stock, name):
 
 
 def test_a_word_in_pieces_is_hidden_by_a_mask_for_each(stock):
-    answerer = stock("bert")[1]
-    first, second = answerer.answer(q.FillMask("two [MASK] [MASK]", top=1000)).masks
-    p = math.prod(c.p for row, t in [(first, "dog"), (second, "##s")] for c in row if c.token == t)
+    folder, answerer = stock("bert")
+    pipeline = transformers.pipeline("fill-mask", model=str(folder), top_k=1000)
+
+    def chances(text):
+        found = pipeline(text)
+        first = found[0] if text.count("[MASK]") > 1 else found
+        return {pipeline.tokenizer.convert_ids_to_tokens(t["token"]): t["score"] for t in first}
+
+    no_word = sum(p for t, p in chances("two [MASK]").items() if t.startswith(("##", "[")))
+    p = no_word / 2 * chances("two [MASK] [MASK]")["dog"] * chances("two dog [MASK]")["##s"]
     assert answerer.answer(q.Surprise("two dogs")).words[1].bits == pytest.approx(
         -math.log2(p), 1e-4
     )

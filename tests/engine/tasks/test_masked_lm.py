@@ -14,9 +14,16 @@ from tx_tui.engine.tasks.masked_lm.masking import MaskAction, lay_out
 
 @pytest.fixture
 def task(tmp_path):
+    """It guesses a word's last piece, as runs of format 1 do."""
     text = small.write_text(tmp_path / "text.txt")
     return small.task_for(
-        "cicero", data=text, vocab_size=60, context=16, mask_start=0, mask_rate=0.15, batch_size=64
+        "cicero",
+        data=text,
+        vocab_size=60,
+        context=16,
+        mask_rate=0.15,
+        batch_size=64,
+        word_ends=False,
     )
 
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from rapidfuzz import distance, process
 
-from tx_tui.corpora.tokenization.tokenizer import Word
-from tx_tui.corpora.tokenization.words import MASK_WORD, WORD_START
+from tx_tui.corpora.tokenization.tokenizer import Word, end_marked_label
+from tx_tui.corpora.tokenization.words import MASK_WORD, WORD_END, WORD_START
 from tx_tui.engine.probes.adapters.lexicon import Entries, Lexicon
 
 _BYTE_SPACE = "Ġ"  # how byte-level vocabularies write a space
@@ -28,12 +28,28 @@ class PretrainedLexicon(Lexicon):
         marks = [token[:1] for token in self._tokens]
         common = (mark for mark in (WORD_START, _BYTE_SPACE) if marks.count(mark) > len(marks) / 50)
         self._marker = next(common, "")
+        self.spells_space = self._marker == _BYTE_SPACE
+        self.marks_ends = sum(token.endswith(WORD_END) for token in self._tokens) > len(marks) / 50
         self.ordinary_ids = [id for id in range(len(self._tokens)) if id not in self._special]
 
     def spell(self, text: str) -> list[Word]:
-        space = " " * (self._marker == _BYTE_SPACE)
-        words = (Word(word, self.encode(space + word)) for word in text.split())
+        words = (Word(word, self.pieces(word)) for word in text.split())
         return [word for word in words if word.ids]
+
+    def pieces(self, word: str) -> list[int]:
+        """In the middle of a sentence."""
+        return self.encode(" " * self.spells_space + word)
+
+    def offered_tokens(self) -> list[str]:
+        """One for each id; empty for those that are no part of any word."""
+        return [
+            "" if id in self._special or _NO_WORD.fullmatch(self.label(id)) else token
+            for id, token in enumerate(self._tokens)
+        ]
+
+    def offered_labels(self) -> list[str]:
+        tokens = enumerate(self.offered_tokens())
+        return ["" if token in ("", self._marker) else self.label(id) for id, token in tokens]
 
     def encode(self, text: str) -> list[int]:
         ids: list[int] = self._tokenizer.encode(text, add_special_tokens=False, verbose=False)
@@ -43,6 +59,8 @@ class PretrainedLexicon(Lexicon):
         if id == self._tokenizer.mask_token_id:
             return MASK_WORD
         token = self._tokens[id] if id < len(self._tokens) else f"[{id}]"
+        if self.marks_ends and id not in self._special:
+            return end_marked_label(token)
         if id in self._special or not self._marker:
             return token
         text = token.removeprefix(WORD_START)
@@ -78,6 +96,8 @@ class PretrainedLexicon(Lexicon):
         for id in self.ordinary_ids:
             label = self.label(id)
             whole = self._tokens[id].startswith(self._marker) and not label.startswith("##")
+            if self.marks_ends:
+                whole = self._tokens[id].endswith(WORD_END)
             if whole and label not in ("", self._marker) and not _NO_WORD.fullmatch(label):
                 ids.setdefault(label, [id])
         return Entries.of(list(map(Word._make, ids.items())))

@@ -15,6 +15,7 @@ from tx_tui.engine.probes.adapters.base import (
     MaskedLM,
 )
 from tx_tui.engine.probes.adapters.pretrained.base import Pretrained
+from tx_tui.engine.probes.adapters.spelling import MaskPerPiece, OneToken, PieceByPiece, Speller
 
 _NEVER = -1000.0  # our exports rule a token out by an output bias far below this
 
@@ -23,16 +24,31 @@ _INSIDE_WORD = regex.compile(r"\w\w")
 
 
 class PretrainedMaskedLM(Pretrained, MaskedLM):
-    """It offers pieces of words too, marked with `##`, just as the stock pipeline ranks them."""
+    """A word of one token has the probability that the stock pipeline gives it."""
 
     most_surprises = 100
 
     def __init__(self, model: Any, tokenizer: Any) -> None:
         super().__init__(model, tokenizer)
         self.mask = tokenizer.mask_token_id
-        self.fillers = torch.tensor(self.lexicon.ordinary_ids)
-        bias = getattr(model.get_output_embeddings(), "bias", None)
-        self._never = set() if bias is None else set(torch.where(bias < _NEVER)[0].tolist())
+        self.speller = self.opening_speller = self._speller()
+        if self.lexicon.spells_space:
+            labels = self.lexicon.offered_labels()
+            self.opening_speller = MaskPerPiece(labels, self.lexicon.encode, any_first=True)
+
+    def _speller(self) -> Speller:
+        """Our own exports spell as the runs that they came from."""
+        lexicon, tokenizer = self.lexicon, self._tokenizer
+        if lexicon.marks_ends:
+            split = tokenizer.backend_tokenizer.model.tokenize
+            return PieceByPiece(lexicon.offered_tokens(), lambda word: [t.id for t in split(word)])
+        labels = lexicon.offered_labels()
+        bias = getattr(self._model.get_output_embeddings(), "bias", None)
+        if bias is None or not (bias < _NEVER).any():
+            return MaskPerPiece(labels, lexicon.pieces)
+        outputs = labels[: int((bias >= _NEVER).sum())]
+        words = ["" if label.startswith("##") else label for label in outputs]
+        return OneToken(words, lexicon.pieces, tokenizer.unk_token_id)
 
     def words(self, text: str) -> list[Word]:
         text = _MASK.sub(lambda _: self._tokenizer.mask_token, text)
@@ -44,7 +60,11 @@ class PretrainedMaskedLM(Pretrained, MaskedLM):
         tokens = zip(found["input_ids"], found["offset_mapping"], found.word_ids(), strict=True)
         for id, (start, stop), word in tokens:
             # Some tokenizers know no end of a word but the space.
-            joined = start < end or _INSIDE_WORD.match(text, max(0, start - 1))
+            joined = (
+                self.lexicon.marks_ends
+                or start < end
+                or _INSIDE_WORD.match(text, max(0, start - 1))
+            )
             ids = [id]
             if words and word == last_word and (joined or not words[-1].text):
                 ids = [*words.pop().ids, id]
@@ -53,11 +73,6 @@ class PretrainedMaskedLM(Pretrained, MaskedLM):
             words.append(Word(MASK_WORD if id == self.mask else text[begin:stop].strip(), ids))
             end, last_word = stop, word
         return words
-
-    def targets(self, word: Word) -> list[int]:
-        if not self._never:
-            return word.ids
-        return [self._tokenizer.unk_token_id if word.ids[-1] in self._never else word.ids[-1]]
 
     def scores(self, rows: Sequence[Sequence[int]], places: Sequence[tuple[int, int]]) -> Tensor:
         which, positions = torch.tensor(places).T

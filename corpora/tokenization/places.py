@@ -1,0 +1,46 @@
+"""Carrying a text's gaps and citations from its characters over to its words."""
+
+from bisect import bisect_right
+from collections import deque
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
+
+from tx_tui.corpora.records import GAP, Places, citation
+from tx_tui.corpora.tokenization.tokenizer import Rules
+
+
+class Part:
+    """Text without a gap. It is split into words as a whole, for a sentence runs across lines."""
+
+    def __init__(self, text: str, places: Places, rules: Rules) -> None:
+        self.text = rules.folded(text)
+        self.places = [(0, places[0][1])]
+        """As (word, citation), as far as words have been counted."""
+        stretches = (text[start:stop] for (start, _), (stop, _) in pairwise(places))
+        ends = accumulate(_size(rules.normalize(stretch)) for stretch in stretches)
+        self._ahead = deque(zip(ends, (name for _, name in places[1:]), strict=True))
+        self._words = self._characters = 0
+
+    def count(self, words: Sequence[str]) -> None:
+        """Takes the next words. Each belongs to the place that it begins in."""
+        for word in words if self._ahead else ():
+            while self._ahead and self._ahead[0][0] <= self._characters:
+                self.places.append((self._words, self._ahead.popleft()[1]))
+            self._words += 1
+            self._characters += len(word)
+
+
+def placed_parts(text: str, places: Places, rules: Rules) -> Iterator[Part]:
+    """What lies before the first gap, between two, and after the last."""
+    start, offsets = 0, [offset for offset, _ in places]
+    for part in text.split(GAP):
+        stop = start + len(part)
+        inside = places[bisect_right(offsets, start) : bisect_right(offsets, stop)]
+        own = [(0, citation(places, start)), *((at - start, name) for at, name in inside)]
+        yield Part(part, own, rules)
+        start = stop + len(GAP)
+
+
+def _size(text: str) -> int:
+    """The characters of its words: nltk drops only spaces, and writes a `"` with two."""
+    return len(text) - text.count(" ") + text.count('"')

@@ -1,0 +1,120 @@
+"""How well a model guesses the words of held-out text."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tx_tui.corpora.spec import Progress
+from tx_tui.corpora.tokenization.corpus import Sequences, TextSplit
+from tx_tui.corpora.tokenization.tokenizer import SpecialIds
+from tx_tui.engine.probes.adapters.spelling import Draft
+from tx_tui.engine.probes.masks.search import Search, run_searches
+from tx_tui.engine.probes.masks.slots import Slot, word_log_probs
+from tx_tui.engine.tasks.masked_lm.adapter import RunMaskedLM
+from tx_tui.engine.tasks.masked_lm.masking import MaskAction, MaskedWindows, Spelling, lay_out
+from tx_tui.engine.tasks.task import Ids
+
+_PASSES = 7  # each held-out word is masked in one of them, so 14% are hidden at a time
+_EVALUATION_TOKENS = 4096
+_TOP = 5
+
+
+def held_out_windows(
+    split: TextSplit, width: int, limit: int | None, special: SpecialIds, spells: bool
+) -> MaskedWindows:
+    """Windows that mask each word once, or a fixed sample of them with about `limit` masks."""
+    text, random = split.words, np.random.default_rng(0)
+    turn = random.integers(_PASSES, size=len(text))
+    sizes = np.minimum(text.lengths, width)
+    _, stops = split.unbroken(np.arange(len(text)))
+    windows = []  # first word, tokens, pass
+    for index in range(_PASSES):
+        ends = np.append(0, np.where(turn == index, 1, sizes).cumsum())
+        first = 0
+        while first < len(text):
+            following = int(np.searchsorted(ends, ends[first] + width, "right")) - 1
+            following = min(following, int(stops[first]))
+            if index in turn[first:following]:
+                windows.append((first, ends[following] - ends[first], index))
+            first = following
+    share = min(1, (limit or len(text)) / len(text))
+    sample = random.permutation(windows)[: max(1, round(share * len(windows)))]
+    firsts, lengths, passes = sample.T
+    words = np.minimum(firsts[:, None] + np.arange(width), len(text) - 1)
+    actions = np.where(turn[words] == passes[:, None], MaskAction.MASKED, MaskAction.PLAIN)
+    spelling = Spelling(np.zeros_like(words), np.ones_like(words)) if spells else None
+    return lay_out(text, words, actions, words, lengths, special, spelling)
+
+
+def known_targets(windows: MaskedWindows, outputs: int, unknown: int) -> Ids:
+    truth = windows.truth.take(windows.chosen)
+    return np.where(truth < outputs, truth, unknown)
+
+
+def slots_of(model: RunMaskedLM, windows: MaskedWindows, positions: Ids) -> list[Slot]:
+    """Of the masks at these flat positions."""
+    width, slots = windows.ids.shape[1], []
+    for row, at in zip(*np.divmod(positions, width), strict=True):
+        ids = windows.ids[row, windows.actions[row] != MaskAction.PADDING].tolist()
+        slots.append(Slot.around(model, ids, at, at + 1, width))
+    return slots
+
+
+@torch.no_grad()
+def score_windows(
+    model: RunMaskedLM, text: Sequences, windows: MaskedWindows, progress: Progress
+) -> dict[str, float]:
+    """`loss` is that of one guess for each mask. A hit is the whole word, among all words."""
+    loss, top1, top5 = 0.0, 0, 0
+    size = max(1, _EVALUATION_TOKENS // windows.ids.shape[1])
+    for start in range(0, windows.rows, size):
+        progress("Validating", start, windows.rows)
+        part = windows.take(np.arange(start, min(start + size, windows.rows)))
+        log_probs = model.logits(part.ids, part.chosen).float().log_softmax(dim=1).cpu()
+        targets = known_targets(part, log_probs.shape[1], model.special.unk)
+        guessed = log_probs[torch.arange(len(targets)), targets]
+        loss -= guessed.sum().item()
+        if guessed.isfinite().all():
+            ranks = _ranks(model, text, part, log_probs, guessed)
+            top1 += int((ranks < 1).sum())
+            top5 += int((ranks < _TOP).sum())
+    count = windows.predictions
+    return {"loss": loss / count, "top1": top1 / count, "top5": top5 / count}
+
+
+def _ranks(
+    model: RunMaskedLM, text: Sequences, part: MaskedWindows, log_probs: Tensor, guessed: Tensor
+) -> Ids:
+    """How many words are likelier than the true one, as exactly as top-1 and top-5 need it."""
+    speller, chosen = model.speller, part.chosen
+    ends, goes_on = speller.choices(Draft())
+    words = part.words.take(chosen)
+    whole = text.offsets[words + 1] - text.offsets[words] == 1
+    is_word = np.append(ends, False)[np.minimum(part.truth.take(chosen), len(ends))]
+
+    # So far each word has had one guess. It is all of a whole token, and a bound on the others.
+    rows, likelier = (log_probs > guessed[:, None]).nonzero().T.numpy()
+    ranks = np.bincount(rows[ends[likelier]], minlength=len(chosen))
+    ranks[~np.where(whole, is_word, goes_on.any())] = _TOP
+    rows, likelier = (each[goes_on[likelier] & (ranks[rows] < _TOP)] for each in (rows, likelier))
+    # A beginning with n times the truth's probability leads to at most n likelier words.
+    times = (log_probs[rows, likelier] - guessed[rows]).exp().floor().clamp(max=_TOP).numpy()
+    most = ranks + np.bincount(rows, times, len(chosen))
+    doubtful = np.flatnonzero((ranks < _TOP) & (~whole | (most >= np.where(ranks, _TOP, 1))))
+
+    slots = slots_of(model, part, chosen[doubtful])
+    truths = [tuple(text[word].tolist()) for word in words[doubtful].tolist()]
+    for slot, first_guess in zip(slots, log_probs[doubtful].numpy(), strict=True):
+        slot.seen[Draft()] = first_guess
+    floors = np.array(word_log_probs(model, list(zip(slots, truths, strict=True))))
+    beaten = (log_probs[doubtful].numpy()[:, ends] > floors[:, None]).sum(axis=1)
+    ranks[doubtful] = _TOP
+    searches = {
+        at: Search(slots[at], _TOP + 1, floor=floors[at])
+        for at in np.flatnonzero(beaten < _TOP).tolist()
+        if model.special.unk not in truths[at]
+    }
+    run_searches(model, list(searches.values()))
+    for at, search in searches.items():
+        ranks[doubtful[at]] = sum(guess.ids != truths[at] for guess in search.found)
+    return ranks
