@@ -77,6 +77,7 @@ def tokenize_pairs(records: Records, spec: DataSpec, progress: Progress) -> Toke
         vocabulary_size=tokenizer.size,
         unknown_words=sum(word not in counts for word in val_words) / len(val_words),
         dropped=dict(+dropped),
+        notes=records.notes,
     )
     encoded["train"] = PairSplit(train.source, train.target, [])
     return Tokenized(tokenizer, summary, encoded)

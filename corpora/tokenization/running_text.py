@@ -40,6 +40,7 @@ class RunningText(msgspec.Struct):
     focus_start: int
     first_records: list[str]
     dropped: dict[str, int]
+    notes: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,7 @@ def running_text(records: Records, rules: Rules, progress: Progress) -> RunningT
         int(np.searchsorted(train.documents, records.focus or 0)),
         [excerpt(show_gaps(text)) for text in records.texts["train"][:FIRST_RECORDS]],
         dict(+dropped),
+        records.notes,
     )
 
 

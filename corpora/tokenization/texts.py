@@ -74,5 +74,6 @@ def tokenize_texts(text: RunningText, spec: DataSpec, progress: Progress) -> Tok
         vocabulary_size=tokenizer.size,
         unknown_words=float(np.mean(seen[words["val"]] == 0)),
         dropped=text.dropped,
+        notes=text.notes,
     )
     return Tokenized(tokenizer, summary, splits)

@@ -8,9 +8,11 @@ import torch
 from torch import Tensor
 
 from tx_tui.corpora.spec import Progress, no_progress
-from tx_tui.corpora.tokenization.corpus import TextSplit
+from tx_tui.corpora.tokenization.corpus import Corpus, TextSplit
 from tx_tui.engine.config.schedule import mask_rate
+from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.models.bert import Bert, ModernBert
+from tx_tui.engine.models.output import IGNORED
 from tx_tui.engine.probes.answering import Answerer
 from tx_tui.engine.tasks.masked_lm.adapter import RunMaskedLM
 from tx_tui.engine.tasks.masked_lm.examples import TextExamples
@@ -29,6 +31,7 @@ from tx_tui.engine.tasks.task import (
     Task,
     in_few_sizes,
     log_frequencies,
+    round_up,
 )
 
 _USAGE = """\
@@ -36,6 +39,13 @@ from transformers import pipeline
 
 fill_mask = pipeline("fill-mask", model="PATH/TO/THIS/FOLDER")
 print(fill_mask("a few words with one [MASK] among them"))"""
+
+_SPELLING = (
+    "It spells a hidden word piece by piece. A token that ends in `</w>` finishes the word. After "
+    "any other, put that token's id before the mask and ask again; the word's probability is the "
+    "product over its pieces. The pipeline takes only the first step, so it can offer the "
+    "beginning of a word. `tx-tui fill-mask` on this folder offers whole words."
+)
 
 
 class MaskedLMTask(Task[Bert, MaskedWindows]):
@@ -47,6 +57,11 @@ class MaskedLMTask(Task[Bert, MaskedWindows]):
         "masked words",
         "The pipeline can offer special tokens and word pieces, which tx-tui hides.",
     )
+
+    def __init__(self, config: RunConfig, corpus: Corpus) -> None:
+        super().__init__(config, corpus)
+        if self.tokenizer.marks_ends:
+            self.card = self.card._replace(caveat=_SPELLING)
 
     def new_model(self) -> Bert:
         model = super().new_model()
@@ -84,6 +99,11 @@ class MaskedLMTask(Task[Bert, MaskedWindows]):
     def collate(self, batch: MaskedWindows) -> Sequence[Ids]:
         chosen = batch.chosen
         return batch.ids, *in_few_sizes(chosen, batch.truth.take(chosen))
+
+    def collate_for_graph(self, batch: MaskedWindows) -> Sequence[Ids]:
+        ids, wanted, targets = self.collate(batch)
+        padding = 0, round_up(len(wanted)) - len(wanted)
+        return ids, np.pad(wanted, padding), np.pad(targets, padding, constant_values=IGNORED)
 
     def loss(self, model: Bert, tensors: Sequence[Tensor]) -> Tensor:
         ids, wanted, targets = tensors
