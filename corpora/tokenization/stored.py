@@ -15,6 +15,8 @@ def stored_file(path: Path) -> Iterator[bytes]:
     except UserError:
         raise
     except Exception as error:  # tokenizers raises nothing more specific
+        if isinstance(error, OSError) and not isinstance(error, FileNotFoundError):
+            raise UserError(f"Can't read {path}: {error.strerror}. Mend that first.") from error
         state = "damaged" if path.exists() else "missing"
         raise UserError(
             f"{path} is {state}: copy its folder again or, if that is in the cache, delete it"

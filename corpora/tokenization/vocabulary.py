@@ -10,6 +10,7 @@ import tokenizers
 from numpy.typing import NDArray
 from tokenizers import Regex, decoders, models, normalizers, pre_tokenizers, trainers
 
+from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.spec import DataSpec
 from tx_tui.corpora.tokenization.end_marked import end_marked_bpe
 from tx_tui.corpora.tokenization.tokenizer import MASK, SPECIALS, UNK, Rules, Tokenizer
@@ -49,6 +50,11 @@ def learn(
     marks_ends = spec.word_ends and spec.tokenizer == "subwords" and rules.splitter == "nltk"
     if spec.tokenizer == "words":
         words = [word for word, n in counts.items() if n >= spec.min_count and word not in SPECIALS]
+        if not words and spec.min_count > 1:
+            raise UserError(
+                f"No word occurs {spec.min_count:,} times, so min_count leaves none. Lower it: "
+                f"the commonest occurs {max(counts.values(), default=0):,} times."
+            )
         vocabulary = {word: id for id, word in enumerate([*SPECIALS, *words])}
         backend = tokenizers.Tokenizer(models.WordLevel(vocabulary, unk_token=SPECIALS[UNK]))
     elif marks_ends:
