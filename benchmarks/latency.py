@@ -31,6 +31,7 @@ FIRST_STEP = 30  # before that a translator writes on to its length limit
 TEXTS = {
     "cicero": ("si vales, [MASK] est", "tu velim ad me [MASK] quam saepissime."),
     "translate": ("Ein Hund läuft über die Wiese.", "Zwei Männer sitzen auf einer Bank im Park."),
+    "gpt": ("ROMEO:", "First Citizen: We are"),  # to the first tokens
     "copy": ("3 5 7 1", "9 2 4 6 8 10 0"),
 }
 
@@ -82,7 +83,7 @@ async def measure(task: str) -> list[tuple[float, float]]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tasks", nargs="+", choices=TEXTS, default=["cicero", "translate"])
+    parser.add_argument("--tasks", nargs="+", choices=TEXTS, default=["cicero", "translate", "gpt"])
     tasks = parser.parse_args().tasks
     slow = False
     with tempfile.TemporaryDirectory() as home:

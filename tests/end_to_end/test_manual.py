@@ -19,7 +19,7 @@ STEPS = 2
 PYTHON_PAGES = ("api.md", "export.md")
 # What needs other hardware or a download is only checked for its options.
 ELSEWHERE = re.compile(r"cuda|mps|--nproc|hf:|hub:|https?:|--install-completion")
-DOWNLOADED = re.compile(r"cicero|mlm|atticus|multi30k|train translate(?!.*numbers)")
+DOWNLOADED = re.compile(r"cicero|mlm|gpt|atticus|multi30k|train translate(?!.*numbers)")
 
 
 def examples(page):

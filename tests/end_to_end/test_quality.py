@@ -22,3 +22,8 @@ def test_cicero(mirror, preset, top1, top5):
     scores = train("cicero", preset=preset, quiet=True).evaluate()
     assert scores["top1"] >= top1
     assert scores["top5"] >= top5
+
+
+@pytest.mark.parametrize(("preset", "nats"), [("quick", 1.56), ("best", 1.47)])
+def test_shakespeare(mirror, preset, nats):
+    assert train("gpt", preset=preset, quiet=True).evaluate()["loss"] <= nats

@@ -14,12 +14,13 @@ _LOOKALIKES = {
     "|": "│┃║‖┆┇┊┋╎╏▌▐",
     ".": "…·░",
     ":": "▒",
-    "_": "▁▂",
+    "_": "▁▂␣",
+    "/": "↵",
     "<": "←‹◀◂«",
-    ">": "→›▶▸»⏎",
+    ">": "→›▶▸»⏎⇥",
     "^": "↑▲▴",
     "v": "↓▼▾",
-    "o": "○◦◇",
+    "o": "○◦◇◌",
     "x": "✗✕×",
 }
 _BY_CHARACTER = {glyph: plain for plain, glyphs in _LOOKALIKES.items() for glyph in glyphs}

@@ -81,7 +81,7 @@ class QueryController:
     def follow(self, status: Status) -> None:
         before, self.status = self.status, status
         self._throttle.observe(status)
-        if before is None or self.replay_step is not None or self.frozen:
+        if before is None or self.replay_step is not None or self.frozen or self.view.held:
             return
         view = self.view
         moved_on = view.FOLLOWS and status.state == "training" and status.step != view.own.step
@@ -120,15 +120,24 @@ class QueryController:
                 self._ask_side(client, side)
 
     def _ask_side(self, client: QueryClient, side: Side[Any]) -> None:
-        view, own = self.view, client is self.clients[0]
-        if own:
+        if client is self.clients[0]:
             self._stale = False
             self._throttle.asked(time.monotonic())
-        question = Question(view.slot, view.question(side), self.replay_step if own else None)
-        self._send(client, question, partial(self._answered, view, side, view.history_key()))
+        self._put(client, side, self.view.question(side))
+
+    def _put(self, client: QueryClient, side: Side[Any], query: Query) -> None:
+        view = self.view
+        question = Question(view.slot, query, self.replay_step if side is view.own else None)
+        receive = partial(self._answered, client, view, side, view.history_key())
+        self._send(client, question, receive)
 
     def _answered(
-        self, view: View[Any], side: Side[Any], history_key: object, reply: Reply
+        self,
+        client: QueryClient,
+        view: View[Any],
+        side: Side[Any],
+        history_key: object,
+        reply: Reply,
     ) -> None:
         if history_key != view.history_key():
             return
@@ -137,14 +146,17 @@ class QueryController:
             and self.replay_step is None
             and side.answer
             and side.history_key == history_key
+            and reply.question.query != view.continuation(side)
         ):
             return  # it was on its way when the answer on show was frozen
         view.take(side, reply)
-        if view is self.view and side is view.own:
+        if view is self.view and (rest := view.continuation(side)):
+            self._put(client, side, rest)
+        elif view is self.view and side is view.own:
             self._latest = reply
-            self._throttle.answered(time.monotonic(), self.status or Status())
+            self._throttle.answered(time.monotonic(), self.status or Status(), view.cost())
             self.ask_detail()
-            if self._stale:
+            if self._stale and not view.held:
                 self._ask_again(stale=False)
             else:
                 self._fill_history()

@@ -1,5 +1,6 @@
 """The line that questions are typed into, and what it remembers."""
 
+import re
 import unicodedata
 from dataclasses import dataclass, field
 from typing import ClassVar
@@ -10,6 +11,7 @@ from textual.message import Message
 from textual.widgets import Input
 
 from tx_tui.corpora.printable import printable
+from tx_tui.corpora.signs import LINE_BREAK
 
 MAX_CHARACTERS = 20_000
 
@@ -28,6 +30,8 @@ class Topic:
 
     prompt: str
     pins: list[Pin] = field(default_factory=list)
+    has_lines: bool = False
+    """Whether a typed `\\n` is a line break."""
 
     @property
     def pin(self) -> Pin:
@@ -35,6 +39,8 @@ class Topic:
 
     def enter(self, text: str, truth: str | None = None) -> None:
         """An earlier input that is entered again keeps its true answer."""
+        if self.has_lines:
+            text = text.replace("\\n", LINE_BREAK)
         text = unicodedata.normalize("NFC", " ".join(printable(text).split()))
         earlier = next((pin for pin in self.pins if pin.text == text), Pin(text))
         self.pins = [pin for pin in self.pins if pin.text and pin.text != text]
@@ -62,9 +68,10 @@ class Field(Input, can_focus=False):
         self.cursor_blink = False  # a blinking cursor writes to the terminal for ever
         self._earlier: list[str] = []
         self._place = 0
+        self._has_lines = False
 
     def show(self, topic: Topic) -> None:
-        self.placeholder = topic.prompt
+        self.placeholder, self._has_lines = topic.prompt, topic.has_lines
         self._earlier = [pin.text for pin in topic.pins]
         self._place = len(self._earlier) - 1
         self.value = topic.pin.text
@@ -83,6 +90,7 @@ class Field(Input, can_focus=False):
             message = f"The field holds {MAX_CHARACTERS:,} characters. Paste a shorter passage."
             self.notify(message, severity="warning")
         else:
+            text = re.sub(r"\r\n?|\n", LINE_BREAK, text) if self._has_lines else text
             super().replace(printable(text), start, end)
 
     def on_paste(self, event: events.Paste) -> None:

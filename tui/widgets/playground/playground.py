@@ -185,6 +185,7 @@ e draws an example that training has never seen, and f holds the answer until yo
     @on(View.ChoiceMade)
     def _ask_detail(self) -> None:
         self._controller.ask_detail()
+        self._draw_frame()
 
     @on(Field.Left)
     def _leave_field(self) -> None:

@@ -28,9 +28,11 @@ class Throttle:
         if status.activity or status.state != "training":
             self._asked = None
 
-    def answered(self, now: float, status: Status) -> None:
+    def answered(self, now: float, status: Status, cost: float | None = None) -> None:
         self.observe(status)
-        if self._asked is not None:
+        if cost is not None:
+            self._costs.append(cost)
+        elif self._asked is not None:
             self._costs.append(now - self._asked - POLL_SECONDS)
         self._answered = now
 

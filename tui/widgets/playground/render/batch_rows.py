@@ -5,11 +5,19 @@ from collections.abc import Sequence
 from rich.style import Style
 from rich.text import Text
 
-from tx_tui.engine.runs.queries import BatchToken, MaskAction, MaskedBatch, PairBatch, PairRow
+from tx_tui.engine.runs.queries import (
+    AnyBatch,
+    BatchToken,
+    MaskAction,
+    PairBatch,
+    PairRow,
+    WindowBatch,
+)
 from tx_tui.tui.widgets.playground.render.cells import clip, flow, interlinear, prose, shown, widest
 from tx_tui.tui.widgets.playground.render.palette import BOLD, Palette
 
 PAD = "[PAD]"
+_CORNER = 16
 _LETTERS: dict[MaskAction, str] = {"masked": "M", "replaced": "R", "kept": "K"}
 _NAMES: dict[MaskAction, str] = {"masked": "mask", "replaced": "random", "kept": "kept"}
 
@@ -28,12 +36,15 @@ def _unpadded(tokens: Sequence[str]) -> tuple[list[str], int]:
     return words, len(tokens) - len(words)
 
 
-def summary(batch: MaskedBatch | PairBatch, width: int, palette: Palette) -> list[Text]:
+def summary(batch: AnyBatch, width: int, palette: Palette) -> list[Text]:
     times = palette.glyph("×", "x")
     if isinstance(batch, PairBatch):
         (rows, source), (_, target) = batch.source_shape, batch.target_shape
         shapes = f"source {rows}{times}{source}{palette.dot}target {rows}{times}{target}"
         return prose(shapes, width, palette.muted)
+    if isinstance(batch, WindowBatch):
+        shape = f"{batch.shape[0]}{times}{batch.shape[1]}"
+        return prose(f"{shape}{palette.dot}every token is a target", width, palette.muted)
     chosen = sum(batch.actions.get(action, 0) for action in _LETTERS)
     real = chosen + batch.actions.get("plain", 0)
     shape = f"{batch.shape[0]}{times}{batch.shape[1]}"
@@ -64,13 +75,23 @@ def pair_words(row: PairRow, width: int, palette: Palette) -> list[Text]:
     source, padding = _unpadded(row.source)
     words = [*map(Text, source), *_padding(padding, palette)]
     lines = flow(words, width, Text("source ", palette.muted))
-    target, padding = _unpadded(row.target)
+    return lines + _reads_and_writes(row.decoder_input, row.target, width, palette)
+
+
+def window_words(row: Sequence[str], width: int, palette: Palette) -> list[Text]:
+    return _reads_and_writes(row[:-1], row[1:], width, palette)
+
+
+def _reads_and_writes(
+    reads: Sequence[str], writes: Sequence[str], width: int, palette: Palette
+) -> list[Text]:
+    target, padding = _unpadded(writes)
     pairs = [
         (Text(shown(given), palette.accent), Text(wanted, palette.good + BOLD))
-        for given, wanted in zip(row.decoder_input, target, strict=False)
+        for given, wanted in zip(reads, target, strict=False)
     ]
     pairs += [(text, text) for text in _padding(padding, palette)]
-    return lines + interlinear(
+    return interlinear(
         pairs, width, (Text("reads  ", palette.muted), Text("writes ", palette.muted))
     )
 
@@ -106,9 +127,18 @@ def pair_masks(row: PairRow, width: int, palette: Palette) -> list[Text]:
         name: Text.assemble(*(_digit(token != PAD, palette) for token in tokens))
         for name, tokens in (("source", row.source), ("loss", row.target))
     }
-    lines = [*_strips(strips, width, palette), *prose("Causal mask: no looking ahead", width, BOLD)]
-    length = len(_unpadded(row.target)[0])
-    tokens = row.decoder_input[:length]
+    tokens = row.decoder_input[: len(_unpadded(row.target)[0])]
+    return _strips(strips, width, palette) + _causal_mask(tokens, width, palette)
+
+
+def window_masks(row: Sequence[str], width: int, palette: Palette) -> list[Text]:
+    corner = row[: min(_CORNER, len(row) - 1)]
+    note = f"The first {len(corner)} of {len(row) - 1} positions"
+    return _causal_mask(corner, width, palette) + prose(note, width, palette.muted)
+
+
+def _causal_mask(tokens: Sequence[str], width: int, palette: Palette) -> list[Text]:
+    lines, length = prose("Causal mask: no looking ahead", width, BOLD), len(tokens)
     margin = widest(tokens, width // 4)
     gap = " " if margin + 2 * length <= width else ""
     for position, token in enumerate(tokens):

@@ -55,7 +55,7 @@ class LineView(ScrollView, can_focus=True):
             self._scroll_to_anchor(height)
 
     def _scroll_to_anchor(self, height: int) -> None:
-        rows = [row for row, line in enumerate(self.lines) if row >= self._fixed and _anchors(line)]
+        rows = [row for row, line in enumerate(self.lines) if row >= self._fixed and anchors(line)]
         if rows:
             top = min(rows[0] - self._fixed, max(self.scroll_offset.y, rows[-1] + 1 - height))
             self.scroll_to(y=top, animate=False)
@@ -77,6 +77,6 @@ class LineView(ScrollView, can_focus=True):
             self.pick(event.style.meta["pick"])
 
 
-def _anchors(line: Text) -> bool:
+def anchors(line: Text) -> bool:
     styles = (span.style for span in line.spans)
     return any(isinstance(style, Style) and "anchor" in style.meta for style in styles)

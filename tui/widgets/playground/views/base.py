@@ -59,7 +59,7 @@ class View(LineView, Generic[A]):
         """The view has a new question."""
 
     class ChoiceMade(Message):
-        """The view has a new `detail_query`."""
+        """The view has a new `detail_query`, or other keys."""
 
     def __init__(self, topic: Topic | None = None) -> None:
         super().__init__()
@@ -88,6 +88,19 @@ class View(LineView, Generic[A]):
 
     def question(self, side: Side[A]) -> Query:
         raise NotImplementedError
+
+    def continuation(self, side: Side[A]) -> Query | None:
+        """What to ask next, if the answer comes in parts and some are missing."""
+        return None
+
+    def cost(self) -> float | None:
+        """The seconds that the model spent on the answer, if it says so."""
+        return None
+
+    @property
+    def held(self) -> bool:
+        """The user is examining the answer, so training must not replace it."""
+        return False
 
     def history_key(self) -> Hashable:
         """Answers belong to one history while this stays the same."""

@@ -6,12 +6,12 @@ from typing import ClassVar
 from rich.text import Text
 from textual.binding import BindingType
 
-from tx_tui.engine.runs.queries import MaskedBatch, PairBatch, Query, ShowBatch
+from tx_tui.engine.runs.queries import AnyBatch as Batch
+from tx_tui.engine.runs.queries import MaskedBatch, PairBatch, Query, ShowBatch, WindowBatch
 from tx_tui.tui.widgets.playground.render import batch_rows
 from tx_tui.tui.widgets.playground.render.palette import Palette
 from tx_tui.tui.widgets.playground.views.base import Side, View, key
 
-Batch = MaskedBatch | PairBatch
 ROWS = 12
 
 
@@ -24,6 +24,8 @@ class RowChoice:
 
 def _opening_row(batch: Batch) -> int:
     """The longest row with padding: it has every part of the lesson."""
+    if isinstance(batch, WindowBatch):
+        return 0
     if isinstance(batch, MaskedBatch):
         padding = [sum(token.action == "padding" for token in row) for row in batch.rows]
     else:
@@ -60,7 +62,7 @@ class _BatchView(View[Batch]):
     def draw(
         self, side: Side[Batch], answer: Batch, width: int, height: int, palette: Palette
     ) -> list[Text]:
-        total = (answer.shape if isinstance(answer, MaskedBatch) else answer.source_shape)[0]
+        total = (answer.source_shape if isinstance(answer, PairBatch) else answer.shape)[0]
         lines: list[Text] = []
         count, first = len(answer.rows), _opening_row(answer) + self.choice.offset
         for row in (at % count for at in range(first, first + count)):
@@ -83,7 +85,8 @@ A masked language model gets windows of text, some cut short by padding. Some po
 and only those count in the loss. About 80% of them become a mask (M), 10% a random word (R), and
 10% are kept (K), so the model can never trust a word. The answer is below.
 
-A translator's decoder reads the target shifted by one, and must write the token below.
+A translator's decoder reads the target shifted by one, and must write the token below. A GPT does
+the same with windows of running text, and every position counts in the loss.
 
 Left and Right go through the rows. f freezes the batch while training goes on.
 """
@@ -91,6 +94,8 @@ Left and Right go through the rows. f freezes the batch while training goes on.
     def draw_row(self, batch: Batch, row: int, width: int, palette: Palette) -> list[Text]:
         if isinstance(batch, MaskedBatch):
             return batch_rows.masked_words(batch.rows[row], width, palette)
+        if isinstance(batch, WindowBatch):
+            return batch_rows.window_words(batch.rows[row], width, palette)
         return batch_rows.pair_words(batch.rows[row], width, palette)
 
 
@@ -111,4 +116,6 @@ could read the answer. Left and Right go through the rows; f freezes the batch.
     def draw_row(self, batch: Batch, row: int, width: int, palette: Palette) -> list[Text]:
         if isinstance(batch, MaskedBatch):
             return batch_rows.masked_masks(batch.rows[row], width, palette)
+        if isinstance(batch, WindowBatch):
+            return batch_rows.window_masks(batch.rows[row], width, palette)
         return batch_rows.pair_masks(batch.rows[row], width, palette)

@@ -1,0 +1,131 @@
+"""A written text with its probabilities, the choices at one token, and earlier versions."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+from rich.style import Style
+from rich.text import Text
+
+from tx_tui.corpora.signs import LINE_BREAK, show_spaces
+from tx_tui.engine.runs.queries import Choice, Generated, WrittenToken
+from tx_tui.tui.widgets.playground.render.cells import (
+    break_rows,
+    clip,
+    fold,
+    label,
+    percent,
+    picks,
+    shown,
+    widest,
+)
+from tx_tui.tui.widgets.playground.render.palette import ANCHOR, BOLD, CURSOR, Palette
+
+_UNLIKELY = 0.1
+_MOST_VERSIONS = 12
+_WORD = re.compile(r"\S+ ?| ")
+
+Piece = tuple[str, Style]
+
+
+def probability_style(p: float, palette: Palette) -> Style:
+    if not palette.blends:
+        return Style(underline=p < _UNLIKELY)
+    return palette.tint(0.6 * (1 - p) ** 6, palette.ember)
+
+
+def legend(width: int, palette: Palette) -> Text:
+    if not palette.blends:
+        return clip(Text(f"underlined: below {_UNLIKELY:.0%}", palette.muted), width)
+    steps = (Text(f" {p:.0%} ", probability_style(p, palette)) for p in (0.9, 0.3, 0.1, 0.01))
+    return clip(Text.assemble(("probability ", palette.muted), *steps), width)
+
+
+def _wrapped(pieces: Iterable[Piece], width: int, line_end: str) -> list[Text]:
+    """Broken at the text's own line breaks, and between words."""
+    lines = [Text()]
+    for text, style in pieces:
+        for number, part in enumerate(text.replace("\t", "  ").split("\n")):
+            if number:
+                lines[-1].append(line_end, style)
+                lines.append(Text())
+            # After a space, since an accent may be a token of its own and is not bare here.
+            lines[-1].append(shown(f" {part}")[1:], style)
+    rows: list[Text] = []
+    for line in lines:
+        ends = [match.end() for match in _WORD.finditer(line.plain)][:-1]
+        words = [part for word in line.divide(ends) for part in fold(word, width)]
+        widths = [word.cell_len for word in words]
+        rows += (Text().join(words[at] for at in row) for row in break_rows(widths, width, gap=0))
+    return rows
+
+
+def text_lines(
+    prompt: str,
+    tokens: Sequence[WrittenToken],
+    cursor: int | None,
+    clickable: bool,
+    width: int,
+    palette: Palette,
+) -> list[Text]:
+    pieces = [(prompt, palette.accent + BOLD)]
+    for index, token in enumerate(tokens):
+        style = CURSOR + ANCHOR if index == cursor else probability_style(token.drawn.p, palette)
+        pieces.append(
+            (
+                token.drawn.text or "◌" * (index == cursor),
+                style + picks(index) if clickable else style,
+            )
+        )
+    # The sign is only there to be chosen.
+    return _wrapped(pieces, width, " " if cursor is None else LINE_BREAK)
+
+
+def choices_of(token: WrittenToken) -> list[Choice]:
+    return [*token.likeliest, *[token.drawn] * (token.drawn not in token.likeliest)]
+
+
+def choice_lines(
+    token: WrittenToken, chosen: int, first_pick: int, width: int, palette: Palette
+) -> list[Text]:
+    """Each with the model's probability, and its chance in the draw."""
+    choices = choices_of(token)
+    names = [show_spaces(choice.text) or "◌" for choice in choices]
+    name_width = widest(names, width // 3)
+    bar_width = max(0, min(40, width - name_width - 16))
+    heading = f"{'':{name_width + 2}}{'model':>6} {'':{bar_width}}{'draw':>6}"
+    lines = [Text(heading, palette.muted)]
+    for index, (choice, name) in enumerate(zip(choices, names, strict=True)):
+        mark = palette.glyph("▸", ">") if choice == token.drawn else " "
+        lines.append(
+            Text.assemble(
+                (f"{mark} ", palette.strong),
+                label(name, name_width, CURSOR if index == chosen else BOLD),
+                f"{percent(choice.p):>6} ",
+                palette.bar(choice.p, bar_width),
+                (f"{percent(choice.chance):>6}", palette.muted),
+                style=picks(first_pick + index),
+            )
+        )
+    return [clip(line, width) for line in lines]
+
+
+def version_lines(
+    past: Mapping[int, Generated], shown_step: int | None, width: int, rows: int, palette: Palette
+) -> list[Text]:
+    """Newest first, and evenly spread back to the first. They are cut short to share `rows`."""
+    steps = sorted(step for step in past if step != shown_step)
+    if not steps:
+        return []
+    count = min(len(steps), _MOST_VERSIONS)
+    steps = [steps[index * (len(steps) - 1) // max(1, count - 1)] for index in range(count)]
+    margin, each = len(f"{steps[-1]:,} "), max(2, (rows - 1) // count)
+    lines = [palette.rule("Versions, by step", width)]
+    for step in reversed(steps):
+        text = re.sub(r"\n+", LINE_BREAK, past[step].text)
+        version = _wrapped([(text, Style())], max(1, width - margin), "")[:each]
+        leads = [f"{step:,} ".rjust(margin), *[" " * margin] * (len(version) - 1)]
+        lines += (
+            clip(Text.assemble((lead, palette.muted), line), width)
+            for lead, line in zip(leads, version, strict=True)
+        )
+    return lines
