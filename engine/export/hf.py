@@ -14,6 +14,7 @@ from tx_tui.engine.config.schema import ModelConfig
 from tx_tui.engine.models.bert import Bert, ModernBert, NotebookBert
 from tx_tui.engine.models.encoder_decoder import EncoderDecoder
 from tx_tui.engine.models.output import Output
+from tx_tui.engine.models.random_state import own_random_state
 
 Weights = dict[str, Tensor]
 Converted = tuple[transformers.PreTrainedModel, Weights]
@@ -24,7 +25,7 @@ NORM_EPS = 1e-5  # torch's default, which our models keep
 
 def hf_model(model: nn.Module, config: ModelConfig) -> transformers.PreTrainedModel:
     """Its logits are ours, followed by about `NEVER` for the tokens beyond our output."""
-    with torch.random.fork_rng(devices=[]), torch.no_grad():
+    with own_random_state(), torch.no_grad():
         convert: Callable[..., Converted] = resolve_name(architecture_of(config).to_hf)
         hf, weights = convert(model, config)
         hf.load_state_dict(weights)

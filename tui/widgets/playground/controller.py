@@ -31,6 +31,7 @@ class QueryController:
         self._on_ask = on_ask
         self._throttle = Throttle()
         self._stale = False
+        self._warned: set[str] = set()
         self._latest: Reply | None = None
 
     @property
@@ -149,6 +150,9 @@ class QueryController:
             and reply.question.query != view.continuation(side)
         ):
             return  # it was on its way when the answer on show was frozen
+        if reply.warning and reply.warning not in self._warned:
+            self._warned.add(reply.warning)
+            view.notify(reply.warning, severity="warning", timeout=15)
         view.take(side, reply)
         if view is self.view and (rest := view.continuation(side)):
             self._put(client, side, rest)
