@@ -1,6 +1,6 @@
 """What a run is doing now, as its engine last wrote it to `status.json`."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -8,34 +8,38 @@ State = Literal["preparing", "training", "paused", "stopped", "finished", "faile
 Ability = Literal["answer", "pause", "rate"]
 LIVE_STATES: tuple[State, ...] = ("preparing", "training", "paused")
 
+# Beyond these bounds the file is damaged, and nothing that shows it need expect such a value.
+_Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
+_Seconds = Annotated[float, msgspec.Meta(ge=0, le=1e13)]
+
 
 class Activity(msgspec.Struct, frozen=True):
     """Work other than a training step: downloading, tokenizing, validating."""
 
     text: str
-    done: int = 0
-    total: int = 0
+    done: _Count = 0
+    total: _Count = 0
 
 
 class Status(msgspec.Struct, kw_only=True):
     state: State = "preparing"
-    step: int = 0
-    steps: int = 0
+    step: _Count = 0
+    steps: _Count = 0
     activity: Activity | None = None
-    eta_seconds: float | None = None
+    eta_seconds: _Seconds | None = None
     device: str = ""
     precision: str = ""
-    parameters: int = 0
+    parameters: _Count = 0
     lr: float = 0.0
     """The learning rate of the next step."""
-    best_step: int | None = None
+    best_step: _Count | None = None
     best_scores: dict[str, float] = {}
     """The validation metrics of the best checkpoint, by name, such as `val/bleu`."""
     cause: str = ""
-    """Why the run failed or was interrupted, in one line."""
+    """Why the run ended unasked, in one line."""
     diverged: bool = False
-    """The loss turned NaN: resuming with a lower learning rate is the way out."""
-    progressed_at: float = 0.0
+    """A value was not finite: resuming with a lower learning rate is the way out."""
+    progressed_at: _Seconds = 0.0
     """Unix time when the engine last got something done; it falls behind in a stall."""
     abilities: tuple[Ability, ...] = ()
     """What somebody's own script can be asked to do, besides stop."""
