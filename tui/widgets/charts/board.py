@@ -14,8 +14,10 @@ from tx_tui.engine.logs.series import Axis
 from tx_tui.tui.widgets.charts.cursor import next_point, snap_to_point
 from tx_tui.tui.widgets.charts.live import LiveSurface
 from tx_tui.tui.widgets.charts.pages import Page, paginate
+from tx_tui.tui.widgets.charts.profile import ProfilePages
 from tx_tui.tui.widgets.charts.render.canvas import Canvas, Row
 from tx_tui.tui.widgets.charts.render.chart import draw_chart
+from tx_tui.tui.widgets.charts.render.heat_map import draw_heat_map
 from tx_tui.tui.widgets.charts.render.panels import (
     COLOURS,
     Curve,
@@ -36,7 +38,9 @@ class ChartBoard(LiveSurface, can_focus=True):
         "smoothing.\n\n"
         "On the axis: s saved, v validated, l learning rate changed, p paused, c continued, "
         "x stopped, ! a note. Put the cursor on one to read it. In an overlay each run has a "
-        "letter: small for training, capital for validation."
+        "letter: small for training, capital for validation.\n\n"
+        "The last pages have a row for each layer, on a log scale. The row that lights up first "
+        "is where a divergence began. An update of about 1e-3 of the weights is usual."
     )
     ALLOW_MAXIMIZE = True
     BINDING_GROUP_TITLE = "Charts"
@@ -53,6 +57,7 @@ class ChartBoard(LiveSurface, can_focus=True):
         Binding("full_stop", "pan(1)", "pan right", show=False),
         Binding("pagedown", "page(1)", "more", tooltip="More charts"),
         Binding("pageup", "page(-1)", "earlier charts", show=False),
+        Binding("L", "layers", "layers", tooltip="Each layer's gradient and update; step times"),
         Binding("S", "smooth", "smooth", tooltip="Smoothing: light, strong or off"),
         Binding("x", "axis", "axis", tooltip="Steps, tokens or time on the x axis"),
         Binding("0", "reset", "reset", tooltip="The whole run, in the usual charts"),
@@ -74,6 +79,8 @@ class ChartBoard(LiveSurface, can_focus=True):
         self._page = 0
         self._has_pages = False
         self._plots: list[tuple[Region, range]] = []
+        run = histories[0].run if len(histories) == 1 else None
+        self._profile = ProfilePages(run) if run else None
 
     @property
     def _runs(self) -> Runs:
@@ -92,8 +99,15 @@ class ChartBoard(LiveSurface, can_focus=True):
         runs, overlaid = self._runs, len(self.histories) > 1
         picked = [metric_panel(runs, name, overlaid) for name in self._picked]
         pages = paginate(picked or overview(runs, overlaid), *self.size, featured=not picked)
+        own, extra = len(pages), 0 if picked else self._profile_pages()
+        pages += [[] for _ in range(extra)]
         self._page = min(self._page, len(pages) - 1)
+        if self._profile and self._page >= own:
+            pages[self._page] = self._profile.page(self._page - own, *self.size)
         return pages
+
+    def _profile_pages(self) -> int:
+        return self._profile.count(self.size.height) if self._profile else 0
 
     def _main_curves(self) -> list[Curve]:
         return self._pages()[self._page][0][0].curves
@@ -113,7 +127,10 @@ class ChartBoard(LiveSurface, can_focus=True):
         note = ", ".join(text for text, applies in notes.items() if applies)
         canvas, self._plots = Canvas(*self.size), []
         for place, (panel, region) in enumerate(pages[self._page]):
-            chart = draw_chart(panel, view, window, *region.size, main=place == 0, note=note)
+            if panel.is_heat_map:
+                chart = draw_heat_map(panel, view, window, *region.size)
+            else:
+                chart = draw_chart(panel, view, window, *region.size, main=place == 0, note=note)
             canvas.paste(region.x, region.y, chart.canvas)
             self._plots.append((region, chart.plot_columns))
         return canvas.rows(ascii_only)
@@ -131,6 +148,8 @@ class ChartBoard(LiveSurface, can_focus=True):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """With nothing to leave, Esc is the screen's."""
         can_leave = self.view.cursor is not None or bool(self._picked or self._page)
+        if action == "layers":
+            return self._profile_pages() > 0
         return {"leave": can_leave, "page": self._has_pages}.get(action, True)
 
     def action_leave(self) -> None:
@@ -155,6 +174,13 @@ class ChartBoard(LiveSurface, can_focus=True):
     def action_page(self, direction: int) -> None:
         pages = self._pages()
         self._page = (self._page + direction) % len(pages)
+        self.redraw()
+
+    def action_layers(self) -> None:
+        """Through the profile's pages, and back to the first page."""
+        self._picked = []
+        count = len(self._pages())
+        self._page = max(self._page + 1, count - self._profile_pages()) % count
         self.redraw()
 
     def action_log(self) -> None:

@@ -14,6 +14,26 @@ from tx_tui.tui.widgets.charts.render.panels import COLOURS
 # Hues that stay apart for most colour-blind eyes, on a dark and on a light ground.
 _ON_DARK = ("#5cb3ff", "#ffa94d", "#4cd4a0", "#d99bff", "#f2dc5d", "#ff7f96", "#5fe0e6", "#b8c0cc")
 _ON_LIGHT = ("#0b62c4", "#c25400", "#007a55", "#8a3fc7", "#857000", "#c4284f", "#007d8a", "#55606e")
+_HEAT_ON_DARK = (
+    "#4b4fa8",
+    "#6a51b8",
+    "#9150b5",
+    "#b8519f",
+    "#dc5f7e",
+    "#f3805c",
+    "#fcae4b",
+    "#f6e05a",
+)
+_HEAT_ON_LIGHT = (
+    "#d9b44a",
+    "#e8962f",
+    "#e57334",
+    "#d3524a",
+    "#b23a63",
+    "#8a2a76",
+    "#5e1f7d",
+    "#2d1560",
+)
 _PENS = (
     *("border", "frame", "label", "title", "main-title", "value"),
     *("star", "alarm", "cursor", "replay"),
@@ -70,7 +90,10 @@ class Surface(Widget):
         if pen not in self._pens:
             kind, _, index = pen.partition("-")
             style = self.get_component_rich_style(f"chart--{pen}") if pen in _PENS else Style()
-            if index.isdecimal():
+            if kind == "heat":
+                ramp = _HEAT_ON_DARK if self.app.current_theme.dark else _HEAT_ON_LIGHT
+                style = Style(color=ramp[int(index)])
+            elif index.isdecimal():
                 ground = self.background_colors[1]
                 colour = ground.parse(curve_colour(int(index), self.app.current_theme.dark))
                 faded = colour.blend(ground, 0.58 if kind == "faint" else 0)

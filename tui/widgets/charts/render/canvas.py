@@ -39,6 +39,13 @@ class Canvas:
             self.cells[y][x : x + len(fitting)] = fitting
         return x + len(cells)
 
+    def draw_border(self) -> None:
+        rule, last = "─" * (self.width - 2), self.height - 1
+        self.write(0, 0, f"╭{rule}╮", "border")
+        self.write(0, last, f"╰{rule}╯", "border")
+        for cells in self.cells[1:last]:
+            cells[0] = cells[-1] = ("│", "border")
+
     def is_blank(self, x: int, y: int, length: int = 1) -> bool:
         inside = 0 <= y < self.height and 0 <= x <= self.width - length
         return inside and all(cell is _BLANK for cell in self.cells[y][x : x + length])

@@ -82,11 +82,7 @@ def _write(canvas: Canvas, x: int, y: int, words: Words) -> None:
 
 
 def _draw_border(canvas: Canvas, title: Words) -> None:
-    rule, last = "─" * (canvas.width - 2), canvas.height - 1
-    canvas.write(0, 0, f"╭{rule}╮", "border")
-    canvas.write(0, last, f"╰{rule}╯", "border")
-    for cells in canvas.cells[1:last]:
-        cells[0] = cells[-1] = ("│", "border")
+    canvas.draw_border()
     _write(canvas, 1, 0, [(" ", "text"), *title, (" ", "text")])
 
 

@@ -69,6 +69,7 @@ class Panel:
     """Follows the log scale."""
     minor: bool = False
     """Counters and timings, which the first page leaves out."""
+    is_heat_map: bool = False
 
 
 def run_letter(place: int) -> str:
