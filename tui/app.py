@@ -115,7 +115,12 @@ class TxTuiApp(BaseApp):
         if len(histories) == 1 and (run := histories[0].run):
             from tx_tui.tui.screens.dashboard import Dashboard
 
-            self.push_screen(Dashboard(run, histories[0], beside))
+            screen = Dashboard
+            if run.script():
+                from tx_tui.tui.screens.script import ScriptDashboard
+
+                screen = ScriptDashboard
+            self.push_screen(screen(run, histories[0], beside))
             self.watched = run
         else:
             from tx_tui.tui.screens.monitor import MonitorScreen
@@ -210,7 +215,8 @@ def _exit_message(run: RunFolder) -> str:
         how = "waits, paused," if status.state == "paused" else "goes on"
         return f"{run.name} {how} in the background. Watch it: tx-tui open {as_argument(run)}"
     state = "was interrupted" if status.state == "interrupted" else status.state
-    again = "Open it: tx-tui open" if status.state == "finished" else "Go on: tx-tui resume"
+    is_over = status.state == "finished" or run.script()
+    again = "Open it: tx-tui open" if is_over else "Go on: tx-tui resume"
     return f"{run.name} {state} at step {status.step:,}. {again} {as_argument(run)}"
 
 

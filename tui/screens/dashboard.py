@@ -14,6 +14,8 @@ from textual.widgets import Input
 
 from tx_tui.corpora.sources.catalog import CATALOG
 from tx_tui.engine.config.presets import task_info
+from tx_tui.engine.config.schema import RunConfig
+from tx_tui.engine.config.script import SCRIPT_SCORE
 from tx_tui.engine.logs.health import warnings
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.runs.folder import RunFolder
@@ -55,15 +57,21 @@ class Dashboard(RunControls):
     ]
 
     def __init__(self, run: RunFolder, history: History, beside: str | None = None) -> None:
-        config = run.config()
-        self._task_info = task_info(config.task)
-        super().__init__(run, self._task_info.kind, beside)
+        config = run.script() or run.config()
+        info = task_info(config.task) if isinstance(config, RunConfig) else None
+        super().__init__(run, info.kind if info else "texts", beside)
+        self._score = info.score if info else SCRIPT_SCORE
         self._history = history
-        self._awaits_own_data = config.data.source not in CATALOG and not run.corpus_dir.is_dir()
-        self._header = RunHeader(run.name, config)
+        self._awaits_own_data = (
+            isinstance(config, RunConfig)
+            and config.data.source not in CATALOG
+            and not run.corpus_dir.is_dir()
+        )
+        self._header = RunHeader(run.name, config, self._score)
         self._notices = Notices()
         self._system = SystemFigures()
         self.board = ChartBoard([history])
+        self._monitor = Vertical(self.board, self._system, id="monitor")
         self._replay_step: int | None = None
         self._replay_note = ""
         self._known_marks: int | None = None
@@ -73,11 +81,7 @@ class Dashboard(RunControls):
     def compose(self) -> ComposeResult:
         yield self._header
         yield self._notices
-        with Horizontal():
-            with Vertical(id="monitor"):
-                yield self.board
-                yield self._system
-            yield self.questions
+        yield Horizontal(self._monitor, self.questions)
         yield KeyHints(screen_first=True)
 
     def on_mount(self) -> None:
@@ -103,12 +107,11 @@ class Dashboard(RunControls):
         busy = status.state in ("preparing", "training")
         self._system.active = self._system.display = busy
         self._show()
-        if self.playground:
-            self.playground.follow(status)
+        self._follow_status()
         if self._awaits_own_data and self.run.corpus_dir.is_dir():
             self._awaits_own_data = False
             self.notify("Your data is ready. p shows its sizes, and what was dropped.", timeout=10)
-        if status.state != before.state:
+        if (status.state, status.abilities) != (before.state, before.abilities):
             self.refresh_bindings()
             # A question that came up under the user's typing would be answered by it.
             typing = isinstance(self.focused, Input)
@@ -121,10 +124,17 @@ class Dashboard(RunControls):
         seconds = _EAGER_SECONDS if eager else _BUSY_SECONDS if busy else _IDLE_SECONDS
         self._next_poll = self.set_timer(seconds, self._poll)
 
+    def _follow_status(self) -> None:
+        if self.playground:
+            self.playground.follow(self.status)
+
+    def _warnings(self) -> list[str]:
+        return warnings(self._history, self.status)
+
     def _show(self) -> None:
-        score = self._history.latest(self._task_info.score)
+        score = self._history.latest(self._score)
         self._header.show(self.status, score, self._replay_note)
-        self._notices.show(self.status, warnings(self._history, self.status))
+        self._notices.show(self.status, self._warnings())
 
     def on_chart_board_updated(self) -> None:
         """Say what the engine did with a command, once it has done it."""

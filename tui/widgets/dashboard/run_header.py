@@ -1,11 +1,13 @@
 """The dashboard's top two lines: which run this is, how it scores, and how far it has come."""
 
+import shlex
+
 from textual.content import Content
 from textual.geometry import Size
 from textual.widget import Widget
 
-from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.schema import RunConfig
+from tx_tui.engine.config.script import ScriptConfig
 from tx_tui.engine.hosting.progress import score_phrase
 from tx_tui.engine.runs.status import Status
 from tx_tui.tui.shell.phrases import (
@@ -23,11 +25,12 @@ _LONGEST_BAR = 80
 
 
 class RunHeader(Widget):
-    def __init__(self, run_name: str, config: RunConfig) -> None:
+    def __init__(self, run_name: str, config: RunConfig | ScriptConfig, metric: str) -> None:
         super().__init__()
         self._run_name = run_name
-        self._config = config
-        self._metric = task_info(config.task).score
+        self._recipe = config.preset if isinstance(config, RunConfig) else config.task
+        self._command = "" if isinstance(config, RunConfig) else shlex.join(config.command)
+        self._metric = metric
         self._status = Status()
         self._score: float | None = None
         self._replay = ""
@@ -47,7 +50,7 @@ class RunHeader(Widget):
 
     def _identity(self, width: int) -> Content:
         status, scores = self._status, self._scores()
-        facts = [self._config.preset, f"{status.device} {status.precision}".strip()]
+        facts = [self._recipe, f"{status.device} {status.precision}".strip()]
         state = state_label(status.state)
 
         def line(name: Content) -> Content:
@@ -65,7 +68,9 @@ class RunHeader(Widget):
     def _scores(self) -> Content:
         """The latest validation, and the best one if that was another."""
         if self._score is None:
-            return Content()
+            best_only = self._status.best_scores.get(self._metric) if self._command else None
+            phrase = "" if best_only is None else f"best {score_phrase(self._metric, best_only)}"
+            return plain(phrase, "bold $accent")
         latest = score_phrase(self._metric, self._score)
         best = score_phrase(self._metric, self._status.best_scores.get(self._metric, self._score))
         earlier = f" (best {best.split()[-1]})" if best != latest else ""
@@ -75,6 +80,10 @@ class RunHeader(Widget):
         status, activity = self._status, self._status.activity
         if status.state == "preparing":
             return activity_label(activity, width) if activity else muted("Starting…")
+        if not status.steps:  # a script that has not said how long it is
+            return _spread(
+                Content(f"step {status.step:,}  ") + muted(self._command), Content(), width
+            )
         steps = f"{status.steps:,}"
         count = Content(f"step {status.step:,}/{steps} ".ljust(2 * len(steps) + 7))
         if self._replay:

@@ -1,0 +1,111 @@
+"""Questions to the model of somebody's script, which must be left exactly as it was found."""
+
+import copy
+import random
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn.parallel import DataParallel, DistributedDataParallel
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.printable import printable
+from tx_tui.engine.profiling.hooks import is_sharded
+from tx_tui.engine.runs.queries import Answer, Query, Refusal
+from tx_tui.engine.watching.remote import NO_MODEL
+
+if TYPE_CHECKING:
+    from tx_tui.engine.probes.answering import Answerer
+
+_LANGUAGE_MODELS = (
+    "ForMaskedLM",
+    "ForCausalLM",
+    "LMHeadModel",
+    "ForConditionalGeneration",
+    "MTModel",
+)
+
+
+def _unwrapped(model: nn.Module) -> nn.Module:
+    """Without DDP, whose forward pass waits for the other ranks, and without `torch.compile`."""
+    if isinstance(model, DistributedDataParallel | DataParallel):
+        return _unwrapped(model.module)
+    compiled = dict(model.named_children()).get("_orig_mod")
+    return model if compiled is None else _unwrapped(compiled)
+
+
+def _language_model(model: nn.Module) -> Any:
+    """The model itself, or the one inside a wrapper such as PEFT's or Lightning's."""
+    for part in model.modules():
+        kinds = (kind for kind in type(part).__mro__ if kind.__module__.startswith("transformers"))
+        if any(kind.__name__.endswith(_LANGUAGE_MODELS) for kind in kinds):
+            return part
+    return None
+
+
+class LiveModel:
+    def __init__(self, model: object, tokenizer: Any) -> None:
+        self.module = _unwrapped(model) if isinstance(model, nn.Module) else None
+        weights = list(self.module.parameters()) if self.module is not None else []
+        self.parameters = sum(w.numel() for w in weights if not nn.parameter.is_lazy(w))
+        self.device = weights[0].device.type if weights else ""
+        self._model: Any = None if self.module is None else _language_model(self.module)
+        self._tokenizer = getattr(tokenizer, "tokenizer", tokenizer)  # a processor holds one
+        self.obstacle = ""
+        """Why it can't be questioned."""
+        if self._model is None or tokenizer is None:
+            self.obstacle = NO_MODEL
+        elif self.module is not None and is_sharded(self.module):
+            self.obstacle = "A model that is sharded among ranks can't be questioned. Use DDP."
+
+    def answer(self, query: Query) -> Answer:
+        if self.obstacle:
+            return Refusal(self.obstacle)
+        try:
+            with self._reading():
+                return self._answerer.answer(query)
+        except UserError as error:
+            return Refusal(str(error))
+        except Exception as error:  # a stranger's model can fail in any way
+            cause = printable(f"{type(error).__name__}: {error}")[:200]
+            return Refusal(f"The model failed on this question ({cause}). Try another.")
+
+    @cached_property
+    def _answerer(self) -> "Answerer":
+        from tx_tui.engine.probes.loading import answerer_for
+
+        # On a GPU, an id past the table's end would end the script.
+        if len(self._tokenizer) > len(self._model.get_input_embeddings().weight):
+            raise UserError("The tokenizer has more tokens than the model. Give `watch` its own.")
+        # A fast tokenizer remembers how it was last told to pad and truncate.
+        return answerer_for(self._model, copy.deepcopy(self._tokenizer), "The script's model")
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        device = next(self._model.parameters()).device
+        with ExitStack() as undo:
+            undo.callback(random.setstate, random.getstate())
+            undo.callback(np.random.set_state, np.random.get_state())
+            devices = [] if device.type == "cpu" else [device]
+            undo.enter_context(torch.random.fork_rng(devices, device_type=device.type))
+
+            from tx_tui.engine.probes.adapters.pretrained.base import quietly
+
+            configs = {}
+            for part in self._model.modules():
+                # Not `eval()`: some adapters override it to merge themselves into the weights.
+                undo.callback(setattr, part, "training", part.training)
+                part.training = False
+                if hasattr(config := vars(part).get("config"), "sub_configs"):
+                    configs[id(config)] = vars(config)
+            for fields in configs.values():
+                undo.callback(fields.update, dict(fields))
+            undo.enter_context(quietly())
+            undo.enter_context(torch.compiler.set_stance("force_eager"))
+            undo.enter_context(torch.autocast(device.type, enabled=False))
+            self._model.set_attn_implementation("eager")  # fused kernels give no attention maps
+            yield

@@ -1,0 +1,106 @@
+"""Under DDP, rank 0's orders reach every rank at the same optimiser step.
+
+They go through the process group's key-value store. A collective would hang a script that
+watches on rank 0 alone; this way such a script only lacks the pause and the change of rate.
+"""
+
+import itertools
+import os
+import time
+from collections.abc import Callable
+from datetime import timedelta
+from functools import cached_property
+from typing import Any
+
+import msgspec
+from torch import distributed
+
+_MEETING_SECONDS = 0.2
+_MOST_STEPS_APART = 1000
+_KEPT_MEETINGS = 1000  # a GPU lets one rank's Python run ahead of another's
+_PATIENCE = timedelta(minutes=2)
+_NEVER = 2**62
+_watches = itertools.count()
+
+
+class Orders(msgspec.Struct, frozen=True):
+    factor: float = 1.0
+    """On the script's own learning rate."""
+    paused: bool = False
+    stops: int = 0
+
+
+class _Meeting(msgspec.Struct):
+    orders: Orders
+    next_in: int
+    """Optimiser steps. While paused it is 0."""
+
+
+def place() -> tuple[int, int]:
+    """This process's rank, and the number of ranks, even before the group is set up."""
+    if distributed.is_available() and distributed.is_initialized():
+        return distributed.get_rank(), distributed.get_world_size()
+    size = int(os.environ.get("WORLD_SIZE") or 1)
+    return (int(os.environ.get("RANK") or 0), size) if size > 1 else (0, 1)
+
+
+class Ranks:
+    def __init__(self) -> None:
+        self.rank, self.size = place()
+        self.together = False
+        """Whether all ranks follow the orders, as far as rank 0 knows."""
+        self._prefix = f"tx-tui/{next(_watches)}"
+        self._meetings = self._steps = self._due = 0
+        self._last_met = (0, time.monotonic())
+
+    @cached_property
+    def _store(self) -> Any:
+        assert distributed.group.WORLD
+        shared = distributed.group.WORLD.get_group_store()
+        store = distributed.PrefixStore(self._prefix, shared)  # type: ignore[attr-defined]
+        store.add("ranks", 1)
+        return store
+
+    def before_step(self, decide: Callable[[], Orders]) -> Orders | None:
+        """New orders, if it was time for them. Returns once they don't say to pause."""
+        self._steps += 1
+        orders = None
+        while self._due <= self._steps and distributed.is_initialized():
+            self._due = _NEVER  # after a failure there are no more meetings
+            meeting = self._hear() if self.rank else self._tell(decide)
+            self._meetings += 1
+            orders, self._due = meeting.orders, self._steps + meeting.next_in
+        return orders
+
+    def leave(self, orders: Orders) -> None:
+        """So that nobody waits for this rank."""
+        if not (self._meetings and self._due < _NEVER and distributed.is_initialized()):
+            return
+        self._due = _NEVER
+        if self.rank:
+            self._store.add("ranks", -1)
+        else:
+            self._post(_Meeting(orders, _NEVER))
+
+    def _hear(self) -> _Meeting:
+        key = str(self._meetings)
+        try:
+            self._store.wait([key], _PATIENCE)
+        except distributed.DistStoreError:
+            self._store.add("ranks", -1)
+            raise
+        return msgspec.json.decode(self._store.get(key), type=_Meeting)
+
+    def _tell(self, decide: Callable[[], Orders]) -> _Meeting:
+        self.together = self._store.add("ranks", 0) == self.size
+        orders, now = decide(), time.monotonic()
+        (steps, then), self._last_met = self._last_met, (self._steps, now)
+        fitting = _MEETING_SECONDS * (self._steps - steps) / max(now - then, 1e-9)
+        apart = min(max(int(fitting), 1), _MOST_STEPS_APART) if self._meetings else 1
+        return self._post(_Meeting(orders, 0 if orders.paused else apart))
+
+    def _post(self, meeting: _Meeting) -> _Meeting:
+        self._store.set(str(self._meetings), msgspec.json.encode(meeting).decode())
+        if self._meetings >= _KEPT_MEETINGS:
+            self._store.delete_key(str(self._meetings - _KEPT_MEETINGS))
+        return meeting

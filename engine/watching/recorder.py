@@ -1,0 +1,50 @@
+"""Writes a script's metrics, and the status that follows from them."""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+
+from tx_tui.engine.config.script import SCRIPT_SCORE
+from tx_tui.engine.logs.roles import is_whole_loss, role
+from tx_tui.engine.runs.events import Metrics
+from tx_tui.engine.runs.journal import Journal
+
+_RECENT_SECONDS = 30  # the ETA follows the speed of about this long
+
+
+class Recorder:
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._judge: str | None = None
+        self._recent: deque[Metrics] = deque()
+
+    def write(self, rows: Sequence[Metrics]) -> None:
+        if not rows:
+            return
+        status = self._journal.status
+        status.step = max(status.step, *(row.step for row in rows))
+        for row in rows:
+            self._note_best(row)
+        self._recent.append(rows[-1])
+        while len(self._recent) > 2 and rows[-1].time - self._recent[1].time > _RECENT_SECONDS:
+            self._recent.popleft()
+        first, last = self._recent[0], self._recent[-1]
+        if first.step < last.step <= status.steps:
+            step_seconds = (last.time - first.time) / (last.step - first.step)
+            status.eta_seconds = (status.steps - last.step) * step_seconds
+        self._journal.log(*(row for row in rows if row.values))
+
+    def rewind(self) -> None:
+        """Takes back all that was written."""
+        status = self._journal.status
+        status.step, status.best_step, status.best_scores = 0, None, {}
+        self._judge = None
+        self._recent.clear()
+        self._journal.rewind(0)
+
+    def _note_best(self, row: Metrics) -> None:
+        losses = (name for name in row.values if role(name) == "val loss" and is_whole_loss(name))
+        self._judge = self._judge or next(losses, None)
+        status, loss = self._journal.status, row.values.get(self._judge or "", math.nan)
+        if math.isfinite(loss) and loss < status.best_scores.get(SCRIPT_SCORE, math.inf):
+            status.best_step, status.best_scores = row.step, {SCRIPT_SCORE: loss}

@@ -1,0 +1,239 @@
+"""`watch`: a run around somebody's own training loop. Whatever fails in here, the loop goes on."""
+
+import atexit
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from types import TracebackType
+from typing import Any, Self
+
+import torch
+from torch import nn
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.printable import printable
+from tx_tui.engine.hosting.progress import as_argument
+from tx_tui.engine.profiling.hooks import HookedProfiler
+from tx_tui.engine.runs.journal import Replaced
+from tx_tui.engine.runs.status import Ability
+from tx_tui.engine.watching.live_model import LiveModel
+from tx_tui.engine.watching.ranks import Orders, Ranks
+from tx_tui.engine.watching.watched_run import WatchedRun
+
+
+class Watch:
+    """What `watch` returns."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        """The run's name, which has a number at its end if the one asked for was taken."""
+        self._run: WatchedRun | None = None
+        self._ranks: Ranks | None = None
+        self._profiler: HookedProfiler | None = None
+        self._optimizer: Any = None
+        self._orders = Orders()
+        self._heeded_stops = 0
+        self._own_rates: list[tuple[dict[str, Any], Any]] | None = None
+        self._lr: float | None = None
+        self._hooks = ExitStack()
+        self._said: set[object] = set()
+        self._process = os.getpid()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, _kind: object, error: BaseException | None, _trace: TracebackType | None
+    ) -> None:
+        self._close(error)
+
+    def log(self, step: int, values: Mapping[str, Any] | None = None) -> None:
+        """Chart `values`, numbers or tensors. It also answers questions, and waits while paused.
+
+        After `tx-tui stop` it raises KeyboardInterrupt, as Ctrl+C would.
+        """
+        if self._log(step, values or {}):
+            raise KeyboardInterrupt
+
+    def close(self) -> None:
+        """Ends the run, as the end of a `with` block or of the script does."""
+        self._close(None)
+
+    def _start(
+        self, model: Any, tokenizer: Any, optimizer: Any, settings: object, steps: int | None
+    ) -> None:
+        atexit.register(self._at_exit)
+        with self._shielded():
+            self._ranks = Ranks()
+            if optimizer is not None:
+                with self._shielded():
+                    self._hook(optimizer)
+            if self._ranks.rank:
+                return
+            live = LiveModel(model, tokenizer)
+            run = self._run = WatchedRun(str(self.name), settings, live.answer)
+            self.name = run.folder.name
+            self._say("start", f"Watch this run: tx-tui open {as_argument(run.folder)}")
+            if tokenizer is not None and live.obstacle:
+                self._say("model", live.obstacle)
+            run.status.abilities = () if live.obstacle else ("answer",)
+            run.status.steps = int(steps or 0)
+            self._offer_controls(self._ranks.size == 1)
+            if live.module is not None:
+                run.status.parameters, run.status.device = live.parameters, live.device
+                if self._optimizer is not None:
+                    self._profiler = HookedProfiler(model, live.module, run.folder.profile_path)
+            run.write()
+
+    def _log(self, step: int, values: Mapping[str, Any]) -> bool:
+        """True when the script is to stop."""
+        self._restore_rates()  # if the optimiser's step raised
+        if run := self._run:
+            with self._shielded():
+                run.record(int(step), values, self._lr)
+                for name in run.pending.refused:
+                    self._say(name, f"{name!r} is not a single number, so it is not charted.")
+                if self._profiler:
+                    self._profiler.write(run.step, run.seconds)
+            self._listen(run)
+            if not (self._ranks and self._ranks.together):
+                while self._ranks and self._ranks.size == 1 and self._decide().paused:
+                    pass
+                self._orders = run.orders
+        must_stop, self._heeded_stops = self._orders.stops > self._heeded_stops, self._orders.stops
+        return must_stop
+
+    def _listen(self, run: WatchedRun) -> None:
+        with self._shielded():
+            if run.listen() and self._profiler:
+                self._profiler.discard()
+
+    def _decide(self) -> Orders:
+        """Rank 0's orders. If they are to pause, a moment of that has passed."""
+        run = self._run
+        if run is None:
+            return self._orders
+        if run.orders.paused:
+            with self._shielded():
+                if self._profiler:
+                    self._profiler.discard()
+                run.rest()
+                if run.orders.paused:
+                    return run.orders
+        with self._shielded():  # a fault ends a pause too
+            run.end_pause()
+        return run.orders
+
+    def _offer_controls(self, can: bool) -> None:
+        if self._run:
+            controls: list[Ability] = ["pause"] if self._optimizer is None else ["pause", "rate"]
+            others = [each for each in self._run.status.abilities if each not in controls]
+            self._run.status.abilities = (*others, *(controls if can else ()))
+
+    def _hook(self, optimizer: Any) -> None:
+        while hasattr(optimizer, "optimizer"):  # accelerate's and Lightning's wrappers
+            optimizer = optimizer.optimizer
+        if not isinstance(optimizer, torch.optim.Optimizer):
+            raise UserError("`optimizer` is no torch.optim.Optimizer. Give a single one.")
+        # Compiled code must not trace into ours.
+        before, after = map(torch.compiler.disable, (self._before_step, self._after_step))
+        self._hooks.enter_context(optimizer.register_step_pre_hook(before))
+        self._hooks.enter_context(optimizer.register_step_post_hook(after))
+        self._optimizer = optimizer
+
+    def _before_step(self, optimizer: torch.optim.Optimizer, *_: object) -> None:
+        """The rate is scaled only while the optimiser steps, so a scheduler never sees it."""
+        if self._own_rates is not None:  # a subclass's step has called its parent's
+            return
+        self._own_rates = []
+        if self._ranks and self._ranks.size > 1:
+            with self._shielded():
+                self._orders = self._ranks.before_step(self._decide) or self._orders
+                self._offer_controls(self._ranks.together)
+        with self._shielded():
+            factor = self._orders.factor
+            for group in optimizer.param_groups if factor != 1 else ():
+                if group.get("lr") is not None:
+                    self._own_rates.append((group, group["lr"]))
+                    group["lr"] = group["lr"] * factor
+            lr = optimizer.param_groups[0].get("lr")
+            is_readable = lr is not None and getattr(lr, "is_cpu", True)
+            self._lr = float(lr) if lr is not None and is_readable else None
+            if self._profiler:
+                self._profiler.before_update()
+
+    def _after_step(self, *_: object) -> None:
+        if self._own_rates is not None:
+            self._restore_rates()
+            with self._shielded():
+                if self._profiler:
+                    self._profiler.after_update()
+
+    def _restore_rates(self) -> None:
+        for group, lr in self._own_rates or ():
+            group["lr"] = lr
+        self._own_rates = None
+
+    def _at_exit(self) -> None:
+        is_interactive = hasattr(sys, "ps1")  # where the last error ended nothing
+        self._close(None if is_interactive else getattr(sys, "last_value", None))
+
+    def _close(self, error: BaseException | None) -> None:
+        if os.getpid() != self._process:  # a forked worker
+            return
+        atexit.unregister(self._at_exit)
+        run, ranks, profiler = self._run, self._ranks, self._profiler
+        self._run = self._ranks = self._profiler = self._optimizer = None
+        self._restore_rates()
+        self._hooks.close()
+        with self._shielded():
+            if profiler:
+                profiler.discard()
+        with suppress(Exception):  # the other ranks may be gone
+            if ranks:
+                ranks.leave(Orders(self._orders.factor, False, self._orders.stops))
+        with self._shielded():
+            if run:
+                run.close(error)
+
+    @contextmanager
+    def _shielded(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            if isinstance(error, Replaced):
+                cause = "the run's folder has gone"
+            elif isinstance(error, OSError | UserError):
+                cause = getattr(error, "strerror", None) or str(error)
+            else:
+                cause = f"{type(error).__name__}: {error}"
+            cause = cause[:300].rstrip(".")
+            self._say(type(error), f"Training goes on, but watching it failed: {cause}.")
+
+    def _say(self, topic: object, text: str) -> None:
+        """Once for each topic."""
+        if topic not in self._said:
+            self._said.add(topic)
+            with suppress(OSError, ValueError, AttributeError):
+                sys.stderr.write(f"tx-tui: {printable(text)}\n")
+
+
+def watch(
+    name: str,
+    *,
+    model: nn.Module | None = None,
+    tokenizer: Any = None,
+    optimizer: torch.optim.Optimizer | None = None,
+    settings: object = None,
+    steps: int | None = None,
+) -> Watch:
+    """Make a run of your own training loop; call its `log` after every step.
+
+    A `transformers` `model` with its `tokenizer` can be questioned as it trains. With `optimizer`
+    the learning rate can be changed, and with `model` too, layers and step times are charted.
+    `settings` is a dict, a dataclass or a namespace; `steps`, the planned total, gives an ETA.
+    """
+    started = Watch(name)
+    started._start(model, tokenizer, optimizer, settings, steps)
+    return started

@@ -1,0 +1,182 @@
+"""Rank 0's side of a `watch`: it writes the run's folder, and reads its inbox."""
+
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from msgspec.structs import replace
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.printable import printable
+from tx_tui.engine.logs.roles import role
+from tx_tui.engine.logs.source import MAX_STEP
+from tx_tui.engine.runs import commands
+from tx_tui.engine.runs.events import Metrics
+from tx_tui.engine.runs.journal import Journal
+from tx_tui.engine.runs.lease import SILENT_SECONDS
+from tx_tui.engine.runs.queries import Answer, Query, Reply
+from tx_tui.engine.runs.status import State
+from tx_tui.engine.watching.ranks import Orders
+from tx_tui.engine.watching.recorder import Recorder
+from tx_tui.engine.watching.script_runs import Joint, claim_script, script_config, usable_name
+from tx_tui.engine.watching.values import PendingRows
+
+_WRITING_SECONDS = 0.25
+_LISTENING_SECONDS = 0.05
+_LR, _SPEED = "train/lr", "train/steps_per_sec"
+
+
+class WatchedRun:
+    def __init__(self, name: str, settings: object, answer: Callable[[Query], Answer]) -> None:
+        self._joint = Joint.join()
+        if self._joint:
+            self.folder, self._lease = self._joint.run, self._joint.lease
+            started_as = self.folder.script()
+            self.folder.write_config(
+                script_config(started_as.command if started_as else (), settings)
+            )
+        else:
+            config, name = script_config(sys.argv, settings), usable_name(name)
+            try:
+                self.folder, self._lease = claim_script(config, name, name)
+            except UserError:  # the name is taken, most often by the same script's last run
+                self.folder, self._lease = claim_script(config, None, name)
+        self._inbox = self._joint.mailbox if self._joint else self.folder.mailbox
+        self._journal = Journal(self.folder, self._lease)
+        self.status = self._journal.status
+        self.status.step, self.status.best_step, self.status.best_scores = 0, None, {}
+        self.orders = Orders()
+        """What viewers have asked for."""
+        self.pending = PendingRows()
+        self._recorder = Recorder(self._journal)
+        self._answer = answer
+        self._own_roles: set[str] = set()
+        self._latest: Metrics | None = None
+        self._timed: Metrics | None = None
+        self._written_at = self._listened_at = 0.0
+        self._origin = time.monotonic()
+        self._ended = threading.Event()
+        if not self._joint:
+            threading.Thread(target=self._beat, name="heartbeat", daemon=True).start()
+
+    @property
+    def seconds(self) -> float:
+        """Without pauses and questions."""
+        return time.monotonic() - self._origin
+
+    @property
+    def step(self) -> int:
+        return self._latest.step if self._latest else 0
+
+    def record(self, step: int, values: Mapping[str, Any], lr: float | None) -> None:
+        if not 0 <= step <= MAX_STEP:
+            raise ValueError(f"{step} is no step")
+        is_new_step = self._latest is None or step != self.step
+        self._latest = row = self.pending.add(step, self.seconds, values)
+        self._own_roles.update(role(str(name)) for name in values)
+        # A rate that the script logs is its scheduler's, without our factor.
+        if (
+            lr is not None
+            and is_new_step
+            and ("lr" not in self._own_roles or self.orders.factor != 1)
+        ):
+            row.values[_LR] = lr
+        self.status.lr = lr or 0.0
+        if time.monotonic() - self._written_at > _WRITING_SECONDS:
+            self._time(row)
+            self.write()
+
+    def write(self, wait: bool = False) -> None:
+        self._written_at = time.monotonic()
+        self._recorder.write(self.pending.take(wait))
+        self.status.step = max(self.status.step, self.step)
+        self._journal.publish()
+
+    def listen(self) -> bool:
+        """Takes commands, and answers questions. True if there were any."""
+        started = time.monotonic()
+        if started - self._listened_at < _LISTENING_SECONDS:
+            return False
+        self._listened_at, was_asked = started, False
+        self._journal.check_lease()
+        for command in self._inbox.take_commands():
+            self._obey(command)
+            was_asked = True
+        if "answer" in self.status.abilities or not self._joint:
+            for address, question in self.folder.mailbox.take_questions():
+                reply = Reply(question, self._answer(question.query), self.step)
+                self.folder.mailbox.reply(address, reply)
+                was_asked = True
+        if was_asked:
+            self._origin += time.monotonic() - started
+        return was_asked
+
+    def rest(self) -> None:
+        """A moment of a pause."""
+        origin, started = self._origin, time.monotonic()
+        if self.status.state != "paused":
+            self.status.state = "paused"
+            self.write(wait=True)
+            self._journal.mark("paused", "Paused")
+        time.sleep(_LISTENING_SECONDS)
+        self.listen()
+        self._origin = origin + time.monotonic() - started
+
+    def end_pause(self) -> None:
+        self.orders = replace(self.orders, paused=False)
+        if self.status.state == "paused":
+            self.status.state = "training"
+            self.write()
+            self._journal.mark("continued", "Continued")
+
+    def close(self, error: BaseException | None) -> None:
+        self._ended.set()
+        self.status.abilities, self.status.state = (), "training"
+        try:
+            self.write(wait=True)
+        finally:
+            if not self._joint:  # otherwise the run ends with the command
+                state, cause = self._outcome(error)
+                if state == "stopped":
+                    with suppress(OSError):
+                        self._journal.mark("stopped", "Stopped")
+                self._journal.end(state, cause)
+                self._lease.release()
+
+    def _outcome(self, error: BaseException | None) -> tuple[State, str]:
+        if error is None or (isinstance(error, SystemExit) and not error.code):
+            return "stopped" if self.orders.stops else "finished", ""
+        if isinstance(error, KeyboardInterrupt):
+            return "stopped", ""
+        first_line = str(error).strip().partition("\n")[0][:300]
+        return "failed", printable(f"{type(error).__name__}: {first_line}".removesuffix(": "))
+
+    def _time(self, row: Metrics) -> None:
+        earlier = self._timed
+        if earlier is None or row.step != earlier.step:
+            self._timed = row
+        has_moved = earlier and row.step > earlier.step and row.time > earlier.time
+        if earlier and has_moved and "speed" not in self._own_roles:
+            row.values[_SPEED] = round((row.step - earlier.step) / (row.time - earlier.time), 4)
+
+    def _obey(self, command: commands.Command) -> None:
+        orders, abilities = self.orders, self.status.abilities
+        match command:
+            case commands.Pause() if "pause" in abilities:
+                self.orders = replace(orders, paused=True)
+            case commands.Continue():
+                self.orders = replace(orders, paused=False)
+            case commands.Stop():
+                self.orders = replace(orders, paused=False, stops=orders.stops + 1)
+            case commands.ScaleLearningRate(factor) if "rate" in abilities:
+                self.orders = replace(orders, factor=min(orders.factor * factor, 1e30))
+                self.status.lr *= factor
+                self.write()
+                self._journal.mark("lr", f"Learning rate times {factor:.3g}")
+
+    def _beat(self) -> None:
+        while not self._ended.wait(SILENT_SECONDS / 12):
+            self._lease.beat()

@@ -1,0 +1,9 @@
+import pytest
+
+from tx_tui.engine.watching import watched_run
+
+
+@pytest.fixture(autouse=True)
+def eager(monkeypatch):
+    """Every `log` listens, so that a test knows at which step its command is heard."""
+    monkeypatch.setattr(watched_run, "_LISTENING_SECONDS", 0)

@@ -1,0 +1,128 @@
+import json
+import os
+import sys
+
+import psutil
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.engine.watching.loops import logged
+from tests.waiting import wait_until
+from tx_tui.engine import UserError
+from tx_tui.engine.hosting.launch import stop_run
+from tx_tui.engine.runs import commands
+from tx_tui.engine.runs.collection import list_runs
+from tx_tui.engine.watching import command
+from tx_tui.engine.watching.command import start_command
+from tx_tui.engine.watching.output import OutputReader, failure_cause
+from tx_tui.engine.watching.script_runs import script_config
+from tx_tui.tui.cli.main import run as cli
+
+
+def test_a_command_is_charted_and_its_end_explained(capfd):
+    arguments = ["$HOME; x", "--name", "*", ""]
+    script = (
+        "import json, sys; print(json.dumps(sys.argv[1:]))\n"
+        "for n in (1, 2): print(f'iter {n}: loss {3 - n:.4f}, time 5.0ms')\n"
+        "1 / 0"
+    )
+    assert cli(["run", "--name", "x", "--", sys.executable, "-c", script, *arguments]) == 1
+    output = capfd.readouterr()
+    assert json.loads(output.out.splitlines()[0]) == arguments
+    assert "x failed at step 2. Exit code 1. ZeroDivisionError: division by zero" in output.err
+    assert logged("x", "loss") == {1: 2, 2: 1}
+
+
+def test_stop_interrupts_the_whole_group():
+    child = "import os, time\ntry:\n print(os.getpid())\n time.sleep(99)\nfinally:\n print('saved')"
+    parent = f"import subprocess, sys; subprocess.Popen([sys.executable, '-c', {child!r}]).wait()"
+    run = start_command([sys.executable, "-c", parent])
+    pid = int(wait_until(lambda: "\n" in (text := run.output_path.read_text()) and text))
+    assert os.getsid(pid) != os.getsid(0)  # so no terminal of ours can end it
+    stop_run(run)
+    assert (run.status().state, run.status().exit_code) == ("stopped", 130)
+    assert "saved" in run.output_path.read_text()
+    assert not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+
+
+def test_a_command_that_ignores_signals_is_killed(monkeypatch):
+    monkeypatch.setattr(command, "_ECHO_SECONDS", 0)
+    stubborn = ["sh", "-c", "trap '' INT TERM; echo; sleep 99"]
+    with psutil.Popen(stubborn, start_new_session=True, stdout=-1) as process:
+        process.stdout.readline()
+        interruption = command.Interruption(process.pid)
+        for _ in range(2):
+            interruption.escalate()
+        assert not interruption.over
+        interruption.escalate()
+        assert process.wait() == -9
+
+
+def test_a_watch_inside_run_is_the_same_run(tmp_path):
+    script = tmp_path / "train.py"
+    script.write_text(
+        "import itertools, time\n"
+        "from tx_tui.engine import watch\n"
+        "print('step 1: printed_loss 9.0')\n"
+        "run = watch('inner', settings={'width': 8})\n"
+        "for step in itertools.count(1):\n"
+        "    run.log(step, {'train/loss': 1 / step})\n"
+        "    time.sleep(0.01)\n"
+    )
+    run = start_command([sys.executable, str(script), "--lr=0.5"])
+    try:
+        wait_until(lambda: "pause" in run.status().abilities, run.output_path.read_text)
+        run.mailbox.send(commands.Pause())
+        wait_until(lambda: run.status().state == "paused")
+    finally:
+        stop_run(run)
+    assert [each.name for each in list_runs()] == ["train-1"]
+    assert run.settings() == {"lr": 0.5, "width": 8}
+    assert run.status().state == "stopped"
+    assert logged("train-1", "train/loss")[1] == 1
+    assert "printed_loss" not in run.events_path.read_text()
+
+
+@pytest.mark.parametrize(
+    ("words", "hint"),
+    [([], "no command"), (["python train.py"], "No shell"), ([__file__], "interpreter")],
+)
+def test_what_cannot_run_is_refused_before_there_is_a_run(words, hint):
+    with pytest.raises(UserError, match=hint):
+        start_command(words)
+    assert not list_runs()
+
+
+def test_options_are_settings_and_secrets_are_not_kept():
+    words = "python -m x --lr 3e-4 --fast --n=2 a.b=no --hub_token abc --max_new_token -1"
+    config = script_config(words.split())
+    assert config.settings == {
+        **{"lr": 3e-4, "fast": True, "n": 2, "a.b": "no"},
+        **{"hub_token": "(hidden)", "max_new_token": -1},
+    }
+    assert "abc" not in config.command
+
+
+@pytest.mark.parametrize(
+    ("code", "output", "cause"),
+    [
+        (3, b"", "Exit code 3. It printed nothing."),
+        (2, b"a\nb\n====\nc\r\nd\n", "Exit code 2. Last lines: b | c | d"),
+        (1, b"Traceback\nKeyError: 1\nx.ChildFailedError: \n===\n", "Exit code 1. KeyError: 1"),
+        (-9, b"\x1b[1mx", "Ended by SIGKILL, perhaps for lack of memory (exit code 137). Last"),
+    ],
+)
+def test_the_cause_of_a_failure(code, output, cause):
+    assert failure_cause(code, output).startswith(cause)
+
+
+@given(st.lists(st.integers(0, 40), max_size=6))
+def test_output_reads_the_same_however_it_arrives(tmp_path_factory, cuts):
+    data = "ἀ\x1b[31m[/b]\x1b[0m\r\n 1%\r 2%\r\na\tb\nend".encode()
+    path = tmp_path_factory.mktemp("output") / "output.log"
+    reader, lines = OutputReader(path, 1000), []
+    for end in [*sorted(cuts), len(data)]:
+        path.write_bytes(data[:end])
+        lines += reader.read()
+    assert [*lines, reader.last_line] == ["ἀ[/b]", " 2%", "a       b", "end"]

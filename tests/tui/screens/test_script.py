@@ -1,0 +1,77 @@
+import math
+
+import numpy as np
+
+from tests.tui.driving import watching
+from tx_tui.engine.logs.formats.run_events import RunEvents
+from tx_tui.engine.logs.history import History
+from tx_tui.engine.profiling.profiler import append
+from tx_tui.engine.runs import commands
+from tx_tui.engine.runs.events import Metrics
+from tx_tui.engine.runs.status import Status
+from tx_tui.engine.watching.script_runs import claim_script, script_config
+from tx_tui.tui.widgets.charts.render.heat_map import cells_of
+from tx_tui.tui.widgets.charts.render.panels import Curve
+from tx_tui.tui.widgets.charts.render.view import View
+
+
+def _script_run(**status):
+    run, _ = claim_script(script_config(["python", "train.py", "[/b]"]), "mine", "mine")
+    run.write_status(Status(**{"state": "training", "step": 20} | status))
+    for step in range(21):
+        append(run.events_path, Metrics(step, step, 0, {"loss": 3 - step / 10}))
+    return run
+
+
+async def test_output_follows_its_end_and_can_be_searched():
+    run = _script_run()
+    run.output_path.write_text(
+        "".join(f"line {n} [/b] {'Needle' * (n in (7, 90))}\n" for n in range(200))
+    )
+    async with watching(run) as user:
+        await user.sees("python train.py '[/b]'", "line 199 [/b]", "Loss")
+        assert "pause" not in user.lines[-1]
+        with run.output_path.open("a") as output:
+            output.write("\r 1%\r 2%")
+        await user.sees(" 2%")
+        await user.press("p", "slash")
+        await user.fill("needle")
+        await user.press("enter")
+        await user.sees("line 90 [/b] Needle", "2 of 2")
+        await user.press("n")
+        await user.sees("line 7 [/b] Needle", "1 of 2")
+        await user.press("p", "r")
+        await user.sees("Loss", "script keeps its own")
+        await user.press("k")
+        assert list(run.mailbox.take_commands()) == [commands.Stop()]
+
+
+async def test_the_layer_that_blew_up_shows_in_its_row():
+    run = _script_run(abilities=("pause", "rate"))
+    for step in range(21):
+        sizes = {"h.0": 1, "h.1": 1 if step < 10 else 100 if step < 20 else math.nan}
+        values = {
+            f"{kind}/{name}": sizes[name] for kind in ("gradient", "update") for name in sizes
+        }
+        append(run.profile_path, Metrics(step, step, 0, values | {"step_ms/data": 12.5}))
+    async with watching(run) as user:
+        await user.sees("Loss", "pause")
+        await user.press("L")
+        await user.sees("Gradient norm by layer", "Update over weights")
+        calm, blown = (next(line for line in user.lines if name in line) for name in ("h.0", "h.1"))
+        assert "█" not in calm
+        assert blown.index("█") < blown.index("×") < blown.index("NaN")
+        await user.press("L")
+        await user.sees("Step time", "data 12.5")
+        await user.press("L")
+        await user.sees("Loss")
+
+
+def test_a_column_of_the_heat_map_keeps_its_highest_sample(tmp_path):
+    values = np.random.default_rng(0).random(100)
+    for step, value in enumerate(values.tolist()):
+        append(tmp_path / "profile", Metrics(step, 0, 0, {"x": value}))
+    history = History("", RunEvents(tmp_path / "profile"))
+    history.load()
+    cells = cells_of(Curve(history, "x", "", 0), View(), (0, 200), 20)
+    assert cells.tolist() == [*values.reshape(10, 10).max(axis=1), *[-1] * 10]

@@ -1,0 +1,108 @@
+"""The dashboard of somebody's own script: its charts, its output, and perhaps its model."""
+
+from typing import ClassVar
+
+from msgspec import structs
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+
+from tx_tui.engine.logs.health import warnings
+from tx_tui.engine.logs.history import History
+from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.status import Ability
+from tx_tui.tui.screens.dashboard import Dashboard
+from tx_tui.tui.widgets.dashboard.output import OutputPanel
+from tx_tui.tui.widgets.key_hints import KeyHints
+
+_ABILITY_OF_ACTION: dict[str, Ability] = {"pause": "pause", "change_rate": "rate"}
+_NEEDS_CHECKPOINTS = ("save", "validate", "resume", "extend", "replay")
+_OWN_CHECKPOINTS = "This script keeps its own checkpoints: only it can save, validate or resume."
+_ROWS_FOR_THREE_PANELS = 36
+
+
+class ScriptDashboard(Dashboard):
+    HELP = """
+    Your own script. Under `tx-tui run`, what it prints is charted and can be searched. If it calls
+    `watch`, it can be paused; given its optimiser, its rate can be changed; and given a
+    transformers model and tokenizer, it can be questioned. It keeps its own checkpoints, so there
+    is no replay. Quitting leaves it running.
+    """
+    DEFAULT_CSS = """
+    ScriptDashboard OutputPanel { height: 30%; min-height: 6; }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("p", "output", "output", tooltip="Read and search what the script printed"),
+        Binding("k", "stop", "stop", tooltip="Interrupt the script, as Ctrl+C would"),
+        Binding("s,v,r,left_square_bracket", "explain", show=False),
+    ]
+
+    def __init__(self, run: RunFolder, history: History, beside: str | None = None) -> None:
+        super().__init__(run, history, beside)
+        self._output = OutputPanel(run.output_path) if run.output_path.exists() else None
+        self.questions.display = False
+
+    def compose(self) -> ComposeResult:
+        yield from (self._header, self._notices)
+        yield Horizontal(self._monitor, self.questions)
+        if self._output:
+            yield self._output
+        yield KeyHints(screen_first=True)
+
+    def on_mount(self) -> None:
+        self.set_focus(self.board)
+
+    def on_resize(self) -> None:
+        self._arrange_panels()
+
+    def on_descendant_blur(self) -> None:
+        self.call_after_refresh(self._arrange_panels)
+
+    def _arrange_panels(self) -> None:
+        if self._output:
+            fits = not self.questions.display or self.size.height >= _ROWS_FOR_THREE_PANELS
+            self._output.display = fits or self._output.has_focus_within
+
+    async def _add_playground(self) -> None:
+        """Once the script offers a model, which may be long after it starts."""
+        if self._can("answer") and not self.questions.display:
+            self.questions.display = True
+            self._arrange_panels()
+            await super()._add_playground()
+
+    def _can(self, ability: Ability) -> bool:
+        return self.status.live and ability in self.status.abilities
+
+    def _follow_status(self) -> None:
+        if not self._can("answer"):
+            return  # the last answers stay on show
+        super()._follow_status()
+        if not self.questions.display:
+            self.call_later(self._add_playground)
+
+    def _warnings(self) -> list[str]:
+        # Until a script has shown its pace, its silence is no stall.
+        has_pace = any(len(series) > 1 for series in self._history.series.values())
+        status = self.status if has_pace else structs.replace(self.status, progressed_at=0.0)
+        return warnings(self._history, status)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "output":
+            return self._output is not None
+        lacks = action in _ABILITY_OF_ACTION and not self._can(_ABILITY_OF_ACTION[action])
+        return not (lacks or action in _NEEDS_CHECKPOINTS) and super().check_action(
+            action, parameters
+        )
+
+    def action_explain(self) -> None:
+        self.notify(_OWN_CHECKPOINTS)
+
+    def action_output(self) -> None:
+        assert self._output
+        if self.maximized is self._output:
+            self.minimize()
+            self.set_focus(self.board)
+        else:
+            self._output.display = True
+            self.set_focus(self._output.lines)
+            self.maximize(self._output, container=False)
