@@ -20,9 +20,8 @@ LLAMA = ArchitectureSpec(
 
 
 def _gpt(preset: str, source: str | None) -> Recipe:
-    data = DataSpec(
-        source=source or "shakespeare", tokenizer="characters", vocab_size=512, verbatim=True
-    )
+    # So few subwords have two characters each: a step reads twice the text, and none is rare.
+    data = DataSpec(source=source or "shakespeare", vocab_size=512, verbatim=True)
     if preset == "textbook":
         model = ModelConfig(
             architecture="gpt2",
@@ -46,22 +45,47 @@ def _gpt(preset: str, source: str | None) -> Recipe:
             validations=20,
             validation_size=120_000,
         )
-        return data, model, train
+        return replace(data, tokenizer="characters"), model, train
 
     model = ModelConfig(
         architecture="llama",
-        width=128,
-        heads=4,
+        width=96,
+        heads=3,
         layers=3,
-        feed_forward=256,
+        feed_forward=192,
         context=128,
         rotary_base=300,
         tie_embeddings=False,
     )
-    train = TrainConfig(steps=1200, max_epochs=8, batch_size=16, lr=8e-3, weight_decay=0.1)
-    if preset == "best":
-        model = replace(model, width=160, layers=4, feed_forward=384, context=256)
-        train = replace(train, steps=4000, max_epochs=20, lr=6e-3, weight_decay=0.5)
+    train = TrainConfig(steps=1200, max_epochs=30, batch_size=12, lr=8e-3, weight_decay=0.3)
+    if preset == "quick":
+        return data, model, train
+
+    # From here on the text is the limit, not the steps, so most of the gain is from regularising.
+    model = replace(
+        model,
+        width=160,
+        heads=4,
+        layers=4,
+        feed_forward=320,
+        context=256,
+        rotary_base=1000,
+        dropout=0.1,
+    )
+    train = replace(
+        train,
+        steps=3000,
+        max_epochs=40,
+        lr=6e-3,
+        weight_decay=0.8,
+        validations=20,
+        validation_size=120_000,
+    )
+    if preset == "large":
+        model = replace(
+            model, width=384, heads=6, layers=6, feed_forward=1024, context=512, dropout=0.2
+        )
+        train = replace(train, steps=20_000, max_epochs=60, batch_size=32, lr=4e-3)
     return data, model, train
 
 
@@ -73,7 +97,7 @@ GPT = TaskSpec(
     recipe=_gpt,
     score="val/loss",
     lessons=(
-        Lesson("Shakespeare", "gpt", "A GPT learns to write, letter by letter"),
+        Lesson("Shakespeare", "gpt", "A GPT learns to write plays"),
         Lesson(
             "Your GPT",
             "gpt",

@@ -60,6 +60,16 @@ def test_a_character_that_takes_several_tokens_is_whole_and_has_all_their_bits(s
     assert sum(word.bits for word in words) == pytest.approx(nats * 1.442695, rel=1e-4)
 
 
+def test_each_token_is_read_once(stock):
+    model, tokenizer = stock
+    lengths = []
+    model.get_input_embeddings().register_forward_pre_hook(
+        lambda _, inputs: lengths.append(inputs[0].shape[1])
+    )
+    answerer_for(model, tokenizer, "gpt2").answer(GREEDY)
+    assert lengths == [len(tokenizer.encode(PROMPT)), *[1] * 11]
+
+
 def test_writing_stops_at_the_models_end_of_text(stock):
     model, tokenizer = stock
     whole = drawn(answerer_for(model, tokenizer, "gpt2").answer(GREEDY))

@@ -17,6 +17,7 @@ from tx_tui.engine.runs.queries import Unknown
 
 _PROMPT = "Once upon a time, there was a"
 _UNFINISHED = "\ufffd"  # how the bytes of half a character are decoded
+_CACHE_NAMES = ("cache", "past_key_values")  # it was renamed within transformers 5
 _LOOK_BACK = 6  # tokens: more than a character has bytes
 
 
@@ -64,14 +65,14 @@ class PretrainedCausalLM(Pretrained, CausalLM):
         return logits[0, len(self._before) :]
 
     def reader(self) -> Reader:
-        ids, cache = list(self._before), None
+        ids = list(self._before)
+        cache: dict[str, Any] = {}
 
         def read(part: Sequence[int]) -> Tensor:
-            nonlocal cache
             ids.extend(part)
-            new = self.padded([ids if cache is None else part], 0)
-            output = self._model(new, past_key_values=cache, use_cache=True, logits_to_keep=1)
-            cache = output.get("past_key_values")  # a model without attention has none
+            new = self.padded([part if cache else ids], 0)
+            output = self._model(new, **cache, use_cache=True, logits_to_keep=1)
+            cache.update({name: output[name] for name in _CACHE_NAMES if name in output})
             logits: Tensor = output.logits[0, -1]
             return logits
 
