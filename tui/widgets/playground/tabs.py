@@ -13,6 +13,7 @@ from tx_tui.tui.widgets.playground.views.attention import AllHeadsView, HeadView
 from tx_tui.tui.widgets.playground.views.base import Side, View
 from tx_tui.tui.widgets.playground.views.batch import BatchMasksView, BatchWordsView, RowChoice
 from tx_tui.tui.widgets.playground.views.fill_mask import FillMaskView
+from tx_tui.tui.widgets.playground.views.generate.view import GenerateView
 from tx_tui.tui.widgets.playground.views.heads import HeadChoice
 from tx_tui.tui.widgets.playground.views.model import ModelView
 from tx_tui.tui.widgets.playground.views.neighbors import NeighborsView, VectorView
@@ -59,12 +60,15 @@ def make_tabs(model: ModelInfo) -> list[Tab]:
     """A view is there if the model answers its query, and a tab if it has a view."""
     fills = "FillMask" in model.capabilities
     sentence = _topic("a sentence with [MASK]" if fills else "a sentence", model.text, model.truth)
+    if writes := "Generate" in model.capabilities:
+        sentence.prompt, sentence.has_lines = "a beginning; \\n is a line break", True
     word = _topic("a word, or a - b + c", model.word)
     words = _topic("several words, or one", " ".join(model.words))
     uses = _topic("word, or word: sentence | sentence", model.word)
     head, row = HeadChoice(), RowChoice()
     every_view: dict[tuple[str, str], list[tuple[type[Query], View[Any]]]] = {
-        ("Fill-mask", "Fill"): [
+        ("Generate", "Gen") if writes else ("Fill-mask", "Fill"): [
+            (queries.Generate, GenerateView(sentence)),
             (queries.FillMask, FillMaskView(sentence)),
             (queries.Surprise, SurpriseView(sentence)),
         ],
