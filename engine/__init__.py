@@ -16,15 +16,19 @@ if TYPE_CHECKING:
     from tx_tui.corpora.errors import UserError
     from tx_tui.engine.api.model import Model, UnknownWordWarning, load
     from tx_tui.engine.api.training import resume, train
+    from tx_tui.engine.watching.callback import TrainerCallback
+    from tx_tui.engine.watching.watch import watch
 else:
     # On first use, because every part of the engine runs this file, and the app must start fast.
     _MODULES = {
         "Model": "tx_tui.engine.api.model",
+        "TrainerCallback": "tx_tui.engine.watching.callback",
         "UnknownWordWarning": "tx_tui.engine.api.model",
         "UserError": "tx_tui.corpora.errors",
         "load": "tx_tui.engine.api.model",
         "resume": "tx_tui.engine.api.training",
         "train": "tx_tui.engine.api.training",
+        "watch": "tx_tui.engine.watching.watch",
     }
 
     def __getattr__(name: str) -> object:
@@ -36,4 +40,13 @@ else:
         return __all__
 
 
-__all__ = ["Model", "UnknownWordWarning", "UserError", "load", "resume", "train"]
+__all__ = [
+    "Model",
+    "TrainerCallback",
+    "UnknownWordWarning",
+    "UserError",
+    "load",
+    "resume",
+    "train",
+    "watch",
+]

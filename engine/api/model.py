@@ -5,7 +5,7 @@ import secrets
 import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeVar, overload
+from typing import TYPE_CHECKING, Literal, TypeVar, cast, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -182,7 +182,10 @@ class Model:
 
     def _of_run(self, done: str) -> "StoredModel":
         if self._stored is None:
-            raise UserError(f"{self.name} is pretrained, and only a run can be {done}. Name a run.")
+            raise UserError(
+                f"{self.name} is pretrained or a script's, and only a run with checkpoints of ours "
+                f"can be {done}. Name such a run."
+            )
         return self._stored
 
 
@@ -208,6 +211,10 @@ def load(
         answerer.move_to(place)
         return Model(str(target), answerer, None)
     folder = find_run(target)
+    if folder.script() and folder.is_live() and step is None:
+        from tx_tui.engine.watching.remote import RemoteAnswerer
+
+        return Model(folder.name, cast("Answerer", RemoteAnswerer(folder)), None)
 
     from tx_tui.engine.training.weights import load_model
 

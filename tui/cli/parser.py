@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from tx_tui.tui.cli.commands import data, doctor, logs, questions, results, runs, training
+from tx_tui.tui.cli.commands import data, doctor, logs, questions, results, runs, script, training
 from tx_tui.tui.cli.options import Ascii
 from tx_tui.tui.cli.output import note, say
 from tx_tui.tui.cli.screen import open_app
@@ -38,6 +38,7 @@ def start(
 
 app.command("train")(training.train)
 app.command("resume")(training.resume)
+app.command("run", context_settings={"allow_interspersed_args": False})(script.run_command)
 app.command("open")(logs.open_targets)
 app.command("runs")(runs.list_all)
 app.command("stop")(training.stop)
