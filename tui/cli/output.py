@@ -8,8 +8,6 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import TextIO
 
-import msgspec
-
 from tx_tui.corpora.printable import printable
 
 
@@ -24,6 +22,8 @@ def note(text: str) -> None:
 
 def say_json(value: object) -> None:
     """On one line. NaN and infinity, which JSON lacks, are null."""
+    import msgspec  # not before the way in has held back a hang-up
+
     text = msgspec.json.encode(value).decode()
     print(re.sub(r"[^ -~]", lambda c: c[0] if c[0].isprintable() else json.dumps(c[0])[1:-1], text))
 
