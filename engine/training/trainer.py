@@ -12,6 +12,7 @@ from torch.nn.parallel import DistributedDataParallel
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.models.random_state import seeded
+from tx_tui.engine.profiling.profiler import Profiler
 from tx_tui.engine.tasks.task import AnyTask, Batch, Ids
 from tx_tui.engine.training.acceleration.compiler import Compiler
 from tx_tui.engine.training.acceleration.graphs import Graphs, State
@@ -59,6 +60,8 @@ class Trainer:
         self.graphs = Graphs(hardware.device, self._state, graphed)
         self._parameters = list(self.model.parameters())
         self._figures = torch.zeros(2, device=hardware.device)  # the step's loss and gradient norm
+        self.profiler = Profiler(self.model)
+        self._gradient_norms = torch.zeros(len(self._parameters), device=hardware.device)
         self._gradient_sums: list[Tensor] = []
         self._objective: nn.Module = _Objective(task, self.model)
         if self.group.size > 1:
@@ -142,7 +145,9 @@ class Trainer:
         self._figures.zero_()
         # In fp16 the host decides whether to skip the update, so it can't be part of a graph.
         if graphs.active and len(parts) == 1 and not self._scaler.is_enabled():
-            graphs.run(self._whole_step, [*collate(batch.take(parts[0])), factors])
+            arrays = [*collate(batch.take(parts[0])), factors]
+            with self.profiler.sealed(self._gradient_norms):
+                graphs.run(self._whole_step, arrays)
             return
 
         if graphs.active:
@@ -150,10 +155,16 @@ class Trainer:
         ddp = self._objective if isinstance(self._objective, DistributedDataParallel) else None
         for part in parts:
             more = part is not parts[-1]
-            with ddp.no_sync() if ddp and more else nullcontext():
-                graphs.run(self._backward, [*collate(batch.take(part)), factors])
+            arrays = [*collate(batch.take(part)), factors]
+            with (
+                ddp.no_sync() if ddp and more else nullcontext(),
+                self.profiler.sealed() if graphs.active else nullcontext(),
+            ):
+                graphs.run(self._backward, arrays)
             if more:
-                between_micro_batches()
+                self.profiler.enter("data")
+                with self.profiler.aside():
+                    between_micro_batches()
         self._update(torch.full((), lr, device=self.hardware.device))
 
     def _own_micro_batches(self, batch: Batch) -> tuple[list[Ids], float]:
@@ -168,18 +179,23 @@ class Trainer:
     def _whole_step(self, tensors: Sequence[Tensor]) -> None:
         self.drop_gradients()  # of a capture that failed half way
         self._backward(tensors)
+        norms = torch._foreach_norm([p.grad for p in self._parameters if p.grad is not None])
+        torch.stack(norms, out=self._gradient_norms)  # for the profiler, which sees no gradient
         self._update(lr=tensors[-1][1])
 
     def _backward(self, tensors: Sequence[Tensor]) -> None:
         *collated, factors = tensors
+        self.profiler.enter("forward")
         with self.hardware.autocast():
             loss = self._objective(collated) * factors[0]
+        self.profiler.enter("backward")
         # DDP takes the mean of the ranks' gradients, where their sum is wanted.
         self._scaler.scale(loss * self.group.size).backward()
         self._figures[0].add_(loss.detach())
 
     def _update(self, lr: Tensor) -> None:
         self._scaler.unscale_(self.optimizer)  # type: ignore[arg-type]
+        self.profiler.before_update()
         norm = nn.utils.get_total_norm([p.grad for p in self._parameters if p.grad is not None])
         if clip := self.task.config.train.clip:
             nn.utils.clip_grads_with_norm_(self._parameters, clip, norm)
