@@ -7,6 +7,7 @@ from contextlib import suppress
 from tx_tui.corpora.errors import Cancelled, UserError
 from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.schedule import is_validation_step, learning_rate
+from tx_tui.engine.profiling import profiler
 from tx_tui.engine.runs.checkpoint_index import Checkpoint, best_first
 from tx_tui.engine.runs.control import Control
 from tx_tui.engine.runs.events import Metrics
@@ -34,6 +35,8 @@ class Loop:
         self._meter = Meter(start)
         self._supervisor = Supervisor(trainer, self._meter, journal, control)
         self._saved_at = time.monotonic()
+        self._warming_up = True
+        journal.write(lambda run: profiler.rewind(run.profile_path, start.step))
 
     def run(self) -> None:
         """Returns when the run is finished or has been told to leave, with everything saved."""
@@ -58,6 +61,8 @@ class Loop:
         while True:
             started = time.perf_counter()
             trainer.group.broadcast(Instruction.STEP, step, lr, trainer.micro_batches)
+            if not self._warming_up:
+                trainer.profiler.begin_step()
             try:
                 result = trainer.step(step, lr, between_micro_batches=self._supervisor.listen)
                 break
@@ -66,7 +71,10 @@ class Loop:
                     raise
             self._split_batch(step)  # not in the handler, whose traceback holds the tensors
         self._meter.add(step, lr, result, time.perf_counter() - started)
-        self._status.step = step
+        self._status.step, self._warming_up = step, False
+        if sample := trainer.profiler.end_step():
+            row = Metrics(step, round(self._meter.seconds, 3), self._meter.tokens, sample)
+            self._journal.write(lambda run: profiler.append(run.profile_path, row))
         self._record = Checkpoint(step=step)
         for setback in trainer.setbacks:
             if setback not in earlier_setbacks:
