@@ -47,6 +47,20 @@ def _language_model(model: nn.Module) -> Any:
     return None
 
 
+def _fields_of(module: nn.Module) -> Iterator[dict[Any, Any]]:
+    """All that a forward pass may rebind: `transformers` leaves hooks, buffers and caches."""
+    yield vars(module)
+    yield from (value for value in vars(module).values() if isinstance(value, dict))
+    if hasattr(config := vars(module).get("config"), "sub_configs"):
+        yield vars(config)
+
+
+def _restore(fields: dict[Any, Any], saved: dict[Any, Any]) -> None:
+    for key in fields.keys() - saved.keys():
+        del fields[key]
+    fields.update(saved)
+
+
 class LiveModel:
     def __init__(self, model: object, tokenizer: Any) -> None:
         self.module = _unwrapped(model) if isinstance(model, nn.Module) else None
@@ -95,15 +109,11 @@ class LiveModel:
 
             from tx_tui.engine.probes.adapters.pretrained.base import quietly
 
-            configs = {}
             for part in self._model.modules():
+                for fields in _fields_of(part):
+                    undo.callback(_restore, fields, dict(fields))
                 # Not `eval()`: some adapters override it to merge themselves into the weights.
-                undo.callback(setattr, part, "training", part.training)
                 part.training = False
-                if hasattr(config := vars(part).get("config"), "sub_configs"):
-                    configs[id(config)] = vars(config)
-            for fields in configs.values():
-                undo.callback(fields.update, dict(fields))
             undo.enter_context(quietly())
             undo.enter_context(torch.compiler.set_stance("force_eager"))
             undo.enter_context(torch.autocast(device.type, enabled=False))

@@ -13,8 +13,8 @@ from tx_tui.engine.serving.client import QueryClient
 _AnswerT = TypeVar("_AnswerT")
 
 NO_MODEL = (
-    "This script offers no model to question. Give `watch` a transformers language model and its "
-    "tokenizer."
+    "This script offers no model to question now. Give `watch` a transformers language model and "
+    "its tokenizer."
 )
 _POLL_SECONDS = 0.005
 _PATIENCE_SECONDS = 600

@@ -42,8 +42,10 @@ def usable_name(text: str) -> str:
     return re.sub(r"[^\w.+ -]+", "-", text).lstrip(".+ -")[:54].strip() or SCRIPT_TASK
 
 
-def script_config(command: Sequence[str], settings: object = None) -> ScriptConfig:
-    """The command's options count as settings too. Secrets are left out, as runs get shared."""
+def script_config(
+    command: Sequence[str], settings: object = None, *, with_options: bool = True
+) -> ScriptConfig:
+    """The command's options can count as settings too. Secrets are left out, as runs get shared."""
     words, found = list(map(printable, command)), dict[str, Any]()
     for at, word in enumerate(words):
         following = words[at + 1] if at + 1 < len(words) else "--"
@@ -56,7 +58,9 @@ def script_config(command: Sequence[str], settings: object = None) -> ScriptConf
             found[match[1]] = _typed(following) if has_value else True
             if has_value and _SECRET.search(match[1]):
                 words[at + 1] = _HIDDEN
-    merged = flatten(found) | flatten(_as_mapping(settings))
+    merged = flatten(found) if with_options else {}
+    with suppress(Exception):  # a config class may raise anything for a missing value
+        merged |= flatten(_as_mapping(settings))
     shown = {key: _HIDDEN if _SECRET.search(key) else value for key, value in merged.items()}
     return ScriptConfig(task=SCRIPT_TASK, command=tuple(words), settings=shown)
 
@@ -70,15 +74,17 @@ def _typed(text: str) -> object:
 
 def _as_mapping(settings: Any) -> Any:
     """From a dataclass or an `argparse.Namespace` too. NumPy's numbers become Python's."""
-    if dataclasses.is_dataclass(settings) and not isinstance(settings, type):
-        settings = dataclasses.asdict(settings)
+    if dataclasses.is_dataclass(settings):
+        settings = {
+            each.name: getattr(settings, each.name) for each in dataclasses.fields(settings)
+        }
     if not isinstance(settings, Mapping):
         settings = getattr(settings, "__dict__", {})
     return {key: _plain(value) for key, value in settings.items()}
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, Mapping):
+    if isinstance(value, Mapping) or dataclasses.is_dataclass(value):
         return _as_mapping(value)
     return value.item() if getattr(value, "shape", None) == () else value
 

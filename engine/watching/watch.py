@@ -3,7 +3,7 @@
 import atexit
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from types import TracebackType
 from typing import Any, Self
@@ -160,15 +160,20 @@ class Watch:
             lr = optimizer.param_groups[0].get("lr")
             is_readable = lr is not None and getattr(lr, "is_cpu", True)
             self._lr = float(lr) if lr is not None and is_readable else None
-            if self._profiler:
-                self._profiler.before_update()
+        self._profile(HookedProfiler.before_update)
 
     def _after_step(self, *_: object) -> None:
         if self._own_rates is not None:
             self._restore_rates()
+            self._profile(HookedProfiler.after_update)
+
+    def _profile(self, call: Callable[[HookedProfiler], None]) -> None:
+        """A profiler that has failed would fail again at every step, so it is dropped."""
+        profiler, self._profiler = self._profiler, None
+        if profiler:
             with self._shielded():
-                if self._profiler:
-                    self._profiler.after_update()
+                call(profiler)
+                self._profiler = profiler
 
     def _restore_rates(self) -> None:
         for group, lr in self._own_rates or ():

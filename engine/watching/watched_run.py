@@ -1,5 +1,6 @@
 """Rank 0's side of a `watch`: it writes the run's folder, and reads its inbox."""
 
+import math
 import sys
 import threading
 import time
@@ -39,7 +40,7 @@ class WatchedRun:
                 script_config(started_as.command if started_as else (), settings)
             )
         else:
-            config, name = script_config(sys.argv, settings), usable_name(name)
+            config, name = script_config(sys.argv, settings, with_options=False), usable_name(name)
             try:
                 self.folder, self._lease = claim_script(config, name, name)
             except UserError:  # the name is taken, most often by the same script's last run
@@ -60,6 +61,8 @@ class WatchedRun:
         self._origin = time.monotonic()
         self._ended = threading.Event()
         if not self._joint:
+            with suppress(OSError):
+                self._journal.begin()
             threading.Thread(target=self._beat, name="heartbeat", daemon=True).start()
 
     @property
@@ -84,7 +87,7 @@ class WatchedRun:
             and ("lr" not in self._own_roles or self.orders.factor != 1)
         ):
             row.values[_LR] = lr
-        self.status.lr = lr or 0.0
+        self.status.lr = lr if lr and math.isfinite(lr) else 0.0
         if time.monotonic() - self._written_at > _WRITING_SECONDS:
             self._time(row)
             self.write()

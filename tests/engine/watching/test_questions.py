@@ -1,5 +1,6 @@
 """A `transformers` model is questioned as it trains, in a plain loop and in a Trainer."""
 
+import pickle
 import random
 from concurrent.futures import ThreadPoolExecutor
 
@@ -73,6 +74,7 @@ def test_questions_leave_a_loop_bit_for_bit_as_it_was(folder):
 
         assert _loop(model, tokenizer, optimizer, ask_and_log) == expected
     assert all(map(torch.equal, model.parameters(), plain.parameters()))
+    assert len(pickle.dumps(model)) == pytest.approx(len(pickle.dumps(plain)), rel=0.01)
     answers = _answers("asked")
     assert len(answers) == len(QUERIES)
     assert not [answer for answer in answers if isinstance(answer, queries.Refusal)]
