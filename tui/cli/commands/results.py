@@ -17,7 +17,9 @@ def _load_run(name: str, step: int | None, device: str = "cpu") -> "Model":
     from tx_tui.engine import load
     from tx_tui.engine.runs.collection import find_run
 
-    return load(find_run(name).path, step=step, device=device)
+    run = find_run(name)
+    run.config()  # a script's run is refused here, without waiting for its answer
+    return load(run.path, step=step, device=device)
 
 
 def evaluate(
