@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.schema import Extension, RunConfig
 from tx_tui.engine.config.settings import with_changes
+from tx_tui.engine.runs.checkpoint_index import read_checkpoints
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.status import Status
 
@@ -30,7 +31,9 @@ def plan_resume(
         planned = replace(planned, precision="auto")  # only CUDA has fp16
     train = replace(planned.train, lr_scale=config.train.lr_scale * lr_factor)
 
-    reached = max((checkpoint.step for checkpoint in run.checkpoints()), default=0)
+    reached = max(
+        (checkpoint.step for checkpoint in read_checkpoints(run.checkpoints_dir)), default=0
+    )
     if train.steps < reached or (train.steps == reached and status.state == "finished"):
         raise UserError(
             f"Run {run.name!r} has done {reached} steps. To extend it, give a higher total, "
