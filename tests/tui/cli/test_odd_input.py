@@ -8,6 +8,8 @@ import pytest
 
 from tests.engine import small
 from tests.waiting import wait_until
+from tx_tui.corpora.errors import UserError
+from tx_tui.engine import load
 from tx_tui.engine.config.settings import unused_settings
 from tx_tui.engine.runs.collection import find_run
 
@@ -62,3 +64,27 @@ def test_a_hang_up_just_after_the_claim_does_not_end_the_run():
     run = find_run("copy-1")
     wait_until(lambda: not run.is_live())
     assert run.status().state == "finished"
+
+
+def test_a_min_count_that_leaves_no_word_is_refused(tx):
+    result = tx("train", "copy", *TINY, "--set=tokenizer=words", "--set=min_count=1000000")
+    assert result.code == 1
+    assert "min_count leaves none" in result.err.splitlines()[-1]
+
+
+@pytest.mark.parametrize("field", ["step", "steps", "eta_seconds", "parameters"])
+@pytest.mark.parametrize("value", [-1, 10**20, 10**400], ids=["negative", "large", "vast"])
+def test_a_status_with_an_absurd_number_is_only_damaged(tx, field, value):
+    run = small.new_run()
+    (run.path / "status.json").write_text(f'{{"state": "stopped", "{field}": {value}}}')
+    (record,) = tx("runs", "--json").json()
+    assert (record["state"], record["step"]) == ("interrupted", 0)
+
+
+def test_fill_mask_takes_many_texts_and_nothing_else(trained):
+    model = load(trained("fable"))
+    texts = ["[MASK] [MASK]", "[MASK]"]
+    assert model.fill_mask(texts) == [model.fill_mask(text) for text in texts]
+    for ask in model.fill_mask, model.translate, model.neighbors, model.attention, model.pca:
+        with pytest.raises(UserError, match="Text is needed"):
+            ask([1])
