@@ -11,6 +11,7 @@ import transformers
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.printable import printable
 from tx_tui.corpora.spec import Progress, no_progress
+from tx_tui.engine.models.random_state import own_random_state
 from tx_tui.engine.probes.adapters.pretrained.base import quietly
 from tx_tui.engine.probes.adapters.pretrained.causal_lm import PretrainedCausalLM, SamplePrompts
 from tx_tui.engine.probes.adapters.pretrained.examples import SampleSources, SampleTexts
@@ -30,7 +31,7 @@ def load_pretrained(name: str, progress: Progress = no_progress) -> Answerer:
         folder = model_folder(name, progress, lambda folder: _config(folder, name))
         progress("Loading the model", 0, 0)
         config = _config(folder, name)
-        with _loading(name), torch.random.fork_rng(devices=[]):
+        with _loading(name), own_random_state():
             return _answerer(folder, config, name)
 
 
