@@ -266,7 +266,7 @@ e draws an example that training has never seen, and f holds the answer until yo
             view.own.step,
             controller.status,
             replaying,
-            controller.frozen,
+            controller.frozen or view.held,
             view.setting(),
             on_border,
             palette,

@@ -72,7 +72,7 @@ class PretrainedCausalLM(Pretrained, CausalLM):
             ids.extend(part)
             new = self.padded([part if cache else ids], 0)
             output = self._model(new, **cache, use_cache=True, logits_to_keep=1)
-            cache.update({name: output[name] for name in _CACHE_NAMES if name in output})
+            cache.update({name: value for name, value in output.items() if name in _CACHE_NAMES})
             logits: Tensor = output.logits[0, -1]
             return logits
 

@@ -109,6 +109,16 @@ def choice_lines(
     return [clip(line, width) for line in lines]
 
 
+def _run_on(text: str) -> str:
+    """With signs for its line breaks, to take less room."""
+    return re.sub(r"\n+", LINE_BREAK, text).strip()
+
+
+def true_lines(truth: str, width: int, palette: Palette) -> list[Text]:
+    line = clip(Text(shown(_run_on(truth)), palette.good), width)
+    return [palette.rule("The true text goes on", width), line]
+
+
 def version_lines(
     past: Mapping[int, Generated], shown_step: int | None, width: int, rows: int, palette: Palette
 ) -> list[Text]:
@@ -121,8 +131,7 @@ def version_lines(
     margin, each = len(f"{steps[-1]:,} "), max(2, (rows - 1) // count)
     lines = [palette.rule("Versions, by step", width)]
     for step in reversed(steps):
-        text = re.sub(r"\n+", LINE_BREAK, past[step].text)
-        version = _wrapped([(text, Style())], max(1, width - margin), "")[:each]
+        version = _wrapped([(_run_on(past[step].text), Style())], max(1, width - margin), "")[:each]
         leads = [f"{step:,} ".rjust(margin), *[" " * margin] * (len(version) - 1)]
         lines += (
             clip(Text.assemble((lead, palette.muted), line), width)

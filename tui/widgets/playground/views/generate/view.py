@@ -218,5 +218,7 @@ unlikely gain. Top-k allows only the k likeliest. Page Down shows earlier versio
             return lines
         if height >= 20:
             lines += [Text(), drawing.legend(width, palette), Text()]
+        if pin.truth and not self._kept_on_show:
+            lines += drawing.true_lines(pin.truth, width, palette)
         room = height - len(lines)
         return lines + drawing.version_lines(side.past, side.step, width, room, palette)
