@@ -110,6 +110,10 @@ class Optimizer:
         if step == train.steps:
             torch._foreach_copy_(weights, means)
 
+    def gradient_norms(self) -> Tensor:
+        _, grads, _ = self._gather(list(self._parameters))
+        return torch.stack(torch._foreach_norm(grads))
+
     def _gather(self, names: list[str]) -> tuple[list[Tensor], list[Tensor], list[Tensor]]:
         weights: list[Tensor] = [self._parameters[name] for name in names]
         grads = [weight.grad for weight in weights if weight.grad is not None]

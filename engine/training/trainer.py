@@ -179,8 +179,6 @@ class Trainer:
     def _whole_step(self, tensors: Sequence[Tensor]) -> None:
         self.drop_gradients()  # of a capture that failed half way
         self._backward(tensors)
-        norms = torch._foreach_norm([p.grad for p in self._parameters if p.grad is not None])
-        torch.stack(norms, out=self._gradient_norms)  # for the profiler, which sees no gradient
         self._update(lr=tensors[-1][1])
 
     def _backward(self, tensors: Sequence[Tensor]) -> None:
@@ -196,7 +194,8 @@ class Trainer:
     def _update(self, lr: Tensor) -> None:
         self._scaler.unscale_(self.optimizer)  # type: ignore[arg-type]
         self.profiler.before_update()
-        norm = nn.utils.get_total_norm([p.grad for p in self._parameters if p.grad is not None])
+        # Kept for the profiler, which sees no gradient of a replay.
+        norm = self._gradient_norms.copy_(self.optimizer.gradient_norms()).norm()
         if clip := self.task.config.train.clip:
             nn.utils.clip_grads_with_norm_(self._parameters, clip, norm)
         self._figures[1].copy_(norm)
