@@ -31,7 +31,7 @@ def installed(tmp_path, monkeypatch):
 
 def test_one_spec_gives_a_lesson_training_a_playground_and_an_export(installed, terminal, tmp_path):
     app = terminal(size=(160, 48))
-    app.sees("Smudge", "Copy what is hard to read", "✓ 2 layers")
+    app.sees("Smudge", "Copy what is hard to read", "✓ 1 layer of width 64")
     app.until(lambda: re.search(r"Smudge.*about ", app.text))
     titles = re.findall(r"^\W{1,5}(\w+).* about \d", app.text, re.M)
     app.send("\x1b[B" * titles.index("Smudge"))

@@ -20,7 +20,7 @@ ENDLESS += [word for setting in TINY.split() for word in ("--set", setting)]
 
 def test_the_start_screen_needs_no_torch_and_is_silent_when_idle(terminal):
     app = terminal(NO_COLOR="1")
-    app.sees("Multi30k", "✓ 2 layers", "q quit")
+    app.sees("Multi30k", "✓ 1 layer of width 64", "q quit")
     if sys.platform == "linux":
         assert "libtorch" not in Path(f"/proc/{app.child.pid}/maps").read_text()
 

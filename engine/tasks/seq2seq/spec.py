@@ -49,7 +49,11 @@ def _copy(preset: str, source: str | None) -> Recipe:
     data = DataSpec(source=source or "copy", tokenizer="words")
     if preset == "textbook":
         return data, *_annotated_transformer(2, steps=400, base=0.5, warmup_batches=400, batch=80)
-    return data, *_tiny_translator(steps=300 if preset == "quick" else 1000)
+    model, train = _tiny_translator(steps=1000)
+    if preset == "quick":  # one look at the source is all that copying takes
+        model = replace(model, layers=1, feed_forward=32)
+        train = replace(train, steps=200, batch_size=48, lr=0.02, beta1=0.8, clip=0.2)
+    return data, model, train
 
 
 def _translate(preset: str, source: str | None) -> Recipe:

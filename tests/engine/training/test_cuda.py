@@ -15,9 +15,9 @@ pytestmark = [
 ]
 
 
-@pytest.fixture(params=["copy", "cicero"])
+@pytest.fixture(params=["copy", "cicero", "gpt"])
 def settings(request, tmp_path):
-    data = {"data": small.write_text(tmp_path / "text.txt")} if request.param == "cicero" else {}
+    data = {"data": small.write_text(tmp_path / "text.txt")} if request.param != "copy" else {}
     return {"task": request.param, "width": 32} | data
 
 

@@ -34,9 +34,10 @@ def record_with(monkeypatch):
     return install
 
 
-@pytest.fixture(params=["copy", "cicero"])
+@pytest.fixture(params=["copy", "cicero", "gpt"])
 def settings(request, tmp_path):
-    data = {"data": small.write_text(tmp_path / "text.txt")} if request.param == "cicero" else {}
+    text = {"data": small.write_text(tmp_path / "text.txt"), "context": 16}
+    data = {} if request.param == "copy" else text
     return {"task": request.param} | data
 
 

@@ -22,7 +22,7 @@ async def test_every_lesson_shows_what_it_teaches_its_data_and_its_time(monkeypa
     monkeypatch.setattr(estimate, "estimate_seconds", lambda config: config.train.steps / 10)
     monkeypatch.setattr(gpus, "training_card", lambda device: None)
     async with using() as user:
-        await user.sees("generated   about 30 s", "300 steps · about 30 s")
+        await user.sees("generated   about 20 s", "200 steps · about 20 s")
         assert user.text.count("about ") == 5
         for lesson in LESSONS:
             assert any(lesson.title in line and lesson.teaches in line for line in user.lines)
