@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
+from sacrebleu.metrics.bleu import BLEU
+from sacrebleu.metrics.chrf import CHRF
 from torch import Tensor
 
 from tx_tui.corpora.errors import UserError
@@ -152,9 +154,6 @@ class TranslationTask(Seq2SeqTask):
     def _text_scores(
         self, written: list[str], references: list[str], whole: bool
     ) -> tuple[dict[str, float], str]:
-        from sacrebleu.metrics.bleu import BLEU  # not at the top: the copy task starts sooner
-        from sacrebleu.metrics.chrf import CHRF
-
         split = "char" if is_unspaced("".join(references)) else "13a"
         if self.config.data.source == "multi30k-tok":  # published scores are of its own tokens
             split = "none"
