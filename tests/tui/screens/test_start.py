@@ -23,11 +23,11 @@ async def test_every_lesson_shows_what_it_teaches_its_data_and_its_time(monkeypa
     monkeypatch.setattr(gpus, "training_card", lambda device: None)
     async with using() as user:
         await user.sees("generated   about 20 s", "200 steps · about 20 s")
-        assert user.text.count("about ") == 5
+        assert user.text.count("about ") == 6
         for lesson in LESSONS:
             assert any(lesson.title in line and lesson.teaches in line for line in user.lines)
         assert user.text.count("generated") == 2
-        assert user.text.count(" MB ") == 2
+        assert user.text.count(" MB ") == 3
         assert "…" not in user.text
         assert "CPU" not in user.text
         assert user.lines[-1].startswith(" enter start")
@@ -87,7 +87,7 @@ async def test_parallel_files_are_picked_previewed_and_trained_on(data):
         (data / name).write_text("".join(f"{pair[side]}\n" for pair in PAIRS))
     async with using() as user:
         await user.sees("✓")
-        await user.press("up", "up")
+        await user.press("up", "up", "up")
         await user.sees("Settings: Your pairs")
         user.app.screen.query_one(SettingsForm).set_field("more", f"{TINY} steps=2")
         await user.press("enter")
@@ -125,7 +125,7 @@ async def test_the_picker_walks_folders_and_survives_a_wrong_path(data):
     (data / "inner" / "pliny.txt").write_text("salve")
     (data / ".hidden").touch()
     async with using() as user:
-        await user.press("up", "enter")
+        await user.press("up", "up", "enter")
         await user.sees("inner/")
         assert ".hidden" not in user.text
         await user.press(*"inn", "enter")
