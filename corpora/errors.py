@@ -4,6 +4,10 @@
 class UserError(Exception):
     """Something the user can mend. The message is one line: the cause, then the way out."""
 
+    def __str__(self) -> str:
+        # It may quote a file name that isn't UTF-8, and must fit into JSON all the same.
+        return super().__str__().encode(errors="backslashreplace").decode().replace("\\udc", "\\x")
+
 
 class Caution(UserWarning):
     """The work goes on, but not quite as it was asked for. The message is one line."""

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
+from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.readers import files
 from tx_tui.corpora.readers.columns import Choice
 from tx_tui.corpora.readers.decoding import Decoder, split_lines
@@ -15,7 +16,11 @@ from tx_tui.corpora.spec import DataSpec, Kind
 # The chosen cells of each row, after its line or its number in the file.
 Rows = Iterator[tuple[int | str, list[str]]]
 # A variant is the same text again: lemmatized, transliterated, or letter by letter.
-Role = Literal["original", "translation", "variant"]
+Standing = Literal["original", "translation", "variant"]
+
+
+class Malformed(UserError):
+    """A document is broken. Among others that aren't, it is left out and named."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +75,6 @@ class Document:
 
     texts: list[Text]
     language: str = ""  # as declared
-    role: Role = "original"
+    role: Standing = "original"
     work: str = ""  # the same for all editions of one work
     edition: str = ""  # the same for all parts of one edition

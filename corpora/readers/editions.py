@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.readers.base import Document, Role
+from tx_tui.corpora.readers.base import Document, Standing
 from tx_tui.corpora.readers.columns import language_code
 from tx_tui.corpora.records import Records
 from tx_tui.corpora.spec import DataSpec
@@ -19,7 +19,7 @@ _NAMES = (
     re.compile(r"([a-z]+\d\w*\.\w+)\.[\w-]+-([a-z]{3})\d+[a-z]?\.xml(?:\.gz)?"),
     re.compile(r"(.+)_(lat|gk|eng)\.xml(?:\.gz)?"),
 )
-_CLASSICAL = ("la", "grc")
+CLASSICAL = ("la", "grc")
 _TRANSLATIONS = f"translations (--language CODE or {ALL} reads them)"
 _OTHER_EDITIONS = f"other editions of a work (--language {ALL} reads them)"
 
@@ -29,7 +29,7 @@ def as_named(path: Path) -> Document:
     for pattern in _NAMES:
         if found := pattern.fullmatch(path.name):
             language = language_code(found[2])
-            role: Role = "original" if language in _CLASSICAL else "translation"
+            role: Standing = "original" if language in CLASSICAL else "translation"
             return Document([], language, role, found[1])
     return Document([])
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.limits import MAX_CORPUS_BYTES
 from tx_tui.corpora.readers import archives, files, registry, tables
-from tx_tui.corpora.readers.base import Card, Document, File, Rows
+from tx_tui.corpora.readers.base import Card, Document, File, Malformed, Rows
 from tx_tui.corpora.readers.columns import UnclearColumns
 from tx_tui.corpora.readers.editions import Editions
 from tx_tui.corpora.readers.text import plain
@@ -63,25 +63,34 @@ class FileReader:
                 self._read_parallel(source, target, split)
 
     def _read_texts(self, paths: Sequence[Path], split: str, has_documents: bool) -> None:
-        documents = []
+        documents: list[Document] = []
+        broken: dict[str, Malformed] = {}
         paths = self._editions.worth_reading(paths)
         for done, path in enumerate(paths):
             self._report(done, len(paths))
             file = self._take(path)
-            if not (registry.table_reader(file) or self._spec.columns):
-                documents += registry.document_reader(file)(file)
-                continue
             try:
-                texts = [file.placed(cells[0], where) for where, cells in self._rows(file)]
-                documents.append(Document(texts))
+                documents += self._documents(file)
+            except Malformed as error:
+                broken[file.label] = error
             except UnclearColumns:
                 if not has_documents:
                     raise
                 # Editions keep their metadata beside the text, as Perseus does in .tracking.json.
                 file.drop("tables with no column named text")
+        if broken:
+            if not any(document.texts for document in documents):
+                raise next(iter(broken.values()))
+            names = ", ".join(list(broken)[:3]) + ", …" * (len(broken) > 3)
+            self.records.dropped[f"files of XML that isn't well-formed ({names})"] += len(broken)
         self.records.add_texts(split, ())
         for document in self._editions.choose(documents):
             self.records.add_texts(split, document.texts)
+
+    def _documents(self, file: File) -> list[Document]:
+        if registry.table_reader(file) or self._spec.columns:
+            return [Document([file.placed(cells[0], where) for where, cells in self._rows(file)])]
+        return registry.document_reader(file)(file)
 
     def _read_parallel(self, source: Path, target: Path, split: str) -> None:
         sides = []

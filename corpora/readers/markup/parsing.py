@@ -15,7 +15,7 @@ from lxml import etree
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.limits import MAX_MARKUP_DEPTH, MAX_MARKUP_TAGS
-from tx_tui.corpora.readers.base import File
+from tx_tui.corpora.readers.base import File, Malformed
 from tx_tui.corpora.readers.decoding import Decoder
 
 _DECLARATION = re.compile(r"\A\s*<\?xml\s[^>]*\?>")
@@ -82,7 +82,7 @@ def malformed(error: etree.XMLSyntaxError, file: File) -> UserError:
     if "depth" in error.msg:
         return too_deep(file)
     cause = " ".join(error.msg.split())
-    return UserError(f"{file.path} is not well-formed XML ({cause}): mend it there")
+    return Malformed(f"{file.path} is not well-formed XML ({cause}): mend it there")
 
 
 def too_deep(file: File) -> UserError:

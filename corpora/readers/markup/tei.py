@@ -1,20 +1,22 @@
 """A TEI file's parts: its edition, and the translations that EpiDoc keeps beside it."""
 
 import re
-from itertools import islice
+from itertools import islice, takewhile
 from textwrap import shorten
 
 from bs4.element import Tag
 
-from tx_tui.corpora.readers.base import Document, File, Role
+from tx_tui.corpora.readers.base import Document, File, Standing
 from tx_tui.corpora.readers.columns import language_code
-from tx_tui.corpora.readers.editions import as_named
+from tx_tui.corpora.readers.editions import ALL, CLASSICAL, as_named
 from tx_tui.corpora.readers.markup import beta_code
 from tx_tui.corpora.readers.markup.citations import Citations
-from tx_tui.corpora.readers.markup.roles import declared_language, tei_role
+from tx_tui.corpora.readers.markup.roles import Role, declared_language, tei_role
 from tx_tui.corpora.readers.markup.walk import Walk
 
 _VARIANT = re.compile(r"lemma|translit|diplomatic|segment", re.I)
+_MODERN = ("en", "de", "fr", "it", "es")
+_BLOCKS = ("l", "lg", "p", "ab", "div")
 _TITLE_CHARACTERS = 40
 
 
@@ -26,7 +28,7 @@ def documents(root: Tag, file: File) -> list[Document]:
     variants = [tag for tag in editions if _VARIANT.search(str(tag.get("subtype", "")))]
     if len(variants) == len(editions):
         variants = variants[1:]
-    roles: list[tuple[Tag, Role]] = [
+    roles: list[tuple[Tag, Standing]] = [
         (tag, "variant" if any(tag is variant for variant in variants) else "original")
         for tag in editions or [root]
     ]
@@ -36,15 +38,27 @@ def documents(root: Tag, file: File) -> list[Document]:
     is_greek = _is_all_beta_code(root)
     found = []
     for part, role in roles:
-        inherited = next(filter(None, map(declared_language, [part, *part.parents])), "")
-        walk = Walk(file, tei_role, Citations(title))
-        texts = walk.texts(part, inherited or is_greek * beta_code.LANGUAGE)
         language = _language(part, root, role)
         if named.work and not (role == "translation" and editions):
             language = named.language
             role = named.role if role == "original" else role
+        if language in CLASSICAL and language_code(file.spec.language) != ALL:
+            _remove_modern_passages(part, file)
+        inherited = next(filter(None, map(declared_language, [part, *part.parents])), "")
+        walk = Walk(file, tei_role, Citations(title))
+        texts = walk.texts(part, inherited or is_greek * beta_code.LANGUAGE)
         found.append(Document(texts, language, role, named.work, str(file.path)))
     return found
+
+
+def _remove_modern_passages(part: Tag, file: File) -> None:
+    """They are the editor's: Perseus's Terence has English introductions among its verses."""
+    for tag in [tag for tag in part.descendants if isinstance(tag, Tag) and tag.name in _BLOCKS]:
+        if language_code(declared_language(tag)) in _MODERN and not _kind(tag):
+            around = takewhile(lambda parent: parent is not part, [tag, *tag.parents])
+            if all(tei_role(each) is not Role.SKIP for each in around if each.parent):
+                file.drop("paragraphs in a modern language inside an ancient text")
+                tag.clear()
 
 
 def _kind(tag: Tag) -> str:
@@ -52,7 +66,7 @@ def _kind(tag: Tag) -> str:
     return str(kind) if kind in ("edition", "translation") else ""
 
 
-def _language(part: Tag, root: Tag, role: Role) -> str:
+def _language(part: Tag, root: Tag, role: Standing) -> str:
     if role == "translation":
         return language_code(declared_language(part))
     start = root.find("body") or root if part is root else part

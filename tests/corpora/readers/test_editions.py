@@ -66,6 +66,19 @@ def test_a_text_that_calls_itself_a_commentary_is_read(write):
     assert texts(write("a.xml", tei('<div type="commentary"><l>bella</l></div>'))) == ["bella"]
 
 
+def test_an_editors_english_among_the_verses_is_left_out(write):
+    body = '<div type="edition" xml:lang="lat"><l xml:lang="eng">The plot</l><l>poeta</l></div>'
+    records = records_of(write("a.xml", tei(body)))
+    assert list(records.all()) == ["poeta"] and records.dropped.total() == 1
+
+
+def test_a_broken_file_among_sound_ones_is_named(write):
+    write("a.xml", tei("<p>unus"))
+    records = records_of(write("b.xml", tei("<p>duo</p>")).parent)
+    assert list(records.all()) == ["duo"]
+    assert records.dropped == {"files of XML that isn't well-formed (a.xml)": 1}
+
+
 def test_gaps_are_kept_and_counted(write):
     body = "<p>ad <gap><desc>lost</desc></gap> ven<gap/></p><p><gap/></p><p>finis</p>"
     records = records_of(write("a.xml", tei(body)))

@@ -66,18 +66,24 @@ def show(
     pair: options.Pair = None,
     columns: options.Columns = None,
     encoding: options.Encoding = None,
+    language: options.Language = None,
 ) -> None:
     """Print every text, or tab-separated pair, one a line."""
+    from tx_tui.corpora.records import show_gaps
     from tx_tui.corpora.sources.reading import read
     from tx_tui.corpora.summary import counted
     from tx_tui.engine.config.settings import build_config
     from tx_tui.tui.cli.bar import progress
 
-    changes = options.given(data=source, pair=pair, columns=columns, encoding=encoding)
+    changes = options.given(
+        data=source, pair=pair, columns=columns, encoding=encoding, language=language
+    )
     with progress() as report:
         records = read(build_config(task, None, changes).data, task_info(task).kind, report)
     for record in records.all():
-        say(*[record] if isinstance(record, str) else record)
+        say(*[show_gaps(record)] if isinstance(record, str) else record)
+    for label, text in records.notes.items():
+        note(f"{label}: {text}.")
     for what, count in records.dropped.items():
         note(f"Dropped {counted(count, what)}.")
 
@@ -90,6 +96,7 @@ def preview(
     pair: options.Pair = None,
     columns: options.Columns = None,
     encoding: options.Encoding = None,
+    language: options.Language = None,
     assignments: options.Assignments = None,
 ) -> None:
     """Prepare a corpus as training would, and sum it up."""
@@ -97,7 +104,9 @@ def preview(
     from tx_tui.engine.config.settings import build_config, parse_assignments
     from tx_tui.tui.cli.bar import progress
 
-    flags = options.given(data=source, pair=pair, columns=columns, encoding=encoding)
+    flags = options.given(
+        data=source, pair=pair, columns=columns, encoding=encoding, language=language
+    )
     config = build_config(task, preset, parse_assignments(assignments or []) | flags)
     with progress() as report:
         corpus = prepare(config.data, task_info(task).kind, report)

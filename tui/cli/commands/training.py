@@ -26,6 +26,7 @@ def train(
     pair: options.Pair = None,
     columns: options.Columns = None,
     encoding: options.Encoding = None,
+    language: options.Language = None,
     name: Annotated[
         str | None, Option("--name", metavar="NAME", help="The run's name.  [default: TASK-N]")
     ] = None,
@@ -54,7 +55,9 @@ def train(
         raise UserError("--steps and --minutes both set the run's length. Give one of them.")
     if minutes is not None and not minutes > 0:
         raise UserError(f"--minutes can't be {minutes:g}. Give a number above 0.")
-    flags = options.given(data=data, pair=pair, columns=columns, encoding=encoding)
+    flags = options.given(
+        data=data, pair=pair, columns=columns, encoding=encoding, language=language
+    )
     flags |= options.given(steps=steps, minutes=minutes, seed=seed, device=device, nproc=nproc)
     from_file = read_settings_file(config) if config else {}
     changes = overlaid(from_file, parse_assignments(assignments or []), flags)
