@@ -36,9 +36,11 @@ def _open_closed_streams() -> None:
             setattr(sys, name, stream)
 
 
-def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+def _show_warning(
+    message: Warning | str, category: type[Warning], *_: object, **__: object
+) -> None:
     with suppress(OSError):  # a terminal that has gone is no reason to give up
-        note(f"tx-tui: {message}")
+        note(f"{'tx-tui' if category is Caution else category.__name__}: {message}")
 
 
 def run(arguments: list[str]) -> int:
