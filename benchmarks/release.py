@@ -63,6 +63,11 @@ class Version:
         )
 
 
+def children_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 @contextmanager
 def busy_core() -> Iterator[None]:
     with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as process:
@@ -94,12 +99,14 @@ def compare_commands(versions: dict[str, Version], task: str, preset: str, seeds
     for seed in range(seeds):
         first = 0.0
         for name, version in able.items():
+            before = children_seconds()
             run, seconds = version.train(task, "--preset", preset, "--seed", str(seed))
+            cpu = children_seconds() - before
             scores = json.loads(version.call("eval", run, "--json"))
             score = next(key for key in _SCORES if key in scores)
             first = first or seconds
             print(
-                f"  {name:<8}seed {seed}  {seconds / first:.2f}× ({seconds:,.1f} s)"
+                f"  {name:<8}seed {seed}  {seconds / first:.2f}× ({seconds:,.1f} s, {cpu:,.1f} of CPU)"
                 f"  val {score} {scores[score]:.4g}",
                 flush=True,
             )

@@ -58,7 +58,8 @@ class Output(nn.Module):
         )
         first, second = log_probs
         divergences = ((first.exp() - second.exp()) * (first - second)).sum(dim=-1)
-        return (loss + consistency * (divergences * (targets != IGNORED)).sum()) / 2
+        total: Tensor = loss + consistency * (divergences * (targets != IGNORED)).sum()
+        return total / 2
 
 
 class _ChunkedLoss(torch.autograd.Function):

@@ -14,7 +14,7 @@ _MOST_QUEUED = 8
 class CudaRecorder:
     def __init__(self, device: torch.device) -> None:
         self._device = device
-        self._stream = torch.cuda.Stream(device)  # type: ignore[no-untyped-call]
+        self._stream = torch.cuda.Stream(device)
         # No graph leaves a result in its own memory, so they can share it, in any order.
         self._pool = torch.cuda.graph_pool_handle()
         self._queued: deque[torch.cuda.Event] = deque()
@@ -37,7 +37,8 @@ class CudaRecorder:
 
         def replay() -> None:
             graph.replay()
-            self._queued.append(torch.cuda.current_stream(self._device).record_event())
+            stream = torch.cuda.current_stream(self._device)
+            self._queued.append(stream.record_event())
             if len(self._queued) > _MOST_QUEUED:
                 self._queued.popleft().synchronize()
 

@@ -4,7 +4,6 @@ import sacrebleu
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from msgspec.structs import replace
 
 from tests.engine import small
 from tx_tui.corpora.errors import UserError
@@ -13,6 +12,7 @@ from tx_tui.corpora.tokenization.tokenizer import BOS, EOS, PAD, SPECIAL_IDS
 from tx_tui.engine import UnknownWordWarning, load
 from tx_tui.engine.models.decoding import beam_search
 from tx_tui.engine.tasks.seq2seq.batches import Epochs, Pairs
+from tx_tui.engine.tasks.task import make_task
 from tx_tui.engine.training.weights import load_model
 
 
@@ -101,8 +101,7 @@ def test_a_context_shorter_than_the_sentences_is_refused():
 
 
 def test_tokenized_multi30k_is_scored_by_its_own_tokens():
-    task = small.task_for("translate", data="numbers")
-    task.config = replace(task.config, data=replace(task.config.data, source="multi30k-tok"))
+    task = make_task(small.config("translate", data="multi30k-tok"), small.task_for().corpus)
     # sacreBLEU's own tokenizer would cut the odd token in pieces, and find more in common.
     written = ["a man &apos;s dog runs in the park ."]
     scores, signature = task._text_scores(written, ["a man &apos;t dog runs in the park ."], False)

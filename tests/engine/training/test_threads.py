@@ -7,6 +7,7 @@ import torch
 from tests.engine import small
 from tx_tui.engine.training import trainer
 from tx_tui.engine.training.acceleration import threads
+from tx_tui.engine.training.device import Hardware
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it is for GNU OpenMP")
 
@@ -40,9 +41,10 @@ def test_threads_sleep_only_while_others_take_cores_that_they_need(policy):
     assert 2 + len(policy._idle_teams) > 4, "OpenMP has more threads than there are processors"
 
 
-def test_a_change_of_policy_changes_no_bit(policy, after_step):
-    settings = {"steps": 4, "batch_size": 128, "width": 32, "dropout": 0.1}
-    undisturbed = small.train(small.new_run(**settings))
-    after_step[1] = lambda _: setattr(policy, "taken", 1)
-    small.assert_same(small.train(small.new_run(**settings)), undisturbed)
-    assert policy.sleeps
+def test_a_change_of_policy_changes_no_bit(policy):
+    task, weights = small.task_for(batch_size=128, width=32, dropout=0.1), {}
+    for policy.taken in 0, 1:
+        stepping = trainer.Trainer(task, Hardware(torch.device("cpu"), "fp32"))
+        stepping.step(1, 0.01)
+        weights[policy.sleeps] = stepping.model.state_dict()
+    torch.testing.assert_close(weights[True], weights[False], rtol=0, atol=0)
