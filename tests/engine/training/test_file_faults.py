@@ -121,7 +121,7 @@ class Trial:
         elif run.status().state != "finished" or run.status().step < max(self.expected):
             small.train(run, steps=max(self.expected))
         assert run.status().state == "finished", run.status().cause
-        assert good_weights(run) == self.expected
+        assert good_weights(run).items() >= self.expected.items()  # a move saves one more
 
     def assert_survives(self, what, turn, fault):
         try:
