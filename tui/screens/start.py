@@ -131,10 +131,12 @@ class StartScreen(Screen[None]):
         )
 
     def action_pick_file(self) -> None:
-        kind = task_info(self.lessons.lesson.task).kind
+        task = self.lessons.lesson.task
+        kind = task_info(task).kind
 
         def use(source: str) -> None:
-            own = next(one for one in LESSONS if one.brings and task_info(one.task).kind == kind)
+            fitting = [one for one in LESSONS if one.brings and task_info(one.task).kind == kind]
+            own = next((one for one in fitting if one.task == task), fitting[0])
             self.maximized = None
             with self.prevent(LessonList.OptionHighlighted):
                 self.lessons.choose(own.title)

@@ -101,8 +101,8 @@ GPT = TaskSpec(
         Lesson(
             "Your GPT",
             "gpt",
-            "A GPT that writes like an author of your choice",
-            brings="cicero, text, XML or HTML files, a folder, a table, a URL or hub:NAME",
+            "A GPT for an author of your choice",
+            brings="text, XML or HTML files, a folder, a table, a URL or hub:NAME",
         ),
     ),
     own_settings=frozenset({"model.rotary_base"}),
