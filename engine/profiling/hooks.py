@@ -69,8 +69,7 @@ class HookedProfiler:
             # The first weights get their gradient last. Another micro-batch may follow.
             first = next((each for each in self._model.parameters() if each.requires_grad), None)
             if first is not None and first.is_leaf:
-                ended = _Hook(partial(self._profiler.enter, "data"))
-                keep(first.register_post_accumulate_grad_hook(ended))
+                keep(first.register_post_accumulate_grad_hook(_Hook(self._backward_ends)))
 
     def write(self, step: int, seconds: float) -> None:
         sample, self._sample = self._sample, {}
@@ -81,6 +80,10 @@ class HookedProfiler:
         """This step is not like the others."""
         self._hooks.close()
         self._profiler.phase = None
+
+    def _backward_ends(self) -> None:
+        if self._saw_forward:
+            self._profiler.enter("data")
 
     def _forward_begins(self) -> None:
         if torch.is_grad_enabled():

@@ -80,6 +80,18 @@ def test_a_watched_step_divides_into_its_phases_over_micro_batches(clock):
     assert phases == [2000, 4000, 6000, 5000]
 
 
+def test_time_that_cannot_be_seen_is_not_called_data(clock):
+    model, optimizer = regression()
+    with watch("unseen", model=model, optimizer=optimizer) as run:
+        for step in (1, 2):
+            clock.now += 1
+            model.forward(torch.ones(4)).backward()  # as compiled code does, this skips hooks
+            optimizer.step()
+            run.log(step)
+    history = history_of("unseen", profile=True)
+    assert (history.latest("step_ms/other"), history.latest("step_ms/data")) == (1000, None)
+
+
 def test_sampling_keeps_to_its_share_of_the_time(clock, monkeypatch):
     def read(_):
         clock.now += 0.01
