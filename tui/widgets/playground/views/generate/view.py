@@ -8,7 +8,7 @@ from rich.text import Text
 from textual.binding import BindingType
 
 from tx_tui.corpora.signs import unshow_spaces
-from tx_tui.engine.api.defaults import TEMPERATURE, WRITTEN_TOKENS
+from tx_tui.engine.api.defaults import TEMPERATURE
 from tx_tui.engine.runs.queries import Generate, Generated, Query, Reply, WrittenToken
 from tx_tui.tui.widgets.playground.render.cells import prose, window
 from tx_tui.tui.widgets.playground.render.line_view import anchors
@@ -18,6 +18,7 @@ from tx_tui.tui.widgets.playground.views.generate import drawing
 
 TEMPERATURES = (0, 0.3, 0.5, TEMPERATURE, 1, 1.3, 2)
 TOP_KS = (0, 40, 10, 3, 1)
+WRITTEN_TOKENS = 80  # few enough to leave room for the versions
 CHOICES = 6
 # Training waits for each part, and the first is what the user waits for.
 PART_SECONDS = 0.03
@@ -103,7 +104,7 @@ unlikely gain. Top-k allows only the k likeliest. Page Down shows earlier versio
         return self.own.answer.seconds if self.own.answer else None
 
     def history_query(self, step: int) -> Query | None:
-        whole = replace(self.question(self.own), tokens=WRITTEN_TOKENS // 2, seconds=0, choices=0)
+        whole = replace(self.question(self.own), seconds=0, choices=0)
         return None if step in self.own.past else whole
 
     def take(self, side: Side[Generated], reply: Reply) -> None:
@@ -198,8 +199,8 @@ unlikely gain. Top-k allows only the k likeliest. Page Down shows earlier versio
         own = side is self.own
         pin = side.history_key[0] if isinstance(side.history_key, tuple) else self.pin
         cursor = self.cursor if own else None
-        tokens = [*self._kept_on_show, *answer.tokens]
-        lines = drawing.text_lines(unshow_spaces(pin.text), tokens, cursor, own, width, palette)
+        prompt, tokens = unshow_spaces(pin.text), [*self._kept_on_show, *answer.tokens]
+        lines = drawing.text_lines(prompt, tokens, cursor, own, width, palette)
         if cursor is not None:
             head, *rows = drawing.choice_lines(
                 tokens[cursor], self.chosen, -CHOICES - 1, width, palette
@@ -211,14 +212,15 @@ unlikely gain. Top-k allows only the k likeliest. Page Down shows earlier versio
         notes = palette.unknown_words(answer.unknown, width, limit=1)
         if answer.ended:
             notes += prose("The model ended its text.", width, palette.muted)
-        if self._kept_on_show or len(self.sides) > 1:  # the newest lines are the ones to see
-            lines = lines[-max(1, height - len(notes)) :]
-        lines += notes
+        given = drawing.text_lines(prompt, self._kept_on_show, None, own, width, palette)
+        if (hidden := len(given) - max(2, height // 3)) > 1:  # or the new text would be out of view
+            lines[:hidden] = [Text("…", palette.muted)]
         if len(self.sides) > 1:
-            return lines
+            return lines[: max(1, height - len(notes))] + notes
+        lines = notes + lines if answer.unknown else lines + notes
         if height >= 20:
             lines += [Text(), drawing.legend(width, palette), Text()]
-        if pin.truth and not self._kept_on_show:
-            lines += drawing.true_lines(pin.truth, width, palette)
+            if pin.truth and not self._kept_on_show:
+                lines += drawing.true_lines(pin.truth, width, palette)
         room = height - len(lines)
         return lines + drawing.version_lines(side.past, side.step, width, room, palette)
