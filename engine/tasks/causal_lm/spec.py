@@ -57,7 +57,9 @@ def _gpt(preset: str, source: str | None) -> Recipe:
         rotary_base=300,
         tie_embeddings=False,
     )
-    train = TrainConfig(steps=1200, max_epochs=30, batch_size=12, lr=8e-3, weight_decay=0.3)
+    train = TrainConfig(
+        steps=1000, max_epochs=30, batch_size=12, lr=8e-3, weight_decay=0.3, validation_size=60_000
+    )
     if preset == "quick":
         return data, model, train
 
