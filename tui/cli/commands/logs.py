@@ -42,6 +42,9 @@ def metrics(
         bool, Option("--follow", help="Go on printing until the run ends, or until Ctrl+C.")
     ] = False,
     step_column: StepColumn = None,
+    profile: Annotated[
+        bool, Option("--profile", help="A run's samples of its layers and step times instead.")
+    ] = False,
 ) -> None:
     """Print every logged value as CSV: step,name,value.
 
@@ -49,6 +52,11 @@ def metrics(
     """
     from tx_tui.engine.logs.discover import LogFinder
 
+    if profile:
+        from tx_tui.engine.profiling.names import samples_of
+        from tx_tui.engine.runs.collection import find_run
+
+        target = str(samples_of(find_run(target)))
     finder = LogFinder([target], step_column, wait=follow)
     if not finder.histories:
         note(f"Waiting. {finder.waiting_for}")
