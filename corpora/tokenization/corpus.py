@@ -8,6 +8,7 @@ val.json, test.json          the held-out pairs as text, for scoring
 """
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -85,6 +86,7 @@ class TextSplit:
     focus_start: int = 0  # the word at which the text that resembles validation begins
     gaps: NDArray[np.int64] = field(default_factory=_no_indices)  # the words that follow lost text
     citations: Citations = Citations()
+    written: Sequence[str] = ()  # each word as text; a stored split has none
 
     def unbroken(self, words: ArrayLike) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """Where the text without a gap that each of `words` is in starts, and where it stops."""
@@ -157,6 +159,14 @@ class Corpus:
                         raise ValueError("texts and ids differ in number")
             self._pairs[split] = PairSplit(source, target, texts)
         return self._pairs[split]
+
+    def with_split(self, name: str, split: TextSplit | PairSplit) -> Self:
+        corpus = copy(self)
+        if isinstance(split, TextSplit):
+            corpus._texts = self._texts | {name: split}
+        else:
+            corpus._pairs = self._pairs | {name: split}
+        return corpus
 
     def _citations(self, split: str, arrays: Mapping[str, Integers]) -> Citations:
         if "place_starts" not in arrays:

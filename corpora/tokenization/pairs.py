@@ -2,7 +2,7 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from itertools import chain, compress
 
@@ -49,7 +49,7 @@ def tokenize_pairs(records: Records, spec: DataSpec, progress: Progress) -> Toke
     encode = _encoder(draft, splitter, words_of)
     encoded = {}
     for name, pairs in splits.items():
-        encoded[name] = _encode(_reporting(pairs, "Tokenizing", progress), encode, dropped)
+        encoded[name] = encode_pairs(_reporting(pairs, "Tokenizing", progress), encode, dropped)
         if not encoded[name].texts:
             raise UserError(
                 f"Every {name} pair has more than {MAX_PAIR_TOKENS} tokens on a side: "
@@ -125,8 +125,8 @@ def _encoder(
     return lambda text: [id for word in words_of(text) for id in pieces_of(word)]
 
 
-def _encode(
-    pairs: Iterator[Pair], encode: Callable[[str], list[int]], dropped: Counter[str]
+def encode_pairs(
+    pairs: Iterable[Pair], encode: Callable[[str], list[int]], dropped: Counter[str]
 ) -> PairSplit:
     ids, lengths, kept = (array("i"), array("i")), (array("i"), array("i")), []
     for pair in pairs:

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 
-from tx_tui.corpora.records import GAP, Places, citation
+from tx_tui.corpora.records import GAP, Places, Records, Text, citation
 from tx_tui.corpora.tokenization.tokenizer import Rules
 
 
@@ -28,6 +28,12 @@ class Part:
                 self.places.append((self._words, self._ahead.popleft()[1]))
             self._words += 1
             self._characters += len(word)
+
+
+def placed_texts(records: Records) -> Iterator[Text]:
+    """Of all splits."""
+    for name, texts in records.texts.items():
+        yield from map(Text, texts, records.places.get(name) or [()] * len(texts))
 
 
 def placed_parts(text: str, places: Places, rules: Rules) -> Iterator[Part]:

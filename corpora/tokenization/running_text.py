@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.limits import MIN_WORDS
-from tx_tui.corpora.records import Records, Text, show_gaps
+from tx_tui.corpora.records import Records, show_gaps
 from tx_tui.corpora.spec import Progress
 from tx_tui.corpora.summary import FIRST_RECORDS, excerpt
-from tx_tui.corpora.tokenization.places import placed_parts
+from tx_tui.corpora.tokenization.places import placed_parts, placed_texts
 from tx_tui.corpora.tokenization.splits import SHARED_WORDS, hold_out, repeats
 from tx_tui.corpora.tokenization.tokenizer import Rules
 from tx_tui.corpora.tokenization.words import split_stretches
@@ -108,9 +108,7 @@ def running_text(records: Records, rules: Rules, progress: Progress) -> RunningT
 def whole_text(records: Records, rules: Rules, progress: Progress) -> tuple[list[str], Stream]:
     """The spellings and all the words of a source, with nothing held out."""
     one = Records()
-    for name, texts in records.texts.items():
-        places = records.places.get(name) or [()] * len(texts)
-        one.add_texts("train", map(Text, texts, places))
+    one.add_texts("train", placed_texts(records))
     spellings, splits = _split_into_words(one, rules, progress)
     return spellings, splits["train"].stream()
 

@@ -64,6 +64,11 @@ def fold_spelling(text: str) -> str:
     return unicodedata.normalize("NFC", bare.translate(_FOLDING))
 
 
+def loosely(word: str) -> str:
+    """The same for all that a model may take for one word."""
+    return fold_spelling(word.lower())
+
+
 def split_words(text: str, lowercase: bool) -> list[str]:
     return list(chain.from_iterable(split_stretches(text, lowercase)))
 

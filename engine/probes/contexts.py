@@ -46,13 +46,14 @@ def context_map(
 
     size = min(model.context, _WINDOW)
     rows, spans = [], []
-    for words, at in by_label.values():
+    for words, at, _ in by_label.values():
         ids, first = ids_of(words), len(ids_of(words[:at]))
         start = window_start(len(ids), first, size)
         rows.append(ids[start : start + size])
         spans.append(slice(first - start, first - start + len(words[at].ids)))
     uses = [row[span].mean(dim=0) for row, span in zip(model.vectors(rows), spans, strict=True)]
-    return Projection(*project(list(by_label), torch.stack(uses), previous), unknown)
+    places = [passage.where for passage in by_label.values()]
+    return Projection(*project(list(by_label), torch.stack(uses), previous), unknown, places)
 
 
 def _find(model: MaskedLM, word: Word, sentence: str, number: int) -> Passage:

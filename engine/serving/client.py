@@ -14,6 +14,7 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.schema import PRETRAINED_PREFIX
 from tx_tui.engine.runs.folder import CONFIG, RunFolder
 from tx_tui.engine.runs.queries import Question, Refusal, Reply
+from tx_tui.engine.runs.queries.masks import Scan
 from tx_tui.engine.runs.status import Activity
 from tx_tui.engine.serving.read_only_link import ReadOnlyLink
 
@@ -85,7 +86,8 @@ class QueryClient:
             if request and request.question == question:
                 request.receive, request.asked = receive, time.monotonic()
             elif not self._closed:
-                live = self.run and question.step is None
+                # A scan goes on for minutes, so a checkpoint answers it and training is spared.
+                live = self.run and question.step is None and not isinstance(question.query, Scan)
                 self._submit(
                     _PendingRequest(
                         question, receive, time.monotonic(), "live" if live else "read-only"

@@ -27,6 +27,7 @@ from tx_tui.engine.runs.queries import (
     Surprise,
     Translate,
 )
+from tx_tui.engine.runs.queries.masks import Restore, Scan
 
 AttentionWeights = dict[AttentionKind, list[Tensor]]  # a layer's are [1, heads, queries, keys]
 Axes = dict[AttentionKind, tuple[Sequence[int], Sequence[int]]]  # the ids of rows and columns
@@ -96,7 +97,7 @@ class ModelAdapter(ABC):
 class MaskedLM(ModelAdapter):
     """A masked language model."""
 
-    capabilities = (*ModelAdapter.capabilities, FillMask, Surprise, ContextPca)
+    capabilities = (*ModelAdapter.capabilities, FillMask, Surprise, Restore, Scan, ContextPca)
     purpose = "fills masks: use `fill-mask`"
     mask: int
     speller: Speller

@@ -21,6 +21,7 @@ class Passage(NamedTuple):
     words: list[Word]
     at: int
     """Which of the words it is about."""
+    where: str = ""
 
 
 class Examples(ABC):

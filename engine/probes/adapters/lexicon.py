@@ -1,7 +1,8 @@
 """The words that a model knows. Nothing here depends on its weights."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property, lru_cache
 from itertools import accumulate, chain
 from typing import NamedTuple
@@ -17,6 +18,7 @@ _MOST_SUGGESTED = 5  # each takes a pass over all the words of the corpus
 # Below this count a word's pieces have learnt little of it: it would be near for its spelling.
 _LEAST_COUNT_IN_PIECES = 10
 _MOST_IN_PIECES = 5000
+_MOST_LETTERS = 100
 
 
 class Entries(NamedTuple):
@@ -52,6 +54,36 @@ class Lexicon(ABC):
 
     @abstractmethod
     def suggest(self, word: str) -> list[str]: ...
+
+    def normalize(self, letters: str) -> str:
+        """In the case and spelling of the model's words."""
+        return letters
+
+    @property
+    def known_words(self) -> Collection[str]:
+        """Commonest first."""
+        return self._entry_words
+
+    def near_spellings(self, word: str) -> list[str]:
+        """The known words with one letter added, dropped or changed, or two swapped."""
+        word, alphabet, known = self.normalize(word), self._alphabet, self.known_words
+        edits = []
+        for at in range(len(word) + 1):
+            start, rest = word[:at], word[at:]
+            edits += [start + rest[1:], start + rest[1:2] + rest[:1] + rest[2:]]
+            edits += [start + letter + end for letter in alphabet for end in (rest, rest[1:])]
+        near = dict.fromkeys(edit for edit in edits if edit in known)
+        # Any letter is a single edit from any other.
+        return [each for each in near if each != word and len(each) + len(word) > 2]
+
+    @cached_property
+    def _entry_words(self) -> dict[str, None]:
+        return dict.fromkeys(self.entries.words)
+
+    @cached_property
+    def _alphabet(self) -> list[str]:
+        letters = Counter(filter(str.isalpha, "".join(self.known_words)))
+        return [letter for letter, _ in letters.most_common(_MOST_LETTERS)]
 
     def opening_label(self, id: int) -> str:
         """The label of a text's first token, which continues no word."""
@@ -89,6 +121,13 @@ class CorpusLexicon(Lexicon):
 
     def suggest(self, word: str) -> list[str]:
         return self._suggest(word)
+
+    def normalize(self, letters: str) -> str:
+        return self._tokenizer.normalize(letters)
+
+    @cached_property
+    def known_words(self) -> Collection[str]:
+        return dict(Counter(self._tokenizer.counts).most_common())
 
     def count(self, word: str) -> int:
         return self._tokenizer.counts.get(word, 0)

@@ -63,6 +63,10 @@ class Speller(ABC):
     def text(self, ids: Sequence[int]) -> str:
         return "".join(self.letters[id] for id in ids)
 
+    def writes(self, word: str, ids: Sequence[int]) -> bool:
+        """Whether these ids are all of `word`, with none unknown or out of the model's reach."""
+        return max(ids, default=len(self.letters)) < len(self.letters) and self.text(ids) == word
+
     @cached_property
     def code_points(self) -> NDArray[np.uint32]:
         """Of `letters`: [choices, the most letters], padded with 0."""

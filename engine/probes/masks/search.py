@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tx_tui.corpora.errors import UserError
 from tx_tui.engine.probes.adapters.base import MaskedLM
 from tx_tui.engine.probes.adapters.spelling import Draft, Flags
 from tx_tui.engine.probes.masks.pattern import Pattern
@@ -86,7 +87,7 @@ class Search:
     def prune(self) -> None:
         """Each place in the pattern has its share of the beam, or none would pass a rare letter."""
         ahead: Counter[int] = Counter()
-        ranked = []
+        ranked: list[tuple[int, int, _Beginning]] = []
         for each in sorted(self._longer, reverse=True):
             if each.log_p > self._bar:
                 ahead[each.state.bit_length()] += 1
@@ -119,6 +120,14 @@ def run_searches(model: MaskedLM, searches: Sequence[Search]) -> None:
             search.extend(beginning, log_probs)
         for search in searches:
             search.prune()
+
+
+def check_spells(model: MaskedLM) -> None:
+    if model.speller.guesses_endings:
+        raise UserError(
+            "This model guesses only the ending of a rare word, so it can't weigh whole ones. "
+            "Train one with word_ends=true, as the quick preset does."
+        )
 
 
 def best_words(model: MaskedLM, slots: Sequence[Slot], top: int) -> list[list[Guess]]:

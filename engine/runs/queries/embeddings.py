@@ -50,3 +50,5 @@ class Projection(Message, frozen=True):
     points: list[Point]
     explained: tuple[float, float]
     unknown: list[Unknown]
+    places: list[str] = []  # noqa: RUF012
+    """Of contexts from the corpus: where each point's passage stands."""

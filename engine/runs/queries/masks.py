@@ -36,3 +36,68 @@ class WordSurprise(Part, frozen=True):
 class Surprises(Message, frozen=True):
     words: list[WordSurprise]
     unknown: list[Unknown]
+
+
+class Restore(Message, frozen=True):
+    """Fill the gaps of a text: `scri[..]s`, `scri[---]`, `[MASK]` and `[---]`."""
+
+    text: str
+    top: int = 5
+
+
+class Restoration(Part, frozen=True):
+    text: str
+    """The whole word, or words."""
+    p: float
+
+
+class Gap(Part, frozen=True):
+    before: str
+    """The text since the gap before."""
+    typed: str
+    candidates: list[Restoration]
+    """Best first, given the best of the other gaps."""
+    counts: list[int | None]
+    """How often the training text has each, if that is known."""
+
+
+class Restored(Message, frozen=True):
+    gaps: list[Gap]
+    after: str
+    unknown: list[Unknown]
+
+
+class Scan(Message, frozen=True):
+    """Look for suspect readings in the passage of a work that begins at `start`."""
+
+    source: str
+    start: int = 0
+
+
+class Flag(Part, frozen=True):
+    where: str
+    word: str
+    context: str
+    bits: float
+    """The model's surprise at `word`."""
+    suggestion: str
+    odds: float
+    """Of the suggestion against the written word."""
+
+
+class FlaggedPassage(Part, frozen=True):
+    flag: Flag
+    before: str
+    after: str
+
+
+class Scanned(Message, frozen=True):
+    flags: list[FlaggedPassage]
+    done: int
+    """Where the next passage begins."""
+    total: int
+
+
+class Token(Part, frozen=True):
+    token: str
+    id: int

@@ -1,5 +1,6 @@
 """Guess the next token of running text. Every loss is in nats per character."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -78,7 +79,10 @@ class CausalLMTask(Task[Gpt, Windows]):
             loss += functional.cross_entropy(scores, targets, reduction="sum").item()
             hits += int((scores.argmax(dim=1) == targets).sum())
         characters, tokens = max(1, windows.predictions), max(1, windows.tokens)
-        return Evaluation({"loss": loss / characters, "top1": hits / tokens}, windows.tokens)
+        found = {"loss": loss / characters, "top1": hits / tokens}
+        if words := len(self.corpus.texts(split).written):
+            found["bits_per_word"] = loss / words / math.log(2)
+        return Evaluation(found, windows.tokens)
 
     def frequency_loss(self) -> float:
         windows = self._held_out("val", self.config.train.validation_size)

@@ -47,26 +47,32 @@ class TextExamples(Examples):
         return Opening(example.text, example.truth, words[0], words)
 
     def example(self, index: int) -> Example:
-        text = self._corpus.texts("val").words
+        split = self._corpus.texts("val")
         at = int(self._maskable[index % len(self._maskable)])
-        before = [word.text for word in self._spelled(text, at - _EXAMPLE_WORDS, at)]
-        truth, *after = (word.text for word in self._spelled(text, at, at + _EXAMPLE_WORDS + 1))
+        first, last = map(int, split.unbroken(at))
+        start, stop = max(first, at - _EXAMPLE_WORDS), min(last, at + _EXAMPLE_WORDS + 1)
+        before = [word.text for word in self._spelled(split.words, start, at)]
+        truth, *after = (word.text for word in self._spelled(split.words, at, stop))
         before = _to_sentence_end(before[::-1], keep=False)[::-1]
         words = [*before, MASK_WORD, *_to_sentence_end(after, keep=True)]
         return Example(join_words(words), truth)
 
     def passages(self, word: Word, count: int) -> list[Passage]:
-        text = self._corpus.texts("train").words
+        split = self._corpus.texts("train")
+        text = split.words
         starts = np.flatnonzero(text.ids[: len(text.ids) - len(word.ids) + 1] == word.ids[0])
         for offset, id in enumerate(word.ids[1:], 1):
             starts = starts[text.ids[starts + offset] == id]
         uses = np.searchsorted(text.offsets, starts, "right") - 1
         uses = uses[text.offsets[uses + 1] - text.offsets[uses] == len(word.ids)]
         reach = self._model.context // 2
-        return [
-            Passage(self._spelled(text, at - reach, at + reach), min(at, reach))
-            for at in uses[:: max(1, len(uses) // count)][:count].tolist()
-        ]
+        passages = []
+        for at in uses[:: max(1, len(uses) // count)][:count].tolist():
+            first, last = map(int, split.unbroken(at))
+            start, stop = max(first, at - reach), min(last, at + reach)
+            words = self._spelled(text, start, stop)
+            passages.append(Passage(words, at - start, split.citations.of(at)))
+        return passages
 
     def batch(self, step: int, rows: int) -> MaskedBatch:
         batch, text = self._draw_batch(step), self._corpus.texts("train").words

@@ -15,6 +15,7 @@ from tx_tui.engine.models.bert import Bert, ModernBert
 from tx_tui.engine.models.output import IGNORED
 from tx_tui.engine.probes.answering import Answerer
 from tx_tui.engine.tasks.masked_lm.adapter import RunMaskedLM
+from tx_tui.engine.tasks.masked_lm.bits import bits_per_word
 from tx_tui.engine.tasks.masked_lm.examples import TextExamples
 from tx_tui.engine.tasks.masked_lm.masking import (
     MaskAction,
@@ -117,13 +118,12 @@ class MaskedLMTask(Task[Bert, MaskedWindows]):
         beam: int = 1,
         progress: Progress = no_progress,
     ) -> Evaluation:
-        return self.evaluate_text(model, self.corpus.texts(split), limit, progress)
-
-    def evaluate_text(
-        self, model: Bert, text: TextSplit, limit: int | None, progress: Progress
-    ) -> Evaluation:
+        text, adapter = self.corpus.texts(split), self.adapter(model)
         windows = self._held_out(text, limit)
-        scores = score_windows(self.adapter(model), text.words, windows, progress)
+        scores = score_windows(adapter, text.words, windows, progress)
+        if text.written:
+            bits = bits_per_word(adapter, self.tokenizer, text, windows, progress)
+            scores["bits_per_word"] = bits
         return Evaluation(scores, windows.predictions)
 
     def frequency_loss(self) -> float:

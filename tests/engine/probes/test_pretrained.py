@@ -49,9 +49,9 @@ def edit_json(path, **changes):
 
 def assert_agrees_with_pipeline(answerer, model, text):
     """On the words of one token. The pipeline offers pieces and special tokens too."""
-    pipeline = transformers.pipeline("fill-mask", model=model, top_k=1000)
+    pipeline = transformers.pipeline("fill-mask", model=model)
     tokenizer = pipeline.tokenizer
-    found = pipeline(text.replace("[MASK]", tokenizer.mask_token))
+    found = pipeline(text.replace("[MASK]", tokenizer.mask_token), top_k=len(tokenizer))
     masks = answerer.answer(q.FillMask(text, top=5)).masks
     for ours, theirs in zip(masks, found, strict=True):
         assert len(ours) == 5
@@ -79,10 +79,10 @@ def test_words_are_put_together_from_their_pieces(stock, name):
 
 def test_a_word_in_pieces_is_hidden_by_a_mask_for_each(stock):
     folder, answerer = stock("bert")
-    pipeline = transformers.pipeline("fill-mask", model=str(folder), top_k=1000)
+    pipeline = transformers.pipeline("fill-mask", model=str(folder))
 
     def chances(text):
-        found = pipeline(text)
+        found = pipeline(text, top_k=len(pipeline.tokenizer))
         first = found[0] if text.count("[MASK]") > 1 else found
         return {pipeline.tokenizer.convert_ids_to_tokens(t["token"]): t["score"] for t in first}
 

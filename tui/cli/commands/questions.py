@@ -24,7 +24,7 @@ Text = Annotated[str | None, Argument(metavar="TEXT", help="Without it, lines co
 
 
 @contextmanager
-def _asking(target: str, step: int | None, device: str = "cpu") -> Iterator["Model"]:
+def asking(target: str, step: int | None, device: str = "cpu") -> Iterator["Model"]:
     """Each unknown word is named on stderr, once."""
     from tx_tui.engine import UnknownWordWarning, load
     from tx_tui.tui.cli.bar import progress
@@ -36,7 +36,7 @@ def _asking(target: str, step: int | None, device: str = "cpu") -> Iterator["Mod
         yield model
 
 
-class _Lines:
+class Lines:
     """One of many lines that is refused gets an empty answer, so that the rest stay aligned."""
 
     def __init__(self, text: str | None, encoding: str | None) -> None:
@@ -74,8 +74,8 @@ def translate(
     encoding: options.Encoding = None,
 ) -> None:
     """Print one translated line for each line in."""
-    lines = _Lines(text, encoding)
-    with _asking(run, step, device) as model:
+    lines = Lines(text, encoding)
+    with asking(run, step, device) as model:
         model.translate([], beam=beam)  # a wrong model or beam is no line's fault
 
         def ask(line: str) -> str:
@@ -103,8 +103,8 @@ def fill_mask(
 
     One line out for each line in, with a tab between masks.
     """
-    lines = _Lines(text, encoding)
-    with _asking(run, step, device) as model:
+    lines = Lines(text, encoding)
+    with asking(run, step, device) as model:
         ask = partial(model.fill_mask, top=top)
         ask("")  # a wrong model or number is no line's fault
         for batch in lines:
@@ -138,7 +138,7 @@ def generate(
 
     Prints the text and what was added; --json has only what was added.
     """
-    with _asking(run, step) as model:
+    with asking(run, step) as model:
         added = model.generate(text, tokens=tokens, temperature=temperature, top_k=top_k, seed=seed)
     if as_json:
         say_json({"text": added})
@@ -155,7 +155,7 @@ def neighbors(
     as_json: options.Json = False,
 ) -> None:
     """List the words nearest to a word, by cosine."""
-    with _asking(run, step) as model:
+    with asking(run, step) as model:
         found = model.neighbors(word, top=top)
     if as_json:
         say_json(found)
@@ -175,7 +175,7 @@ def pca(
     as_json: options.Json = False,
 ) -> None:
     """Project words on their two principal components."""
-    with _asking(run, step) as model:
+    with asking(run, step) as model:
         projection = model.pca(words)
     if as_json:
         say_json({"points": projection.points, "explained": projection.explained})
@@ -191,7 +191,7 @@ def attention(
     as_json: options.Json = False,
 ) -> None:
     """Print every head's attention weights for a text."""
-    with _asking(run, step) as model:
+    with asking(run, step) as model:
         maps = model.attention(text)
     if as_json:
         say_json({"maps": maps})

@@ -152,13 +152,19 @@ e draws an example that training has never seen, and f holds the answer until yo
             self._controller.ask_own("example", DrawExample(self._examples), self._take_example)
 
     def _take_example(self, reply: Reply) -> None:
-        sentence = self.tabs[0].view.topic
         if isinstance(reply.answer, Refusal):
             self.notify(shown(reply.answer.reason), severity="warning", markup=False)
-        elif isinstance(reply.answer, Example) and sentence:
-            sentence.enter(reply.answer.text, reply.answer.truth)
+        elif isinstance(reply.answer, Example):
+            self._open(View.Opened(reply.answer.text, reply.answer.truth))
+
+    @on(View.Opened)
+    def _open(self, passage: View.Opened) -> None:
+        if sentence := self.tabs[0].views[0].topic:
+            sentence.enter(passage.text, passage.truth)
             if self.view.topic is not sentence:
                 self._current = 0
+            if self.tabs[0].view.topic is not sentence:
+                self.tabs[0].current = 0
             self._switch(focus=self.has_focus_within)
 
     def on_click(self, event: events.Click) -> None:
@@ -259,7 +265,7 @@ e draws an example that training has never seen, and f holds the answer until yo
         keys = [*view.keys(), *[("i", "edit")] * bool(view.topic)]
         model = self._opening.own.answer
         has_examples = model is not None and DrawExample.__name__ in model.capabilities
-        if has_examples and view.topic and view.topic is self.tabs[0].view.topic:
+        if has_examples and view.topic and view.topic is self.tabs[0].views[0].topic:
             keys.append(("e", "example"))
         replaying = controller.replay_step is not None
         step_label = frame.step_label(

@@ -40,6 +40,11 @@ class PretrainedLexicon(Lexicon):
         """In the middle of a sentence."""
         return self.encode(" " * self.spells_space + word)
 
+    def normalize(self, letters: str) -> str:
+        normalizer = self._tokenizer.backend_tokenizer.normalizer
+        normal: str = normalizer.normalize_str(letters) if normalizer else letters
+        return normal.strip(f" {WORD_START}")
+
     def offered_tokens(self) -> list[str]:
         """One for each id; empty for those that are no part of any word."""
         return [

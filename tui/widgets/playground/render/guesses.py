@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from rich.text import Text
 
+from tx_tui.corpora.tokenization.words import loosely
 from tx_tui.engine.runs.queries import Candidate, Filled
 from tx_tui.tui.widgets.playground.render.cells import clip, label, percent, widest
 from tx_tui.tui.widgets.playground.render.palette import BOLD, Palette
@@ -57,7 +58,8 @@ def draw_guesses(
     """A heading and at most `rows` candidates; the true word is among them wherever it ranks."""
     candidates = answer.masks[mask][:rows]
     tokens = [candidate.token for candidate in candidates]
-    true_token = truth if truth is None or truth in tokens else truth.lower()
+    alike = (token for token in tokens if truth and loosely(token) == loosely(truth))
+    true_token = truth if truth in tokens else next(alike, truth)
     last_lines = []
     if truth is not None and true_token not in tokens:
         true_token, candidates = truth, candidates[: max(1, rows - 1)]

@@ -61,6 +61,13 @@ class View(LineView, Generic[A]):
     class ChoiceMade(Message):
         """The view has a new `detail_query`, or other keys."""
 
+    @dataclass
+    class Opened(Message):
+        """A passage for the first view to take up."""
+
+        text: str
+        truth: str
+
     def __init__(self, topic: Topic | None = None) -> None:
         super().__init__()
         self.topic = topic

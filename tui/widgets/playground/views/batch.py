@@ -82,8 +82,9 @@ class BatchWordsView(_BatchView):
 Batch. The very rows that this step trained on.
 
 A masked language model gets windows of text, some cut short by padding. Some positions are chosen,
-and only those count in the loss. About 80% of them become a mask (M), 10% a random word (R), and
-10% are kept (K), so the model can never trust a word. The answer is below.
+and only those count in the loss. In the textbook's recipe 80% of them become a mask (M), 10% a
+random word (R), and 10% are kept (K). A model that spells gets only masks, some of them after a
+word's first pieces. The answer is below.
 
 A translator's decoder reads the target shifted by one, and must write the token below. A GPT does
 the same with windows of running text, and every position counts in the loss.

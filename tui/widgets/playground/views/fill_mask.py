@@ -7,7 +7,7 @@ from rich.style import Style
 from rich.text import Text
 from textual.binding import BindingType
 
-from tx_tui.corpora.tokenization.words import MASK_WORD
+from tx_tui.corpora.tokenization.words import MASK_WORD, loosely
 from tx_tui.engine.runs.queries import Filled, FillMask, Query
 from tx_tui.tui.widgets.playground.field import Topic
 from tx_tui.tui.widgets.playground.render.cells import (
@@ -24,8 +24,8 @@ from tx_tui.tui.widgets.playground.render.palette import ANCHOR, BOLD, CURSOR, P
 from tx_tui.tui.widgets.playground.views.base import Side, View, key
 from tx_tui.tui.widgets.playground.views.sentence import Sentence
 
-TOP = 10
-MAX_TRACKED = 40
+TOP = 36  # enough to fill a tall panel
+MAX_TRACKED = 80
 BLOCK_WIDTH = 50
 
 
@@ -39,9 +39,9 @@ class FillMaskView(View[Filled]):
     KEYS = (("←→", "move mask"), ("w", "keep"))
     HAS_HISTORY = True
     HELP = """\
-Fill-mask. Write [MASK] for each word to hide. A bar is a guess's probability; the small chart
-beside it is that probability over training, scaled to its own peak. A tick marks the true word,
-when it is known.
+Fill-mask. Write [MASK] for each word to hide. A bar is the probability of a whole word; the small
+chart beside it is that probability over training, scaled to its own peak. A tick marks the true
+word, when it is known.
 
 Left and Right move a cursor that hides the word under it. w keeps that word hidden, so that you
 can hide several. An underlined word is not in the training text.
@@ -109,14 +109,14 @@ can hide several. An underlined word is not in the training text.
 
     def draw_head(self, width: int, height: int, palette: Palette) -> list[Text]:
         sentence, hidden = self.sentence, self.sentence.hidden
-        unknown = {e.word.lower() for e in self.own.answer.unknown} if self.own.answer else set()
+        unknown = {loosely(e.word) for e in self.own.answer.unknown} if self.own.answer else set()
         words = []
         for index, word in enumerate(sentence.words):
             text, style = shown(word.text or ""), Style()
             if index in hidden:
                 text = f"[MASK {hidden.index(index) + 1}]" if len(hidden) > 1 else MASK_WORD
                 style = palette.strong + (CURSOR if index == sentence.cursor else BOLD)
-            elif text.lower() in unknown:
+            elif loosely(text) in unknown:
                 style = palette.warning + Style(underline=True)
             words.append((" " * word.spaced, text, style))
         sizes = [Text(space + text).cell_len for space, text, _ in words]

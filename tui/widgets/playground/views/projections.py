@@ -7,6 +7,7 @@ from rich.style import Style
 from rich.text import Text
 from textual.binding import BindingType
 
+from tx_tui.corpora.tokenization.words import loosely
 from tx_tui.engine.runs.queries import (
     ContextPca,
     Neighborhood,
@@ -21,9 +22,11 @@ from tx_tui.tui.widgets.playground.render.cells import (
     clip,
     first_that_fits,
     flow,
+    label,
     percent,
     picks,
     shown,
+    widest,
     window,
 )
 from tx_tui.tui.widgets.playground.render.palette import BOLD, CURSOR, Palette
@@ -174,7 +177,7 @@ another in every sentence, because attention has mixed its neighbours in. Each n
 the word, plotted by PCA; uses that are alike lie together.
 
 Type a word to draw its sentences from the corpus, or give your own as word: one sentence | another
-| a third. The arrows choose a sentence.
+| a third. The arrows choose a sentence; those of the corpus come with their places.
 """
 
     def _word_and_sentences(self) -> tuple[str, tuple[str, ...]]:
@@ -188,16 +191,24 @@ Type a word to draw its sentences from the corpus, or give your own as word: one
         return [str(number + 1) for number in range(len(answer.points))]
 
     def details(self, width: int, height: int, palette: Palette) -> list[Text]:
-        word = re.escape(shown(self._word_and_sentences()[0]))
+        word = re.escape(loosely(shown(self._word_and_sentences()[0])))
+        places = self.own.answer.places if self.own.answer else []
+        # In a narrow panel only the chosen sentence is cited, on a line of its own.
+        column = widest(places, width // 4) + 1 if any(places) and width >= 60 else 0
         lines = []
-        for at in window(len(self.points), height // 3, self.cursor):
+        if any(places) and not column:
+            lines.append(clip(Text(shown(places[self.cursor]), palette.accent), width))
+        for at in window(len(self.points), height // 3 - len(lines), self.cursor):
             context = Text(shown(self.points[at].token), picks(at))
-            if found := re.search(rf"(?i)(?<!\w){word}(?!\w)", context.plain):
+            if found := re.search(rf"(?<!\w){word}(?!\w)", loosely(context.plain)):
                 context.stylize(palette.strong + BOLD, *found.span())
                 # Keep the word in sight when the line is too short for its whole context.
-                excess = min(context.cell_len - (width - 4), found.start() - width // 3)
+                excess = min(context.cell_len - (width - column - 4), found.start() - width // 3)
                 if excess > 0:
                     context = Text.assemble("…", context[excess:])
             number = (f"{at + 1:>2}", palette.strong + CURSOR if at == self.cursor else Style())
-            lines.append(clip(Text.assemble(number, " ", context), width))
+            where = label(places[at], column - 1, palette.accent) if column else Text()
+            lines.append(
+                clip(Text.assemble(number, " ", where, " " * bool(column), context), width)
+            )
         return lines

@@ -6,7 +6,16 @@ from typing import ClassVar
 from rich.text import Text
 from textual.binding import BindingType
 
-from tx_tui.engine.runs.queries import Query, Surprise, Surprises, WordSurprise
+from tx_tui.corpora.tokenization.words import MASK_WORD
+from tx_tui.engine.runs.queries import (
+    Filled,
+    FillMask,
+    Query,
+    Reply,
+    Surprise,
+    Surprises,
+    WordSurprise,
+)
 from tx_tui.tui.widgets.playground.render.cells import (
     clip,
     flow,
@@ -18,12 +27,15 @@ from tx_tui.tui.widgets.playground.render.cells import (
     shown,
     widest,
 )
+from tx_tui.tui.widgets.playground.render.guesses import draw_guesses
 from tx_tui.tui.widgets.playground.render.palette import ANCHOR, BOLD, CURSOR, Palette
 from tx_tui.tui.widgets.playground.views.base import Side, View, key
 from tx_tui.tui.widgets.playground.views.sentence import Sentence
 
 # One chance in 65,000: less likely than a blind guess from any of our vocabularies.
 FULL_BITS = 16
+_GUESSES = 30
+_LEAST_GUESS_ROWS = 5
 
 
 def draw_surprises(
@@ -38,13 +50,14 @@ def draw_surprises(
         style = (here or palette.tint(share**3 * 0.6, palette.ember)) + picks(index)
         text = clip(Text(shown(word.word), style), width)
         bits = Text(
-            f"{'~' * bool(word.ending)}{word.bits:.0f}",
+            "" if word.word == MASK_WORD else f"{'~' * bool(word.ending)}{word.bits:.0f}",
             palette.muted + ANCHOR if here else palette.muted,
         )
         bits.append(palette.bar(share, max(0, text.cell_len - len(bits)), palette.warning))
         pairs.append((text, bits))
     lines = interlinear(pairs, width)
-    mean = sum(word.bits for word in answer.words) / len(answer.words)
+    scored = [word.bits for word in answer.words if word.word != MASK_WORD]
+    mean = sum(scored) / max(1, len(scored))
     lines.append(clip(Text(f"{mean:.1f} bits a word on average", palette.muted), width))
     lines += palette.unknown_words(answer.unknown, width, limit=max(1, height // 8))
     room = height - len(lines) - 2
@@ -55,7 +68,8 @@ def draw_surprises(
 
 
 def _ranking(words: Sequence[WordSurprise], width: int, rows: int, palette: Palette) -> list[Text]:
-    ranked = sorted(enumerate(words), key=lambda entry: -entry[1].bits)[:rows]
+    scored = (entry for entry in enumerate(words) if entry[1].word != MASK_WORD)
+    ranked = sorted(scored, key=lambda entry: -entry[1].bits)[:rows]
     name_width = widest([word.word for _, word in ranked], width // 3)
     guess_width = widest([word.expected for _, word in ranked], width // 4)
     bar_width = max(0, min(40, width - name_width - guess_width - 7))
@@ -83,10 +97,10 @@ class SurpriseView(View[Surprises]):
     KEYS = (("←→", "word"),)
     HELP = """\
 Surprise. Each word is hidden in turn, and the model is asked for it. The number under a word is
--log2 of the probability it got: 1 bit is an even chance, 10 bits one in a thousand. The training
-loss is the mean of such numbers, in units of 1.44 bits.
+-log2 of the probability it got: 1 bit is an even chance, 10 bits one in a thousand. A word in
+pieces has the sum of theirs.
 
-A run guesses only the ending of a word that is in several pieces; its number has a ~.
+A run with word_ends=false guesses only the ending of such a word; its number has a ~.
 
 Left and Right choose a word, to see what the model expected in its place.
 """
@@ -96,12 +110,25 @@ Left and Right choose a word, to see what the model expected in its place.
     ]
 
     cursor = 0
+    _guesses: Reply | None = None
 
     def start_over(self) -> None:
         self.cursor = 0
 
     def question(self, side: Side[Surprises]) -> Query:
         return Surprise(Sentence(self.pin).text(masked=False))
+
+    def detail_query(self) -> Query | None:
+        """The guesses for the chosen word, if the model fills masks."""
+        words = [word.word for word in self.own.answer.words] if self.own.answer else []
+        if self.cursor >= len(words):
+            return None
+        truth, words[self.cursor] = words[self.cursor], MASK_WORD
+        return FillMask(" ".join(words), _GUESSES, (truth,))
+
+    def take_detail(self, reply: Reply) -> None:
+        self._guesses = reply
+        self.redraw()
 
     def action_move(self, by: int) -> None:
         self.pick(self.cursor + by)
@@ -110,6 +137,7 @@ Left and Right choose a word, to see what the model expected in its place.
         if self.own.answer and self.own.answer.words:
             self.cursor = index % len(self.own.answer.words)
             self.redraw(to_cursor=True)
+            self.post_message(self.ChoiceMade())
 
     def draw_head(self, width: int, height: int, palette: Palette) -> list[Text]:
         if not self.own.answer or self.cursor >= len(self.own.answer.words):
@@ -118,7 +146,7 @@ Left and Right choose a word, to see what the model expected in its place.
         parts = [
             Text(shown(word.word), BOLD),
             *([Text(f"(its ending {shown(word.ending)})", palette.muted)] if word.ending else []),
-            Text(f"got {percent(2**-word.bits)};", palette.muted),
+            *[Text(f"got {percent(2**-word.bits)};", palette.muted)] * (word.word != MASK_WORD),
             Text.assemble(("expected ", palette.muted), (shown(word.expected), BOLD)),
         ]
         return [*flow(parts, width), Text()][:2]
@@ -126,6 +154,22 @@ Left and Right choose a word, to see what the model expected in its place.
     def draw(
         self, side: Side[Surprises], answer: Surprises, width: int, height: int, palette: Palette
     ) -> list[Text]:
-        return draw_surprises(
-            answer, self.cursor if side is self.own else None, width, height, palette
-        )
+        own, reply = side is self.own, self._guesses
+        lines = draw_surprises(answer, self.cursor if own else None, width, height, palette)
+        rows = height - len(lines) - 2
+        is_current = reply is not None and reply.question.query == self.detail_query()
+        if own and rows >= _LEAST_GUESS_ROWS and reply and is_current:
+            lines += self._draw_guesses(answer, reply, width, rows, palette)
+        return lines
+
+    def _draw_guesses(
+        self, answer: Surprises, reply: Reply, width: int, rows: int, palette: Palette
+    ) -> list[Text]:
+        if not (isinstance(reply.answer, Filled) and reply.answer.masks):
+            return []
+        words = [word.word for word in answer.words]
+        mask, word = words[: self.cursor].count(MASK_WORD), words[self.cursor]
+        title = palette.rule(f"In place of {word}", width)
+        truth = None if word == MASK_WORD else word
+        guesses = draw_guesses(reply.answer, mask, truth, {}, None, title, width, rows, palette)
+        return [Text(), *guesses]

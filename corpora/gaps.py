@@ -1,0 +1,17 @@
+"""Gaps as editors print them, by the Leiden conventions."""
+
+import regex
+
+_LETTER = r"[\p{L}\p{M}]"
+_DOTS = r"\[ ?(?:[.…] ?)+\]"  # one for each letter
+_DASHES = r"\[ ?(?:[-‐-―−] ?)+\]"  # any number of them
+LOST = regex.compile(f"{_DOTS}|{_DASHES}")
+WHOLE_WORD = regex.compile(r"(?i:\[MASK\])|\bMASK\b")
+GAPS = regex.compile(
+    rf"{WHOLE_WORD.pattern}|(?<!{_LETTER}){_LETTER}*+(?:(?:{LOST.pattern}){_LETTER}*+)+"
+)
+
+
+def lost_letters(lost: str) -> int | None:
+    """Of a match of `LOST`. A word processor turns three dots into one sign."""
+    return lost.count(".") + 3 * lost.count("…") or None

@@ -1,0 +1,219 @@
+"""Broken words and lost ones: which words fit the letters that are left, and the text around."""
+
+import math
+from collections.abc import Sequence
+from heapq import nlargest
+from itertools import chain, cycle, islice, pairwise
+from typing import NamedTuple
+
+import numpy as np
+import regex
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.gaps import GAPS, LOST, WHOLE_WORD, lost_letters
+from tx_tui.corpora.tokenization.words import MASK_WORD
+from tx_tui.engine.probes.adapters.base import MaskedLM, ids_of
+from tx_tui.engine.probes.limits import check_count, check_size
+from tx_tui.engine.probes.masks.pattern import ANY_LETTERS, MAX_LENGTH, ONE_LETTER, Pattern
+from tx_tui.engine.probes.masks.search import Guess, Search, check_spells, run_searches
+from tx_tui.engine.probes.masks.slots import WINDOW, Slot, word_log_probs
+from tx_tui.engine.runs.queries.masks import Gap, Restoration, Restored
+
+MAX_GAPS = 16
+MAX_RESTORATIONS = 100
+UNSEEN_NATS = 0.0
+"""What counts against a form that the training text lacks. See benchmarks/workbench.py."""
+
+_MOST_LOST_WORDS = 3
+_LEAST_WEIGHED = 20  # so that a share depends little on how many candidates are asked for
+_KNOWN_WORDS = 30  # the commonest that fit are always weighed, however unlikely their first piece
+_JOINT_FILLINGS = 3
+_ROUNDS = 2
+
+_Filling = tuple[tuple[int, ...], ...]  # the ids in each gap
+
+
+class _Gap(NamedTuple):
+    typed: str
+    pattern: str
+    most_words: int = 1
+
+    @property
+    def is_broken_word(self) -> bool:
+        return not WHOLE_WORD.fullmatch(self.typed) and self.most_words == 1
+
+
+def restore_gaps(model: MaskedLM, text: str, top: int) -> Restored:
+    check_count("The number of candidates", top, MAX_RESTORATIONS)
+    check_spells(model)
+    if not text:
+        return Restored([], "", [])
+    gaps = [_gap(model, typed) for typed in GAPS.findall(text)]
+    if not gaps:
+        raise UserError(
+            "The text has no gap. Write scri[..]s for two lost letters, scri[---] for any number, "
+            "[MASK] for a word, or [---] for one to three."
+        )
+    check_size(len(gaps), "gaps", MAX_GAPS)
+    *before, after = between = GAPS.split(text)
+    words = model.words(MASK_WORD.join(between))
+    ranked = _Text(model, ids_of(words), gaps).fill(max(top, _LEAST_WEIGHED))
+    found = [
+        _answer(model, lead, gap, guesses, top)
+        for lead, gap, guesses in zip(before, gaps, ranked, strict=True)
+    ]
+    return Restored(found, after, model.lexicon.unknown(words))
+
+
+def _gap(model: MaskedLM, typed: str) -> _Gap:
+    any_word = ONE_LETTER + ANY_LETTERS
+    if WHOLE_WORD.fullmatch(typed):
+        return _Gap(typed, any_word)
+    first, *rest = map(model.lexicon.normalize, LOST.split(typed))
+    counts = map(lost_letters, LOST.findall(typed))
+    lost = (ONE_LETTER * count if count else ANY_LETTERS for count in counts)
+    pattern = first + "".join(chain.from_iterable(zip(lost, rest, strict=True)))
+    check_size(len(pattern), "letters in one word", MAX_LENGTH)
+    if not pattern.strip(ANY_LETTERS):
+        return _Gap(typed, any_word, _MOST_LOST_WORDS)
+    return _Gap(typed, pattern)
+
+
+def _answer(model: MaskedLM, before: str, gap: _Gap, guesses: Sequence[Guess], top: int) -> Gap:
+    """Of a broken word, `p` is the share among the words found that fit."""
+    log_probs = np.array([guess.log_p for guess in guesses])
+    if gap.is_broken_word and guesses:
+        log_probs -= np.logaddexp.reduce(log_probs)
+    texts = [guess.text for guess in guesses[:top]]
+    counts = [None if " " in text else model.lexicon.count(text) for text in texts]
+    if gap.is_broken_word:
+        texts = [_as_typed(model, gap, text) for text in texts]
+    return Gap(before, gap.typed, list(map(Restoration, texts, np.exp(log_probs).tolist())), counts)
+
+
+def _as_typed(model: MaskedLM, gap: _Gap, word: str) -> str:
+    """`word` with the letters that are left in their own case and spelling."""
+    first, *rest = LOST.split(gap.typed)
+    typed = [first, *rest]
+    known = [regex.escape(model.lexicon.normalize(letters)) for letters in typed]
+    lost = (f"(.{{{n}}})" if n else "(.*)" for n in map(lost_letters, LOST.findall(gap.typed)))
+    expression = known[0] + "".join(chain.from_iterable(zip(lost, known[1:], strict=True)))
+    if not (match := regex.fullmatch(expression, word)):
+        return word
+    return first + "".join(chain.from_iterable(zip(match.groups(), rest, strict=True)))
+
+
+class _Text:
+    """A text's ids, with one mask for each gap."""
+
+    def __init__(self, model: MaskedLM, ids: Sequence[int], gaps: Sequence[_Gap]) -> None:
+        self._model, self._gaps = model, gaps
+        masks = [at for at, id in enumerate(ids) if id == model.mask]
+        if len(masks) != len(gaps):
+            raise UserError("The text has this model's own mask token. Write [MASK] for it.")
+        self._between = [ids[start + 1 : stop] for start, stop in pairwise([-1, *masks, len(ids)])]
+        self._patterns = {gap.pattern: Pattern(gap.pattern, model.speller) for gap in gaps}
+
+    def fill(self, top: int) -> list[list[Guess]]:
+        """Each gap's candidates, given the best of all the others."""
+        filling = self._best_jointly()
+        ranked: list[list[Guess]] = [[] for _ in self._gaps]
+        settled = 0  # gaps in a row that have seen the others as they now stand
+        for at in islice(cycle(range(len(ranked))), _ROUNDS * len(ranked)):
+            (ranked[at],) = self._candidates(at, [filling], top)
+            best = ranked[at][0].ids if ranked[at] else filling[at]
+            settled = settled + 1 if best == filling[at] else 1
+            filling = _with(filling, at, best)
+            if settled == len(ranked):
+                break
+        return ranked
+
+    def _best_jointly(self) -> _Filling:
+        """A beam search from the left, in which the gaps to come are masks."""
+        beam: list[tuple[float, _Filling]] = [(0.0, ((self._model.mask,),) * len(self._gaps))]
+        for at in range(len(self._gaps)) if len(self._gaps) > 1 else ():
+            found = self._candidates(at, [filling for _, filling in beam], _JOINT_FILLINGS)
+            longer = [
+                (log_p + guess.log_p, _with(filling, at, guess.ids))
+                for (log_p, filling), guesses in zip(beam, found, strict=True)
+                for guess in guesses
+            ]
+            beam = nlargest(_JOINT_FILLINGS, longer) or beam
+        return beam[0][1]
+
+    def _candidates(self, at: int, fillings: Sequence[_Filling], top: int) -> list[list[Guess]]:
+        gap = self._gaps[at]
+        if gap.most_words > 1:
+            return [self._phrases(at, filling, top) for filling in fillings]
+        slots = [self._slot(at, filling) for filling in fillings]
+        return self._words(slots, gap, top)
+
+    def _words(self, slots: Sequence[Slot], gap: _Gap, top: int) -> list[list[Guess]]:
+        pattern, lexicon = self._patterns[gap.pattern], self._model.lexicon
+        searches = [Search(slot, top, pattern) for slot in slots]
+        if not gap.is_broken_word:
+            run_searches(self._model, searches)
+            return [search.found for search in searches]
+
+        known = list(islice(filter(pattern.fits, lexicon.known_words), _KNOWN_WORDS))
+        listed = [self._weighed(slot, known) for slot in slots]
+        for search, guesses in zip(searches, listed, strict=True):
+            for guess in guesses:
+                search.add(guess)
+        run_searches(self._model, searches)
+        ranked = []
+        for search, guesses in zip(searches, listed, strict=True):
+            found = {guess.text: guess for guess in (*search.found, *guesses)}.values()
+            weighed = (
+                guess._replace(log_p=guess.log_p - UNSEEN_NATS * (lexicon.count(guess.text) == 0))
+                for guess in found
+            )
+            ranked.append(sorted(weighed, reverse=True))
+        return ranked
+
+    def _weighed(self, slot: Slot, words: Sequence[str]) -> list[Guess]:
+        spelled = {word: tuple(slot.speller.pieces(word)) for word in words}
+        spelled = {word: ids for word, ids in spelled.items() if slot.speller.writes(word, ids)}
+        log_probs = word_log_probs(self._model, [(slot, ids) for ids in spelled.values()])
+        return list(map(Guess, log_probs, spelled, spelled.values()))
+
+    def _phrases(self, at: int, filling: _Filling, top: int) -> list[Guess]:
+        """Every number of words is as likely as any other. They are filled from the left."""
+        gap = self._gaps[at]
+        best: list[Guess] = []
+        for length in range(1, gap.most_words + 1):
+            begun = [Guess(-math.log(gap.most_words), "", ())]
+            bar = best[-1].log_p if len(best) == top else -math.inf
+            for to_come in reversed(range(length)):
+                searches = [
+                    Search(
+                        self._slot(at, filling, start.ids, to_come),
+                        top,
+                        self._patterns[gap.pattern],
+                        floor=bar - start.log_p,
+                    )
+                    for start in begun
+                ]
+                run_searches(self._model, searches)
+                longer = (
+                    Guess(start.log_p + log_p, f"{start.text} {text}".strip(), start.ids + ids)
+                    for start, search in zip(begun, searches, strict=True)
+                    for log_p, text, ids in search.found
+                )
+                begun = nlargest(top, longer)
+            best = nlargest(top, [*best, *begun])
+        return best
+
+    def _slot(
+        self, at: int, filling: _Filling, begun: Sequence[int] = (), to_come: int = 0
+    ) -> Slot:
+        """For the word of gap `at` that follows the ids `begun`, with `to_come` words after it."""
+        model = self._model
+        filled = [[*ids, *gap] for ids, gap in zip(self._between, [*filling, ()], strict=True)]
+        before = [*chain(*filled[:at]), *self._between[at], *begun]
+        ids = [*before, *[model.mask] * to_come, *chain(*filled[at + 1 :])]
+        return Slot.around(model, ids, len(before), len(before), min(model.context, WINDOW))
+
+
+def _with(filling: _Filling, at: int, ids: tuple[int, ...]) -> _Filling:
+    return (*filling[:at], ids, *filling[at + 1 :])

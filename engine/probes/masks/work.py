@@ -1,0 +1,82 @@
+"""A whole work as it is written, with its citations, to be read a passage at a time."""
+
+import unicodedata
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple, Self
+
+import regex
+
+from tx_tui.corpora.records import GAP, Places, Records, citation, show_gaps
+from tx_tui.corpora.tokenization.places import placed_texts
+from tx_tui.corpora.tokenization.tokenizer import Word
+from tx_tui.engine.probes.adapters.base import MaskedLM
+
+_REACH = 400  # characters: more than a model's window has on one side of a word
+_LETTER = regex.compile(r"[\p{L}\p{N}]\p{M}*")
+_BREAK = regex.compile(rf"[\s{GAP}]|\Z")
+_LONGEST_RUN = 200  # without a space, as in a script that has none
+
+
+class Stretch(NamedTuple):
+    """Words with no gap among them."""
+
+    words: list[Word]
+    spans: list[tuple[int, int]]
+    """Where each stands in the work. A word without letters has an empty span."""
+
+
+class Work(NamedTuple):
+    text: str
+    places: Places
+
+    @classmethod
+    def of(cls, records: Records) -> Self:
+        parts: list[str] = []
+        places: list[tuple[int, str]] = []
+        size = 0
+        for number, (text, own) in enumerate(placed_texts(records), 1):
+            bounds = [*(own or [(0, "")]), (len(text), "")]
+            for (start, name), (stop, _) in pairwise(bounds):
+                places.append((size, name or f"text {number}"))
+                parts.append(unicodedata.normalize("NFC", text[start:stop]))
+                size += len(parts[-1])
+            parts.append("\n")
+            size += 1
+        return cls("".join(parts), places)
+
+    def where(self, offset: int) -> str:
+        return citation(self.places, offset)
+
+    def break_after(self, offset: int) -> int:
+        """The first offset from there on that is in no word."""
+        offset = min(offset, len(self.text))
+        found = _BREAK.search(self.text, offset, offset + _LONGEST_RUN)
+        return found.start() if found else offset
+
+    def around(self, start: int, stop: int, reach: int = _REACH) -> tuple[str, str]:
+        """What stands before `start` and after `stop`, on one line."""
+        first, last = self._widened(start, stop, reach)
+        before, after = (
+            regex.sub(r"\s+", " ", show_gaps(side))
+            for side in (self.text[first:start], self.text[stop:last])
+        )
+        return before.lstrip(), after.rstrip()
+
+    def stretches(self, model: MaskedLM, start: int, stop: int) -> Iterator[Stretch]:
+        """From `start` to `stop`, with their context, as `model` reads them."""
+        offset, last = self._widened(start, stop, _REACH)
+        for part in self.text[offset:last].split(GAP):
+            words = model.words(" ".join(part.split()))
+            # The model may change a letter's case or spelling, but it keeps their number.
+            letters = [match.span() for match in _LETTER.finditer(part)]
+            spans, done = [], 0
+            for word in words:
+                own = letters[done : (done := done + len(_LETTER.findall(word.text)))]
+                spans.append((offset + own[0][0], offset + own[-1][1]) if own else (0, 0))
+            yield Stretch(words, spans)
+            offset += len(part) + len(GAP)
+
+    def _widened(self, start: int, stop: int, reach: int) -> tuple[int, int]:
+        first = min(start, self.break_after(start - reach)) if start > reach else 0
+        return first, self.break_after(stop + reach)

@@ -1,0 +1,53 @@
+"""`restore`, `scan`, `tokenize` and `eval --data`."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.tui.cli.small_runs import ANIMALS
+from tx_tui.engine import load
+
+ANIMAL = max(ANIMALS, key=len)
+SLIP = ANIMAL + ANIMAL[-1]
+
+
+def test_restore_answers_each_line_and_names_one_without_a_gap(tx, trained):
+    broken = f"in {ANIMAL[0]}[..]{ANIMAL[3:]} latrat, [MASK]"
+    result = tx(
+        "restore", trained("fable"), "--json", "--top", 2, stdin=f"{broken}\nin\n\n".encode()
+    )
+    first, *others = map(json.loads, result.out.splitlines())
+    assert first["gaps"][0][0] == {"text": ANIMAL, "p": pytest.approx(1, abs=0.2)}
+    assert len(first["gaps"][1]) == 2
+    assert others == [{"gaps": []}] * 2
+    assert result.code == 1 and "Line 2: The text has no gap" in result.err
+    assert tx("restore", "fable", broken).out.startswith(f"{ANIMAL} ")
+
+
+def test_scan_lists_flags_with_their_places(tx, trained):
+    Path("work.txt").write_text(f"in {ANIMAL}\nthe {SLIP} latrat\n", "utf-16")
+    flag, *_ = tx("scan", trained("fable"), "work.txt", "--json").json()
+    assert list(flag) == ["where", "word", "context", "bits", "suggestion", "odds"]
+    assert (flag["where"], flag["word"], flag["suggestion"]) == ("work.txt:2", SLIP, ANIMAL)
+    _, row = tx("scan", "fable", "work.txt", "--top", 1).out.splitlines()
+    assert row.split()[:3] == ["work.txt:2", SLIP, ANIMAL]
+    assert "absent.txt" in tx("scan", "fable", "absent.txt").refusal()
+    assert "translates" in tx("scan", trained("copier"), "work.txt").refusal()
+
+
+@pytest.mark.parametrize(("name", "text"), [("fable", f"in {SLIP} [MASK]"), ("copier", "3 5")])
+def test_tokenize_gives_the_ids_that_the_model_reads(tx, trained, name, text):
+    tokens = tx("tokenize", trained(name), text, "--json").json()
+    assert [each["id"] for each in tokens] == load(name)._stored.task.tokenizer.encode(text)
+    assert tx("tokenize", name, text).out.replace("## ", "").strip() == text
+
+
+def test_eval_scores_another_text_whole(tx, trained):
+    Path("work.txt").write_text(f"in {ANIMAL} in in {SLIP}.")
+    scores = tx("eval", trained("fable"), "--data", "work.txt", "--json").json()
+    assert (scores["examples"], scores["split"]) == (6, "data")
+    assert scores["bits_per_word"] > scores["loss"] / 0.69
+
+    Path("pairs.tsv").write_text("1 2\t1 2\n3 4 5\t3 4 5\n")
+    assert tx("eval", trained("copier"), "--data", "pairs.tsv", "--json").json()["examples"] == 2

@@ -1,0 +1,78 @@
+"""Restore and Scan, with made-up answers."""
+
+import pytest
+
+from tests.tui.widgets.playground.fakes import FakeClient
+from tests.tui.widgets.playground.stage import visit
+from tx_tui.corpora.gaps import GAPS
+from tx_tui.engine.runs import queries as q
+
+SIZES = [(38, 14), (80, 42)]
+
+
+@pytest.fixture(autouse=True)
+def workbench(monkeypatch):
+    class Client(FakeClient):
+        def __init__(self, target):
+            super().__init__(target)
+            self.capabilities += ("Restore", "Scan")
+
+        def answer(self, query, step):
+            match query:
+                case q.Restore(text, top):
+                    *before, after = GAPS.split(text)
+                    found = [q.Restoration(f"verbum{n}", 0.5 / (n + 1)) for n in range(top)]
+                    gaps = zip(before, GAPS.findall(text), strict=True)
+                    return q.Restored([q.Gap(*gap, found, [0] * top) for gap in gaps], after, [])
+                case q.Scan(""):
+                    return q.Scanned([], 0, 0)
+                case q.Scan(_, start):
+                    stop = min(60, start + 20)
+                    return q.Scanned(list(map(flagged, range(start, stop))), stop, 60)
+            return super().answer(query, step)
+
+    monkeypatch.setattr("tx_tui.tui.widgets.playground.controller.QueryClient", Client)
+
+
+def flagged(n):
+    flag = q.Flag(f"Ep. 1.{n}", f"mendum{n}", "", 20, f"rectum{n}", 2.0**n)
+    return q.FlaggedPassage(flag, "ante [/x] " * 90, " post" * 180)
+
+
+def blank_rows(visitor):
+    return sum(not line.strip("│ ") for line in visitor.screen.splitlines())
+
+
+@pytest.mark.parametrize("size", SIZES)
+async def test_a_candidate_is_tried_in_the_text_and_written_into_it(size):
+    async with visit("hf:bert", size=size) as visitor:
+        await visitor.show(0)
+        while visitor.playground.view.TITLE != "Restore":
+            await visitor.press("o")
+        assert "b[..]e was bene" in visitor.screen
+        assert blank_rows(visitor) <= 3
+        await visitor.enter("a scri[..]s et [---].")
+        await visitor.press("right", "down")
+        assert "a verbum0 et verbum1." in visitor.screen
+        await visitor.press("w")
+        assert visitor.client.asked[-1].query.text == "a scri[..]s et verbum1."
+
+
+@pytest.mark.parametrize("size", SIZES)
+async def test_a_scan_reads_to_the_end_once_and_a_flag_opens_its_passage(size):
+    async with visit("hf:bert", size=size) as visitor:
+        await visitor.show(0)
+        while visitor.playground.view.TITLE != "Scan":
+            await visitor.press("o")
+        await visitor.enter("work.txt")
+        assert "All read: 60 flags" in visitor.screen
+        assert blank_rows(visitor) <= 1
+        await visitor.press("down")
+        assert "Ep. 1.58 · 20 bits" in visitor.screen and "mendum58 post" in visitor.screen
+
+        await visitor.press("enter")
+        assert "MASK was mendum58" in visitor.screen
+        await visitor.press("o", "o", "o")
+        assert "Ep. 1.58 · 20 bits" in visitor.screen
+        scans = [each.query for each in visitor.client.asked if isinstance(each.query, q.Scan)]
+        assert [scan.start for scan in scans if scan.source] == [0, 20, 40, 60]

@@ -1,0 +1,91 @@
+"""`restore`, `scan` and `tokenize`."""
+
+from functools import partial
+from typing import Annotated
+
+from typer import Argument
+
+from tx_tui.engine.api.defaults import FLAGS, MASK_CANDIDATES
+from tx_tui.tui.cli import options
+from tx_tui.tui.cli.commands.questions import Lines, Text, asking
+from tx_tui.tui.cli.output import note, say, say_json, say_table
+from tx_tui.tui.shell.odds import odds_phrase
+
+
+def restore(
+    run: options.RunOrModel,
+    text: Text = None,
+    top: options.Top = MASK_CANDIDATES,
+    step: options.Step = None,
+    device: options.AnswerDevice = "cpu",
+    encoding: options.Encoding = None,
+    as_json: options.Json = False,
+) -> None:
+    """Suggest words for the gaps of a broken text.
+
+    scri[..]s lacks two letters, scri[---] any number, [MASK] is one word, and [---] alone is one
+    to three. One line out for each line in, with a tab between gaps.
+    """
+    lines = Lines(text, encoding)
+    with asking(run, step, device) as model:
+        ask = partial(model.restore, top=top)
+        ask("")  # a wrong model or number is no line's fault
+        for batch in lines:
+            for line in batch.items():
+                gaps = lines.answer(ask, *line) or []
+                if as_json:
+                    say_json({"gaps": gaps})
+                else:
+                    listed = ("  ".join(f"{c.text} {c.p:.1%}" for c in gap) for gap in gaps)
+                    say(*(candidates or "(no word fits)" for candidates in listed))
+
+
+def scan(
+    run: options.RunOrModel,
+    source: Annotated[str, Argument(metavar="SOURCE", help="A file, folder, glob, URL or corpus.")],
+    top: options.Top = FLAGS,
+    step: options.Step = None,
+    device: options.AnswerDevice = "cpu",
+    columns: options.Columns = None,
+    encoding: options.Encoding = None,
+    language: options.Language = None,
+    as_json: options.Json = False,
+) -> None:
+    """Flag the suspect readings of a whole work.
+
+    They are ranked by the odds of the best near spelling against the written word.
+    """
+    from tx_tui.tui.cli.bar import progress
+
+    with asking(run, step, device) as model, progress() as report:
+        flags = model.scan(
+            source, top=top, columns=columns, encoding=encoding, language=language, progress=report
+        )
+    if as_json:
+        say_json(flags)
+    elif flags:
+        rows = ([f.where, f.word, f.suggestion, odds_phrase(f.odds), f.context] for f in flags)
+        say_table([["WHERE", "WORD", "SUGGESTION", "ODDS", "CONTEXT"], *rows])
+    else:
+        note("No word has a likelier near spelling.")
+
+
+def tokenize(
+    run: options.RunOrModel,
+    text: Text = None,
+    encoding: options.Encoding = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show the tokens that a model reads a text as.
+
+    One line out for each line in. ## stands where a word goes on.
+    """
+    lines = Lines(text, encoding)
+    with asking(run, None) as model:
+        for batch in lines:
+            for line in batch.items():
+                tokens = lines.answer(model.tokenize, *line) or []
+                if as_json:
+                    say_json(tokens)
+                else:
+                    say(" ".join(each.token for each in tokens))

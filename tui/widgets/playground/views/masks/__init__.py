@@ -1,0 +1,1 @@
+"""The views in which an editor works on a damaged text."""

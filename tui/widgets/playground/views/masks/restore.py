@@ -1,0 +1,179 @@
+"""Which words fit what is left of a broken text?"""
+
+from typing import ClassVar
+
+from rich.style import Style
+from rich.text import Text
+from textual.binding import BindingType
+
+from tx_tui.corpora.gaps import GAPS, WHOLE_WORD
+from tx_tui.corpora.tokenization.words import loosely
+from tx_tui.engine.runs.queries import Gap, Query, Restore, Restored
+from tx_tui.tui.widgets.playground.render.cells import (
+    clip,
+    flow,
+    label,
+    percent,
+    picks,
+    prose,
+    shown,
+    widest,
+    window,
+)
+from tx_tui.tui.widgets.playground.render.palette import ANCHOR, BOLD, CURSOR, Palette
+from tx_tui.tui.widgets.playground.views.base import Side, View, key
+from tx_tui.tui.widgets.playground.views.masks.passage import around_anchor
+
+TOP = 30
+_SIGNS = (
+    ("scri[..]s", "two letters are lost"),
+    ("scri[---]", "any number of letters"),
+    ("[MASK]", "one word"),
+    ("[---]", "one to three words"),
+)
+
+
+def broken(word: str) -> str:
+    """With about half of its letters lost."""
+    kept = max(1, len(word) // 3)
+    lost = max(1, len(word) // 2)
+    return f"{word[:kept]}[{'.' * lost}]{word[kept + lost :]}" if len(word) > 1 else "[.]"
+
+
+class RestoreView(View[Restored]):
+    TITLE = "Restore"
+    CAPTIONS = (
+        "Words that fit a gap: suggestions for an editor, not readings",
+        "Words that fit a gap; only suggestions",
+        "Words that fit a gap",
+    )
+    HELP = """\
+Restore. Mark what is lost: scri[..]s lacks two letters, scri[---] any number, [MASK] is one word,
+and [---] alone is one to three. An example comes with its hidden word broken.
+
+For a broken word, the percentages are shares among the words found that fit its letters. They
+may be forms that training never saw. Several gaps are filled together, and each list assumes the
+first choice in the others.
+
+Left and Right choose a gap, Up and Down a candidate; w writes it into the text.
+"""
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("left", "gap(-1)", "Previous gap", "List the candidates for the gap before"),
+        key("right", "gap(1)", "Next gap", "List the candidates for the gap after"),
+        key("up", "move(-1)", "Previous candidate", "Read the text with a likelier candidate"),
+        key("down", "move(1)", "Next candidate", "Read the text with the next candidate"),
+        key("w", "write", "Write candidate", "Put the candidate in the text, and fill the rest"),
+    ]
+
+    gap = cursor = 0
+
+    def start_over(self) -> None:
+        self.gap = self.cursor = 0
+
+    def keys(self) -> tuple[tuple[str, str], ...]:
+        several = self.own.answer is not None and len(self.own.answer.gaps) > 1
+        return (*[("←→", "gap")] * several, ("↑↓", "candidate"), ("w", "write"))
+
+    @property
+    def held(self) -> bool:
+        return self.cursor > 0
+
+    @property
+    def _truth(self) -> str | None:
+        return self.pin.truth if len(GAPS.findall(self.pin.text)) == 1 else None
+
+    def question(self, side: Side[Restored]) -> Query:
+        truth, text = self._truth, self.pin.text
+        if truth and truth.isalpha():
+            text = WHOLE_WORD.sub(broken(truth), text)
+        return Restore(text, TOP)
+
+    def _chosen_gap(self, answer: Restored | None) -> Gap | None:
+        return answer.gaps[self.gap % len(answer.gaps)] if answer and answer.gaps else None
+
+    def action_gap(self, by: int) -> None:
+        self.gap, self.cursor = self.gap + by, 0
+        self.redraw(to_cursor=True)
+
+    def action_move(self, by: int) -> None:
+        self.pick(self.cursor + by)
+
+    def pick(self, index: int) -> None:
+        if (gap := self._chosen_gap(self.own.answer)) and gap.candidates:
+            self.cursor = index % len(gap.candidates)
+            self.redraw(to_cursor=True)
+
+    def action_write(self) -> None:
+        answer = self.own.answer
+        chosen = self._chosen_gap(answer)
+        if answer and chosen and self.topic and self.cursor < len(chosen.candidates):
+            word = chosen.candidates[self.cursor].text
+            parts = (gap.before + (word if gap is chosen else gap.typed) for gap in answer.gaps)
+            self.topic.enter("".join(parts) + answer.after)
+            self.post_message(self.Changed())
+
+    def draw_head(self, width: int, height: int, palette: Palette) -> list[Text]:
+        """The text as it would read."""
+        answer = self.own.answer
+        if not (answer and (chosen := self._chosen_gap(answer))):
+            return []
+        text = Text()
+        for gap in answer.gaps:
+            rank = self.cursor if gap is chosen else 0
+            word = gap.candidates[rank].text if rank < len(gap.candidates) else gap.typed
+            style = palette.strong + (CURSOR + ANCHOR if gap is chosen else BOLD)
+            text.append(shown(gap.before)).append(shown(word), style)
+        lines = flow(list(text.append(shown(answer.after)).split(" ")), width)
+        lines = around_anchor(lines, max(2, height // 4))
+        return [*lines, Text()] if height > 10 and len(self.sides) == 1 else lines
+
+    def draw(
+        self, side: Side[Restored], answer: Restored, width: int, height: int, palette: Palette
+    ) -> list[Text]:
+        signs = _signs(width, palette)
+        if not (gap := self._chosen_gap(answer)):
+            return [*prose("Type a text, and mark what is lost.", width, palette.muted), *signs]
+        below = palette.unknown_words(answer.unknown, width, limit=max(1, height // 8))
+        if height > 20:
+            below += [Text(), *signs]
+        title = Text(shown(gap.typed), palette.strong + BOLD)
+        if truth := self._truth:
+            title = Text.assemble(title, (" was ", palette.muted), (shown(truth), palette.good))
+        if len(answer.gaps) > 1:
+            count = f"{palette.dot}gap {self.gap % len(answer.gaps) + 1} of {len(answer.gaps)}"
+            title = Text.assemble(title, (count, palette.muted))
+        cursor = self.cursor if side is self.own else None
+        rows = _candidates(gap, truth, cursor, width, height - len(below) - 1, palette)
+        return [clip(title, width), *rows, *below]
+
+
+def _candidates(
+    gap: Gap, truth: str | None, cursor: int | None, width: int, rows: int, palette: Palette
+) -> list[Text]:
+    if not gap.candidates:
+        return prose("No word that the model can write fits.", width, palette.muted)
+    name_width = widest([candidate.text for candidate in gap.candidates], width // 2)
+    notes = ["" if n is None else f"seen {n:,}x" if n else "unseen" for n in gap.counts]
+    note_width = widest(notes, width // 3)
+    bar_width = max(0, width - name_width - note_width - 10)
+    lines = []
+    for rank in window(len(gap.candidates), rows, cursor or 0):
+        text, p = gap.candidates[rank].text, gap.candidates[rank].p
+        is_true = truth is not None and loosely(text) == loosely(truth)
+        style = CURSOR if rank == cursor else palette.good + BOLD if is_true else Style()
+        line = Text.assemble(
+            (palette.glyph("✓ ", "* ") if is_true else "  ", palette.good),
+            label(text, name_width, style + picks(rank)),
+            f" {percent(p):>5} ",
+            palette.bar(p, bar_width, palette.good if is_true else None),
+            (f" {notes[rank]}", palette.muted if gap.counts[rank] else palette.warning),
+        )
+        lines.append(clip(line, width))
+    return lines
+
+
+def _signs(width: int, palette: Palette) -> list[Text]:
+    return [
+        clip(Text.assemble((f"{sign:<10}", BOLD), (meaning, palette.muted)), width)
+        for sign, meaning in _SIGNS
+    ]
