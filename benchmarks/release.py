@@ -106,8 +106,8 @@ def compare_commands(versions: dict[str, Version], task: str, preset: str, seeds
             score = next(key for key in _SCORES if key in scores)
             first = first or seconds
             print(
-                f"  {name:<8}seed {seed}  {seconds / first:.2f}× ({seconds:,.1f} s, {cpu:,.1f} of CPU)"
-                f"  val {score} {scores[score]:.4g}",
+                f"  {name:<8}seed {seed}  {seconds / first:.2f}× ({seconds:,.1f} s,"
+                f" {cpu:,.1f} of CPU)  val {score} {scores[score]:.4g}",
                 flush=True,
             )
 
