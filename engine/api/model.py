@@ -11,8 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.spec import Progress, no_progress
-from tx_tui.engine.api.defaults import BEAM, MASK_CANDIDATES, NEIGHBORS, TEMPERATURE, WRITTEN_TOKENS
+from tx_tui.corpora.spec import DataSpec, Progress, no_progress
+from tx_tui.engine.api.defaults import (
+    BEAM,
+    FLAGS,
+    MASK_CANDIDATES,
+    NEIGHBORS,
+    TEMPERATURE,
+    WRITTEN_TOKENS,
+)
 from tx_tui.engine.api.targets import names_pretrained
 from tx_tui.engine.export.destination import building, free_folder
 from tx_tui.engine.export.embeddings import write_embeddings
@@ -90,6 +97,29 @@ class Model:
             return self._ask(queries.FillMask(text, top), queries.Filled).masks
         return [self._ask(queries.FillMask(one, top), queries.Filled).masks for one in _texts(text)]
 
+    def restore(self, text: str, *, top: int = MASK_CANDIDATES) -> list[list[queries.Restoration]]:
+        """For each gap, such as `scri[..]s` or `[---]`, the words that fit: `text` and `p`."""
+        answer = self._ask(queries.Restore(_text(text), top), queries.Restored)
+        return [gap.candidates for gap in answer.gaps]
+
+    def scan(
+        self,
+        source: str | os.PathLike[str],
+        *,
+        top: int = FLAGS,
+        columns: str | None = None,
+        encoding: str | None = None,
+        language: str | None = None,
+        progress: Progress = no_progress,
+    ) -> list[queries.Flag]:
+        """The most suspect readings: `where`, `word`, `context`, `bits`, `suggestion`, `odds`."""
+        spec = DataSpec(source="").reading(source, columns, encoding, language)
+        return self._answerer.scan(spec, top, progress)
+
+    def tokenize(self, text: str) -> list[queries.Token]:
+        """What the model reads for `text`: each `token` and its `id`."""
+        return self._answerer.tokenize(_text(text))
+
     def generate(
         self,
         text: str = "",
@@ -132,19 +162,34 @@ class Model:
         self,
         split: Literal["val", "test"] = "val",
         *,
+        data: str | os.PathLike[str] | None = None,
+        columns: str | None = None,
+        encoding: str | None = None,
+        language: str | None = None,
         beam: int = BEAM,
         progress: Progress = no_progress,
     ) -> dict[str, float | str]:
-        """`loss` and the task's scores on a whole split, and how they were measured."""
+        """`loss` and the task's scores on a whole split, and how they were measured.
+
+        With `data`, on all of that source instead; running text also gets `bits_per_word`.
+        """
         import torch
+
+        from tx_tui.corpora.tokenization import other_text
+        from tx_tui.engine.tasks.task import make_task
 
         stored = self._of_run("evaluated")
         if split not in ("val", "test"):
             raise UserError(f"{split!r} is not a held-out split. Choose val or test.")
         check_count("The beam", beam, MAX_BEAM)
+        task, name = stored.task, str(split)
+        if data is not None:
+            spec = task.config.data.reading(data, columns, encoding, language)
+            corpus = other_text.with_other_text(task.corpus, spec, progress)
+            task, name = make_task(task.config, corpus), other_text.SPLIT
         with torch.no_grad():
-            result = stored.task.evaluate(stored.model, split, None, beam, progress)
-        report: dict[str, float | str] = {**result.scores, "split": split}
+            result = task.evaluate(stored.model, name, None, beam, progress)
+        report: dict[str, float | str] = {**result.scores, "split": name}
         report |= {"examples": result.examples, "step": stored.checkpoint.step}
         if result.beam:
             report["beam"] = result.beam

@@ -10,6 +10,7 @@ import torch
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.signs import unshow_spaces
+from tx_tui.corpora.spec import DataSpec, Progress
 from tx_tui.corpora.tokenization.verbatim_tokenizer import normalize_verbatim
 from tx_tui.corpora.tokenization.words import normalize
 from tx_tui.engine.probes import embeddings, generation, masks, translating
@@ -50,6 +51,14 @@ class Answerer:
         with torch.no_grad():
             return translating.translate_lines(self._as(Seq2Seq), lines, beam)
 
+    def scan(self, source: DataSpec, top: int, progress: Progress) -> list[queries.Flag]:
+        with torch.no_grad():
+            return masks.scan_work(self._as(MaskedLM), source, top, progress)
+
+    def tokenize(self, text: str) -> list[queries.Token]:
+        ids = self._model.row(self._read(text))
+        return list(map(queries.Token, self._model.lexicon.labels(ids), ids))
+
     def word_vectors(self) -> tuple[list[str], np.ndarray]:
         """The words that can be neighbours, and their vectors: [words, width]."""
         vectors = finite(embeddings.entry_vectors(self._model))
@@ -66,6 +75,10 @@ class Answerer:
                 return generation.surprises(model, self._read(text))
             case queries.Surprise(text):
                 return masks.surprises(self._as(MaskedLM), _clean(text))
+            case queries.Restore(text, top):
+                return masks.restore_gaps(self._as(MaskedLM), _clean(text), top)
+            case queries.Scan(source, start):
+                return masks.scan_source(self._as(MaskedLM), source, start)
             case queries.Translate(text, beam, reference):
                 reference = _clean(reference or "")
                 return translating.translate(self._as(Seq2Seq), _clean(text), beam, reference)

@@ -4,7 +4,17 @@ from typing import Annotated
 
 import typer
 
-from tx_tui.tui.cli.commands import data, doctor, logs, questions, results, runs, script, training
+from tx_tui.tui.cli.commands import (
+    data,
+    doctor,
+    logs,
+    questions,
+    results,
+    runs,
+    script,
+    training,
+    workbench,
+)
 from tx_tui.tui.cli.options import Ascii
 from tx_tui.tui.cli.output import note, say
 from tx_tui.tui.cli.screen import open_app
@@ -46,6 +56,9 @@ app.command("metrics")(logs.metrics)
 app.command("eval")(results.evaluate)
 app.command("translate")(questions.translate)
 app.command("fill-mask")(questions.fill_mask)
+app.command("restore")(workbench.restore)
+app.command("scan")(workbench.scan)
+app.command("tokenize")(workbench.tokenize)
 app.command("generate")(questions.generate)
 app.command("neighbors")(questions.neighbors)
 app.command("pca")(questions.pca)

@@ -36,12 +36,29 @@ from tx_tui.engine.runs.queries.inside import (
     Description,
     Layer,
 )
-from tx_tui.engine.runs.queries.masks import Filled, FillMask, Surprise, Surprises, WordSurprise
+from tx_tui.engine.runs.queries.masks import (
+    Filled,
+    FillMask,
+    Flag,
+    FlaggedPassage,
+    Gap,
+    Restoration,
+    Restore,
+    Restored,
+    Scan,
+    Scanned,
+    Surprise,
+    Surprises,
+    Token,
+    WordSurprise,
+)
 from tx_tui.engine.runs.queries.translation import Hypothesis, Translate, Translated
 
 Query = (
     FillMask
     | Surprise
+    | Restore
+    | Scan
     | Translate
     | Generate
     | Attend
@@ -56,6 +73,8 @@ Query = (
 Answer = (
     Filled
     | Surprises
+    | Restored
+    | Scanned
     | Translated
     | Generated
     | Attended

@@ -15,6 +15,8 @@ from tx_tui.tui.widgets.playground.views.batch import BatchMasksView, BatchWords
 from tx_tui.tui.widgets.playground.views.fill_mask import FillMaskView
 from tx_tui.tui.widgets.playground.views.generate.view import GenerateView
 from tx_tui.tui.widgets.playground.views.heads import HeadChoice
+from tx_tui.tui.widgets.playground.views.masks.restore import RestoreView
+from tx_tui.tui.widgets.playground.views.masks.scan import ScanView
 from tx_tui.tui.widgets.playground.views.model import ModelView
 from tx_tui.tui.widgets.playground.views.neighbors import NeighborsView, VectorView
 from tx_tui.tui.widgets.playground.views.projections import ContextsView, PcaView
@@ -71,6 +73,8 @@ def make_tabs(model: ModelInfo) -> list[Tab]:
             (queries.Generate, GenerateView(sentence)),
             (queries.FillMask, FillMaskView(sentence)),
             (queries.Surprise, SurpriseView(sentence)),
+            (queries.Restore, RestoreView(sentence)),
+            (queries.Scan, ScanView(_topic("a file, folder or corpus", ""))),
         ],
         ("Translate", "Trans"): [(queries.Translate, TranslateView(sentence))],
         ("Embeddings", "Embed"): [
