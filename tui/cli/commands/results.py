@@ -27,17 +27,31 @@ def evaluate(
     split: Annotated[
         Literal["val", "test"], Option(metavar="val|test", help="The held-out text to score.")
     ] = "val",
+    data: Annotated[
+        str | None, Option(metavar="SOURCE", help="Score all of another text instead.")
+    ] = None,
+    columns: options.Columns = None,
+    encoding: options.Encoding = None,
+    language: options.Language = None,
     beam: options.Beam = BEAM,
     step: options.Step = None,
     device: options.AnswerDevice = "cpu",
     as_json: options.Json = False,
 ) -> None:
-    """Score a run on the whole of a held-out split."""
+    """Score a run on the whole of a held-out split, or on another text."""
     from tx_tui.engine.hosting.progress import score_phrase
     from tx_tui.tui.cli.bar import progress
 
     with progress() as report:
-        result = _load_run(run, step, device).evaluate(split, beam=beam, progress=report)
+        result = _load_run(run, step, device).evaluate(
+            split,
+            data=data,
+            columns=columns,
+            encoding=encoding,
+            language=language,
+            beam=beam,
+            progress=report,
+        )
     if as_json:
         say_json(result)
         return
