@@ -79,7 +79,7 @@ class Editions:
         if self._wanted:
             is_other = document.language not in ("", self._wanted)
             is_unknown = not document.language and document.role == "translation"
-            return f"documents that aren't in {self._wanted}" if is_other or is_unknown else ""
+            return f"documents not in {self._wanted}" if is_other or is_unknown else ""
         return _TRANSLATIONS if has_original and document.role == "translation" else ""
 
     def _fullest(self, documents: list[Document]) -> list[Document]:

@@ -19,7 +19,7 @@ from tx_tui.corpora.sources.locations import HUB_PREFIX
 from tx_tui.corpora.spec import DataSpec, Kind, Progress, no_progress
 
 # Raise this whenever the same files would be read differently.
-_READERS_VERSION = 3
+_READERS_VERSION = 4
 _PAIR = re.compile(r"\w+-\w+")
 _SPLITS = ("train", "val", "test")
 _MULTI30K_FILES = {"multi30k": "{}.{}.gz", "multi30k-tok": "{}.lc.norm.tok.{}"}

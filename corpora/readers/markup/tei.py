@@ -54,7 +54,8 @@ def documents(root: Tag, file: File) -> list[Document]:
 def _remove_modern_passages(part: Tag, file: File) -> None:
     """They are the editor's: Perseus's Terence has English introductions among its verses."""
     for tag in [tag for tag in part.descendants if isinstance(tag, Tag) and tag.name in _BLOCKS]:
-        if language_code(declared_language(tag)) in _MODERN and not _kind(tag):
+        is_introduction = str(tag.get("n", "")).startswith("subject_")  # two plays declare none
+        if (is_introduction or language_code(declared_language(tag)) in _MODERN) and not _kind(tag):
             around = takewhile(lambda parent: parent is not part, [tag, *tag.parents])
             if all(tei_role(each) is not Role.SKIP for each in around if each.parent):
                 file.drop("paragraphs in a modern language inside an ancient text")

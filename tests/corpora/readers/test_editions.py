@@ -66,8 +66,9 @@ def test_a_text_that_calls_itself_a_commentary_is_read(write):
     assert texts(write("a.xml", tei('<div type="commentary"><l>bella</l></div>'))) == ["bella"]
 
 
-def test_an_editors_english_among_the_verses_is_left_out(write):
-    body = '<div type="edition" xml:lang="lat"><l xml:lang="eng">The plot</l><l>poeta</l></div>'
+@pytest.mark.parametrize("mark", ['xml:lang="eng"', 'n="subject_1"'])
+def test_an_editors_english_among_the_verses_is_left_out(write, mark):
+    body = f'<div type="edition" xml:lang="lat"><l {mark}>The plot</l><l>poeta</l></div>'
     records = records_of(write("a.xml", tei(body)))
     assert list(records.all()) == ["poeta"] and records.dropped.total() == 1
 
