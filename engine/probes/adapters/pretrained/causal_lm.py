@@ -89,8 +89,8 @@ class PretrainedCausalLM(Pretrained, CausalLM):
 
     def unknown(self, text: str) -> list[Unknown]:
         unk = self._tokenizer.unk_token_id
-        missing = (each for each in dict.fromkeys(text) if unk in self.row(each))
-        return [Unknown(show_spaces(character), []) for character in missing]
+        words = () if unk in self.ends else dict.fromkeys(text.split())  # GPT-2 has one for both
+        return [Unknown(word, []) for word in words if unk in self.row(word)]
 
 
 class SamplePrompts(Examples):

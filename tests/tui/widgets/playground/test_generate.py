@@ -65,6 +65,17 @@ async def test_a_chosen_token_holds_the_text_and_another_can_take_its_place(run)
         assert written(view) == "".join(token.drawn.text for token in before)
 
 
+async def test_a_model_beside_goes_on_from_the_same_text(run):
+    async with visit(run, beside=run, size=(80, 20)) as visitor:
+        view = visitor.playground.view
+        assert view.sides[1].answer.text == written(view)
+        await visitor.press("g")
+        assert [len(side.answer.tokens) for side in view.sides] == [TOKENS, TOKENS]
+        assert view.question(view.sides[1]).text == view.pin.text + written(view).removesuffix(
+            view.own.answer.text
+        )
+
+
 async def test_the_batch_shows_each_token_above_the_next_and_the_causal_mask(run):
     async with visit(run) as visitor:
         await visitor.show([tab.title for tab in visitor.playground.tabs].index("Batch"))
@@ -72,4 +83,4 @@ async def test_the_batch_shows_each_token_above_the_next_and_the_causal_mask(run
         reads, writes = (next(x for x in lines if x[0] == lead) for lead in ("reads", "writes"))
         assert reads[2:] == writes[1:-1]
         await visitor.press("o")
-        assert " 1 1 1 0 0 " in visitor.screen
+        assert "1110000000000000" in visitor.screen.replace(" ", "")

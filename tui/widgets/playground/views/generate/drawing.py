@@ -1,5 +1,6 @@
 """A written text with its probabilities, the choices at one token, and earlier versions."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -21,6 +22,7 @@ from tx_tui.tui.widgets.playground.render.cells import (
 from tx_tui.tui.widgets.playground.render.palette import ANCHOR, BOLD, CURSOR, Palette
 
 _UNLIKELY = 0.1
+_FULL_BITS = 8
 _MOST_VERSIONS = 12
 _WORD = re.compile(r"\S+ ?| ")
 
@@ -30,7 +32,8 @@ Piece = tuple[str, Style]
 def probability_style(p: float, palette: Palette) -> Style:
     if not palette.blends:
         return Style(underline=p < _UNLIKELY)
-    return palette.tint(0.6 * (1 - p) ** 6, palette.ember)
+    bits = -math.log2(max(p, 2**-_FULL_BITS))
+    return palette.tint(0.35 * (bits / _FULL_BITS) ** 2, palette.ember)
 
 
 def legend(width: int, palette: Palette) -> Text:
