@@ -2,7 +2,23 @@
 
 from typing import Literal
 
-from tx_tui.engine.runs.queries.base import Message, Part
+from tx_tui.engine.runs.queries.base import Candidate, Message, Part, Unknown
+
+Kind = Literal["encoder", "decoder", "cross"]
+PATTERNS = ("previous token", "next token", "diagonal", "induction")
+RECOGNISED = 0.4  # of a head's attention; an untrained head has about 0.1 or less on any pattern
+
+
+class Head(Part, frozen=True, order=True):
+    """Layers and heads count from 0."""
+
+    kind: Kind
+    layer: int
+    head: int
+
+    def name(self, with_kind: bool) -> str:
+        """As people write it, from 1."""
+        return f"{self.kind}." * with_kind + f"{self.layer + 1}.{self.head + 1}"
 
 
 class Attend(Message, frozen=True):
@@ -12,7 +28,7 @@ class Attend(Message, frozen=True):
 class AttentionMap(Part, frozen=True):
     """Layers and heads count from 0. A `cross` row is named for the token that it writes."""
 
-    kind: Literal["encoder", "decoder", "cross"]
+    kind: Kind
     layer: int
     head: int
     rows: list[str]
@@ -22,6 +38,94 @@ class AttentionMap(Part, frozen=True):
 
 class Attended(Message, frozen=True):
     maps: list[AttentionMap]
+
+
+class ScoreHeads(Message, frozen=True):
+    """Of the model itself: it takes no text."""
+
+
+class HeadScores(Part, frozen=True):
+    head: Head
+    scores: dict[str, float]
+    """By pattern: the share of the head's attention that follows it."""
+
+    @property
+    def pattern(self) -> str:
+        """Empty if it follows none."""
+        best = max(self.scores, key=self.scores.__getitem__)
+        return best if self.scores[best] >= RECOGNISED else ""
+
+
+class ScoredHeads(Message, frozen=True):
+    heads: list[HeadScores]
+
+
+class RankHeads(Message, frozen=True):
+    """The loss without each head in turn, from head number `start` on."""
+
+    text: str
+    """For a model without validation data: the loss is that of its own answer to this."""
+    start: int = 0
+    seconds: float = 0.0
+    """If above 0, the answer comes after about so long, with as many heads as there are."""
+
+
+class HeadWorth(Part, frozen=True):
+    head: Head
+    rise: float
+    """Of the loss, when the head is off."""
+
+
+class RankedHeads(Message, frozen=True):
+    loss: float
+    """The whole model's."""
+    on_validation: bool
+    heads: list[HeadWorth]
+    total: int
+
+
+class Lens(Message, frozen=True):
+    text: str
+    top: int = 5
+    place: int = 0
+    """Which mask, or which token of the translation; for a GPT, how many tokens to leave unread."""
+
+
+class Lensed(Message, frozen=True):
+    layers: list[list[Candidate]]
+    final: list[float]
+    """In each layer, the probability of the last layer's first choice."""
+    tokens: list[str]
+    at: int
+    """Which of `tokens` is being guessed; one past them for a GPT's next token."""
+    unknown: list[Unknown]
+
+
+class StepThrough(Message, frozen=True):
+    text: str
+    head: Head | None = None
+    """None is the first."""
+    columns: int = 0
+    """If above 0, no more numbers of a vector are wanted."""
+
+
+class Stage(Part, frozen=True):
+    name: str
+    does: str
+    shape: tuple[int, ...]
+    """For one sentence and one head; empty if the model has no such tensor."""
+    rows: list[str]
+    columns: list[str]
+    """Empty where they are just a vector's numbers."""
+    values: list[list[float | None]]
+    """None is −∞."""
+
+
+class Stages(Message, frozen=True):
+    head: Head
+    stages: list[Stage]
+    heads: list[Head]
+    """All that the model has."""
 
 
 class Describe(Message, frozen=True):

@@ -1,0 +1,138 @@
+"""The one guess that a text asks of a model: a hidden word, or the next token that it writes."""
+
+import math
+from abc import ABC, abstractmethod
+
+from torch import Tensor
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.engine.models.hooks import recording
+from tx_tui.engine.probes.adapters.base import MaskedLM, ModelAdapter, Seq2Seq, finite, ids_of
+from tx_tui.engine.probes.adapters.causal_lm import CausalLM
+from tx_tui.engine.probes.generation import window_start
+from tx_tui.engine.probes.limits import check_size
+from tx_tui.engine.probes.masks.search import best_words
+from tx_tui.engine.probes.masks.slots import Slot, word_log_probs
+from tx_tui.engine.runs.queries import Candidate, Unknown
+
+Ids = tuple[int, ...]
+
+
+class Guessing(ABC):
+    """Each call runs the model anew, with whatever is switched off in it by then."""
+
+    tokens: list[str]
+    at: int
+    unknown: list[Unknown]
+
+    @abstractmethod
+    def likeliest(self, top: int, rival: Ids = ()) -> tuple[dict[Ids, Candidate], float]:
+        """The best answers, and the probability of `rival`."""
+
+    @abstractmethod
+    def loss(self, answer: Ids) -> float: ...
+
+
+def guessing(model: ModelAdapter, text: str, place: int = 0) -> Guessing:
+    if isinstance(model, MaskedLM):
+        return _HiddenWord(model, text, place)
+    if isinstance(model, Seq2Seq):
+        return _TranslatedToken(model, text, place)
+    if isinstance(model, CausalLM):
+        return _NextToken(model, text, place)
+    raise UserError(f"This model can't answer that. It {model.purpose}.")
+
+
+class _HiddenWord(Guessing):
+    def __init__(self, model: MaskedLM, text: str, place: int) -> None:
+        words = model.words(text)
+        masks = [at for at, word in enumerate(words) if word.ids == [model.mask]]
+        if not masks:
+            raise UserError("The text has no mask. Write [MASK] in place of a word.")
+        self.tokens, self.at = [word.text for word in words], masks[place % len(masks)]
+        self.unknown = model.lexicon.unknown(words)
+        self._model, self._ids, self._start = model, ids_of(words), len(ids_of(words[: self.at]))
+
+    def _slot(self) -> Slot:
+        """A slot remembers the model's first guess, so none is kept."""
+        model = self._model
+        return Slot.around(model, self._ids, self._start, self._start + 1, model.context)
+
+    def likeliest(self, top: int, rival: Ids = ()) -> tuple[dict[Ids, Candidate], float]:
+        slot = self._slot()
+        (guesses,) = best_words(self._model, [slot], top)
+        log_p = word_log_probs(self._model, [(slot, rival)])[0] if rival else -math.inf
+        found = {each.ids: Candidate(each.text, math.exp(each.log_p)) for each in guesses}
+        return found, math.exp(log_p)
+
+    def loss(self, answer: Ids) -> float:
+        return -word_log_probs(self._model, [(self._slot(), answer)])[0]
+
+
+class _OneToken(Guessing):
+    @abstractmethod
+    def _logits(self) -> Tensor: ...
+
+    @abstractmethod
+    def _label(self, id: int) -> str: ...
+
+    def _log_probs(self) -> Tensor:
+        return finite(self._logits()).cpu().double().log_softmax(dim=-1)
+
+    def likeliest(self, top: int, rival: Ids = ()) -> tuple[dict[Ids, Candidate], float]:
+        p = self._log_probs().exp()
+        ids = p.topk(min(top, len(p))).indices.tolist()
+        found: dict[Ids, Candidate] = {
+            (id,): Candidate(self._label(id), p[id].item()) for id in ids
+        }
+        return found, p[rival].item() if rival else 0.0
+
+    def loss(self, answer: Ids) -> float:
+        return -self._log_probs()[answer].item()
+
+
+class _NextToken(_OneToken):
+    def __init__(self, model: CausalLM, text: str, place: int) -> None:
+        row = model.row(text) or model.start
+        self.tokens, self.at = model.lexicon.labels(row), len(row) - place % len(row)
+        self.unknown = model.unknown(text)
+        self._model, self._row = model, row[window_start(self.at, model.context) : self.at]
+
+    def _logits(self) -> Tensor:
+        return self._model.reader()(self._row)
+
+    def _label(self, id: int) -> str:
+        return self._model.added_text(self._row, id) or self._model.lexicon.label(id)
+
+
+class _TranslatedToken(_OneToken):
+    """The tokens before it are those of the greedy translation."""
+
+    def __init__(self, model: Seq2Seq, text: str, place: int) -> None:
+        if not (row := model.row(text)):
+            raise UserError("There is nothing to translate. Type a sentence.")
+        check_size(len(row), "tokens", model.context)
+        ((self._written, *_),) = model.translations([row], beam=1)
+        target = model.read(row, self._written).target
+        self.tokens, self.at = model.lexicon.labels(target), place % len(target)
+        self.unknown = model.lexicon.unknown(model.words(model.instruction(text)[1]))
+        self._model, self._row = model, row
+
+    def _all_logits(self) -> Tensor:
+        with recording({"output": self._model.module}) as seen:
+            self._model.read(self._row, self._written)
+        logits: Tensor = getattr(seen["output"], "logits", seen["output"])
+        return logits[0]
+
+    def _logits(self) -> Tensor:
+        return self._all_logits()[self.at]
+
+    def _label(self, id: int) -> str:
+        lexicon = self._model.lexicon
+        return lexicon.label(id) if self.at else lexicon.opening_label(id)
+
+    def loss(self, answer: Ids) -> float:
+        """Of the whole translation, for each token."""
+        ids = self._written.ids or list(answer)
+        log_probs = finite(self._all_logits()).float().log_softmax(dim=-1)
+        return -log_probs[range(len(ids)), ids].mean().item()

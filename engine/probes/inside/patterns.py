@@ -1,0 +1,99 @@
+"""Recognises what a head does, from where it looks in random tokens that come twice.
+
+Random tokens mean nothing, so whatever pattern shows is the head's own. Induction is looking at
+the token that followed this one the last time (Olsson et al. 2022).
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.engine.models.attention import AttentionKind
+from tx_tui.engine.models.decoding import Decoded
+from tx_tui.engine.probes.adapters.base import AttentionWeights, Axes, ModelAdapter, Seq2Seq, finite
+from tx_tui.engine.runs.queries.inside import PATTERNS, Head, HeadScores, ScoredHeads
+
+_MOST_TOKENS = 32
+_COMMON_TOKENS = 300
+_ROWS = 3  # each repeats after another distance, so that a fixed offset can't pass for induction
+
+
+def score_heads(model: ModelAdapter) -> ScoredHeads:
+    shares: dict[tuple[AttentionKind, int], dict[str, list[Tensor]]] = defaultdict(dict)
+    for row in _rows(model):
+        weights, axes = _read(model, row)
+        for kind, (rows, columns) in axes.items():
+            patterns = _patterns(kind, rows, columns)
+            for depth, layer in enumerate(weights[kind]):
+                if layer is None or layer.shape[2:] != (len(rows), len(columns)):
+                    raise UserError("This model's attention is not a weight for each pair.")
+                heads = finite(layer[0]).float().cpu()
+                for name, wanted in patterns.items():
+                    shares[kind, depth].setdefault(name, []).append(heads[:, wanted])
+    scored = []
+    for place, by_name in shares.items():
+        means = [torch.cat(parts, dim=1).mean(dim=1).tolist() for parts in by_name.values()]
+        for head, scores in enumerate(zip(*means, strict=True)):
+            scored.append(HeadScores(Head(*place, head), dict(zip(by_name, scores, strict=True))))
+    return ScoredHeads(scored)
+
+
+def best_scores(heads: Sequence[HeadScores]) -> dict[str, float]:
+    """For the charts: each pattern's score in the head that follows it most."""
+    best: dict[str, float] = {}
+    for each in heads:
+        for pattern, score in each.scores.items():
+            if each.head.kind != "cross" or pattern == "diagonal":
+                name = "cross " * (each.head.kind == "cross") + pattern
+                metric = "heads/" + name.replace(" ", "_")
+                best[metric] = max(score, best.get(metric, -math.inf))
+    return best
+
+
+def _rows(model: ModelAdapter) -> list[list[int]]:
+    """The same every time, from a generator of their own."""
+    tokens = list(dict.fromkeys(model.lexicon.entries.ids.tolist()))
+    if not tokens:
+        raise UserError("The vocabulary has no word to try the heads on.")
+    if len(tokens) > 30 * _COMMON_TOKENS:  # a large one begins with bytes and odd letters
+        tokens = tokens[3 * _COMMON_TOKENS :]
+    tokens = tokens[:_COMMON_TOKENS]
+    length = model.usual_length if isinstance(model, Seq2Seq) else model.context
+    longest = min(min(length, _MOST_TOKENS) // 2, len(tokens))
+    random = np.random.default_rng(0)
+    periods = (max(2, longest - shorter) for shorter in range(_ROWS))
+    return [random.choice(tokens, n, replace=n > len(tokens)).tolist() * 2 for n in periods]
+
+
+def _read(model: ModelAdapter, row: list[int]) -> tuple[AttentionWeights, Axes]:
+    if not isinstance(model, Seq2Seq):
+        return model.attention(row)
+    source, decoder_input, target, weights = model.read(row, Decoded(row, [], 0.0, finished=True))
+    return weights, {
+        "encoder": (source, source),
+        "decoder": (decoder_input, decoder_input),
+        "cross": (target, source),
+    }
+
+
+def _patterns(
+    kind: AttentionKind, rows: Sequence[int], columns: Sequence[int]
+) -> dict[str, Tensor]:
+    """Which pairs each pattern has: [rows, columns]."""
+    at, looked_at = torch.arange(len(rows))[:, None], torch.arange(len(columns))
+    # A decoder's first tokens have so few to choose from that any head would seem to have a job.
+    counted = at >= (2 if kind == "decoder" else 0)
+    previous, following, diagonal, induction = PATTERNS
+    offsets = {previous: -1, following: 1, diagonal: 0}
+    patterns = {name: (looked_at == at + by) & counted for name, by in offsets.items()}
+    if kind == "decoder":
+        del patterns[following]
+    if kind != "cross":
+        same = torch.tensor(rows)[:, None] == torch.tensor([-1, *columns[:-1]])
+        patterns[induction] = same & (looked_at <= at)
+    return patterns
