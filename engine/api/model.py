@@ -5,7 +5,7 @@ import secrets
 import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeVar, cast, overload
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,9 +20,11 @@ from tx_tui.engine.api.defaults import (
     TEMPERATURE,
     WRITTEN_TOKENS,
 )
+from tx_tui.engine.api.heads import head_records
 from tx_tui.engine.api.targets import names_pretrained
 from tx_tui.engine.export.destination import building, free_folder
 from tx_tui.engine.export.embeddings import write_embeddings
+from tx_tui.engine.probes.inside.names import main_kind, parse_heads
 from tx_tui.engine.probes.limits import MAX_BEAM, check_count
 from tx_tui.engine.runs import queries
 from tx_tui.engine.runs.collection import find_run
@@ -158,6 +160,33 @@ class Model:
         """A map for each `kind`, `layer` and `head`, of `weights` by `rows` and `columns`."""
         return self._ask(queries.Attend(_text(text)), queries.Attended).maps
 
+    def steps(self, text: str, *, head: str = "1.1") -> list[queries.Stage]:
+        """The text's way through one head: each stage's `name`, `does`, `shape` and `values`."""
+        heads = self._heads(head)
+        if len(heads) != 1:
+            raise UserError("A text is followed through one head. Name it as LAYER.HEAD.")
+        return self._ask(queries.StepThrough(_text(text), heads[0]), queries.Stages).stages
+
+    def lens(self, text: str, *, top: int = MASK_CANDIDATES) -> list[list[queries.Candidate]]:
+        """Each layer's guesses for the first mask or the next token, if the model ended there."""
+        return self._ask(queries.Lens(_text(text), top), queries.Lensed).layers
+
+    def heads(self, *, rank: bool = False, text: str = "") -> list[dict[str, Any]]:
+        """Each `head` with its `pattern` and `scores`; if ranked, the `rise` in loss without it.
+
+        A pretrained model has no validation data, so it is ranked on its own answer to `text`.
+        """
+        scored = self._ask(queries.ScoreHeads(), queries.ScoredHeads).heads
+        ranked = self._ask(queries.RankHeads(_text(text)), queries.RankedHeads) if rank else None
+        return head_records(scored, ranked)
+
+    def without(self, heads: str | Iterable[str]) -> "Model":
+        """The same model with these heads off, as in `"1.2,2.1"`. This one stays whole."""
+        return Model(self.name, self._answerer.without(self._heads(heads)), self._stored)
+
+    def _heads(self, names: str | Iterable[str]) -> tuple[queries.Head, ...]:
+        return parse_heads(names, main_kind(self._answerer.capabilities))
+
     def evaluate(
         self,
         split: Literal["val", "test"] = "val",
@@ -173,8 +202,6 @@ class Model:
 
         With `data`, on all of that source instead; running text also gets `bits_per_word`.
         """
-        import torch
-
         from tx_tui.corpora.tokenization import other_text
         from tx_tui.engine.tasks.task import make_task
 
@@ -187,7 +214,7 @@ class Model:
             spec = task.config.data.reading(data, columns, encoding, language)
             corpus = other_text.with_other_text(task.corpus, spec, progress)
             task, name = make_task(task.config, corpus), other_text.SPLIT
-        with torch.no_grad():
+        with self._answerer.reading():
             result = task.evaluate(stored.model, name, None, beam, progress)
         report: dict[str, float | str] = {**result.scores, "split": name}
         report |= {"examples": result.examples, "step": stored.checkpoint.step}
@@ -200,6 +227,8 @@ class Model:
     def export(self, folder: str | os.PathLike[str]) -> Path:
         """Write a new folder that stock `transformers` loads, with a model card."""
         stored, target = self._of_run("exported"), free_folder(folder)
+        if self._answerer.off:
+            raise UserError("An export has all its heads. Export the whole model.")
 
         from tx_tui.engine.export.card import model_card
         from tx_tui.engine.export.model_files import write_model

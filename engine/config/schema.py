@@ -30,6 +30,10 @@ class ModelConfig(Section, frozen=True, kw_only=True):
         float, Meta(ge=0, lt=1, description="the same inside attention and feed-forward")
     ] = 0.0
     context: Annotated[int, Meta(ge=8, le=4096, description="most tokens read at once")] = 256
+    positions: Annotated[
+        Literal["auto", "learned", "sinusoidal", "rotary"],
+        Meta(description="how order is told; auto is the architecture's own"),
+    ] = "auto"
     rotary_base: Annotated[
         float, Meta(ge=1, le=1e9, description="the lower, the faster rotary positions turn")
     ] = 10_000.0

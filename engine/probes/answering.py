@@ -2,8 +2,10 @@
 
 # mypy: disable-error-code="type-abstract"
 
-from collections.abc import Sequence
-from typing import TypeVar
+import copy
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Self, TypeVar
 
 import numpy as np
 import torch
@@ -19,21 +21,41 @@ from tx_tui.engine.probes.adapters.causal_lm import CausalLM
 from tx_tui.engine.probes.adapters.examples import Examples
 from tx_tui.engine.probes.attention import attend
 from tx_tui.engine.probes.contexts import context_map
+from tx_tui.engine.probes.inside import heads, lens, patterns, ranking, stages
 from tx_tui.engine.probes.limits import MAX_CHARACTERS, MAX_ROWS, check_count, check_size
 from tx_tui.engine.probes.summary import describe
 from tx_tui.engine.runs import queries
-from tx_tui.engine.runs.queries import Answer, Query, Refusal
+from tx_tui.engine.runs.queries import Answer, Head, Query, Refusal
 
 _AdapterT = TypeVar("_AdapterT", bound=ModelAdapter)
+_INSIDE = queries.StepThrough, queries.Lens, queries.ScoreHeads, queries.RankHeads
 
 
 class Answerer:
     """The model must be in eval mode. Asking changes nothing, and no answer is remembered."""
 
-    def __init__(self, model: ModelAdapter, examples: Examples) -> None:
+    def __init__(
+        self, model: ModelAdapter, examples: Examples, loss: ranking.Loss | None = None
+    ) -> None:
+        """`loss` measures the model on a small, fixed part of its validation data."""
+        self._loss = loss
+        self.off: tuple[Head, ...] = ()
         self._model, self._examples = model, examples
-        answered = *model.capabilities, *examples.capabilities
+        answered = *model.capabilities, *_INSIDE, *examples.capabilities
         self.capabilities = tuple(query.__name__ for query in answered)
+
+    def without(self, off: Sequence[Head]) -> Self:
+        """Another answerer for the same model."""
+        other = copy.copy(self)
+        other.off = tuple(dict.fromkeys([*self.off, *off]))
+        with other.reading():  # which refuses a head that the model lacks
+            return other
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """The heads are off only in here, so training never runs without them."""
+        with torch.no_grad(), heads.switched_off(self._model, self.off):
+            yield
 
     def move_to(self, device: torch.device) -> None:
         self._model.module.to(device)
@@ -41,18 +63,18 @@ class Answerer:
     def answer(self, query: Query, step: int | None = None) -> Answer:
         """`step` is how far the model has trained; it says which batch to show."""
         try:
-            with torch.no_grad():
+            with self.reading():
                 return self._answer(query, step)
         except UserError as error:
             return Refusal(str(error))
 
     def translate_lines(self, lines: Sequence[str], beam: int = 1) -> list[str]:
         """One line out for each line in; a blank line stays blank."""
-        with torch.no_grad():
+        with self.reading():
             return translating.translate_lines(self._as(Seq2Seq), lines, beam)
 
     def scan(self, source: DataSpec, top: int, progress: Progress) -> list[queries.Flag]:
-        with torch.no_grad():
+        with self.reading():
             return masks.scan_work(self._as(MaskedLM), source, top, progress)
 
     def tokenize(self, text: str) -> list[queries.Token]:
@@ -84,6 +106,16 @@ class Answerer:
                 return translating.translate(self._as(Seq2Seq), _clean(text), beam, reference)
             case queries.Attend(text):
                 return attend(model, self._read(text))
+            case queries.StepThrough(text, head, columns):
+                return stages.step_through(model, self._read(text), head, columns)
+            case queries.Lens(text, top, place):
+                return lens.lens(model, self._read(text), top, place)
+            case queries.ScoreHeads():
+                return patterns.score_heads(model)
+            case queries.RankHeads(text, start, seconds):
+                return ranking.rank_heads(model, self._loss, self._read(text), start, seconds)
+            case queries.Without(off, asked):
+                return self.without(off).answer(asked, step)
             case queries.Neighbors(text, top):
                 return embeddings.neighbors(model, _clean(text), top)
             case queries.Pca(words, previous):

@@ -20,6 +20,8 @@ from tx_tui.engine.probes.answering import Answerer
 
 Ids = NDArray[np.int64]
 
+_SAMPLE_EXAMPLES = 2048
+
 
 class Batch(Protocol):
     @property
@@ -112,6 +114,10 @@ class Task(ABC, Generic[ModelT, BatchT]):
         progress: Progress = no_progress,
     ) -> Evaluation:
         """On the same `limit` examples every time. The model is in eval mode."""
+
+    def sample_loss(self, model: ModelT) -> float:
+        """On so little validation data that it can be measured once for each head."""
+        return self.evaluate(model, "val", _SAMPLE_EXAMPLES).scores["loss"]
 
     @abstractmethod
     def frequency_loss(self) -> float:

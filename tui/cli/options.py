@@ -110,6 +110,10 @@ Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Step = Annotated[
     int | None, Option("--step", metavar="N", help="Use this kept checkpoint, not the best.")
 ]
+Without = Annotated[
+    list[str] | None,
+    Option("--without", metavar="LAYER.HEAD,...", help="Switch these heads off; count from 1."),
+]
 Beam = Annotated[int, Option("--beam", metavar="N", help="The width of the search; 1 is greedy.")]
 Top = Annotated[int, Option("--top", metavar="K", help="How many answers.")]
 

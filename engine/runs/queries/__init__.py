@@ -3,7 +3,7 @@
 # mypy: implicit-reexport
 # ruff: noqa: F401
 
-from tx_tui.engine.runs.queries.base import Candidate, Part, Refusal, Unknown
+from tx_tui.engine.runs.queries.base import Candidate, Message, Part, Refusal, Unknown
 from tx_tui.engine.runs.queries.embeddings import (
     ContextPca,
     Neighbor,
@@ -34,7 +34,19 @@ from tx_tui.engine.runs.queries.inside import (
     AttentionMap,
     Describe,
     Description,
+    Head,
+    HeadScores,
+    HeadWorth,
     Layer,
+    Lens,
+    Lensed,
+    RankedHeads,
+    RankHeads,
+    ScoredHeads,
+    ScoreHeads,
+    Stage,
+    Stages,
+    StepThrough,
 )
 from tx_tui.engine.runs.queries.masks import (
     Filled,
@@ -54,6 +66,14 @@ from tx_tui.engine.runs.queries.masks import (
 )
 from tx_tui.engine.runs.queries.translation import Hypothesis, Translate, Translated
 
+
+class Without(Message, frozen=True):
+    """Any query, put to the model with these heads off."""
+
+    heads: tuple[Head, ...]
+    query: "Query"
+
+
 Query = (
     FillMask
     | Surprise
@@ -62,6 +82,11 @@ Query = (
     | Translate
     | Generate
     | Attend
+    | StepThrough
+    | Lens
+    | ScoreHeads
+    | RankHeads
+    | Without
     | Neighbors
     | Pca
     | ContextPca
@@ -78,6 +103,10 @@ Answer = (
     | Translated
     | Generated
     | Attended
+    | Stages
+    | Lensed
+    | ScoredHeads
+    | RankedHeads
     | Neighborhood
     | Projection
     | Example
