@@ -153,17 +153,17 @@ def test_the_first_value_that_is_not_finite_halts_the_run(field, value, words, m
 @pytest.fixture
 def room_for(monkeypatch):
     def limit(rows):
-        real_loss, held = CopyTask.batch_loss, weakref.WeakSet()
+        real_loss, held = CopyTask.loss, weakref.WeakSet()
 
-        def loss(task, model, batch):
+        def loss(task, model, tensors):
             assert not held, "the failed attempt's tensors are still alive"
-            result = real_loss(task, model, batch)
-            if batch.rows > rows and model.training:
+            result = real_loss(task, model, tensors)
+            if len(tensors[0]) > rows and model.training:
                 held.add(result)
                 torch.empty(2**60, dtype=torch.uint8)  # the allocator's own refusal
             return result
 
-        monkeypatch.setattr(CopyTask, "batch_loss", loss)
+        monkeypatch.setattr(CopyTask, "loss", loss)
 
     return limit
 
