@@ -1,6 +1,7 @@
 """Opens a `transformers` model for the playground. No code or pickle of its own is ever run."""
 
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import torch
 import transformers
 
-from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.errors import Caution, UserError
 from tx_tui.corpora.printable import printable
 from tx_tui.corpora.spec import Progress, no_progress
 from tx_tui.engine.models.random_state import own_random_state
@@ -16,23 +17,53 @@ from tx_tui.engine.probes.adapters.pretrained.base import quietly
 from tx_tui.engine.probes.adapters.pretrained.causal_lm import PretrainedCausalLM, SamplePrompts
 from tx_tui.engine.probes.adapters.pretrained.examples import SampleSources, SampleTexts
 from tx_tui.engine.probes.adapters.pretrained.files import model_folder
+from tx_tui.engine.probes.adapters.pretrained.languages import language_ids, set_languages
 from tx_tui.engine.probes.adapters.pretrained.masked_lm import PretrainedMaskedLM
-from tx_tui.engine.probes.adapters.pretrained.seq2seq import PretrainedSeq2Seq
+from tx_tui.engine.probes.adapters.pretrained.seq2seq import PretrainedSeq2Seq, decoder_prompt
 from tx_tui.engine.probes.answering import Answerer
 
 _OFFLINE: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
 _WAY_OUT = "Try hf:google-bert/bert-base-multilingual-cased or hf:google-t5/t5-small."
 
 
-def load_pretrained(name: str, progress: Progress = no_progress) -> Answerer:
+def load_pretrained(
+    name: str, progress: Progress = no_progress, pair: str | None = None
+) -> Answerer:
     """`name` is `hf:NAME`, `hf:NAME@REVISION` or a folder. The model runs on the CPU, in fp32."""
     name = printable(name)
+    model, tokenizer = open_pretrained(name, progress)
+    with quietly(), _loading(name):
+        takes_pair = pair is not None and set_languages(model, tokenizer, pair)
+        answerer = answerer_for(model, tokenizer, name)
+    if pair is not None and not takes_pair:
+        warnings.warn(f"{name} takes no languages, so --pair has no effect.", Caution, stacklevel=3)
+    elif pair is None and (ids := language_ids(tokenizer)):
+        prompt = decoder_prompt(model)
+        target = next(
+            (code for code, id in ids.items() if id in prompt), "a language of its choice"
+        )
+        text = (
+            f"{name} takes every text for {tokenizer.src_lang}, and writes {target}. "
+            "Name the two languages after it, as in --pair de-en."
+        )
+        warnings.warn(text, Caution, stacklevel=3)
+    return answerer
+
+
+def open_pretrained(
+    name: str, progress: Progress, check: Callable[[Any], object] = lambda _config: None
+) -> tuple[Any, Any]:
+    """The model and its tokenizer. `check` sees the config before any weights are fetched."""
     with quietly():
-        folder = model_folder(name, progress, lambda folder: _config(folder, name))
+        folder = model_folder(name, progress, lambda folder: check(_config(folder, name)))
         progress("Loading the model", 0, 0)
-        config = _config(folder, name)
+        check(config := _config(folder, name))
         with _loading(name), own_random_state():
-            return _answerer(folder, config, name)
+            return _model(folder, config, name), stored_tokenizer(folder)
+
+
+def stored_tokenizer(folder: Path) -> Any:
+    return transformers.AutoTokenizer.from_pretrained(folder, **_OFFLINE)
 
 
 def _config(folder: Path, name: str) -> Any:
@@ -65,7 +96,7 @@ def auto_class(config: Any) -> Any:
     return transformers.AutoModelForCausalLM if known else None
 
 
-def _answerer(folder: Path, config: Any, name: str) -> Answerer:
+def _model(folder: Path, config: Any, name: str) -> Any:
     model, report = auto_class(config).from_pretrained(
         folder,
         use_safetensors=True,
@@ -79,8 +110,7 @@ def _answerer(folder: Path, config: Any, name: str) -> Answerer:
             f"{name} has no weights for {min(report['missing_keys'])}, so it would guess at "
             f"random: it was saved for another task. {_WAY_OUT}"
         )
-    model.eval().requires_grad_(False)
-    return answerer_for(model, transformers.AutoTokenizer.from_pretrained(folder, **_OFFLINE), name)
+    return model.eval().requires_grad_(False)
 
 
 def answerer_for(model: Any, tokenizer: Any, name: str) -> Answerer:

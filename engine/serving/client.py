@@ -16,7 +16,7 @@ from tx_tui.engine.runs.folder import CONFIG, RunFolder
 from tx_tui.engine.runs.queries import Question, Refusal, Reply
 from tx_tui.engine.runs.queries.masks import Scan
 from tx_tui.engine.runs.status import Activity
-from tx_tui.engine.serving.read_only_link import ReadOnlyLink
+from tx_tui.engine.serving.read_only_link import ReadOnlyLink, split_pair
 
 _POLL_SECONDS = 0.01
 _LOOK_SECONDS = 0.25  # how often to see whether the engine is still there
@@ -29,6 +29,7 @@ class _ModelConfig(msgspec.Struct):
 
 def is_pretrained(target: str) -> bool:
     """Whether `target` is `hf:NAME` or a folder that `transformers` wrote."""
+    target, _ = split_pair(target)
     if target.lower().startswith(PRETRAINED_PREFIX):
         return True
     try:
@@ -175,6 +176,7 @@ class QueryClient:
 def _name(target: RunFolder | str) -> str:
     if isinstance(target, RunFolder):
         return target.name
+    target, _ = split_pair(target)
     if target.lower().startswith(PRETRAINED_PREFIX):
         return Path(target[len(PRETRAINED_PREFIX) :]).name
     return Path(target).absolute().name

@@ -26,7 +26,7 @@ from tx_tui.engine.runs.checkpoint_index import WEIGHTS, best_first
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.queries import Question, Refusal, Reply
 from tx_tui.engine.runs.status import Activity
-from tx_tui.engine.serving.read_only_link import Output
+from tx_tui.engine.serving.read_only_link import Output, split_pair
 from tx_tui.engine.tasks.task import AnyTask
 from tx_tui.engine.training.device import limit_threads
 from tx_tui.engine.training.weights import load_model
@@ -63,12 +63,14 @@ class Checkpoints:
         return opened
 
 
-def _pretrained(name: str, progress: Progress) -> Opener:
+def _pretrained(target: str, progress: Progress) -> Opener:
+    name, pair = split_pair(target)
+
     @cache
     def load() -> Answerer:
         from tx_tui.engine.probes.loading import load_pretrained
 
-        return load_pretrained(name, progress)
+        return load_pretrained(name, progress, pair)
 
     return lambda _step: (load(), None)
 

@@ -108,3 +108,45 @@ def marian(folder):
         **{f"{side}_{key}": n for side in ("encoder", "decoder") for key, n in sizes.items()},
     )
     return _save(folder, transformers.MarianMTModel, config, tokenizer)
+
+
+def _multilingual(folder, model_class, config_class, tokenizer, size, **settings):
+    sizes = {"layers": 1, "attention_heads": 2, "ffn_dim": 16, "layerdrop": 0.3}
+    config = config_class(
+        vocab_size=size,
+        d_model=16,
+        max_position_embeddings=64,
+        init_std=0.5,
+        **{f"{side}_{key}": n for side in ("encoder", "decoder") for key, n in sizes.items()},
+        **settings,
+    )
+    return _save(folder, model_class, config, tokenizer)
+
+
+def _fairseq_pieces(folder):
+    path, pieces = _pieces(folder)
+    return path, ["<s>", "<pad>", "</s>", "<unk>", *pieces[3:]]
+
+
+def mbart50(folder):
+    """Its config has no `decoder_start_token_id`."""
+    _, pieces = _fairseq_pieces(folder)
+    scored = [(piece, -1.0) for piece in ["<unk>", "<s>", "</s>", *pieces[4:]]]
+    tokenizer = transformers.MBart50Tokenizer(scored)
+    classes = transformers.MBartForConditionalGeneration, transformers.MBartConfig
+    return _multilingual(folder, *classes, tokenizer, len(tokenizer))
+
+
+def m2m100(folder):
+    path, pieces = _fairseq_pieces(folder)
+    (folder / "ids").write_text(json.dumps({piece: id for id, piece in enumerate(pieces)}))
+    tokenizer = transformers.M2M100Tokenizer(str(folder / "ids"), str(path))
+    classes = transformers.M2M100ForConditionalGeneration, transformers.M2M100Config
+    return _multilingual(folder, *classes, tokenizer, len(pieces) + 108)
+
+
+def nllb(folder):
+    letters = ["<s>", "<pad>", "</s>", "<unk>", "▁", *sorted(set("".join(TEXT)) - {" "})]
+    tokenizer = transformers.NllbTokenizer({piece: id for id, piece in enumerate(letters)}, [])
+    classes = transformers.M2M100ForConditionalGeneration, transformers.M2M100Config
+    return _multilingual(folder, *classes, tokenizer, len(tokenizer))

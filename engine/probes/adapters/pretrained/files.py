@@ -23,7 +23,14 @@ _INDEX = "model.safetensors.index.json"
 _SHARDS = "model-*-of-*.safetensors"
 # No code and no pickles.
 _SMALL_FILES = ("*.json", "vocab.txt", "merges.txt", "*.model", "*.spm")
-_TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json", "vocab.txt", "vocab.json")
+_TOKENIZER_FILES = (
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "vocab.txt",
+    "vocab.json",
+    "spiece.model",
+    "sentencepiece.bpe.model",
+)
 _LOOKUP_SECONDS = 10
 
 

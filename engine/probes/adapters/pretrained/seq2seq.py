@@ -13,6 +13,7 @@ from tx_tui.engine.probes.adapters.base import (
     finite,
 )
 from tx_tui.engine.probes.adapters.pretrained.base import Pretrained, quietly
+from tx_tui.engine.probes.adapters.pretrained.languages import instructions
 
 _USUAL_LENGTH = 100  # many were trained on single sentences, and skip parts of a longer text
 _BATCH_TOKENS = 1024  # source tokens times the beam
@@ -20,13 +21,26 @@ _BATCH_TOKENS = 1024  # source tokens times the beam
 _INSTRUCTION = re.compile(r"(?i)translate \w+ to \w+: ?")
 
 
+def decoder_prompt(model: Any) -> list[int]:
+    """What the decoder is given before it chooses: its start, and often the target's language."""
+    settings = model.generation_config
+    starts = [
+        settings.decoder_start_token_id,
+        getattr(model.config, "decoder_start_token_id", None),
+        settings.bos_token_id,
+        settings.pad_token_id,
+    ]
+    start = next((id for id in starts if id is not None), 0)
+    return [id for id in (start, settings.forced_bos_token_id) if id is not None]
+
+
 class PretrainedSeq2Seq(Pretrained, Seq2Seq):
     def __init__(self, model: Any, tokenizer: Any) -> None:
         super().__init__(model, tokenizer)
         self.usual_length = min(self.context, _USUAL_LENGTH)
         self.unk = tokenizer.unk_token_id or 0
-        tasks = getattr(model.config, "task_specific_params", None) or {}
-        prefixes = [task["prefix"] for task in tasks.values() if task.get("prefix")]
+        self.decoder_prompt = decoder_prompt(model)
+        prefixes = instructions(model.config).values()
         self.instructions = sorted(prefixes, key=lambda prefix: not _INSTRUCTION.match(prefix))
 
     def instruction(self, text: str) -> tuple[str, str]:
@@ -53,9 +67,9 @@ class PretrainedSeq2Seq(Pretrained, Seq2Seq):
         return [found for part in parts for found in self._generate(part, beam)]
 
     def read(self, row: Sequence[int], written: Decoded) -> Reading:
-        settings, inputs = self._model.generation_config, self._inputs([row])
-        target = written.ids + self._ends()[:1] * written.finished
-        decoder_input = [settings.decoder_start_token_id, *target[:-1]]
+        (start, *forced), inputs = self.decoder_prompt, self._inputs([row])
+        target = forced + written.ids + self._ends()[:1] * written.finished
+        decoder_input = [start, *target[:-1]]
         output = self._model(
             **inputs, decoder_input_ids=self.padded([decoder_input], 0), output_attentions=True
         )
@@ -72,10 +86,12 @@ class PretrainedSeq2Seq(Pretrained, Seq2Seq):
 
     def _generate(self, rows: Sequence[Sequence[int]], beam: int) -> list[list[Decoded]]:
         limits = [length_limit(len(row), self.context) for row in rows]
-        inputs = self._inputs(rows)
+        inputs, given = self._inputs(rows), len(self.decoder_prompt)
         with quietly():
             sequences = self._model.generate(
                 **inputs,
+                decoder_input_ids=self.padded([self.decoder_prompt] * len(rows), 0),
+                decoder_start_token_id=self.decoder_prompt[0],
                 do_sample=False,
                 num_beams=beam,
                 num_return_sequences=beam,
@@ -90,7 +106,8 @@ class PretrainedSeq2Seq(Pretrained, Seq2Seq):
             source = {name: tensor[index].expand(beam, -1) for name, tensor in inputs.items()}
             logits = self._model(**source, decoder_input_ids=own[:, :-1].contiguous()).logits
             log_probs = finite(logits).log_softmax(dim=2).gather(2, own[:, 1:, None])[:, :, 0]
-            rated = map(self._decoded, own[:, 1 : limits[index] + 1].tolist(), log_probs.tolist())
+            chosen = own[:, given : given + limits[index]]
+            rated = map(self._decoded, chosen.tolist(), log_probs[:, given - 1 :].tolist())
             found.append(sorted(rated, key=lambda decoded: -decoded.score))
         return found
 
