@@ -9,6 +9,7 @@ import transformers
 from torch import Tensor, nn
 from torch.nn import functional
 
+from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.presets import architecture_of
 from tx_tui.engine.config.schema import ModelConfig
 from tx_tui.engine.models.bert import Bert, ModernBert, NotebookBert
@@ -25,6 +26,12 @@ NORM_EPS = 1e-5  # torch's default, which our models keep
 
 def hf_model(model: nn.Module, config: ModelConfig) -> transformers.PreTrainedModel:
     """Its logits are ours, followed by about `NEVER` for the tokens beyond our output."""
+    own = getattr(model, "own_positions", config.positions)
+    if config.positions not in ("auto", own):
+        raise UserError(
+            f"transformers has no class for {config.architecture} with {config.positions} "
+            f"positions. Train with model.positions={own}, or export only the --embeddings."
+        )
     with own_random_state(), torch.no_grad():
         convert: Callable[..., Converted] = resolve_name(architecture_of(config).to_hf)
         hf, weights = convert(model, config)

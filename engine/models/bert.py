@@ -1,6 +1,5 @@
 """Encoders that guess hidden words (Devlin et al. 2019)."""
 
-import torch
 from torch import Tensor, nn
 
 from tx_tui.corpora.tokenization.tokenizer import SPECIAL_IDS, SpecialIds
@@ -9,7 +8,7 @@ from tx_tui.engine.models.attention import SelfAttention
 from tx_tui.engine.models.dropout import Dropout
 from tx_tui.engine.models.layers import EncoderLayer, FeedForward
 from tx_tui.engine.models.output import Output
-from tx_tui.engine.models.positions import Rotary
+from tx_tui.engine.models.positions import position_table, rotary_of, with_positions
 
 
 class Bert(nn.Module):
@@ -50,18 +49,24 @@ class Bert(nn.Module):
 class NotebookBert(Bert):
     """The course notebook's model: learned positions, ReLU, and a plain linear head."""
 
+    own_positions = "learned"
+
     def __init__(
         self, config: ModelConfig, vocabulary: int, outputs: int, special: SpecialIds = SPECIAL_IDS
     ) -> None:
         super().__init__(special)
         width = config.width
         self.embedding = nn.Embedding(vocabulary, width)
-        self.positions = nn.Embedding(config.context, width)
+        self.positions = position_table(config, self.own_positions)
         self.layers = nn.ModuleList()
         for _ in range(config.layers):
-            # The notebook scales by the whole width, where the paper has a head's size.
             attention = SelfAttention(
-                width, config.heads, config.inner_dropout, qkv_bias=False, scale=width**-0.5
+                width,
+                config.heads,
+                config.inner_dropout,
+                qkv_bias=False,
+                scale=width**-0.5,  # the notebook's: the paper has a head's size
+                rotary=rotary_of(config, self.own_positions),
             )
             self.layers.append(EncoderLayer(config, attention, FeedForward(config)))
         self.norm = nn.LayerNorm(width)
@@ -69,13 +74,13 @@ class NotebookBert(Bert):
         self.output = Output(width, outputs, self.embedding if config.tie_embeddings else None)
 
     def embed(self, ids: Tensor) -> Tensor:
-        places = torch.arange(ids.shape[1], device=ids.device)
-        x: Tensor = self.embedding(ids) + self.positions(places)
-        return x
+        return with_positions(self.embedding(ids), self.positions)
 
 
 class ModernBert(Bert):
     """Rotary positions, gated feed-forward layers and no biases (Warner et al. 2024)."""
+
+    own_positions = "rotary"
 
     def __init__(
         self, config: ModelConfig, vocabulary: int, outputs: int, special: SpecialIds = SPECIAL_IDS
@@ -83,6 +88,7 @@ class ModernBert(Bert):
         super().__init__(special)
         width = config.width
         self.embedding = nn.Embedding(vocabulary, width)
+        self.positions = position_table(config, self.own_positions, std=0.02)
         self.embedding_norm = nn.LayerNorm(width, bias=False)
         self.dropout = Dropout(config.dropout)
         self.layers = nn.ModuleList()
@@ -93,7 +99,7 @@ class ModernBert(Bert):
                 config.inner_dropout,
                 qkv_bias=False,
                 out_bias=False,
-                rotary=Rotary(config.context, width // config.heads, config.rotary_base),
+                rotary=rotary_of(config, self.own_positions),
             )
             feed_forward = FeedForward(config, gated=True)
             layer = EncoderLayer(config, attention, feed_forward, norm_bias=False)
@@ -108,5 +114,6 @@ class ModernBert(Bert):
         nn.init.normal_(self.embedding.weight, std=0.02)
 
     def embed(self, ids: Tensor) -> Tensor:
-        x: Tensor = self.dropout(self.embedding_norm(self.embedding(ids)))
+        placed = with_positions(self.embedding(ids), self.positions)
+        x: Tensor = self.dropout(self.embedding_norm(placed))
         return x

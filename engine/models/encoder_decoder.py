@@ -7,9 +7,10 @@ from tx_tui.corpora.tokenization.tokenizer import SPECIAL_IDS, SpecialIds
 from tx_tui.engine.config.schema import ModelConfig
 from tx_tui.engine.models.attention import KeyValueCache, SelfAttention, pick
 from tx_tui.engine.models.dropout import Dropout
+from tx_tui.engine.models.hooks import HookPoint
 from tx_tui.engine.models.layers import DecoderLayer, EncoderLayer, FeedForward
 from tx_tui.engine.models.output import Output
-from tx_tui.engine.models.positions import sinusoids
+from tx_tui.engine.models.positions import positions_of, rotary_of, sinusoids
 
 
 class DecoderCache:
@@ -26,6 +27,7 @@ class DecoderCache:
 
 
 class EncoderDecoder(nn.Module):
+    own_positions = "sinusoidal"
     positions: Tensor
 
     def __init__(
@@ -35,32 +37,43 @@ class EncoderDecoder(nn.Module):
         width, tied = config.width, config.tie_embeddings
         self.context, self.special = config.context, special
         self.embedding = nn.Embedding(vocabulary, width)
-        self.register_buffer("positions", sinusoids(config.context, width), persistent=False)
+        kind = positions_of(config, self.own_positions)
+        if kind == "learned":
+            self.positions = nn.Parameter(torch.empty(config.context, width))
+        else:
+            rows = config.context if kind == "sinusoidal" else 0
+            self.register_buffer("positions", sinusoids(rows, width), persistent=False)
+        self.position_vectors = HookPoint()
+        rotary = rotary_of(config, self.own_positions)
         self.dropout = Dropout(config.dropout)
         self.encoder = nn.ModuleList(
             EncoderLayer(
                 config,
-                SelfAttention(width, config.heads, config.inner_dropout),
+                SelfAttention(width, config.heads, config.inner_dropout, rotary=rotary),
                 FeedForward(config),
             )
             for _ in range(config.layers)
         )
         self.encoder_norm = nn.LayerNorm(width)
         self.target_embedding = self.embedding if tied else nn.Embedding(outputs, width)
-        self.decoder = nn.ModuleList(DecoderLayer(config) for _ in range(config.layers))
+        self.decoder = nn.ModuleList(DecoderLayer(config, rotary) for _ in range(config.layers))
         self.decoder_norm = nn.LayerNorm(width)
         self.output = Output(width, outputs, self.embedding if tied else None)
 
         for name, parameter in self.named_parameters():
-            if parameter.dim() == 2:
+            if name == "positions":
+                nn.init.normal_(parameter, std=0.5**0.5)  # as large as the waves
+            elif parameter.dim() == 2:
                 fused = "qkv" in name or "key_value" in name
                 for matrix in parameter.detach().split(width if fused else len(parameter)):
                     nn.init.xavier_uniform_(matrix)
 
     def embed(self, table: nn.Embedding, ids: Tensor, start: int = 0) -> Tensor:
-        positions = self.positions[start : start + ids.shape[1]]
-        x: Tensor = self.dropout(table(ids) * table.embedding_dim**0.5 + positions)
-        return x  # [batch, length, width]
+        x: Tensor = table(ids) * table.embedding_dim**0.5
+        if len(self.positions):
+            x = x + self.position_vectors(self.positions[start : start + ids.shape[1]])
+        dropped: Tensor = self.dropout(x)
+        return dropped  # [batch, length, width]
 
     def encode(self, source: Tensor) -> tuple[Tensor, Tensor]:
         """The source's vectors, and which of them are not padding."""

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import partial
 
-import torch
 from msgspec.structs import replace
 from torch import Tensor, nn
 from torch.nn import functional
@@ -15,12 +14,13 @@ from tx_tui.engine.models.dropout import Dropout
 from tx_tui.engine.models.layers import CausalLayer, FeedForward
 from tx_tui.engine.models.norms import RMSNorm
 from tx_tui.engine.models.output import Output
-from tx_tui.engine.models.positions import Rotary
+from tx_tui.engine.models.positions import position_table, rotary_of, with_positions
 
 
 class Gpt(nn.Module):
     """Embed, read from left to right, and guess. The subclasses choose the parts."""
 
+    positions: nn.Module | None
     layers: nn.ModuleList
     norm: nn.Module
     output: Output
@@ -32,8 +32,7 @@ class Gpt(nn.Module):
         self.dropout = Dropout(config.dropout)
 
     def embed(self, ids: Tensor, start: int) -> Tensor:
-        x: Tensor = self.embedding(ids)
-        return x
+        return with_positions(self.embedding(ids), self.positions, start)
 
     def new_cache(self) -> list[KeyValueCache]:
         return [KeyValueCache() for _ in self.layers]
@@ -58,18 +57,21 @@ class Gpt(nn.Module):
 class Gpt2(Gpt):
     """GPT-2 without biases, as nanoGPT has it: learned positions, LayerNorm and GELU."""
 
+    own_positions = "learned"
+
     def __init__(
         self, config: ModelConfig, vocabulary: int, outputs: int, special: SpecialIds = SPECIAL_IDS
     ) -> None:
         super().__init__(config, vocabulary, special)
         width, norm = config.width, partial(nn.LayerNorm, bias=False)
-        self.positions = nn.Embedding(config.context, width)
+        self.positions = position_table(config, self.own_positions, std=0.02)
         self.layers = nn.ModuleList()
         for _ in range(config.layers):
             feed_forward = FeedForward(
                 replace(config, inner_dropout=0), activation=functional.gelu, bias=False
             )
-            self.layers.append(CausalLayer(config, _attention(config), feed_forward, norm))
+            attention = _attention(config, self.own_positions)
+            self.layers.append(CausalLayer(config, attention, feed_forward, norm))
         self.norm = norm(width)
         tied_to = self.embedding if config.tie_embeddings else None
         self.output = Output(width, outputs, tied_to, bias=False)
@@ -79,33 +81,32 @@ class Gpt2(Gpt):
                 adds = name.endswith((".out.weight", ".down.weight"))
                 nn.init.normal_(parameter, std=0.02 / (2 * config.layers if adds else 1) ** 0.5)
 
-    def embed(self, ids: Tensor, start: int) -> Tensor:
-        places = torch.arange(start, start + ids.shape[1], device=ids.device)
-        x: Tensor = self.embedding(ids) + self.positions(places)
-        return x
-
 
 class Llama(Gpt):
     """Rotary positions, RMSNorm and gated feed-forward layers (Touvron et al. 2023)."""
+
+    own_positions = "rotary"
 
     def __init__(
         self, config: ModelConfig, vocabulary: int, outputs: int, special: SpecialIds = SPECIAL_IDS
     ) -> None:
         super().__init__(config, vocabulary, special)
         width = config.width
+        # Tied embeddings are also the output's weights, so they must start small.
+        std = 0.05 if config.tie_embeddings else 1
+        self.positions = position_table(config, self.own_positions, std)
         self.layers = nn.ModuleList()
         for _ in range(config.layers):
-            rotary = Rotary(config.context, width // config.heads, config.rotary_base)
-            attention, feed_forward = _attention(config, rotary), FeedForward(config, gated=True)
+            attention = _attention(config, self.own_positions)
+            feed_forward = FeedForward(config, gated=True)
             self.layers.append(CausalLayer(config, attention, feed_forward, RMSNorm))
         self.norm = RMSNorm(width)
         tied_to = self.embedding if config.tie_embeddings else None
         self.output = Output(width, outputs, tied_to, bias=False)
-        # Tied embeddings are also the output's weights, so they must start small.
-        nn.init.normal_(self.embedding.weight, std=0.05 if tied_to else 1)
+        nn.init.normal_(self.embedding.weight, std=std)
 
 
-def _attention(config: ModelConfig, rotary: Rotary | None = None) -> SelfAttention:
+def _attention(config: ModelConfig, own_positions: str) -> SelfAttention:
     return SelfAttention(
         config.width,
         config.heads,
@@ -113,5 +114,5 @@ def _attention(config: ModelConfig, rotary: Rotary | None = None) -> SelfAttenti
         kind="decoder",
         qkv_bias=False,
         out_bias=False,
-        rotary=rotary,
+        rotary=rotary_of(config, own_positions),
     )

@@ -8,6 +8,7 @@ from torch.nn import functional
 from tx_tui.engine.config.schema import ModelConfig
 from tx_tui.engine.models.attention import CrossAttention, KeyValueCache, SelfAttention, pick
 from tx_tui.engine.models.dropout import Dropout
+from tx_tui.engine.models.positions import Rotary
 
 
 class FeedForward(nn.Module):
@@ -85,11 +86,11 @@ class CausalLayer(nn.Module):
 
 
 class DecoderLayer(nn.Module):
-    def __init__(self, config: ModelConfig) -> None:
+    def __init__(self, config: ModelConfig, rotary: Rotary | None = None) -> None:
         super().__init__()
         self.attention_norm = nn.LayerNorm(config.width)
         self.attention = SelfAttention(
-            config.width, config.heads, config.inner_dropout, kind="decoder"
+            config.width, config.heads, config.inner_dropout, kind="decoder", rotary=rotary
         )
         self.cross_attention_norm = nn.LayerNorm(config.width)
         self.cross_attention = CrossAttention(config.width, config.heads, config.inner_dropout)

@@ -1,9 +1,41 @@
-"""Two ways to tell a model where a token stands, both from the same waves."""
+"""Three ways to tell a model where a token stands: a learned table, and two made of waves."""
 
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+from tx_tui.engine.config.schema import ModelConfig
+
+
+def positions_of(config: ModelConfig, own: str) -> str:
+    return own if config.positions == "auto" else config.positions
+
+
+def position_table(config: ModelConfig, own: str, std: float = 1.0) -> nn.Module | None:
+    """Vectors to add to token vectors that start at `std`. Rotary positions have none."""
+    match positions_of(config, own):
+        case "learned":
+            table = nn.Embedding(config.context, config.width)
+            table.weight.detach().mul_(std)
+            return table
+        case "sinusoidal":
+            # Small token vectors would drown. The paper lifts them by √width, to the same ratio.
+            return Sinusoids(config.context, config.width, 1 if std >= 1 else config.width**-0.5)
+    return None
+
+
+def rotary_of(config: ModelConfig, own: str) -> "Rotary | None":
+    if positions_of(config, own) != "rotary":
+        return None
+    return Rotary(config.context, config.width // config.heads, config.rotary_base)
+
+
+def with_positions(x: Tensor, table: nn.Module | None, start: int = 0) -> Tensor:
+    """`x` is [batch, length, width]."""
+    if table is not None:
+        x = x + table(torch.arange(start, start + x.shape[1], device=x.device))
+    return x
 
 
 def _angles(length: int, size: int, base: float) -> Tensor:
@@ -15,6 +47,19 @@ def sinusoids(length: int, width: int) -> Tensor:
     """Vectors to add to the embeddings (Vaswani et al. 2017): all sines, then all cosines."""
     angles = _angles(length, width, base=10_000)
     return torch.cat([angles.sin(), angles.cos()], dim=-1).float()  # [length, width]
+
+
+class Sinusoids(nn.Module):
+    """Looked up like a learned table, but never changed."""
+
+    table: Tensor
+
+    def __init__(self, length: int, width: int, amplitude: float) -> None:
+        super().__init__()
+        self.register_buffer("table", sinusoids(length, width) * amplitude, persistent=False)
+
+    def forward(self, places: Tensor) -> Tensor:
+        return self.table[places]
 
 
 class Rotary(nn.Module):
