@@ -1,13 +1,14 @@
 """Questions to a watched script from another process. This side imports no torch."""
 
+import copy
 import time
 from collections.abc import Sequence
-from typing import NoReturn, TypeVar
+from typing import NoReturn, Self, TypeVar
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.runs import queries
 from tx_tui.engine.runs.folder import RunFolder
-from tx_tui.engine.runs.queries import Answer, Query, Question, Refusal, Reply
+from tx_tui.engine.runs.queries import Answer, Head, Query, Question, Refusal, Reply
 from tx_tui.engine.serving.client import QueryClient
 
 _AnswerT = TypeVar("_AnswerT")
@@ -25,9 +26,17 @@ class RemoteAnswerer:
 
     def __init__(self, run: RunFolder) -> None:
         self._run = run
+        self.off: tuple[Head, ...] = ()
         self.capabilities = self._expect(queries.Introduce(), queries.ModelInfo).capabilities
 
+    def without(self, off: Sequence[Head]) -> Self:
+        other = copy.copy(self)
+        other.off = (*self.off, *off)
+        other._expect(queries.Introduce(), queries.ModelInfo)  # refuses a head that isn't there
+        return other
+
     def answer(self, query: Query, step: int | None = None) -> Answer:
+        query = queries.Without(self.off, query) if self.off else query
         client, replies = QueryClient(self._run), list[Reply]()
         deadline = time.monotonic() + _PATIENCE_SECONDS
         try:

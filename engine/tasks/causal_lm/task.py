@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from torch import Tensor
@@ -93,7 +93,7 @@ class CausalLMTask(Task[Gpt, Windows]):
     def answerer(self, model: Gpt) -> Answerer:
         adapter = RunCausalLM(model, self.tokenizer, self.config.model.context)
         examples = StreamExamples(self.tokenizer, adapter.lexicon, self.stream("val"), self.batch)
-        return Answerer(adapter, examples)
+        return Answerer(adapter, examples, partial(self.sample_loss, model))
 
     def stream(self, split: str) -> Stream:
         return self.corpus.texts(split).words.ids

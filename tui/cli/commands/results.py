@@ -35,6 +35,7 @@ def evaluate(
     language: options.Language = None,
     beam: options.Beam = BEAM,
     step: options.Step = None,
+    without: options.Without = None,
     device: options.AnswerDevice = "cpu",
     as_json: options.Json = False,
 ) -> None:
@@ -43,7 +44,8 @@ def evaluate(
     from tx_tui.tui.cli.bar import progress
 
     with progress() as report:
-        result = _load_run(run, step, device).evaluate(
+        model = _load_run(run, step, device).without(without or ())
+        result = model.evaluate(
             split,
             data=data,
             columns=columns,
