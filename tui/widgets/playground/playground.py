@@ -7,6 +7,7 @@ from textual import events, on
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Horizontal, Vertical
+from textual.message import Message
 from textual.reactive import reactive
 from textual.timer import Timer
 from textual.widgets import Input, Static
@@ -53,6 +54,9 @@ e draws an example that training has never seen, and f holds the answer until yo
     ]
 
     replay_step: reactive[int | None] = reactive(None, init=False, repaint=False)
+
+    class Ready(Message):
+        """The model has said what it can answer, and the tabs are there."""
 
     def __init__(self, target: RunFolder | str, beside: RunFolder | str | None = None) -> None:
         super().__init__()
@@ -124,6 +128,10 @@ e draws an example that training has never seen, and f holds the answer until yo
     def action_edit(self) -> None:
         self.focus_input()
 
+    def show_view(self, tab: int, view: int) -> None:
+        self._current, self.tabs[tab].current = tab, view
+        self._switch(focus=True)
+
     def action_show(self, index: int) -> None:
         """Asking for the tab that is on show goes to its next view."""
         if self.view is self._opening:
@@ -131,13 +139,11 @@ e draws an example that training has never seen, and f holds the answer until yo
         elif index == self._current and self.has_focus_within:
             self.action_next_view()
         elif 0 <= index < len(self.tabs):
-            self._current = index
-            self._switch(focus=True)
+            self.show_view(index, self.tabs[index].current)
 
     def action_next_view(self) -> None:
         tab = self.tabs[self._current]
-        tab.current = (tab.current + 1) % len(tab.views)
-        self._switch(focus=True)
+        self.show_view(self._current, (tab.current + 1) % len(tab.views))
 
     def action_freeze(self) -> None:
         self._controller.frozen = not self._controller.frozen
@@ -170,10 +176,8 @@ e draws an example that training has never seen, and f holds the answer until yo
     def on_click(self, event: events.Click) -> None:
         meta = event.style.meta
         if "tab" in meta or "view" in meta:
-            self._current = meta.get("tab", self._current)
-            tab = self.tabs[self._current]
-            tab.current = meta.get("view", tab.current)
-            self._switch(focus=True)
+            tab = meta.get("tab", self._current)
+            self.show_view(tab, meta.get("view", self.tabs[tab].current))
 
     @on(Input.Submitted)
     def _submit(self, event: Input.Submitted) -> None:
@@ -241,6 +245,7 @@ e draws an example that training has never seen, and f holds the answer until yo
         self.mount_all(views, after=self._opening)
         self._current = self._wanted if self._wanted < len(self.tabs) else 0
         self._switch(focus=self.has_focus_within)
+        self.post_message(self.Ready())
 
     def on_resize(self) -> None:
         self.set_class(self.outer_size.width >= 50, "-roomy")
@@ -249,29 +254,23 @@ e draws an example that training has never seen, and f holds the answer until yo
     def on_descendant_focus(self) -> None:
         self._draw_frame()
 
-    def on_descendant_blur(self) -> None:
-        self._draw_frame()
+    on_descendant_blur = on_descendant_focus
 
     def _draw_frame(self) -> None:
         if not self.is_attached:
             return
-        palette, controller, view, tab = (
-            Palette.of(self),
-            self._controller,
-            self.view,
-            self.tabs[self._current],
-        )
+        palette, controller = Palette.of(self), self._controller
+        view, tab = self.view, self.tabs[self._current]
         width, on_border = self.size.width, self.outer_size.width - 6
         keys = [*view.keys(), *[("i", "edit")] * bool(view.topic)]
         model = self._opening.own.answer
         has_examples = model is not None and DrawExample.__name__ in model.capabilities
         if has_examples and view.topic and view.topic is self.tabs[0].views[0].topic:
             keys.append(("e", "example"))
-        replaying = controller.replay_step is not None
         step_label = frame.step_label(
             view.own.step,
             controller.status,
-            replaying,
+            controller.replay_step is not None,
             controller.frozen or view.held,
             view.setting(),
             on_border,
