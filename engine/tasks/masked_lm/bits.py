@@ -4,6 +4,7 @@ import math
 from collections import Counter
 
 import numpy as np
+import torch
 
 from tx_tui.corpora.spec import Progress
 from tx_tui.corpora.tokenization.corpus import TextSplit
@@ -37,6 +38,7 @@ class _Untold:
         return sum(math.log(self._total / (self._letters[each] or 1)) for each in letters + _END)
 
 
+@torch.no_grad()
 def bits_per_word(
     model: RunMaskedLM,
     tokenizer: Tokenizer,

@@ -33,7 +33,7 @@ def binary(folder):
         return scores.softmax(dim=0).tolist()
 
     def chance(before, word, after):
-        ids, p = encode(word), 1.0
+        ids, p = made.task.tokenizer.pieces(word), 1.0
         for at, id in enumerate(ids):
             p *= next_piece(before, tuple(ids[:at]), after)[id]
         return p

@@ -24,9 +24,9 @@ WORDS = [".", *all_words(*range(1, 9))]
 def test_the_search_finds_what_trying_every_word_finds(binary, typed):
     model = binary.task.adapter(binary.model)
     expression = ".*" if typed is None else typed.replace(".", "[ab]").replace("*", "[ab]*")
-    chances = {w: binary.chance("ab a", w, "b .") for w in WORDS if re.fullmatch(expression, w)}
-    slot = Slot.around(model, model.row("ab a [MASK] b ."), *[len(model.row("ab a"))] * 2, 32)
-    slot = Slot(slot.before, slot.after[1:], 32, model.speller)
+    words = [*WORDS, *(f"{word}." for word in all_words(1, 2, 3, 4, 5))]
+    chances = {w: binary.chance("ab a", w, "b .") for w in words if re.fullmatch(expression, w)}
+    slot = Slot(model.row("ab a"), model.row("b ."), 32, model.speller)
     pattern = typed and Pattern(typed.translate(SIGNS), model.speller)
     search = Search(slot, 12, pattern, beam=1000)
     with torch.no_grad():
@@ -45,7 +45,7 @@ def test_the_probabilities_of_all_words_sum_to_at_most_one(binary):
     assert chances == pytest.approx({w: binary.chance("ab a", w, "b .") for w in WORDS}, rel=1e-3)
     assert 0.3 < sum(chances.values()) <= 1
     best = sorted(chances, key=chances.get, reverse=True)
-    assert [each.token for each in answer.masks[0][:20]] == best[:20]
+    assert [each.token for each in answer.masks[0] if each.token in chances][:20] == best[:20]
 
 
 def test_surprise_is_that_of_the_whole_word(binary):

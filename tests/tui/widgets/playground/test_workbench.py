@@ -68,7 +68,7 @@ async def test_a_scan_reads_to_the_end_once_and_a_flag_opens_its_passage(size):
         assert "All read: 60 flags" in visitor.screen
         assert blank_rows(visitor) <= 1
         await visitor.press("down")
-        assert "Ep. 1.58 · 20 bits" in visitor.screen and "mendum58 post" in visitor.screen
+        assert "Ep. 1.58 · 20 bits" in visitor.screen and visitor.screen.count("mendum58") == 2
 
         await visitor.press("enter")
         assert "MASK was mendum58" in visitor.screen
