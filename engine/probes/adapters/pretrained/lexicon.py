@@ -63,6 +63,8 @@ class PretrainedLexicon(Lexicon):
     def label(self, id: int) -> str:
         if id == self._tokenizer.mask_token_id:
             return MASK_WORD
+        if language := getattr(self._tokenizer, "id_to_lang_token", {}).get(id):
+            return str(language)  # M2M100 keeps these apart from its vocabulary
         token = self._tokens[id] if id < len(self._tokens) else f"[{id}]"
         if self.marks_ends and id not in self._special:
             return end_marked_label(token)
