@@ -2,7 +2,9 @@
 
 import regex
 
-_LETTER = r"[\p{L}\p{M}]"
+from tx_tui.corpora.tokenization.words import UNSPACED
+
+_LETTER = rf"(?:(?!{UNSPACED})[\p{{L}}\p{{M}}])"  # in other scripts, each is a word
 _DOTS = r"\[ ?(?:[.…] ?)+\]"  # one for each letter
 _DASHES = r"\[ ?(?:[-‐-―−] ?)+\]"  # any number of them
 LOST = regex.compile(f"{_DOTS}|{_DASHES}")

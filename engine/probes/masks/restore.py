@@ -21,7 +21,7 @@ from tx_tui.engine.runs.queries.masks import Gap, Restoration, Restored
 
 MAX_GAPS = 16
 MAX_RESTORATIONS = 100
-UNSEEN_NATS = 0.0
+UNSEEN_NATS = 6.0
 """What counts against a form that the training text lacks. See benchmarks/workbench.py."""
 
 _MOST_LOST_WORDS = 3

@@ -7,11 +7,14 @@ from dataclasses import dataclass
 from functools import lru_cache
 from heapq import nlargest
 
+from rapidfuzz.distance import Levenshtein
+
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.sources.reading import read
 from tx_tui.corpora.spec import DataSpec, Progress
 from tx_tui.corpora.tokenization.tokenizer import Word
 from tx_tui.engine.probes.adapters.base import MaskedLM
+from tx_tui.engine.probes.adapters.lexicon import Lexicon
 from tx_tui.engine.probes.adapters.spelling import Draft
 from tx_tui.engine.probes.masks.fill import word_slots
 from tx_tui.engine.probes.masks.search import check_spells
@@ -19,7 +22,7 @@ from tx_tui.engine.probes.masks.slots import Slot, expectations, word_log_probs
 from tx_tui.engine.probes.masks.work import Work
 from tx_tui.engine.runs.queries.masks import Flag, FlaggedPassage, Scanned
 
-UNSEEN_NATS = 0.0
+UNSEEN_NATS = 4.0
 """What counts against a form that the training text lacks. See benchmarks/workbench.py."""
 
 _PASSAGE_CHARACTERS = 1200
@@ -91,7 +94,7 @@ def scan_passage(model: MaskedLM, work: Work, start: int) -> Scanned:
     bars = [reading.bar for reading in readings]
     _find_best_rivals(model, readings)
     flags = [
-        _flag(work, reading, reading.bar - own)
+        _flag(lexicon, work, reading, reading.bar - own)
         for reading, own in zip(readings, bars, strict=True)
         if reading.best
     ]
@@ -125,18 +128,30 @@ def _find_best_rivals(model: MaskedLM, readings: Sequence[_Reading]) -> None:
         }
 
 
-def _flag(work: Work, reading: _Reading, log_odds: float) -> FlaggedPassage:
+def _in_spelling_of(written: str, normal: str, rival: str) -> str:
+    """`rival`, with the letters that it shares with `normal` as they are `written`."""
+    if len(written) != len(normal):
+        return rival
+    spelled = "".join(
+        written[part.src_start : part.src_end]
+        if part.tag == "equal"
+        else rival[part.dest_start : part.dest_end]
+        for part in Levenshtein.opcodes(normal, rival)
+    )
+    if written == normal or not written[0].isupper():
+        return spelled
+    return spelled.upper() if written.isupper() and len(written) > 1 else spelled.capitalize()
+
+
+def _flag(lexicon: Lexicon, work: Work, reading: _Reading, log_odds: float) -> FlaggedPassage:
     start, stop = reading.span
     word = work.text[start:stop]
-    suggestion = reading.best
-    if word.istitle() and reading.word.text.islower():
-        suggestion = suggestion.capitalize()
     flag = Flag(
         where=work.where(start),
         word=word,
         context=word.join(work.around(start, stop, _CONTEXT_CHARACTERS)),
         bits=-reading.log_p / math.log(2),
-        suggestion=suggestion,
+        suggestion=_in_spelling_of(word, lexicon.normalize(reading.word.text), reading.best),
         odds=math.exp(min(log_odds, _MOST_NATS)),
     )
     return FlaggedPassage(flag, *work.around(start, stop, _SHOWN_CHARACTERS))

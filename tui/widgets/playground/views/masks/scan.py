@@ -149,6 +149,11 @@ def _progress(answer: Scanned, width: int, palette: Palette) -> Text:
     return clip(Text.assemble(lead, palette.bar(share, max(0, width - lead.cell_len))), width)
 
 
+def _end_of(place: str, width: int) -> str:
+    """Its numbers tell a place from the others in one work."""
+    return place if len(place) <= width else f"…{place[1 - width :]}"
+
+
 def _flags(
     found: list[FlaggedPassage], cursor: int, width: int, rows: int, palette: Palette
 ) -> list[Text]:
@@ -165,7 +170,7 @@ def _flags(
             (palette.glyph(" → ", " > "), palette.muted),
             label(flag.suggestion, guess_width, palette.good),
             f" {odds_phrase(flag.odds):>{odds_width}}",
-            (f"  {shown(flag.where)}" if room >= 8 else "", palette.muted),
+            (f"  {_end_of(shown(flag.where), room)}" if room >= 6 else "", palette.muted),
         )
         line = clip(line, width)
         line.stylize(picks(at))
