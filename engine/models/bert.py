@@ -42,8 +42,15 @@ class Bert(nn.Module):
         scores: Tensor = self.output(self.head(self.encode(ids, wanted)))
         return scores
 
-    def loss(self, ids: Tensor, wanted: Tensor, targets: Tensor, smoothing: float) -> Tensor:
-        return self.output.loss(self.head(self.encode(ids, wanted)), targets, smoothing)
+    def loss(
+        self,
+        ids: Tensor,
+        wanted: Tensor,
+        targets: Tensor,
+        smoothing: float,
+        times: Tensor | None = None,
+    ) -> Tensor:
+        return self.output.loss(self.head(self.encode(ids, wanted)), targets, smoothing, times)
 
 
 class NotebookBert(Bert):

@@ -33,14 +33,21 @@ class Output(nn.Module):
         # The gradient of a slice is copied, even if the slice is the whole.
         return self.weight if len(self.weight) == self.size else self.weight[: self.size]
 
-    def loss(self, x: Tensor, targets: Tensor, smoothing: float = 0.0) -> Tensor:
-        """Cross-entropy, summed over the rows of `x`."""
+    def loss(
+        self, x: Tensor, targets: Tensor, smoothing: float = 0.0, times: Tensor | None = None
+    ) -> Tensor:
+        """Cross-entropy, summed over the rows of `x`, each as many `times` as it counts."""
         if x.is_cpu and torch.is_grad_enabled() and len(x) * self.size > _CHUNK_SCORES:
             dtype = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else x.dtype
             total: Tensor = _ChunkedLoss.apply(  # type: ignore[no-untyped-call]
-                x.to(dtype), self._rows(), self.bias, targets, smoothing
+                x.to(dtype), self._rows(), self.bias, targets, smoothing, times
             )
             return total
+        if times is not None:
+            losses = functional.cross_entropy(
+                self(x).float(), targets, reduction="none", label_smoothing=smoothing
+            )
+            return (losses * times).sum()
         return functional.cross_entropy(
             self(x).float(), targets, reduction="sum", label_smoothing=smoothing
         )
@@ -71,7 +78,13 @@ class _ChunkedLoss(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, targets: Tensor, smoothing: float
+        ctx: Any,
+        x: Tensor,
+        weight: Tensor,
+        bias: Tensor,
+        targets: Tensor,
+        smoothing: float,
+        times: Tensor | None,
     ) -> Tensor:
         size, width = weight.shape
         # Each chunk reads the whole table, so a chunk smaller than that would gain nothing.
@@ -82,18 +95,22 @@ class _ChunkedLoss(torch.autograd.Function):
         weight, bias = weight.to(x.dtype), bias.to(x.dtype)
         x_grads: list[Tensor] = []
         sums: list[Tensor] = []  # of the gradients of the weight and the bias, in fp32
-        for chunk, wanted in zip(x.split(rows), targets.split(rows), strict=True):
+        counts = (targets != IGNORED) * (1 if times is None else times)
+        for chunk, wanted, count in zip(
+            *(t.split(rows) for t in (x, targets, counts)), strict=True
+        ):
             counted = wanted != IGNORED
             true = counted.nonzero()[:, 0], wanted[counted]
             scores = torch.addmm(bias, chunk, weight.T)  # [rows, size]
             error = scores.softmax(dim=1)
-            total -= error[true].float().clamp_min(1e-37).log().sum()
+            total -= (error[true].float().clamp_min(1e-37).log() * count[counted]).sum()
             error[true] -= 1 - smoothing
             if smoothing:
                 mean_scores = (chunk[counted].float() * mean_weight).sum(dim=1) + mean_bias
-                total += smoothing * (scores[true] - mean_scores).sum()
+                total += smoothing * ((scores[true] - mean_scores) * count[counted]).sum()
                 error -= smoothing / size
-            error.index_fill_(0, (~counted).nonzero()[:, 0], 0)
+            odd = (count != 1).nonzero()[:, 0]  # few, so the others are spared a pass
+            error[odd] *= count[odd, None]
             x_grads.append(error @ weight)
             grads = [(error.T @ chunk).float(), error.sum(dim=0).float()]
             sums = list(map(Tensor.add_, sums, grads)) if sums else grads
@@ -104,4 +121,4 @@ class _ChunkedLoss(torch.autograd.Function):
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
         scaled = [grad.mul_(grads[0]) for grad in ctx.grads]
         del ctx.grads  # or autograd would copy them; nor can they be scaled twice
-        return *scaled, None, None
+        return *scaled, None, None, None

@@ -44,13 +44,12 @@ class MaskedWindows:
 
     @property
     def chosen(self) -> Ids:
-        """Flat indices of the positions that count in the loss, each as often as it counts."""
-        chosen = np.flatnonzero(self.actions >= MaskAction.MASKED)
-        return np.repeat(chosen, self.weights.take(chosen))
+        """Flat indices of the positions that count in the loss."""
+        return np.flatnonzero(self.actions >= MaskAction.MASKED)
 
     @property
     def predictions(self) -> int:
-        return len(self.chosen)
+        return int(self.weights.take(self.chosen).sum())
 
     def take(self, rows: Ids) -> Self:
         arrays = self.ids, self.actions, self.words, self.truth, self.weights

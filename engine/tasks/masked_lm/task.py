@@ -99,16 +99,19 @@ class MaskedLMTask(Task[Bert, MaskedWindows]):
 
     def collate(self, batch: MaskedWindows) -> Sequence[Ids]:
         chosen = batch.chosen
-        return batch.ids, *in_few_sizes(chosen, batch.truth.take(chosen))
+        wanted, targets = in_few_sizes(chosen, batch.truth.take(chosen))
+        return batch.ids, wanted, targets, batch.weights.take(wanted)
 
     def collate_for_graph(self, batch: MaskedWindows) -> Sequence[Ids]:
-        ids, wanted, targets = self.collate(batch)
+        ids, wanted, targets, _ = self.collate(batch)
         padding = 0, round_up(len(wanted)) - len(wanted)
-        return ids, np.pad(wanted, padding), np.pad(targets, padding, constant_values=IGNORED)
+        wanted, targets = np.pad(wanted, padding), np.pad(targets, padding, constant_values=IGNORED)
+        return ids, wanted, targets, batch.weights.take(wanted)
 
     def loss(self, model: Bert, tensors: Sequence[Tensor]) -> Tensor:
-        ids, wanted, targets = tensors
-        return model.loss(ids, wanted, targets, self.config.train.label_smoothing)
+        ids, wanted, targets, weights = tensors
+        times = weights if self.tokenizer.marks_ends else None
+        return model.loss(ids, wanted, targets, self.config.train.label_smoothing, times)
 
     def evaluate(
         self,

@@ -131,3 +131,18 @@ def test_spelling_is_folded_for_the_latin_presets_alone(tmp_path):
     for source, preset, folded in ("latin", "best", True), (own, "quick", False):
         assert build_config("cicero", preset, {"data": source}).data.fold_spelling == folded
     assert not build_config("cicero", "textbook").data.fold_spelling
+
+
+@pytest.mark.parametrize("chunk_scores", [2**20, 64])
+def test_a_weight_is_as_good_as_so_many_repetitions(task, chunk_scores, monkeypatch):
+    monkeypatch.setattr("tx_tui.engine.models.output._CHUNK_SCORES", chunk_scores)
+    model, batch = task.new_model(), task.batch(1)
+    repeated = np.repeat(batch.chosen, batch.weights.take(batch.chosen))
+    scores = model(torch.from_numpy(batch.ids), torch.from_numpy(repeated))
+    targets = torch.from_numpy(batch.truth.take(repeated))
+    plain = torch.nn.functional.cross_entropy(scores, targets, reduction="sum")
+    ours = task.batch_loss(model, batch)
+    assert len(batch.chosen) < len(repeated) == batch.predictions
+    torch.testing.assert_close(ours, plain)
+    gradients = (torch.autograd.grad(loss, [*model.parameters()]) for loss in (ours, plain))
+    torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-3)
