@@ -1,11 +1,12 @@
 """Guess hidden words of running text."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from tx_tui.corpora.spec import Progress, no_progress
 from tx_tui.corpora.tokenization.corpus import Corpus, TextSplit
@@ -35,6 +36,7 @@ from tx_tui.engine.tasks.task import (
     round_up,
 )
 
+_SAMPLE_MASKS = 400
 _USAGE = """\
 from transformers import pipeline
 
@@ -129,6 +131,12 @@ class MaskedLMTask(Task[Bert, MaskedWindows]):
             scores["bits_per_word"] = bits
         return Evaluation(scores, windows.predictions)
 
+    def sample_loss(self, model: Bert) -> float:
+        windows = self._sample
+        scores = self.adapter(model).logits(windows.ids, windows.chosen).float().cpu()
+        targets = known_targets(windows, self.tokenizer.output_size, self.special.unk)
+        return functional.cross_entropy(scores, torch.from_numpy(targets)).item()
+
     def frequency_loss(self) -> float:
         windows = self._held_out(self.corpus.texts("val"), self.config.train.validation_size)
         targets = known_targets(windows, self.tokenizer.output_size, self.special.unk)
@@ -139,7 +147,12 @@ class MaskedLMTask(Task[Bert, MaskedWindows]):
 
     def answerer(self, model: Bert) -> Answerer:
         adapter = self.adapter(model)
-        return Answerer(adapter, TextExamples(adapter, self.corpus, self.batch))
+        examples = TextExamples(adapter, self.corpus, self.batch)
+        return Answerer(adapter, examples, partial(self.sample_loss, model))
+
+    @cached_property
+    def _sample(self) -> MaskedWindows:
+        return self._held_out(self.corpus.texts("val"), _SAMPLE_MASKS)
 
     @cached_property
     def _log_frequencies(self) -> np.ndarray:
