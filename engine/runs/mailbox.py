@@ -24,15 +24,15 @@ _REPLIES = msgspec.json.Decoder(Reply)
 
 class Mailbox:
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self.folder = folder
 
     def reset(self) -> None:
         """Make the inbox private and drop what was meant for an earlier engine."""
-        if self._folder.is_symlink():
-            self._folder.unlink()
-        self._folder.mkdir(mode=0o700, exist_ok=True)
-        self._folder.chmod(0o700)
-        for path in self._folder.iterdir():
+        if self.folder.is_symlink():
+            self.folder.unlink()
+        self.folder.mkdir(mode=0o700, exist_ok=True)
+        self.folder.chmod(0o700)
+        for path in self.folder.iterdir():
             path.unlink(missing_ok=True)
 
     def send(self, command: Command) -> None:
@@ -56,22 +56,22 @@ class Mailbox:
 
     def _put(self, name: str, message: msgspec.Struct) -> None:
         try:
-            write_atomically(self._folder / name, msgspec.json.encode(message))
+            write_atomically(self.folder / name, msgspec.json.encode(message))
         except PermissionError:
             raise UserError("Only the run's owner can command it. You can still watch.") from None
         except OSError as error:
-            raise UserError(f"Can't write to {self._folder}: {error.strerror}.") from None
+            raise UserError(f"Can't write to {self.folder}: {error.strerror}.") from None
 
     def _take(self, prefix: str, decoder: msgspec.json.Decoder[_T]) -> Iterator[tuple[str, _T]]:
         try:
-            names = sorted(name for name in os.listdir(self._folder) if name.startswith(prefix))  # noqa: PTH208
+            names = sorted(name for name in os.listdir(self.folder) if name.startswith(prefix))  # noqa: PTH208
         except OSError:
             return
         for name in names:
             # Renamed first, or a newer message of the same name could be deleted unread.
-            taken = partial_path(self._folder / name)
+            taken = partial_path(self.folder / name)
             try:
-                message = decoder.decode((self._folder / name).rename(taken).read_bytes())
+                message = decoder.decode((self.folder / name).rename(taken).read_bytes())
             except (OSError, ValueError, RecursionError, msgspec.DecodeError):
                 continue
             finally:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import torch
@@ -29,13 +30,19 @@ class PendingRows:
         self._tensors: dict[object, list[tuple[_Place, Tensor]]] = defaultdict(list)
         self._sent: deque[tuple[list[Metrics], list[_Copy]]] = deque()
 
+    @property
+    def are_all_on_cpu(self) -> bool:
+        """There are rows, and taking them touches no GPU."""
+        on_cpu = all(group[0][1].is_cpu for group in self._tensors.values())
+        return bool(self._rows) and on_cpu and not self._sent
+
     def add(self, step: int, seconds: float, values: Mapping[str, Any]) -> Metrics:
         row = Metrics(step, round(seconds, 3), 0, {})
         for key, value in values.items():
-            name = printable(str(key))
+            name = _name(key)
             if isinstance(value, Tensor) and value.numel() == 1 and not value.is_complex():
                 # A copy, as the script may go on to change a running total in place.
-                own = value.detach().reshape(()).clone()
+                own = (value.detach().reshape(()) if value.ndim else value.detach()).clone()
                 self._tensors[value.device, value.dtype].append(((row.values, name), own))
             elif value is not None:
                 try:
@@ -65,6 +72,11 @@ class PendingRows:
                     values[name] = float(number)
             taken += rows
         return taken
+
+
+@lru_cache(maxsize=1024)
+def _name(key: object) -> str:
+    return printable(str(key))
 
 
 def _send(group: list[tuple[_Place, Tensor]]) -> _Copy:

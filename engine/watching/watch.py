@@ -3,8 +3,8 @@
 import atexit
 import os
 import sys
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, suppress
 from types import TracebackType
 from typing import Any, Self
 
@@ -12,13 +12,12 @@ import torch
 from torch import nn
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.printable import printable
 from tx_tui.engine.hosting.progress import as_argument
 from tx_tui.engine.profiling.hooks import HookedProfiler
-from tx_tui.engine.runs.journal import Replaced
 from tx_tui.engine.runs.status import Ability
 from tx_tui.engine.watching.live_model import LiveModel
 from tx_tui.engine.watching.ranks import Orders, Ranks
+from tx_tui.engine.watching.shield import Shield
 from tx_tui.engine.watching.watched_run import WatchedRun
 
 
@@ -37,7 +36,7 @@ class Watch:
         self._own_rates: list[tuple[dict[str, Any], Any]] | None = None
         self._lr: float | None = None
         self._hooks = ExitStack()
-        self._said: set[object] = set()
+        self._shield = Shield()
         self._process = os.getpid()
 
     def __enter__(self) -> Self:
@@ -64,19 +63,19 @@ class Watch:
         self, model: Any, tokenizer: Any, optimizer: Any, settings: object, steps: int | None
     ) -> None:
         atexit.register(self._at_exit)
-        with self._shielded():
+        with self._shield:
             self._ranks = Ranks()
             if optimizer is not None:
-                with self._shielded():
+                with self._shield:
                     self._hook(optimizer)
             if self._ranks.rank:
                 return
             live = LiveModel(model, tokenizer)
             run = self._run = WatchedRun(str(self.name), settings, live.answer)
             self.name = run.folder.name
-            self._say("start", f"Watch this run: tx-tui open {as_argument(run.folder)}")
+            self._shield.say("start", f"Watch this run: tx-tui open {as_argument(run.folder)}")
             if tokenizer is not None and live.obstacle:
-                self._say("model", live.obstacle)
+                self._shield.say("model", live.obstacle)
             run.status.abilities = () if live.obstacle else ("answer",)
             run.status.steps = int(steps or 0)
             self._offer_controls(self._ranks.size == 1)
@@ -90,13 +89,17 @@ class Watch:
         """True when the script is to stop."""
         self._restore_rates()  # if the optimiser's step raised
         if run := self._run:
-            with self._shielded():
+            with self._shield:
                 run.record(int(step), values, self._lr)
                 for name in run.pending.refused:
-                    self._say(name, f"{name!r} is not a single number, so it is not charted.")
+                    self._shield.say(
+                        name, f"{name!r} is not a single number, so it is not charted."
+                    )
                 if self._profiler:
                     self._profiler.write(run.step, run.seconds)
-            self._listen(run)
+            with self._shield:
+                if run.listen() and self._profiler:
+                    self._profiler.discard()
             if not (self._ranks and self._ranks.together):
                 while self._ranks and self._ranks.size == 1 and self._decide().paused:
                     pass
@@ -104,25 +107,21 @@ class Watch:
         must_stop, self._heeded_stops = self._orders.stops > self._heeded_stops, self._orders.stops
         return must_stop
 
-    def _listen(self, run: WatchedRun) -> None:
-        with self._shielded():
-            if run.listen() and self._profiler:
-                self._profiler.discard()
-
     def _decide(self) -> Orders:
         """Rank 0's orders. If they are to pause, a moment of that has passed."""
         run = self._run
         if run is None:
             return self._orders
         if run.orders.paused:
-            with self._shielded():
+            with self._shield:
                 if self._profiler:
                     self._profiler.discard()
                 run.rest()
                 if run.orders.paused:
                     return run.orders
-        with self._shielded():  # a fault ends a pause too
-            run.end_pause()
+        if run.orders.paused or run.status.state == "paused":  # a fault ends a pause too
+            with self._shield:
+                run.end_pause()
         return run.orders
 
     def _offer_controls(self, can: bool) -> None:
@@ -148,10 +147,10 @@ class Watch:
             return
         self._own_rates = []
         if self._ranks and self._ranks.size > 1:
-            with self._shielded():
+            with self._shield:
                 self._orders = self._ranks.before_step(self._decide) or self._orders
                 self._offer_controls(self._ranks.together)
-        with self._shielded():
+        with self._shield:
             factor = self._orders.factor
             for group in optimizer.param_groups if factor != 1 else ():
                 if group.get("lr") is not None:
@@ -171,7 +170,7 @@ class Watch:
         """A profiler that has failed would fail again at every step, so it is dropped."""
         profiler, self._profiler = self._profiler, None
         if profiler:
-            with self._shielded():
+            with self._shield:
                 call(profiler)
                 self._profiler = profiler
 
@@ -192,36 +191,15 @@ class Watch:
         self._run = self._ranks = self._profiler = self._optimizer = None
         self._restore_rates()
         self._hooks.close()
-        with self._shielded():
+        with self._shield:
             if profiler:
                 profiler.discard()
         with suppress(Exception):  # the other ranks may be gone
             if ranks:
                 ranks.leave(Orders(self._orders.factor, False, self._orders.stops))
-        with self._shielded():
+        with self._shield:
             if run:
                 run.close(error)
-
-    @contextmanager
-    def _shielded(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            if isinstance(error, Replaced):
-                cause = "the run's folder has gone"
-            elif isinstance(error, OSError | UserError):
-                cause = getattr(error, "strerror", None) or str(error)
-            else:
-                cause = f"{type(error).__name__}: {error}"
-            cause = cause[:300].rstrip(".")
-            self._say(type(error), f"Training goes on, but watching it failed: {cause}.")
-
-    def _say(self, topic: object, text: str) -> None:
-        """Once for each topic."""
-        if topic not in self._said:
-            self._said.add(topic)
-            with suppress(OSError, ValueError, AttributeError):
-                sys.stderr.write(f"tx-tui: {printable(text)}\n")
 
 
 def watch(

@@ -1,6 +1,7 @@
 """Rank 0's side of a `watch`: it writes the run's folder, and reads its inbox."""
 
 import math
+import os
 import sys
 import threading
 import time
@@ -17,7 +18,6 @@ from tx_tui.engine.logs.source import MAX_STEP
 from tx_tui.engine.runs import commands
 from tx_tui.engine.runs.events import Metrics
 from tx_tui.engine.runs.journal import Journal
-from tx_tui.engine.runs.lease import SILENT_SECONDS
 from tx_tui.engine.runs.queries import Answer, Query, Reply
 from tx_tui.engine.runs.status import State
 from tx_tui.engine.watching.ranks import Orders
@@ -25,8 +25,9 @@ from tx_tui.engine.watching.recorder import Recorder
 from tx_tui.engine.watching.script_runs import Joint, claim_script, script_config, usable_name
 from tx_tui.engine.watching.values import PendingRows
 
-_WRITING_SECONDS = 0.25
-_LISTENING_SECONDS = 0.05
+_WRITING_SECONDS = 0.5  # as often as a viewer looks
+_LISTENING_SECONDS = 0.1
+_QUIET_SECONDS = 1.0
 _LR, _SPEED = "train/lr", "train/steps_per_sec"
 
 
@@ -46,6 +47,7 @@ class WatchedRun:
             except UserError:  # the name is taken, most often by the same script's last run
                 self.folder, self._lease = claim_script(config, None, name)
         self._inbox = self._joint.mailbox if self._joint else self.folder.mailbox
+        self._inboxes = {str(self._inbox.folder), str(self.folder.mailbox.folder)}
         self._journal = Journal(self.folder, self._lease)
         self.status = self._journal.status
         self.status.step, self.status.best_step, self.status.best_scores = 0, None, {}
@@ -54,16 +56,18 @@ class WatchedRun:
         self.pending = PendingRows()
         self._recorder = Recorder(self._journal)
         self._answer = answer
+        self._names: set[str] = set()
         self._own_roles: set[str] = set()
         self._latest: Metrics | None = None
         self._timed: Metrics | None = None
         self._written_at = self._listened_at = 0.0
         self._origin = time.monotonic()
         self._ended = threading.Event()
+        self._writing = threading.RLock()
         if not self._joint:
             with suppress(OSError):
                 self._journal.begin()
-            threading.Thread(target=self._beat, name="heartbeat", daemon=True).start()
+        threading.Thread(target=self._beat, name="heartbeat", daemon=True).start()
 
     @property
     def seconds(self) -> float:
@@ -75,11 +79,17 @@ class WatchedRun:
         return self._latest.step if self._latest else 0
 
     def record(self, step: int, values: Mapping[str, Any], lr: float | None) -> None:
+        with self._writing:
+            self._record(step, values, lr)
+
+    def _record(self, step: int, values: Mapping[str, Any], lr: float | None) -> None:
         if not 0 <= step <= MAX_STEP:
             raise ValueError(f"{step} is no step")
         is_new_step = self._latest is None or step != self.step
         self._latest = row = self.pending.add(step, self.seconds, values)
-        self._own_roles.update(role(str(name)) for name in values)
+        if not self._names.issuperset(values):
+            self._names.update(values)
+            self._own_roles.update(role(str(name)) for name in values)
         # A rate that the script logs is its scheduler's, without our factor.
         if (
             lr is not None
@@ -93,10 +103,11 @@ class WatchedRun:
             self.write()
 
     def write(self, wait: bool = False) -> None:
-        self._written_at = time.monotonic()
-        self._recorder.write(self.pending.take(wait))
-        self.status.step = max(self.status.step, self.step)
-        self._journal.publish()
+        with self._writing:
+            self._written_at = time.monotonic()
+            self._recorder.write(self.pending.take(wait))
+            self.status.step = max(self.status.step, self.step)
+            self._journal.publish()
 
     def listen(self) -> bool:
         """Takes commands, and answers questions. True if there were any."""
@@ -104,6 +115,8 @@ class WatchedRun:
         if started - self._listened_at < _LISTENING_SECONDS:
             return False
         self._listened_at, was_asked = started, False
+        if not any(map(os.listdir, self._inboxes)):  # most often, so it must be cheap
+            return False
         self._journal.check_lease()
         for command in self._inbox.take_commands():
             self._obey(command)
@@ -124,6 +137,7 @@ class WatchedRun:
             self.status.state = "paused"
             self.write(wait=True)
             self._journal.mark("paused", "Paused")
+        self._journal.check_lease()  # nobody could end the pause of a run whose folder has gone
         time.sleep(_LISTENING_SECONDS)
         self.listen()
         self._origin = origin + time.monotonic() - started
@@ -181,5 +195,10 @@ class WatchedRun:
                 self._journal.mark("lr", f"Learning rate times {factor:.3g}")
 
     def _beat(self) -> None:
-        while not self._ended.wait(SILENT_SECONDS / 12):
+        """It also writes the last rows of a script that has gone quiet."""
+        while not self._ended.wait(_QUIET_SECONDS):
             self._lease.beat()
+            with suppress(Exception), self._writing:  # the next `log` meets the fault, and says so
+                is_quiet = time.monotonic() - self._written_at > _QUIET_SECONDS
+                if is_quiet and self.pending.are_all_on_cpu:
+                    self.write()

@@ -1,6 +1,7 @@
 import json
 import os
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -44,6 +45,18 @@ def test_stop_interrupts_the_whole_group():
     assert (run.status().state, run.status().exit_code) == ("stopped", 130)
     assert "saved" in run.output_path.read_text()
     assert not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs Linux's /dev/full")
+def test_a_full_disk_does_not_end_the_command(tmp_path):
+    script = 'until [ -e "$0" ]; do sleep 0.01; done; seq 20000; exit 7'
+    run = start_command(["sh", "-c", script, str(tmp_path / "full")])
+    for path in (run.output_path, run.events_path):
+        path.unlink()
+        path.symlink_to("/dev/full")
+    (tmp_path / "full").touch()
+    wait_until(lambda: not run.is_live())
+    assert run.status().cause == "Exit code 7. Last lines: 19998 | 19999 | 20000"
 
 
 def test_a_command_that_ignores_signals_is_killed(monkeypatch):

@@ -48,6 +48,14 @@ def test_values_are_taken_as_they_were_and_odd_ones_are_named_once(capsys):
     assert capsys.readouterr().err.count("is not a single number") == 2
 
 
+def test_the_last_values_show_while_a_script_is_busy_elsewhere(monkeypatch):
+    monkeypatch.setattr(watched_run, "_QUIET_SECONDS", 0.01)
+    with watch("quiet") as run:
+        for step in (1, 2):
+            run.log(step, {"loss": torch.tensor(step)})
+        wait_until(lambda: history_of("quiet").latest("loss") == 2)
+
+
 def test_a_taken_or_unusable_name_ends_no_script():
     names = []
     for asked in ("a/lr=1", "a/lr=1", "../"):
