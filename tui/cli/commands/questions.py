@@ -24,7 +24,9 @@ Text = Annotated[str | None, Argument(metavar="TEXT", help="Without it, lines co
 
 
 @contextmanager
-def asking(target: str, step: int | None, device: str = "cpu") -> Iterator["Model"]:
+def asking(
+    target: str, step: int | None, device: str = "cpu", without: list[str] | None = None
+) -> Iterator["Model"]:
     """Each unknown word is named on stderr, once."""
     from tx_tui.engine import UnknownWordWarning, load
     from tx_tui.tui.cli.bar import progress
@@ -33,7 +35,7 @@ def asking(target: str, step: int | None, device: str = "cpu") -> Iterator["Mode
         model = load(target, step=step, device=device, progress=report)
     with warnings.catch_warnings(action="default", category=UnknownWordWarning):
         warnings.showwarning = lambda message, *_, **__: note(str(message))
-        yield model
+        yield model.without(without) if without else model
 
 
 class Lines:
@@ -70,12 +72,13 @@ def translate(
     text: Text = None,
     beam: options.Beam = BEAM,
     step: options.Step = None,
+    without: options.Without = None,
     device: options.AnswerDevice = "cpu",
     encoding: options.Encoding = None,
 ) -> None:
     """Print one translated line for each line in."""
     lines = Lines(text, encoding)
-    with asking(run, step, device) as model:
+    with asking(run, step, device, without) as model:
         model.translate([], beam=beam)  # a wrong model or beam is no line's fault
 
         def ask(line: str) -> str:
@@ -95,6 +98,7 @@ def fill_mask(
     text: Text = None,
     top: options.Top = MASK_CANDIDATES,
     step: options.Step = None,
+    without: options.Without = None,
     device: options.AnswerDevice = "cpu",
     encoding: options.Encoding = None,
     as_json: options.Json = False,
@@ -104,7 +108,7 @@ def fill_mask(
     One line out for each line in, with a tab between masks.
     """
     lines = Lines(text, encoding)
-    with asking(run, step, device) as model:
+    with asking(run, step, device, without) as model:
         ask = partial(model.fill_mask, top=top)
         ask("")  # a wrong model or number is no line's fault
         for batch in lines:
@@ -132,13 +136,14 @@ def generate(
         int | None, Option(metavar="S", help="The same seed writes the same text.")
     ] = None,
     step: options.Step = None,
+    without: options.Without = None,
     as_json: options.Json = False,
 ) -> None:
     """Let a GPT write on from a text.
 
     Prints the text and what was added; --json has only what was added.
     """
-    with asking(run, step) as model:
+    with asking(run, step, without=without) as model:
         added = model.generate(text, tokens=tokens, temperature=temperature, top_k=top_k, seed=seed)
     if as_json:
         say_json({"text": added})
@@ -152,10 +157,11 @@ def neighbors(
     word: Annotated[str, Argument(metavar="WORD", help="A word, or a sum such as 'a - b + c'.")],
     top: options.Top = NEIGHBORS,
     step: options.Step = None,
+    without: options.Without = None,
     as_json: options.Json = False,
 ) -> None:
     """List the words nearest to a word, by cosine."""
-    with asking(run, step) as model:
+    with asking(run, step, without=without) as model:
         found = model.neighbors(word, top=top)
     if as_json:
         say_json(found)
@@ -172,10 +178,11 @@ def pca(
         list[str], Argument(metavar="WORD...", help="A single word brings its neighbours.")
     ],
     step: options.Step = None,
+    without: options.Without = None,
     as_json: options.Json = False,
 ) -> None:
     """Project words on their two principal components."""
-    with asking(run, step) as model:
+    with asking(run, step, without=without) as model:
         projection = model.pca(words)
     if as_json:
         say_json({"points": projection.points, "explained": projection.explained})
@@ -188,10 +195,11 @@ def attention(
     run: options.RunOrModel,
     text: Annotated[str, Argument(metavar="TEXT", help="A sentence to read or translate.")],
     step: options.Step = None,
+    without: options.Without = None,
     as_json: options.Json = False,
 ) -> None:
     """Print every head's attention weights for a text."""
-    with asking(run, step) as model:
+    with asking(run, step, without=without) as model:
         maps = model.attention(text)
     if as_json:
         say_json({"maps": maps})
