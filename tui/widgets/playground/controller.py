@@ -5,9 +5,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from msgspec.structs import replace
+
 from tx_tui.corpora.printable import printable
+from tx_tui.engine.probes.inside.names import main_kind
+from tx_tui.engine.runs import queries
 from tx_tui.engine.runs.folder import RunFolder
-from tx_tui.engine.runs.queries import Query, Question, Refusal, Reply
+from tx_tui.engine.runs.queries import Head, Query, Question, Refusal, Reply
 from tx_tui.engine.runs.status import Status
 from tx_tui.engine.serving.client import QueryClient
 from tx_tui.tui.widgets.playground.throttle import Throttle
@@ -15,6 +19,13 @@ from tx_tui.tui.widgets.playground.views.base import Side, View
 
 # A quicker answer needs no word that it is on its way.
 DELAY_NOTICE_SECONDS = 0.5
+# No head takes part in these answers.
+_HEADLESS = queries.Neighbors, queries.Pca, queries.ShowBatch, queries.Describe, queries.Introduce
+
+
+def _lacking(heads: tuple[Head, ...], usual_kind: str) -> str:
+    names = ", ".join(head.name(head.kind != usual_kind) for head in heads)
+    return f"without {names}" if len(names) <= 16 else f"without {len(heads)} heads"
 
 
 class QueryController:
@@ -28,6 +39,8 @@ class QueryController:
         self.status: Status | None = None
         self.replay_step: int | None = None
         self.frozen = False
+        self.without: tuple[Head, ...] = ()
+        self._usual_kind = ""
         self._on_ask = on_ask
         self._throttle = Throttle()
         self._stale = False
@@ -49,10 +62,13 @@ class QueryController:
             client.close()
 
     def ask(self) -> None:
-        """The view, its input, the checkpoint or the compared model has changed."""
+        """The view, its input, the checkpoint, the heads or the compared model has changed."""
         view = self.view
         view.sync()
+        self._switch_heads()
         names = [client.name for client in self.clients[: 2 if view.COMPARES else 1]]
+        if view.without:
+            names = [_lacking(view.without, self._usual_kind), *["whole model"] * view.BESIDE_WHOLE]
         view.own.name = names[0]
         if [side.name for side in view.sides] != names:
             view.sides[1:] = [Side(name) for name in names[1:]]
@@ -61,9 +77,22 @@ class QueryController:
         self.frozen = held is not None
         if held:
             view.take(view.own, held)
-        for client, side in zip(self.clients, view.sides, strict=False):
+        for client, side in self._sides():
             if not (held and side is view.own):
                 self._ask_side(client, side)
+
+    def _switch_heads(self) -> None:
+        view = self.view
+        if (switched := view.switches()) is not None and switched != self.without:
+            self.without, self._latest = switched, None
+        without = () if isinstance(view.question(view.own), _HEADLESS) else self.without
+        if view.without != without:
+            view.without, view.own.past, view.own.history_asked = without, {}, set()
+
+    def _sides(self) -> list[tuple[QueryClient, Side[Any]]]:
+        """While heads are off, the whole model takes the place of a compared one."""
+        clients = self.clients[:1] * 2 if self.view.without else self.clients
+        return list(zip(clients, self.view.sides, strict=False))
 
     def _frozen_reply(self) -> Reply | None:
         """A frozen answer serves every view of the same question. Another question unfreezes."""
@@ -78,6 +107,22 @@ class QueryController:
     def ask_detail(self) -> None:
         if query := self.view.detail_query():
             self.ask_own(f"{self.view.slot}-detail", query, self.view.take_detail)
+        if self.clients[0].waited(f"{self.view.slot}-long") is None:
+            self._ask_long(self.view)
+
+    def _ask_long(self, view: View[Any], reply: Reply | None = None) -> None:
+        """A checkpoint is read by another process, so a live run goes on meanwhile."""
+        if reply:
+            view.take_long(reply)
+        if query := view.long_query():
+            run, step = self.clients[0].run, self.replay_step
+            if step is None and run and run.is_live():
+                step = max((checkpoint.step for checkpoint in run.checkpoints()), default=None)
+            training = self.status and self.status.state == "training"
+            if reply and step is None and training and not self.frozen:
+                return  # a script has no checkpoints, so it gets one part with each answer
+            question = Question(f"{view.slot}-long", query, step)
+            self._send(self.clients[0], question, partial(self._ask_long, view))
 
     def follow(self, status: Status) -> None:
         before, self.status = self.status, status
@@ -112,25 +157,40 @@ class QueryController:
         client.ask(question, receive)
         self._on_ask()
 
+    def _send_for_own(self, question: Question, receive: Callable[[Reply], None]) -> None:
+        """With the heads off that the user has switched off. Views need not know of it."""
+        view, without = self.view, self.view.without
+
+        def unwrap(reply: Reply) -> None:
+            if view.without == without:
+                receive(replace(reply, question=question))
+
+        query = queries.Without(without, question.query) if without else question.query
+        self._send(self.clients[0], replace(question, query=query), unwrap)
+
     def _ask_again(self, stale: bool) -> None:
         if self.clients[0].waited(self.view.slot) is not None:
             self._stale |= stale
             return
-        for client, side in zip(self.clients, self.view.sides, strict=False):
-            if side is self.view.own or (client.run and client.run.is_live()):
+        for client, side in self._sides():
+            if client is self.clients[0] or (client.run and client.run.is_live()):
                 self._ask_side(client, side)
 
     def _ask_side(self, client: QueryClient, side: Side[Any]) -> None:
-        if client is self.clients[0]:
+        if side is self.view.own:
             self._stale = False
             self._throttle.asked(time.monotonic())
         self._put(client, side, self.view.question(side))
 
     def _put(self, client: QueryClient, side: Side[Any], query: Query) -> None:
         view = self.view
-        question = Question(view.slot, query, self.replay_step if side is view.own else None)
         receive = partial(self._answered, client, view, side, view.history_key())
-        self._send(client, question, receive)
+        if side is view.own:
+            self._send_for_own(Question(view.slot, query, self.replay_step), receive)
+        elif client is self.clients[0]:
+            self._send(client, Question(f"{view.slot}-whole", query, self.replay_step), receive)
+        else:
+            self._send(client, Question(view.slot, query), receive)
 
     def _answered(
         self,
@@ -140,7 +200,7 @@ class QueryController:
         history_key: object,
         reply: Reply,
     ) -> None:
-        if history_key != view.history_key():
+        if history_key != view.history_key() or all(side is not each for each in view.sides):
             return
         if (
             self.frozen
@@ -153,6 +213,8 @@ class QueryController:
         if reply.warning and reply.warning not in self._warned:
             self._warned.add(reply.warning)
             view.notify(reply.warning, severity="warning", timeout=15)
+        if isinstance(reply.answer, queries.ModelInfo):
+            self._usual_kind = main_kind(reply.answer.capabilities)
         view.take(side, reply)
         if view is self.view and (rest := view.continuation(side)):
             self._put(client, side, rest)
@@ -176,7 +238,7 @@ class QueryController:
             query = view.history_query(step)
             if query and (step, query) not in view.own.history_asked:
                 receive = partial(self._add_to_history, view, view.history_key())
-                self._send(self.clients[0], Question("history", query, step), receive)
+                self._send_for_own(Question("history", query, step), receive)
                 return
 
     def _add_to_history(self, view: View[Any], history_key: object, reply: Reply) -> None:

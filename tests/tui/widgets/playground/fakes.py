@@ -146,6 +146,8 @@ class FakeClient(QueryClient):
             case q.Attend(text):
                 kinds = ["encoder"] if self.masked else ["encoder", "decoder", "cross"]
                 return attended(text.split()[:24], kinds)
+            case q.ScoreHeads():
+                return q.ScoredHeads([])
             case q.Neighbors(text, top):
                 near = [q.Neighbor(f"{text}{n}", 0.9 - n / 50, 1200 - n) for n in range(top)]
                 return q.Neighborhood(near, [0.3, -0.4] * 8, text.split(), unknown(text.split()))

@@ -17,9 +17,11 @@ from tx_tui.tui.widgets.playground.field import Pin, Topic
 from tx_tui.tui.widgets.playground.render import cells, guesses, heat, scatter
 from tx_tui.tui.widgets.playground.render.palette import Palette
 from tx_tui.tui.widgets.playground.tabs import make_tabs
-from tx_tui.tui.widgets.playground.views import attention, neighbors, translate
+from tx_tui.tui.widgets.playground.views import neighbors, translate
 from tx_tui.tui.widgets.playground.views.base import Side
 from tx_tui.tui.widgets.playground.views.heads import HeadChoice
+from tx_tui.tui.widgets.playground.views.inside.grid_drawing import Marks, draw_grid
+from tx_tui.tui.widgets.playground.views.inside.head import draw_head
 from tx_tui.tui.widgets.playground.views.model import draw_model
 from tx_tui.tui.widgets.playground.views.sentence import Sentence
 
@@ -212,8 +214,8 @@ def test_a_head_that_stares_at_one_token_is_not_the_telling_one():
 
 def test_an_overview_of_many_layers_uses_the_width_and_names_every_head():
     maps = fakes.attended(list("abcdefghi"), ["encoder"], layers=12, heads=12).maps
-    lines = plain(attention.draw_overview(maps, 0, 156, 39, COLOUR))
-    assert len(lines) == 36 and "L10 H10" in lines[27] and lines[1].split() == ["▀" * 8] * 12
+    lines = plain(draw_grid(maps, Marks(None), 156, 39, COLOUR))
+    assert len(lines) == 37 and "L10 H10" in lines[27] and lines[1].split() == ["▀" * 8] * 12
 
 
 def test_only_a_word_in_pieces_is_spelled_out():
@@ -241,5 +243,5 @@ def test_a_wide_map_leaves_the_diagonal_only_for_a_sharp_look(favourite, first_c
     tokens = list("abcdefghijklmnopqrstuvwxyz")
     weights = [[(1 - favourite) / 25] * 25 + [favourite]] * 26
     head = q.AttentionMap("encoder", 0, 0, tokens, tokens, weights)
-    labels = attention.draw_head(head, 0, 0, 12, 8, COLOUR)[0].plain
+    labels = draw_head(head, 0, 0, 12, 8, COLOUR)[0].plain
     assert labels[2] == first_column

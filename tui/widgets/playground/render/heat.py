@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-import regex
 from rich.style import Style
 from rich.text import Text
 
-from tx_tui.tui.widgets.playground.render.cells import clip, label, picks, shown, widest, window
-from tx_tui.tui.widgets.playground.render.palette import BOLD, CURSOR, Palette
+from tx_tui.tui.widgets.playground.render.cells import clip, picks, shown, widest, window
+from tx_tui.tui.widgets.playground.render.labels import beyond, column_labels, lines_for
+from tx_tui.tui.widgets.playground.render.palette import CURSOR, Palette
 
 Matrix = Sequence[Sequence[float]]
 
@@ -27,41 +27,6 @@ def _cell(row: Sequence[float], column: int, size: int, numbered: bool, palette:
     return Text(f"{mark * numbered:^{size}}", palette.tint(weight))
 
 
-def _column_labels(
-    words: Sequence[str], size: int, depth: int, marked: int, palette: Palette
-) -> list[Text]:
-    """Across if they fit their columns, otherwise downwards and ending at the map."""
-    styles = [
-        palette.strong + BOLD if at == marked else palette.muted if at % 2 else Style()
-        for at in range(len(words))
-    ]
-    if depth == 1:
-        stacks = [[shown(word if len(word) < size else _bare(word))] for word in words]
-    else:
-        stacks = [_stack(word, depth) for word in words]
-    lines = []
-    for level in range(depth):
-        line = Text()
-        for stack, style in zip(stacks, styles, strict=True):
-            part = clip(Text(stack[level], style), size)
-            part.align("center", size)
-            line.append(part)
-        lines.append(line)
-    return lines
-
-
-def _stack(word: str, depth: int) -> list[str]:
-    letters = regex.findall(r"\X", shown(_bare(word)))[:depth]
-    return [" "] * (depth - len(letters)) + letters
-
-
-def _bare(word: str) -> str:
-    """`[MASK]` as `MASK` and `##que` as `que`: in a tight place such marks would cost letters."""
-    if len(word) > 2 and word[0] + word[-1] in ("[]", "<>"):
-        return word[1:-1]
-    return word.removeprefix("##") or word
-
-
 def draw_heat(
     weights: Matrix,
     rows: Sequence[str],
@@ -76,31 +41,17 @@ def draw_heat(
     margin = widest(rows, max(3, min(16, width // 5))) + 1
     room = max(2, width - margin)
     size = max(2, min(8, room // len(columns)))
-    longest = widest(list(map(_bare, columns)), 12)
-    typical = sorted(Text(shown(word)).cell_len for word in columns)[len(columns) * 2 // 3]
-    across = longest < size or typical < size - (size > 3)
-    depth = 1 if across else min(longest, max(min(3, height // 3), min(8, height - len(rows))))
-    tall = max(1, min(size // 2, (height - depth) // len(rows)))
-    if not across:
-        size = min(size, 2 * tall + 2)
-    seen_rows = window(len(rows), (height - depth) // tall, cursor)
     seen = window(len(columns), room // size, centre)
+    # Labels may take the lines that the rows leave, and else up to a third.
+    most = max(min(4, height // 3), min(8, height - len(rows) - (len(seen) < len(columns))))
+    depth = lines_for(columns, size, most)
+    cut = len(seen) < len(columns) or len(rows) > height - depth
+    tall = max(1, min(size // 2, (height - depth - cut) // len(rows)))
+    seen_rows = window(len(rows), (height - depth - cut) // tall, cursor)
 
-    strongest = max(range(len(columns)), key=weights[cursor].__getitem__) - seen.start
-    labels = _column_labels(
-        columns[seen.start : seen.stop], size, max(1, depth), strongest, palette
-    )
-    beyond = (
-        (seen.start > 0, "←", "<"),
-        (seen_rows.start > 0, "↑", "^"),
-        (seen_rows.stop < len(rows), "↓", "v"),
-        (seen.stop < len(columns), "→", ">"),
-    )
-    more = "".join(palette.glyph(fancy, plain) for hidden, fancy, plain in beyond if hidden)
-    lines = [
-        Text.assemble(label(more if line is labels[-1] else "", margin, palette.warning), line)
-        for line in labels
-    ]
+    strongest = max(range(len(columns)), key=weights[cursor].__getitem__)
+    labels = column_labels(columns, seen, size, depth, room, strongest, palette)
+    lines = [Text.assemble(" " * margin, line) for line in labels]
     for row in seen_rows:
         style = picks(row) + (CURSOR + palette.strong if row == cursor else None)
         for level in range(tall):
@@ -108,6 +59,7 @@ def draw_heat(
             name = clip(Text(shown(rows[row]) if middle else "", style), margin - 1)
             cells = (_cell(weights[row], column, size, middle, palette) for column in seen)
             lines.append(Text.assemble(" " * (margin - 1 - name.cell_len), name, " ", *cells))
+    lines += beyond(seen_rows, len(rows), seen, len(columns), width, palette)
     return [clip(line, width) for line in lines]
 
 

@@ -8,7 +8,7 @@ from rich.text import Text
 from textual.binding import Binding
 from textual.message import Message
 
-from tx_tui.engine.runs.queries import Answer, Query, Refusal, Reply
+from tx_tui.engine.runs.queries import Answer, Head, Query, Refusal, Reply
 from tx_tui.tui.widgets.playground.field import Pin, Topic
 from tx_tui.tui.widgets.playground.render.cells import prose, side_by_side
 from tx_tui.tui.widgets.playground.render.line_view import LineView
@@ -53,6 +53,8 @@ class View(LineView, Generic[A]):
     KEYS: ClassVar[tuple[tuple[str, str], ...]] = ()
     FOLLOWS: ClassVar[bool] = True
     COMPARES: ClassVar[bool] = True
+    BESIDE_WHOLE: ClassVar[bool] = True
+    """While heads are off, the whole model's answer is shown too."""
     HAS_HISTORY: ClassVar[bool] = False
 
     class Changed(Message):
@@ -73,6 +75,8 @@ class View(LineView, Generic[A]):
         self.topic = topic
         self.pin = Pin("")
         self.sides: list[Side[A]] = [Side("")]
+        self.without: tuple[Head, ...] = ()
+        """The heads that are off in `own`."""
 
     @property
     def own(self) -> Side[A]:
@@ -129,6 +133,20 @@ class View(LineView, Generic[A]):
         return None
 
     def take_detail(self, reply: Reply) -> None:
+        raise NotImplementedError
+
+    def turn_to(self, part: str) -> None:
+        """Show the part of this name, if the view has parts."""
+
+    def switches(self) -> tuple[Head, ...] | None:
+        """The heads that are to be off in every view, if this is where they are switched."""
+        return None
+
+    def long_query(self) -> Query | None:
+        """The next part of a long job, answered to `take_long`. Training does not wait for it."""
+        return None
+
+    def take_long(self, reply: Reply) -> None:
         raise NotImplementedError
 
     def take(self, side: Side[A], reply: Reply) -> None:

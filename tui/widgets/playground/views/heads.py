@@ -1,11 +1,15 @@
-"""Which attention head is on show."""
+"""Which attention head is on show, and which are off."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tx_tui.engine.runs.queries import AttentionMap
+from tx_tui.engine.runs.queries import AttentionMap, Head
 
 KINDS = ("cross", "encoder", "decoder")
+
+
+def head_of(attention: AttentionMap) -> Head:
+    return Head(attention.kind, attention.layer, attention.head)
 
 
 def clarity(head: AttentionMap) -> float:
@@ -26,6 +30,9 @@ class HeadChoice:
     index: int = 0
     """Among the heads of this kind, layer after layer."""
     by_user: bool = False
+    head: Head | None = None
+    """The same choice, once the model's heads are known."""
+    off: tuple[Head, ...] = ()
 
     def heads(self, maps: Sequence[AttentionMap]) -> list[AttentionMap]:
         found = (head for head in maps if head.kind == self.kind and head.rows and head.columns)
@@ -39,14 +46,32 @@ class HeadChoice:
             # Only for a clear gain: a map that hops between heads can't be read.
             if max(scores) > 1.15 * scores[self.index % len(scores)]:
                 self.index = scores.index(max(scores))
-        self.index %= max(1, len(self.heads(maps)))
+        self._move_to(self.index, maps)
 
     def next_kind(self, maps: Sequence[AttentionMap]) -> None:
         at = KINDS.index(self.kind)
         for self.kind in (*KINDS[at + 1 :], *KINDS[: at + 1]):
             if scores := [clarity(head) for head in self.heads(maps)]:
-                self.index, self.by_user = scores.index(max(scores)), False
+                self._move_to(scores.index(max(scores)), maps)
+                self.by_user = False
                 return
 
+    def choose_kind(self, kind: str, maps: Sequence[AttentionMap]) -> None:
+        """Its clearest head, as soon as there are maps."""
+        if kind in KINDS and kind != self.kind:
+            self.kind, self.index, self.by_user, self.head = kind, 0, False, None
+            if maps:
+                self.settle(maps)
+
     def choose(self, index: int, maps: Sequence[AttentionMap]) -> None:
-        self.index, self.by_user = index % max(1, len(self.heads(maps))), True
+        self._move_to(index, maps)
+        self.by_user = True
+
+    def choose_head(self, head: Head, known: Sequence[Head]) -> None:
+        self.kind, self.head, self.by_user = head.kind, head, True
+        self.index = sorted(each for each in known if each.kind == head.kind).index(head)
+
+    def _move_to(self, index: int, maps: Sequence[AttentionMap]) -> None:
+        heads = self.heads(maps)
+        self.index = index % max(1, len(heads))
+        self.head = head_of(heads[self.index]) if heads else None

@@ -1,0 +1,1 @@
+"""The views of the Attention tab that open the model up."""
