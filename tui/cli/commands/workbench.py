@@ -17,6 +17,7 @@ def restore(
     text: Text = None,
     top: options.Top = MASK_CANDIDATES,
     step: options.Step = None,
+    without: options.Without = None,
     device: options.AnswerDevice = "cpu",
     encoding: options.Encoding = None,
     as_json: options.Json = False,
@@ -27,7 +28,7 @@ def restore(
     to three. One line out for each line in, with a tab between gaps.
     """
     lines = Lines(text, encoding)
-    with asking(run, step, device) as model:
+    with asking(run, step, device, without) as model:
         ask = partial(model.restore, top=top)
         ask("")  # a wrong model or number is no line's fault
         for batch in lines:
@@ -45,6 +46,7 @@ def scan(
     source: Annotated[str, Argument(metavar="SOURCE", help="A file, folder, glob, URL or corpus.")],
     top: options.Top = FLAGS,
     step: options.Step = None,
+    without: options.Without = None,
     device: options.AnswerDevice = "cpu",
     columns: options.Columns = None,
     encoding: options.Encoding = None,
@@ -57,7 +59,7 @@ def scan(
     """
     from tx_tui.tui.cli.bar import progress
 
-    with asking(run, step, device) as model, progress() as report:
+    with asking(run, step, device, without) as model, progress() as report:
         flags = model.scan(
             source, top=top, columns=columns, encoding=encoding, language=language, progress=report
         )
