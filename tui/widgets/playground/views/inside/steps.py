@@ -1,12 +1,13 @@
 """One sentence on its way through one head, a stage at a time."""
 
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import ClassVar, cast
 
 from rich.text import Text
 from textual.binding import BindingType
 
 from tx_tui.engine.runs.queries import Head, Query, Stage, Stages, StepThrough
+from tx_tui.engine.runs.queries.inside import Kind
 from tx_tui.tui.widgets.playground.field import Topic
 from tx_tui.tui.widgets.playground.render import cells
 from tx_tui.tui.widgets.playground.render.labels import beyond, column_labels, lines_for
@@ -113,7 +114,12 @@ the other attention views show.
         return StepThrough(source_and_reference(self.pin)[0], self.choice.head, MOST_COLUMNS)
 
     def turn_to(self, part: str) -> None:
-        self._wanted = part
+        """A stage's name, or a kind of attention with it: `cross/Queries`."""
+        kind, _, self._wanted = part.rpartition("/")
+        if kind and (self.choice.head is None or self.choice.head.kind != kind):
+            self.choice.choose_kind(kind, [])
+            self.choice.head = Head(cast(Kind, kind), 0, 0)
+            self.post_message(self.Changed())
         if self.own.answer:
             self.answered(self.own, self.own.answer)
 
