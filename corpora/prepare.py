@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
 from tx_tui.corpora.atomic import partial_path, write_atomically
 from tx_tui.corpora.errors import UserError
@@ -15,14 +16,16 @@ from tx_tui.corpora.sources.catalog import CATALOG
 from tx_tui.corpora.sources.download import cache_errors
 from tx_tui.corpora.sources.reading import check_source, fingerprint, read
 from tx_tui.corpora.spec import DataSpec, Kind, Progress, no_progress
-from tx_tui.corpora.tokenization.corpus import Corpus, Tokenized
+from tx_tui.corpora.tokenization.corpus import Corpus, TextSplit, Tokenized
 from tx_tui.corpora.tokenization.pairs import tokenize_pairs
 from tx_tui.corpora.tokenization.running_text import RunningText, running_text
 from tx_tui.corpora.tokenization.texts import text_rules, tokenize_texts
+from tx_tui.corpora.tokenization.tokenizer import Tokenizer
 from tx_tui.corpora.tokenization.verbatim import tokenize_verbatim
 
 # Raise this whenever the same source and spec would come out differently.
 _RECIPE = 4
+_MOST_UNKNOWN = 0.5
 
 
 def prepare(spec: DataSpec, kind: Kind, progress: Progress | None = None) -> Corpus:
@@ -36,18 +39,47 @@ def prepare(spec: DataSpec, kind: Kind, progress: Progress | None = None) -> Cor
             return _load_whole(folder)
         except UserError:
             shutil.rmtree(folder, ignore_errors=True)
-    if kind == "pairs":
-        tokenized = tokenize_pairs(read(spec, kind, progress), spec, progress)
-    elif spec.verbatim:
-        tokenized = tokenize_verbatim(read(spec, kind, progress, verbatim=True), spec, progress)
-    else:
-        tokenized = tokenize_texts(_running_text(spec, content, progress), spec, progress)
-    if entry := CATALOG.get(spec.source):
-        terms = {"licence": entry.licence, "credit": entry.credit}
-        tokenized = replace(tokenized, summary=msgspec.structs.replace(tokenized.summary, **terms))
+    tokenized = _tokenize(spec, kind, content, progress)
     progress("Saving", 0, 0)
     _store(tokenized, folder)
     return Corpus.load(folder)
+
+
+def tokenize_with(
+    given: Tokenizer, spec: DataSpec, kind: Kind, notes: dict[str, str], progress: Progress
+) -> Tokenized:
+    """Split as by `prepare`, in the tokens of a model that exists. `notes` go into the summary."""
+    spec = check_source(spec, kind)
+    tokenized = _tokenize(spec, kind, fingerprint(spec, kind, progress), progress, given)
+    train = tokenized.splits["train"]
+    sides = [train.words] if isinstance(train, TextSplit) else [train.source, train.target]
+    unknown = max(float(np.mean(side.ids == given.special.unk)) for side in sides)
+    if unknown > _MOST_UNKNOWN:
+        raise UserError(
+            f"The model's vocabulary lacks {unknown:.0%} of this text: start from a model of "
+            "its language, or from nothing"
+        )
+    if unknown:
+        notes = notes | {"Unspelt": f"{unknown:.2%} of tokens are not in the model's vocabulary"}
+    summary = msgspec.structs.replace(tokenized.summary, notes=tokenized.summary.notes | notes)
+    return replace(tokenized, summary=summary)
+
+
+def _tokenize(
+    spec: DataSpec, kind: Kind, content: str, progress: Progress, given: Tokenizer | None = None
+) -> Tokenized:
+    if kind == "pairs":
+        tokenized = tokenize_pairs(read(spec, kind, progress), spec, progress, given)
+    elif spec.verbatim:
+        tokenized = tokenize_verbatim(
+            read(spec, kind, progress, verbatim=True), spec, progress, given
+        )
+    else:
+        tokenized = tokenize_texts(_running_text(spec, content, progress), spec, progress, given)
+    if entry := CATALOG.get(spec.source):
+        terms = {"licence": entry.licence, "credit": entry.credit}
+        tokenized = replace(tokenized, summary=msgspec.structs.replace(tokenized.summary, **terms))
+    return tokenized
 
 
 def _key(*parts: object) -> str:

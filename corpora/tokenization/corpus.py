@@ -2,6 +2,7 @@
 
 corpus.json                  format, summary, and where the focus starts
 tokenizer.json               for `tokenizers`; tokenizer_rules.json and word_counts.json go with it
+foreign.json                 for a pretrained model's tokenizer instead, beside that model's files
 SPLIT.safetensors            ids and lengths, each in the smallest unsigned type that holds them
 SPLIT.places.json            the citations of running text, if its source has any
 val.json, test.json          the held-out pairs as text, for scoring
@@ -22,7 +23,7 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.records import Pair
 from tx_tui.corpora.summary import Summary
 from tx_tui.corpora.tokenization.stored import stored_file
-from tx_tui.corpora.tokenization.tokenizer import Tokenizer
+from tx_tui.corpora.tokenization.tokenizer import ForeignTokenizer, Tokenizer
 from tx_tui.corpora.tokenization.verbatim_tokenizer import VerbatimTokenizer
 
 FORMAT = 1
@@ -110,6 +111,7 @@ class _Manifest(_Format):
     summary: Summary
     focus_start: int
     verbatim: bool = False
+    foreign: bool = False
 
 
 class Corpus:
@@ -128,8 +130,8 @@ class Corpus:
             if msgspec.json.decode(content, type=_Format).format > FORMAT:
                 raise UserError(f"{folder} was written by a newer tx-tui: upgrade to open it")
             manifest = msgspec.json.decode(content, type=_Manifest)
-        tokenizer = (VerbatimTokenizer if manifest.verbatim else Tokenizer).load(folder)
-        return cls(folder, tokenizer, manifest)
+        ours = VerbatimTokenizer if manifest.verbatim else Tokenizer
+        return cls(folder, (ForeignTokenizer if manifest.foreign else ours).load(folder), manifest)
 
     def texts(self, split: str) -> TextSplit:
         if split not in self._texts:
@@ -216,7 +218,8 @@ class Tokenized:
         train = self.splits["train"]
         focus_start = train.focus_start if isinstance(train, TextSplit) else 0
         verbatim = isinstance(self.tokenizer, VerbatimTokenizer)
-        manifest = _Manifest(FORMAT, self.summary, focus_start, verbatim)
+        foreign = isinstance(self.tokenizer, ForeignTokenizer)
+        manifest = _Manifest(FORMAT, self.summary, focus_start, verbatim, foreign)
         (folder / "corpus.json").write_bytes(msgspec.json.encode(manifest))
 
 

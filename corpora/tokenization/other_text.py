@@ -24,7 +24,7 @@ def with_other_text(corpus: Corpus, spec: DataSpec, progress: Progress) -> Corpu
     records, tokenizer = read(spec, corpus.kind, progress, verbatim=spec.verbatim), corpus.tokenizer
     if corpus.kind == "pairs":
         pairs = chain.from_iterable(records.pairs.values())
-        split = encode_pairs(pairs, tokenizer.encode, Counter())
+        split = encode_pairs(pairs, (tokenizer.encode, tokenizer.encode_target), Counter())
         if not split.texts:
             raise UserError(f"Every pair of {spec.source} is too long: bring one sentence a pair")
         return corpus.with_split(SPLIT, split)

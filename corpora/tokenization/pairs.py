@@ -2,7 +2,7 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, compress
 
@@ -26,7 +26,10 @@ _TOO_LONG = f"pairs with more than {MAX_PAIR_TOKENS} tokens on a side"
 _SURELY_TOO_LONG = 40 * MAX_PAIR_TOKENS
 
 
-def tokenize_pairs(records: Records, spec: DataSpec, progress: Progress) -> Tokenized:
+def tokenize_pairs(
+    records: Records, spec: DataSpec, progress: Progress, given: Tokenizer | None = None
+) -> Tokenized:
+    """A `given` vocabulary is kept as it is."""
     dropped = records.dropped.copy()
     splits = _split(records, dropped)
     splitter: Splitter = "backend"
@@ -44,12 +47,13 @@ def tokenize_pairs(records: Records, spec: DataSpec, progress: Progress) -> Toke
     progress("Learning the vocabulary", 0, 0)
     sample = splits["train"][:: counts.total() // vocabulary.SAMPLE_WORDS + 1]
     lines = (rules.normalize(text) for pair in sample for text in pair)
-    draft = vocabulary.learn(spec, rules, counts, lines, records.morphemes)
+    draft = given or vocabulary.learn(spec, rules, counts, lines, records.morphemes)
 
-    encode = _encoder(draft, splitter, words_of)
+    own = _encoder(draft, splitter, words_of)
+    encoders = (given.encode, given.encode_target) if given else (own, own)
     encoded = {}
     for name, pairs in splits.items():
-        encoded[name] = encode_pairs(_reporting(pairs, "Tokenizing", progress), encode, dropped)
+        encoded[name] = encode_pairs(_reporting(pairs, "Tokenizing", progress), encoders, dropped)
         if not encoded[name].texts:
             raise UserError(
                 f"Every {name} pair has more than {MAX_PAIR_TOKENS} tokens on a side: "
@@ -58,10 +62,13 @@ def tokenize_pairs(records: Records, spec: DataSpec, progress: Progress) -> Toke
     train = encoded["train"]
     targets = np.bincount(train.target.ids, minlength=draft.size)
     frequency = targets + np.bincount(train.source.ids, minlength=draft.size)
-    tokenizer, new_ids = vocabulary.rank(draft, rules, frequency, targets > 0)
-    for split in encoded.values():
-        for side in split.source, split.target:
-            side.ids[:] = new_ids[side.ids]
+    if given:
+        tokenizer = given.extended(counts, targets > 0)
+    else:
+        tokenizer, new_ids = vocabulary.rank(draft, rules, frequency, targets > 0)
+        for split in encoded.values():
+            for side in split.source, split.target:
+                side.ids[:] = new_ids[side.ids]
 
     lengths = np.maximum(train.source.lengths, train.target.lengths)
     val_words = [word for pair in encoded["val"].texts for text in pair for word in words_of(text)]
@@ -126,11 +133,11 @@ def _encoder(
 
 
 def encode_pairs(
-    pairs: Iterable[Pair], encode: Callable[[str], list[int]], dropped: Counter[str]
+    pairs: Iterable[Pair], encoders: Sequence[Callable[[str], list[int]]], dropped: Counter[str]
 ) -> PairSplit:
     ids, lengths, kept = (array("i"), array("i")), (array("i"), array("i")), []
     for pair in pairs:
-        sides = [encode(text) for text in pair]
+        sides = [encode(text) for encode, text in zip(encoders, pair, strict=True)]
         if max(map(len, sides)) > MAX_PAIR_TOKENS:
             dropped[_TOO_LONG] += 1
         elif not all(sides):

@@ -9,7 +9,7 @@ from tx_tui.corpora.summary import SplitSize, Summary
 from tx_tui.corpora.tokenization import vocabulary
 from tx_tui.corpora.tokenization.corpus import Citations, Sequences, TextSplit, Tokenized
 from tx_tui.corpora.tokenization.running_text import RunningText, Stream
-from tx_tui.corpora.tokenization.tokenizer import Rules
+from tx_tui.corpora.tokenization.tokenizer import Rules, Tokenizer
 
 _BATCH = 10_000
 
@@ -28,7 +28,10 @@ def text_split(words: Sequences, stream: Stream, focus_start: int = 0) -> TextSp
     return TextSplit(words, documents, focus_start, gaps, Citations(place_starts, stream.places))
 
 
-def tokenize_texts(text: RunningText, spec: DataSpec, progress: Progress) -> Tokenized:
+def tokenize_texts(
+    text: RunningText, spec: DataSpec, progress: Progress, given: Tokenizer | None = None
+) -> Tokenized:
+    """A `given` vocabulary is kept as it is."""
     words = {name: np.frombuffer(split.words, np.int32) for name, split in text.splits.items()}
     seen = np.bincount(words["train"], minlength=len(text.spellings))
     counts = {word: n for word, n in zip(text.spellings, seen.tolist(), strict=True) if n}
@@ -40,7 +43,7 @@ def tokenize_texts(text: RunningText, spec: DataSpec, progress: Progress) -> Tok
         " ".join(text.spellings[word] for word in sample[start : start + _BATCH].tolist())
         for start in range(0, len(sample), _BATCH)
     )
-    draft = vocabulary.learn(spec, rules, counts, lines)
+    draft = given or vocabulary.learn(spec, rules, counts, lines)
 
     pieces: list[list[int]] = []
     for start in range(0, len(text.spellings), _BATCH):
@@ -51,8 +54,11 @@ def tokenize_texts(text: RunningText, spec: DataSpec, progress: Progress) -> Tok
     # A model that spells may need any piece. Another is only asked for the last of a word.
     is_target = np.full(draft.size, draft.marks_ends)
     is_target[spelled.ids[spelled.offsets[1:] - 1][seen > 0]] = True
-    tokenizer, new_ids = vocabulary.rank(draft, rules, frequency, is_target)
-    spelled = Sequences(new_ids[spelled.ids], spelled.offsets)
+    if given:
+        tokenizer = given.extended(counts, is_target)
+    else:
+        tokenizer, new_ids = vocabulary.rank(draft, rules, frequency, is_target)
+        spelled = Sequences(new_ids[spelled.ids], spelled.offsets)
 
     splits = {}
     for name, split in text.splits.items():

@@ -1,14 +1,18 @@
 """Text to token ids and back."""
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterable, Mapping
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
 
 import msgspec
+import numpy as np
 import regex
 import tokenizers
+from numpy.typing import NDArray
 
 from tx_tui.corpora.spec import Kind
 from tx_tui.corpora.tokenization.stored import stored_file
@@ -123,6 +127,15 @@ class Tokenizer:
             return ids
         return [id for word in self.words(text) for id in word.ids]
 
+    def encode_target(self, text: str) -> list[int]:
+        return self.encode(text)
+
+    def extended(self, counts: Mapping[str, int], is_target: NDArray[np.bool_]) -> Self:
+        """With the same ids, for a model that goes on to a text with these words and targets."""
+        outputs = max(self.output_size, int(np.flatnonzero(is_target).max(initial=0)) + 1)
+        rules = msgspec.structs.replace(self._rules, output_size=outputs)
+        return type(self)(self.backend, rules, Counter(self.counts) + Counter(counts))
+
     def decode(self, ids: Iterable[int]) -> str:
         tokens = [self._tokens[id] for id in ids if id == UNK or id >= len(SPECIALS)]
         text = ("" if self._marker or self.marks_ends else " ").join(tokens)
@@ -220,3 +233,26 @@ class Tokenizer:
     @cached_property
     def _commonest_first(self) -> list[str]:
         return sorted(self.counts, key=self.counts.__getitem__, reverse=True)
+
+
+class ForeignTokenizer(Tokenizer):
+    """A pretrained model's. Running it takes `transformers`, so the engine has a subclass."""
+
+    marks_ends = splits_with_nltk = False
+
+    def __init__(self, size: int, counts: Mapping[str, int]):
+        self.size = self.output_size = size
+        self.counts = counts
+
+    def extended(self, counts: Mapping[str, int], is_target: NDArray[np.bool_]) -> Self:
+        other = copy(self)
+        other.counts = counts
+        return other
+
+    def save(self, folder: Path) -> None:
+        (folder / "foreign.json").write_bytes(msgspec.json.encode([self.size, self.counts]))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        with stored_file(folder / "foreign.json") as content:
+            return cls(*msgspec.json.decode(content, type=tuple[int, dict[str, int]]))

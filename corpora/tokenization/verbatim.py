@@ -15,7 +15,7 @@ from tx_tui.corpora.records import Records, show_gaps
 from tx_tui.corpora.spec import DataSpec, Progress
 from tx_tui.corpora.summary import FIRST_RECORDS, SplitSize, Summary, excerpt
 from tx_tui.corpora.tokenization.corpus import Sequences, TextSplit, Tokenized
-from tx_tui.corpora.tokenization.tokenizer import SPECIALS, UNK, Rules
+from tx_tui.corpora.tokenization.tokenizer import SPECIALS, UNK, Rules, Tokenizer
 from tx_tui.corpora.tokenization.verbatim_tokenizer import VerbatimTokenizer, normalize_verbatim
 
 MIN_CHARACTERS = 500
@@ -28,10 +28,17 @@ _PIECE = rf" ?[\p{{L}}\p{{M}}]{_RUN}| ?\p{{N}}| ?[^\s\p{{L}}\p{{M}}\p{{N}}]|\s"
 _WORD = regex.compile(r"\w+")
 
 
-def tokenize_verbatim(records: Records, spec: DataSpec, progress: Progress) -> Tokenized:
+def tokenize_verbatim(
+    records: Records, spec: DataSpec, progress: Progress, given: Tokenizer | None = None
+) -> Tokenized:
+    """A `given` vocabulary is kept as it is."""
     texts = _split_texts(records, spec.lowercase)
     progress("Learning the vocabulary", 0, 0)
-    tokenizer = _learn(texts["train"], spec)
+    if given:
+        words_seen = Counter(word[0] for word in _WORD.finditer(texts["train"]))
+        tokenizer = given.extended(words_seen, np.ones(given.size, bool))
+    else:
+        tokenizer = _learn(texts["train"], spec)
     splits, sizes = {}, {}
     for name, text in texts.items():
         ids = np.concatenate(list(_encoded(text, tokenizer, progress)))
@@ -112,9 +119,7 @@ def _learn(text: str, spec: DataSpec) -> VerbatimTokenizer:
     return VerbatimTokenizer(backend, rules, counts)
 
 
-def _encoded(
-    text: str, tokenizer: VerbatimTokenizer, progress: Progress
-) -> Iterator[NDArray[np.int32]]:
+def _encoded(text: str, tokenizer: Tokenizer, progress: Progress) -> Iterator[NDArray[np.int32]]:
     for stretch in _STRETCH.finditer(text):
         progress("Tokenizing", stretch.start(), len(text))
         yield np.array(tokenizer.encode(stretch[0]), np.int32)
