@@ -12,6 +12,7 @@ from tx_tui.corpora.errors import UserError
 
 WEIGHTS = "weights.safetensors"
 OPTIMIZER = "optimizer.safetensors"
+INITIAL_WEIGHTS = "initial.safetensors"  # those that a run starts from, until step 0 is saved
 RECORD = "checkpoint.json"
 RESUMABLE = 2  # the newest can be damaged
 SPREAD = 12
@@ -122,11 +123,34 @@ def best_first(checkpoints: Sequence[Checkpoint], score: str) -> list[Checkpoint
     return sorted(checkpoints, key=merit, reverse=True)
 
 
-def steps_to_keep(checkpoints: Sequence[Checkpoint], score: str) -> set[int]:
-    """The newest, the best, the first, and an even spread of at most `SPREAD` in all."""
+class Allowance(NamedTuple):
+    """How many checkpoints are kept, and how many of those with the optimiser's state."""
+
+    kept: int = SPREAD
+    resumable: int = RESUMABLE
+
+    @classmethod
+    def within(cls, gigabytes: float, weights: int, optimizer: int) -> "Allowance":
+        """For files of so many bytes. The first, the best and the newest stay in any case."""
+        if not gigabytes:
+            return cls()
+        for resumable in range(RESUMABLE, 0, -1):
+            kept = int((1e9 * gigabytes - resumable * optimizer) // weights)
+            if kept >= 2 + resumable:
+                return cls(min(kept, SPREAD), resumable)
+        return cls(3, 1)
+
+
+ALL_THE_ROOM = Allowance()
+
+
+def steps_to_keep(
+    checkpoints: Sequence[Checkpoint], score: str, allowed: Allowance = ALL_THE_ROOM
+) -> set[int]:
+    """The newest, the best, the first, and an even spread of as many as are allowed."""
     steps = [checkpoint.step for checkpoint in checkpoints]
-    pinned = {steps[0], *steps[-RESUMABLE:], best_first(checkpoints, score)[0].step}
-    while len(steps) > SPREAD:
+    pinned = {steps[0], *steps[-allowed.resumable :], best_first(checkpoints, score)[0].step}
+    while len(steps) > allowed.kept:
         removable = (i for i in range(1, len(steps) - 1) if steps[i] not in pinned)
         del steps[min(removable, key=lambda i: steps[i + 1] - steps[i - 1])]
     return set(steps)
