@@ -268,11 +268,13 @@ def load(
     *,
     step: int | None = None,
     device: str = "cpu",
+    pair: str | None = None,
     progress: Progress = no_progress,
 ) -> Model:
     """A run's best checkpoint, or that of `step`; or `hf:NAME`, or a `transformers` folder.
 
-    `device` is as for training. `progress(what, done, total)` is called during a download.
+    `device` is as for training. `pair`, such as "de-en", is for a pretrained translator of many
+    languages. `progress(what, done, total)` is called during a download.
     """
     target = run if isinstance(run, str) else Path(run)
     if names_pretrained(target):
@@ -281,10 +283,12 @@ def load(
         from tx_tui.engine.probes.loading import load_pretrained
 
         place = _device(device)
-        answerer = load_pretrained(str(target), progress)
+        answerer = load_pretrained(str(target), progress, None if pair is None else _text(pair))
         answerer.move_to(place)
         return Model(str(target), answerer, None)
     folder = find_run(target)
+    if pair is not None:
+        raise UserError(f"Run {folder.name!r} keeps the languages that it learnt. Give no pair.")
     if folder.script() and folder.is_live() and step is None:
         from tx_tui.engine.watching.remote import RemoteAnswerer
 

@@ -67,6 +67,10 @@ Pair = Annotated[
     str | None,
     Option("--pair", metavar="SRC-TGT", help="The two languages.  [default: de-en]"),
 ]
+ModelPair = Annotated[
+    str | None,
+    Option("--pair", metavar="SRC-TGT", help="For a pretrained translator of many languages."),
+]
 Columns = Annotated[
     str | None, Option("--columns", metavar="A[,B]", help="The columns of a table to read.")
 ]
