@@ -5,6 +5,7 @@ Code that needs torch is named as `module:attribute`, and imported when it is fi
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 from tx_tui.corpora.spec import DataSpec, Kind
@@ -71,6 +72,8 @@ class TaskSpec:
     score: str
     """The validation metric that picks the best checkpoint."""
     lessons: tuple[Lesson, ...]
+    tour: Path | None = None
+    """The text of its tour, in the form that `tour.py` reads."""
     own_settings: frozenset[str] = frozenset()
     """Those that it reads, of the settings that only some tasks read."""
     tokenizers: tuple[str, ...] = ("words", "subwords")
