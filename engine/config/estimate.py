@@ -6,7 +6,7 @@ from functools import cache
 from tx_tui.corpora.sources.catalog import CATALOG
 from tx_tui.engine.config import gpus
 from tx_tui.engine.config.presets import architecture_of, task_info
-from tx_tui.engine.config.schema import RunConfig
+from tx_tui.engine.config.schema import PRETRAINED_PREFIX, RunConfig
 from tx_tui.engine.config.system import has_native_bf16
 
 # Fitted to the presets' times in docs/figures.md.
@@ -29,6 +29,8 @@ def estimate_seconds(config: RunConfig) -> float | None:
     model, train = config.model, config.train
     if train.minutes:
         return 60 * train.minutes
+    if config.init_from.startswith(PRETRAINED_PREFIX):  # its size is not known yet
+        return None
     if train.max_epochs and config.data.source not in CATALOG:
         return None
 

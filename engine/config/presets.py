@@ -52,8 +52,8 @@ def task_info(name: str) -> TaskSpec:
 
 def architecture_of(model: ModelConfig) -> ArchitectureSpec:
     for task in all_tasks():
-        for architecture in task.architectures:
-            if architecture.name == model.architecture:
+        for architecture in (*task.architectures, task.pretrained):
+            if architecture and architecture.name == model.architecture:
                 return architecture
     raise UserError(f"No task here has the model {model.architecture!r}. Install its package.")
 

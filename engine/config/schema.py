@@ -101,6 +101,9 @@ class TrainConfig(Section, frozen=True, kw_only=True):
     save_seconds: Annotated[
         float, Meta(ge=0, le=86_400, description="most time between checkpoints")
     ] = 60.0
+    checkpoint_gb: Annotated[
+        float, Meta(ge=0, le=1e6, description="if above 0, fewer checkpoints, to fit so many GB")
+    ] = 0.0
     compile: Annotated[bool, Meta(description="torch.compile the layers; slow to start")] = False
     graphs: Annotated[bool, Meta(description="on a GPU, replay each step as a CUDA graph")] = False
     lr_scale: Annotated[float, Meta(ge=0)] = 1.0
@@ -112,6 +115,9 @@ class RunConfig(Section, frozen=True, kw_only=True):
     format: int = FORMAT
     task: str
     preset: str
+    init_from: Annotated[
+        str, Meta(description="a run or hf:NAME, whose weights and tokenizer it starts with")
+    ] = ""
     seed: Annotated[int, Meta(ge=0, le=2**32 - 1, description="fixes all randomness")] = 0
     device: Annotated[
         str, Meta(pattern=DEVICE_PATTERN, description="auto, cpu, cuda, cuda:N or mps")

@@ -35,6 +35,20 @@ class ArchitectureSpec:
         return model.layers * model.width * (attention + feed_forward)
 
 
+@dataclass(frozen=True, kw_only=True)
+class PretrainedSpec(ArchitectureSpec):
+    """All models that one auto class of `transformers` loads, and how `quick` fine-tunes them."""
+
+    to_hf: str = ""
+    task: str
+    """The subclass of `Task` that trains them."""
+    lr: float
+    batch_size: int
+    validation_size: int
+    context: int = 0
+    """Of a training window."""
+
+
 @dataclass(frozen=True)
 class Lesson:
     """A row of the start screen: a task together with its data."""
@@ -78,3 +92,5 @@ class TaskSpec:
     """Those that it reads, of the settings that only some tasks read."""
     tokenizers: tuple[str, ...] = ("words", "subwords")
     workload: Callable[[RunConfig], Workload] = whole_windows
+    pretrained: PretrainedSpec | None = None
+    """What `--from hf:NAME` may name."""

@@ -15,6 +15,7 @@ from tx_tui.corpora.spec import Progress, no_progress
 from tx_tui.corpora.tokenization.corpus import Corpus
 from tx_tui.engine.config.presets import architecture_of, task_info
 from tx_tui.engine.config.schema import RunConfig
+from tx_tui.engine.config.specs import PretrainedSpec
 from tx_tui.engine.models.output import IGNORED
 from tx_tui.engine.probes.answering import Answerer
 
@@ -132,7 +133,9 @@ AnyTask = Task[Any, Any]
 
 
 def make_task(config: RunConfig, corpus: Corpus) -> AnyTask:
-    task: AnyTask = resolve_name(task_info(config.task).task)(config, corpus)
+    architecture = architecture_of(config.model)
+    spec = architecture if isinstance(architecture, PretrainedSpec) else task_info(config.task)
+    task: AnyTask = resolve_name(spec.task)(config, corpus)
     return task
 
 
