@@ -7,6 +7,7 @@ import typer
 from tx_tui.tui.cli.commands import (
     data,
     doctor,
+    inside,
     logs,
     questions,
     results,
@@ -63,6 +64,9 @@ app.command("generate")(questions.generate)
 app.command("neighbors")(questions.neighbors)
 app.command("pca")(questions.pca)
 app.command("attention")(questions.attention)
+app.command("steps")(inside.steps)
+app.command("lens")(inside.lens)
+app.command("heads")(inside.heads)
 app.command("export")(results.export)
 app.add_typer(data.app, name="data")
 app.command("settings")(training.settings)

@@ -9,12 +9,15 @@ from tx_tui.engine.runs import queries
 from tx_tui.engine.runs.queries import Introduce, ModelInfo, Query
 from tx_tui.tui.widgets.playground.field import Topic
 from tx_tui.tui.widgets.playground.render.palette import Palette
-from tx_tui.tui.widgets.playground.views.attention import AllHeadsView, HeadView
 from tx_tui.tui.widgets.playground.views.base import Side, View
 from tx_tui.tui.widgets.playground.views.batch import BatchMasksView, BatchWordsView, RowChoice
 from tx_tui.tui.widgets.playground.views.fill_mask import FillMaskView
 from tx_tui.tui.widgets.playground.views.generate.view import GenerateView
 from tx_tui.tui.widgets.playground.views.heads import HeadChoice
+from tx_tui.tui.widgets.playground.views.inside.grid import AllHeadsView
+from tx_tui.tui.widgets.playground.views.inside.head import HeadView
+from tx_tui.tui.widgets.playground.views.inside.lens import LensView
+from tx_tui.tui.widgets.playground.views.inside.steps import StepsView
 from tx_tui.tui.widgets.playground.views.masks.restore import RestoreView
 from tx_tui.tui.widgets.playground.views.masks.scan import ScanView
 from tx_tui.tui.widgets.playground.views.model import ModelView
@@ -86,6 +89,8 @@ def make_tabs(model: ModelInfo) -> list[Tab]:
         ("Attention", "Attn"): [
             (queries.Attend, HeadView(sentence, head)),
             (queries.Attend, AllHeadsView(sentence, head)),
+            (queries.StepThrough, StepsView(sentence, head)),
+            (queries.Lens, LensView(sentence, fills, writes)),
         ],
         ("Batch", "Batch"): [
             (queries.ShowBatch, BatchWordsView(row)),
