@@ -20,7 +20,10 @@ def _listen_to_the_keyboard() -> None:
 
 
 def open_app(
-    targets: Sequence[str], ascii_only: bool = False, step_column: str | None = None
+    targets: Sequence[str],
+    ascii_only: bool = False,
+    step_column: str | None = None,
+    pair: str | None = None,
 ) -> None:
     """Runs and logs, a pretrained model, a run beside one, or with no targets the start screen."""
     histories, models, finder = [], [], None
@@ -39,6 +42,10 @@ def open_app(
         raise UserError(
             "A pretrained model opens alone or beside one run. Write `tx-tui open RUN hf:NAME`."
         )
+    if pair is not None:
+        if not models:
+            raise UserError("--pair is for a pretrained translator. Name one as hf:NAME.")
+        models = [f"{models[0]} --pair {pair}"]
     if not has_screen():
         raise UserError(
             "The app needs a terminal (over SSH, use `ssh -t`). "

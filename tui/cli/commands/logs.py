@@ -26,14 +26,17 @@ StepColumn = Annotated[
 
 
 def open_targets(
-    targets: options.Targets, ascii_only: options.Ascii = False, step_column: StepColumn = None
+    targets: options.Targets,
+    ascii_only: options.Ascii = False,
+    step_column: StepColumn = None,
+    pair: options.ModelPair = None,
 ) -> None:
     """Attach to a run, or watch and compare runs and logs.
 
     `open hf:NAME` questions a pretrained model, and `open RUN hf:NAME` sets it beside a run.
     `-` reads a log from a pipe.
     """
-    open_app(targets, ascii_only, step_column)
+    open_app(targets, ascii_only, step_column, pair)
 
 
 def metrics(

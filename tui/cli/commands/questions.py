@@ -25,14 +25,18 @@ Text = Annotated[str | None, Argument(metavar="TEXT", help="Without it, lines co
 
 @contextmanager
 def asking(
-    target: str, step: int | None, device: str = "cpu", without: list[str] | None = None
+    target: str,
+    step: int | None,
+    device: str = "cpu",
+    without: list[str] | None = None,
+    pair: str | None = None,
 ) -> Iterator["Model"]:
     """Each unknown word is named on stderr, once."""
     from tx_tui.engine import UnknownWordWarning, load
     from tx_tui.tui.cli.bar import progress
 
     with progress() as report:
-        model = load(target, step=step, device=device, progress=report)
+        model = load(target, step=step, device=device, pair=pair, progress=report)
     with warnings.catch_warnings(action="default", category=UnknownWordWarning):
         warnings.showwarning = lambda message, *_, **__: note(str(message))
         yield model.without(without) if without else model
@@ -75,10 +79,11 @@ def translate(
     without: options.Without = None,
     device: options.AnswerDevice = "cpu",
     encoding: options.Encoding = None,
+    pair: options.ModelPair = None,
 ) -> None:
     """Print one translated line for each line in."""
     lines = Lines(text, encoding)
-    with asking(run, step, device, without) as model:
+    with asking(run, step, device, without, pair) as model:
         model.translate([], beam=beam)  # a wrong model or beam is no line's fault
 
         def ask(line: str) -> str:
@@ -197,9 +202,10 @@ def attention(
     step: options.Step = None,
     without: options.Without = None,
     as_json: options.Json = False,
+    pair: options.ModelPair = None,
 ) -> None:
     """Print every head's attention weights for a text."""
-    with asking(run, step, without=without) as model:
+    with asking(run, step, without=without, pair=pair) as model:
         maps = model.attention(text)
     if as_json:
         say_json({"maps": maps})
