@@ -150,3 +150,15 @@ def nllb(folder):
     tokenizer = transformers.NllbTokenizer({piece: id for id, piece in enumerate(letters)}, [])
     classes = transformers.M2M100ForConditionalGeneration, transformers.M2M100Config
     return _multilingual(folder, *classes, tokenizer, len(tokenizer))
+
+
+def gpt2(folder):
+    learner = tokenizers.ByteLevelBPETokenizer()
+    learner.train_from_iterator(TEXT, 400, 1, show_progress=False, special_tokens=["<|endoftext|>"])
+    learnt = json.loads(learner.to_str())["model"]
+    tokenizer = transformers.GPT2Tokenizer(learnt["vocab"], list(map(tuple, learnt["merges"])))
+    shape = {"n_embd": 16, "n_layer": 1, "n_head": 2, "n_positions": 64, "initializer_range": 0.5}
+    config = transformers.GPT2Config(
+        vocab_size=len(tokenizer), eos_token_id=0, bos_token_id=0, **shape
+    )
+    return _save(folder, transformers.GPT2LMHeadModel, config, tokenizer)
