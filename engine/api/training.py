@@ -15,15 +15,19 @@ def train(
     *,
     preset: str = "quick",
     name: str | None = None,
+    init_from: str | os.PathLike[str] | None = None,
     quiet: bool = False,
     **settings: str | float | os.PathLike[str],
 ) -> Model:
     """Train a new run of `copy`, `translate` or `cicero`, and return its best checkpoint.
 
+    `init_from` is a run or `hf:NAME`, whose weights and tokenizer it starts with.
     `settings` are those that `tx-tui settings` lists, by the last part of their names:
     `train("translate", data="numbers", steps=500, lr=0.005)`. Progress goes to stderr unless
     `quiet`. A KeyboardInterrupt saves and stops the run, and is then raised again.
     """
+    if init_from is not None:
+        settings["init_from"] = init_from
     changes = {
         key: os.fspath(value) if isinstance(value, os.PathLike) else value
         for key, value in settings.items()

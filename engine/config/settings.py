@@ -14,8 +14,9 @@ import msgspec.inspect
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.sources.reading import check_source
+from tx_tui.engine.config import fine_tuning
 from tx_tui.engine.config.presets import all_tasks, preset_config, task_info
-from tx_tui.engine.config.schema import ModelConfig, RunConfig
+from tx_tui.engine.config.schema import PRETRAINED_PREFIX, ModelConfig, RunConfig
 from tx_tui.engine.config.sizing import check_model_fits
 from tx_tui.engine.config.system import usable_memory
 
@@ -28,7 +29,7 @@ _FIXED = {
     "train.lr_scale",
     "train.extensions",
 }
-_ALIASES = {"data": "data.source", "learning_rate": "train.lr"}
+_ALIASES = {"data": "data.source", "learning_rate": "train.lr", "from": "init_from"}
 _ONLY_WITH_TOKENIZER = {"data.vocab_size": "subwords", "data.min_count": "words"}
 _MOST_FILE_BYTES = 1_000_000
 
@@ -113,7 +114,7 @@ def flat_settings(config: RunConfig) -> dict[str, Any]:
 def differences(config: RunConfig) -> list[str]:
     """The settings in which `config` departs from its preset."""
     values = flat_settings(config)
-    preset = flat_settings(preset_config(config.task, config.preset, config.data.source))
+    preset = flat_settings(fine_tuning.preset_of(config))
     return [key for key in known_settings() if values[key] != preset[key]]
 
 
@@ -193,9 +194,15 @@ def with_changes(config: RunConfig, changes: Mapping[str, Any]) -> RunConfig:
 
 
 def build_config(
-    task: str, preset: str | None = None, changes: Mapping[str, Any] | None = None
+    task: str,
+    preset: str | None = None,
+    changes: Mapping[str, Any] | None = None,
+    base: RunConfig | None = None,
 ) -> RunConfig:
-    """A preset with `changes`, whose keys are short or dotted and whose values may be text."""
+    """A preset with `changes`, whose keys are short or dotted and whose values may be text.
+
+    `base` is the run that `init_from` names: `hosting.origins.new_config` finds it.
+    """
     changes = overlaid(changes or {})
     info = task_info(task)
     if task_info(str(changes.pop("task", task))) != info:
@@ -210,9 +217,15 @@ def build_config(
     default = preset_config(task, preset or preset_in_file)
     source = check_source(with_changes(default, changes).data, info.kind).source
     recipe = preset_config(task, default.preset, source)
+    if origin := changes.get("init_from"):
+        if base is None and not origin.startswith(PRETRAINED_PREFIX):
+            raise UserError("Only a new run can start from another. Leave init_from out.")
+        recipe = fine_tuning.continuing(recipe, origin, base)
     config = with_changes(recipe, changes)
+    given, taken = flat_settings(config), flat_settings(recipe) if base else {}
+    fine_tuning.refuse_inherited(recipe, (key for key in changes if given[key] != taken.get(key)))
     model = config.model
-    if "model.heads" not in changes:
+    if "model.heads" not in changes and not origin:
         model = _with_fitting_heads(model, recipe.model.width // recipe.model.heads)
     config = msgspec.structs.replace(config, data=check_source(config.data, info.kind), model=model)
 
@@ -221,7 +234,7 @@ def build_config(
             f"data.tokenizer can't be {config.data.tokenizer!r} for {info.name}. "
             f"Give {' or '.join(info.tokenizers)}."
         )
-    if model.width % (2 * model.heads):
+    if model.width % (2 * model.heads) and not origin:
         raise UserError(
             f"model.width {model.width} can't be split into {model.heads} heads of even size. "
             f"Make it a multiple of {2 * model.heads}, or change model.heads."

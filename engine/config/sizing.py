@@ -10,7 +10,7 @@ from tx_tui.engine.config.schema import ModelConfig, RunConfig
 if TYPE_CHECKING:
     from tx_tui.corpora.summary import Summary
 
-_TRAINING_BYTES = 16  # a weight, its gradient and two moments, in fp32
+TRAINING_BYTES = 16  # a weight, its gradient and two moments, in fp32
 
 
 def check_model_fits(model: ModelConfig, memory: int, vocabulary: int = 0) -> int:
@@ -18,12 +18,12 @@ def check_model_fits(model: ModelConfig, memory: int, vocabulary: int = 0) -> in
     architecture = architecture_of(model)
     tables = 1 if model.tie_embeddings else architecture.untied_tables
     weights = architecture.layer_weights(model) + tables * vocabulary * model.width
-    if weights * _TRAINING_BYTES > memory:
+    if weights * TRAINING_BYTES > memory:
         raise UserError(
-            f"A model of {weights:,} weights needs {weights * _TRAINING_BYTES / 1e9:,.1f} GB to "
+            f"A model of {weights:,} weights needs {weights * TRAINING_BYTES / 1e9:,.1f} GB to "
             f"train, and there are {memory / 1e9:,.1f} GB. Lower model.width or model.layers."
         )
-    return memory - weights * _TRAINING_BYTES
+    return memory - weights * TRAINING_BYTES
 
 
 def micro_batches_that_fit(

@@ -2,11 +2,13 @@
 
 import json
 from importlib import metadata
+from pathlib import Path
 
 from tx_tui.corpora.printable import printable
 from tx_tui.corpora.sources.catalog import CATALOG
 from tx_tui.corpora.sources.locations import HUB_PREFIX
-from tx_tui.engine.config.schema import RunConfig
+from tx_tui.engine.config.fine_tuning import inherited, is_pretrained_model
+from tx_tui.engine.config.schema import PRETRAINED_PREFIX, RunConfig
 from tx_tui.engine.config.settings import flat_settings, known_settings
 from tx_tui.engine.tasks.task import AnyTask
 from tx_tui.engine.training.weights import StoredModel
@@ -19,20 +21,24 @@ _SCORE_NAMES = {
     "top1": "Top-1 (share)",
     "top5": "Top-5 (share)",
 }
-_LOCAL_SETTINGS = ("data.source", "device", "nproc", "train.minutes")
+_LOCAL_SETTINGS = ("init_from", "data.source", "device", "nproc", "train.minutes")
 
 
 def model_card(name: str, stored: StoredModel) -> str:
     task, config = stored.task, stored.task.config
     parameters = sum(weight.numel() for weight in stored.model.parameters())
+    made, knowledge = "trained from scratch", "It knows nothing beyond the text described below."
+    if config.init_from:
+        made = f"fine-tuned from `{_origin(config)}`"
+        knowledge = "That model's data and licence count too, beside those below."
     sections = [
         "---\nlibrary_name: transformers\n"
         f"pipeline_tag: {task.card.pipeline_tag}\ntags: [tx-tui]\n---",
         f"# {printable(name)}",
         f"{task.card.model_kind} of {parameters:,} "
-        f"parameters, trained from scratch with tx-tui {metadata.version('tx-tui')} (task "
+        f"parameters, {made} with tx-tui {metadata.version('tx-tui')} (task "
         f"`{config.task}`). These are its weights at step {stored.checkpoint.step:,} of "
-        f"{config.train.steps:,}. It knows nothing beyond the text described below.",
+        f"{config.train.steps:,}. {knowledge}",
         "## Use",
         f"```python\n{task.card.usage}\n```",
         _limits(task),
@@ -46,8 +52,14 @@ def model_card(name: str, stored: StoredModel) -> str:
     return "\n\n".join(sections) + "\n"
 
 
+def _origin(config: RunConfig) -> str:
+    name = config.init_from.removeprefix(PRETRAINED_PREFIX)
+    return printable(Path(name).name if Path(name).is_absolute() else name)
+
+
 def _limits(task: AnyTask) -> str:
-    notes = [f"The model reads at most {task.config.model.context} tokens at once."]
+    reads = "was fine-tuned on" if is_pretrained_model(task.config.model) else "reads"
+    notes = [f"The model {reads} at most {task.config.model.context} tokens at once."]
     if task.tokenizer.splits_with_nltk:
         notes.append(
             "Its training text was split into words by nltk, which this tokenizer only "
@@ -91,9 +103,11 @@ def _scores(stored: StoredModel) -> str:
 
 def _settings(config: RunConfig) -> str:
     values = flat_settings(config)
-    keys = ["task", "preset", *(key for key in known_settings() if key not in _LOCAL_SETTINGS)]
+    left_out = inherited(config).union(_LOCAL_SETTINGS)
+    keys = ["task", "preset", *(key for key in known_settings() if key not in left_out)]
     lines = "\n".join(f"{key} = {json.dumps(values[key])}" for key in keys)
-    text = f"As a file for `tx-tui train {config.task} --data SOURCE --config FILE.toml`."
+    origin = " --from MODEL" if config.init_from else ""
+    text = f"As a file for `tx-tui train {config.task}{origin} --data SOURCE --config FILE.toml`."
     if config.train.lr_scale != 1 or config.train.extensions:
         text += " The learning rate or the length was changed along the way."
     return f"{text}\n\n```toml\n{lines}\n```"

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import tokenizers
 import transformers
@@ -16,10 +17,14 @@ from tx_tui.corpora.tokenization.verbatim_tokenizer import VerbatimTokenizer
 from tx_tui.engine.export.hf import hf_model
 from tx_tui.engine.models.decoding import LENGTH_PENALTY, never_written
 from tx_tui.engine.models.gpt import Gpt
+from tx_tui.engine.tasks.pretrained.task import FineTuning
 from tx_tui.engine.tasks.task import AnyTask
 
 
 def write_model(task: AnyTask, model: nn.Module, folder: Path, beam: int) -> None:
+    if isinstance(task, FineTuning):
+        _save(model, task.blueprint.tokenizer, folder)
+        return
     hf = hf_model(model, task.config.model)
     context = task.config.model.context
     if hf.config.is_encoder_decoder:
@@ -28,11 +33,14 @@ def write_model(task: AnyTask, model: nn.Module, folder: Path, beam: int) -> Non
         hf.generation_config = transformers.GenerationConfig(
             pad_token_id=task.special.pad, suppress_tokens=list(task.special), max_length=context
         )
+    _save(hf, _tokenizer(task.tokenizer, context, hf.config.is_encoder_decoder), folder)
+
+
+def _save(hf: Any, tokenizer: Any, folder: Path) -> None:
     with _without_progress_bars():
         hf.save_pretrained(folder)
     for weights in folder.glob("*.safetensors"):  # written for the owner alone, whatever the umask
         shutil.copymode(folder / "config.json", weights)
-    tokenizer = _tokenizer(task.tokenizer, context, hf.config.is_encoder_decoder)
     tokenizer.save_pretrained(folder)
 
 

@@ -2,6 +2,7 @@
 
 import errno
 import shutil
+import tempfile
 import threading
 import traceback
 from contextlib import ExitStack, suppress
@@ -10,6 +11,7 @@ from pathlib import Path
 from tx_tui.corpora.atomic import FOLDER_MODE, PARTIAL_SUFFIX, partial_path, write_atomically
 from tx_tui.corpora.errors import Cancelled, UserError
 from tx_tui.corpora.printable import printable
+from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.runs.control import Control
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.journal import Journal, Replaced
@@ -79,16 +81,27 @@ class Session:
 
                 choose_hardware(config.device, config.precision)
             self._progress("Preparing the data", 0, 0)
-            from tx_tui.corpora.prepare import prepare
-            from tx_tui.engine.config.presets import task_info
-
-            prepared = prepare(config.data, task_info(config.task).kind, self._progress)
-            self.journal.write(lambda run: _copy_corpus(prepared.folder, run))
+            config = self._prepare(config)
 
         self._progress("Loading PyTorch", 0, 0)
         from tx_tui.engine.training.start import train
 
         train(config, self.journal, self.control, self._progress)
+
+    def _prepare(self, config: RunConfig) -> RunConfig:
+        if config.init_from:
+            from tx_tui.engine.hosting.inheritance import inherit
+
+            with tempfile.TemporaryDirectory() as folder:
+                config = inherit(config, self.journal, Path(folder), self._progress)
+                self.journal.write(lambda run: _copy_corpus(Path(folder), run))
+            return config
+        from tx_tui.corpora.prepare import prepare
+        from tx_tui.engine.config.presets import task_info
+
+        prepared = prepare(config.data, task_info(config.task).kind, self._progress)
+        self.journal.write(lambda run: _copy_corpus(prepared.folder, run))
+        return config
 
     def _fail(self, error: Exception) -> None:
         journal = self.journal

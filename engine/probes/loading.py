@@ -55,9 +55,9 @@ def open_pretrained(
 ) -> tuple[Any, Any]:
     """The model and its tokenizer. `check` sees the config before any weights are fetched."""
     with quietly():
-        folder = model_folder(name, progress, lambda folder: check(_config(folder, name)))
+        folder = model_folder(name, progress, lambda folder: check(stored_config(folder, name)))
         progress("Loading the model", 0, 0)
-        check(config := _config(folder, name))
+        check(config := stored_config(folder, name))
         with _loading(name), own_random_state():
             return _model(folder, config, name), stored_tokenizer(folder)
 
@@ -66,7 +66,7 @@ def stored_tokenizer(folder: Path) -> Any:
     return transformers.AutoTokenizer.from_pretrained(folder, **_OFFLINE)
 
 
-def _config(folder: Path, name: str) -> Any:
+def stored_config(folder: Path, name: str) -> Any:
     with _loading(name):
         settings, _ = transformers.PreTrainedConfig.get_config_dict(folder, **_OFFLINE)
         kind = printable(str(settings.get("model_type", "untyped")))

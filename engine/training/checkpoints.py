@@ -14,10 +14,11 @@ import safetensors.torch
 
 from tx_tui.corpora.atomic import FOLDER_MODE, partial_path, write_atomically
 from tx_tui.engine.runs.checkpoint_index import (
+    ALL_THE_ROOM,
     OPTIMIZER,
     RECORD,
-    RESUMABLE,
     WEIGHTS,
+    Allowance,
     Checkpoint,
     best_first,
     checkpoint_path,
@@ -33,6 +34,7 @@ from tx_tui.engine.training.trainer import Trainer
 from tx_tui.engine.training.weights import copy_into, read_tensors, weights_of
 
 SET_ASIDE = "set-aside"
+_HEADER_BYTES = 200  # for each tensor, at most
 
 
 def save(folder: Path, trainer: Trainer, record: Checkpoint, score: str) -> list[str]:
@@ -87,16 +89,29 @@ def _is_still_best(folder: Path, earlier: Checkpoint, rival: Checkpoint, score: 
     )
 
 
-def prune(folder: Path, score: str, step: int) -> None:
+def file_sizes(trainer: Trainer) -> tuple[int, int]:
+    """Of a checkpoint's weights and of its optimiser's state, in bytes."""
+    weights, optimizer = (
+        sum(tensor.nbytes + _HEADER_BYTES for tensor in tensors.values())
+        for tensors in (weights_of(trainer.model), trainer.optimizer.state)
+    )
+    return weights, optimizer
+
+
+def allowance(trainer: Trainer) -> Allowance:
+    return Allowance.within(trainer.task.config.train.checkpoint_gb, *file_sizes(trainer))
+
+
+def prune(folder: Path, score: str, step: int, allowed: Allowance = ALL_THE_ROOM) -> None:
     """Those ahead of `step`, which a run that went back has left, are not touched."""
     checkpoints = [each for each in list_checkpoints(folder) if each.step <= step]
     if not checkpoints:
         return
     paths = {each.step: checkpoint_path(folder, each.step) for each in checkpoints}
-    resumable = [each for each, path in paths.items() if (path / OPTIMIZER).exists()][-RESUMABLE:]
-    keep = steps_to_keep(checkpoints, score)
+    resumable = [each for each, path in paths.items() if (path / OPTIMIZER).exists()]
+    keep = steps_to_keep(checkpoints, score, allowed)
     for each, path in paths.items():
-        if each in resumable:
+        if each in resumable[-allowed.resumable :]:
             continue
         if each in keep:
             (path / OPTIMIZER).unlink(missing_ok=True)

@@ -6,13 +6,16 @@ from contextlib import nullcontext, suppress
 
 from msgspec.structs import replace
 
+from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.spec import Progress
 from tx_tui.corpora.tokenization.corpus import Corpus
 from tx_tui.engine.config import sizing
+from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.schema import MAX_STEPS, RunConfig, TrainConfig
-from tx_tui.engine.runs.checkpoint_index import Checkpoint
+from tx_tui.engine.runs.checkpoint_index import INITIAL_WEIGHTS, Checkpoint
 from tx_tui.engine.runs.control import Control
 from tx_tui.engine.runs.events import Reference
+from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.journal import Journal
 from tx_tui.engine.tasks.task import AnyTask, make_task
 from tx_tui.engine.training import checkpoints, ranks
@@ -21,6 +24,7 @@ from tx_tui.engine.training.distributed import Instruction, ProcessGroup, torchr
 from tx_tui.engine.training.follower import send_task, share_state
 from tx_tui.engine.training.loop import Loop
 from tx_tui.engine.training.trainer import Trainer
+from tx_tui.engine.training.weights import inherit_weights, read_tensors
 
 _VALIDATION_SHARE = 0.08
 _FEWEST_STEPS = 40
@@ -52,14 +56,20 @@ def train(config: RunConfig, journal: Journal, control: Control, progress: Progr
             send_task(group, task)
         trainer = Trainer(task, hardware, group)
         start, notes = journal.write(lambda run: checkpoints.restore(run.checkpoints_dir, trainer))
+        is_new = start is None
+        if is_new and config.init_from:
+            start = journal.write(lambda run: _save_inherited(run, trainer))
+        journal.write(lambda run: (run.path / INITIAL_WEIGHTS).unlink(missing_ok=True))
         if group.size > 1:
             share_state(trainer)
 
         status.step, status.steps = start.step if start else 0, config.train.steps
         status.parameters = sum(parameter.numel() for parameter in trainer.model.parameters())
-        journal.rewind(start.step if start else -1)
-        if not start:
+        journal.rewind(start.step if start and not is_new else -1)
+        if is_new:
             journal.log(Reference(0, "val/loss", task.frequency_loss(), "word frequencies alone"))
+        if is_new and config.train.checkpoint_gb:
+            notes.append(_disk_use(trainer))
         for note in notes:
             journal.mark("note", note)
         if config.device == "auto" and (problem := gpu_problem()):
@@ -72,6 +82,28 @@ def train(config: RunConfig, journal: Journal, control: Control, progress: Progr
         Loop(trainer, start or Checkpoint(), journal, control).run()
         with suppress(RuntimeError):  # all is saved, so a rank that has gone no longer matters
             group.broadcast(Instruction.END)
+
+
+def _save_inherited(run: RunFolder, trainer: Trainer) -> Checkpoint:
+    """As step 0, so that the run needs no second copy of them."""
+    config = trainer.task.config
+    if not (run.path / INITIAL_WEIGHTS).exists():
+        raise UserError(
+            f"No checkpoint of this run is whole. Start a new one with --from {config.init_from}."
+        )
+    inherit_weights(trainer.model, read_tensors(run.path / INITIAL_WEIGHTS))
+    record = Checkpoint()
+    checkpoints.save(run.checkpoints_dir, trainer, record, task_info(config.task).score)
+    return record
+
+
+def _disk_use(trainer: Trainer) -> str:
+    kept, resumable = checkpoints.allowance(trainer)
+    weights, optimizer = checkpoints.file_sizes(trainer)
+    gigabytes = (kept * weights + resumable * optimizer) / 1e9
+    is_over = gigabytes > trainer.task.config.train.checkpoint_gb
+    why = "more than train.checkpoint_gb, but the least" if is_over else "see train.checkpoint_gb"
+    return f"At most {kept} checkpoints are kept, in {gigabytes:.2g} GB ({why})"
 
 
 def _settle_length(

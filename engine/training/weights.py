@@ -49,6 +49,14 @@ def copy_into(own: dict[str, Tensor], stored: dict[str, Tensor]) -> None:
         weight.copy_(stored[name])
 
 
+def inherit_weights(model: nn.Module, stored: dict[str, Tensor]) -> None:
+    """An output layer may have grown by tokens that only the new data has as targets."""
+    own = weights_of(model)
+    copy_into(
+        {name: w[: len(stored.get(name, w))] if w.dim() else w for name, w in own.items()}, stored
+    )
+
+
 @dataclass(frozen=True)
 class StoredModel:
     task: AnyTask
@@ -57,7 +65,7 @@ class StoredModel:
     checkpoint: Checkpoint
 
 
-def _choose(run: RunFolder, step: int | None, score: str) -> Checkpoint:
+def choose_checkpoint(run: RunFolder, step: int | None, score: str) -> Checkpoint:
     folder = run.checkpoints_dir
     steps, kept = step_folders(folder), read_checkpoints(folder)
     if not steps:
@@ -89,7 +97,7 @@ def _choose(run: RunFolder, step: int | None, score: str) -> Checkpoint:
 def load_model(run: RunFolder, step: int | None = None, task: AnyTask | None = None) -> StoredModel:
     """The kept checkpoint of `step`, or the best. It writes nothing; `task` saves reloading."""
     config = run.config()
-    checkpoint = _choose(run, step, task_info(config.task).score)
+    checkpoint = choose_checkpoint(run, step, task_info(config.task).score)
     task = task or make_task(config, Corpus.load(run.corpus_dir))
     with own_random_state():
         model = task.new_model()

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import ClassVar
 
+from msgspec.structs import replace
 from rich.table import Table
 from rich.text import Text
 from textual import work
@@ -71,7 +72,11 @@ class Preview(Dialog):
         from tx_tui.corpora.prepare import prepare
 
         kind = task_info(self._config.task).kind
-        return prepare(self._config.data, kind, self._progress).summary
+        summary = prepare(self._config.data, kind, self._progress).summary
+        if not self._config.init_from:
+            return summary
+        note = f"{self._config.init_from}, whose own tokens will replace those counted here"
+        return replace(summary, notes=summary.notes | {"From": note})
 
     def _progress(self, what: str, done: int, total: int) -> None:
         if self._cancelled:

@@ -31,7 +31,7 @@ class _Untold:
         chosen = [choice for _, choice in self._speller.steps(ids)]
         if self._tokenizer.special.unk in chosen:
             letters = word
-        elif chosen != ids:
+        elif chosen != ids and self._speller.guesses_endings:
             letters = self._tokenizer.word(ids[:-1])
         else:
             return 0.0

@@ -75,14 +75,14 @@ def score_windows(
         guessed = log_probs[torch.arange(len(targets)), targets]
         loss -= guessed.sum().item()
         if guessed.isfinite().all():
-            ranks = _ranks(model, text, part, log_probs, guessed)
+            ranks = word_ranks(model, text, part, log_probs, guessed)
             top1 += int((ranks < 1).sum())
             top5 += int((ranks < _TOP).sum())
     count = windows.predictions
     return {"loss": loss / count, "top1": top1 / count, "top5": top5 / count}
 
 
-def _ranks(
+def word_ranks(
     model: RunMaskedLM, text: Sequences, part: MaskedWindows, log_probs: Tensor, guessed: Tensor
 ) -> Ids:
     """How many words are likelier than the true one, as exactly as top-1 and top-5 need it."""

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from tx_tui.corpora.spec import DataSpec
-from tx_tui.engine.config.architectures import MODERN_BERT, NOTEBOOK_BERT
+from tx_tui.engine.config.architectures import MODERN_BERT, NOTEBOOK_BERT, PRETRAINED_MASKED_LM
 from tx_tui.engine.config.schedule import mask_rate
 from tx_tui.engine.config.schema import ModelConfig, RunConfig, TrainConfig
 from tx_tui.engine.config.specs import Lesson, Recipe, TaskSpec, Workload
@@ -141,4 +141,5 @@ CICERO = TaskSpec(
         }
     ),
     workload=_workload,
+    pretrained=PRETRAINED_MASKED_LM,
 )

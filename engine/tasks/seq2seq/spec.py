@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from tx_tui.corpora.spec import DataSpec
-from tx_tui.engine.config.architectures import ENCODER_DECODER
+from tx_tui.engine.config.architectures import ENCODER_DECODER, PRETRAINED_SEQ2SEQ
 from tx_tui.engine.config.schema import ModelConfig, RunConfig, TrainConfig
 from tx_tui.engine.config.specs import Lesson, Recipe, TaskSpec, Workload
 
@@ -142,4 +142,5 @@ TRANSLATE = TaskSpec(
     ),
     own_settings=frozenset({"data.pair", "train.batch_tokens", "train.consistency"}),
     workload=_workload,
+    pretrained=PRETRAINED_SEQ2SEQ,
 )

@@ -87,7 +87,7 @@ class Seq2SeqTask(Task[EncoderDecoder, Pairs]):
         progress: Progress = no_progress,
     ) -> Evaluation:
         pairs = self.corpus.pairs(split)
-        indices = _sample(pairs, limit)
+        indices = sample_pairs(pairs, limit)
         loss, tokens = 0.0, 0
         written: list[str] = []
         size = _EVALUATION_PAIRS_ON_GPU if model.positions.is_cuda else _EVALUATION_PAIRS
@@ -115,7 +115,7 @@ class Seq2SeqTask(Task[EncoderDecoder, Pairs]):
         frequencies = log_frequencies(
             np.append(train.ids, np.full(len(train), self.special.eos)), self.tokenizer.output_size
         )
-        batch = Pairs.of(val, _sample(val, self.config.train.validation_size), self.special)
+        batch = Pairs.of(val, sample_pairs(val, self.config.train.validation_size), self.special)
         targets = self._within_outputs(batch).target
         return float(-frequencies[targets[targets != self.special.pad]].mean())
 
@@ -165,7 +165,7 @@ class TranslationTask(Seq2SeqTask):
         return scores, str(bleu.get_signature())
 
 
-def _sample(pairs: PairSplit, limit: int | None) -> Ids:
+def sample_pairs(pairs: PairSplit, limit: int | None) -> Ids:
     """The same `limit` pairs every time, shortest first."""
     indices = np.random.default_rng(0).permutation(len(pairs.source))[:limit]
     return indices[np.argsort(pairs.source.lengths[indices], kind="stable")]

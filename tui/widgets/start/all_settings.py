@@ -6,7 +6,7 @@ from typing import ClassVar
 from textual.binding import Binding, BindingType
 from textual.message import Message
 
-from tx_tui.engine.config.presets import preset_config
+from tx_tui.engine.config.fine_tuning import inherited, preset_of
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.config.settings import flat_settings, task_settings
 from tx_tui.tui.shell.phrases import muted, plain
@@ -39,8 +39,9 @@ class AllSettings(Rows):
 
     def describe(self, config: RunConfig) -> None:
         values = flat_settings(config)
-        defaults = flat_settings(preset_config(config.task, config.preset, config.data.source))
-        settings = task_settings(config.task)
+        defaults = flat_settings(preset_of(config))
+        fixed = inherited(config)
+        settings = {key: it for key, it in task_settings(config.task).items() if key not in fixed}
         self._values = {key: setting_text(values[key]) for key in settings}
         rows = {}
         for key, setting in settings.items():

@@ -36,6 +36,20 @@ def quietly() -> Iterator[None]:
                 bars.enable_progress_bar()
 
 
+def frame(tokenizer: Any) -> tuple[list[int], list[int]]:
+    """The ids that it puts before a text, and after it."""
+    framed = tokenizer("a", return_special_tokens_mask=True)
+    ids, added = framed["input_ids"], framed["special_tokens_mask"]
+    return ids[: added.index(0)], ids[len(ids) - added[::-1].index(0) :]
+
+
+def longest_row(config: Any, tokenizer: Any) -> int:
+    length: int = tokenizer.model_max_length
+    if length > (positions := getattr(config, "max_position_embeddings", length)):
+        length = positions - 2  # RoBERTa's kin count from 2
+    return min(length, _MOST_CONTEXT) - sum(map(len, frame(tokenizer)))
+
+
 class Pretrained(ModelAdapter):
     lexicon: PretrainedLexicon
 
@@ -43,13 +57,8 @@ class Pretrained(ModelAdapter):
         self.module = self._model = model
         self._tokenizer = tokenizer
         self.lexicon = PretrainedLexicon(tokenizer, len(self.embeddings()))
-        framed = tokenizer("a", return_special_tokens_mask=True)
-        ids, added = framed["input_ids"], framed["special_tokens_mask"]
-        self._before, self._after = ids[: added.index(0)], ids[len(ids) - added[::-1].index(0) :]
-        length = tokenizer.model_max_length
-        if length > (positions := getattr(model.config, "max_position_embeddings", length)):
-            length = positions - 2  # RoBERTa's kin count from 2
-        self.context = min(length, _MOST_CONTEXT) - len(self._before) - len(self._after)
+        self._before, self._after = frame(tokenizer)
+        self.context = longest_row(model.config, tokenizer)
 
     def embeddings(self) -> Tensor:
         table: Tensor = self._model.get_input_embeddings().weight.detach().float()

@@ -1,0 +1,86 @@
+"""Taking a pretrained model in: is it for this task, does it fit, and what are its sizes."""
+
+from functools import partial
+from pkgutil import resolve_name
+from typing import Any
+
+import safetensors.torch
+from msgspec.structs import replace
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.spec import Progress
+from tx_tui.engine.config.presets import all_tasks, task_info
+from tx_tui.engine.config.schema import RunConfig
+from tx_tui.engine.config.sizing import TRAINING_BYTES
+from tx_tui.engine.config.system import usable_memory
+from tx_tui.engine.probes.adapters.pretrained import languages
+from tx_tui.engine.probes.adapters.pretrained.base import longest_row
+from tx_tui.engine.probes.loading import answerer_for, auto_class, open_pretrained
+from tx_tui.engine.tasks.pretrained.blueprint import Blueprint, all_trainable
+
+_FEED_FORWARD_NAMES = ("intermediate_size", "hidden_dim", "d_ff", "encoder_ffn_dim", "n_inner")
+
+
+def fetch(config: RunConfig, progress: Progress) -> tuple[Blueprint, bytes]:
+    """And its weights, as a checkpoint holds them."""
+    model, tokenizer = open_pretrained(config.init_from, progress, partial(_check_kind, config))
+    answerer_for(model, tokenizer, config.init_from)  # it refuses a tokenizer that won't do
+    weights = {name: each.detach() for name, each in all_trainable(model).named_parameters()}
+    needed, memory = TRAINING_BYTES * model.num_parameters(), usable_memory().total
+    if needed > memory and config.device == "cpu":
+        raise UserError(
+            f"{config.init_from} needs {needed / 1e9:,.1f} GB to train, and there are "
+            f"{memory / 1e9:,.1f} GB. Try a smaller model."
+        )
+    packed = {name: weight.contiguous() for name, weight in weights.items()}
+    return Blueprint.of(model, tokenizer), safetensors.torch.save(packed)
+
+
+def _check_kind(config: RunConfig, hf_config: Any) -> None:
+    fitting = [
+        task.name
+        for task in all_tasks()
+        if task.pretrained and resolve_name(task.pretrained.model) is auto_class(hf_config)
+    ]
+    if config.task not in fitting:
+        raise UserError(
+            f"{config.init_from} is no model for {config.task}. "
+            f"Write `tx-tui train {fitting[0]} --from {config.init_from}`."
+        )
+
+
+def settle(config: RunConfig, blueprint: Blueprint) -> RunConfig:
+    """With the model's true sizes."""
+    hf = blueprint.config.get_text_config() if hasattr(blueprint.config, "text_config") else None
+    hf = hf or blueprint.config
+    context = longest_row(blueprint.config, blueprint.tokenizer)
+    if task_info(config.task).kind == "texts":
+        context = min(context, config.model.context)
+    sizes = (getattr(hf, name, None) for name in _FEED_FORWARD_NAMES)
+    model = replace(
+        config.model,
+        width=hf.hidden_size,
+        heads=getattr(hf, "num_attention_heads", 1),
+        layers=hf.num_hidden_layers,
+        feed_forward=next((size for size in sizes if isinstance(size, int)), 4 * hf.hidden_size),
+        context=context,
+        tie_embeddings=bool(blueprint.ties),
+    )
+    return replace(config, model=model)
+
+
+def set_direction(config: RunConfig, blueprint: Blueprint) -> dict[str, str]:
+    """Makes the run's pair the one that the model translates. Returns a line for the summary."""
+    tokenizer, pair = blueprint.tokenizer, config.data.pair
+    if not blueprint.config.is_encoder_decoder:
+        return {}
+    if languages.language_ids(tokenizer):
+        languages.set_languages(blueprint, tokenizer, pair)
+        return {"Direction": f"{tokenizer.src_lang} to {tokenizer.tgt_lang}; --pair sets it"}
+    if not (known := languages.instructions(blueprint.config)):
+        return {}
+    source, target = config.data.languages
+    prefix = known.get(pair, f"translate {source} to {target}: ")
+    tasks = {f"translation_{source}_to_{target}": {"prefix": prefix}}
+    blueprint.config.task_specific_params = tasks
+    return {"Direction": f"each source follows “{prefix.strip()}”; --pair sets it"}

@@ -1,0 +1,98 @@
+"""All of a pretrained model but its weights. A run keeps it in its corpus folder."""
+
+import copy
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, Self
+
+import torch
+import transformers
+from torch import nn
+
+from tx_tui.corpora.tokenization.stored import stored_file
+from tx_tui.engine.config.presets import architecture_of
+from tx_tui.engine.config.schema import ModelConfig
+from tx_tui.engine.probes.adapters.pretrained.base import quietly
+from tx_tui.engine.probes.loading import stored_config, stored_tokenizer
+
+_GENERATION, _TIES = "generation_config.json", "tied_weights.json"
+_DROPOUT = re.compile(r"dropout|pdrop|layerdrop")
+_INNER = re.compile(r"att(entio)?n|activation")
+
+
+@dataclass
+class Blueprint:
+    tokenizer: Any
+    config: Any
+    generation_config: Any
+    ties: dict[str, str]
+    """A weight that is another one. The config can't say: loading unties those that differ."""
+
+    @classmethod
+    def of(cls, model: Any, tokenizer: Any) -> Self:
+        first = {weight: name for name, weight in model.named_parameters()}
+        every = model.named_parameters(remove_duplicate=False)
+        ties = {name: first[weight] for name, weight in every if name != first[weight]}
+        generation = getattr(model, "generation_config", None) or transformers.GenerationConfig()
+        return cls(tokenizer, model.config, generation, ties)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        with quietly():
+            with stored_file(folder / _TIES) as content:
+                ties = json.loads(content)
+            with stored_file(folder / _GENERATION) as content:
+                generation = transformers.GenerationConfig.from_dict(json.loads(content))
+            with stored_file(folder / "tokenizer_config.json"):
+                tokenizer = stored_tokenizer(folder)
+            return cls(tokenizer, stored_config(folder, str(folder)), generation, ties)
+
+    def save(self, folder: Path) -> None:
+        with quietly():
+            self.tokenizer.save_pretrained(folder, save_jinja_files=False)
+            self.config.save_pretrained(folder)
+            self.generation_config.to_json_file(folder / _GENERATION)
+        (folder / _TIES).write_text(json.dumps(self.ties))
+
+    def new_model(self, settings: ModelConfig) -> Any:
+        """With random weights."""
+        with quietly():
+            model = resolve_name(architecture_of(settings).model).from_config(
+                self._with_dropout(settings),
+                dtype=torch.float32,
+                attn_implementation="eager",  # the playground reads the weights of attention
+                trust_remote_code=False,
+            )
+        if model.can_generate():
+            model.generation_config = copy.deepcopy(self.generation_config)
+        own = dict(model.named_parameters(remove_duplicate=False))
+        apart = {name: nn.Parameter(own[name].data.clone()) for name in own.keys() - self.ties}
+        for name in own:
+            _put(model, name, apart[self.ties.get(name, name)])
+        return all_trainable(model).train()
+
+    def _with_dropout(self, settings: ModelConfig) -> Any:
+        """Wherever the model has any."""
+        config = copy.deepcopy(self.config)
+        for key, value in vars(self.config).items():
+            if _DROPOUT.search(key) and isinstance(value, float) and value:
+                rate = settings.inner_dropout if _INNER.search(key) else settings.dropout
+                setattr(config, key, 0.0 if "layerdrop" in key else float(rate))
+        return config
+
+
+def all_trainable(model: Any) -> Any:
+    """A checkpoint holds only parameters, and Marian's kin keep their output bias in a buffer."""
+    stored = model.state_dict().keys()
+    for name, buffer in list(model.named_buffers()):
+        if name in stored and buffer.is_floating_point():
+            _put(model, name, nn.Parameter(buffer))
+    return model.requires_grad_()
+
+
+def _put(model: nn.Module, name: str, weight: nn.Parameter) -> None:
+    owner, _, attribute = name.rpartition(".")
+    setattr(model.get_submodule(owner), attribute, weight)
