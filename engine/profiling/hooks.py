@@ -48,8 +48,13 @@ class HookedProfiler:
         self._called, self._model, self._path = called, model, path
         self._profiler = Profiler(model, with_layers=not is_sharded(model))
         self._hooks = ExitStack()
-        self._saw_forward = False
+        self._is_hooked = self._saw_forward = False
         self._sample: dict[str, float] = {}
+
+    @property
+    def idle(self) -> bool:
+        """Neither call around the update has anything to do, as at most steps."""
+        return not (self._is_hooked or self._profiler.due)
 
     def before_update(self) -> None:
         self._hooks.close()
@@ -59,7 +64,8 @@ class HookedProfiler:
     def after_update(self) -> None:
         self._hooks.close()
         self._sample = self._profiler.end_step() or self._sample
-        if self._profiler.begin_step():
+        self._is_hooked = self._profiler.begin_step()
+        if self._is_hooked:
             self._saw_forward = False
             keep = self._hooks.enter_context
             keep(self._called.register_forward_pre_hook(_Hook(self._forward_begins)))

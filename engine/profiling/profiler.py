@@ -13,7 +13,7 @@ from tx_tui.engine.profiling.layers import LayerSizes, parameters_by_layer
 from tx_tui.engine.profiling.names import MILLISECONDS, Phase
 from tx_tui.engine.runs import events
 
-_SHARE_OF_TIME = 0.007
+_SHARE_OF_TIME = 0.004
 _SAMPLES_SO_FAR = 200  # the longer a run, the sparser: a chart has no more columns than this
 _LEAST_SECONDS, _MOST_SECONDS = 0.1, 30.0
 _LOST_OVERLAP_SECONDS = 0.05  # the most that a step is taken to lose by waiting for its GPU
@@ -33,10 +33,14 @@ class Profiler:
         self._since = self._cost = self._due = 0.0
         self._started = time.perf_counter()
 
+    @property
+    def due(self) -> bool:
+        return time.perf_counter() >= self._due
+
     def begin_step(self) -> bool:
         """True if this step is sampled."""
         self.phase = None
-        if time.perf_counter() >= self._due:
+        if self.due:
             self._sizes, self._cost = None, 0.0
             self._seconds.clear()
             self.phase, self._since = "data", self._now()

@@ -145,7 +145,7 @@ class Trainer:
         self._figures.zero_()
         # In fp16 the host decides whether to skip the update, so it can't be part of a graph.
         if graphs.active and len(parts) == 1 and not self._scaler.is_enabled():
-            arrays = [*collate(batch.take(parts[0])), factors]
+            arrays: list[np.ndarray] = [*collate(batch.take(parts[0])), factors]
             with self.profiler.sealed(self._gradient_norms):
                 graphs.run(self._whole_step, arrays)
             return

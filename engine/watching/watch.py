@@ -168,8 +168,8 @@ class Watch:
 
     def _profile(self, call: Callable[[HookedProfiler], None]) -> None:
         """A profiler that has failed would fail again at every step, so it is dropped."""
-        profiler, self._profiler = self._profiler, None
-        if profiler:
+        if (profiler := self._profiler) and not profiler.idle:
+            self._profiler = None
             with self._shield:
                 call(profiler)
                 self._profiler = profiler
