@@ -3,15 +3,19 @@
 import math
 import time
 from contextlib import suppress
+from functools import cached_property
 
 from tx_tui.corpora.errors import Cancelled, UserError
 from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.schedule import is_validation_step, learning_rate
+from tx_tui.engine.probes.answering import Answerer
+from tx_tui.engine.probes.inside.patterns import best_scores
 from tx_tui.engine.profiling import profiler
 from tx_tui.engine.runs.checkpoint_index import Checkpoint, best_first
 from tx_tui.engine.runs.control import Control
 from tx_tui.engine.runs.events import Metrics
 from tx_tui.engine.runs.journal import Journal
+from tx_tui.engine.runs.queries import ScoredHeads, ScoreHeads
 from tx_tui.engine.training import checkpoints
 from tx_tui.engine.training.device import is_out_of_memory
 from tx_tui.engine.training.distributed import RANK_OUT_OF_MEMORY, Instruction
@@ -92,10 +96,11 @@ class Loop:
         with trainer.reading(), trainer.hardware.autocast():
             limit, progress = trainer.task.config.train.validation_size, self._supervisor.progress
             scores = trainer.task.evaluate(trainer.model, "val", limit, 1, progress).scores
+        heads = self._head_scores()
         self._supervisor.validation_seconds = time.perf_counter() - started
         meter.seconds += self._supervisor.validation_seconds
         values = {f"val/{name}": scores[name] for name in trainer.task.charted}
-        self._journal.log(Metrics(step, round(meter.seconds, 3), meter.tokens, values))
+        self._journal.log(Metrics(step, round(meter.seconds, 3), meter.tokens, values | heads))
         if not math.isfinite(scores["loss"]):
             raise self._diverged(step, _turned("validation loss", scores["loss"]))
         self._record.scores = values
@@ -103,6 +108,17 @@ class Loop:
         if step and best.step == step:
             self._journal.mark("best", f"Best so far: {self._score} {values[self._score]:.4g}")
         self._save()
+
+    def _head_scores(self) -> dict[str, float]:
+        """A model whose attention can't be read has none, and trains all the same."""
+        with suppress(Exception), self._trainer.reading():
+            if isinstance(answer := self._answerer.answer(ScoreHeads()), ScoredHeads):
+                return best_scores(answer.heads)
+        return {}
+
+    @cached_property
+    def _answerer(self) -> Answerer:
+        return self._trainer.task.answerer(self._trainer.model)
 
     def _save(self) -> None:
         self._check_health()

@@ -32,12 +32,12 @@ def score_heads(model: ModelAdapter) -> ScoredHeads:
             for depth, layer in enumerate(weights[kind]):
                 if layer is None or layer.shape[2:] != (len(rows), len(columns)):
                     raise UserError("This model's attention is not a weight for each pair.")
-                heads = finite(layer[0]).float().cpu()
+                heads = _beyond_chance(kind, finite(layer[0]).float().cpu())
                 for name, wanted in patterns.items():
                     shares[kind, depth].setdefault(name, []).append(heads[:, wanted])
     scored = []
     for place, by_name in shares.items():
-        means = [torch.cat(parts, dim=1).mean(dim=1).tolist() for parts in by_name.values()]
+        means = [torch.cat(parts, dim=1).mean(dim=1).relu().tolist() for parts in by_name.values()]
         for head, scores in enumerate(zip(*means, strict=True)):
             scored.append(HeadScores(Head(*place, head), dict(zip(by_name, scores, strict=True))))
     return ScoredHeads(scored)
@@ -53,6 +53,14 @@ def best_scores(heads: Sequence[HeadScores]) -> dict[str, float]:
                 metric = "heads/" + name.replace(" ", "_")
                 best[metric] = max(score, best.get(metric, -math.inf))
     return best
+
+
+def _beyond_chance(kind: AttentionKind, weights: Tensor) -> Tensor:
+    """Even attention becomes 0 and all of it stays 1, however few tokens there are to look at."""
+    rows, columns = weights.shape[1:]
+    choices = torch.arange(1, rows + 1)[:, None] if kind == "decoder" else torch.tensor(columns)
+    beyond: Tensor = (weights * choices - 1) / (choices - 1).clamp_min(1)
+    return beyond
 
 
 def _rows(model: ModelAdapter) -> list[list[int]]:
@@ -86,7 +94,7 @@ def _patterns(
 ) -> dict[str, Tensor]:
     """Which pairs each pattern has: [rows, columns]."""
     at, looked_at = torch.arange(len(rows))[:, None], torch.arange(len(columns))
-    # A decoder's first tokens have so few to choose from that any head would seem to have a job.
+    # A decoder's first tokens have next to no choice.
     counted = at >= (2 if kind == "decoder" else 0)
     previous, following, diagonal, induction = PATTERNS
     offsets = {previous: -1, following: 1, diagonal: 0}

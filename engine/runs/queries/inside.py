@@ -6,7 +6,7 @@ from tx_tui.engine.runs.queries.base import Candidate, Message, Part, Unknown
 
 Kind = Literal["encoder", "decoder", "cross"]
 PATTERNS = ("previous token", "next token", "diagonal", "induction")
-RECOGNISED = 0.4  # of a head's attention; an untrained head has about 0.1 or less on any pattern
+RECOGNISED = 0.35  # an untrained head scores about 0.1 or less
 
 
 class Head(Part, frozen=True, order=True):
@@ -47,7 +47,7 @@ class ScoreHeads(Message, frozen=True):
 class HeadScores(Part, frozen=True):
     head: Head
     scores: dict[str, float]
-    """By pattern: the share of the head's attention that follows it."""
+    """By pattern: from 0, for no more than even attention gives it, to 1 for all of it."""
 
     @property
     def pattern(self) -> str:

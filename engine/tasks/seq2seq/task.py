@@ -1,7 +1,7 @@
 """Write one sequence from another: translation, and the copy task."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from sacrebleu.metrics.bleu import BLEU
@@ -32,6 +32,7 @@ from tx_tui.engine.tasks.task import (
 
 _EVALUATION_PAIRS = 256
 _EVALUATION_PAIRS_ON_GPU = 1024  # where a token for all costs no more than a token for one
+_SAMPLE_PAIRS = 64
 _USAGE = """\
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
@@ -110,6 +111,12 @@ class Seq2SeqTask(Task[EncoderDecoder, Pairs]):
             {"loss": loss / tokens, "exact": exact} | scores, len(indices), signature, beam
         )
 
+    def sample_loss(self, model: EncoderDecoder) -> float:
+        pairs = self.corpus.pairs("val")
+        batch = self._within_outputs(Pairs.of(pairs, _sample(pairs, _SAMPLE_PAIRS), self.special))
+        source, target, wanted, truth = on_device(model, *self.collate(batch))
+        return model.loss(source, target, wanted, truth, smoothing=0).item() / batch.tokens
+
     def frequency_loss(self) -> float:
         train, val = self.corpus.pairs("train").target, self.corpus.pairs("val")
         frequencies = log_frequencies(
@@ -121,7 +128,8 @@ class Seq2SeqTask(Task[EncoderDecoder, Pairs]):
 
     def answerer(self, model: EncoderDecoder) -> Answerer:
         adapter = RunSeq2Seq(model, self.corpus, self.config.data.source)
-        return Answerer(adapter, PairExamples(adapter.lexicon, self.corpus, self.batch))
+        examples = PairExamples(adapter.lexicon, self.corpus, self.batch)
+        return Answerer(adapter, examples, partial(self.sample_loss, model))
 
     def _text_scores(
         self, written: list[str], references: list[str], whole: bool

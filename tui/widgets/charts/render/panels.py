@@ -27,6 +27,11 @@ _OUR_TITLES = {
     "val/chrf": ("chrF",),
     "val/top1": ("Top-1",),
     "val/top5": ("Top-5",),
+    "heads/previous_token": ("Best previous-token head", "Previous token"),
+    "heads/next_token": ("Best next-token head", "Next token"),
+    "heads/diagonal": ("Best diagonal head", "Diagonal"),
+    "heads/induction": ("Best induction head", "Induction"),
+    "heads/cross_diagonal": ("Best diagonal cross head", "Cross diagonal"),
 }
 _ORDER: tuple[Role, ...] = ("lr", "speed", "score", "val loss", "train loss", "other")
 
@@ -108,13 +113,15 @@ def metric_panel(runs: Runs, name: str, overlaid: bool, in_overview: bool = Fals
         for place, history in runs.items()
         if name in history.series
     ]
+    of_heads = name.startswith("heads/") and name in _OUR_TITLES
     friendly = in_overview and all(history.run for history in runs.values())
     return Panel(
         _OUR_TITLES.get(name, (name,)) if friendly else (name,),
         curves,
-        from_zero=in_overview and (kind in ("lr", "speed") or name == "train/grad_norm"),
+        from_zero=in_overview
+        and (kind in ("lr", "speed") or of_heads or name == "train/grad_norm"),
         scalable=not in_overview or kind not in ("lr", "speed", "score"),
-        minor=kind == "bookkeeping",
+        minor=kind == "bookkeeping" or of_heads,
     )
 
 
