@@ -130,7 +130,8 @@ class Loop:
             lambda run: checkpoints.save(run.checkpoints_dir, trainer, record, score)
         ):
             self._journal.mark("note", note)
-        write(lambda run: checkpoints.prune(run.checkpoints_dir, score, record.step))
+        allowed = checkpoints.allowance(trainer)
+        write(lambda run: checkpoints.prune(run.checkpoints_dir, score, record.step, allowed))
         self._saved_at = time.monotonic()
         self._supervisor.publish_checkpoints()
 
