@@ -17,6 +17,7 @@ from textual.widgets import Input
 from tx_tui.corpora.printable import printable
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.lease import Lease
+from tx_tui.engine.runs.sweeps import SweepFolder
 from tx_tui.tui.shell import themes
 from tx_tui.tui.shell.ascii import AsciiFilter
 from tx_tui.tui.shell.base_app import BaseApp
@@ -77,6 +78,7 @@ class TxTuiApp(BaseApp):
         self.animation_level = "none"
         self.host = Host()
         self.watched: RunFolder | None = None
+        self.sweeps: set[SweepFolder] = set()
         self._train = train
         self._histories, self._finder = histories, finder
         self._pretrained = pretrained
@@ -106,13 +108,24 @@ class TxTuiApp(BaseApp):
         with self.reporting():
             self._open_histories(open_histories([str(run.path) for run in runs]))
 
+    def open_sweep(self, sweep: SweepFolder) -> None:
+        from tx_tui.engine.logs.discover import LogFinder
+
+        with self.reporting():
+            self._open_histories([], finder=LogFinder([str(sweep.path)]))
+
     def _open_histories(
         self,
         histories: Sequence["History"],
         beside: str | None = None,
         finder: "LogFinder | None" = None,
     ) -> None:
-        if len(histories) == 1 and (run := histories[0].run):
+        if finder and finder.sweep:
+            from tx_tui.tui.screens.sweep import SweepScreen
+
+            self.push_screen(SweepScreen(finder.sweep, finder))
+            self.sweeps.add(finder.sweep)
+        elif len(histories) == 1 and (run := histories[0].run):
             from tx_tui.tui.screens.dashboard import Dashboard
 
             screen = Dashboard
@@ -253,5 +266,10 @@ def run_app(
     for run in app.host.started or filter(None, [app.watched]):
         if RunFolder.is_run(run.path):
             print(printable(_exit_message(run)), file=sys.stderr)
+    for sweep in filter(SweepFolder.is_live, app.sweeps):
+        from tx_tui.engine.experiments.sweeps.launch import sweep_argument
+
+        way_back = f"Watch it: tx-tui open {sweep_argument(sweep)}"
+        print(printable(f"{sweep.name} goes on in the background. {way_back}"), file=sys.stderr)
     if app.return_code:
         raise SystemExit(app.return_code)

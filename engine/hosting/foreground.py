@@ -11,7 +11,14 @@ from tx_tui.corpora.errors import Caution, UserError
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.config.settings import build_config, unused_settings, with_changes
 from tx_tui.engine.hosting.launch import EngineThread, claim, spawn
-from tx_tui.engine.runs.collection import check_new_name, create_run, discard_unused, find_run
+from tx_tui.engine.runs.collection import (
+    check_new_name,
+    copy_packed,
+    create_run,
+    delete_run,
+    discard_unused,
+    find_run,
+)
 from tx_tui.engine.runs.commands import Stop
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.lease import Lease
@@ -21,7 +28,7 @@ from tx_tui.engine.training import ranks
 _POLL_SECONDS = 0.1
 
 
-def _check_device(config: RunConfig) -> None:
+def check_device(config: RunConfig) -> None:
     is_sure = config.device == "cpu" or (config.device == "auto" and config.nproc == 1)
     if not is_sure:  # asking costs seconds
         from tx_tui.engine.training.device import check_cards
@@ -36,7 +43,7 @@ def claim_new(
     config = build_config(task, preset, changes)
     if name is not None:
         check_new_name(name)
-    _check_device(config)
+    check_device(config)
     for text in unused_settings(config, changes):
         warnings.warn(text, Caution, stacklevel=3)
     run = create_run(config, name)
@@ -58,8 +65,14 @@ def claim_earlier(
     run = find_run(target if isinstance(target, str) else Path(target))
     changes = {key: new for key, new in (("device", device), ("nproc", nproc)) if new is not None}
     if changes:
-        _check_device(with_changes(run.config(), changes))
-    return run, claim(run, steps=steps, lr_factor=lr_factor, device=device, nproc=nproc)
+        check_device(with_changes(run.config(), changes))
+    own = copy_packed(run) if run.is_packed else run
+    try:
+        return own, claim(own, steps=steps, lr_factor=lr_factor, device=device, nproc=nproc)
+    except UserError:
+        if own != run:
+            delete_run(own)
+        raise
 
 
 class ForegroundRun:

@@ -28,6 +28,10 @@ def claim(
     `steps` gives the run another end, and `lr_factor` scales the rest of its schedule.
     """
     config = run.config()
+    if run.is_packed:
+        raise UserError(
+            f"{run.name!r} is a pack. `tx-tui resume FILE.zip --steps N` trains a copy of it."
+        )
     status = run.status()
     resume_point(run.checkpoints_dir)  # if it can't be read, that is said before anything changes
     try:

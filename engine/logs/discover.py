@@ -16,8 +16,9 @@ from tx_tui.engine.logs.registry import KINDS, SUFFIXES, logs_in_file
 from tx_tui.engine.logs.search import FolderSearch, log_of_run
 from tx_tui.engine.logs.settings import read_settings
 from tx_tui.engine.logs.source import Log
-from tx_tui.engine.runs.collection import find_run
+from tx_tui.engine.runs.collection import find_run, names_pack
 from tx_tui.engine.runs.folder import EVENTS, RunFolder
+from tx_tui.engine.runs.sweeps import SweepFolder, find_sweep
 
 MAX_HISTORIES = 100
 _GENERIC_NAMES = ("metrics.csv", "metrics.json", "scalars.json", TRAINER_STATE, EVENTS)
@@ -44,6 +45,11 @@ class LogFinder:
         if self._pipe:
             self._pipe.has_ended(_QUICK_PIPE_SECONDS if wait else None)
         self._targets = [self._resolve(target) for target in targets]
+        self.sweep = (
+            self._targets[0]
+            if len(targets) == 1 and isinstance(self._targets[0], SweepFolder)
+            else None
+        )
         self._named: dict[Path, list[Log]] = {}
         self._known: dict[tuple[Path, type], tuple[Log, History]] = {}
         self.look()
@@ -52,7 +58,7 @@ class LogFinder:
     def is_open_ended(self) -> bool:
         """More may be logged, or more logs may appear."""
         return any(
-            target.is_live() if isinstance(target, RunFolder) else not self._is_over(target)
+            not self._is_over(target) if isinstance(target, Path) else target.is_live()
             for target in self._targets
         )
 
@@ -67,7 +73,7 @@ class LogFinder:
             for log in self._logs(target):
                 found.setdefault((log.path, type(log.source)), log)
                 if len(found) > MAX_HISTORIES:
-                    place = target.path if isinstance(target, RunFolder) else target
+                    place = target if isinstance(target, Path) else target.path
                     raise UserError(
                         f"There are more than {MAX_HISTORIES} logs in {place}. Name fewer folders."
                     )
@@ -96,12 +102,16 @@ class LogFinder:
             history.standing_notes.append(printable(f"{other} is passed over. Name it to open it."))
         return history
 
-    def _resolve(self, target: str) -> RunFolder | Path:
+    def _resolve(self, target: str) -> RunFolder | SweepFolder | Path:
         if target == "-" and self._pipe:
             return self._pipe.path
         try:
             return find_run(target)
         except UserError:
+            if names_pack(target):
+                raise
+            if sweep := find_sweep(target):
+                return sweep
             if not (target and os.path.lexists(os.path.expanduser(target))):  # noqa: PTH111
                 if os.sep in target or target.lower().endswith(SUFFIXES):
                     raise UserError(
@@ -117,10 +127,14 @@ class LogFinder:
         is_ours = path.name == EVENTS and RunFolder.is_run(path.parent)
         return RunFolder(path.parent) if is_ours else path
 
-    def _logs(self, target: RunFolder | Path) -> Iterator[Log]:
+    def _logs(self, target: RunFolder | SweepFolder | Path) -> Iterator[Log]:
         try:
             if isinstance(target, RunFolder):
                 yield log_of_run(target)
+            elif isinstance(target, SweepFolder):
+                if not (members := target.members()) and not self._known:
+                    raise UserError(f"Sweep {target.name!r} has no runs. Resume it to make them.")
+                yield from map(log_of_run, members.values())
             elif target.is_dir():
                 yield from self._in_folder(target)
             else:

@@ -37,6 +37,8 @@ class History:
         self.marks: list[Mark] = []
         self.references: dict[str, Reference] = {}
         """By the name of the metric that each belongs to."""
+        self.ranges: dict[str, tuple[Series, Series]] = {}
+        """The lowest and highest values, where `series` are the means of several runs."""
         self.left_out: list[str] = []
         """The first few parts of the log that couldn't be read, a line for each."""
         self.notes: list[str] = []

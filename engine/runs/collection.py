@@ -3,19 +3,21 @@
 import difflib
 import errno
 import itertools
+import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from tx_tui.corpora.atomic import FILE_MODE, FOLDER_MODE, partial_path
+from tx_tui.corpora.atomic import FILE_MODE, FOLDER_MODE, partial_path, write_atomically
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.home import runs_dir
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.config.script import ScriptConfig
-from tx_tui.engine.runs.folder import CONFIG, RunFolder
+from tx_tui.engine.runs.folder import CONFIG, PACK_MANIFEST, RunFolder
 from tx_tui.engine.runs.status import Status
+from tx_tui.engine.runs.sweeps import SweepFolder, find_sweep, sweep_of
 
 _NAME = re.compile(r"\w[\w.+ -]{0,59}")
 
@@ -39,6 +41,8 @@ def check_new_name(name: str) -> None:
         )
     if RunFolder.is_run(path := runs_dir() / name):
         raise UserError(f"There is already a run {name!r}. Choose another name, or resume it.")
+    if SweepFolder.is_sweep(path):
+        raise UserError(f"There is already a sweep {name!r}. Choose another name, or resume it.")
     if _is_taken(path):
         raise UserError(f"{path} is in the way, and is not a run. Move it, or choose another name.")
 
@@ -49,11 +53,15 @@ def _is_taken(path: Path) -> bool:
 
 
 def create_run(
-    config: RunConfig | ScriptConfig, name: str | None = None, *, stem: str | None = None
+    config: RunConfig | ScriptConfig,
+    name: str | None = None,
+    *,
+    stem: str | None = None,
+    files: Mapping[str, bytes] | None = None,
 ) -> RunFolder:
     """A new run that has not started. Without a name it is `STEM-N` or `TASK-N`, with a free N.
 
-    It appears whole or not at all.
+    It appears whole or not at all, with any further `files`.
     """
     draft = RunFolder(partial_path(runs_dir() / "new"))
     with _writing():
@@ -67,6 +75,8 @@ def create_run(
             draft.write_status(Status(state="stopped", steps=steps))
             draft.log_path.touch(FILE_MODE)
             draft.events_path.touch(FILE_MODE)
+            for file, content in (files or {}).items():
+                write_atomically(draft.path / file, content, durable=True)
             numbered = (f"{stem or config.task}-{number}" for number in itertools.count(1))
             for candidate in numbered if name is None else [name]:
                 if _moved_in(draft.path, runs_dir() / candidate):
@@ -74,6 +84,20 @@ def create_run(
         finally:
             shutil.rmtree(draft.path, ignore_errors=True)
     raise UserError(f"There is already a run {name!r}. Choose another name.")
+
+
+def copy_packed(run: RunFolder) -> RunFolder:
+    """A run of the user's own, which can be trained, from one that is only in the cache."""
+    draft = partial_path(runs_dir() / "new")
+    names = itertools.chain([run.name], (f"{run.name}-{number}" for number in itertools.count(2)))
+    with _writing():
+        runs_dir().mkdir(FOLDER_MODE, parents=True, exist_ok=True)
+        try:
+            shutil.copytree(run.path, draft, ignore=shutil.ignore_patterns(PACK_MANIFEST))
+            paths = (runs_dir() / name for name in names)
+            return RunFolder(next(path for path in paths if _moved_in(draft, path)))
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
 
 
 def _moved_in(draft: Path, path: Path) -> bool:
@@ -108,14 +132,26 @@ def size_on_disk(run: RunFolder) -> int:
     return size
 
 
+def names_pack(text: str) -> bool:
+    return text.lower().endswith(".zip") and os.path.isfile(os.path.expanduser(text))  # noqa: PTH111, PTH113
+
+
 def find_run(name_or_path: str | Path) -> RunFolder:
-    """A name wins over a folder of the same name; `./NAME` means the folder."""
+    """A name wins over a folder of the same name; `./NAME` means the folder. Or a pack."""
     text = str(name_or_path)
     named = [runs_dir() / text] if isinstance(name_or_path, str) and _NAME.fullmatch(text) else []
-    for path in [*named, Path(text)]:
+    is_sweep = any(map(SweepFolder.is_sweep, named))
+    for path in [] if is_sweep else [*named, Path(text)]:
         with suppress(OSError, RuntimeError, ValueError):
             if RunFolder.is_run(path := path.expanduser()):
                 return RunFolder(path.resolve())
+    if names_pack(text):
+        from tx_tui.engine.runs.packs import open_pack
+
+        return open_pack(Path(text).expanduser())
+    if sweep := find_sweep(text):
+        first = next((f", such as {run.name}" for run in sweep.members().values()), "")
+        raise UserError(f"{sweep.name!r} is a sweep. Name one of its runs{first}.")
     close = difflib.get_close_matches(text, [run.name for run in list_runs()], n=1)
     hint = f"Did you mean {close[0]!r}?" if close else "`tx-tui runs` lists them."
     raise UserError(f"There is no run {text[:200]!r}. {hint}")
@@ -134,13 +170,16 @@ def rename_run(run: RunFolder, name: str) -> RunFolder:
 
 
 def delete_run(run: RunFolder) -> None:
-    """A link is removed; what it points to is not."""
+    """A link is removed; what it points to is not. A sweep goes with its last run."""
     _refuse_if_live(run, "delete")
+    sweep = sweep_of(run)
     with _writing():
         if run.path.is_symlink():
             run.path.unlink()
         else:
             shutil.rmtree(run.path.rename(partial_path(run.path)))
+        if sweep and not sweep.members() and not sweep.is_live():
+            shutil.rmtree(sweep.path)
 
 
 def discard_unused(run: RunFolder) -> bool:

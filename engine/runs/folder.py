@@ -21,6 +21,7 @@ from tx_tui.engine.runs.status import Status
 CONFIG = "config.json"
 EVENTS = "events.jsonl"
 STATUS = "status.json"
+PACK_MANIFEST = "pack.json"
 # Other tools write a config.json too, so a run must have one of these beside it.
 _SIGNS = (EVENTS, "engine.log", "corpus/corpus.json")
 
@@ -68,6 +69,16 @@ class RunFolder:
     def profile_path(self) -> Path:
         """Sampled figures of each layer and of each phase of a step, written as events."""
         return self.path / "profile.jsonl"
+
+    @property
+    def answers_path(self) -> Path:
+        """What the user saved in the playground, for the report."""
+        return self.path / "answers.jsonl"
+
+    @property
+    def is_packed(self) -> bool:
+        """It was unpacked from a pack, and is only to be read."""
+        return (self.path / PACK_MANIFEST).is_file()
 
     @property
     def corpus_dir(self) -> Path:

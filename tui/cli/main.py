@@ -19,7 +19,7 @@ def main() -> None:
     if ranks.is_follower():
         ranks.follow()
         return
-    if next((word for word in sys.argv[1:] if word[:1] != "-"), "") in ("train", "resume"):
+    if next((word for word in sys.argv[1:] if word[:1] != "-"), "") in ("train", "resume", "sweep"):
         hold_hang_up()
     _open_closed_streams()
     if isinstance(sys.stdout, io.TextIOWrapper):

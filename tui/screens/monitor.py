@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Iterator, Sequence
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -15,19 +15,24 @@ from textual.widgets import Static
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.printable import printable
+from tx_tui.engine.experiments.results import has_diverged
 from tx_tui.engine.logs.discover import LogFinder
 from tx_tui.engine.logs.health import warnings
 from tx_tui.engine.logs.history import History
-from tx_tui.tui.widgets.charts.board import ChartBoard
-from tx_tui.tui.widgets.charts.render.panels import COLOURS
+from tx_tui.tui.shell.keys import MINOR
+from tx_tui.tui.widgets.charts.comparison import ComparisonBoard
 from tx_tui.tui.widgets.dashboard.system import SystemFigures
 from tx_tui.tui.widgets.key_hints import KeyHints
+
+if TYPE_CHECKING:
+    from tx_tui.tui.widgets.charts.run_table import RunTable
 
 LOOK_SECONDS = 1.0
 _LOOKING_SHARE = 0.02  # of the time, so a large folder is searched less often
 _GROWING_SECONDS = 30  # how long a log counts as growing after it last did
 _MOST_WARNINGS = 3
-_MOST_SETTINGS_BELOW = 6  # a longer table stands beside the charts, if there is room
+_MOST_RUNS_BELOW = 10  # a longer table stands beside the charts, if there is room
+_ROWS_FOR_ALL_WARNINGS = 30
 
 
 class MonitorScreen(Screen[None]):
@@ -42,22 +47,25 @@ class MonitorScreen(Screen[None]):
         & #warnings { display: none; padding: 0 1; color: $text-warning; }
         & #waiting { height: 1fr; padding: 1 2; content-align: center middle; text-align: center }
         &.-wide > .-tall { layout: horizontal; }
-        &.-wide .-tall RunTable { width: auto; max-width: 36%; height: 1fr; max-height: 100%; }
+        &.-wide .-tall RunTable { width: auto; max-width: 55%; height: 1fr; max-height: 100%; }
         &.-wide .-tall RunTable.-maximized { width: 1fr; max-width: 100%; }
     }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("tab", "next_panel", "focus", tooltip="Go to the next panel")
+        Binding("tab", "next_panel", "focus", tooltip="Go to the next panel"),
+        Binding("R", "report", "report", group=MINOR, tooltip="Write a report as one HTML file"),
     ]
 
     def __init__(self, histories: Sequence[History], finder: LogFinder | None = None) -> None:
         super().__init__()
-        self.board = ChartBoard(histories)
+        self.board = ComparisonBoard(histories)
         self._heading = Static(id="logs")
         self._warnings = Static(id="warnings")
         self._system = SystemFigures()
         self._charts, self._waiting = Container(), Static(id="waiting")
         self._finder, self._problem = finder, ""
+        self._run_table: RunTable | None = None
+        self._warned: dict[History, tuple[object, list[str]]] = {}
         self._loaded = False
         self._growing_until = 0.0
 
@@ -76,9 +84,9 @@ class MonitorScreen(Screen[None]):
         if len(self.board.histories) > 1:
             from tx_tui.tui.widgets.charts.run_table import RunTable  # a slow import
 
-            table = RunTable(self.board)
-            self._charts.set_class(len(table.settings) > _MOST_SETTINGS_BELOW, "-tall")
-            yield table
+            self._run_table = RunTable(self.board)
+            self._charts.set_class(len(self.board.histories) > _MOST_RUNS_BELOW, "-tall")
+            yield self._run_table
 
     def on_mount(self) -> None:
         self._show()
@@ -105,12 +113,10 @@ class MonitorScreen(Screen[None]):
         for history in histories:
             while history not in old and not history.caught_up:
                 await asyncio.to_thread(history.poll)
-        hidden = [old[place] for place in board.hidden_runs]
-        hidden += [history for history in histories[COLOURS:] if history not in old]
         async with self.batch():
             await self.query("RunTable").remove()
-            board.histories = list(histories)
-            board.hidden_runs = frozenset(at for at, one in enumerate(histories) if one in hidden)
+            self._run_table, board.chosen = None, None
+            board.compare(histories)
             await self._charts.mount_all(self._table())
             self._show()
         board.redraw()
@@ -120,11 +126,27 @@ class MonitorScreen(Screen[None]):
     def on_chart_board_updated(self) -> None:
         if self._loaded:
             self._growing_until = time.monotonic() + _GROWING_SECONDS
+        if self._run_table and not self._loaded:
+            self._run_table.update_rows()
         self._loaded = True
         self._show()
 
+    def on_comparison_board_regrouped(self) -> None:
+        if self._run_table:
+            self._run_table.update_rows()
+        self._show()
+
+    def on_resize(self) -> None:
+        self._show()
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "next_panel" or len(self.board.histories) > 1
+        return len(self.board.histories) >= {"next_panel": 2, "report": 1}.get(action, 0)
+
+    def action_report(self) -> None:
+        from tx_tui.tui.widgets.sharing import offer_report
+
+        sweep = self._finder and self._finder.sweep
+        offer_report(self.app, self.board.histories, sweep.name if sweep else "report")
 
     def action_next_panel(self) -> None:
         self.focus_next()
@@ -136,28 +158,54 @@ class MonitorScreen(Screen[None]):
             why = printable(self._finder.waiting_for)
             _update(self._waiting, Content.assemble(("Waiting for a log\n\n", "bold"), why))
         growing = self._system.active = time.monotonic() < self._growing_until
-        alone = histories[0] if len(histories) == 1 else None
-        facts = [f"{alone.step_name} {round(alone.last_step, 4):,}"] if alone else []
-        facts += ["growing"] if growing else []
-        name = alone.name if alone else f"{len(histories)} runs"
+        name, facts = self._title(growing)
         _update(self._heading, Content.assemble((name, "bold"), *(f" · {fact}" for fact in facts)))
 
-        shown = [one for place, one in enumerate(histories) if place not in self.board.hidden_runs]
-        lines = [f"! {self._problem}"] if self._problem else []
+        comparison = self.board.comparison
+        shown = [history for history in histories if history not in self.board.hidden]
+        whose = {history: f"{name}: " for history, name in comparison.names.items()}
+        lines = [f"! {text}" for text in (self._problem, comparison.caveat(shown)) if text]
+        troubled: dict[str, list[History]] = {}
+        for history in shown:
+            for text in self._troubles(history):
+                troubled.setdefault(text, []).append(history)
+        for text in sorted(troubled, key=lambda text: not text.startswith(("Diverg", "Failed"))):
+            first, *others = troubled[text]
+            who = f"{len(others) + 1} runs: " if others else whose.get(first, "")
+            lines.append(f"! {who}{text}")
         lines += [
-            f"! {text}" if alone else f"! {history.name}: {text}"
-            for history in shown
-            for text in warnings(history, history.run.status() if history.run else None)
-        ]
-        lines += [
-            text if alone else f"{history.name}: {text}"
+            whose.get(history, "") + text
             for history in shown
             for text in (*history.notes, *history.standing_notes)
         ]
-        if (more := len(lines) - _MOST_WARNINGS) > 0:
-            lines[_MOST_WARNINGS - 1] = f"(+{more} more) {lines[_MOST_WARNINGS - 1]}"
+        is_tight = self._run_table and self.size.height < _ROWS_FOR_ALL_WARNINGS
+        most = 1 + bool(comparison.caveat(shown)) if is_tight else _MOST_WARNINGS
+        if (more := len(lines) - most) > 0:
+            lines[most - 1] = f"(+{more} more) {lines[most - 1]}"
         self._warnings.display = bool(lines)
-        _update(self._warnings, Content("\n".join(lines[:_MOST_WARNINGS])))
+        _update(self._warnings, Content("\n".join(lines[:most])))
+
+    def _title(self, growing: bool) -> tuple[str, list[str]]:
+        histories = self.board.histories
+        if len(histories) != 1:
+            return f"{len(histories)} runs", ["growing"] * growing
+        (alone,) = histories
+        return alone.name, [f"{alone.step_name} {round(alone.last_step, 4):,}"] + [
+            "growing"
+        ] * growing
+
+    def _troubles(self, history: History) -> list[str]:
+        """Judged again only after a change, or while a live run may stall."""
+        status = history.run.status() if history.run else None
+        version = history.revision, history.caught_up, status
+        if self._warned.get(history, [None])[0] != version or (status and status.live):
+            found = warnings(history, status)
+            if status and status.state == "failed" and not status.diverged:
+                found = [printable(f"Failed: {status.cause}"), *found]
+            elif self._run_table and "Diverg" not in "".join(found) and has_diverged(history):
+                found = ["Diverged: the loss ends far above where it began."]
+            self._warned[history] = version, found
+        return self._warned[history][1]
 
 
 def _update(line: Static, text: Content) -> None:

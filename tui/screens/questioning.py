@@ -57,6 +57,9 @@ class Questioning(Screen[None]):
             tooltip="Compare with a pretrained model or a run",
         ),
         Binding("h", "stop_comparing", "alone", group=MINOR, tooltip="End the comparison"),
+        Binding("A", "keep", "keep answer", group=MINOR, tooltip="Save this answer for the report"),
+        Binding("R", "report", "report", group=MINOR, tooltip="Write a report as one HTML file"),
+        Binding("P", "pack", "pack", group=MINOR, tooltip="Pack the run as one file, to hand on"),
     ]
 
     def __init__(self, target: RunFolder | str, kind: Kind, beside: str | None = None) -> None:
@@ -86,7 +89,11 @@ class Questioning(Screen[None]):
         """Called before the playground asks its first question."""
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        is_run = isinstance(self._target, RunFolder)
+        if action in ("report", "pack"):
+            return is_run
         applies = {
+            "keep": is_run,
             "type": True,
             "show": True,
             "compare": self._beside is None,
@@ -118,6 +125,28 @@ class Questioning(Screen[None]):
 
     def action_stop_comparing(self) -> None:
         self._compare_with(None)
+
+    def action_keep(self) -> None:
+        from tx_tui.tui.widgets.sharing import keep_answer
+
+        assert self.playground and isinstance(self._target, RunFolder)
+        try:
+            self.notify(keep_answer(self._target, self.playground.view), timeout=3)
+        except UserError as error:
+            self.notify(str(error), severity="warning")
+
+    def action_report(self) -> None:
+        from tx_tui.engine.logs.history import History
+        from tx_tui.tui.widgets.sharing import offer_report
+
+        assert isinstance(self._target, RunFolder)
+        offer_report(self.app, [History.of_run(self._target)], self._target.name)
+
+    def action_pack(self) -> None:
+        from tx_tui.tui.widgets.sharing import offer_pack
+
+        assert isinstance(self._target, RunFolder)
+        offer_pack(self.app, self._target)
 
     def _compare_with(self, model: str | None) -> None:
         self._beside = model

@@ -47,6 +47,7 @@ class StartScreen(Screen[None]):
         Binding("p", "preview", "preview", tooltip="Preview the data"),
         Binding("f,ctrl+o", "pick_file", "file", tooltip="Pick your own data"),
         Binding("a", "all_settings", "all settings", tooltip="List all settings"),
+        Binding("s", "sweep", "sweep", tooltip="Sweep: train with several settings and seeds"),
         Binding("h", "pretrained", "pretrained", tooltip="Open a pretrained model"),
     ]
     app = getters.app(BaseApp)
@@ -149,6 +150,18 @@ class StartScreen(Screen[None]):
     def action_start(self) -> None:
         self._check_and_go(preview=False)
 
+    def action_sweep(self) -> None:
+        from tx_tui.tui.widgets.start.new_sweep import offer_sweep
+
+        if self.form.draft.lacks_data:
+            self.action_pick_file()
+        else:
+            offer_sweep(self.app, self.form.draft, self._free_name)
+
+    def _free_name(self) -> None:
+        self.form.set_field(NAME, "")
+        self.lessons.focus()
+
     def action_preview(self) -> None:
         self._check_and_go(preview=True)
 
@@ -179,5 +192,4 @@ class StartScreen(Screen[None]):
             self.app.open_runs([run])
             for text in unused_settings(config, differences(config)):
                 self.notify(text, severity="warning", timeout=15)
-            self.form.set_field(NAME, "")
-            self.lessons.focus()
+            self._free_name()

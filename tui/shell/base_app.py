@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.sweeps import SweepFolder
 from tx_tui.tui.shell.host import Host
 from tx_tui.tui.shell.key_order import KeysInOrder
 
@@ -16,6 +17,10 @@ class BaseApp(KeysInOrder):
     @abstractmethod
     def open_runs(self, runs: Sequence[RunFolder]) -> None:
         """Shows one run's dashboard, or the charts of several."""
+
+    @abstractmethod
+    def open_sweep(self, sweep: SweepFolder) -> None:
+        """Shows its runs compared."""
 
     @contextmanager
     def reporting(self) -> Iterator[None]:

@@ -1,7 +1,7 @@
-"""`train`, `resume`, `stop` and `settings`."""
+"""`train`, `sweep`, `resume`, `stop` and `settings`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
@@ -15,14 +15,19 @@ if TYPE_CHECKING:
     from tx_tui.engine.runs.folder import RunFolder
     from tx_tui.engine.runs.lease import Lease
 
+Data = Annotated[
+    str | None,
+    Option(metavar="SOURCE", help=options.SOURCE_HELP, autocompletion=options.corpus_names),
+]
+Steps = Annotated[int | None, Option(metavar="N", help="Train for N steps.")]
+Minutes = Annotated[float | None, Option(metavar="M", help="Train for about M minutes.")]
+Config = Annotated[Path | None, Option(metavar="FILE.toml", help="Read settings from a file.")]
+
 
 def train(
     task: options.Task,
     preset: options.Preset = None,
-    data: Annotated[
-        str | None,
-        Option(metavar="SOURCE", help=options.SOURCE_HELP, autocompletion=options.corpus_names),
-    ] = None,
+    data: Data = None,
     pair: options.Pair = None,
     columns: options.Columns = None,
     encoding: options.Encoding = None,
@@ -30,14 +35,12 @@ def train(
     name: Annotated[
         str | None, Option("--name", metavar="NAME", help="The run's name.  [default: TASK-N]")
     ] = None,
-    steps: Annotated[int | None, Option(metavar="N", help="Train for N steps.")] = None,
-    minutes: Annotated[float | None, Option(metavar="M", help="Train for about M minutes.")] = None,
+    steps: Steps = None,
+    minutes: Minutes = None,
     seed: Annotated[int | None, Option(metavar="S", help="Fixes all randomness.")] = None,
     device: options.Device = None,
     nproc: options.Nproc = None,
-    config: Annotated[
-        Path | None, Option(metavar="FILE.toml", help="Read settings from a file.")
-    ] = None,
+    config: Config = None,
     assignments: options.Assignments = None,
     headless: options.Headless = False,
     detach: options.Detach = False,
@@ -47,22 +50,81 @@ def train(
 
     Options win over --set, --set over --config, and that over the preset.
     """
-    from tx_tui.engine.config.settings import overlaid, parse_assignments, read_settings_file
     from tx_tui.engine.hosting.foreground import claim_new
 
     _check_host(headless, detach)
-    if steps is not None and minutes is not None:
-        raise UserError("--steps and --minutes both set the run's length. Give one of them.")
-    if minutes is not None and not minutes > 0:
-        raise UserError(f"--minutes can't be {minutes:g}. Give a number above 0.")
     flags = options.given(
         data=data, pair=pair, columns=columns, encoding=encoding, language=language
     )
     flags |= options.given(steps=steps, minutes=minutes, seed=seed, device=device, nproc=nproc)
-    from_file = read_settings_file(config) if config else {}
-    changes = overlaid(from_file, parse_assignments(assignments or []), flags)
-    run, lease = claim_new(task, preset, name, changes)
+    run, lease = claim_new(task, preset, name, _changes(config, assignments, flags))
     _host(run, lease, is_new=True, headless=headless, detach=detach, ascii_only=ascii_only)
+
+
+def sweep(
+    task: options.Task,
+    name: Annotated[
+        str, Option("--name", metavar="NAME", help="The sweep's name. Its runs are NAME-N.")
+    ],
+    vary: Annotated[
+        list[str] | None,
+        Option(metavar="KEY=A,B", help="Try each of these values of a setting. Can be repeated."),
+    ] = None,
+    seeds: Annotated[
+        int | None, Option(metavar="N", help="Run each combination with N seeds.")
+    ] = None,
+    preset: options.Preset = None,
+    data: Data = None,
+    pair: options.Pair = None,
+    columns: options.Columns = None,
+    encoding: options.Encoding = None,
+    language: options.Language = None,
+    steps: Steps = None,
+    minutes: Minutes = None,
+    seed: Annotated[int | None, Option(metavar="S", help="The first seed.")] = None,
+    device: options.Device = None,
+    nproc: options.Nproc = None,
+    config: Config = None,
+    assignments: options.Assignments = None,
+    headless: options.Headless = False,
+    detach: options.Detach = False,
+    ascii_only: options.Ascii = False,
+) -> None:
+    """Train every combination of some settings, over seeds.
+
+    The runs take turns on a CPU, and take one each of the free GPUs. `open`, `stop`, `resume` and
+    `report` take the sweep's name.
+    """
+    from tx_tui.engine.experiments.sweeps.grid import parse_grid, plan_sweep
+    from tx_tui.engine.experiments.sweeps.launch import create_sweep
+    from tx_tui.tui.cli.sweeps import host_sweep
+
+    _check_host(headless, detach)
+    if ranks.under_torchrun():
+        raise UserError("A sweep starts its own processes. Use --nproc N without torchrun.")
+    flags = options.given(
+        data=data, pair=pair, columns=columns, encoding=encoding, language=language
+    )
+    flags |= options.given(steps=steps, minutes=minutes, seed=seed, device=device, nproc=nproc)
+    grid = parse_grid(vary or [])
+    if both := grid.keys() & _changes(None, assignments, flags | options.given(preset=preset)):
+        raise UserError(f"{min(both)} is both set and varied. Give one of them.")
+    plan = plan_sweep(name, task, preset, _changes(config, assignments, flags), grid, seeds)
+    folder = create_sweep(name, plan)
+    raise Exit(host_sweep(folder, headless=headless, detach=detach, ascii_only=ascii_only))
+
+
+def _changes(
+    config: Path | None, assignments: list[str] | None, flags: dict[str, Any]
+) -> dict[str, Any]:
+    from tx_tui.engine.config.settings import overlaid, parse_assignments, read_settings_file
+
+    if "steps" in flags and "minutes" in flags:
+        raise UserError("--steps and --minutes both set the run's length. Give one of them.")
+    if not flags.get("minutes", 1) > 0:
+        raise UserError(f"--minutes can't be {flags['minutes']:g}. Give a number above 0.")
+    from_file = read_settings_file(config) if config else {}
+    return overlaid(from_file, parse_assignments(assignments or []), flags)
 
 
 def resume(
@@ -79,20 +141,32 @@ def resume(
     detach: options.Detach = False,
     ascii_only: options.Ascii = False,
 ) -> None:
-    """Go on from a run's newest good checkpoint."""
+    """Go on from a run's newest good checkpoint, or with what is left of a sweep."""
     from tx_tui.engine.hosting.foreground import claim_earlier
+    from tx_tui.engine.runs.sweeps import find_sweep
 
     _check_host(headless, detach)
+    if folder := find_sweep(run):
+        from tx_tui.tui.cli.sweeps import host_sweep
+
+        if options.given(steps=steps, device=device, nproc=nproc) or lr_factor != 1:
+            raise UserError("A sweep goes on as it was planned. To change a run, resume that run.")
+        raise Exit(host_sweep(folder, headless=headless, detach=detach, ascii_only=ascii_only))
     claimed = claim_earlier(run, steps=steps, lr_factor=lr_factor, device=device, nproc=nproc)
     _host(*claimed, is_new=False, headless=headless, detach=detach, ascii_only=ascii_only)
 
 
 def stop(run: options.Run) -> None:
-    """Save a live run and stop it; returns once it has."""
+    """Save a live run or sweep and stop it; returns once it has."""
     from tx_tui.engine.hosting.launch import stop_run
     from tx_tui.engine.hosting.progress import outcome
     from tx_tui.engine.runs.collection import find_run
+    from tx_tui.engine.runs.sweeps import find_sweep
 
+    if whole := find_sweep(run):
+        from tx_tui.tui.cli import sweeps
+
+        return sweeps.stop(whole)
     folder = find_run(run)
     was_live = folder.is_live()
     stop_run(folder)

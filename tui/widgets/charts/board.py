@@ -19,8 +19,8 @@ from tx_tui.tui.widgets.charts.render.canvas import Canvas, Row
 from tx_tui.tui.widgets.charts.render.chart import draw_chart
 from tx_tui.tui.widgets.charts.render.heat_map import draw_heat_map
 from tx_tui.tui.widgets.charts.render.panels import (
-    COLOURS,
     Curve,
+    Panel,
     Runs,
     metric_names,
     metric_panel,
@@ -38,7 +38,7 @@ class ChartBoard(LiveSurface, can_focus=True):
         "smoothing.\n\n"
         "On the axis: s saved, v validated, l learning rate changed, p paused, c continued, "
         "x stopped, ! a note. Put the cursor on one to read it. In an overlay each run has a "
-        "letter: small for training, capital for validation.\n\n"
+        "letter; of two runs, small for training and capital for validation.\n\n"
         "The last pages have a row for each layer, on a log scale. The row that lights up first "
         "is where a divergence began. An update of about 1e-3 of the weights is usual."
     )
@@ -65,15 +65,11 @@ class ChartBoard(LiveSurface, can_focus=True):
     ]
 
     replay_step: var[int | None] = var(None, init=False)
-    hidden_runs: var[frozenset[int]] = var(frozenset(), init=False)
-    """Places in `histories`."""
 
     def __init__(
         self, histories: Sequence[History], *, id: str | None = None, classes: str | None = None
     ) -> None:
         super().__init__(histories, id=id, classes=classes)
-        # Past this many the colours repeat, so the others wait to be asked for.
-        self.set_reactive(ChartBoard.hidden_runs, frozenset(range(COLOURS, len(histories))))
         self.view = View()
         self._picked: list[str] = []
         self._page = 0
@@ -84,7 +80,7 @@ class ChartBoard(LiveSurface, can_focus=True):
 
     @property
     def _runs(self) -> Runs:
-        return {at: run for at, run in enumerate(self.histories) if at not in self.hidden_runs}
+        return dict(enumerate(self.histories))
 
     @property
     def _whole(self) -> Window:
@@ -95,11 +91,18 @@ class ChartBoard(LiveSurface, can_focus=True):
     def _window(self) -> Window:
         return (self.view.zoom and moved(self.view.zoom, self._whole, 0)) or self._whole
 
-    def _pages(self) -> list[Page]:
+    def _view(self) -> View:
+        ascii_only = getattr(self.app, "ascii_only", False)
+        return replace(self.view, replay_step=self.replay_step, ascii_only=ascii_only)
+
+    def _panels(self) -> list[Panel]:
         runs, overlaid = self._runs, len(self.histories) > 1
         picked = [metric_panel(runs, name, overlaid) for name in self._picked]
-        pages = paginate(picked or overview(runs, overlaid), *self.size, featured=not picked)
-        own, extra = len(pages), 0 if picked else self._profile_pages()
+        return picked or overview(runs, overlaid)
+
+    def _pages(self) -> list[Page]:
+        pages = paginate(self._panels(), *self.size, featured=not self._picked)
+        own, extra = len(pages), 0 if self._picked else self._profile_pages()
         pages += [[] for _ in range(extra)]
         self._page = min(self._page, len(pages) - 1)
         if self._profile and self._page >= own:
@@ -113,9 +116,7 @@ class ChartBoard(LiveSurface, can_focus=True):
         return self._pages()[self._page][0][0].curves
 
     def draw(self) -> list[Row]:
-        ascii_only = getattr(self.app, "ascii_only", False)
-        view = replace(self.view, replay_step=self.replay_step, ascii_only=ascii_only)
-        pages, window = self._pages(), self._window
+        view, pages, window = self._view(), self._pages(), self._window
         if self._has_pages != (len(pages) > 1):
             self._has_pages = len(pages) > 1
             self.refresh_bindings()
@@ -133,12 +134,9 @@ class ChartBoard(LiveSurface, can_focus=True):
                 chart = draw_chart(panel, view, window, *region.size, main=place == 0, note=note)
             canvas.paste(region.x, region.y, chart.canvas)
             self._plots.append((region, chart.plot_columns))
-        return canvas.rows(ascii_only)
+        return canvas.rows(view.ascii_only)
 
     def watch_replay_step(self) -> None:
-        self.redraw()
-
-    def watch_hidden_runs(self) -> None:
         self.redraw()
 
     def _change(self, **changes: Any) -> None:

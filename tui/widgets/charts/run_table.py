@@ -1,64 +1,53 @@
-"""The overlaid runs side by side, with the settings in which they differ."""
+"""The compared runs as a table: a row for each, with its results and the settings that differ."""
 
-from collections.abc import Sequence
-from contextlib import suppress
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from rich.text import Text
+from textual import getters
 from textual.binding import Binding, BindingType
 from textual.coordinate import Coordinate
 from textual.widgets import DataTable
 
-from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.printable import printable
-from tx_tui.engine.logs.history import History
-from tx_tui.tui.widgets.charts.board import ChartBoard
+from tx_tui.engine.experiments.table import Column, ResultTable, Row
+from tx_tui.tui.shell.base_app import BaseApp
+from tx_tui.tui.widgets.charts.comparison import ComparisonBoard
 from tx_tui.tui.widgets.charts.render.canvas import clip
 from tx_tui.tui.widgets.charts.render.panels import run_letter
 from tx_tui.tui.widgets.charts.surface import curve_colour
 
 _WIDEST_CELL = 28
-
-
-def differing_settings(histories: Sequence[History]) -> dict[str, list[str]]:
-    """Each setting's value in every run; blank for another tool's log."""
-    settings: dict[History, dict[str, Any]] = {}
-    for history in histories:
-        with suppress(UserError):  # a damaged config leaves the curves readable
-            if history.run:
-                settings[history] = history.run.settings()
-    return {
-        key: [_text(settings.get(history, {}).get(key, "")) for history in histories]
-        for key in dict.fromkeys(key for own in settings.values() for key in own)
-        if len({repr(own.get(key)) for own in settings.values()}) > 1
-    }
-
-
-def _text(value: object) -> str:
-    if isinstance(value, list | tuple):
-        return ", ".join(map(_text, value))
-    if isinstance(value, dict):
-        return " ".join(f"{key} {part}" for key, part in value.items())
-    return str(value).lower() if isinstance(value, bool) else printable(str(value))
+_ALARMING = ("diverged", "failed", "interrupted")
 
 
 class RunTable(DataTable[Text]):
-    HELP = "A column for each run, and a row for each setting that is not the same in all."
+    HELP = """
+    A row for each run. Scores and the validation loss are those of its best validation, and the
+    training loss is the last one. Only the settings that differ have a column.
+
+    Runs that differ in their seed alone share a letter and a curve: their mean, between faint
+    lines for the lowest and the highest. A seed that diverged is left out of it. Where there are
+    more curves than colours, the first rows get them.
+    """
     ALLOW_MAXIMIZE = True
     BINDING_GROUP_TITLE = "Runs"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("space", "select_cursor", "show/hide", tooltip="Show or hide this run's curves")
+        Binding("right", "sort(1)", "sort", key_display="←→", tooltip="Sort by the next column"),
+        Binding("left", "sort(-1)", show=False),
+        Binding("g", "group", "means", tooltip="A row for each run, or for the mean of its seeds"),
+        Binding("enter", "open", "open", tooltip="Open this run"),
+        Binding("space", "hide", "hide", tooltip="Show or hide this run's curves"),
+        Binding("o", "reverse", "reverse", tooltip="Sort the other way round"),
     ]
     DEFAULT_CSS = """
     RunTable, RunTable:focus {
         height: auto;
-        max-height: 32%;
+        max-height: 50%;
         border: round $border-blurred;
         border-title-color: $foreground;
         border-title-style: bold;
         background: transparent;
         background-tint: transparent;
-        scrollbar-size-horizontal: 1;
+        scrollbar-size: 1 1;
         &.-maximized { height: 1fr; max-height: 100%; }
         & > .datatable--header, & > .datatable--fixed {
             background: $background;
@@ -66,49 +55,158 @@ class RunTable(DataTable[Text]):
         }
     }
     RunTable:focus { border: round $border; }
-    RunTable:focus > .datatable--cursor { text-style: bold underline; }
+    RunTable:focus > .datatable--cursor, RunTable:focus > .datatable--fixed-cursor {
+        background: $primary 30%;
+        color: $foreground;
+        text-style: bold underline;
+    }
     """
+    app = getters.app(BaseApp)
 
-    def __init__(self, board: ChartBoard) -> None:
-        super().__init__(fixed_columns=1, cursor_foreground_priority="renderable")
+    def __init__(self, board: ComparisonBoard) -> None:
+        super().__init__(
+            fixed_columns=1,
+            cursor_type="row",
+            cursor_foreground_priority="renderable",
+            show_cursor=False,
+        )
         self._board = board
-        self.settings = differing_settings(board.histories)
-        self.border_title = "Settings that differ" if self.settings else "Runs"
-        self.show_cursor = False
+        self._table = ResultTable(board.comparison)
+        self._sorted_by: Column | None = None
+        self._reversed = self._grouped = False
+        self._columns: list[Column] = []
+        self._rows: list[Row] = []
+        self._shown: list[list[Text]] = [[]]
 
     def on_mount(self) -> None:
-        self.watch(self.app, "theme", self._fill)
-        self.set_interval(1, self._show_steps)
+        self.watch(self.app, "theme", self.update_rows)
+        self.set_interval(1, self.update_rows)
 
     def on_focus(self) -> None:
         self.show_cursor = True
+        self._choose()
 
     def on_blur(self) -> None:
         self.show_cursor = False
+        self._choose()
 
-    def _fill(self) -> None:
-        cursor, dark = self.cursor_coordinate, self.app.current_theme.dark
-        self.clear(columns=True)
-        self.add_column("")
-        for place, history in enumerate(self._board.histories):
-            name = f"{run_letter(place)} {clip(history.name, _WIDEST_CELL)}"
-            self.add_column(Text(name, curve_colour(place, dark)))
-        for key, values in ({"step": self._steps()} | self.settings).items():
-            self.add_row(Text(key), *(Text(clip(value, _WIDEST_CELL)) for value in values))
-        self.cursor_coordinate = Coordinate(cursor.row, max(cursor.column, 1))
+    def on_data_table_row_highlighted(self) -> None:
+        self._choose()
 
-    def _steps(self) -> list[str]:
-        return [
-            "hidden" if place in self._board.hidden_runs else f"{history.last_step:,}"
-            for place, history in enumerate(self._board.histories)
-        ]
+    @property
+    def _row(self) -> Row:
+        return self._rows[self.cursor_row]
 
-    def _show_steps(self) -> None:
-        for column, text in enumerate(self._steps(), 1):
-            if self.get_cell_at(cell := Coordinate(0, column)).plain != text:
-                self.update_cell_at(cell, Text(text), update_width=True)
+    def _choose(self) -> None:
+        chosen = self._row.histories[0] if self.show_cursor and self._rows else None
+        if chosen is not self._board.chosen:
+            self._board.chosen = chosen
+            self.update_rows()
+            self._board.redraw()
 
-    def on_data_table_cell_selected(self, event: DataTable.CellSelected) -> None:
-        if event.coordinate.column:
-            self._board.hidden_runs ^= {event.coordinate.column - 1}
-            self._show_steps()
+    def update_rows(self) -> None:
+        """Only cells that changed are written, so an idle table writes nothing to the terminal."""
+        board = self._board
+        self._columns, rows = self._table.read(self._grouped)
+        column = self._sort_column()
+        self._rows = self._table.in_order(rows, column, self._reversed)
+        places = board.places()
+        board.order = [history for row in self._rows for history in row.histories]
+        if board.places() != places:
+            board.redraw()
+        cells = [[self._header(one, column) for one in self._columns], *self._cells()]
+        if cells[0] != self._shown[0] or len(cells) != len(self._shown):
+            across = self.scroll_x
+            self.clear(columns=True)
+            self.add_columns(*cells[0])
+            self.add_rows(cells[1:])
+            self.call_after_refresh(self.scroll_to, across, animate=False)
+        else:
+            for row, (new, old) in enumerate(zip(cells[1:], self._shown[1:], strict=True)):
+                for at, cell in enumerate(new):
+                    if cell != old[at]:
+                        self.update_cell_at(Coordinate(row, at), cell, update_width=True)
+        self._shown = cells
+        for at, one in enumerate(self._rows):
+            if board.chosen in one.histories and at != self.cursor_row:
+                self.move_cursor(row=at)
+        title = "Mean and range of the seeds" if self._grouped else "Runs"
+        if str(self.border_title) != title:
+            self.border_title = title
+
+    def _sort_column(self) -> Column:
+        if self._sorted_by in self._columns:
+            return self._sorted_by
+        return next((one for one in self._columns if one.kind == "result"), self._columns[0])
+
+    def _header(self, column: Column, sorted_by: Column) -> Text:
+        falls = column.highest_first != self._reversed
+        sign = ("↓" if falls else "↑") * (column == sorted_by)
+        return Text("  " * (column.kind == "name") + clip(column.title, _WIDEST_CELL) + sign)
+
+    def _cells(self) -> list[list[Text]]:
+        board, theme = self._board, self.app.current_theme
+        places = {one: at for variant, at in board.places().items() for one in variant.histories}
+        lines = []
+        for row in self._rows:
+            is_hidden = board.hidden.issuperset(row.histories)
+            line = [Text(clip(row.cells[column].text, _WIDEST_CELL)) for column in self._columns]
+            own = {places.get(history) for history in row.histories}
+            place = own.pop() if len(own) == 1 and not is_hidden else None
+            letter = "-" if is_hidden else " " if place is None else run_letter(place)
+            colour = "" if place is None else curve_colour(place, theme.dark)
+            line[0] = Text.assemble((f"{letter} {line[0]}", colour))
+            for column, cell in zip(self._columns, line, strict=True):
+                if is_hidden:
+                    cell.stylize("dim")
+                elif column.kind == "state" and any(word in cell.plain for word in _ALARMING):
+                    cell.stylize(f"bold {self.app.theme_variables['text-error']}")
+            lines.append(line)
+        return lines
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        has_runs = any(history.run for history in self._board.histories)
+        return {"group": self._board.has_seeds, "open": has_runs}.get(action, True)
+
+    def action_sort(self, direction: int) -> None:
+        at = (self._columns.index(self._sort_column()) + direction) % len(self._columns)
+        self._sort(self._columns[at], reverse=False)
+        self.call_after_refresh(self._reveal, at)
+
+    def _reveal(self, at: int) -> None:
+        right = sum(one.get_render_width(self) for one in self.ordered_columns[: at + 1])
+        self.scroll_to(max(right - self.scrollable_content_region.width, 0), animate=False)
+
+    def action_reverse(self) -> None:
+        self._sort(self._sort_column(), not self._reversed)
+
+    def on_data_table_header_selected(self, event: DataTable.HeaderSelected) -> None:
+        column = self._columns[event.column_index]
+        self._sort(column, column == self._sort_column() and not self._reversed)
+
+    def _sort(self, column: Column, reverse: bool) -> None:
+        self._sorted_by, self._reversed = column, reverse
+        self._start_at_the_top()
+
+    def action_group(self) -> None:
+        self._grouped = not self._grouped
+        self._start_at_the_top()
+
+    def _start_at_the_top(self) -> None:
+        self._board.chosen = None
+        self.update_rows()
+        self.move_cursor(row=0)
+        self._choose()
+
+    def action_hide(self) -> None:
+        own, hidden = set(self._row.histories), self._board.hidden
+        self._board.hidden = hidden - own if own <= hidden else hidden | own
+        self.update_rows()
+        self._board.redraw()
+        self._board.post_message(self._board.Regrouped())
+
+    def action_open(self) -> None:
+        if runs := [history.run for history in self._row.histories if history.run]:
+            self.app.open_runs(runs)
+        else:
+            self.notify("This is another tool's log: it has charts, and no model to question.")

@@ -50,8 +50,7 @@ class Draft:
         source = self.typed.get(SOURCE) or self.lesson.source
         return preset_config(self.lesson.task, self.preset, source)
 
-    def config(self) -> RunConfig:
-        """Checks everything, which can be slow where the data is a large folder."""
+    def changes(self) -> dict[str, str]:
         changes = {"data.source": self.lesson.source} if self.lesson.source else {}
         changes |= {
             key: text for key, text in self.typed.items() if text and key in known_settings()
@@ -62,6 +61,11 @@ class Draft:
             raise UserError("More has a quote or a backslash that nothing closes.") from None
         if "train.steps" in changes and "train.minutes" in changes:
             raise UserError("Both steps and minutes are given. Clear one of them.")
+        return changes
+
+    def config(self) -> RunConfig:
+        """Checks everything, which can be slow where the data is a large folder."""
+        changes = self.changes()
         if self.name:
             check_new_name(self.name)
         return build_config(self.lesson.task, self.preset, changes)

@@ -15,6 +15,7 @@ from textual.widgets import Input, Static
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.runs.collection import delete_run, rename_run
 from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.sweeps import sweep_of
 from tx_tui.tui.shell.background import in_background
 from tx_tui.tui.shell.base_app import BaseApp
 from tx_tui.tui.shell.phrases import age, muted, plain, state_label
@@ -49,6 +50,7 @@ class RunBrowser(Vertical):
         Binding("enter", "open", "open", priority=True, tooltip="Open the run or the marked runs"),
         Binding("space", "mark", "mark", tooltip="Mark the run, to compare it with others"),
         Binding("r", "resume", "resume", tooltip="Resume the run, or train it for longer"),
+        Binding("w", "sweep", "its sweep", tooltip="Open the sweep that the run belongs to"),
         Binding("c", "repeat", "again", tooltip="Start again from the run's settings"),
         Binding("n", "rename", "rename", tooltip="Rename the run"),
         Binding("x,delete", "delete", "delete", tooltip="Delete the run"),
@@ -126,6 +128,8 @@ class RunBrowser(Vertical):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("resume", "repeat") and self._rows.chosen and self._chosen.script():
             return False  # only its owner can start a script again
+        if action == "sweep" and self._rows.chosen and not sweep_of(self._chosen):
+            return False
         return (self._rows.chosen is not None and not self._filter.has_focus) or action == "leave"
 
     def focus_list(self) -> None:
@@ -150,6 +154,13 @@ class RunBrowser(Vertical):
         marked = [entry.run for name, entry in self._runs.items() if name in self._marked]
         self._marked.clear()
         self.app.open_runs(marked or [self._chosen])
+
+    def action_sweep(self) -> None:
+        if sweep := sweep_of(self._chosen):
+            self.app.open_sweep(sweep)
+
+    def on_option_list_option_highlighted(self) -> None:
+        self.refresh_bindings()
 
     def action_mark(self) -> None:
         self._marked ^= {self._chosen.name}

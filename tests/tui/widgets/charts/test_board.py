@@ -7,11 +7,9 @@ from textual.app import App, active_app
 from tests import waiting
 from tests.engine.logs.made_up import append, history_of, log, points, run_with
 from tests.tui.screen_text import shown
-from tx_tui.engine.config.settings import build_config
 from tx_tui.engine.logs import tail
 from tx_tui.engine.logs.discover import open_histories
 from tx_tui.engine.logs.history import History
-from tx_tui.engine.runs.collection import create_run
 from tx_tui.engine.runs.events import Metrics
 from tx_tui.tui.app import TxTuiApp
 from tx_tui.tui.screens.monitor import MonitorScreen
@@ -180,23 +178,23 @@ async def test_overlaid_runs_with_the_settings_that_differ():
         await pilot.pause()
         below = app.screen
         await app.push_screen(MonitorScreen(open_histories(["slow", "fast"])))
-        await until(lambda: "b fast train 8.5" in shown(app) and "train.lr" in shown(app))
-        rows = [line.strip("│ ").split() for line in shown(app).splitlines()]
-        assert ["train.lr", "0.001", "0.02"] in rows
+        await until(lambda: "b fast train 8.5" in shown(app) and "8.500" in shown(app))
+        rows = [line.strip("│ ").split()[:4] for line in shown(app).splitlines()]
+        assert rows.index(["a", "slow", "8.000", "0.001"]) < rows.index(
+            ["b", "fast", "8.500", "0.02"]
+        )
         assert "seed" not in shown(app)
-        await pilot.press("tab", "right", "space")
-        await until(lambda: "hidden" in shown(app) and "b fast train" not in shown(app))
+        await pilot.press("tab", "down", "space")
+        await until(lambda: "- fast" in shown(app) and "b fast train" not in shown(app))
         await pilot.press("escape")
         assert app.screen is below
 
 
-@pytest.mark.parametrize(("preset", "beside"), [("quick", False), ("textbook", True)])
-async def test_only_a_long_table_of_settings_takes_width_from_the_charts(preset, beside):
-    create_run(build_config("copy"), "one")
-    create_run(build_config("copy", preset, {"seed": 1}), "other")
-    app = TxTuiApp(histories=open_histories(["one", "other"]))
+@pytest.mark.parametrize(("count", "beside"), [(2, False), (12, True)])
+async def test_only_a_long_table_takes_width_from_the_charts(count, beside):
+    app = TxTuiApp(histories=open_histories([run_with().name for _ in range(count)]))
     async with app.run_test(size=(160, 48)):
-        await until(lambda: "Settings that differ" in shown(app) and "Loss" in shown(app))
+        await until(lambda: "Runs" in shown(app) and "Loss" in shown(app))
         await until(lambda: (app.screen.board.size.width < 160) == beside)
 
 

@@ -42,6 +42,9 @@ def _captions(panel: Panel, plot: Plot) -> Iterator[tuple[str, str]]:
             curve = Curve(history, score, "", 0)
             value = float(curve.series.values[nearest(curve.series.steps, best)])
             yield f"★ {title_of(score)} {value_text(curve, value)}", "star"
+    if plot.off_scale:
+        letters = dict.fromkeys(curve.marker.lower() for curve in plot.off_scale if curve.marker)
+        yield " ".join(["↑", *letters, "off the scale"]), "alarm"
     if any(len(at) for trace in plot.traces.values() for at in trace.unplottable.values()):
         signs = {"nan": "× NaN", "above": "↑ inf", "below": "↓ 0 or less" if plot.log else "↓ -inf"}
         kinds = {

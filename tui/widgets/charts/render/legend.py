@@ -9,7 +9,7 @@ from tx_tui.tui.widgets.charts.render.canvas import clip
 from tx_tui.tui.widgets.charts.render.panels import Curve, Panel
 from tx_tui.tui.widgets.charts.render.ticks import exact, short
 from tx_tui.tui.widgets.charts.render.trace import nearest, search
-from tx_tui.tui.widgets.charts.render.view import View
+from tx_tui.tui.widgets.charts.render.view import FEW_RUNS, View
 
 Words = list[tuple[str, str]]
 """Runs of (text, pen)."""
@@ -25,7 +25,7 @@ def width_of(words: Words) -> int:
 
 def heading(panel: Panel, view: View, width: int, rows: int) -> list[Words]:
     """The line for the top border, then at most `rows` more."""
-    curves = panel.curves
+    curves = [curve for curve in panel.curves if curve.marker or curve.history not in view.faint]
     alone = len(curves) == 1 and not (curves[0].label or curves[0].marker)
     title = next((title for title in panel.titles if cell_len(title) <= width), panel.titles[-1])
     for form, labelled in product((exact, _rounded), (True, False)):
@@ -40,6 +40,8 @@ def heading(panel: Panel, view: View, width: int, rows: int) -> list[Words]:
         if len(lines) <= rows and all(width_of(line) <= width for line in lines):
             break
     else:
+        if view.cursor is None and len({curve.history for curve in curves}) > FEW_RUNS:
+            return [[(clip(title, width), "title")]]  # the table names them
         lines = _wrapped([entry for entry in entries if width_of(entry) <= width - 2], width - 2)
         lines = lines[:rows] or [[]]
         lines[-1].append((" …", "label"))

@@ -4,15 +4,18 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 from rich.cells import cell_len
 
+from tx_tui.engine.experiments.outliers import Span, axis_top
+from tx_tui.engine.logs.roles import is_loss, role
 from tx_tui.engine.logs.source import Floats, Integers
 from tx_tui.tui.widgets.charts.render.canvas import Canvas, clip
 from tx_tui.tui.widgets.charts.render.lines import Line, dots_per_cell, draw_lines
 from tx_tui.tui.widgets.charts.render.panels import Curve, Panel, task_score
 from tx_tui.tui.widgets.charts.render.ticks import Tick, log_ticks, row_scale, spaced_ticks
 from tx_tui.tui.widgets.charts.render.trace import Trace, nearest, reduce
-from tx_tui.tui.widgets.charts.render.view import SMOOTHING, View, Window
+from tx_tui.tui.widgets.charts.render.view import FEW_RUNS, SMOOTHING, View, Window
 
 _MARKER_SPACING = 12  # cells, on a curve with too many points to stamp each
 
@@ -24,9 +27,16 @@ class Plot:
         self._across, self._down = dots_per_cell(view.ascii_only)
         self.traces: dict[Curve, Trace] = {
             curve: reduce(xs, curve.series.values, window, width * self._across, self.log)
-            for curve in sorted(panel.curves, key=lambda curve: curve.is_validation_loss)  # on top
+            for curve in sorted(panel.curves, key=self._layer)
             if (xs := curve.series.along(view.axis)) is not None
         }
+        self._ranges = {
+            curve: [reduce(xs, end.values, window, width * self._across, self.log) for end in ends]
+            for curve in self.traces
+            if (ends := curve.history.ranges.get(curve.name))
+            and (xs := curve.series.along(view.axis)) is not None
+        }
+        self._runs = len({curve.history for curve in self.traces})
         self._references = {
             level: reference.label
             for curve in self.traces
@@ -38,6 +48,16 @@ class Plot:
         if not self.log:
             overhang = (self._down - 1) / self._down / 2
             self.low, self.high, self._spacing = row_scale(self.low, self.high, height, overhang)
+        self.off_scale = [
+            curve for curve, trace in self.traces.items() if self._is_above(trace.highs).any()
+        ]
+
+    def _layer(self, curve: Curve) -> tuple[bool, bool]:
+        """Higher ones are drawn on top."""
+        return curve.history not in self.view.faint, curve.is_validation_loss
+
+    def _is_above(self, levels: Floats) -> NDArray[np.bool_]:
+        return levels > self.high + (self.high - self.low) * 1e-6
 
     def one_curve_a_run(self) -> list[Curve]:
         return list({curve.history: curve for curve in reversed(self.traces)}.values())
@@ -56,8 +76,18 @@ class Plot:
         return math.log10(value) if self.log else value
 
     def _range(self, from_zero: bool) -> tuple[float, float]:
-        drawn = [trace for trace in self.traces.values() if len(trace.columns)]
-        levels = [float(end) for trace in drawn for end in (trace.lows.min(), trace.highs.max())]
+        spans = {}
+        for curve, trace in self.traces.items():
+            if drawn := [one for one in (trace, *self._ranges.get(curve, ())) if len(one.columns)]:
+                low, high = (
+                    min(one.lows.min() for one in drawn),
+                    max(one.highs.max() for one in drawn),
+                )
+                spans[curve] = Span.of(curve.series, float(low), float(high))
+        levels = [end for span in spans.values() for end in (span.low, span.high)]
+        name = next((curve.name for curve in spans), "")
+        if self._runs > 1 and spans and not self.log and role(name) not in ("lr", "speed", "score"):
+            levels = [min(levels), axis_top(list(spans.values()), is_loss(name))]
         levels += [*self._references] if self.view.zoom is None else []
         levels += [0.0] if from_zero else []
         low, high = min(levels, default=0.0), max(levels, default=1.0)
@@ -91,31 +121,62 @@ class Plot:
             curve: trace.smoothed(radius) if curve.is_noisy else None
             for curve, trace in self.traces.items()
         }
-        lines = list(self._lines(smoothed))
+        lines = list(self._lines(smoothed, radius))
         canvas = draw_lines(lines, self.width, self.height, self.view.ascii_only)
         for place, (curve, trace) in enumerate(self.traces.items()):
             middle = smoothed[curve]
-            self._stamp(canvas, curve, trace.means if middle is None else middle, place)
+            stamp = self._stamp_once if self._runs > FEW_RUNS else self._stamp
+            stamp(canvas, curve, trace.means if middle is None else middle, place)
         for curve in self.traces:
             self._mark_unplottable(canvas, curve)
-            self._mark_best(canvas, curve)
+            if self._runs <= FEW_RUNS:
+                self._mark_best(canvas, curve)
         self._draw_cursors(canvas)
         return canvas
 
-    def _lines(self, smoothed: dict[Curve, Floats | None]) -> Iterator[Line]:
+    def _lines(self, smoothed: dict[Curve, Floats | None], radius: float) -> Iterator[Line]:
         for curve, trace in self.traces.items():
-            if smoothed[curve] is not None:
-                columns, levels = trace.outline()
-                yield Line(columns, self._dots(levels), f"faint-{curve.colour}", ".")
+            pen = f"faint-{curve.colour}"
+            if curve.history in self.view.faint:
+                continue
+            for end in self._ranges.get(curve, ()):
+                middle = end.smoothed(radius) if curve.is_noisy else None
+                yield from self._pieces(
+                    end.columns, end.means if middle is None else middle, pen, "."
+                )
+            if smoothed[curve] is not None and curve not in self._ranges and self._runs <= FEW_RUNS:
+                yield from self._pieces(*trace.outline(), pen, ".")
         for curve, trace in self.traces.items():
             middle = smoothed[curve]
             columns, levels = trace.outline() if middle is None else (trace.columns, middle)
-            marker = "." if curve.marker else "*"
-            yield Line(columns, self._dots(levels), f"curve-{curve.colour}", marker)
+            is_faint = curve.history in self.view.faint
+            pen = f"{'faint' if is_faint else 'curve'}-{curve.colour}"
+            yield from self._pieces(columns, levels, pen, "." if curve.marker or is_faint else "*")
+
+    def _pieces(self, columns: Integers, levels: Floats, pen: str, marker: str) -> Iterator[Line]:
+        """A line ends at the top where it leaves the chart, and doesn't run along it."""
+        if self._is_above(levels).any() and (np.diff(columns) > 1).any():
+            between = np.setdiff1d(np.arange(columns[0], columns[-1]), columns)
+            places = np.searchsorted(columns, between)
+            levels = np.insert(levels, places, np.interp(between, columns, levels))
+            columns = np.insert(columns, places, between)
+        above = self._is_above(levels)
+        for piece in np.split(np.arange(len(levels)), np.flatnonzero(above[1:] & above[:-1]) + 1):
+            if not above[piece].all():
+                yield Line(columns[piece], self._dots(levels[piece]), pen, marker)
+
+    def _stamp_once(self, canvas: Canvas, curve: Curve, levels: Floats, place: int) -> None:
+        """Near its end, each letter in a column of its own."""
+        inside = ~self._is_above(levels)
+        if curve.marker and inside.any():
+            cells = self.traces[curve].columns[inside] / self._across
+            cell = max(int(cells[-1]) - 2 * curve.colour, int(cells[0]))
+            row = self.row(float(np.interp(cell, cells, levels[inside])))
+            canvas.write(cell, row, curve.marker, f"curve-{curve.colour}")
 
     def _stamp(self, canvas: Canvas, curve: Curve, levels: Floats, place: int) -> None:
         trace = self.traces[curve]
-        real = np.flatnonzero(trace.counts)
+        real = np.flatnonzero((trace.counts > 0) & ~self._is_above(levels))
         marker = curve.marker or ("●" if len(curve.series) == 1 else "")
         if not marker or not len(real):
             return
@@ -135,6 +196,12 @@ class Plot:
             sign, row = signs[kind]
             for column in columns.tolist():
                 canvas.write(column // self._across, row, sign, "alarm")
+        if curve in self.off_scale:
+            trace = self.traces[curve]
+            columns = np.arange(trace.columns[0], trace.columns[-1] + 1)
+            above = self._is_above(np.interp(columns, trace.columns, trace.highs))
+            column = int(columns[above.argmax()])
+            canvas.write(column // self._across, 0, "↑", f"curve-{curve.colour}")
 
     def _mark_best(self, canvas: Canvas, curve: Curve) -> None:
         history, series = curve.history, curve.series
@@ -165,13 +232,20 @@ class Plot:
         for level, label in self._references.items():
             if self.low <= level <= self.high:
                 row = self.row(level)
-                text = f" {clip(label, self.width - 2)} "
-                length = cell_len(text)
-                starts = range(self.width - length, -1, -1)
-                spots = ((x, y) for y in (row, row - 1, row + 1) for x in starts)
-                spot = next((spot for spot in spots if canvas.is_blank(*spot, length)), None)
-                if spot and label not in named:
-                    canvas.write(*spot, text, "label")
+                if label not in named:
+                    self._write_near(canvas, row, label)
                     named.add(label)
                 for column in range(self.width):
                     canvas.write_behind(column, row, "┄", "frame")
+
+    def _write_near(self, canvas: Canvas, row: int, label: str) -> None:
+        """Where many curves leave no room at the line, further off with a sample of it."""
+        for y in sorted(range(self.height), key=lambda y: abs(y - row)):
+            is_far = abs(y - row) > 1
+            if is_far and (self._runs < 2 or self.width < 50):
+                return
+            text = f" {'┄ ' * is_far}{clip(label, self.width - 4)} "
+            for x in range(self.width - cell_len(text), -1, -1):
+                if canvas.is_blank(x, y, cell_len(text)):
+                    canvas.write(x, y, text, "label")
+                    return

@@ -3,11 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from tx_tui.engine.logs.history import History
 from tx_tui.engine.logs.series import Axis, Series
 
 Window = tuple[float, float]
 
 SMOOTHING = {"light": 0.012, "strong": 0.04, "off": 0.0}  # as a share of the chart's width
+FEW_RUNS = 2  # a chart of more leaves out all that it can
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,8 @@ class View:
     cursor: float | None = None
     replay_step: int | None = None
     ascii_only: bool = False
+    faint: frozenset[History] = frozenset()
+    """Their curves stay in the background."""
 
 
 def extent(all_series: Iterable[Series], axis: Axis) -> Window:

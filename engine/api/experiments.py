@@ -1,0 +1,73 @@
+"""Runs as tables, and as files to hand on."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.engine.experiments.records import run_record
+from tx_tui.engine.logs.discover import open_histories
+from tx_tui.engine.logs.history import History
+from tx_tui.engine.runs import collection
+
+Target = str | os.PathLike[str]
+
+
+def list_runs(sweep: str | None = None) -> list[dict[str, Any]]:
+    """A flat row for each run, newest first: its state, its best scores, and its settings.
+
+    `pandas.DataFrame` takes it as it is. With `sweep`, only the runs of that sweep.
+    """
+    rows = []
+    for record in map(run_record, collection.list_runs()):
+        if sweep in (None, record["sweep"]):
+            more = record.pop("best") | record.pop("settings")
+            rows.append(record | {key: value for key, value in more.items() if key not in record})
+    if sweep is not None and not rows:
+        raise UserError(f"There is no sweep {sweep!r}. `list_runs()` gives each run's sweep.")
+    return rows
+
+
+def read_settings(run: Target) -> dict[str, Any]:
+    """The settings of a run, or of another tool's log, by dotted key."""
+    history, *others = _histories(run)
+    if others:
+        raise UserError(f"{os.fspath(run)} holds {len(others) + 1} runs. Name one of them.")
+    return history.run.settings() if history.run else history.settings
+
+
+def read_metrics(*runs: Target) -> list[dict[str, Any]]:
+    """Every value that runs, sweeps or logs have logged, as rows of run, step, name and value."""
+    rows: list[dict[str, Any]] = []
+    for history in _histories(*runs):
+        history.load()
+        rows += (
+            {"run": history.name, "step": step, "name": name, "value": value}
+            for step, name, value in history.rows()
+        )
+    return rows
+
+
+def report(*runs: Target, out: Target) -> Path:
+    """Write one HTML file about runs, sweeps or logs."""
+    from tx_tui.engine.experiments.report.page import write_report
+
+    write_report(_histories(*runs), path := Path(out).expanduser())
+    return path
+
+
+def pack(run: Target, out: Target) -> Path:
+    """Write a run as one small zip file, which `load` and every command take."""
+    from tx_tui.engine.experiments.packing import write_pack
+
+    folder = collection.find_run(run if isinstance(run, str) else Path(run))
+    write_pack(folder, path := Path(out).expanduser())
+    return path
+
+
+def _histories(*targets: Target) -> list[History]:
+    if not targets or not all(isinstance(one, str | os.PathLike) for one in targets):
+        raise UserError("Name a run, a sweep or a log; or several, each as an argument of its own.")
+    return open_histories(
+        [one if isinstance(one, str) else str(Path(one).expanduser().absolute()) for one in targets]
+    )

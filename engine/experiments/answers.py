@@ -1,0 +1,54 @@
+"""Answers that the user saved in the playground, as they stood on the screen."""
+
+import os
+from contextlib import suppress
+from typing import Annotated
+
+import msgspec
+
+from tx_tui.corpora.atomic import FILE_MODE
+from tx_tui.corpora.errors import UserError
+from tx_tui.engine.runs.folder import RunFolder
+
+# A pack may come from a stranger, and colours go into a report's style attributes.
+Colour = Annotated[str, msgspec.Meta(pattern=r"\A(#[0-9a-fA-F]{6})?\Z")]
+
+
+class Piece(msgspec.Struct, frozen=True, array_like=True):
+    text: str
+    colour: Colour = ""
+    ground: Colour = ""
+    bold: bool = False
+
+
+class SavedAnswer(msgspec.Struct, frozen=True, kw_only=True):
+    view: str
+    question: str
+    step: int | None
+    lines: list[list[Piece]]
+    colour: Colour = ""
+    ground: Colour = ""
+
+
+def saved_answers(run: RunFolder) -> list[SavedAnswer]:
+    """Oldest first. A damaged line is passed over."""
+    answers = []
+    with suppress(OSError):
+        for line in run.answers_path.read_bytes().splitlines():
+            with suppress(ValueError, RecursionError, msgspec.DecodeError):
+                answers.append(msgspec.json.decode(line, type=SavedAnswer))
+    return answers
+
+
+def save_answer(run: RunFolder, answer: SavedAnswer) -> int:
+    """Returns how many the run has now. The same answer is kept once."""
+    earlier = saved_answers(run)
+    if answer in earlier:
+        return len(earlier)
+    try:
+        descriptor = os.open(run.answers_path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, FILE_MODE)
+        with os.fdopen(descriptor, "ab") as file:
+            file.write(b"\n" + msgspec.json.encode(answer))  # the last line may have been cut off
+    except OSError as error:
+        raise UserError(f"Can't write {run.answers_path}: {error.strerror}.") from None
+    return len(earlier) + 1

@@ -1,0 +1,275 @@
+"""The report's sections, in their order."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import date
+from importlib import metadata
+from pathlib import Path
+from xml.etree.ElementTree import Element, tostring
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.summary import counted
+from tx_tui.engine.config.settings import known_settings, task_settings
+from tx_tui.engine.experiments.answers import Piece, SavedAnswer, saved_answers
+from tx_tui.engine.experiments.comparison import Comparison, Variant, is_seed, setting_text
+from tx_tui.engine.experiments.curves import Means
+from tx_tui.engine.experiments.report.chart import Chart, Line, stroke
+from tx_tui.engine.experiments.report.elements import tag
+from tx_tui.engine.experiments.results import (
+    Result,
+    main_loss,
+    result_names,
+    result_of,
+)
+from tx_tui.engine.experiments.sharing import public_settings, public_source, replacing
+from tx_tui.engine.experiments.table import result_cell
+from tx_tui.engine.logs.health import warnings
+from tx_tui.engine.logs.history import History
+from tx_tui.engine.logs.roles import Role, role
+from tx_tui.engine.runs.sweeps import membership
+
+_GENERATOR = '<meta name="generator" content="tx-tui">'
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+_MOST_CHARTS = 24
+_MOST_COLUMNS = 8
+_ORDER: tuple[Role, ...] = ("score", "val loss", "train loss", "lr", "other", "speed")
+_STYLE = """
+body { font: 15px/1.5 system-ui, sans-serif; color: #1c232b; background: #fff;
+  max-width: 1100px; margin: 2em auto; padding: 0 1em; overflow-wrap: anywhere }
+h1 { margin-bottom: 0 } h2 { margin-top: 1.8em; border-bottom: 1px solid #d8dde3 }
+small, .note { color: #5b6672 } .warning { color: #9a4b00; margin: .2em 0 }
+.scroll { overflow-x: auto; margin: 1em 0 }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums }
+th, td { text-align: left; padding: .2em 1.4em .2em 0; border-bottom: 1px solid #eceff2;
+  white-space: nowrap }
+.charts { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(420px, 100%), 1fr));
+  gap: 1em 2em }
+figure { margin: 0 0 1em; break-inside: avoid } figcaption { font-weight: 600 }
+.key { display: inline-block; margin-right: 1.2em; font-weight: 400 }
+svg text { font-size: 12px; fill: #5b6672 }
+svg .alarm { font-size: 16px; font-weight: 700; text-anchor: middle }
+polyline { fill: none; stroke-width: 1.7; stroke-linejoin: round } polygon { opacity: .16 }
+polyline:hover { stroke-width: 3.5 }
+.grid { stroke: #e6eaee } .reference { stroke: #77828e; stroke-dasharray: 4 4 }
+pre { font: 14px/1.2 ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace; padding: 1em;
+  margin: .3em 0; border-radius: 6px; overflow-x: auto; print-color-adjust: exact }
+pre i { font-style: normal; display: inline-block; width: 1ch }
+dl { columns: 18em; margin: 0 } dl div { display: flex; justify-content: space-between; gap: 1em;
+  break-inside: avoid; border-bottom: 1px solid #eceff2 } dt { color: #5b6672 } dd { margin: 0 }
+"""
+
+
+def write_report(histories: Sequence[History], path: Path) -> None:
+    with replacing(path, "report", _is_report) as partial:
+        for history in histories:
+            history.load()
+        partial.write_text(_page(histories), encoding="utf-8")
+
+
+def _is_report(path: Path) -> bool:
+    with path.open("rb") as file:
+        return _GENERATOR.encode() in file.read(500)
+
+
+def _page(histories: Sequence[History]) -> str:
+    comparison = Comparison(histories)
+    variants = comparison.variants()
+    sweeps = {own.sweep if one.run and (own := membership(one.run)) else "" for one in histories}
+    title = (
+        ", ".join(comparison.names.values()) if len(histories) <= 3 else f"{len(histories)} runs"
+    )
+    if len(histories) > 1 and len(sweeps) == 1:
+        title = sweeps.pop() or title
+    made = f"Made with tx-tui {metadata.version('tx-tui')} on {date.today()}."
+    sections = {
+        "Results": _results(comparison, variants),
+        "Charts": _charts(Means(comparison).of(variants), len(histories) > len(variants)),
+        "Saved answers": _answers(histories),
+        "Data": _data(comparison),
+        "Settings": _settings(comparison),
+    }
+    body = tag("body", tag("h1", title), tag("small", made))
+    for heading, section in sections.items():
+        if parts := list(section):
+            body.append(tag("section", tag("h2", heading), *parts))
+    head = (
+        f'<meta charset="utf-8">{_GENERATOR}'
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f"{_html(tag('title', title))}<style>{_STYLE}</style>"
+    )
+    return f'<!DOCTYPE html>\n<html lang="en"><head>{head}</head>{_html(body)}</html>\n'
+
+
+def _html(element: Element) -> str:
+    return tostring(element, encoding="unicode", method="html")
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Element:
+    lines = (tag("tr", *(tag("td", cell) for cell in row)) for row in rows)
+    top = tag("tr", *(tag("th", cell) for cell in header))
+    return tag("div", tag("table", top, *lines), class_="scroll")
+
+
+def _results(comparison: Comparison, variants: Sequence[Variant]) -> Iterator[Element]:
+    results = {history: result_of(history) for history in comparison.histories}
+    names = result_names(list(results.values()))
+    if len(variants) < len(results):
+        groups = {one.name: [results[history] for history in one.histories] for one in variants}
+        rows = (
+            [name, _seeds(own), *(result_cell(own, each).text for each in names)]
+            for name, own in groups.items()
+        )
+        yield _table(["mean (range)", "seeds", *names], rows)
+    public = {history: public_settings(own) for history, own in comparison.settings.items()}
+    keys = [key for key in comparison.keys if any(key in own for own in public.values())]
+    keys = keys if len(keys) <= _MOST_COLUMNS else list(filter(is_seed, keys))
+    yield _table(
+        ["run", *(comparison.titles[key] for key in keys), *names, "step", "state"],
+        (
+            [
+                comparison.names[history],
+                *(setting_text(public[history].get(key, "")) for key in keys),
+                *(result_cell([result], name).text for name in names),
+                f"{round(result.step, 4):,}",
+                result.state,
+            ]
+            for history, result in results.items()
+        ),
+    )
+    yield tag(
+        "p",
+        "Scores and the validation loss are those of each run's best validation; the training "
+        "loss is the last one logged.",
+        class_="note",
+    )
+    if caveat := comparison.caveat(comparison.histories):
+        yield tag("p", caveat, class_="warning")
+    for history in comparison.histories:
+        for text in warnings(history, history.run.status() if history.run else None):
+            yield tag("p", f"{comparison.names[history]}: {text}", class_="warning")
+
+
+def _seeds(results: Sequence[Result]) -> str:
+    diverged = sum(result.state == "diverged" for result in results)
+    return f"{len(results)}, {diverged} diverged" if diverged else str(len(results))
+
+
+def _key(name: str, place: int) -> Element:
+    sample = tag("polyline", points="0,5 24,5", style="stroke-width:3", **stroke(place))
+    return tag("span", tag("svg", sample, width=28, height=10), name, class_="key")
+
+
+def _charts(histories: Sequence[History], has_seeds: bool) -> Iterator[Element]:
+    charts: dict[str, list[Line]] = {}
+    alone = len(histories) == 1
+    losses: dict[Role, str] = {"val loss": "Validation loss", "train loss": "Training loss"}
+    for order, (kind, title) in enumerate(losses.items()):
+        for place, history in enumerate(histories):
+            if name := main_loss(history, kind):
+                line = Line(history, name, 1 - order if alone else place)
+                charts.setdefault("Loss" if alone else title, []).insert(
+                    0 if alone else place, line
+                )
+    charted = {line[:2] for lines in charts.values() for line in lines}
+    others = [
+        Line(history, name, place)
+        for place, history in enumerate(histories)
+        for name in history.series
+        if (history, name) not in charted and role(name) in _ORDER
+    ]
+    for line in sorted(others, key=lambda line: _ORDER.index(role(line.metric))):
+        charts.setdefault(line.metric, []).append(line)
+    if not charts:
+        yield tag("p", "Nothing has been logged yet.")
+        return
+    if not alone:
+        yield tag("p", *(_key(history.name, place) for place, history in enumerate(histories)))
+    figures = []
+    for title, lines in list(charts.items())[:_MOST_CHARTS]:
+        keys = [_key(line.metric, line.place) for line in lines if alone and title == "Loss"]
+        figures.append(
+            tag("figure", tag("figcaption", f"{title} ", *keys), Chart(lines).svg(title))
+        )
+    yield tag("div", *figures, class_="charts")
+    band = (
+        "the seeds, without any that diverged" if has_seeds else "the steps that a point stands for"
+    )
+    note = f"A line is the mean, and a band the range, of {band}. ↑ leaves the scale; × is NaN."
+    if (more := len(charts) - _MOST_CHARTS) > 0:
+        note += f" {more:,} more metrics are not charted."
+    yield tag("p", note, class_="note")
+
+
+def _answers(histories: Sequence[History]) -> Iterator[Element]:
+    for history in histories:
+        for answer in saved_answers(history.run) if history.run else []:
+            step = "" if answer.step is None else f", step {answer.step:,}"
+            caption = f"{answer.view}: {answer.question}" if answer.question else answer.view
+            about = tag("small", f" {history.name}{step}")
+            yield tag("figure", tag("figcaption", caption, about), _screen(answer))
+
+
+def _screen(answer: SavedAnswer) -> Element:
+    screen = tag("pre", style=_colours(Piece("", answer.colour, answer.ground)))
+    for pieces in answer.lines:
+        line = tag("span", *(tag("span", *_cells(one.text), style=_colours(one)) for one in pieces))
+        line.tail = "\n"
+        screen.append(line)
+    return screen
+
+
+def _cells(text: str) -> Iterator[Element | str]:
+    """A browser takes braille from another font, which is wider."""
+    return (tag("i", sign) if "\u2800" <= sign <= "\u28ff" else sign for sign in text)
+
+
+def _colours(piece: Piece) -> str:
+    rules = {"color": piece.colour, "background": piece.ground, "font-weight": "bold" * piece.bold}
+    return ";".join(f"{name}:{value}" for name, value in rules.items() if value)
+
+
+def _data(comparison: Comparison) -> Iterator[Element]:
+    paragraphs = {}
+    for history in comparison.histories:
+        if summary := comparison.summary(history):
+            source = public_source(str(history.settings.get("data.source", "")))
+            sizes = (
+                f"{name} {counted(size.records, summary.kind)}"
+                for name, size in summary.splits.items()
+            )
+            text = f": {', '.join(sizes)}. "
+            text += f"Credit: {summary.credit}. " if summary.credit else ""
+            text += f"Licence: {summary.licence or 'not known to tx-tui'}."
+            paragraphs[source, text] = tag("p", tag("b", source), text)
+    yield from paragraphs.values()
+
+
+def _settings(comparison: Comparison) -> Iterator[Element]:
+    public = {history: _own_settings(history) for history in comparison.histories}
+    known = [own for own in public.values() if own]
+    keys = list(dict.fromkeys(key for own in known for key in own))
+    shared = [key for key in keys if len({repr(own.get(key)) for own in known}) == 1]
+    if len(differing := [key for key in keys if key not in shared]) > _MOST_COLUMNS:
+        rows = (
+            [key, *(setting_text(own.get(key, "")) for own in public.values())] for key in differing
+        )
+        yield _table(["", *comparison.names.values()], rows)
+    if shared and len(public) > 1:
+        yield tag("p", "The same in every run:", class_="note")
+    if shared:
+        pairs = ((tag("dt", key), tag("dd", setting_text(known[0][key]))) for key in shared)
+        yield tag("dl", *(tag("div", *pair) for pair in pairs))
+
+
+def _own_settings(history: History) -> dict[str, object]:
+    """Without those that only other tasks read."""
+    settings, foreign = public_settings(history.settings), {"format"}
+    if history.run and not history.run.script():
+        with suppress(UserError):
+            foreign |= known_settings().keys() - task_settings(str(settings.get("task"))).keys()
+    return {
+        key: value
+        for key, value in settings.items()
+        if key not in foreign and value not in ("", (), [])
+    }

@@ -1,0 +1,55 @@
+"""What reports and packs have in common: they are for other eyes, and overwrite nothing else."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from tx_tui.corpora.atomic import partial_path
+from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.sources.locations import HUB_PREFIX
+
+_SECRET = re.compile(
+    r"(^|[._-])(secret|password|(api|access|secret)_?key|(hub|hf|auth|api|access)_?token)$|^token$",
+    re.IGNORECASE,
+)
+
+
+def public_source(source: str) -> str:
+    """Without the folders of this machine, or what an address has before and after its name."""
+    if source.startswith(HUB_PREFIX) and not source.startswith(f"{HUB_PREFIX}/"):
+        return source
+    if "://" in source:
+        return Path(re.split(r"[?#]", source)[0].rpartition("@")[2]).name
+    return ",".join(Path(part).name for part in source.split(","))
+
+
+def public_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        key: public_source(str(value)) if key == "data.source" else value
+        for key, value in settings.items()
+        if not _SECRET.search(key)
+    }
+
+
+@contextmanager
+def replacing(path: Path, kind: str, is_same_kind: Callable[[Path], bool]) -> Iterator[Path]:
+    """Gives a file to write, which becomes `path` once it is whole."""
+    try:
+        if path.exists() and not (
+            path.is_file() and (not path.stat().st_size or is_same_kind(path))
+        ):
+            raise UserError(f"{path} exists, and is not a {kind}. Choose another name.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = partial_path(path.with_name(kind))
+        try:
+            yield partial
+            partial.replace(path)
+        finally:
+            with suppress(OSError):
+                partial.unlink()
+    except OSError as error:
+        raise UserError(
+            f"Can't write {path}: {error.strerror or error}. Check the path, rights and free space."
+        ) from None

@@ -1,0 +1,36 @@
+"""`report` and `pack`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from tx_tui.tui.cli import options
+from tx_tui.tui.cli.commands.logs import StepColumn
+from tx_tui.tui.cli.output import note, say
+
+
+def report(
+    targets: Annotated[
+        list[str], Argument(metavar="RUN|LOG...", help="Runs, sweeps, logs, or folders of them.")
+    ],
+    out: Annotated[Path, Option(metavar="FILE.html", help="Where to write it.")],
+    step_column: StepColumn = None,
+) -> None:
+    """Write one HTML file: results, charts, saved answers and settings."""
+    from tx_tui.engine.experiments.report.page import write_report
+    from tx_tui.engine.logs.discover import open_histories
+
+    write_report(open_histories(targets, step_column), out.expanduser())
+    say(str(out))
+
+
+def pack(
+    run: options.Run, out: Annotated[Path, Argument(metavar="FILE.zip", help="Where to write it.")]
+) -> None:
+    """Write a run as one small file, which every command takes as a RUN."""
+    from tx_tui.engine.experiments.packing import write_pack
+    from tx_tui.engine.runs.collection import find_run
+
+    note(write_pack(find_run(run), out.expanduser()).summary())
+    say(str(out))

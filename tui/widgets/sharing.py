@@ -1,0 +1,90 @@
+"""Saving an answer, and asking where a report or a pack should go."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rich.console import Console
+from rich.style import Style
+from rich.text import Text
+from textual.app import App
+from textual.color import Color
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.engine.experiments.answers import Piece, SavedAnswer, save_answer
+from tx_tui.engine.logs.history import History
+from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.tui.shell.background import in_background
+from tx_tui.tui.widgets.dialogs import Prompt
+
+if TYPE_CHECKING:
+    from tx_tui.tui.widgets.playground.views.base import View
+
+
+def keep_answer(run: RunFolder, view: "View[Any]") -> str:
+    """Returns what to tell the user."""
+    if view.own.answer is None or not view.display:
+        raise UserError("There is no answer to save yet.")
+    lines = [_pieces(line, view.app.console) for line in view.lines]
+    while lines and not lines[-1]:
+        lines.pop()
+    answer = SavedAnswer(
+        view=view.TITLE,
+        question=view.pin.text,
+        step=view.own.step,
+        lines=lines,
+        colour=Color.parse(view.app.theme_variables["foreground"]).hex6,
+        ground=view.background_colors[1].hex6,
+    )
+    return f"Answer {save_answer(run, answer)} is saved. R writes the report."
+
+
+def _pieces(line: Text, console: Console) -> list[Piece]:
+    pieces = []
+    for text, style, _ in line.render(console):
+        style = style or Style()
+        pair = [one.get_truecolor().hex if one else "" for one in (style.color, style.bgcolor)]
+        colour, ground = (pair[1] or "#101010", pair[0] or "#b8c0cc") if style.reverse else pair
+        pieces += [Piece(text, colour, ground, bool(style.bold))] if text else []
+    return pieces
+
+
+def offer_report(app: App[None], histories: Sequence[History], stem: str) -> None:
+    from tx_tui.engine.experiments.report.page import write_report
+
+    # Here, as the screen goes on polling these histories, which no other thread may read.
+    def write(typed: str) -> None:
+        path = _path(typed)
+        write_report(histories, path)
+        app.notify(f"The report is in {path}.", timeout=10)
+
+    text = "One HTML file with the results, charts, saved answers and settings. Where to?"
+    app.push_screen(Prompt("Report", text, f"{Path(stem).name}.html", write))
+
+
+def offer_pack(app: App[None], run: RunFolder) -> None:
+    from tx_tui.engine.experiments.packing import write_pack
+
+    async def write(path: Path) -> None:
+        try:
+            packed = await in_background(lambda: write_pack(run, path))
+        except UserError as error:
+            app.notify(str(error), severity="error", timeout=10)
+        else:
+            app.notify(f"{packed.summary()} It is in {path}.", timeout=10)
+
+    def start(typed: str) -> None:
+        path = _path(typed if typed.lower().endswith(".zip") or not typed else f"{typed}.zip")
+        app.notify("Packing…", timeout=2)
+        app.run_worker(write(path))
+
+    text = "One small file that opens, replays and answers. It holds the training text. Where to?"
+    app.push_screen(Prompt("Pack", text, f"{run.name}.zip", start))
+
+
+def _path(typed: str) -> Path:
+    with suppress(RuntimeError):  # no such user
+        if typed and "\0" not in typed:
+            return Path(typed).expanduser().absolute()
+    raise UserError("Give a file's name or path.")
