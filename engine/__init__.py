@@ -14,6 +14,7 @@ os.environ.setdefault("LRU_CACHE_CAPACITY", "256")
 
 if TYPE_CHECKING:
     from tx_tui.corpora.errors import UserError
+    from tx_tui.engine.api.experiments import list_runs, pack, read_metrics, read_settings, report
     from tx_tui.engine.api.model import Model, UnknownWordWarning, load
     from tx_tui.engine.api.training import resume, train
     from tx_tui.engine.watching.callback import TrainerCallback
@@ -25,7 +26,12 @@ else:
         "TrainerCallback": "tx_tui.engine.watching.callback",
         "UnknownWordWarning": "tx_tui.engine.api.model",
         "UserError": "tx_tui.corpora.errors",
+        "list_runs": "tx_tui.engine.api.experiments",
         "load": "tx_tui.engine.api.model",
+        "pack": "tx_tui.engine.api.experiments",
+        "read_metrics": "tx_tui.engine.api.experiments",
+        "read_settings": "tx_tui.engine.api.experiments",
+        "report": "tx_tui.engine.api.experiments",
         "resume": "tx_tui.engine.api.training",
         "train": "tx_tui.engine.api.training",
         "watch": "tx_tui.engine.watching.watch",
@@ -45,7 +51,12 @@ __all__ = [
     "TrainerCallback",
     "UnknownWordWarning",
     "UserError",
+    "list_runs",
     "load",
+    "pack",
+    "read_metrics",
+    "read_settings",
+    "report",
     "resume",
     "train",
     "watch",

@@ -26,7 +26,7 @@ PACK_FORMAT = 1
 MAX_UNPACKED_BYTES = 10_000_000_000
 MEMBER = re.compile(
     r"(pack|config|status)\.json|(events|profile|answers)\.jsonl"
-    r"|corpus/\w[\w.-]{0,60}\.(json|safetensors|txt|model)"
+    r"|corpus/\w[\w.-]{0,60}\.(json|safetensors|txt|model|spm)"
     r"|checkpoints/step-\d{8,9}/(checkpoint\.json|weights\.safetensors)",
     re.ASCII,
 )

@@ -13,6 +13,7 @@ from tx_tui.tui.cli.commands import (
     results,
     runs,
     script,
+    sharing,
     training,
     workbench,
 )
@@ -48,6 +49,7 @@ def start(
 
 
 app.command("train")(training.train)
+app.command("sweep")(training.sweep)
 app.command("resume")(training.resume)
 app.command("run", context_settings={"allow_interspersed_args": False})(script.run_command)
 app.command("open")(logs.open_targets)
@@ -68,6 +70,8 @@ app.command("steps")(inside.steps)
 app.command("lens")(inside.lens)
 app.command("heads")(inside.heads)
 app.command("export")(results.export)
+app.command("report")(sharing.report)
+app.command("pack")(sharing.pack)
 app.add_typer(data.app, name="data")
 app.command("settings")(training.settings)
 app.command("doctor")(doctor.doctor)

@@ -34,7 +34,16 @@ SURFACE = {
 
 
 def test_the_surface():
-    names = ["Model", "UnknownWordWarning", "UserError", "load", "resume", "train"]
+    names = [
+        "Model",
+        "TrainerCallback",
+        "UnknownWordWarning",
+        "UserError",
+        "load",
+        "resume",
+        "train",
+        "watch",
+    ]
     assert tx_tui.engine.__all__ == dir(tx_tui.engine) == names
     methods = {value for name, value in vars(Model).items() if not name.startswith("_")}
     assert methods | {train, resume, load} == set(SURFACE)
