@@ -5,8 +5,8 @@ from tests.engine import small
 from tx_tui.engine import load
 from tx_tui.engine.hosting.launch import EngineThread, claim
 from tx_tui.engine.runs import commands
-from tx_tui.engine.training.acceleration.self_check import check_graphs
 from tx_tui.engine.training.device import choose_hardware
+from tx_tui.engine.training.graph_check import check_graphs
 from tx_tui.engine.training.trainer import Trainer
 
 pytestmark = [

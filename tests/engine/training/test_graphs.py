@@ -11,8 +11,8 @@ from tests.engine.training.tape import TapeRecorder
 from tx_tui.engine.runs import commands
 from tx_tui.engine.tasks.task import on_device, round_up
 from tx_tui.engine.training.acceleration import graphs
-from tx_tui.engine.training.acceleration.self_check import check_graphs
 from tx_tui.engine.training.device import Hardware
+from tx_tui.engine.training.graph_check import check_graphs
 from tx_tui.engine.training.trainer import Trainer
 
 CPU = Hardware(torch.device("cpu"), "fp32")

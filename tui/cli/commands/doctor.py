@@ -53,7 +53,7 @@ def _hardware() -> Iterator[tuple[str, str]]:
         yield "gpu", f"NOT USED: {problem}"
     yield "precision", hardware.precision
     if hardware.device.type == "cuda":
-        from tx_tui.engine.training.acceleration.self_check import check_graphs
+        from tx_tui.engine.training.graph_check import check_graphs
 
         yield "graphs", check_graphs(hardware)
     cores = f"{usable_cores()} of {psutil.cpu_count()} logical cores"
