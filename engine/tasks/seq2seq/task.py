@@ -113,7 +113,9 @@ class Seq2SeqTask(Task[EncoderDecoder, Pairs]):
 
     def sample_loss(self, model: EncoderDecoder) -> float:
         pairs = self.corpus.pairs("val")
-        batch = self._within_outputs(Pairs.of(pairs, _sample(pairs, _SAMPLE_PAIRS), self.special))
+        batch = self._within_outputs(
+            Pairs.of(pairs, sample_pairs(pairs, _SAMPLE_PAIRS), self.special)
+        )
         source, target, wanted, truth = on_device(model, *self.collate(batch))
         return model.loss(source, target, wanted, truth, smoothing=0).item() / batch.tokens
 

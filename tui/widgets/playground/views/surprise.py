@@ -42,7 +42,7 @@ def draw_surprises(
     answer: Surprises, cursor: int | None, width: int, height: int, palette: Palette
 ) -> list[Text]:
     if not answer.words:
-        return prose("Type a sentence: each of its words is hidden in turn.", width, palette.muted)
+        return prose("Type a sentence: the model guesses each word in turn.", width, palette.muted)
     pairs = []
     for index, word in enumerate(answer.words):
         share = word.bits / FULL_BITS
@@ -91,12 +91,12 @@ def _ranking(words: Sequence[WordSurprise], width: int, rows: int, palette: Pale
 class SurpriseView(View[Surprises]):
     TITLE = "Surprise"
     CAPTIONS = (
-        "Each word hidden in turn: how surprised the model is, in bits",
+        "Each word guessed in turn: how surprised the model is, in bits",
         "How unexpected each word is, in bits",
     )
     KEYS = (("←→", "word"),)
     HELP = """\
-Surprise. Each word is hidden in turn, and the model is asked for it. The number under a word is
+Surprise. A BERT guesses each word from both sides, a GPT from the left. The number under a word is
 -log2 of the probability it got: 1 bit is an even chance, 10 bits one in a thousand. A word in
 pieces has the sum of theirs.
 
