@@ -1,12 +1,13 @@
 """The settings of a run that starts from another run's weights, or from a pretrained model's."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.presets import architecture_of, preset_config, task_info
-from tx_tui.engine.config.schema import ModelConfig, RunConfig, TrainConfig
+from tx_tui.engine.config.schema import PRETRAINED_PREFIX, ModelConfig, RunConfig, TrainConfig
 from tx_tui.engine.config.specs import PretrainedSpec
 
 _VOCABULARY = ("tokenizer", "vocab_size", "min_count", "lowercase", "fold_spelling", "word_ends")
@@ -20,6 +21,12 @@ _QUICK_LENGTH = 200, 3, 1
 
 def is_pretrained_model(model: ModelConfig) -> bool:
     return isinstance(architecture_of(model), PretrainedSpec)
+
+
+def public_origin(origin: str) -> str:
+    """Without the folders of this machine."""
+    path = Path(origin.removeprefix(PRETRAINED_PREFIX))
+    return path.name if path.is_absolute() else origin
 
 
 def inherited(config: RunConfig) -> set[str]:

@@ -12,6 +12,7 @@ import safetensors.numpy
 from msgspec.structs import replace
 
 from tx_tui.corpora.errors import UserError
+from tx_tui.engine.config.fine_tuning import public_origin
 from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.experiments.sharing import public_settings, public_source, replacing
 from tx_tui.engine.runs.checkpoint_index import (
@@ -70,7 +71,9 @@ def write_pack(run: RunFolder, path: Path) -> Packed:
         else:
             config = run.config()
             data = replace(config.data, source=public_source(config.data.source))
-            archive.writestr(CONFIG, encode_config(replace(config, data=data, device="auto")))
+            origin = public_origin(config.init_from)
+            config = replace(config, data=data, init_from=origin, device="auto")
+            archive.writestr(CONFIG, encode_config(config))
             steps = _add_checkpoints(archive, run)
         status = replace(
             status,

@@ -9,6 +9,7 @@ from typing import Any
 from tx_tui.corpora.atomic import partial_path
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.sources.locations import HUB_PREFIX
+from tx_tui.engine.config.fine_tuning import public_origin
 
 _SECRET = re.compile(
     r"(^|[._-])(secret|password|(api|access|secret)_?key|(hub|hf|auth|api|access)_?token)$|^token$",
@@ -26,8 +27,9 @@ def public_source(source: str) -> str:
 
 
 def public_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    public = {"data.source": public_source, "init_from": public_origin}
     return {
-        key: public_source(str(value)) if key == "data.source" else value
+        key: public[key](str(value)) if key in public else value
         for key, value in settings.items()
         if not _SECRET.search(key)
     }

@@ -2,12 +2,11 @@
 
 import json
 from importlib import metadata
-from pathlib import Path
 
 from tx_tui.corpora.printable import printable
 from tx_tui.corpora.sources.catalog import CATALOG
 from tx_tui.corpora.sources.locations import HUB_PREFIX
-from tx_tui.engine.config.fine_tuning import inherited, is_pretrained_model
+from tx_tui.engine.config.fine_tuning import inherited, is_pretrained_model, public_origin
 from tx_tui.engine.config.schema import PRETRAINED_PREFIX, RunConfig
 from tx_tui.engine.config.settings import flat_settings, known_settings
 from tx_tui.engine.tasks.task import AnyTask
@@ -29,7 +28,8 @@ def model_card(name: str, stored: StoredModel) -> str:
     parameters = sum(weight.numel() for weight in stored.model.parameters())
     made, knowledge = "trained from scratch", "It knows nothing beyond the text described below."
     if config.init_from:
-        made = f"fine-tuned from `{_origin(config)}`"
+        origin = public_origin(config.init_from).removeprefix(PRETRAINED_PREFIX)
+        made = f"fine-tuned from `{printable(origin)}`"
         knowledge = "That model's data and licence count too, beside those below."
     sections = [
         "---\nlibrary_name: transformers\n"
@@ -50,11 +50,6 @@ def model_card(name: str, stored: StoredModel) -> str:
         _settings(config),
     ]
     return "\n\n".join(sections) + "\n"
-
-
-def _origin(config: RunConfig) -> str:
-    name = config.init_from.removeprefix(PRETRAINED_PREFIX)
-    return printable(Path(name).name if Path(name).is_absolute() else name)
 
 
 def _limits(task: AnyTask) -> str:

@@ -9,8 +9,9 @@ from typing import Any
 
 from tx_tui.corpora.errors import Caution, UserError
 from tx_tui.engine.config.schema import RunConfig
-from tx_tui.engine.config.settings import build_config, unused_settings, with_changes
+from tx_tui.engine.config.settings import unused_settings, with_changes
 from tx_tui.engine.hosting.launch import EngineThread, claim, spawn
+from tx_tui.engine.hosting.origins import new_config
 from tx_tui.engine.runs.collection import (
     check_new_name,
     copy_packed,
@@ -40,7 +41,7 @@ def claim_new(
     task: str, preset: str | None, name: str | None, changes: Mapping[str, Any]
 ) -> tuple[RunFolder, Lease]:
     """Whatever can be refused at once is refused before there is a folder."""
-    config = build_config(task, preset, changes)
+    config = new_config(task, preset, changes)
     if name is not None:
         check_new_name(name)
     check_device(config)

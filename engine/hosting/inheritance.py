@@ -7,7 +7,7 @@ from tx_tui.corpora.prepare import tokenize_with
 from tx_tui.corpora.spec import Progress
 from tx_tui.corpora.tokenization.corpus import Corpus
 from tx_tui.corpora.tokenization.tokenizer import Tokenizer
-from tx_tui.engine.config.fine_tuning import is_pretrained_model
+from tx_tui.engine.config.fine_tuning import is_pretrained_model, public_origin
 from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.schema import PRETRAINED_PREFIX, RunConfig
 from tx_tui.engine.runs.checkpoint_index import INITIAL_WEIGHTS, WEIGHTS, checkpoint_path
@@ -19,7 +19,7 @@ from tx_tui.engine.training.weights import choose_checkpoint
 def inherit(config: RunConfig, journal: Journal, corpus: Path, progress: Progress) -> RunConfig:
     """Writes the weights and the settled config to the run, and its corpus to `corpus`."""
     tokenizer: Tokenizer
-    folder, notes = None, {"From": config.init_from}
+    folder, notes = None, {"From": public_origin(config.init_from)}
     if not config.init_from.startswith(PRETRAINED_PREFIX):
         base = find_run(config.init_from)
         step = choose_checkpoint(base, None, task_info(base.config().task).score).step

@@ -9,12 +9,12 @@ from typing import Any
 
 from tx_tui.corpora.errors import Caution, UserError
 from tx_tui.engine.config.settings import (
-    build_config,
     flat_settings,
     overlaid,
     parse_assignments,
     unused_settings,
 )
+from tx_tui.engine.hosting.origins import new_config
 from tx_tui.engine.runs.sweeps import Membership, Plan, Trial
 
 MAX_RUNS = 100  # as many as open at once
@@ -78,7 +78,7 @@ def plan_sweep(
         )
         if offset:
             own["seed"] = trials[0].config.seed + int(offset)
-        config = build_config(task, None if "preset" in grid else preset, own)
+        config = new_config(task, None if "preset" in grid else preset, own)
         flat = flat_settings(config)
         varied = {key: flat[key] for key in keys}
         if any(config == trial.config for trial in trials):

@@ -51,8 +51,7 @@ def _check_kind(config: RunConfig, hf_config: Any) -> None:
 
 def settle(config: RunConfig, blueprint: Blueprint) -> RunConfig:
     """With the model's true sizes."""
-    hf = blueprint.config.get_text_config() if hasattr(blueprint.config, "text_config") else None
-    hf = hf or blueprint.config
+    hf = getattr(blueprint.config, "text_config", None) or blueprint.config
     context = longest_row(blueprint.config, blueprint.tokenizer)
     if task_info(config.task).kind == "texts":
         context = min(context, config.model.context)

@@ -85,8 +85,17 @@ class Blueprint:
 
 
 def all_trainable(model: Any) -> Any:
-    """A checkpoint holds only parameters, and Marian's kin keep their output bias in a buffer."""
-    stored = model.state_dict().keys()
+    """Makes the parameters, which a checkpoint holds, just what `save_pretrained` writes.
+
+    Marian's kin keep their output bias in a buffer, and their fixed positions in a parameter.
+    """
+    unsaved = set(getattr(model, "_keys_to_ignore_on_save", None) or ())
+    for name, weight in list(model.named_parameters()):
+        if name in unsaved:
+            owner, _, attribute = name.rpartition(".")
+            delattr(model.get_submodule(owner), attribute)
+            model.get_submodule(owner).register_buffer(attribute, weight.detach())
+    stored = model.state_dict().keys() - unsaved
     for name, buffer in list(model.named_buffers()):
         if name in stored and buffer.is_floating_point():
             _put(model, name, nn.Parameter(buffer))

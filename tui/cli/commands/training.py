@@ -19,6 +19,10 @@ Data = Annotated[
     str | None,
     Option(metavar="SOURCE", help=options.SOURCE_HELP, autocompletion=options.corpus_names),
 ]
+Origin = Annotated[
+    str | None,
+    Option("--from", metavar="RUN|hf:NAME", help="Start with this model and its tokenizer."),
+]
 Steps = Annotated[int | None, Option(metavar="N", help="Train for N steps.")]
 Minutes = Annotated[float | None, Option(metavar="M", help="Train for about M minutes.")]
 Config = Annotated[Path | None, Option(metavar="FILE.toml", help="Read settings from a file.")]
@@ -28,6 +32,7 @@ def train(
     task: options.Task,
     preset: options.Preset = None,
     data: Data = None,
+    init_from: Origin = None,
     pair: options.Pair = None,
     columns: options.Columns = None,
     encoding: options.Encoding = None,
@@ -57,6 +62,7 @@ def train(
         data=data, pair=pair, columns=columns, encoding=encoding, language=language
     )
     flags |= options.given(steps=steps, minutes=minutes, seed=seed, device=device, nproc=nproc)
+    flags |= options.given(init_from=init_from)
     run, lease = claim_new(task, preset, name, _changes(config, assignments, flags))
     _host(run, lease, is_new=True, headless=headless, detach=detach, ascii_only=ascii_only)
 
@@ -75,6 +81,7 @@ def sweep(
     ] = None,
     preset: options.Preset = None,
     data: Data = None,
+    init_from: Origin = None,
     pair: options.Pair = None,
     columns: options.Columns = None,
     encoding: options.Encoding = None,
@@ -106,6 +113,7 @@ def sweep(
         data=data, pair=pair, columns=columns, encoding=encoding, language=language
     )
     flags |= options.given(steps=steps, minutes=minutes, seed=seed, device=device, nproc=nproc)
+    flags |= options.given(init_from=init_from)
     grid = parse_grid(vary or [])
     if both := grid.keys() & _changes(None, assignments, flags | options.given(preset=preset)):
         raise UserError(f"{min(both)} is both set and varied. Give one of them.")

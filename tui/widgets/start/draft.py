@@ -4,18 +4,19 @@ import shlex
 from dataclasses import dataclass, field
 
 from tx_tui.corpora.errors import UserError
+from tx_tui.engine.config.fine_tuning import preset_of
 from tx_tui.engine.config.presets import preset_config
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.config.settings import (
-    build_config,
     flat_settings,
     known_settings,
     parse_assignments,
 )
 from tx_tui.engine.config.specs import Lesson
+from tx_tui.engine.hosting.origins import new_config
 from tx_tui.engine.runs.collection import check_new_name
 
-SOURCE, NAME, MORE = "data.source", "name", "more"
+SOURCE, NAME, MORE, ORIGIN = "data.source", "name", "more", "init_from"
 FIELDS = {
     SOURCE: "Data",
     "data.pair": "Languages",
@@ -28,6 +29,7 @@ FIELDS = {
     "device": "Device",
     NAME: "Name",
     MORE: "More",
+    ORIGIN: "Start from",
 }
 
 
@@ -68,7 +70,7 @@ class Draft:
         changes = self.changes()
         if self.name:
             check_new_name(self.name)
-        return build_config(self.lesson.task, self.preset, changes)
+        return new_config(self.lesson.task, self.preset, changes)
 
 
 def setting_text(value: object) -> str:
@@ -78,7 +80,7 @@ def setting_text(value: object) -> str:
 
 def draft_like(config: RunConfig, lesson: Lesson) -> Draft:
     """The fields that give `config` again."""
-    defaults = flat_settings(preset_config(config.task, config.preset, config.data.source))
+    defaults = flat_settings(preset_of(config)) | {ORIGIN: ""}
     defaults[SOURCE] = Draft(lesson, config.preset).defaults().data.source
     changed = {
         key: setting_text(value)

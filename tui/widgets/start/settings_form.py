@@ -15,13 +15,14 @@ from textual.widget import Widget
 from textual.widgets import Input, Label, Static
 
 from tx_tui.corpora.errors import UserError
+from tx_tui.engine.config.fine_tuning import preset_of
 from tx_tui.engine.config.presets import PRESETS, task_info
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.config.settings import flat_settings
 from tx_tui.engine.config.specs import Lesson
 from tx_tui.tui.shell.background import in_background
 from tx_tui.tui.shell.phrases import muted, plain
-from tx_tui.tui.widgets.start.draft import FIELDS, MORE, NAME, SOURCE, Draft
+from tx_tui.tui.widgets.start.draft import FIELDS, MORE, NAME, ORIGIN, SOURCE, Draft
 from tx_tui.tui.widgets.start.lesson_list import time_needed, uses_gpu
 from tx_tui.tui.widgets.start.lessons import LESSONS
 
@@ -68,6 +69,8 @@ class SettingsForm(Vertical):
 
     Data is a corpus's name, a file, two parallel files with a comma between them, a folder, a
     glob, a URL or hub:NAME. Ctrl+O opens a file picker.
+
+    Start from takes a run, or a pretrained model as hf:NAME, and trains that on with this data.
 
     More takes any other setting as KEY=VALUE, with spaces between them. Outside a field, a lists
     them all.
@@ -188,11 +191,14 @@ class SettingsForm(Vertical):
         except UserError as error:
             self._verdict.update(problem(error))
             return
+        if config.init_from:  # which has a rate and a length of its own
+            self._show_defaults(draft, preset_of(config))
         self.post_message(self.Checked(config))
         self._verdict.update(await in_background(lambda: _outline(config)))
 
-    def _show_defaults(self, draft: Draft) -> None:
-        defaults = flat_settings(draft.defaults()) | {
+    def _show_defaults(self, draft: Draft, preset: RunConfig | None = None) -> None:
+        defaults = flat_settings(preset or draft.defaults()) | {
+            ORIGIN: "run or hf:NAME",
             "train.minutes": "",
             "data.columns": "found by name" if task_info(draft.lesson.task).kind == "pairs" else "",
             NAME: "automatic",
@@ -217,5 +223,7 @@ def _outline(config: RunConfig) -> Content:
         time += " on the CPU"
     length = f"{train.minutes:g} min" if train.minutes else f"{train.steps:,} steps"
     layers = f"{model.layers} layer{'s' * (model.layers > 1)} of width {model.width}"
+    if config.init_from:
+        layers = f"from {config.init_from}"
     facts = [layers, length, "" if train.minutes else time]
     return Content.assemble(("✓ ", "$success"), muted(" · ".join(filter(None, facts))))
