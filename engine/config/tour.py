@@ -1,0 +1,65 @@
+"""A task's tour, read from the Markdown page that is also its manual.
+
+Each `## Title` is a stop. Its first line, `> view: Steps · part: Keys`, says what to open, with the
+keys of `Stop`; the rest is its text.
+"""
+
+import re
+from operator import attrgetter
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec import Struct, ValidationError, convert
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.engine.config.schema import RunConfig
+
+CHARTS = "Charts"
+
+
+class Stop(Struct, frozen=True, forbid_unknown_fields=True):
+    title: str
+    text: str
+    view: str
+    """The title of a playground view, or `CHARTS`."""
+    part: str = ""
+    """A stage, a kind of attention, or both, as in `cross/Keys`."""
+    input: str = ""
+    cells: str = ""
+    """Those of the course notebook that it covers, from 1, as in `4-6, 9`."""
+    only: str = ""
+    """For runs with such a setting, as in `data.source = cicero, latin`; and so the next."""
+    unless: str = ""
+
+    def suits(self, config: RunConfig) -> bool:
+        return (not self.only or _holds(self.only, config)) and not (
+            self.unless and _holds(self.unless, config)
+        )
+
+
+class Tour(NamedTuple):
+    title: str
+    stops: list[Stop]
+
+
+def _holds(condition: str, config: RunConfig) -> bool:
+    setting, _, values = condition.partition(" = ")
+    return str(attrgetter(setting)(config)).lower() in values.split(", ")
+
+
+def _stop(section: str) -> Stop:
+    title, line, *text = filter(None, section.splitlines())
+    fields = dict(field.split(": ", 1) for field in line.removeprefix("> ").split(" · "))
+    return convert({"title": title, "text": " ".join(text), **fields}, Stop)
+
+
+def read_tour(page: Path, config: RunConfig | None = None) -> Tour:
+    """With the stops that suit `config`, or with all."""
+    try:
+        head, *sections = re.split(r"^## ", page.read_text("utf-8"), flags=re.M)
+        stops = [stop for stop in map(_stop, sections) if config is None or stop.suits(config)]
+    except (OSError, ValueError, AttributeError, ValidationError) as error:
+        raise UserError(f"The tour in {page} can't be read: {error}") from error
+    if not stops:
+        raise UserError(f"The tour in {page} has no stop for this run.")
+    return Tour(head.partition("\n")[0].removeprefix("# "), stops)
