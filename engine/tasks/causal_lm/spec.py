@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from tx_tui.corpora.spec import DataSpec
+from tx_tui.engine.config.architectures import PRETRAINED_CAUSAL_LM
 from tx_tui.engine.config.schema import ModelConfig, TrainConfig
 from tx_tui.engine.config.specs import ArchitectureSpec, Lesson, Recipe, TaskSpec
 
@@ -109,4 +110,5 @@ GPT = TaskSpec(
     ),
     own_settings=frozenset({"model.rotary_base"}),
     tokenizers=("characters", "subwords"),
+    pretrained=PRETRAINED_CAUSAL_LM,
 )
