@@ -127,8 +127,9 @@ class TxTuiApp(BaseApp):
             self.sweeps.add(finder.sweep)
         elif len(histories) == 1 and (run := histories[0].run):
             from tx_tui.tui.screens.dashboard import Dashboard
+            from tx_tui.tui.screens.tour import TourDashboard
 
-            screen = Dashboard
+            screen: type[Dashboard] = TourDashboard
             if run.script():
                 from tx_tui.tui.screens.script import ScriptDashboard
 

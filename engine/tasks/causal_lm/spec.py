@@ -1,5 +1,7 @@
 """The causal language model, with its recipes."""
 
+from pathlib import Path
+
 from msgspec.structs import replace
 
 from tx_tui.corpora.spec import DataSpec
@@ -108,6 +110,7 @@ GPT = TaskSpec(
             brings="text, XML or HTML files, a folder, a table, a URL or hub:NAME",
         ),
     ),
+    tour=Path(__file__).with_name("tour.md"),
     own_settings=frozenset({"model.rotary_base"}),
     tokenizers=("characters", "subwords"),
     pretrained=PRETRAINED_CAUSAL_LM,

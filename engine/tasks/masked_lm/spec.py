@@ -1,5 +1,7 @@
 """The masked language model, with its recipes."""
 
+from pathlib import Path
+
 from msgspec.structs import replace
 
 from tx_tui.corpora.spec import DataSpec
@@ -130,6 +132,7 @@ CICERO = TaskSpec(
             brings="text, XML or HTML files, a folder, a table, a URL or hub:NAME",
         ),
     ),
+    tour=Path(__file__).with_name("tour.md"),
     own_settings=frozenset(
         {
             "data.word_ends",

@@ -1,5 +1,7 @@
 """The copy task and translation, with their recipes."""
 
+from pathlib import Path
+
 from msgspec.structs import replace
 
 from tx_tui.corpora.spec import DataSpec
@@ -120,6 +122,7 @@ COPY = TaskSpec(
     recipe=_copy,
     score="val/exact",
     lessons=(Lesson("Copy", "copy", "Attention learns where to look"),),
+    tour=Path(__file__).with_name("tour.md"),
     own_settings=frozenset({"train.batch_tokens", "train.consistency"}),
     workload=_workload,
 )
@@ -140,6 +143,7 @@ TRANSLATE = TaskSpec(
             brings="two parallel files, a table, a URL or hub:NAME",
         ),
     ),
+    tour=Path(__file__).with_name("tour.md"),
     own_settings=frozenset({"data.pair", "train.batch_tokens", "train.consistency"}),
     workload=_workload,
     pretrained=PRETRAINED_SEQ2SEQ,

@@ -1,0 +1,87 @@
+import json
+
+import pytest
+
+from tests.conftest import SHARED
+from tx_tui.corpora.errors import UserError
+from tx_tui.engine.config.presets import PRESETS, TASKS, preset_config, task_info
+from tx_tui.engine.config.tour import Stop, read_tour
+
+NOTEBOOK_CELLS = 76  # and an empty one at the end
+SOURCES = (None, "numbers", "mine.txt")
+PAGE = """# Smudges
+
+Not a stop.
+
+## One
+> view: Guesses · input: a: b · only: data.source = cicero, latin
+
+Two
+lines.
+
+## Two
+> view: Charts · unless: data.word_ends = true
+
+More.
+"""
+
+
+def tours(task):
+    configs = (preset_config(task, preset, source) for preset in PRESETS for source in SOURCES)
+    return [read_tour(task_info(task).tour, config).stops for config in configs]
+
+
+def cells_of(stop):
+    for span in filter(None, stop.cells.split(", ")):
+        first, _, last = span.partition("-")
+        yield from range(int(first), int(last or first) + 1)
+
+
+def test_a_page_gives_the_stops_that_suit_the_run(tmp_path):
+    page = tmp_path / "tour.md"
+    page.write_text(PAGE, "utf-8")
+    one = Stop("One", "Two lines.", "Guesses", input="a: b", only="data.source = cicero, latin")
+    assert read_tour(page, preset_config("cicero")) == ("Smudges", [one])
+    assert [stop.title for stop in read_tour(page, preset_config("gpt")).stops] == ["Two"]
+
+
+@pytest.mark.parametrize(
+    "fault", [("view:", "veiw:"), ("data.source", "data.sauce"), ("> view: Charts · ", ""), None]
+)
+def test_a_faulty_page_is_named(tmp_path, fault):
+    page = tmp_path / "tour.md"
+    if fault:
+        page.write_text(PAGE.replace(*fault), "utf-8")
+    with pytest.raises(UserError, match=r"tour\.md can't be read"):
+        read_tour(page, preset_config("cicero"))
+
+
+def test_no_cell_of_the_notebook_is_left_out_of_any_bert_run():
+    for stops in tours("cicero"):
+        covered = {cell for stop in stops for cell in cells_of(stop)}
+        assert covered == set(range(1, NOTEBOOK_CELLS + 1))
+
+
+def test_the_notebook_has_those_cells():
+    notebook = SHARED / "reference" / "bert-notebook.ipynb"
+    if not notebook.exists():
+        pytest.skip("the course notebook is absent")
+    cells = json.loads(notebook.read_text("utf-8"))["cells"]
+    filled = [number for number, cell in enumerate(cells, 1) if cell["source"]]
+    assert filled == list(range(1, NOTEBOOK_CELLS + 1))
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_run_gets_one_wording_of_each_stop(task):
+    for stops in tours(task):
+        assert len({stop.title for stop in stops}) == len(stops)
+
+
+def test_every_stop_is_for_some_run():
+    written = {stop for task in TASKS for stop in read_tour(task_info(task).tour).stops}
+    assert written == {stop for task in TASKS for stops in tours(task) for stop in stops}
+
+
+def test_a_text_of_ones_own_gets_no_latin():
+    stops = read_tour(task_info("cicero").tour, preset_config("cicero", source="mine.txt")).stops
+    assert [stop for stop in stops if stop.input or "Cicero" in stop.text] == []
