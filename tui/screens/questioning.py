@@ -106,6 +106,12 @@ class Questioning(Screen[None]):
             yield SystemCommand(
                 f"Show {tab.title}", f"{index + 1}", partial(self.action_show, index)
             )
+            for place, view in enumerate(tab.views if len(tab.views) > 1 else []):
+                show = partial(self._show_view, index, place)
+                yield SystemCommand(f"Show {tab.title}: {view.TITLE}", "", show)
+
+    def _show_view(self, tab: int, view: int) -> None:
+        self._reach_playground().show_view(tab, view)
 
     def _reach_playground(self) -> "Playground":
         assert self.playground
