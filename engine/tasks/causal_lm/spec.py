@@ -69,11 +69,11 @@ def _gpt(preset: str, source: str | None) -> Recipe:
     # From here on the text is the limit, not the steps, so most of the gain is from regularising.
     model = replace(
         model,
-        width=160,
+        width=128,
         heads=4,
-        layers=4,
-        feed_forward=320,
-        context=256,
+        layers=3,
+        feed_forward=256,
+        context=192,
         rotary_base=1000,
         dropout=0.1,
     )
@@ -81,9 +81,8 @@ def _gpt(preset: str, source: str | None) -> Recipe:
         train,
         steps=3000,
         max_epochs=40,
-        lr=6e-3,
-        weight_decay=0.8,
-        validations=20,
+        lr=7e-3,
+        weight_decay=0.4,
         validation_size=120_000,
     )
     if preset == "large":
