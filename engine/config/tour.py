@@ -14,7 +14,7 @@ from msgspec import Struct, ValidationError, convert
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.schema import RunConfig
 
-CHARTS = "Charts"
+CHARTS, EXAMPLE = "Charts", "example"
 
 
 class Stop(Struct, frozen=True, forbid_unknown_fields=True):
@@ -25,6 +25,7 @@ class Stop(Struct, frozen=True, forbid_unknown_fields=True):
     part: str = ""
     """A stage, a kind of attention, or both, as in `cross/Keys`."""
     input: str = ""
+    """For the view's field. `EXAMPLE` is the one that it opened with, which suits any data."""
     cells: str = ""
     """Those of the course notebook that it covers, from 1, as in `4-6, 9`."""
     only: str = ""

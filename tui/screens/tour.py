@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from typing import ClassVar
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
 
 from textual.app import ComposeResult, SystemCommand
 from textual.binding import Binding, BindingType
@@ -11,14 +12,19 @@ from textual.widgets import Input
 
 from tx_tui.corpora.home import runs_dir
 from tx_tui.engine.config.presets import task_info
-from tx_tui.engine.config.tour import CHARTS, Stop, read_tour
+from tx_tui.engine.config.tour import CHARTS, EXAMPLE, Stop, read_tour
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.tui.screens.dashboard import Dashboard
 from tx_tui.tui.widgets.dashboard.tour_bar import TourBar
 
+if TYPE_CHECKING:
+    from tx_tui.tui.widgets.playground.field import Pin
+    from tx_tui.tui.widgets.playground.tabs import Tab
+
 OFFER_SECONDS = 60.0
 _OFFER = "New here? `T` starts a tour of how this model learns, a view at a time."
+_PLACES: dict[Path, int] = {}  # by run: one Esc too many must not lose the place
 
 
 def is_first_visit(task: str) -> bool:
@@ -52,11 +58,16 @@ class TourDashboard(Dashboard):
         self._bar = TourBar()
         self._stops: list[Stop] = []
         """Empty while the tour is closed."""
-        self._place = 0
+        self._place = _PLACES.get(run.path, 0)
+        self._examples: dict[str, Pin] = {}
 
     @property
     def stop(self) -> Stop | None:
         return self._stops[self._place] if self._stops else None
+
+    @property
+    def _tabs(self) -> list["Tab"]:
+        return self.playground.tabs if self.playground else []
 
     def compose(self) -> ComposeResult:
         yield from super().compose()
@@ -66,6 +77,9 @@ class TourDashboard(Dashboard):
         if self._page and is_first_visit(self._config.task):
             self._bar.offer(_OFFER)
             self.set_timer(OFFER_SECONDS, self._tell)
+
+    def on_unmount(self) -> None:
+        _PLACES[self.run.path] = self._place
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         applies = {
@@ -99,8 +113,9 @@ class TourDashboard(Dashboard):
             self.action_close_tour()
 
     def on_playground_ready(self) -> None:
-        """A tour can start while the corpus is still being prepared."""
-        self._open_view()
+        views = (view for tab in self._tabs for view in tab.views)
+        self._examples = {view.TITLE: view.topic.pin for view in views if view.topic}
+        self._open_view()  # a tour can start while the corpus is still being prepared
 
     def on_descendant_focus(self) -> None:
         if self._stops:
@@ -131,10 +146,13 @@ class TourDashboard(Dashboard):
             self.board.action_reset()
             self.set_focus(self.board)
             return
-        for number, tab in enumerate(self.playground.tabs if self.playground else []):
+        for number, tab in enumerate(self._tabs):
             for index, view in enumerate(tab.views):
                 if stop.view == view.TITLE:
-                    if stop.input and view.topic:
+                    if view.topic and stop.input == EXAMPLE:
+                        pin = self._examples.get(view.TITLE, view.topic.pin)
+                        view.topic.enter(pin.text, pin.truth)
+                    elif view.topic and stop.input:
                         view.topic.enter(stop.input)
                     view.turn_to(stop.part)
                     self._reach_playground().show_view(number, index)

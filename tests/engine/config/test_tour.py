@@ -5,7 +5,7 @@ import pytest
 from tests.conftest import SHARED
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.presets import PRESETS, TASKS, preset_config, task_info
-from tx_tui.engine.config.tour import Stop, read_tour
+from tx_tui.engine.config.tour import EXAMPLE, Stop, read_tour
 
 NOTEBOOK_CELLS = 76  # and an empty one at the end
 SOURCES = (None, "numbers", "mine.txt")
@@ -84,4 +84,5 @@ def test_every_stop_is_for_some_run():
 
 def test_a_text_of_ones_own_gets_no_latin():
     stops = read_tour(task_info("cicero").tour, preset_config("cicero", source="mine.txt")).stops
-    assert [stop for stop in stops if stop.input or "Cicero" in stop.text] == []
+    assert {stop.input for stop in stops} == {"", EXAMPLE}
+    assert [stop for stop in stops if "Cicero" in stop.text] == []

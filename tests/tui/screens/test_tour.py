@@ -5,11 +5,12 @@ import pytest
 from tests.engine import small
 from tests.tui.driving import untrained_run, watching
 from tx_tui.engine.config.presets import TASKS, task_info
-from tx_tui.engine.config.tour import CHARTS, read_tour
+from tx_tui.engine.config.tour import CHARTS, EXAMPLE, read_tour
 from tx_tui.tui.screens import tour
 from tx_tui.tui.shell.command_palette import commands_of
 from tx_tui.tui.shell.keys import own_keys, shown_nodes
 from tx_tui.tui.widgets.dashboard.tour_bar import styled
+from tx_tui.tui.widgets.playground.field import Pin
 
 KEYS = {"Esc": "escape", "Enter": "enter", "Space": "space", "Backspace": "backspace"}
 KEYS |= {"←": "left", "→": "right", "↑": "up", "↓": "down", "[": "left_square_bracket"}
@@ -48,6 +49,8 @@ async def test_each_stop_opens_its_view_and_names_keys_that_are_there(task, tmp_
     monkeypatch.setattr(tour, "read_tour", lambda page, _: read_tour(page))
     async with watching(run) as user:
         screen = await settled(user)
+        views = [view for tab in screen.playground.tabs for view in tab.views]
+        examples = {view: view.topic.pin for view in views if view.topic}
         for number, stop in enumerate(stops, 1):
             user.app.simulate_key("greater_than_sign" if number > 1 else "T")
             await user.sees(f" {number}/{len(stops)} {stop.title}")
@@ -59,7 +62,8 @@ async def test_each_stop_opens_its_view_and_names_keys_that_are_there(task, tmp_
             else:
                 assert (view.TITLE, screen.focused) == (stop.view, view)
                 assert view.own.answer is not None, view.own.note
-            assert not stop.input or view.pin.text == stop.input
+            if stop.input:
+                assert view.pin == (examples[view] if stop.input == EXAMPLE else Pin(stop.input))
             kind, _, part = stop.part.rpartition("/")
             await user.until(lambda part=part: any(part in line[36:] for line in user.lines[5:]))
             assert not kind or view.own.answer.head.kind == kind
@@ -99,6 +103,13 @@ async def test_the_tour_keeps_its_place_and_is_in_the_palette_and_the_help(tmp_p
         await user.sees("esc, then > next")
         await user.press("escape", "?")
         await user.sees("T starts a tour")
+
+        await user.press("escape", "escape")
+        await user.sees("Learn")
+        user.app.open_runs([screen.run])
+        await user.sees("T tour")
+        await user.press("T")
+        await user.sees("mean surprise")
 
 
 async def test_a_tour_is_offered_once_and_the_offer_goes_by_itself(monkeypatch):

@@ -82,6 +82,9 @@ unlikely gain. Top-k allows only the k likeliest. Page Down shows earlier versio
     def start_over(self) -> None:
         self.branches, self.cursor = (), None
 
+    def turn_to(self, part: str) -> None:
+        self.cursor = None  # or the arrows would still choose a token
+
     def history_key(self) -> Hashable:
         ids = tuple(token.drawn.id for token in self.kept)
         return self.pin, ids, self.temperature, self.top_k, self.seed
