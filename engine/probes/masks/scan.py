@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from heapq import nlargest
 
-from rapidfuzz.distance import Levenshtein
+import regex
+from rapidfuzz.distance import Postfix, Prefix
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.sources.reading import read
@@ -29,6 +30,7 @@ _PASSAGE_CHARACTERS = 1200
 _CONTEXT_CHARACTERS = 35  # on either side of a flagged word
 _SHOWN_CHARACTERS = 900
 _WINDOW = 48
+_WEIGHED = regex.compile(r"[\p{LC}\p{Lo}\p{M}]+")  # no number, mask or elided word
 _MOST_NATS = 700.0  # a float holds no greater odds
 
 
@@ -84,7 +86,7 @@ def scan_passage(model: MaskedLM, work: Work, start: int) -> Scanned:
         _Reading(word, span, slot, dict.fromkeys(near, 0.0))
         for words, spans in work.stretches(model, start, stop)
         for word, span, slot in zip(words, spans, word_slots(model, words, _WINDOW), strict=True)
-        if start <= span[0] < stop and word.text.isalpha() and word.ids != [model.mask]
+        if start <= span[0] < stop and _WEIGHED.fullmatch(word.text)
         if (near := lexicon.near_spellings(word.text))
     ]
     written = word_log_probs(model, [(each.slot, each.word.ids) for each in readings])
@@ -129,15 +131,16 @@ def _find_best_rivals(model: MaskedLM, readings: Sequence[_Reading]) -> None:
 
 
 def _in_spelling_of(written: str, normal: str, rival: str) -> str:
-    """`rival`, with the letters that it shares with `normal` as they are `written`."""
+    """`rival`, with the letters that it shares with `normal` as they are `written`.
+
+    But not those beside the change, where a v may have become a vowel: `foverit`, `fuerit`.
+    """
     if len(written) != len(normal):
         return rival
-    spelled = "".join(
-        written[part.src_start : part.src_end]
-        if part.tag == "equal"
-        else rival[part.dest_start : part.dest_end]
-        for part in Levenshtein.opcodes(normal, rival)
-    )
+    start = Prefix.similarity(normal, rival)
+    end = max(0, Postfix.similarity(normal[start:], rival[start:]) - 1)
+    start -= start > 1
+    spelled = written[:start] + rival[start : len(rival) - end] + written[len(written) - end :]
     if written == normal or not written[0].isupper():
         return spelled
     return spelled.upper() if written.isupper() and len(written) > 1 else spelled.capitalize()

@@ -19,8 +19,10 @@ from tx_tui.engine.tasks.task import on_device
 def _speller(tokenizer: Tokenizer) -> Speller:
     size, special = tokenizer.output_size, tokenizer.special
     if tokenizer.marks_ends:
-        tokens = ["" if id in special else tokenizer.backend.id_to_token(id) for id in range(size)]
-        return PieceByPiece(tokens, tokenizer.pieces)
+        tokens = [
+            None if id in special else tokenizer.backend.id_to_token(id) for id in range(size)
+        ]
+        return PieceByPiece([token or "" for token in tokens], tokenizer.pieces)
     whole = set(tokenizer.whole_word_ids())
     words = [tokenizer.word([id]) if id in whole else "" for id in range(size)]
     return OneToken(words, tokenizer.pieces, special.unk)

@@ -4,6 +4,7 @@ import pytest
 from rapidfuzz.distance import OSA
 
 from tx_tui.corpora.spec import DataSpec, no_progress
+from tx_tui.corpora.tokenization.words import loosely
 from tx_tui.engine.probes.masks import scan
 from tx_tui.engine.runs.queries import ContextPca, Scan
 
@@ -71,3 +72,17 @@ def test_contexts_cite_their_places(guesser, folder):
     answer = guesser.ask(ContextPca("statuam"))
     assert len(answer.places) == len(answer.points) > 5
     assert all("statuam" in lines[int(place.partition(":")[2]) - 1] for place in answer.places)
+
+
+@pytest.mark.parametrize(
+    ("written", "rival", "shown"),
+    [
+        ("valcas", "ualeas", "valeas"),
+        ("foverit", "fuerit", "fuerit"),
+        ("Jūlīs", "iulius", "Jūlius"),
+        ("Metti", "setti", "Setti"),
+        ("VIVIS", "uiuit", "VIVIT"),
+    ],
+)
+def test_a_suggestion_keeps_the_spelling_of_the_work(written, rival, shown):
+    assert scan._in_spelling_of(written, loosely(written), rival) == shown
