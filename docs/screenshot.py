@@ -1,7 +1,8 @@
-"""Draws docs/screenshot.svg: the real app, opened on a run of the cicero task.
+"""Draws the README's pictures: the real app, opened on a run, after some keys.
 
-tx-tui train cicero --name cicero-1 --headless
-python docs/screenshot.py cicero-1
+python docs/screenshot.py GPT-RUN docs/pictures/learn.svg T
+python docs/screenshot.py CICERO-RUN docs/pictures/study.svg 1 o o i "=tu scri[..]s" enter
+python docs/screenshot.py SCRIPT-RUN docs/pictures/watch.svg
 """
 
 import argparse
@@ -12,6 +13,7 @@ from pathlib import Path
 
 from rich.cells import cell_len
 from textual.pilot import Pilot
+from textual.widgets import Input
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.logs.history import History
@@ -19,7 +21,7 @@ from tx_tui.engine.runs.collection import find_run
 from tx_tui.tui.app import TxTuiApp
 from tx_tui.tui.screens.dashboard import Dashboard
 
-SIZE = (120, 30)
+SIZE = (100, 26)
 PATIENCE_SECONDS = 120
 
 # The cell of Rich's SVG, and how far its top is above the text's baseline.
@@ -34,16 +36,23 @@ async def answered(pilot: Pilot[None]) -> None:
     screen = pilot.app.screen
     assert isinstance(screen, Dashboard)
     async with asyncio.timeout(PATIENCE_SECONDS):
-        while screen.playground is None or screen.playground.waiting or not screen.board.caught_up:
+        await pilot.pause(1)  # the playground joins after the first paint
+        while (screen.playground and screen.playground.waiting) or not screen.board.caught_up:
             await asyncio.sleep(0.2)
     await pilot.pause()
 
 
-async def screenshot(name: str) -> str:
+async def screenshot(name: str, keys: list[str]) -> str:
     app = TxTuiApp(histories=[History.of_run(find_run(name))])
     app.theme = "dark"
     async with app.run_test(size=SIZE) as pilot:
         await answered(pilot)
+        for key in keys:
+            if key.startswith("=") and isinstance(app.focused, Input):
+                app.focused.value = key[1:]
+            else:
+                await pilot.press(key)
+            await answered(pilot)
         return app.export_screenshot(simplify=True)
 
 
@@ -80,10 +89,11 @@ def _on_the_grid(element: re.Match[str]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", help="a run's name or folder")
-    parser.add_argument("--to", type=Path, default=Path(__file__).with_suffix(".svg"))
+    parser.add_argument("to", type=Path, help="the SVG file to write")
+    parser.add_argument("keys", nargs="*", help="keys to press; =TEXT fills the focused field")
     options = parser.parse_args()
     try:
-        svg = asyncio.run(screenshot(options.run))
+        svg = asyncio.run(screenshot(options.run, options.keys))
     except UserError as error:
         parser.error(str(error))
     options.to.write_text(for_any_font(svg), encoding="utf-8")
