@@ -1,5 +1,6 @@
 """What a new run starts from: nothing, another run, or a pretrained model."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +12,8 @@ from tx_tui.engine.config.schema import PRETRAINED_PREFIX, RunConfig
 from tx_tui.engine.config.settings import build_config, overlaid
 from tx_tui.engine.runs.collection import find_run
 from tx_tui.engine.runs.folder import CONFIG
+
+_HUB_NAME = re.compile(r"\w[\w.-]{0,95}/\w[\w.-]{0,95}")
 
 
 def new_config(task: str, preset: str | None, changes: Mapping[str, Any]) -> RunConfig:
@@ -31,6 +34,10 @@ def new_config(task: str, preset: str | None, changes: Mapping[str, Any]) -> Run
     except UserError:
         if folder := _model_folder(origin):
             return _from_pretrained(task, preset, changes, folder)
+        if _HUB_NAME.fullmatch(origin):
+            raise UserError(
+                f"There is no run or folder {origin!r}. For a model on the Hub, write hf:{origin}."
+            ) from None
         raise
     base = run.config()
     if not run.checkpoints():

@@ -117,6 +117,8 @@ class _TranslatedToken(_OneToken):
         self.tokens, self.at = model.lexicon.labels(target), place % len(target)
         self.unknown = model.lexicon.unknown(model.words(model.instruction(text)[1]))
         self._model, self._row = model, row
+        # The target may begin with its language, which the model is given.
+        self._given = len(target) - len(self._written.ids) - self._written.finished
 
     def _all_logits(self) -> Tensor:
         with recording({"output": self._model.module}) as seen:
@@ -134,5 +136,5 @@ class _TranslatedToken(_OneToken):
     def loss(self, answer: Ids) -> float:
         """Of the whole translation, for each token."""
         ids = self._written.ids or list(answer)
-        log_probs = finite(self._all_logits()).float().log_softmax(dim=-1)
+        log_probs = finite(self._all_logits()[self._given :]).float().log_softmax(dim=-1)
         return -log_probs[range(len(ids)), ids].mean().item()
