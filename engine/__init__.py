@@ -15,7 +15,8 @@ os.environ.setdefault("LRU_CACHE_CAPACITY", "256")
 if TYPE_CHECKING:
     from tx_tui.corpora.errors import UserError
     from tx_tui.engine.api.experiments import list_runs, pack, read_metrics, read_settings, report
-    from tx_tui.engine.api.model import Model, UnknownWordWarning, load
+    from tx_tui.engine.api.loading import load
+    from tx_tui.engine.api.model import Model, UnknownWordWarning
     from tx_tui.engine.api.training import resume, train
     from tx_tui.engine.watching.callback import TrainerCallback
     from tx_tui.engine.watching.watch import watch
@@ -27,7 +28,7 @@ else:
         "UnknownWordWarning": "tx_tui.engine.api.model",
         "UserError": "tx_tui.corpora.errors",
         "list_runs": "tx_tui.engine.api.experiments",
-        "load": "tx_tui.engine.api.model",
+        "load": "tx_tui.engine.api.loading",
         "pack": "tx_tui.engine.api.experiments",
         "read_metrics": "tx_tui.engine.api.experiments",
         "read_settings": "tx_tui.engine.api.experiments",

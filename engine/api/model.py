@@ -5,7 +5,7 @@ import secrets
 import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast, overload
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,17 +21,13 @@ from tx_tui.engine.api.defaults import (
     WRITTEN_TOKENS,
 )
 from tx_tui.engine.api.heads import head_records
-from tx_tui.engine.api.targets import names_pretrained
 from tx_tui.engine.export.destination import building, free_folder
 from tx_tui.engine.export.embeddings import write_embeddings
 from tx_tui.engine.probes.inside.names import main_kind, parse_heads
 from tx_tui.engine.probes.limits import MAX_BEAM, check_count
 from tx_tui.engine.runs import queries
-from tx_tui.engine.runs.collection import find_run
 
 if TYPE_CHECKING:
-    import torch
-
     from tx_tui.engine.probes.answering import Answerer
     from tx_tui.engine.training.weights import StoredModel
 
@@ -261,47 +257,3 @@ class Model:
                 f"can be {done}. Name such a run."
             )
         return self._stored
-
-
-def load(
-    run: str | os.PathLike[str],
-    *,
-    step: int | None = None,
-    device: str = "cpu",
-    pair: str | None = None,
-    progress: Progress = no_progress,
-) -> Model:
-    """A run's best checkpoint, or that of `step`; or `hf:NAME`, or a `transformers` folder.
-
-    `device` is as for training. `pair`, such as "de-en", is for a pretrained translator of many
-    languages. `progress(what, done, total)` is called during a download.
-    """
-    target = run if isinstance(run, str) else Path(run)
-    if names_pretrained(target):
-        if step is not None:
-            raise UserError(f"{run} is pretrained, and has no steps. Leave the step out.")
-        from tx_tui.engine.probes.loading import load_pretrained
-
-        place = _device(device)
-        answerer = load_pretrained(str(target), progress, None if pair is None else _text(pair))
-        answerer.move_to(place)
-        return Model(str(target), answerer, None)
-    folder = find_run(target)
-    if pair is not None:
-        raise UserError(f"Run {folder.name!r} keeps the languages that it learnt. Give no pair.")
-    if folder.script() and folder.is_live() and step is None:
-        from tx_tui.engine.watching.remote import RemoteAnswerer
-
-        return Model(folder.name, cast("Answerer", RemoteAnswerer(folder)), None)
-
-    from tx_tui.engine.training.weights import load_model
-
-    stored = load_model(folder, step)
-    stored.model.to(_device(device))
-    return Model(folder.name, stored.task.answerer(stored.model), stored)
-
-
-def _device(name: str) -> "torch.device":
-    from tx_tui.engine.training.device import choose_hardware
-
-    return choose_hardware(name).device

@@ -3,7 +3,8 @@
 import os
 import sys
 
-from tx_tui.engine.api.model import Model, load
+from tx_tui.engine.api.loading import load
+from tx_tui.engine.api.model import Model
 from tx_tui.engine.hosting.foreground import ForegroundRun, claim_earlier, claim_new
 from tx_tui.engine.hosting.progress import ProgressReporter, outcome
 from tx_tui.engine.runs.folder import RunFolder
