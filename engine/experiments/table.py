@@ -146,6 +146,7 @@ def _state(states: Sequence[str]) -> Cell:
     return Cell(count + state if state else "", ranks[state])
 
 
-def _natural(text: str) -> str:
-    """`run-9` comes before `run-10`."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), text.casefold())
+def _natural(text: str) -> list[str | float]:
+    """`run-9` comes before `run-10`, and `lr=0.02` before `lr=0.1`."""
+    parts = re.split(r"(\d+(?:\.\d+)?(?:e-?\d+)?)", text.casefold())
+    return [float(part) if at % 2 else part for at, part in enumerate(parts)]

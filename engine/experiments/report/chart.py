@@ -109,7 +109,9 @@ class Chart:
     def svg(self, title: str) -> Element:
         clipped = tag("svg", *self._bands(), *self._curves(), width=_ACROSS, height=_DOWN)
         place = f"translate({_LEFT} {_TOP})"
-        plot = tag("g", *self._axes(), clipped, *self._alarms(), transform=place)
+        plot = tag(
+            "g", *self._axes(), clipped, *self._baselines(), *self._alarms(), transform=place
+        )
         return tag("svg", plot, viewBox=f"0 0 {_WIDTH} {_HEIGHT}", role="img", aria_label=title)
 
     def _axes(self) -> Iterator[Element]:
@@ -124,10 +126,15 @@ class Chart:
                     "text", _number(step), x=self._x(step), y=_DOWN + 16, text_anchor="middle"
                 )
         yield tag("text", name, x=_ACROSS / 2, y=_DOWN + 32, text_anchor="middle")
+
+    def _baselines(self) -> Iterator[Element]:
         for label, level in self._references.items():
             y = self._y(level)
             yield tag("line", x2=_ACROSS, y1=y, y2=y, class_="reference")
-            yield tag("text", label, x=_ACROSS, y=y - 4, text_anchor="end")
+            if y < _DOWN / 3:  # a loss falls from the top left
+                yield tag("text", label, x=_ACROSS, y=y - 4, text_anchor="end")
+            else:
+                yield tag("text", label, x=4, y=y + 14)
 
     def _bands(self) -> Iterator[Element]:
         for line, (steps, _, lows, highs) in self._traces.items():

@@ -46,7 +46,7 @@ th, td { text-align: left; padding: .2em 1.4em .2em 0; border-bottom: 1px solid 
   gap: 1em 2em }
 figure { margin: 0 0 1em; break-inside: avoid } figcaption { font-weight: 600 }
 .key { display: inline-block; margin-right: 1.2em; font-weight: 400 }
-svg text { font-size: 12px; fill: #5b6672 }
+svg text { font-size: 12px; fill: #5b6672; stroke: #fff; stroke-width: 3; paint-order: stroke }
 svg .alarm { font-size: 16px; font-weight: 700; text-anchor: middle }
 polyline { fill: none; stroke-width: 1.7; stroke-linejoin: round } polygon { opacity: .16 }
 polyline:hover { stroke-width: 3.5 }
@@ -145,9 +145,12 @@ def _results(comparison: Comparison, variants: Sequence[Variant]) -> Iterator[El
     )
     if caveat := comparison.caveat(comparison.histories):
         yield tag("p", caveat, class_="warning")
-    for history in comparison.histories:
+    troubled: dict[str, list[str]] = {}
+    for history, name in comparison.names.items():
         for text in warnings(history, history.run.status() if history.run else None):
-            yield tag("p", f"{comparison.names[history]}: {text}", class_="warning")
+            troubled.setdefault(text, []).append(name)
+    for text, whose in troubled.items():
+        yield tag("p", f"{', '.join(whose)}: {text}", class_="warning")
 
 
 def _seeds(results: Sequence[Result]) -> str:

@@ -51,7 +51,7 @@ def test_other_tools_logs_are_grouped_by_seed_and_sorted_by_their_best_validatio
         ["b", "0.3000", "2.000", "0.1"],
     ]
     assert [row[0] for row in read("val_acc")] == ["b", "a", "c"]
-    assert read("lr", grouped=True)[1][2] == "1.500 (1.000–2.000)"
+    assert read("variant", grouped=True)[1][2] == "1.500 (1.000–2.000)"
     assert comparison.keys == ["lr", "seed", "output_dir"]
     assert not comparison.caveat(comparison.histories)
 
