@@ -19,7 +19,7 @@ KEYS |= {"←": "left", "→": "right", "↑": "up", "↓": "down", "[": "left_s
 def trained(task, tmp_path):
     changes = {"steps": 2, "validations": 1}
     if task != "copy":
-        changes |= {"data": small.write_text(tmp_path / "mine.txt", 100), "context": 32}
+        changes |= {"data": small.write_text(tmp_path / "mine.txt", 100), "context": 64}
     return small.train(small.new_run(task, **changes))
 
 
