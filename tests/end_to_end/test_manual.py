@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from tests.tui.cli.small_runs import TINY
-from tx_tui.engine.config.settings import build_config
 from tx_tui.engine.hosting import foreground
 from tx_tui.engine.hosting.launch import claim, stop_run
+from tx_tui.engine.hosting.origins import new_config
 from tx_tui.engine.runs.collection import list_runs
 from tx_tui.tui.cli.main import run
 
@@ -43,16 +43,16 @@ PAGES = [
 @pytest.fixture
 def shortened(monkeypatch):
     def small_config(task, preset, changes):
-        as_written = build_config(task, preset, changes)
+        as_written = new_config(task, preset, changes)
         short = {"steps": STEPS, "minutes": 0, "validations": 1, "validation_size": 8}
         if as_written.data.source == "cicero":  # all his works take ten times as long to prepare
             short["data"] = "atticus"
-        return build_config(task, preset, {**changes, **TINY, **short})
+        return new_config(task, preset, {**changes, **TINY, **short})
 
     def short_claim(folder, steps=None, **options):
         return claim(folder, steps=steps and folder.status().step + STEPS, **options)
 
-    monkeypatch.setattr(foreground, "build_config", small_config)
+    monkeypatch.setattr(foreground, "new_config", small_config)
     monkeypatch.setattr(foreground, "claim", short_claim)
     yield
     for folder in list_runs():
