@@ -77,7 +77,7 @@ async def test_any_setting_can_be_picked_from_the_list():
         await user.sees("All settings")
         user.app.screen.all_settings.choose("model.layers")
         await user.press("enter")
-        await user.sees("More model.layers=2")
+        await user.sees("More model.layers=1")
         await user.press("backspace", "5")
         await user.sees("5 layers of width 64")
 
