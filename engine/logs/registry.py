@@ -10,7 +10,7 @@ from typing import Any
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.readers.delimited import find_layout
 from tx_tui.engine.logs.formats import json_logs
-from tx_tui.engine.logs.formats.csv_log import CsvLog, find_log_layout
+from tx_tui.engine.logs.formats.csv_log import CsvLog, find_log_layout, has_values
 from tx_tui.engine.logs.formats.json_logs import JsonDocumentLog, JsonLinesLog, parse_object
 from tx_tui.engine.logs.formats.run_events import RunEvents
 from tx_tui.engine.logs.formats.steps import Timeline
@@ -157,6 +157,6 @@ def _why_not(file: Sample) -> str:
     names = list(next(filter(None, file.lines), None) or (layout.header if layout else []))
     some = ", ".join(repr(name[:30]) for name in names[:6] if name) + ", …" * (len(names) > 6)
     missing = f"{file.path} has no column named {file.step_column or 'step'}"
-    if len(names) > 1:
+    if len(names) > 1 and not has_values(names):
         return f"{missing}. Choose one with --step-column: {some}."
     return f"{missing}, and no lines such as `step 10 loss 2.5`. --step-column takes another word."

@@ -12,6 +12,7 @@ import numpy as np
 from tx_tui.corpora.readers.delimited import Layout, find_layout
 from tx_tui.engine.logs.formats.cells import may_be_thousands, read_numbers, read_seconds
 from tx_tui.engine.logs.formats.columns import NAME, SPLIT, VALUE, find_column
+from tx_tui.engine.logs.formats.printed_pairs import find_pairs
 from tx_tui.engine.logs.formats.steps import Timeline, in_split
 from tx_tui.engine.logs.roles import is_loss
 from tx_tui.engine.logs.source import Change, Damage, Floats, Integers, Note, StartedOver
@@ -21,8 +22,12 @@ _HEAD_CHARACTERS = 200_000
 
 
 def _has_index(header: list[str]) -> bool:
-    """pandas gives its row numbers no name."""
-    return header[:1] == [""] and any(map(is_loss, header))
+    """pandas gives its row numbers no name. `| step 10 | loss 2.5` is a printed line."""
+    return header[:1] == [""] and any(map(is_loss, header)) and not has_values(header)
+
+
+def has_values(row: list[str]) -> bool:
+    return any(pair.is_decimal or pair.sign.strip() for cell in row for pair in find_pairs(cell))
 
 
 def _is_header(row: list[str], timeline: Timeline) -> bool:

@@ -30,8 +30,19 @@ _CODE = re.compile(
 )
 _TQDM = re.compile(r"([^|]*?) *\d+%\|[^|]*\| *(\d+)/(\d+) \[([^\]]*)(\]?)")
 _KERAS = re.compile(r" *(\d+)/(\d+) (?:\[[=>.]+\]|━+|-) ")
-_EPOCH_HEADING = re.compile(r"\W*epoch:? *\[?(\d{1,9})(?: ?/ ?\d+)?\W*", re.IGNORECASE)
-_EPOCH_AND_BATCH = re.compile(r"\A\[(\d+), +(\d+)\]")  # as PyTorch's tutorials print them
+_EPOCH_HEADING = re.compile(
+    r"\W*epoch:? *\[?(\d{1,9})(?: ?/ ?\d+)?(?: \| (?:epoch )?time: [\d.hms ]+)?\W*", re.IGNORECASE
+)
+# Well-known lines, spelt as names and values.
+_RESPELLINGS = {
+    re.compile(r"\A\[(\d+), +(\d+)\]"): r"epoch \1 batch \2",  # PyTorch's tutorials
+    re.compile(r"\bTrain: (\d+) \["): r"epoch \1 [",  # timm
+    re.compile(r"\A(\d+) (train|val) (?=(?:\d+\.\d+|nan)\Z)"): r"step \1 \2 loss ",  # build-nanogpt
+    re.compile(  # `Loss at step 10: 2.5`
+        r"(?i)\b(loss|cost|accuracy) (?:at|after|for|on|in) (step|iteration|iter|epoch|batch)"
+        r" (\d+) ?[:=] *([-\d.,e+]*\d|nan|inf)"
+    ): r"\1: \4, \2 \3",
+}
 
 
 class Row(NamedTuple):
@@ -53,7 +64,7 @@ class PrintedLines:
         self._step_names = (" ".join(words(step_name)),) if step_name else _STEPS
         self._whole_steps = whole_steps
         self._counter, self._bar_counter = StepCounter(), StepCounter()
-        self._heading = self._latest = _NAN
+        self._heading = self._latest = self._trained = _NAN
         self._numbered = 0
         self._bar: Row | None = None  # held until it moves on, as it is drawn many times
         self._bar_values: dict[str, float] = {}
@@ -125,7 +136,9 @@ class PrintedLines:
     def _read_line(self, line: str) -> Row | None:
         if _CODE.match(line) or "train_runtime" in line:  # the Trainer's closing row is no point
             return None
-        pairs = find_pairs(_EPOCH_AND_BATCH.sub(r"epoch \1 batch \2", line))
+        for pattern, plainly in _RESPELLINGS.items():
+            line = pattern.sub(plainly, line)
+        pairs = find_pairs(line)
         step, epoch = _take(pairs, self._step_names), _take(pairs, ("epoch", "ep"))
         is_named = step is not None and not step.name.endswith(("(val)", "(test)"))
         counts = [pair for pair in pairs if not pair.name and pair.value <= pair.out_of]
@@ -146,6 +159,12 @@ class PrintedLines:
         at = self._place(step, epoch.value if epoch else self._heading, values)
         if self._counter.offset:
             self._note(COUNTED_ON)
+        if any(pair.has_decimal_comma and pair.name for pair in pairs):
+            self._note("A comma inside a value is read as a decimal mark.")
+        if any(role(name) == "train loss" for name in values) and not math.isnan(at):
+            if at < self._trained:
+                self._note("The steps go back, as after a restart. Both passes are shown.")
+            self._trained = at
         return Row(at, values) if 0 <= at <= MAX_STEP else None
 
     def _place(self, step: Pair | None, epoch: float, values: dict[str, float]) -> float:
@@ -195,10 +214,20 @@ def _is_telling(name: str) -> bool:
 def _values(pairs: Iterable[Pair]) -> dict[str, float]:
     """Prose has words before numbers too, so `name 3` needs a decimal or a name of the field."""
     values: dict[str, float] = {}
+    in_validation, last = False, ""
     for pair in pairs:
+        # `val loss 2.1 acc 0.5`, or `train: loss=2.0 | val: loss=2.1`
+        said = f"{pair.before if values else ''} {pair.name.rpartition(' ')[0]}"
+        in_validation = is_held_out(said) or (in_validation and "train" not in words(said))
         is_plain = pair.name.count(" ") < 3 and (pair.is_decimal or _is_known(pair.name))
         if pair.name and math.isnan(pair.out_of) and (pair.sign.strip() or is_plain):
-            values.setdefault(pair.name, pair.value)
+            name = pair.name
+            if is_held_out(name):
+                if len(words(name)) == 1 and role(last) == "train loss" and "train" in words(last):
+                    name = re.sub(r"(?i)train", name, last)  # `loss train: 2.0, val: 2.1`
+            elif in_validation and "train" not in words(name):
+                name = f"val/{name}" if name in values or role(name) == "score" else name
+            values.setdefault(last := name, pair.value)
     return values
 
 

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tx_tui.engine.logs.discover import LogFinder
 from tx_tui.engine.logs.formats.printed_lines import PrintedLines, Row
 from tx_tui.engine.runs.events import Rewind
 
@@ -45,6 +46,17 @@ def read(text, **options):
         ),
         ("{'loss': '3.5', 'epoch': '0.25'}", 0.25, {"loss": 3.5}),
         (" 10%|█   | 1/10 [00:01<00:09,  1.0it/s]{'loss': 3.5, 'epoch': 1.0}", 1, {"loss": 3.5}),
+        ("step 1,200 loss 2,125 tok/s 1,500", 1200, {"loss": 2.125, "tok/s": 1500}),
+        ("step=5,loss=2,5,lr=1,5e-04,dt=0,250", 5, {"loss": 2.5, "lr": 1.5e-4, "dt": 0.25}),
+        ("step 5 loss 2,125.5", 5, {"loss": 2125.5}),
+        ("250 val 6.25", 250, {"val loss": 6.25}),
+        ("Average loss at step 100: 2.5", 100, {"Average loss": 2.5}),
+        ("Validation loss after epoch 3: 2.5", 3, {"Validation loss": 2.5}),
+        ("Epoch: 02 | Time: 0m 30s\n\tTrain Loss: 2.5", 2, {"Train Loss": 2.5}),
+        ("epoch 1: train: loss=2.5 | val: loss=3.5", 1, {"loss": 2.5, "val/loss": 3.5}),
+        ("Epoch 4\nval Loss: 3.5 Acc: 0.5", 4, {"val Loss": 3.5, "val/Acc": 0.5}),
+        ("step 4 val_loss=3.5 acc=0.5", 4, {"val_loss": 3.5, "acc": 0.5}),
+        ("step 4 | loss train: 2.5, val: 3.5", 4, {"loss train": 2.5, "loss val": 3.5}),
         ("s:12 tel:3.5", 12, {"tel": 3.5}),
     ],
 )
@@ -88,6 +100,7 @@ def test_other_lines_do_no_harm(other):
         "Train Epoch: {epoch} [{step}/20 (1%)]\tLoss: 0.5",
         "| epoch   {epoch} |   {step}/   20 batches | Loss  0.5",
         "[{epoch},    {step}] Loss: 0.5",
+        "Train: {epoch} [  {step}/20 ( 50%)]  Loss: 0.5 (0.6)",
         "Epoch {epoch}\n-----\nLoss: 0.5  [   {step}/20]",
     ],
 )
@@ -101,6 +114,24 @@ def test_a_validation_without_a_step_follows_the_step_before_it():
     rows = parser.read("step 5 loss 2.5\nTest set: Average loss: 2.75, Accuracy: 98/100 (98%)")
     assert rows[1] == (5, {"val/Average loss": 2.75})
     assert "without a step" in parser.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [("step 1 loss 2,125", "decimal mark"), ("step 9 loss 2.5\nstep 5 loss 2.5", "go back")],
+)
+def test_a_doubtful_reading_is_noted(text, said):
+    parser = PrintedLines()
+    parser.read(text)
+    assert [said in note for note in parser.notes] == [True]
+
+
+def test_lines_between_bars_are_not_a_table(tmp_path):
+    lines = ["| step 10 | lr 20.00 | loss  5.25", "-" * 30, "| step 20 | lr 20.00 | loss  4.75"]
+    (tmp_path / "train.log").write_text("\n".join(lines) + "\n")
+    (history,) = LogFinder([str(tmp_path / "train.log")]).histories
+    history.load()
+    assert history.series["loss"].values.tolist() == [5.25, 4.75]
 
 
 def test_keras_gives_a_point_for_each_epoch():
