@@ -14,8 +14,9 @@ from tx_tui.engine.runs.status import Status
 STALL_SECONDS = 60
 _FAIR_STEPS = 100  # before which no model is expected to have learned
 # Reinforcement learning and GANs chase a moving target, so their losses rise when all is well.
-_REWARDS = {"reward", "rew", "rollout", "return", "episodic"}
+_REWARDS = {"reward", "rew", "rollout", "return", "episodic", "td"}
 _RIVALS = {"policy", "actor", "critic", "d", "g", "disc", "discriminator", "generator", "gan"}
+_RIVALS |= {"gen", "dis", "adv", "adversarial"}
 _STEP_TIMES = [{"time"}, {"dt"}, {"step", "time"}, {"iter", "time"}, {"batch", "time"}]
 
 
@@ -71,6 +72,8 @@ def _total_loss(history: History, role: Role) -> Curve | None:
     if whole := list(filter(is_whole_loss, names)):
         # Keras counts `batch_loss` in batches, and all else in epochs.
         return _longest(history, [name for name in whole if "epoch_loss" in name] or whole)
+    # A VAE's KL term grows as its code comes into use.
+    names = [name for name in names if {"kl", "kld"}.isdisjoint(words(name))] or names
     if (main := _longest(history, names)) is None:
         return None
     length = len(main.steps)
@@ -130,7 +133,7 @@ def _no_better_than_frequencies(history: History, status: Status | None) -> str:
         return ""
     had_its_chance = val.steps[-1] >= max(_FAIR_STEPS, status.steps / 2 if status else 0)
     if had_its_chance and not (val.values < 0.99 * reference.value).any():
-        return "No better than word frequencies yet. Train longer, or try another rate."
+        return "No better than token frequencies yet. Train longer, or try another rate."
     return ""
 
 

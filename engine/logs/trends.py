@@ -58,6 +58,7 @@ def rise_of_loss(loss: Curve) -> Shift | None:
         return None
     levels = _levels(values, min(WINDOW, len(values) // 2))
     first, now = float(values[0]), levels[max(levels)]
+    first = first or levels[0]  # 0 is a running mean that began empty
     known = [(level, at) for at, level in [(0, first), *levels.items()] if math.isfinite(level)]
     low, start = min(known, default=(math.nan, 0))
     with np.errstate(over="ignore", invalid="ignore"):

@@ -12,7 +12,7 @@ from tx_tui.engine.runs.status import Status
 
 STEPS = np.arange(1, 1001)
 FALLING = 4 + 4 * np.exp(-STEPS / 200)
-FREQUENCIES = Reference(0, "val/loss", 7.0, "word frequencies")
+FREQUENCIES = Reference(0, "val/loss", 7.0, "token frequencies")
 
 
 def said(train, val=None, **status):
@@ -30,6 +30,7 @@ def test_healthy_runs_raise_none_at_any_moment(seed):
         "learned by heart, with jumps": 3 * np.exp(-STEPS / 60 + noise * STEPS / 700),
         "fine-tuned, flat and noisy": 0.2 * np.exp(0.5 * noise),
         "one spike": np.where(STEPS == 500, 1e6, FALLING),
+        "a first value of 0": np.r_[0, FALLING[1:]],
         "negative": FALLING - 6 + 0.1 * noise,
     }
     val = [9, 6.8, 6.2, 6.0, 5.9, 5.92, 5.91, 5.85, 5.86, 5.87, 5.86]
@@ -45,11 +46,19 @@ def test_healthy_runs_raise_none_at_any_moment(seed):
         np.r_[FALLING, math.nan],
         3 * np.exp(STEPS[:40] / 10),
         np.r_[2.5, np.full(40, 50)],
+        np.r_[6.5, np.geomspace(20000, 3000, 60)],
     ],
 )
 def test_divergence(train):
     (text,) = said(train)
     assert text.startswith("Diverg")
+
+
+@pytest.mark.parametrize(
+    ("rising", "other"), [("gen_loss", "dis_loss"), ("kl_loss", "recon_loss"), ("td_loss", "q")]
+)
+def test_some_losses_rise_when_all_is_well(rising, other):
+    assert warnings(history_of(points(rising, STEPS / 10), points(other, FALLING))) == []
 
 
 def test_a_run_that_was_halted_before_its_nan_was_logged():
@@ -66,7 +75,7 @@ def test_overfitting_needs_a_lasting_rise_while_training_loss_falls():
 
 def test_word_frequencies_are_only_held_against_a_run_that_had_its_chance():
     assert said(FALLING, [9, 8, 7.4]) == []
-    assert "word frequencies" in said(FALLING, [9, 8, 7.4, 7.3, 7.2, 7.1])[0]
+    assert "token frequencies" in said(FALLING, [9, 8, 7.4, 7.3, 7.2, 7.1])[0]
 
 
 @pytest.mark.parametrize(
