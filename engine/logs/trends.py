@@ -63,6 +63,8 @@ def rise_of_loss(loss: Curve) -> Shift | None:
     low, start = min(known, default=(math.nan, 0))
     with np.errstate(over="ignore", invalid="ignore"):
         noise = median(np.abs(np.diff(values[-10 * WINDOW :])))
+    if values[-WINDOW:].min() > 100 * first > 0:
+        noise = 0  # a loss that blew up scatters by as much as it rose
     # A small loss jumps about by many times its size, so half of all progress must be undone.
     margin = max(0.3 * abs(low), 0.5 * (first - low), 4 * noise)
     if not now > low + margin:

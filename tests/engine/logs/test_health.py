@@ -46,7 +46,7 @@ def test_healthy_runs_raise_none_at_any_moment(seed):
         np.r_[FALLING, math.nan],
         3 * np.exp(STEPS[:40] / 10),
         np.r_[2.5, np.full(40, 50)],
-        np.r_[6.5, np.geomspace(20000, 3000, 60)],
+        np.r_[6.5, np.geomspace(20000, 3000, 60) * np.tile([0.7, 1.3], 30)],
     ],
 )
 def test_divergence(train):
