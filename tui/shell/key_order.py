@@ -50,5 +50,5 @@ class KeysInOrder(App[None]):
         if self._timeout and self._typed and self._typed[0] is handled:
             self._timeout.stop()
             self._typed.popleft()
-            if self._typed:
+            if self._typed and self.screen_stack:  # an earlier key may have ended the app
                 await self._dispatch_next()
