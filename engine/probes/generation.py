@@ -2,6 +2,7 @@
 
 import math
 import time
+import zlib
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby
@@ -40,15 +41,17 @@ def generate(model: CausalLM, text: str, query: Generate) -> Generated:
     ids = [*(model.row(text) or model.start), *query.written]
     tokens: list[WrittenToken] = []
     deadline, ended = math.inf, False
+    # With the seed alone, one lucky token would follow every prompt.
+    luck = query.seed, zlib.crc32(text.encode())
     for place, logits in enumerate(_following(model, ids), len(query.written)):
         if query.seconds and not tokens:
             # Each part reads the text again, which must not be most of the work.
             now = time.perf_counter()
             deadline = now + max(query.seconds, (now - started) * bool(query.written))
         p, chances = _softmax(logits), _chances(logits, model.never_written, query)
-        # Racing against noise that depends on the place alone is a fair draw, and keeps a model's
+        # Racing against noise that does not depend on the model is a fair draw, and keeps its
         # texts alike from one step of training to the next.
-        noise = np.random.default_rng([query.seed, place]).exponential(size=len(p))
+        noise = np.random.default_rng([*luck, place]).exponential(size=len(p))
         drawn = int((chances / noise).argmax())
         if ended := drawn in model.ends:
             break

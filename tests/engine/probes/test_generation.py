@@ -80,6 +80,12 @@ def test_tokens_are_drawn_as_temperature_and_top_k_say(writer):
         assert count / draws == pytest.approx(chances[id], abs=0.08)
 
 
+def test_one_seed_favours_no_token_across_prompts(writer):
+    even = replace(SAMPLED, tokens=1, temperature=100, seed=0)
+    firsts = [drawn(writer.ask(replace(even, text="et " * n)))[0] for n in range(1, 21)]
+    assert max(Counter(firsts).values()) <= 6
+
+
 def test_the_export_writes_the_same_greedy_text(writer, tmp_path):
     write_model(writer.task, writer.model, tmp_path / "export", beam=1)
     stock = transformers.AutoModelForCausalLM.from_pretrained(tmp_path / "export")
