@@ -67,7 +67,7 @@ def train(config: RunConfig, journal: Journal, control: Control, progress: Progr
         status.parameters = sum(parameter.numel() for parameter in trainer.model.parameters())
         journal.rewind(start.step if start and not is_new else -1)
         if is_new:
-            journal.log(Reference(0, "val/loss", task.frequency_loss(), "word frequencies alone"))
+            journal.log(Reference(0, "val/loss", task.frequency_loss(), "token frequencies alone"))
         if is_new and config.train.checkpoint_gb:
             notes.append(_disk_use(trainer))
         for note in notes:

@@ -59,6 +59,7 @@ def test_it_learns_and_its_best_checkpoint_has_the_lowest_loss(text):
     run = small.train(small.new_run("gpt", **settings))
     losses = small.curve(run, "val/loss")
     assert losses[-1] < 0.8 * small.task_for("gpt", **settings).frequency_loss()
+    assert '"token frequencies alone"' in (run.path / "events.jsonl").read_text()
     assert run.status().best_scores["val/loss"] == pytest.approx(min(losses), abs=1e-4)
 
 
