@@ -44,6 +44,7 @@ class QueryController:
         self._on_ask = on_ask
         self._throttle = Throttle()
         self._stale = False
+        self._following = False  # whether training, and not the user, caused the last question
         self._warned: set[str] = set()
         self._latest: Reply | None = None
 
@@ -73,6 +74,7 @@ class QueryController:
         if [side.name for side in view.sides] != names:
             view.sides[1:] = [Side(name) for name in names[1:]]
         self._throttle.restart()
+        self._following = False
         held = self._frozen_reply()
         self.frozen = held is not None
         if held:
@@ -127,11 +129,14 @@ class QueryController:
     def follow(self, status: Status) -> None:
         before, self.status = self.status, status
         self._throttle.observe(status)
-        if before is None or self.replay_step is not None or self.frozen or self.view.held:
+        if before is None or self.replay_step is not None or self.frozen:
             return
         view = self.view
+        self._stale |= status.state != before.state
+        if view.held:
+            return
         moved_on = view.FOLLOWS and status.state == "training" and status.step != view.own.step
-        if status.state != before.state:
+        if self._stale:
             self._ask_again(stale=True)
         elif moved_on and self._throttle.due(time.monotonic()):
             self._ask_again(stale=False)
@@ -172,6 +177,7 @@ class QueryController:
         if self.clients[0].waited(self.view.slot) is not None:
             self._stale |= stale
             return
+        self._following = True
         for client, side in self._sides():
             if client is self.clients[0] or (client.run and client.run.is_live()):
                 self._ask_side(client, side)
@@ -202,14 +208,16 @@ class QueryController:
     ) -> None:
         if history_key != view.history_key() or all(side is not each for each in view.sides):
             return
+        held = view.held and self._following
         if (
-            self.frozen
+            (self.frozen or held)
             and self.replay_step is None
             and side.answer
             and side.history_key == history_key
             and reply.question.query != view.continuation(side)
         ):
-            return  # it was on its way when the answer on show was frozen
+            self._stale |= held
+            return  # it was on its way when the answer on show was frozen or held
         if reply.warning and reply.warning not in self._warned:
             self._warned.add(reply.warning)
             view.notify(reply.warning, severity="warning", timeout=15)

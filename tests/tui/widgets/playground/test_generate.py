@@ -65,6 +65,22 @@ async def test_a_chosen_token_holds_the_text_and_another_can_take_its_place(run)
         assert written(view) == "".join(token.drawn.text for token in before)
 
 
+async def test_a_text_on_its_way_spares_the_chosen_token_and_comes_once_that_is_left(run):
+    async with visit(run) as visitor:
+        playground, view, status = visitor.playground, visitor.playground.view, run.status()
+        playground.follow(replace(status, state="training"))
+        await visitor.settle()
+        playground.follow(status)
+        assert playground.waiting
+        view.pick(2)
+        await visitor.settle()
+        assert view.cursor == 2
+
+        await visitor.press("escape")
+        playground.follow(status)
+        assert playground.waiting
+
+
 async def test_a_model_beside_goes_on_from_the_same_text(run):
     async with visit(run, beside=run, size=(80, 20)) as visitor:
         view = visitor.playground.view
