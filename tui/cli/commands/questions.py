@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 from typer import Argument, Exit, Option
 
 from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.signs import unshow_spaces
 from tx_tui.engine.api.defaults import BEAM, MASK_CANDIDATES, NEIGHBORS, TEMPERATURE, WRITTEN_TOKENS
 from tx_tui.tui.cli import options
 from tx_tui.tui.cli.lines import batches
@@ -153,7 +154,7 @@ def generate(
     if as_json:
         say_json({"text": added})
         return
-    for line in (text + added).splitlines():
+    for line in (unshow_spaces(text) + added).splitlines():
         say(*line.split("\t"))
 
 

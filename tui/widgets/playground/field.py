@@ -11,7 +11,7 @@ from textual.message import Message
 from textual.widgets import Input
 
 from tx_tui.corpora.printable import printable
-from tx_tui.corpora.signs import LINE_BREAK
+from tx_tui.corpora.signs import LINE_BREAK, show_spaces
 
 MAX_CHARACTERS = 20_000
 
@@ -31,7 +31,7 @@ class Topic:
     prompt: str
     pins: list[Pin] = field(default_factory=list)
     has_lines: bool = False
-    """Whether a typed `\\n` is a line break."""
+    """Whether spacing is kept, and a typed `\\n` is a line break."""
 
     @property
     def pin(self) -> Pin:
@@ -39,9 +39,11 @@ class Topic:
 
     def enter(self, text: str, truth: str | None = None) -> None:
         """An earlier input that is entered again keeps its true answer."""
-        if self.has_lines:
-            text = text.replace("\\n", LINE_BREAK)
-        text = unicodedata.normalize("NFC", " ".join(printable(text).split()))
+        text = unicodedata.normalize("NFC", printable(text))
+        if self.has_lines:  # a space at the end belongs to the next token
+            text = text.replace("\\n", LINE_BREAK).rstrip()
+        else:
+            text = " ".join(text.split())
         earlier = next((pin for pin in self.pins if pin.text == text), Pin(text))
         self.pins = [pin for pin in self.pins if pin.text and pin.text != text]
         self.pins.append(Pin(text, truth or earlier.truth))
@@ -90,7 +92,8 @@ class Field(Input, can_focus=False):
             message = f"The field holds {MAX_CHARACTERS:,} characters. Paste a shorter passage."
             self.notify(message, severity="warning")
         else:
-            text = re.sub(r"\r\n?|\n", LINE_BREAK, text) if self._has_lines else text
+            if self._has_lines:
+                text = re.sub(r"\r\n?|\n", LINE_BREAK, text).replace("\t", show_spaces("\t"))
             super().replace(printable(text), start, end)
 
     def on_paste(self, event: events.Paste) -> None:

@@ -38,6 +38,9 @@ async def test_the_text_comes_in_parts_and_is_what_the_api_writes(run):
         sampling = {"temperature": 1, "top_k": 10, "seed": 1}
         assert written(view) == model.generate("et\nnon", tokens=TOKENS, **sampling)
 
+        await visitor.enter("et\n    non\n\tsed ")
+        assert view.pin.text == "et↵    non↵⇥sed"
+
         await visitor.enter("[/x] \x1b[1m 漢字 e\u0301 " * 9)
         assert "unknown" in visitor.screen
         assert max(cell_len(line.plain) for line in view.lines) <= view.size.width
