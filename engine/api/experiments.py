@@ -8,6 +8,7 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.engine.experiments.records import run_record
 from tx_tui.engine.logs.discover import open_histories
 from tx_tui.engine.logs.history import History
+from tx_tui.engine.profiling.names import samples_of
 from tx_tui.engine.runs import collection
 
 Target = str | os.PathLike[str]
@@ -36,14 +37,18 @@ def read_settings(run: Target) -> dict[str, Any]:
     return history.run.settings() if history.run else history.settings
 
 
-def read_metrics(*runs: Target) -> list[dict[str, Any]]:
-    """Every value that runs, sweeps or logs have logged, as rows of run, step, name and value."""
+def read_metrics(*runs: Target, profile: bool = False) -> list[dict[str, Any]]:
+    """Every value that runs, sweeps or logs have logged, as rows of run, step, name and value.
+
+    With `profile`, the runs' samples of their layers and step times instead.
+    """
     rows: list[dict[str, Any]] = []
     for history in _histories(*runs):
-        history.load()
+        source = _samples(history) if profile else history
+        source.load()
         rows += (
             {"run": history.name, "step": step, "name": name, "value": value}
-            for step, name, value in history.rows()
+            for step, name, value in source.rows()
         )
     return rows
 
@@ -63,6 +68,12 @@ def pack(run: Target, out: Target) -> Path:
     folder = collection.find_run(run if isinstance(run, str) else Path(run))
     write_pack(folder, path := Path(out).expanduser())
     return path
+
+
+def _samples(history: History) -> History:
+    if not history.run:
+        raise UserError(f"{history.name} is another tool's log. Only runs have a profile.")
+    return _histories(samples_of(history.run))[0]
 
 
 def _histories(*targets: Target) -> list[History]:

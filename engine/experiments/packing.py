@@ -45,9 +45,8 @@ class Packed(NamedTuple):
 
     def summary(self) -> str:
         holds = f"{len(self.steps)} of its checkpoints, and the text that it trained on"
-        return (
-            f"The pack has {self.size / 1e6:,.1f} MB: the charts{f', {holds}' * bool(self.steps)}."
-        )
+        size = f"{self.size / 1e6:,.1f} MB" if self.size > 1e5 else f"{self.size / 1e3:.1f} kB"
+        return f"The pack has {size}: the charts{f', {holds}' if self.steps else ' and settings'}."
 
 
 def write_pack(run: RunFolder, path: Path) -> Packed:

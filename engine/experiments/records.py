@@ -29,6 +29,7 @@ def run_record(run: RunFolder) -> dict[str, Any]:
         "best": status.best_scores,
         "cause": cause,
         "exit_code": status.exit_code,
+        "output": printable(str(run.output_path)) if run.output_path.exists() else None,
         "sweep": own.sweep if own else None,
         "settings": {
             key: printable(value) if isinstance(value, str) and not value.isprintable() else value

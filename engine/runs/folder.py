@@ -152,6 +152,8 @@ class RunFolder:
                 status.activity = status.eta_seconds = None
                 who = "script" if self.script() else "engine"
                 status.cause = f"The {who} was killed, or its machine went down."
+                if self.output_path.exists():
+                    status.cause = "Watching was killed. The script may go on: see its output."
                 if not os.path.lexists(self.path):
                     status.cause = "The run's folder was deleted or moved."
         return status

@@ -7,8 +7,8 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -22,6 +22,10 @@ from tx_tui.engine.watching.script_runs import claim_script, script_config, usab
 _ESCALATION = ((signal.SIGINT, 20.0), (signal.SIGTERM, 10.0), (signal.SIGKILL, 1.0))
 _ECHO_SECONDS = 1  # `timeout` and the like pass one Ctrl+C on twice
 _SCRIPT_SUFFIXES = (".py", ".sh")
+# It gets a line on stdin if the keeper ends well. The last `cat` is for a full disk.
+_STANDBY = """exec 3<&1 >/dev/null
+read -r _ || (kill -0 "$1" && printf '\\n%s\\n' "$2"; cat <&3) >>"$0"
+exec cat <&3"""
 
 
 def start_command(command: Sequence[str], name: str | None = None) -> RunFolder:
@@ -61,6 +65,27 @@ def _check_program(command: Sequence[str]) -> None:
     else:
         hint = "Check its spelling, and your PATH."
     raise UserError(f"{program[:200]!r} is no program that can be run. {hint}")
+
+
+@contextmanager
+def standby(process: "subprocess.Popen[bytes]", output: Path) -> Iterator[None]:
+    """A second reader of the command's pipe, which begins when this process ends or is killed."""
+    notice = f"tx-tui: Watching was killed. Process {process.pid} goes on, and prints to this file."
+    try:
+        shell = subprocess.Popen(
+            ["/bin/sh", "-c", _STANDBY, str(output), str(process.pid), notice],
+            stdin=subprocess.PIPE,
+            stdout=process.stdout,
+            stderr=subprocess.DEVNULL,
+            bufsize=0,
+            start_new_session=True,
+        )
+    except OSError:
+        shell = None
+    yield
+    if shell and shell.stdin:
+        with suppress(OSError), shell.stdin:
+            shell.stdin.write(b"\n")
 
 
 class Interruption:

@@ -22,7 +22,7 @@ from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.journal import Journal
 from tx_tui.engine.runs.lease import Lease
 from tx_tui.engine.runs.queries import Refusal, Reply
-from tx_tui.engine.watching.command import Interruption
+from tx_tui.engine.watching.command import Interruption, standby
 from tx_tui.engine.watching.output import failure_cause
 from tx_tui.engine.watching.recorder import Recorder
 from tx_tui.engine.watching.remote import NO_MODEL
@@ -68,7 +68,7 @@ class Keeper:
             cause = f"Can't start {command[0]}: {error.strerror}. Put its interpreter before it."
             self._journal.end("failed", printable(cause))
             return
-        with process:
+        with process, standby(process, self._run.output_path):
             interruption = Interruption(process.pid)
             self._follow(process, interruption)
         self._end(process.returncode, interruption.begun)

@@ -138,6 +138,8 @@ class WatchedRun:
             self.write(wait=True)
             self._journal.mark("paused", "Paused")
         self._journal.check_lease()  # nobody could end the pause of a run whose folder has gone
+        if self._joint and not self.folder.is_live():  # nor of one whose commands nobody passes on
+            raise UserError("the process of `tx-tui run` was killed")
         time.sleep(_LISTENING_SECONDS)
         self.listen()
         self._origin = origin + time.monotonic() - started

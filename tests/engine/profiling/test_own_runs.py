@@ -5,6 +5,7 @@ import pytest
 from tests.engine import small
 from tests.engine.training.tape import TapeRecorder
 from tests.engine.watching.loops import history_of
+from tx_tui.engine import read_metrics
 from tx_tui.engine.profiling import profiler
 from tx_tui.engine.training.acceleration import graphs
 from tx_tui.tui.cli.main import run as cli
@@ -34,6 +35,8 @@ def test_sampling_changes_no_bit_and_is_printed(every_step, monkeypatch, capsys)
     sampled = small.train(small.new_run(**settings))
     assert cli(["metrics", sampled.name, "--profile"]) == 0
     assert "6,gradient/encoder.0," in capsys.readouterr().out
+    rows = read_metrics(sampled.name, profile=True)
+    assert (sampled.name, 6, "gradient/encoder.0") in [(*row.values(),)[:3] for row in rows]
 
     monkeypatch.setattr(profiler.Profiler, "begin_step", lambda _: False)
     plain = small.train(small.new_run(**settings))

@@ -11,9 +11,11 @@ from hypothesis import strategies as st
 from tests.engine.watching.loops import logged
 from tests.waiting import wait_until
 from tx_tui.engine import UserError
+from tx_tui.engine import list_runs as run_rows
 from tx_tui.engine.hosting.launch import stop_run
 from tx_tui.engine.runs import commands
 from tx_tui.engine.runs.collection import list_runs
+from tx_tui.engine.runs.lease import holder
 from tx_tui.engine.watching import command
 from tx_tui.engine.watching.command import start_command
 from tx_tui.engine.watching.output import OutputReader, failure_cause
@@ -33,6 +35,7 @@ def test_a_command_is_charted_and_its_end_explained(capfd):
     assert json.loads(output.out.splitlines()[0]) == arguments
     assert "x failed at step 2. Exit code 1. ZeroDivisionError: division by zero" in output.err
     assert logged("x", "loss") == {1: 2, 2: 1}
+    assert Path(run_rows()[0]["output"]).read_text() == output.out
 
 
 def test_stop_interrupts_the_whole_group():
@@ -57,6 +60,17 @@ def test_a_full_disk_does_not_end_the_command(tmp_path):
     (tmp_path / "full").touch()
     wait_until(lambda: not run.is_live())
     assert run.status().cause == "Exit code 7. Last lines: 19998 | 19999 | 20000"
+
+
+def test_the_command_and_its_output_outlive_a_killed_keeper(tmp_path):
+    script = 'echo $$; until [ -e "$0" ]; do sleep 0.01; done; seq 50000'  # more than a pipe holds
+    run = start_command(["sh", "-c", script, str(tmp_path / "killed")])
+    pid = int(wait_until(run.output_path.read_text))
+    psutil.Process(holder(run.lock_dir).pid).kill()
+    wait_until(lambda: f"Process {pid} goes on" in run.output_path.read_text())
+    (tmp_path / "killed").touch()
+    wait_until(lambda: run.output_path.read_text().endswith("\n49999\n50000\n"))
+    assert "may go on" in run.status().cause
 
 
 def test_a_command_that_ignores_signals_is_killed(monkeypatch):
