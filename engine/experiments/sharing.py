@@ -29,10 +29,18 @@ def public_source(source: str) -> str:
 def public_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
     public = {"data.source": public_source, "init_from": public_origin}
     return {
-        key: public[key](str(value)) if key in public else value
+        key: public[key](str(value)) if key in public else _public_value(value)
         for key, value in settings.items()
         if not _SECRET.search(key)
     }
+
+
+def _public_value(value: Any) -> Any:
+    """A script or another tool may keep a path or an address under any key."""
+    if isinstance(value, list | tuple):
+        return type(value)(map(_public_value, value))
+    is_place = isinstance(value, str) and re.match(r"~?/.|\w+://", value)
+    return public_source(value) if is_place else value
 
 
 @contextmanager

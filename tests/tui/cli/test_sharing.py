@@ -6,10 +6,11 @@ import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 
-from tx_tui.engine import list_runs, load, read_metrics, read_settings
+from tx_tui.engine import list_runs, load, read_metrics, read_settings, report
 from tx_tui.engine.experiments import packing
 from tx_tui.engine.experiments.answers import Piece, SavedAnswer, save_answer
-from tx_tui.engine.runs.collection import find_run
+from tx_tui.engine.runs.collection import create_run, find_run
+from tx_tui.engine.watching.script_runs import script_config
 
 MARKUP = '</pre></title><script>x</script><img src="x"> &amp; [MASK]'
 
@@ -97,6 +98,15 @@ def test_a_report_has_it_all_in_one_file_and_keeps_text_as_text(tx, trained, tmp
     exact = f"{run.status().best_scores['val/exact']:.1%}"
     for fact in exact, "<b>.csv", "<img src=x>", "the tasks differ", "Licence", "train.lr":
         assert fact in page.text
+
+
+def test_a_scripts_pack_and_report_name_no_folder_and_no_secret(tx, tmp_path):
+    options = ["--data=/home/private/a.txt", "--db=s3://me:private@host/b", "--api_key=private"]
+    create_run(script_config(["train.py", *options, "--model=org/name"]), "mine")
+    assert tx("pack", "mine", "mine.zip").code == 0
+    assert read_settings("mine.zip") == {"data": "a.txt", "db": "b", "model": "org/name"}
+    page = report("mine", out=tmp_path / "mine.html").read_text()
+    assert "a.txt" in page and "private" not in page
 
 
 def test_pandas_takes_runs_settings_and_metrics(trained):
