@@ -12,6 +12,7 @@ _HELD_OUT |= {"eval", "evaluation", "evaluating"}
 _SCORES = {"acc", "accuracy", "bleu", "chrf", "exact", "top1", "top5", "f1", "auc", "wer", "cer"}
 _SCORES |= {"map", "map50", "iou", "miou"}
 _BOOKKEEPING = {"runtime", "time", "flos", "hp", "eta", "percentage"}
+_STEP_TIMES = [{"time"}, {"dt"}, {"step", "time"}, {"iter", "time"}, {"batch", "time"}]
 _NOT_A_LOSS = {"scale", "scaler", "weight", "coef", "best"}
 # Beside `loss`, these say when or how it was taken, and not which part of it.
 _WHOLE_LOSS = _HELD_OUT | {"loss", "train", "training", "tr", "total", "overall", "sum", "metrics"}
@@ -47,9 +48,15 @@ def role(name: str) -> Role:
         return "bookkeeping" if held_out else "speed"
     if not _SCORES.isdisjoint(said) or any(part.startswith("rouge") for part in parts):
         return "score"
+    if is_step_time(name):
+        return "other"
     if not _BOOKKEEPING.isdisjoint(said) or said <= {"train", "epoch", "step", "global"}:
         return "bookkeeping"
     return "bookkeeping" if said == {"total", "steps"} else "other"
+
+
+def is_step_time(name: str) -> bool:
+    return set(words(name)) - {"train", "ms"} in _STEP_TIMES
 
 
 def is_loss(name: str) -> bool:

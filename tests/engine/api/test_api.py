@@ -25,7 +25,7 @@ SURFACE = {
     "TrainerCallback": "name tokenizer",
     "list_runs": "sweep",
     "read_settings": "run",
-    "read_metrics": "runs",
+    "read_metrics": "runs profile",
     "report": "runs out",
     "pack": "run out",
     "Model.translate": "self text beam",

@@ -12,6 +12,7 @@ from tx_tui.engine.runs.events import Mark, Reference
 from tx_tui.tui.widgets.charts.pages import paginate
 from tx_tui.tui.widgets.charts.render.chart import draw_chart
 from tx_tui.tui.widgets.charts.render.panels import Panel, metric_panel, overview
+from tx_tui.tui.widgets.charts.render.plot import Plot
 from tx_tui.tui.widgets.charts.render.ticks import duration, exact, short
 from tx_tui.tui.widgets.charts.render.trace import reduce
 from tx_tui.tui.widgets.charts.render.view import View, extent
@@ -164,6 +165,20 @@ def test_pages_hold_every_chart_once_and_tile_the_board(count, width, height, fe
         for _, region in page:
             covered[region.y : region.bottom, region.x : region.right] += 1
         assert (covered == 1).all()
+
+
+def test_a_sparse_validation_line_does_not_hide_the_training_loss():
+    ends = points("val loss", [4, 1], [1, 100])
+    panel = overview({0: history_of(points("loss", np.linspace(4, 1, 100)), ends)}, False)[0]
+    cells = [cell for row in Plot(panel, View(), (1, 100), 60, 12).draw().cells for cell in row]
+    assert sum(pen == "curve-0" for _, pen in cells) >= 55
+    assert ("●", "curve-1") in cells
+
+
+def test_a_steps_time_is_on_the_first_page_and_a_total_is_not():
+    history = history_of(*(points(name, [3, 2]) for name in ("loss", "time", "train_runtime")))
+    shown = [panel.titles[0] for panel in overview({0: history}, False) if not panel.minor]
+    assert shown == ["Loss", "time"]
 
 
 def test_numbers_as_written():

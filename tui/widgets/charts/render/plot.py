@@ -146,8 +146,9 @@ class Plot:
                 )
             if smoothed[curve] is not None and curve not in self._ranges and self._runs <= FEW_RUNS:
                 yield from self._pieces(*trace.outline(), pen, ".")
-        for curve, trace in self.traces.items():
-            middle = smoothed[curve]
+        # A sparse curve shows by its markers, so its line gives way to a run's plain one.
+        for curve in sorted(self.traces, key=lambda curve: self._runs == 1 and not curve.marker):
+            trace, middle = self.traces[curve], smoothed[curve]
             columns, levels = trace.outline() if middle is None else (trace.columns, middle)
             is_faint = curve.history in self.view.faint
             pen = f"{'faint' if is_faint else 'curve'}-{curve.colour}"
