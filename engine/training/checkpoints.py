@@ -129,7 +129,8 @@ def restore(folder: Path, trainer: Trainer) -> tuple[Checkpoint | None, list[str
         if has_optimizer:
             copy_into(trainer.optimizer.state, read_tensors(path / OPTIMIZER))
         else:
-            notes.append("The optimiser's state was damaged, so it starts afresh.")
+            lack = "was damaged" if OPTIMIZER in found.sha256 else "was not packed"
+            notes.append(f"The optimiser's state {lack}, so it starts afresh.")
         trainer.micro_batches = max(trainer.micro_batches, found.accumulate)
         if found.loss_scale != 1:  # 1: saved unscaled
             trainer.loss_scale = found.loss_scale
