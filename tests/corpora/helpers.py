@@ -39,7 +39,8 @@ def spelled(corpus, split):
     words, token = corpus.texts(split).words, corpus.tokenizer.backend.id_to_token
     tokens = [token(id) for id in range(corpus.tokenizer.size)]
     pieces, ends = [tokens[id] for id in words.ids.tolist()], words.offsets.tolist()
-    return ["".join(pieces[ends[n] : ends[n + 1]]).lstrip("▁") for n in range(len(words))]
+    joined = ("".join(pieces[ends[n] : ends[n + 1]]) for n in range(len(words)))
+    return [word.lstrip("▁").removesuffix("</w>") for word in joined]
 
 
 def runs_of_eight(words):

@@ -12,8 +12,8 @@ from tx_tui.corpora.sources.catalog import CATALOG
 from tx_tui.corpora.sources.reading import read
 from tx_tui.corpora.spec import DataSpec
 from tx_tui.corpora.tokenization.tokenizer import UNK
-from tx_tui.corpora.tokenization.words import split_words
-from tx_tui.engine.config.presets import PRESETS, preset_config
+from tx_tui.corpora.tokenization.words import fold_spelling, split_words
+from tx_tui.engine.config.presets import preset_config
 
 EXAMPLES = "fero antonius caesar pompei galba catilina cornificius scipio lucullus pontius"
 
@@ -43,37 +43,43 @@ def test_latin_has_one_edition_of_each_work_and_holds_out_several_authors():
     assert set(cicero.held_out["test"]) < set(latin.held_out["test"])
 
 
-def test_cicero(mirror):
-    """One test, as preparing all his works takes some seconds."""
-    letters = [word for letter in texts("atticus") for word in split_words(letter, lowercase=True)]
+@pytest.mark.parametrize("preset", ["textbook", pytest.param("quick", marks=pytest.mark.quality)])
+def test_cicero(mirror, preset):
+    spec = preset_config("cicero", preset).data
+    as_read = map(fold_spelling, texts("atticus")) if spec.fold_spelling else texts("atticus")
+    letters = [word for letter in as_read for word in split_words(letter, lowercase=True)]
     cut = int(0.9 * len(letters))
     held_out = runs_of_eight(letters[cut:])
     assert held_out & runs_of_eight(letters[:cut])  # there is something to drop
-    for spec in {preset_config("cicero", preset).data for preset in PRESETS}:
-        corpus = prepare(spec, "texts")
-        train, val = spelled(corpus, "train"), spelled(corpus, "val")
-        assert all(
-            ours == word or "[UNK]" in ours for ours, word in zip(val, letters[cut:], strict=True)
-        )
-        assert held_out.isdisjoint(zip(*(train[n:] for n in range(8)), strict=False))
-        assert set(corpus.tokenizer.counts) == set(train)
+    corpus = prepare(spec, "texts")
+    train, val = spelled(corpus, "train"), spelled(corpus, "val")
+    assert all(
+        ours == word or "[UNK]" in ours for ours, word in zip(val, letters[cut:], strict=True)
+    )
+    assert held_out.isdisjoint(zip(*(train[n:] for n in range(8)), strict=False))
+    assert set(corpus.tokenizer.counts) == set(train)
 
-        focus = train[corpus.texts("train").focus_start :]
-        assert focus[:50] == letters[:50] and focus[-5:] == letters[cut - 5 : cut]
-        assert 0.99 * cut < len(focus) < cut
-        assert (len(train) > 1_200_000) == (spec.source == "cicero")
+    focus = train[corpus.texts("train").focus_start :]
+    assert focus[:50] == letters[:50] and focus[-5:] == letters[cut - 5 : cut]
+    assert 0.99 * cut < len(focus) < cut
+    assert (len(train) > 1_200_000) == (spec.source == "cicero")
 
-        if spec.source == "cicero":
-            test = spelled(corpus, "test")
-            assert len(test) > 20_000 and runs_of_eight(test).isdisjoint(runs_of_eight(focus))
+    if spec.source == "cicero":
+        test = spelled(corpus, "test")
+        assert len(test) > 20_000 and runs_of_eight(test).isdisjoint(runs_of_eight(focus))
 
-        assert UNK not in corpus.tokenizer.encode(EXAMPLES)
-        theirs = stock(corpus).encode(letters[cut:], is_pretokenized=True).ids
-        assert theirs == corpus.texts("val").words.ids.tolist()
+    assert UNK not in corpus.tokenizer.encode(EXAMPLES)
+    theirs = stock(corpus).encode(letters[cut:], is_pretokenized=True).ids
+    assert theirs == corpus.texts("val").words.ids.tolist()
 
 
 @pytest.mark.parametrize(
-    ("task", "source"), [("copy", "copy"), ("translate", "numbers"), ("translate", "multi30k")]
+    ("task", "source"),
+    [
+        ("copy", "copy"),
+        ("translate", "numbers"),
+        pytest.param("translate", "multi30k", marks=pytest.mark.quality),
+    ],
 )
 def test_pairs_decode_to_their_text_and_stock_ids_agree(mirror, task, source):
     corpus = prepared(task, "quick", source)
@@ -86,6 +92,7 @@ def test_pairs_decode_to_their_text_and_stock_ids_agree(mirror, task, source):
     assert corpus.summary.licence and corpus.summary.credit
 
 
+@pytest.mark.quality
 def test_textbook_words_decode_well_enough_for_bleu(mirror):
     corpus = prepared("translate", "textbook")
     val, theirs = corpus.pairs("val"), stock(corpus)

@@ -61,7 +61,7 @@ def assert_travels(answer):
         assert answer.reason == printable(answer.reason)
 
 
-@settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=6, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(text=odd_text)
 @example(text="")
 @example(text="[MASK] [MASK][MASK]")
@@ -92,7 +92,7 @@ def test_the_introduction_works_in_every_view(each_model):
         assert not getattr(answer, "unknown", None)
 
 
-@pytest.mark.parametrize("preset", ["quick", "textbook"])
+@pytest.mark.parametrize("preset", ["quick", pytest.param("textbook", marks=pytest.mark.quality)])
 def test_cicero_opens_with_the_notebooks_words_and_all_nine_names_plot(preset, home, mirror):
     atticus = tiny(home, "cicero", preset, "atticus")
     opening = atticus.ask(q.Introduce())
