@@ -7,7 +7,14 @@ import numpy as np
 
 from tx_tui.engine.logs import trends
 from tx_tui.engine.logs.history import History
-from tx_tui.engine.logs.roles import Role, is_grad_norm, is_whole_loss, with_role, words
+from tx_tui.engine.logs.roles import (
+    Role,
+    is_grad_norm,
+    is_step_time,
+    is_whole_loss,
+    with_role,
+    words,
+)
 from tx_tui.engine.logs.trends import WINDOW, Curve
 from tx_tui.engine.runs.status import Status
 
@@ -17,7 +24,6 @@ _FAIR_STEPS = 100  # before which no model is expected to have learned
 _REWARDS = {"reward", "rew", "rollout", "return", "episodic", "td"}
 _RIVALS = {"policy", "actor", "critic", "d", "g", "disc", "discriminator", "generator", "gan"}
 _RIVALS |= {"gen", "dis", "adv", "adversarial"}
-_STEP_TIMES = [{"time"}, {"dt"}, {"step", "time"}, {"iter", "time"}, {"batch", "time"}]
 
 
 def warnings(history: History, status: Status | None = None) -> list[str]:
@@ -103,7 +109,7 @@ def _stall(train: Curve | None, status: Status | None) -> str:
 def _slowing(history: History, train: Curve | None) -> str:
     """By a logged speed, else by a step's logged time, else by the clock."""
     speed = _longest(history, with_role(history.series, "speed"))
-    timed = [name for name in history.series if set(words(name)) - {"train", "ms"} in _STEP_TIMES]
+    timed = list(filter(is_step_time, history.series))
     if speed is None and (seconds := _longest(history, timed)):
         seconds = seconds.recent()
         is_total = (np.diff(seconds.values) >= 0).mean() > 0.95 if len(seconds.values) > 1 else True
