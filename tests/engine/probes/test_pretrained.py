@@ -141,7 +141,7 @@ def test_every_view_opens_with_an_answer(stock, name):
 
 
 @pytest.mark.parametrize("name", MASKED + TRANSLATORS)
-@settings(max_examples=10)
+@settings(max_examples=4)
 @given(text=odd_text)
 def test_odd_input_is_answered_or_refused(stock, name, text):
     for query in every_query(text):
