@@ -185,7 +185,7 @@ async def test_an_empty_sentence_is_met_with_advice(masked, translator):
         await visitor.enter(" ")
         assert "Type a sentence, with [MASK]" in visitor.screen
         await visitor.press("o")
-        assert "Type a sentence: each" in visitor.screen
+        assert "Type a sentence: the model" in visitor.screen
     async with visit(translator) as visitor:
         await visitor.enter("=> a dog")
         assert "Type a sentence to translate" in visitor.screen
