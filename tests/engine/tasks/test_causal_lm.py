@@ -56,6 +56,7 @@ def test_the_loss_is_in_nats_per_character_of_the_whole_validation_text(task):
 
 def test_it_learns_and_its_best_checkpoint_has_the_lowest_loss(text):
     settings = {"data": text, "context": 16, "steps": 60, "validation_size": 200}
+    settings["tokenizer"] = "characters"  # the words are random: only their spelling can be learnt
     run = small.train(small.new_run("gpt", **settings))
     losses = small.curve(run, "val/loss")
     assert losses[-1] < 0.8 * small.task_for("gpt", **settings).frequency_loss()
