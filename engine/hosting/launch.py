@@ -1,7 +1,5 @@
 """Starting and stopping an engine, in a thread of this process or in a process of its own."""
 
-import subprocess
-import sys
 import threading
 import time
 
@@ -53,26 +51,7 @@ def claim(
 
 def spawn(run: RunFolder, lease: Lease) -> None:
     """Train in a process session of its own, which outlives this process and its terminal."""
-    # -P: nothing is imported from the working directory.
-    worker = [sys.executable, "-P", "-m", "tx_tui.engine.hosting.worker"]
-    try:
-        with run.log_path.open("ab") as log:
-            process = subprocess.Popen(
-                [*worker, str(run.path), lease.token],
-                stdin=subprocess.PIPE,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-            )
-        assert process.stdin
-        with process.stdin:  # the worker waits for this to close
-            lease.pass_to(process.pid)
-    except OSError as error:
-        lease.release()
-        raise UserError(
-            f"Can't start a process for {run.path}: {error.strerror}. Mend that, then resume it."
-        ) from None
-    threading.Thread(target=process.wait, daemon=True).start()
+    lease.pass_to_module("tx_tui.engine.hosting.worker", run.log_path)
 
 
 class EngineThread:

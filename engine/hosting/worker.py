@@ -4,7 +4,6 @@
 """
 
 import os
-import signal
 import sys
 from pathlib import Path
 
@@ -40,12 +39,7 @@ def main() -> None:
     if not (lease := Lease.inherit(run.lock_dir, sys.argv[2])):
         sys.exit("The run's folder was deleted, moved or taken over before its engine started.")
     session = Session(run, lease)
-
-    def stop(*_: object) -> None:
-        session.control.stop = True
-
-    signal.signal(signal.SIGTERM, stop)
-    signal.signal(signal.SIGINT, stop)
+    session.control.stop_on_signals()
     session.run()
 
 

@@ -1,5 +1,6 @@
 """What an engine has been asked to do, by viewers or by the process that hosts it."""
 
+import signal
 from collections import deque
 
 from tx_tui.engine.runs.commands import Command, Stop
@@ -19,6 +20,10 @@ class Control:
     @property
     def leaving(self) -> bool:
         return self.stop or self.handover
+
+    def stop_on_signals(self) -> None:
+        for number in signal.SIGTERM, signal.SIGINT:
+            signal.signal(number, lambda *_: setattr(self, "stop", True))
 
     def listen(self) -> None:
         for command in self._mailbox.take_commands():

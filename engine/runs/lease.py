@@ -9,8 +9,11 @@ import os
 import secrets
 import shutil
 import socket
+import subprocess
+import sys
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -119,6 +122,29 @@ class Lease:
     def pass_to(self, pid: int) -> None:
         if self._is_own(self._claim):
             _write_owner(self._claim, pid, self.token)
+
+    def pass_to_module(self, module: str, log_path: Path, arguments: Sequence[str] = ()) -> None:
+        """Starts `python -m MODULE FOLDER TOKEN ARGUMENTS…`, which is to `inherit` the lease.
+
+        FOLDER is the log's. A session of its own lets the process outlive this terminal.
+        """
+        # -P: nothing is imported from the working directory.
+        command = [sys.executable, "-P", "-m", module, str(log_path.parent), self.token, *arguments]
+        try:
+            with log_path.open("ab") as log:
+                process = subprocess.Popen(
+                    command, stdin=subprocess.PIPE, stdout=log, stderr=log, start_new_session=True
+                )
+            assert process.stdin
+            with process.stdin:  # the process waits for this to close
+                self.pass_to(process.pid)
+        except OSError as error:
+            self.release()
+            raise UserError(
+                f"Can't start a process for {log_path.parent}: {error.strerror}. "
+                "Mend that, then resume it."
+            ) from None
+        threading.Thread(target=process.wait, daemon=True).start()
 
     def held(self) -> bool:
         successor = self._claim.with_name(str(int(self._claim.name) + 1))

@@ -2,9 +2,6 @@
 
 import json
 import shutil
-import subprocess
-import sys
-import threading
 import time
 
 import msgspec
@@ -80,25 +77,7 @@ def claim_sweep(sweep: SweepFolder) -> Lease:
 
 def spawn_sweep(sweep: SweepFolder, lease: Lease) -> None:
     """Runs it in a process session of its own, which outlives this process and its terminal."""
-    module = [sys.executable, "-P", "-m", "tx_tui.engine.experiments.sweeps.scheduler"]
-    try:
-        with sweep.log_path.open("ab") as log:
-            process = subprocess.Popen(
-                [*module, str(sweep.path), lease.token],
-                stdin=subprocess.PIPE,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-            )
-        assert process.stdin
-        with process.stdin:  # the scheduler waits for this to close
-            lease.pass_to(process.pid)
-    except OSError as error:
-        lease.release()
-        raise UserError(
-            f"Can't start a process for {sweep.path}: {error.strerror}. Mend that, then resume it."
-        ) from None
-    threading.Thread(target=process.wait, daemon=True).start()
+    lease.pass_to_module("tx_tui.engine.experiments.sweeps.scheduler", sweep.log_path)
 
 
 def stop_sweep(sweep: SweepFolder) -> None:

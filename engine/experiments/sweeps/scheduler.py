@@ -3,7 +3,6 @@
 It keeps no state of its own. What is left to do is read from the runs, so a kill loses nothing.
 """
 
-import signal
 import sys
 import time
 from collections import deque
@@ -137,12 +136,7 @@ def main() -> None:
     if not (lease := Lease.inherit(sweep.lock_dir, sys.argv[2])):
         sys.exit("The sweep's folder was deleted, moved or taken over before it started.")
     scheduler = Scheduler(sweep, lease)
-
-    def stop(*_: object) -> None:
-        scheduler.control.stop = True
-
-    signal.signal(signal.SIGTERM, stop)
-    signal.signal(signal.SIGINT, stop)
+    scheduler.control.stop_on_signals()
     scheduler.run()
 
 
