@@ -99,3 +99,13 @@ class LineTail:
             self._gave_unfinished, end = end < len(data), len(data)
         self._held = data[end:] if len(data) - end <= MAX_LINE_CHARACTERS else b""
         return Chunk(data[:end], started_over)
+
+
+class TailedLog:
+    """The base of a `MetricSource` that reads one file."""
+
+    _tail: Tail | LineTail
+
+    @property
+    def caught_up(self) -> bool:
+        return self._tail.caught_up

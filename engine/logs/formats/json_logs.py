@@ -16,7 +16,7 @@ from tx_tui.engine.logs.formats.columns import NAME, SPLIT, VALUE, find_column
 from tx_tui.engine.logs.formats.steps import Timeline, in_split
 from tx_tui.engine.logs.roles import is_held_out, is_loss
 from tx_tui.engine.logs.source import MAX_STEP, Change, Damage, Note, StartedOver
-from tx_tui.engine.logs.tail import LineTail
+from tx_tui.engine.logs.tail import LineTail, TailedLog
 from tx_tui.engine.runs.events import Mark
 
 TRAINER_STATE = "trainer_state.json"
@@ -85,14 +85,10 @@ def record_changes(records: Iterable[dict[str, Any]], timeline: Timeline) -> Ite
             yield Damage("Lines with a loss but no step are left out.")
 
 
-class JsonLinesLog:
+class JsonLinesLog(TailedLog):
     def __init__(self, path: Path, step_column: str | None = None) -> None:
         self._tail = LineTail(path, trust_last_line=True)
         self._timeline = Timeline(step_column)
-
-    @property
-    def caught_up(self) -> bool:
-        return self._tail.caught_up
 
     def poll(self) -> Iterator[Change]:
         data, started_over = self._tail.read()

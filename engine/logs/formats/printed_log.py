@@ -8,7 +8,7 @@ import numpy as np
 
 from tx_tui.engine.logs.formats.printed_lines import PrintedLines, Row
 from tx_tui.engine.logs.source import Change, Note, RowAxes, StartedOver
-from tx_tui.engine.logs.tail import LineTail
+from tx_tui.engine.logs.tail import LineTail, TailedLog
 from tx_tui.engine.runs.events import Rewind
 
 
@@ -21,15 +21,11 @@ def has_printed_rows(text: str, step_column: str | None, at_least: int) -> bool:
     return count + len(parser.flush()) >= at_least
 
 
-class PrintedLog:
+class PrintedLog(TailedLog):
     def __init__(self, path: Path, step_column: str | None = None) -> None:
         self._tail = LineTail(path, trust_last_line=True)
         self._step_column = step_column
         self._parser = PrintedLines(step_column)
-
-    @property
-    def caught_up(self) -> bool:
-        return self._tail.caught_up
 
     def poll(self) -> Iterator[Change]:
         data, started_over = self._tail.read()

@@ -10,19 +10,15 @@ import msgspec
 import numpy as np
 
 from tx_tui.engine.logs.source import MAX_STEP, Change, RowAxes, StartedOver
-from tx_tui.engine.logs.tail import LineTail
+from tx_tui.engine.logs.tail import LineTail, TailedLog
 from tx_tui.engine.runs.events import Event, Metrics, decoder
 
 _DAMAGED = (ValueError, RecursionError, msgspec.DecodeError)
 
 
-class RunEvents:
+class RunEvents(TailedLog):
     def __init__(self, path: Path) -> None:
         self._tail = LineTail(path)
-
-    @property
-    def caught_up(self) -> bool:
-        return self._tail.caught_up
 
     def poll(self) -> Iterator[Change]:
         data, started_over = self._tail.read()

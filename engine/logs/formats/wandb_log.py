@@ -14,7 +14,7 @@ from tx_tui.engine.logs.formats.json_logs import parse_object, record_changes
 from tx_tui.engine.logs.formats.steps import Timeline
 from tx_tui.engine.logs.settings import flatten
 from tx_tui.engine.logs.source import Change, Damage, Log, StartedOver
-from tx_tui.engine.logs.tail import Tail
+from tx_tui.engine.logs.tail import Tail, TailedLog
 
 SIGNATURE = b":W&B\xe1\xbe\x00"
 _BLOCK = 32768
@@ -87,14 +87,12 @@ def wandb_logs(path: Path, step_column: str | None) -> Iterator[Log]:
     yield Log(path, WandbLog(path, step_column), name, lambda: flatten(config))
 
 
-class WandbLog:
+class WandbLog(TailedLog):
+    _tail: Tail
+
     def __init__(self, path: Path, step_column: str | None) -> None:
         self._tail, self._records = Tail(path), _Records()
         self._timeline = Timeline(step_column or "_step")
-
-    @property
-    def caught_up(self) -> bool:
-        return self._tail.caught_up
 
     def poll(self) -> Iterator[Change]:
         data, started_over = self._tail.read()
