@@ -106,6 +106,11 @@ class Task(ABC, Generic[ModelT, BatchT]):
         return self.loss(model, on_device(model, *self.collate(batch)))
 
     @abstractmethod
+    def score_split(
+        self, model: ModelT, split: str, limit: int | None, beam: int, progress: Progress
+    ) -> Evaluation:
+        """On the same `limit` examples every time. The model is in eval mode."""
+
     def evaluate(
         self,
         model: ModelT,
@@ -114,7 +119,7 @@ class Task(ABC, Generic[ModelT, BatchT]):
         beam: int = 1,
         progress: Progress = no_progress,
     ) -> Evaluation:
-        """On the same `limit` examples every time. The model is in eval mode."""
+        return self.score_split(model, split, limit, beam, progress)
 
     def sample_loss(self, model: ModelT) -> float:
         """On so little validation data that it can be measured once for each head."""

@@ -8,7 +8,7 @@ import numpy as np
 from torch import Tensor
 from torch.nn import functional
 
-from tx_tui.corpora.spec import Progress, no_progress
+from tx_tui.corpora.spec import Progress
 from tx_tui.corpora.tokenization.verbatim_tokenizer import VerbatimTokenizer
 from tx_tui.engine.models.gpt import Gpt
 from tx_tui.engine.models.output import IGNORED
@@ -60,13 +60,8 @@ class CausalLMTask(Task[Gpt, Windows]):
         ids, targets = tensors
         return model.loss(ids, targets, self.config.train.label_smoothing)
 
-    def evaluate(
-        self,
-        model: Gpt,
-        split: str = "val",
-        limit: int | None = None,
-        beam: int = 1,
-        progress: Progress = no_progress,
+    def score_split(
+        self, model: Gpt, split: str, limit: int | None, beam: int, progress: Progress
     ) -> Evaluation:
         windows = self._held_out(split, limit)
         loss, hits = 0.0, 0

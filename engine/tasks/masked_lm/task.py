@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from tx_tui.corpora.spec import Progress, no_progress
+from tx_tui.corpora.spec import Progress
 from tx_tui.corpora.tokenization.corpus import Corpus, TextSplit
 from tx_tui.engine.config.schedule import mask_rate
 from tx_tui.engine.config.schema import RunConfig
@@ -115,13 +115,8 @@ class MaskedLMTask(Task[Bert, MaskedWindows]):
         times = weights if self.tokenizer.marks_ends else None
         return model.loss(ids, wanted, targets, self.config.train.label_smoothing, times)
 
-    def evaluate(
-        self,
-        model: Bert,
-        split: str = "val",
-        limit: int | None = None,
-        beam: int = 1,
-        progress: Progress = no_progress,
+    def score_split(
+        self, model: Bert, split: str, limit: int | None, beam: int, progress: Progress
     ) -> Evaluation:
         text, adapter = self.corpus.texts(split), self.adapter(model)
         windows = self._held_out(text, limit)

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from tx_tui.corpora.spec import Progress, no_progress
+from tx_tui.corpora.spec import Progress
 from tx_tui.engine.probes.adapters.pretrained.causal_lm import PretrainedCausalLM
 from tx_tui.engine.probes.answering import Answerer
 from tx_tui.engine.tasks.causal_lm.examples import StreamExamples
@@ -37,16 +37,11 @@ class FineTunedCausalLM(FineTuning, CausalLMTask):
     def logits(self, model: Any, tensors: Sequence[Tensor]) -> Tensor:
         return _NextTokens(model, self.pretrained.before).forward(tensors[0])
 
-    def evaluate(
-        self,
-        model: Any,
-        split: str = "val",
-        limit: int | None = None,
-        beam: int = 1,
-        progress: Progress = no_progress,
+    def score_split(
+        self, model: Any, split: str, limit: int | None, beam: int, progress: Progress
     ) -> Evaluation:
         like_ours: Any = _NextTokens(model, self.pretrained.before)
-        return CausalLMTask.evaluate(self, like_ours, split, limit, beam, progress)
+        return CausalLMTask.score_split(self, like_ours, split, limit, beam, progress)
 
     def sample_loss(self, model: Any) -> float:
         return self.evaluate(model, "val", _SAMPLE_TOKENS).scores["loss"]

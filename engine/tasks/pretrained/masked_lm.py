@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tx_tui.corpora.spec import Progress, no_progress
+from tx_tui.corpora.spec import Progress
 from tx_tui.corpora.tokenization.corpus import Sequences
 from tx_tui.engine.probes.adapters.examples import Opening
 from tx_tui.engine.probes.adapters.pretrained.examples import words_to_plot
@@ -65,13 +65,8 @@ class FineTunedMaskedLM(FineTuning, MaskedLMTask):
         return logits
 
     @torch.no_grad()
-    def evaluate(
-        self,
-        model: Any,
-        split: str = "val",
-        limit: int | None = None,
-        beam: int = 1,
-        progress: Progress = no_progress,
+    def score_split(
+        self, model: Any, split: str, limit: int | None, beam: int, progress: Progress
     ) -> Evaluation:
         text, adapter = self.corpus.texts(split), self.adapter(model)
         adapter.opening_speller = adapter.speller  # a window begins in the middle of a text

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.spec import Progress, no_progress
+from tx_tui.corpora.spec import Progress
 from tx_tui.corpora.tokenization.corpus import Corpus, PairSplit
 from tx_tui.corpora.tokenization.words import normalize
 from tx_tui.engine.config.schema import RunConfig
@@ -58,13 +58,8 @@ class FineTunedTranslator(FineTuning, TranslationTask):
         return logits
 
     @torch.no_grad()
-    def evaluate(
-        self,
-        model: Any,
-        split: str = "val",
-        limit: int | None = None,
-        beam: int = 1,
-        progress: Progress = no_progress,
+    def score_split(
+        self, model: Any, split: str, limit: int | None, beam: int, progress: Progress
     ) -> Evaluation:
         pairs, adapter = (
             self.corpus.pairs(split),

@@ -9,7 +9,7 @@ from sacrebleu.metrics.chrf import CHRF
 from torch import Tensor
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.spec import Progress, no_progress
+from tx_tui.corpora.spec import Progress
 from tx_tui.corpora.tokenization.corpus import PairSplit
 from tx_tui.corpora.tokenization.words import is_unspaced, normalize
 from tx_tui.engine.models.decoding import beam_search
@@ -79,13 +79,8 @@ class Seq2SeqTask(Task[EncoderDecoder, Pairs]):
         train = self.config.train
         return model.loss(source, target, wanted, truth, train.label_smoothing, train.consistency)
 
-    def evaluate(
-        self,
-        model: EncoderDecoder,
-        split: str = "val",
-        limit: int | None = None,
-        beam: int = 1,
-        progress: Progress = no_progress,
+    def score_split(
+        self, model: EncoderDecoder, split: str, limit: int | None, beam: int, progress: Progress
     ) -> Evaluation:
         pairs = self.corpus.pairs(split)
         indices = sample_pairs(pairs, limit)
