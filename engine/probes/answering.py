@@ -15,7 +15,7 @@ from tx_tui.corpora.signs import unshow_spaces
 from tx_tui.corpora.spec import DataSpec, Progress
 from tx_tui.corpora.tokenization.verbatim_tokenizer import normalize_verbatim
 from tx_tui.corpora.tokenization.words import normalize
-from tx_tui.engine.probes import embeddings, generation, masks, translating
+from tx_tui.engine.probes import embeddings, generation, translating
 from tx_tui.engine.probes.adapters.base import MaskedLM, ModelAdapter, Seq2Seq, finite
 from tx_tui.engine.probes.adapters.causal_lm import CausalLM
 from tx_tui.engine.probes.adapters.examples import Examples
@@ -23,6 +23,7 @@ from tx_tui.engine.probes.attention import attend
 from tx_tui.engine.probes.contexts import context_map
 from tx_tui.engine.probes.inside import heads, lens, patterns, ranking, stages
 from tx_tui.engine.probes.limits import MAX_CHARACTERS, MAX_ROWS, check_count, check_size
+from tx_tui.engine.probes.masks import fill, restore, scan
 from tx_tui.engine.probes.summary import describe
 from tx_tui.engine.runs import queries
 from tx_tui.engine.runs.queries import Answer, Head, Query, Refusal
@@ -75,7 +76,7 @@ class Answerer:
 
     def scan(self, source: DataSpec, top: int, progress: Progress) -> list[queries.Flag]:
         with self.reading():
-            return masks.scan_work(self._as(MaskedLM), source, top, progress)
+            return scan.scan_work(self._as(MaskedLM), source, top, progress)
 
     def tokenize(self, text: str) -> list[queries.Token]:
         ids = self._model.row(self._read(text))
@@ -90,17 +91,17 @@ class Answerer:
         model, examples = self._model, self._examples
         match query:
             case queries.FillMask(text, top, track):
-                return masks.fill_mask(self._as(MaskedLM), _clean(text), top, _as_typed(track))
+                return fill.fill_mask(self._as(MaskedLM), _clean(text), top, _as_typed(track))
             case queries.Generate(text):
                 return generation.generate(self._as(CausalLM), self._read(text), query)
             case queries.Surprise(text) if isinstance(model, CausalLM):
                 return generation.surprises(model, self._read(text))
             case queries.Surprise(text):
-                return masks.surprises(self._as(MaskedLM), _clean(text))
+                return fill.surprises(self._as(MaskedLM), _clean(text))
             case queries.Restore(text, top):
-                return masks.restore_gaps(self._as(MaskedLM), _clean(text), top)
+                return restore.restore_gaps(self._as(MaskedLM), _clean(text), top)
             case queries.Scan(source, start):
-                return masks.scan_source(self._as(MaskedLM), source, start)
+                return scan.scan_source(self._as(MaskedLM), source, start)
             case queries.Translate(text, beam, reference):
                 reference = _clean(reference or "")
                 return translating.translate(self._as(Seq2Seq), _clean(text), beam, reference)

@@ -10,7 +10,7 @@ from tx_tui.corpora.tokenization.words import join_words
 from tx_tui.engine.probes.adapters.base import MaskedLM, ids_of
 from tx_tui.engine.probes.adapters.examples import Examples, Passage
 from tx_tui.engine.probes.limits import MAX_MASKS, check_size
-from tx_tui.engine.probes.masks import window_start
+from tx_tui.engine.probes.masks.slots import window_start
 from tx_tui.engine.probes.projection import project
 from tx_tui.engine.runs.queries import Point, Projection
 
