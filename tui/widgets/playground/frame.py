@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from rich.style import Style
 from rich.text import Text
 
-from tx_tui.engine.runs.status import Status
-from tx_tui.tui.widgets.playground.render.cells import clip, first_that_fits
+from tx_tui.tui.widgets.playground.controller import QueryController
+from tx_tui.tui.widgets.playground.render.cells import clip, first_that_fits, shown
 from tx_tui.tui.widgets.playground.render.palette import BOLD, CURSOR, Palette
 from tx_tui.tui.widgets.playground.tabs import Tab
 
@@ -75,15 +75,12 @@ def hints(keys: Sequence[tuple[str, str]], width: int, palette: Palette) -> Text
     return line
 
 
-def step_label(
-    step: int | None,
-    status: Status | None,
-    replaying: bool,
-    frozen: bool,
-    setting: str,
-    width: int,
-    palette: Palette,
-) -> Text:
+def step_label(controller: QueryController, width: int, palette: Palette) -> Text:
+    view, status = controller.view, controller.status
+    if view.own.answer is not None and (delay := controller.delay(controller.clients[0])):
+        return clip(Text(shown(delay), palette.warning), width)
+    step, setting = view.own.step, view.setting()
+    replaying, frozen = controller.replay_step is not None, controller.frozen or view.held
     if step is None:
         return clip(Text(setting, palette.muted), width)
     if replaying:

@@ -21,7 +21,7 @@ from tx_tui.engine.serving.client import is_pretrained
 from tx_tui.tui.widgets.playground import frame
 from tx_tui.tui.widgets.playground.controller import QueryController
 from tx_tui.tui.widgets.playground.field import Field
-from tx_tui.tui.widgets.playground.render.cells import clip, first_that_fits, shown
+from tx_tui.tui.widgets.playground.render.cells import first_that_fits, shown
 from tx_tui.tui.widgets.playground.render.palette import Palette
 from tx_tui.tui.widgets.playground.tabs import OpeningView, Tab, make_tabs
 from tx_tui.tui.widgets.playground.throttle import POLL_SECONDS
@@ -267,17 +267,6 @@ e draws an example that training has never seen, and f holds the answer until yo
         has_examples = model is not None and DrawExample.__name__ in model.capabilities
         if has_examples and view.topic and view.topic is self.tabs[0].views[0].topic:
             keys.append(("e", "example"))
-        step_label = frame.step_label(
-            view.own.step,
-            controller.status,
-            controller.replay_step is not None,
-            controller.frozen or view.held,
-            view.setting(),
-            on_border,
-            palette,
-        )
-        if view.own.answer is not None and (delay := controller.delay(controller.clients[0])):
-            step_label = clip(Text(shown(delay), palette.warning), on_border)
         lines = {
             "title": frame.tab_bar(self.tabs, self._current, on_border, palette),
             "views": frame.view_bar(tab, width, palette) if len(tab.views) > 1 else Text(),
@@ -285,7 +274,7 @@ e draws an example that training has never seen, and f holds the answer until yo
                 [Text(text, palette.muted) for text in view.CAPTIONS], width
             ),
             "hints": frame.hints(_FIELD_KEYS if self._field.has_focus else keys, width, palette),
-            "step_label": step_label,
+            "step_label": frame.step_label(controller, on_border, palette),
         }
         for name, line in lines.items():
             line = Text.assemble(line)  # so that its style takes part in the comparison
