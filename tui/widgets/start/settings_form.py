@@ -23,20 +23,14 @@ from tx_tui.engine.config.specs import Lesson
 from tx_tui.tui.shell.background import in_background
 from tx_tui.tui.shell.phrases import muted, plain
 from tx_tui.tui.widgets.start.draft import FIELDS, MORE, NAME, ORIGIN, SOURCE, Draft
-from tx_tui.tui.widgets.start.lesson_list import time_needed, uses_gpu
+from tx_tui.tui.widgets.start.lesson_list import LessonList, time_needed, uses_gpu
 from tx_tui.tui.widgets.start.lessons import LESSONS
 
 _TYPING_PAUSE = 0.2
 
 
 class PresetPicker(Widget, can_focus=True):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "screen.start", "start", tooltip="Start training"),
-        Binding("left", "screen.next_preset(-1)", show=False),
-        Binding(
-            "right", "screen.next_preset(1)", "preset", key_display="←→", tooltip="Next preset"
-        ),
-    ]
+    BINDINGS = LessonList.BINDINGS
     preset = reactive("quick")
     has_focus = reactive(False)
     has_gpu = reactive(False)
