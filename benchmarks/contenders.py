@@ -93,7 +93,7 @@ def stock(task: AnyTask, hardware: Hardware) -> Iterator[int]:
 
 
 def _optimised_parts(task: AnyTask, model: nn.Module) -> Iterator[MaskedWindows | Pairs]:
-    """Each batch in unsorted parts, with a step of torch's AdamW before each batch."""
+    """Each batch in unsorted micro-batches, with a step of torch's AdamW before each batch."""
     optimizer = torch.optim.AdamW(model.parameters(), LR)
     for step in itertools.count(1):
         batch = task.batch(step)

@@ -99,7 +99,7 @@ def main() -> None:
                 rows.insert(1, (contenders.eager, native))
             if case.preset == "textbook":
                 rows = [(contenders.plain, fp32), *rows, (contenders.ours, fp32)]
-            print(f"\n{name:<20}{'ratio':>7}{'tokens/s':>11}{'of limit':>10}{'peak MB':>9}")
+            print(f"\n{name:<20}{'ratio':>7}{'tokens/s':>11}{'utilisation':>13}{'peak MB':>9}")
             first = 0.0
             for contender, hardware in dict.fromkeys(rows):
                 job = pool.submit(measure, contender, case, hardware, arguments.seconds)
@@ -107,7 +107,7 @@ def main() -> None:
                 first = first or speed
                 print(
                     f"  {contender.__name__:<6}{hardware.precision:<12}{speed / first:>6.1f}×"
-                    f"{speed:>11,.0f}{speed * flops / limits[hardware]:>10.0%}{peak / 1e6:>9,.0f}",
+                    f"{speed:>11,.0f}{speed * flops / limits[hardware]:>13.0%}{peak / 1e6:>9,.0f}",
                     flush=True,
                 )
 

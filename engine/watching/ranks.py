@@ -15,9 +15,9 @@ from typing import Any
 import msgspec
 from torch import distributed
 
-_MEETING_SECONDS = 0.2
+_SYNC_SECONDS = 0.2
 _MOST_STEPS_APART = 1000
-_KEPT_MEETINGS = 1000  # a GPU lets one rank's Python run ahead of another's
+_KEPT_SYNCS = 1000  # a GPU lets one rank's Python run ahead of another's
 _PATIENCE = timedelta(minutes=2)
 _NEVER = 2**62
 _watches = itertools.count()
@@ -30,7 +30,7 @@ class Orders(msgspec.Struct, frozen=True):
     stops: int = 0
 
 
-class _Meeting(msgspec.Struct):
+class _Sync(msgspec.Struct):
     orders: Orders
     next_in: int
     """Optimiser steps. While paused it is 0."""
@@ -50,8 +50,8 @@ class Ranks:
         self.together = False
         """Whether all ranks follow the orders, as far as rank 0 knows."""
         self._prefix = f"tx-tui/{next(_watches)}"
-        self._meetings = self._steps = self._due = 0
-        self._last_met = (0, time.monotonic())
+        self._syncs = self._steps = self._due = 0
+        self._last_sync = (0, time.monotonic())
 
     @cached_property
     def _store(self) -> Any:
@@ -66,41 +66,41 @@ class Ranks:
         self._steps += 1
         orders = None
         while self._due <= self._steps and distributed.is_initialized():
-            self._due = _NEVER  # after a failure there are no more meetings
-            meeting = self._hear() if self.rank else self._tell(decide)
-            self._meetings += 1
-            orders, self._due = meeting.orders, self._steps + meeting.next_in
+            self._due = _NEVER  # after a failure there are no more syncs
+            sync = self._receive() if self.rank else self._broadcast(decide)
+            self._syncs += 1
+            orders, self._due = sync.orders, self._steps + sync.next_in
         return orders
 
     def leave(self, orders: Orders) -> None:
         """So that nobody waits for this rank."""
-        if not (self._meetings and self._due < _NEVER and distributed.is_initialized()):
+        if not (self._syncs and self._due < _NEVER and distributed.is_initialized()):
             return
         self._due = _NEVER
         if self.rank:
             self._store.add("ranks", -1)
         else:
-            self._post(_Meeting(orders, _NEVER))
+            self._post(_Sync(orders, _NEVER))
 
-    def _hear(self) -> _Meeting:
-        key = str(self._meetings)
+    def _receive(self) -> _Sync:
+        key = str(self._syncs)
         try:
             self._store.wait([key], _PATIENCE)
         except distributed.DistStoreError:
             self._store.add("ranks", -1)
             raise
-        return msgspec.json.decode(self._store.get(key), type=_Meeting)
+        return msgspec.json.decode(self._store.get(key), type=_Sync)
 
-    def _tell(self, decide: Callable[[], Orders]) -> _Meeting:
+    def _broadcast(self, decide: Callable[[], Orders]) -> _Sync:
         self.together = self._store.add("ranks", 0) == self.size
         orders, now = decide(), time.monotonic()
-        (steps, then), self._last_met = self._last_met, (self._steps, now)
-        fitting = _MEETING_SECONDS * (self._steps - steps) / max(now - then, 1e-9)
-        apart = min(max(int(fitting), 1), _MOST_STEPS_APART) if self._meetings else 1
-        return self._post(_Meeting(orders, 0 if orders.paused else apart))
+        (steps, then), self._last_sync = self._last_sync, (self._steps, now)
+        fitting = _SYNC_SECONDS * (self._steps - steps) / max(now - then, 1e-9)
+        apart = min(max(int(fitting), 1), _MOST_STEPS_APART) if self._syncs else 1
+        return self._post(_Sync(orders, 0 if orders.paused else apart))
 
-    def _post(self, meeting: _Meeting) -> _Meeting:
-        self._store.set(str(self._meetings), msgspec.json.encode(meeting).decode())
-        if self._meetings >= _KEPT_MEETINGS:
-            self._store.delete_key(str(self._meetings - _KEPT_MEETINGS))
-        return meeting
+    def _post(self, sync: _Sync) -> _Sync:
+        self._store.set(str(self._syncs), msgspec.json.encode(sync).decode())
+        if self._syncs >= _KEPT_SYNCS:
+            self._store.delete_key(str(self._syncs - _KEPT_SYNCS))
+        return sync

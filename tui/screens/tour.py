@@ -76,7 +76,7 @@ class TourDashboard(Dashboard):
     def on_mount(self) -> None:
         if self._page and is_first_visit(self._config.task):
             self._bar.offer(_OFFER)
-            self.set_timer(OFFER_SECONDS, self._tell)
+            self.set_timer(OFFER_SECONDS, self._show_stop)
 
     def on_unmount(self) -> None:
         _PLACES[self.run.path] = self._place
@@ -102,7 +102,7 @@ class TourDashboard(Dashboard):
 
     def action_close_tour(self) -> None:
         self._stops = []
-        self._tell()
+        self._show_stop()
         self.refresh_bindings()
 
     def action_turn(self, by: int) -> None:
@@ -119,15 +119,15 @@ class TourDashboard(Dashboard):
 
     def on_descendant_focus(self) -> None:
         if self._stops:
-            self._tell()
+            self._show_stop()
 
     def _go(self, place: int) -> None:
         self._place = place
         self._open_view()
-        self._tell()
+        self._show_stop()
         self.refresh_bindings()
 
-    def _tell(self) -> None:
+    def _show_stop(self) -> None:
         if not (stop := self.stop):
             self._bar.display = False
             return
@@ -135,7 +135,7 @@ class TourDashboard(Dashboard):
         keys = "`<` back  " * (self._place > 0) + f"`>` {onward}  `T` close"
         if isinstance(self.focused, Input):  # it would take the tour's keys for text
             keys = f"`esc`, then `>` {onward}"
-        self._bar.tell(stop, f"{self._place + 1}/{len(self._stops)}", keys)
+        self._bar.show_stop(stop, f"{self._place + 1}/{len(self._stops)}", keys)
 
     def _open_view(self) -> None:
         if not (stop := self.stop):

@@ -45,7 +45,7 @@ class TourBar(Widget):
         self._stop, self._offer, self.display = None, text, True
         self.refresh(layout=True)
 
-    def tell(self, stop: Stop, count: str, keys: str) -> None:
+    def show_stop(self, stop: Stop, count: str, keys: str) -> None:
         if (stop, count, keys, True) != (self._stop, self._count, self._keys, self.display):
             self._stop, self._count, self._keys, self.display = stop, count, keys, True
             self.refresh(layout=True)
