@@ -15,7 +15,7 @@ from tx_tui.engine.probes.adapters.pretrained.examples import words_to_plot
 from tx_tui.engine.probes.adapters.pretrained.lexicon import PretrainedLexicon
 from tx_tui.engine.runs.queries import Unknown
 
-_PROMPT = "Once upon a time, there was a"
+_PROMPT = "The best way to learn a language is"
 _UNFINISHED = "\ufffd"  # how the bytes of half a character are decoded
 _CACHE_NAMES = ("cache", "past_key_values")  # it was renamed within transformers 5
 _LOOK_BACK = 6  # tokens: more than a character has bytes
