@@ -58,7 +58,8 @@ def read(
     else:
         records = _read_files(spec, kind, progress, verbatim)
     if gaps := sum(text.count(GAP) for texts in records.texts.values() for text in texts):
-        records.notes["Gaps"] = f"{gaps:,}, where text is lost; training never reads across one"
+        handling = "each is marked in the text" if verbatim else "training never reads across one"
+        records.notes["Gaps"] = f"{gaps:,}, where text is lost; {handling}"
     if not (records.texts.get("train") or records.pairs.get("train")):
         raise UserError(f"{spec.source} has no {_KIND_NAMES[kind]} in it: choose another source")
     return records
