@@ -15,6 +15,7 @@ from tx_tui.engine.runs.events import Rewind
         pytest.param("translate", {"data": "numbers"}, marks=pytest.mark.quality),
     ],
 )
+@pytest.mark.quality
 def test_a_healthy_run_raises_no_warning_at_any_step(task, settings):
     train(task, name="healthy", quiet=True, **settings)
     history = loaded("healthy")

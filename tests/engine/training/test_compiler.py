@@ -23,7 +23,7 @@ def train_in_a_thread(**settings):
 
 
 @pytest.mark.parametrize("backend", ["eager", pytest.param("inductor", marks=pytest.mark.quality)])
-@pytest.mark.parametrize("task", ["copy", "cicero"])
+@pytest.mark.parametrize("task", ["cicero", pytest.param("copy", marks=pytest.mark.quality)])
 def test_compiled_steps_follow_eager_ones(task, backend, compile_with, tmp_path):
     compilations = []
 

@@ -63,6 +63,7 @@ def test_two_ranks_pause_answer_lose_a_rank_and_resume_as_one(monkeypatch):
     assert_like_one_process(small.train(run, nproc=1), steps=60)
 
 
+@pytest.mark.quality
 def test_two_nodes_share_nothing_but_the_network(tmp_path, home):
     run = small.new_run(**SETTINGS)
     with socket.create_server(("127.0.0.1", 0)) as probe:

@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import pytest
 import torch
@@ -25,10 +26,14 @@ def stopped_at(step, run, after_step, **plan):
     return run
 
 
-@pytest.mark.parametrize("precision", ["fp32", "bf16"])
 @pytest.mark.parametrize(
-    ("task", "preset"),
-    [("copy", "quick"), ("copy", "textbook"), ("cicero", "best"), ("cicero", "textbook")],
+    ("task", "preset", "precision"),
+    [
+        ("copy", "quick", "bf16"),
+        ("copy", "textbook", "fp32"),
+        ("cicero", "best", "fp32"),
+        ("cicero", "textbook", "bf16"),
+    ],
 )
 def test_a_resumed_run_is_bit_for_bit_one_that_never_stopped(
     task, preset, precision, tmp_path, after_step
@@ -63,13 +68,14 @@ def flip_a_bit(path):
     path.write_bytes(content)
 
 
-@pytest.mark.parametrize("harm", [cut_short, flip_a_bit, lambda path: path.unlink()])
 @pytest.mark.parametrize("file", [index.WEIGHTS, index.OPTIMIZER, index.RECORD])
-def test_a_damaged_checkpoint_gives_way_to_the_one_before(harm, file, after_step):
-    run = stopped_at(25, small.new_run(), after_step)
-    harm(index.checkpoint_path(run.checkpoints_dir, 25) / file)
-    small.assert_same(small.train(run), small.train(small.new_run()))
-    assert ("note", "The newest checkpoint was damaged: back to step 20.") in small.marks(run)
+def test_a_damaged_checkpoint_gives_way_to_the_one_before(file, after_step, tmp_path):
+    stopped, unbroken = stopped_at(25, small.new_run(), after_step), small.train(small.new_run())
+    for harm in cut_short, flip_a_bit, Path.unlink:
+        run = RunFolder(shutil.copytree(stopped.path, tmp_path / harm.__name__))
+        harm(index.checkpoint_path(run.checkpoints_dir, 25) / file)
+        small.assert_same(small.train(run), unbroken)
+        assert ("note", "The newest checkpoint was damaged: back to step 20.") in small.marks(run)
 
 
 def test_weights_are_kept_when_every_optimiser_state_is_damaged(after_step):

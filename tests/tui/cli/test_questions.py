@@ -157,8 +157,9 @@ def test_a_line_is_answered_before_the_next_is_written(monkeypatch):
             assert next(batches) == [line]
 
 
-@given(st.text("aä語\r\n \u2028"), st.integers(1, 5))
-def test_lines_do_not_depend_on_how_the_bytes_arrive(text, size):
+@given(st.text("aä語\n \u2028"), st.sampled_from(["\n", "\r\n", "\r"]), st.integers(1, 5))
+def test_lines_do_not_depend_on_how_the_bytes_arrive(text, line_end, size):
+    text = text.replace("\n", line_end)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(lines, "_CHUNK_BYTES", size)
         patch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode("utf-8-sig"))))

@@ -115,7 +115,7 @@ def test_doctor_reports_the_machine_and_no_secret(tx, home, monkeypatch):
         ("train copy --set train.warm", "train.warmup="),
         ("resume mi", "mine"),
         ("open mine m", "mine"),
-        ("data fetch mu", "multi30k"),
+        ("data fetch mu", "multi30k multi30k-tok"),
     ],
 )
 def test_completion(tx, monkeypatch, capsys, typed, offered):

@@ -44,8 +44,8 @@ async def answered(user, step=None):
     ("downs", "data", "task", "score"),
     [
         (0, "", "copy", "exact"),
-        (1, "", "translate", "BLEU"),
-        (3, "atticus", "cicero", "top-1"),
+        pytest.param(1, "", "translate", "BLEU", marks=pytest.mark.quality),
+        pytest.param(3, "atticus", "cicero", "top-1", marks=pytest.mark.quality),
     ],
 )
 async def test_each_task_trains_charts_and_answers(request, downs, data, task, score):

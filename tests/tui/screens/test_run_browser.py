@@ -94,7 +94,7 @@ async def test_marked_runs_are_overlaid():
     async with using(size=(120, 36)) as user:
         await user.sees("slow", "fast")
         await user.press("b", "space", "space", "enter")
-        await user.sees("train.lr", "0.0001", "0.02")
+        await user.sees(" lr ", "0.0001", "0.02")
         assert isinstance(user.app.screen, MonitorScreen)
         await user.press("escape")
         await user.sees("Runs 2")
