@@ -4,8 +4,6 @@ import os
 import shutil
 import signal
 import subprocess
-import sys
-import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -35,20 +33,7 @@ def start_command(command: Sequence[str], name: str | None = None) -> RunFolder:
     stem = usable_name(Path(next(scripts, command[0])).stem)
     run, lease = claim_script(script_config(command), name, stem)
     run.output_path.touch(FILE_MODE)
-    # -P: nothing is imported from the working directory.
-    python = [sys.executable, "-P", "-m", "tx_tui.engine.watching.keeper"]
-    with run.log_path.open("ab") as log:
-        keeper = subprocess.Popen(
-            [*python, str(run.path), lease.token, *command],
-            stdin=subprocess.PIPE,
-            stdout=log,
-            stderr=log,
-            start_new_session=True,
-        )
-    assert keeper.stdin
-    with keeper.stdin:  # the keeper waits for this to close
-        lease.pass_to(keeper.pid)
-    threading.Thread(target=keeper.wait, daemon=True).start()
+    lease.pass_to_module("tx_tui.engine.watching.keeper", run.log_path, command)
     return run
 
 

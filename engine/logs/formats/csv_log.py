@@ -16,7 +16,7 @@ from tx_tui.engine.logs.formats.printed_pairs import find_pairs
 from tx_tui.engine.logs.formats.steps import Timeline, in_split
 from tx_tui.engine.logs.roles import is_loss
 from tx_tui.engine.logs.source import Change, Damage, Floats, Integers, Note, StartedOver
-from tx_tui.engine.logs.tail import LineTail
+from tx_tui.engine.logs.tail import LineTail, TailedLog
 
 _HEAD_CHARACTERS = 200_000
 
@@ -42,7 +42,7 @@ def find_log_layout(text: str, timeline: Timeline) -> Layout | None:
     return layout if _has_index(layout.header) and not timeline.step_column else None
 
 
-class CsvLog:
+class CsvLog(TailedLog):
     def __init__(self, path: Path, step_column: str | None = None) -> None:
         self._tail = LineTail(path, trust_last_line=True)
         self._timeline = Timeline(step_column)
@@ -54,10 +54,6 @@ class CsvLog:
         self._header: list[str] = []
         self._timeline = self._timeline.anew()
         self._numeric: set[str] = set()
-
-    @property
-    def caught_up(self) -> bool:
-        return self._tail.caught_up
 
     def poll(self) -> Iterator[Change]:
         data, started_over = self._tail.read()
