@@ -9,7 +9,7 @@ from tx_tui.engine.config.presets import architecture_of, task_info
 from tx_tui.engine.config.schema import PRETRAINED_PREFIX, RunConfig
 from tx_tui.engine.config.system import has_native_bf16
 
-# Fitted to the presets' times in docs/figures.md.
+# Fitted to the presets' times on two cores.
 _START_SECONDS = 6
 _LAYER_SECONDS = 0.004  # Python's share of a step, for each layer and part
 _LAYER_FLOPS = 8e8  # and the share that grows on a slow processor
