@@ -9,6 +9,7 @@ from tx_tui.engine.logs.source import Floats, Steps
 
 WINDOW = 20  # points whose median stands for a curve at some moment
 _RECENT = 20_000  # points in which a change of speed or gradient norm is looked for
+_WORST_GUESS = 20  # nats: more than an untrained model's loss, whatever its vocabulary
 _LASTING = 10  # points, and seconds where they are known
 
 
@@ -52,13 +53,21 @@ def _onset(values: Floats, level: float) -> int:
     return min(len(values) - int(np.r_[0, balance][::-1].argmin()), len(values) - 1)
 
 
+def _is_running_sum(values: Floats) -> bool:
+    """Of a falling loss, over a run or each epoch: it nearly always grows, and by ever less."""
+    gains = np.diff(values)
+    half = len(gains) // 2
+    return bool((gains > 0).mean() > 0.9) and median(gains[half:]) < median(gains[:half])
+
+
 def rise_of_loss(loss: Curve) -> Shift | None:
     values = loss.values
-    if len(values) < WINDOW:
+    if len(values) < WINDOW or _is_running_sum(values):
         return None
     levels = _levels(values, min(WINDOW, len(values) // 2))
     first, now = float(values[0]), levels[max(levels)]
-    first = first or levels[0]  # 0 is a running mean that began empty
+    if not first or (first < levels[0] and now < _WORST_GUESS):
+        first = levels[0]  # it may be a running mean that began empty
     known = [(level, at) for at, level in [(0, first), *levels.items()] if math.isfinite(level)]
     low, start = min(known, default=(math.nan, 0))
     with np.errstate(over="ignore", invalid="ignore"):

@@ -31,6 +31,8 @@ def test_healthy_runs_raise_none_at_any_moment(seed):
         "fine-tuned, flat and noisy": 0.2 * np.exp(0.5 * noise),
         "one spike": np.where(STEPS == 500, 1e6, FALLING),
         "a first value of 0": np.r_[0, FALLING[1:]],
+        "a first value divided by the interval": np.r_[0.08, FALLING[1:]],
+        "summed over each epoch": np.cumsum(FALLING.reshape(-1, 100), axis=1).ravel(),
         "negative": FALLING - 6 + 0.1 * noise,
     }
     val = [9, 6.8, 6.2, 6.0, 5.9, 5.92, 5.91, 5.85, 5.86, 5.87, 5.86]
