@@ -25,8 +25,9 @@ install:
 	@rm -f $(READY)
 	@$(MAKE) --no-print-directory $(READY)
 
+# The tests start many processes, which would each compile the same modules.
 test: $(TOOLS)
-	$(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal $(TESTS)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal $(TESTS)
 
 check: $(TOOLS)
 	$(BIN)/ruff check .

@@ -5,6 +5,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+# Now, or a command that is first imported in a test would keep that test's patches.
+import tx_tui.tui.cli.parser
+import tx_tui.tui.cli.sweeps  # noqa: F401
+
 # Tests run side by side, and spinning OpenMP threads would fight over the cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 

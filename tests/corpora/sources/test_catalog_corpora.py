@@ -8,6 +8,7 @@ import tokenizers
 
 from tests.corpora.helpers import runs_of_eight, spelled, texts
 from tx_tui.corpora.prepare import prepare
+from tx_tui.corpora.records import GAP
 from tx_tui.corpora.sources.catalog import CATALOG
 from tx_tui.corpora.sources.reading import read
 from tx_tui.corpora.spec import DataSpec
@@ -48,6 +49,7 @@ def test_cicero(mirror, preset):
     spec = preset_config("cicero", preset).data
     as_read = map(fold_spelling, texts("atticus")) if spec.fold_spelling else texts("atticus")
     letters = [word for letter in as_read for word in split_words(letter, lowercase=True)]
+    letters = [word for word in letters if word != GAP]
     cut = int(0.9 * len(letters))
     held_out = runs_of_eight(letters[cut:])
     assert held_out & runs_of_eight(letters[:cut])  # there is something to drop
