@@ -5,12 +5,12 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+# Tests run side by side, and spinning OpenMP threads would fight over the cores.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 # Now, or a command that is first imported in a test would keep that test's patches.
 import tx_tui.tui.cli.parser
 import tx_tui.tui.cli.sweeps  # noqa: F401
-
-# Tests run side by side, and spinning OpenMP threads would fight over the cores.
-os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 # With torch and transformers loaded, each full collection walks millions of objects.
 gc.set_threshold(50_000)
