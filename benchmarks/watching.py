@@ -1,7 +1,7 @@
 """What `watch` adds to a step of about 10 ms: `python -m benchmarks.watching`.
 
-Rounds with and without it alternate, and the median of their ratios is printed. `in log` is the
-time spent inside `log` alone.
+Rounds with and without it alternate, and the median of their ratios is printed. That ratio is
+noisy, so `added` times the two places where we run: `log`, and our hooks around the update.
 """
 
 import os
@@ -20,25 +20,25 @@ ROUNDS, STEPS = 9, 300
 
 
 def one_round(rows: int, steps: int, watched: bool) -> tuple[float, float]:
-    """Seconds for each step, and the part of them in `log`."""
+    """Seconds for each step, and the part of them in the update and `log`."""
     torch.manual_seed(0)
     layer = nn.TransformerEncoderLayer(64, 2, 128, dropout=0, batch_first=True)
     model = nn.TransformerEncoder(layer, 4, enable_nested_tensor=False)
     optimizer = torch.optim.AdamW(model.parameters(), fused=True)
-    inputs, in_log = torch.randn(1, rows, 64), 0.0
+    inputs, in_update = torch.randn(1, rows, 64), 0.0
     with watch("overhead", model=model, optimizer=optimizer) if watched else nullcontext() as run:
         started = time.perf_counter()
         for step in range(1, steps + 1):
             loss = (model(inputs) - inputs).square().mean()
             loss.backward()
             norm = nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+            before = time.perf_counter()
             optimizer.step()
-            optimizer.zero_grad()
             if run:
-                before = time.perf_counter()
                 run.log(step, {"train/loss": loss, "train/grad_norm": norm})
-                in_log += time.perf_counter() - before
-        return (time.perf_counter() - started) / steps, in_log / steps
+            in_update += time.perf_counter() - before
+            optimizer.zero_grad()
+        return (time.perf_counter() - started) / steps, in_update / steps
 
 
 def main() -> None:
@@ -48,9 +48,9 @@ def main() -> None:
     pairs = [[one_round(rows, STEPS, on) for on in (False, True)] for _ in range(ROUNDS)]
     step = statistics.median(plain for (plain, _), _ in pairs)
     ratios = sorted(watched / plain for (plain, _), (watched, _) in pairs)
-    in_log = statistics.median(spent for _, (_, spent) in pairs)
+    added = statistics.median(watched - plain for (_, plain), (_, watched) in pairs)
     print(f"step     {1000 * step:.1f} ms")
-    print(f"in log   {1e6 * in_log:.0f} µs, {in_log / step:.2%}")
+    print(f"added    {1e6 * added:.0f} µs, {added / STEP_SECONDS:.2%} of a 10 ms step")
     print(f"in all   x{statistics.median(ratios):.3f} (from {ratios[0]:.3f} to {ratios[-1]:.3f})")
 
 

@@ -147,8 +147,9 @@ def modern_bert(model: ModernBert, config: ModelConfig) -> Converted:
     hf_config = transformers.ModernBertConfig(
         **_encoder_shape(model, config),
         layer_types=["full_attention"] * config.layers,
-        rope_parameters={
-            "full_attention": {"rope_type": "default", "rope_theta": config.rotary_base}
+        rope_parameters={  # no layer slides, but transformers 5.0 wants both
+            kind: {"rope_type": "default", "rope_theta": config.rotary_base}
+            for kind in ("full_attention", "sliding_attention")
         },
         hidden_activation="silu",
         classifier_activation="gelu",
