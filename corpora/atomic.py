@@ -2,6 +2,9 @@
 
 import os
 import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 PARTIAL_SUFFIX = ".partial"
@@ -14,19 +17,33 @@ def partial_path(path: Path) -> Path:
     return path.with_name(f".{path.name}.{secrets.token_hex(4)}{PARTIAL_SUFFIX}")
 
 
+def discard(path: Path) -> None:
+    """Removes a file or a folder, as far as that can be done."""
+    shutil.rmtree(path, ignore_errors=True)
+    with suppress(OSError):
+        path.unlink()
+
+
+@contextmanager
+def drafting(path: Path) -> Iterator[Path]:
+    """A `partial_path`, to fill and then rename. What is left there after the block is removed."""
+    draft = partial_path(path)
+    try:
+        yield draft
+    finally:
+        discard(draft)
+
+
 def _own_file(path: str, flags: int) -> int:
     return os.open(path, flags, FILE_MODE)
 
 
 def write_atomically(path: Path, content: bytes, *, durable: bool = False) -> None:
     """With `durable`, the content reaches the disk before its name does."""
-    partial = partial_path(path)
-    try:
-        with open(partial, "xb", opener=_own_file) as file:
+    with drafting(path) as draft:
+        with open(draft, "xb", opener=_own_file) as file:
             file.write(content)
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+        draft.replace(path)

@@ -1,5 +1,8 @@
 """The exceptions and the warning that every layer shares."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class UserError(Exception):
     """Something the user can mend. The message is one line: the cause, then the way out."""
@@ -15,3 +18,12 @@ class Caution(UserWarning):
 
 class Cancelled(Exception):
     """Raised from a progress callback to abandon the work that called it."""
+
+
+@contextmanager
+def os_errors(what_failed: str, way_out: str = "Mend that, and try again.") -> Iterator[None]:
+    """Turns an `OSError` into a `UserError`, with the system's reason between the two texts."""
+    try:
+        yield
+    except OSError as error:
+        raise UserError(f"{what_failed}: {error.strerror or error}. {way_out}") from None

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from tx_tui.corpora.atomic import partial_path, write_atomically
+from tx_tui.corpora.atomic import drafting, write_atomically
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.home import cache_dir
 from tx_tui.corpora.sources.catalog import CATALOG
@@ -28,9 +28,8 @@ _RECIPE = 4
 _MOST_UNKNOWN = 0.5
 
 
-def prepare(spec: DataSpec, kind: Kind, progress: Progress | None = None) -> Corpus:
+def prepare(spec: DataSpec, kind: Kind, progress: Progress = no_progress) -> Corpus:
     """Reads, splits and tokenizes, unless the cache has the result for this spec and content."""
-    progress = progress or no_progress
     spec = check_source(spec, kind)
     content = fingerprint(spec, kind, progress)
     folder = cache_dir() / "prepared" / _key(kind, content, spec)
@@ -109,14 +108,11 @@ def _running_text(spec: DataSpec, content: str, progress: Progress) -> RunningTe
 
 
 def _store(tokenized: Tokenized, folder: Path) -> None:
-    partial = partial_path(folder)
-    with cache_errors():
+    with cache_errors(), drafting(folder) as draft:
         try:
-            partial.mkdir(parents=True)
-            tokenized.save(partial)
-            partial.rename(folder)
+            draft.mkdir(parents=True)
+            tokenized.save(draft)
+            draft.rename(folder)
         except OSError:
             if not folder.is_dir():  # otherwise another process was first, with the same result
                 raise
-        finally:
-            shutil.rmtree(partial, ignore_errors=True)

@@ -3,7 +3,6 @@
 import bz2
 import gzip
 import lzma
-import os
 import re
 import zipfile
 import zlib
@@ -33,7 +32,6 @@ _DECOMPRESSORS: dict[str, Callable[[IO[bytes]], BufferedIOBase]] = {
 }
 _ENCRYPTED = 0x1  # a flag of a zip file's member
 _COMPRESSION = re.compile(r"\.(gz|bz2|xz)$")
-_ESCAPED_BYTE = re.compile(r"\\x([89a-f][0-9a-f])")
 _WEB_PAGE = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*(?:<[!?][^>]*>\s*)*?<(?:!doctype html|html|head)\b", re.I
 )
@@ -60,14 +58,8 @@ def _uncompressed(path: Path) -> Path:
 
 
 def escaped(name: object) -> str:
-    """A path that can be stored and shown: a byte that isn't UTF-8 is spelt like `\\xe4`."""
+    """A name for a citation or a note: a byte that isn't UTF-8 is spelt like `\\xe4`."""
     return str(name).encode(errors="surrogateescape").decode(errors="backslashreplace")
-
-
-def unescaped(name: str) -> str:
-    if os.path.lexists(name):
-        return name
-    return _ESCAPED_BYTE.sub(lambda byte: chr(0xDC00 + int(byte[1], 16)), name)
 
 
 def is_web_page(content: bytes) -> bool:

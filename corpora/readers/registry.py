@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable
+from pkgutil import resolve_name
+from typing import Any
 
 from tx_tui.corpora.readers import files, spreadsheets, tables
 from tx_tui.corpora.readers.base import Document, File, Rows
@@ -14,23 +16,13 @@ _XML_START = re.compile(rb"(\xef\xbb\xbf)?\s*<(\?xml|TEI|!DOCTYPE TEI)")
 _TMX_START = re.compile(rb"(\xef\xbb\xbf)?\s*(<[!?][^>]*>\s*)*<tmx\b")
 
 
-# The readers of markup are imported on use, as their libraries are slow to load.
-def _read_xml(file: File) -> list[Document]:
-    from tx_tui.corpora.readers.markup import documents
-
-    return documents.read_xml(file)
+def _markup(reader: str) -> Callable[[File], Any]:
+    """Imported on use, as the libraries of these readers are slow to load."""
+    return lambda file: resolve_name(f"tx_tui.corpora.readers.markup.{reader}")(file)
 
 
-def _read_html(file: File) -> list[Document]:
-    from tx_tui.corpora.readers.markup import documents
-
-    return documents.read_html(file)
-
-
-def _read_tmx(file: File) -> Rows:
-    from tx_tui.corpora.readers.markup import tmx
-
-    return tmx.read(file)
+_read_xml, _read_html = _markup("documents:read_xml"), _markup("documents:read_html")
+_read_tmx = _markup("tmx:read")
 
 
 DOCUMENTS: dict[str, DocumentReader] = {

@@ -5,12 +5,12 @@ import hashlib
 import os
 import re
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
-from tx_tui.corpora.atomic import partial_path
-from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.atomic import drafting
+from tx_tui.corpora.errors import UserError, os_errors
 from tx_tui.corpora.home import cache_dir
 from tx_tui.corpora.limits import MAX_CORPUS_BYTES
 from tx_tui.corpora.readers.files import is_web_page
@@ -35,17 +35,16 @@ def is_url(source: str) -> bool:
     return source.lower().startswith(("http://", "https://"))
 
 
-def fetch(name: str, progress: Progress | None = None) -> list[Path]:
+def fetch(name: str, progress: Progress = no_progress) -> list[Path]:
     """The cached files of a catalog corpus. Missing ones come from the mirror or upstream."""
     if name not in CATALOG:
         raise UserError(f"No corpus is called {name!r}: choose from {', '.join(CATALOG)}")
-    report = progress or no_progress
     missing = [file for file in CATALOG[name].files if not _is_intact(file.cached, file)]
     done, total = 0, sum(file.size_bytes for file in missing)
     mirror = os.environ.get("TX_TUI_MIRROR", "").rstrip("/")
 
     def on_bytes(received: int, _: int) -> None:
-        report(f"Downloading {name}", done + received, total)
+        progress(f"Downloading {name}", done + received, total)
 
     with closing(Connection()) as connection:
         for file in missing:
@@ -115,36 +114,25 @@ def _fetch_pinned(place: str, file: PinnedFile, connection: Connection, on_bytes
 @contextmanager
 def _receiving(chunks: Chunks, target: Path, limit: int, on_bytes: OnBytes) -> Iterator[Path]:
     """The content, in a hidden file beside `target` that lasts for the block."""
-    partial = partial_path(target)
-    try:
-        with cache_errors(), closing(chunks):
-            target.parent.mkdir(parents=True, exist_ok=True)
-            on_bytes(0, 0)
-            with partial.open("xb") as file:
-                for chunk, total in chunks:
-                    if max(total, file.tell() + len(chunk)) > limit:
-                        raise Failed(f"is larger than the {limit:,} bytes allowed")
-                    file.write(chunk)
-                    on_bytes(file.tell(), total)
-                if not file.tell():
-                    raise Failed("is empty")
-                if file.tell() < total:
-                    raise Failed("was cut short")
-            yield partial
-    finally:
-        if partial.exists():
-            partial.unlink()
+    with cache_errors(), closing(chunks), drafting(target) as partial:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        on_bytes(0, 0)
+        with partial.open("xb") as file:
+            for chunk, total in chunks:
+                if max(total, file.tell() + len(chunk)) > limit:
+                    raise Failed(f"is larger than the {limit:,} bytes allowed")
+                file.write(chunk)
+                on_bytes(file.tell(), total)
+            if not file.tell():
+                raise Failed("is empty")
+            if file.tell() < total:
+                raise Failed("was cut short")
+        yield partial
 
 
-@contextmanager
-def cache_errors() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise UserError(
-            f"Could not write to {cache_dir()} ({error.strerror}): "
-            "make room there, or set TX_TUI_HOME to another folder"
-        ) from error
+def cache_errors() -> AbstractContextManager[None]:
+    way_out = "Make room there, or set TX_TUI_HOME to another folder."
+    return os_errors(f"Could not write to {cache_dir()}", way_out)
 
 
 def _file_chunks(path: Path) -> Chunks:

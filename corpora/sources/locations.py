@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.limits import MAX_CORPUS_BYTES, MAX_FILES
 from tx_tui.corpora.readers import folders
-from tx_tui.corpora.readers.files import escaped, format_suffix, reading, too_large, unescaped
+from tx_tui.corpora.readers.files import format_suffix, reading, too_large
 from tx_tui.corpora.readers.registry import UNREADABLE
 from tx_tui.corpora.sources.catalog import CATALOG
 from tx_tui.corpora.sources.download import fetch_url, is_url
@@ -38,7 +38,7 @@ def absolute(spec: DataSpec, kind: Kind) -> str:
             path = os.path.expanduser(part)  # noqa: PTH111 (Path's raises at an unknown ~name)
             here = Path.cwd() if os.path.lexists(path) else Path(glob.escape(str(Path.cwd())))
             parts.append(str(here / path))
-    return escaped(",".join(parts))
+    return ",".join(parts)
 
 
 def local_files(spec: DataSpec, kind: Kind, progress: Progress) -> list[Path]:
@@ -76,13 +76,13 @@ def refuse_secrets(source: str) -> None:
 def split_hub(source: str) -> tuple[str, str | None]:
     """A dataset's name or folder, and its configuration."""
     name, _, config = source.removeprefix(HUB_PREFIX).partition(":")
-    return unescaped(name), config or None
+    return name, config or None
 
 
 def check_hub(source: str) -> str:
     name, config = split_hub(source)
     if name and (folder := Path(os.path.expanduser(name))).is_dir():  # noqa: PTH111
-        return f"{HUB_PREFIX}{escaped(folder.absolute())}" + (f":{config}" if config else "")
+        return f"{HUB_PREFIX}{folder.absolute()}" + (f":{config}" if config else "")
     if not _HUB_NAME.fullmatch(name) or name.startswith("."):
         raise UserError(
             "That is neither a dataset's name nor a folder: write hub:OWNER/NAME[:CONFIG]"
@@ -102,7 +102,7 @@ def hub_files(source: str) -> list[Path]:
 def _parts(source: str) -> list[str]:
     """Commas separate files, unless they belong to a path or a URL."""
     parts: list[str] = []
-    pieces = unescaped(source).split(",")
+    pieces = source.split(",")
     while pieces:
         if is_url(pieces[0].strip()):
             ends = (n for n, piece in enumerate(pieces) if n and _starts_anew(piece.strip()))

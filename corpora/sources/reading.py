@@ -42,16 +42,15 @@ def check_source(spec: DataSpec, kind: Kind) -> DataSpec:
         spec = msgspec.structs.replace(spec, pair=spec.pair.lower())
         _check_entry(entry, spec, kind)
         return spec
-    if spec.source.startswith(HUB_PREFIX):
-        return msgspec.structs.replace(spec, source=locations.check_hub(spec.source))
-    return msgspec.structs.replace(spec, source=locations.absolute(spec, kind))
+    is_hub = spec.source.startswith(HUB_PREFIX)
+    source = locations.check_hub(spec.source) if is_hub else locations.absolute(spec, kind)
+    return msgspec.structs.replace(spec, source=source)
 
 
 def read(
-    spec: DataSpec, kind: Kind, progress: Progress | None = None, *, verbatim: bool = False
+    spec: DataSpec, kind: Kind, progress: Progress = no_progress, *, verbatim: bool = False
 ) -> Records:
     """With `verbatim`, a plain file is one text as it was written, and not a text a line."""
-    progress = progress or no_progress
     spec = check_source(spec, kind)
     if spec.source in CATALOG:
         records = _read_entry(spec, kind, progress, verbatim)

@@ -6,9 +6,9 @@ from itertools import count
 
 import msgspec
 import tokenizers
-from tokenizers import models, pre_tokenizers, trainers
+from tokenizers import models, pre_tokenizers
 
-from tx_tui.corpora.tokenization.tokenizer import SPECIALS, UNK
+from tx_tui.corpora.tokenization.tokenizer import SPECIALS, UNK, bpe_trainer
 from tx_tui.corpora.tokenization.words import WORD_END
 
 _PRIVATE_USE = 0xF0000
@@ -31,15 +31,8 @@ def end_marked_bpe(size: int, counts: Mapping[str, int], sample: Iterable[str]) 
 
     learner = tokenizers.Tokenizer(models.BPE())
     learner.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
-    trainer = trainers.BpeTrainer(
-        vocab_size=size,
-        min_frequency=2,
-        special_tokens=list(SPECIALS),
-        initial_alphabet=[stand_ins[each[0]] if len(each) > 1 else each for each in symbols],
-        limit_alphabet=len(symbols),
-        show_progress=False,
-    )
-    learner.train_from_iterator(map(marked, sample), trainer)
+    alphabet = [stand_ins[each[0]] if len(each) > 1 else each for each in symbols]
+    learner.train_from_iterator(map(marked, sample), bpe_trainer(size, alphabet))
 
     learnt = msgspec.json.decode(learner.to_str())["model"]
     back = {ord(stand_in): letter + WORD_END for letter, stand_in in stand_ins.items()}

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from pathlib import Path
@@ -57,6 +57,18 @@ class Word(NamedTuple):
 
 def end_marked_label(token: str) -> str:
     return token.removesuffix(WORD_END) if token.endswith(WORD_END) else f"{token}##"
+
+
+def bpe_trainer(size: int, alphabet: Sequence[str]) -> tokenizers.trainers.BpeTrainer:
+    """Left to choose an alphabet, it breaks ties among rare characters anew in each process."""
+    return tokenizers.trainers.BpeTrainer(
+        vocab_size=size,
+        min_frequency=2,
+        special_tokens=list(SPECIALS),
+        initial_alphabet=list(alphabet),
+        limit_alphabet=len(alphabet),
+        show_progress=False,
+    )
 
 
 class Rules(msgspec.Struct, frozen=True, kw_only=True):

@@ -7,7 +7,7 @@ import numpy as np
 import regex
 import tokenizers
 from numpy.typing import NDArray
-from tokenizers import Regex, decoders, models, normalizers, pre_tokenizers, trainers
+from tokenizers import Regex, decoders, models, normalizers, pre_tokenizers
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.limits import MAX_WORD_CHARACTERS
@@ -15,7 +15,7 @@ from tx_tui.corpora.records import Records, show_gaps
 from tx_tui.corpora.spec import DataSpec, Progress
 from tx_tui.corpora.summary import FIRST_RECORDS, SplitSize, Summary, excerpt
 from tx_tui.corpora.tokenization.corpus import Sequences, TextSplit, Tokenized
-from tx_tui.corpora.tokenization.tokenizer import SPECIALS, UNK, Rules, Tokenizer
+from tx_tui.corpora.tokenization.tokenizer import SPECIALS, UNK, Rules, Tokenizer, bpe_trainer
 from tx_tui.corpora.tokenization.verbatim_tokenizer import VerbatimTokenizer, normalize_verbatim
 
 MIN_CHARACTERS = 500
@@ -91,20 +91,14 @@ def _learn(text: str, spec: DataSpec) -> VerbatimTokenizer:
     """Characters are subwords without merges."""
     stretches = _STRETCH.findall(text)
     characters = [character for character, _ in Counter(text).most_common()]
+    backend = tokenizers.Tokenizer(models.BPE(unk_token=SPECIALS[UNK]))
+    backend.pre_tokenizer = pre_tokenizers.Split(Regex(_PIECE), "isolated")
     if spec.tokenizer == "characters":
         vocabulary = {token: id for id, token in enumerate([*SPECIALS, *characters])}
-        backend = tokenizers.Tokenizer(models.BPE(vocabulary, [], unk_token=SPECIALS[UNK]))
+        backend.model = models.BPE(vocabulary, [], unk_token=SPECIALS[UNK])
     else:
-        backend = tokenizers.Tokenizer(models.BPE(unk_token=SPECIALS[UNK]))
-    backend.pre_tokenizer = pre_tokenizers.Split(Regex(_PIECE), "isolated")
-    if spec.tokenizer != "characters":
-        trainer = trainers.BpeTrainer(
-            vocab_size=spec.vocab_size,
-            min_frequency=2,
-            special_tokens=list(SPECIALS),
-            initial_alphabet=characters,  # all of them, or the loss would not be per character
-            show_progress=False,
-        )
+        # All characters, or the loss would not be per character.
+        trainer = bpe_trainer(spec.vocab_size, characters)
         backend.train_from_iterator(stretches[:: len(stretches) // _SAMPLE_STRETCHES + 1], trainer)
     backend.normalizer = normalizers.Sequence(
         [*[normalizers.Lowercase()] * spec.lowercase, normalizers.NFC()]

@@ -8,12 +8,12 @@ import msgspec
 import numpy as np
 import tokenizers
 from numpy.typing import NDArray
-from tokenizers import Regex, decoders, models, normalizers, pre_tokenizers, trainers
+from tokenizers import Regex, decoders, models, normalizers, pre_tokenizers
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.spec import DataSpec
 from tx_tui.corpora.tokenization.end_marked import end_marked_bpe
-from tx_tui.corpora.tokenization.tokenizer import MASK, SPECIALS, UNK, Rules, Tokenizer
+from tx_tui.corpora.tokenization.tokenizer import MASK, SPECIALS, UNK, Rules, Tokenizer, bpe_trainer
 from tx_tui.corpora.tokenization.words import (
     FOLDED_LETTERS,
     INVISIBLE,
@@ -99,17 +99,8 @@ def _learn_merges(
     for word, count in counts.items():
         for character in word:
             characters[character] += count
-    # Left to itself, the trainer breaks ties among rare characters differently in each process.
     alphabet = [WORD_START, *(c for c, _ in characters.most_common(size - len(SPECIALS) - 1))]
-    trainer = trainers.BpeTrainer(
-        vocab_size=size,
-        min_frequency=2,
-        special_tokens=list(SPECIALS),
-        initial_alphabet=alphabet,
-        limit_alphabet=len(alphabet),
-        show_progress=False,
-    )
-    backend.train_from_iterator(sample, trainer)
+    backend.train_from_iterator(sample, bpe_trainer(size, alphabet))
 
 
 def _normalizer(rules: Rules) -> normalizers.Normalizer:

@@ -1,14 +1,13 @@
 """The folder of an export: it is whole or absent, and replaces nothing."""
 
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from safetensors import SafetensorError
 
-from tx_tui.corpora.atomic import partial_path
+from tx_tui.corpora.atomic import drafting
 from tx_tui.corpora.errors import UserError
 
 
@@ -36,11 +35,7 @@ def free_folder(typed: str | os.PathLike[str]) -> Path:
 @contextmanager
 def building(folder: Path) -> Iterator[Path]:
     """A hidden folder that becomes `folder` if the block ends well."""
-    with _writing(folder):
-        draft = partial_path(folder)
+    with _writing(folder), drafting(folder) as draft:
         draft.mkdir(parents=True)
-        try:
-            yield draft
-            draft.rename(folder)  # fails if someone has filled the folder since
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
+        yield draft
+        draft.rename(folder)  # fails if someone has filled the folder since

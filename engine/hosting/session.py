@@ -1,14 +1,19 @@
 """One engine's time with a run, from preparing the data to letting go of the lease."""
 
 import errno
-import shutil
 import tempfile
 import threading
 import traceback
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from tx_tui.corpora.atomic import FOLDER_MODE, PARTIAL_SUFFIX, partial_path, write_atomically
+from tx_tui.corpora.atomic import (
+    FOLDER_MODE,
+    PARTIAL_SUFFIX,
+    discard,
+    drafting,
+    write_atomically,
+)
 from tx_tui.corpora.errors import Cancelled, UserError
 from tx_tui.corpora.printable import printable
 from tx_tui.engine.config.schema import RunConfig
@@ -123,24 +128,18 @@ class Session:
 
 def _copy_corpus(source: Path, run: RunFolder) -> None:
     """The run keeps its own copy, so no later change to the source or cache can reach it."""
-    copy = partial_path(run.corpus_dir)
-    try:
+    with drafting(run.corpus_dir) as copy:
         copy.mkdir(FOLDER_MODE)
         for file in source.iterdir():
             write_atomically(copy / file.name, file.read_bytes(), durable=True)
         copy.rename(run.corpus_dir)
-    finally:
-        shutil.rmtree(copy, ignore_errors=True)
 
 
 def _clear_leftovers(run: RunFolder) -> None:
     """What a killed engine was in the middle of writing."""
     for folder in run.path, run.checkpoints_dir:
         for path in folder.glob(f".*{PARTIAL_SUFFIX}"):
-            if path.is_dir() and not path.is_symlink():
-                shutil.rmtree(path, ignore_errors=True)
-            else:
-                path.unlink(missing_ok=True)
+            discard(path)
 
 
 def _add_to_log(run: RunFolder, text: str) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.errors import UserError, os_errors
 
 WEIGHTS = "weights.safetensors"
 OPTIMIZER = "optimizer.safetensors"
@@ -36,12 +36,8 @@ def checkpoint_path(folder: Path, step: int) -> Path:
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
     """An absent file ends the block. One that can't be read may be sound, so it is an error."""
-    try:
+    with os_errors(f"Can't read {path}"), suppress(FileNotFoundError, NotADirectoryError):
         yield
-    except (FileNotFoundError, NotADirectoryError):
-        pass
-    except OSError as error:
-        raise UserError(f"Can't read {path}: {error.strerror}. Mend that, and try again.") from None
 
 
 def step_folders(folder: Path) -> dict[int, Path]:

@@ -6,12 +6,12 @@ import itertools
 import os
 import re
 import shutil
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
-from tx_tui.corpora.atomic import FILE_MODE, FOLDER_MODE, partial_path, write_atomically
-from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.atomic import FILE_MODE, FOLDER_MODE, drafting, partial_path, write_atomically
+from tx_tui.corpora.errors import UserError, os_errors
 from tx_tui.corpora.home import runs_dir
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.config.script import ScriptConfig
@@ -22,15 +22,9 @@ from tx_tui.engine.runs.sweeps import SweepFolder, find_sweep, sweep_of
 _NAME = re.compile(r"\w[\w.+ -]{0,59}")
 
 
-@contextmanager
-def _writing() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise UserError(
-            f"Can't write in {runs_dir()}: {error.strerror}. "
-            "Mend that, or set TX_TUI_HOME to another folder."
-        ) from None
+def _writing() -> AbstractContextManager[None]:
+    way_out = "Mend that, or set TX_TUI_HOME to another folder."
+    return os_errors(f"Can't write in {runs_dir()}", way_out)
 
 
 def check_new_name(name: str) -> None:
@@ -63,51 +57,41 @@ def create_run(
 
     It appears whole or not at all, with any further `files`.
     """
-    draft = RunFolder(partial_path(runs_dir() / "new"))
-    with _writing():
+    with _writing(), drafting(runs_dir() / "new") as path:
         runs_dir().mkdir(FOLDER_MODE, parents=True, exist_ok=True)
         if name is not None:
             check_new_name(name)
-        try:
-            draft.path.mkdir(FOLDER_MODE)
-            draft.write_config(config)
-            steps = config.train.steps if isinstance(config, RunConfig) else 0
-            draft.write_status(Status(state="stopped", steps=steps))
-            draft.log_path.touch(FILE_MODE)
-            draft.events_path.touch(FILE_MODE)
-            for file, content in (files or {}).items():
-                write_atomically(draft.path / file, content, durable=True)
-            numbered = (f"{stem or config.task}-{number}" for number in itertools.count(1))
-            for candidate in numbered if name is None else [name]:
-                if _moved_in(draft.path, runs_dir() / candidate):
-                    return RunFolder(runs_dir() / candidate)
-        finally:
-            shutil.rmtree(draft.path, ignore_errors=True)
-    raise UserError(f"There is already a run {name!r}. Choose another name.")
+        path.mkdir(FOLDER_MODE)
+        draft = RunFolder(path)
+        draft.write_config(config)
+        steps = config.train.steps if isinstance(config, RunConfig) else 0
+        draft.write_status(Status(state="stopped", steps=steps))
+        draft.log_path.touch(FILE_MODE)
+        draft.events_path.touch(FILE_MODE)
+        for file, content in (files or {}).items():
+            write_atomically(path / file, content, durable=True)
+        numbered = (f"{stem or config.task}-{number}" for number in itertools.count(1))
+        return _move_in(path, numbered if name is None else [name])
 
 
 def copy_packed(run: RunFolder) -> RunFolder:
     """A run of the user's own, which can be trained, from one that is only in the cache."""
-    draft = partial_path(runs_dir() / "new")
     names = itertools.chain([run.name], (f"{run.name}-{number}" for number in itertools.count(2)))
-    with _writing():
+    with _writing(), drafting(runs_dir() / "new") as draft:
         runs_dir().mkdir(FOLDER_MODE, parents=True, exist_ok=True)
+        shutil.copytree(run.path, draft, ignore=shutil.ignore_patterns(PACK_MANIFEST))
+        return _move_in(draft, names)
+
+
+def _move_in(draft: Path, names: Iterable[str]) -> RunFolder:
+    """Under the first of `names` that is free."""
+    for name in names:
         try:
-            shutil.copytree(run.path, draft, ignore=shutil.ignore_patterns(PACK_MANIFEST))
-            paths = (runs_dir() / name for name in names)
-            return RunFolder(next(path for path in paths if _moved_in(draft, path)))
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
-
-
-def _moved_in(draft: Path, path: Path) -> bool:
-    try:
-        draft.rename(path)
-    except OSError as error:
-        if error.errno in (errno.EEXIST, errno.ENOTEMPTY, errno.ENOTDIR):
-            return False
-        raise
-    return True
+            return RunFolder(draft.rename(runs_dir() / name))
+        except OSError as error:
+            if error.errno not in (errno.EEXIST, errno.ENOTEMPTY, errno.ENOTDIR):
+                raise
+    raise UserError(f"There is already a run {name!r}. Choose another name.")
 
 
 def list_runs() -> list[RunFolder]:

@@ -3,7 +3,6 @@ import os
 import subprocess
 import sys
 
-import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -60,11 +59,10 @@ def test_a_stray_carriage_return_shifts_no_line(write, end):
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="its file names must be UTF-8")
-def test_a_name_that_is_not_utf_8_can_be_stored_and_read(write):
+def test_a_name_that_is_not_utf_8_is_read_and_cited(write):
     path = write(os.fsdecode(b"f\xfcr/Br\xe4ute.txt"), "unus")
     for source in path, path.parent, path.parent / "*.txt":
-        stored = msgspec.json.encode(check_source(DataSpec(source=str(source)), "texts"))
-        records = read(msgspec.json.decode(stored, type=DataSpec), "texts")
+        records = read(check_source(DataSpec(source=str(source)), "texts"), "texts")
         assert records.texts == {"train": ["unus"]}
         assert records.places == {"train": [((0, "Br\\xe4ute.txt:1"),)]}
 

@@ -150,5 +150,5 @@ def test_a_failed_start_never_deletes_another_run_of_its_name(after_step, home):
 def test_a_file_name_that_is_not_utf8_is_stored_and_read_back(tmp_path):
     source = small.write_text(tmp_path / os.fsdecode(b"caf\xe9.txt"))
     run = small.new_run("cicero", data=source, context=16, steps=2)
-    assert run.config().data.source == str(tmp_path / "caf\\xe9.txt")
+    assert run.config().data.source == str(source)
     assert small.train(run).status().state == "finished", run.status().cause
