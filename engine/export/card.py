@@ -8,18 +8,11 @@ from tx_tui.corpora.sources.catalog import CATALOG
 from tx_tui.corpora.sources.locations import HUB_PREFIX
 from tx_tui.engine.config.fine_tuning import inherited, is_pretrained_model, public_origin
 from tx_tui.engine.config.schema import PRETRAINED_PREFIX, RunConfig
+from tx_tui.engine.config.scores import SHARES, TITLES
 from tx_tui.engine.config.settings import flat_settings, known_settings
 from tx_tui.engine.tasks.task import AnyTask
 from tx_tui.engine.training.weights import StoredModel
 
-_SCORE_NAMES = {
-    "loss": "Loss",
-    "exact": "Exact (share)",
-    "bleu": "BLEU",
-    "chrf": "chrF",
-    "top1": "Top-1 (share)",
-    "top5": "Top-5 (share)",
-}
 _LOCAL_SETTINGS = ("init_from", "data.source", "device", "nproc", "train.minutes")
 
 
@@ -88,10 +81,9 @@ def _data(task: AnyTask) -> str:
 def _scores(stored: StoredModel) -> str:
     task, size = stored.task, stored.task.config.train.validation_size
     scores = stored.checkpoint.scores or task.evaluate(stored.model, "val", size).scores
-    scores = {metric.removeprefix("val/"): value for metric, value in scores.items()}
-    rows = (
-        f"| {name} | {scores[key]:.4g} |" for key, name in _SCORE_NAMES.items() if key in scores
-    )
+    scores = {f"val/{name.removeprefix('val/')}": value for name, value in scores.items()}
+    titles = {"val/loss": "Loss"} | TITLES | {key: f"{TITLES[key]} (share)" for key in SHARES}
+    rows = (f"| {title} | {scores[key]:.4g} |" for key, title in titles.items() if key in scores)
     heading = f"On the validation split, with up to about {size:,} {task.card.examples}."
     return "\n".join([heading, "", "| Score | Value |", "|---|---|", *rows])
 

@@ -9,21 +9,13 @@ from datetime import timedelta
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.home import runs_dir
 from tx_tui.corpora.printable import printable
+from tx_tui.engine.config.scores import score_phrase
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.status import Status
 
 _SECONDS_BETWEEN_LINES = 5
-_SHARES = {"exact": "exact", "top1": "top-1", "top5": "top-5"}
-_OUT_OF_100 = {"bleu": "BLEU", "chrf": "chrF"}
 _TOLD_MARKS = ("paused", "continued", "lr", "note")
-
-
-def score_phrase(metric: str, value: float) -> str:
-    name = metric.removeprefix("val/")
-    if name in _SHARES:
-        return f"{_SHARES[name]} {value:.1%}"
-    return f"{_OUT_OF_100[name]} {value:.1f}" if name in _OUT_OF_100 else f"{name} {value:.3f}"
 
 
 def scores_phrase(scores: Mapping[str, float]) -> str:

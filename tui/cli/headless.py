@@ -4,8 +4,7 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 
 from tx_tui.engine.hosting.foreground import ForegroundRun
 from tx_tui.engine.hosting.progress import ProgressReporter, as_argument, outcome
@@ -14,7 +13,7 @@ from tx_tui.engine.runs.lease import Lease
 from tx_tui.engine.runs.status import Status
 from tx_tui.tui.cli.bar import Bar
 from tx_tui.tui.cli.output import abandon, is_terminal, note, say
-from tx_tui.tui.shell.hang_up import release_hang_up
+from tx_tui.tui.shell.hang_up import catching_signals
 
 _ECHO_SECONDS = 1  # `timeout` and the like pass one Ctrl+C on twice
 
@@ -32,20 +31,7 @@ class _Signals:
         self.hung_up = False
         self._stopped_at = 0.0
 
-    @contextmanager
-    def caught(self) -> Iterator[None]:
-        numbers = [signal.SIGINT, signal.SIGTERM]
-        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
-            numbers.append(signal.SIGHUP)
-        before = {number: signal.signal(number, self._handle) for number in numbers}
-        release_hang_up()
-        try:
-            yield
-        finally:
-            for number, handler in before.items():
-                signal.signal(number, handler)
-
-    def _handle(self, number: int, _: object) -> None:
+    def handle(self, number: int, _: object) -> None:
         if number == signal.SIGHUP:
             self.hung_up = True
         elif not self.stopped_by:
@@ -61,7 +47,7 @@ class _Signals:
 def train_headless(run: RunFolder, lease: Lease, *, is_new: bool, ascii_only: bool) -> int:
     """The exit code. That of a run stopped by a signal is the one a shell would give."""
     signals = _Signals()
-    with signals.caught():
+    with catching_signals(signals.handle):
         reporter = ProgressReporter(run)
         foreground = signals.foreground = ForegroundRun(run, lease, is_new=is_new)
         if signals.stopped_by:

@@ -1,10 +1,16 @@
 """The arguments and options that several commands share, and what a shell offers for them."""
 
-from typing import Annotated
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, fields, is_dataclass
+from functools import wraps
+from inspect import Signature, signature
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.presets import PRESETS, TASKS, task_names
+from tx_tui.engine.training import ranks
 
 
 def _run_names() -> list[str]:
@@ -122,5 +128,51 @@ Beam = Annotated[int, Option("--beam", metavar="N", help="The width of the searc
 Top = Annotated[int, Option("--top", metavar="K", help="How many answers.")]
 
 
-def given(**options: object) -> dict[str, object]:
-    return {key: value for key, value in options.items() if value is not None}
+@dataclass
+class Reading:
+    """How a source's files are to be read."""
+
+    pair: Pair = None
+    columns: Columns = None
+    encoding: Encoding = None
+    language: Language = None
+
+
+@dataclass
+class Hosting:
+    """Where training runs, and how it is shown."""
+
+    headless: Headless = False
+    detach: Detach = False
+    ascii_only: Ascii = False
+
+    def __post_init__(self) -> None:
+        if self.headless and self.detach:
+            raise UserError("--headless trains here, and --detach elsewhere. Give one of them.")
+        if self.detach and ranks.under_torchrun():
+            raise UserError("A run can't detach from torchrun. Use --nproc N --detach without it.")
+
+
+def given(*groups: Any) -> dict[str, Any]:
+    return {key: it for group in groups for key, it in asdict(group).items() if it is not None}
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """For Typer, a parameter that is a dataclass becomes its fields, after the command's own."""
+    own = dict(signature(command).parameters)
+    groups = {
+        name: own.pop(name).annotation for name in [*own] if is_dataclass(own[name].annotation)
+    }
+    shared = [each for group in groups.values() for each in signature(group).parameters.values()]
+    # But for its arguments, such as RUN, which come first.
+    spread = [each for each in shared if each.default is each.empty] + [*own.values()]
+    spread += [each for each in shared if each.default is not each.empty]
+
+    @wraps(command, assigned=("__doc__", "__name__"))
+    def call(**values: object) -> None:
+        for name, group in groups.items():
+            values[name] = group(**{field.name: values.pop(field.name) for field in fields(group)})
+        command(**values)
+
+    call.__signature__ = Signature([each.replace(kind=each.KEYWORD_ONLY) for each in spread])  # type: ignore[attr-defined]
+    return call

@@ -1,5 +1,6 @@
 """The commands under their names."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -17,7 +18,7 @@ from tx_tui.tui.cli.commands import (
     training,
     workbench,
 )
-from tx_tui.tui.cli.options import Ascii
+from tx_tui.tui.cli.options import Ascii, with_groups
 from tx_tui.tui.cli.output import note, say
 from tx_tui.tui.cli.screen import open_app
 
@@ -48,33 +49,37 @@ def start(
     context.default_map = {context.invoked_subcommand or "": {"ascii_only": ascii_only}}
 
 
-app.command("train")(training.train)
-app.command("sweep")(training.sweep)
-app.command("resume")(training.resume)
+def _add(name: str, command: Callable[..., None]) -> None:
+    app.command(name)(with_groups(command))
+
+
+_add("train", training.train)
+_add("sweep", training.sweep)
+_add("resume", training.resume)
 app.command("run", context_settings={"allow_interspersed_args": False})(script.run_command)
-app.command("open")(logs.open_targets)
-app.command("runs")(runs.list_all)
-app.command("stop")(training.stop)
-app.command("metrics")(logs.metrics)
-app.command("eval")(results.evaluate)
-app.command("translate")(questions.translate)
-app.command("fill-mask")(questions.fill_mask)
-app.command("restore")(workbench.restore)
-app.command("scan")(workbench.scan)
-app.command("tokenize")(workbench.tokenize)
-app.command("generate")(questions.generate)
-app.command("neighbors")(questions.neighbors)
-app.command("pca")(questions.pca)
-app.command("attention")(questions.attention)
-app.command("steps")(inside.steps)
-app.command("lens")(inside.lens)
-app.command("heads")(inside.heads)
-app.command("export")(results.export)
-app.command("report")(sharing.report)
-app.command("pack")(sharing.pack)
+_add("open", logs.open_targets)
+_add("runs", runs.list_all)
+_add("stop", training.stop)
+_add("metrics", logs.metrics)
+_add("eval", results.evaluate)
+_add("translate", questions.translate)
+_add("fill-mask", questions.fill_mask)
+_add("restore", workbench.restore)
+_add("scan", workbench.scan)
+_add("tokenize", workbench.tokenize)
+_add("generate", questions.generate)
+_add("neighbors", questions.neighbors)
+_add("pca", questions.pca)
+_add("attention", questions.attention)
+_add("steps", inside.steps)
+_add("lens", inside.lens)
+_add("heads", inside.heads)
+_add("export", results.export)
+_add("report", sharing.report)
+_add("pack", sharing.pack)
 app.add_typer(data.app, name="data")
-app.command("settings")(training.settings)
-app.command("doctor")(doctor.doctor)
+_add("settings", training.settings)
+_add("doctor", doctor.doctor)
 
 
 def parse_and_run(arguments: list[str]) -> int:

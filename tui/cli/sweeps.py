@@ -3,7 +3,6 @@
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.experiments.results import state_word
@@ -20,22 +19,23 @@ from tx_tui.engine.hosting.progress import outcome
 from tx_tui.engine.runs.control import Control
 from tx_tui.engine.runs.lease import Lease
 from tx_tui.engine.runs.sweeps import SweepFolder, membership
+from tx_tui.tui.cli.options import Hosting
 from tx_tui.tui.cli.output import abandon, note, say
 from tx_tui.tui.cli.screen import has_screen, open_app
-from tx_tui.tui.shell.hang_up import release_hang_up
+from tx_tui.tui.shell.hang_up import catching_signals
 
 
-def host_sweep(sweep: SweepFolder, *, headless: bool, detach: bool, ascii_only: bool) -> int:
+def host_sweep(sweep: SweepFolder, hosting: Hosting) -> int:
     """Starts or resumes it, and returns the exit code."""
     lease = claim_sweep(sweep)
-    if headless or not (detach or has_screen()):
+    if hosting.headless or not (hosting.detach or has_screen()):
         return _run_here(sweep, lease)
     spawn_sweep(sweep, lease)
-    if detach:
+    if hosting.detach:
         note(f"Sweeping in the background. Watch it: tx-tui open {sweep_argument(sweep)}")
         say(sweep.name)
     else:
-        open_app([str(sweep.path)], ascii_only)
+        open_app([str(sweep.path)], hosting.ascii_only)
     return 0
 
 
@@ -74,32 +74,17 @@ class _Reporter:
                     del self._open[run]
 
 
-@contextmanager
-def _signals(control: Control) -> Iterator[list[int]]:
+def _run_here(sweep: SweepFolder, lease: Lease) -> int:
     """SIGTERM and Ctrl+C stop the sweep. After a hang-up it goes on in the background."""
-    caught: list[int] = []
+    scheduler = Scheduler(sweep, lease)
+    control, caught = scheduler.control, list[int]()
 
     def handle(number: int, _: object) -> None:
         caught.append(number)
         control.handover |= number == signal.SIGHUP
         control.stop |= number != signal.SIGHUP
 
-    numbers = [signal.SIGINT, signal.SIGTERM]
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
-        numbers.append(signal.SIGHUP)
-    before = {number: signal.signal(number, handle) for number in numbers}
-    release_hang_up()
-    try:
-        yield caught
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-
-
-def _run_here(sweep: SweepFolder, lease: Lease) -> int:
-    scheduler = Scheduler(sweep, lease)
-    control = scheduler.control
-    with _signals(control) as caught:
+    with catching_signals(handle):
         scheduler.run(_Reporter(sweep, control))
         if control.handover and not control.stop:
             spawn_sweep(sweep, lease)

@@ -1,6 +1,8 @@
 """A terminal that closes while a run is starting must not end it before anyone can react."""
 
 import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 
 def hold_hang_up() -> None:
@@ -10,3 +12,18 @@ def hold_hang_up() -> None:
 def release_hang_up() -> None:
     """Call it with a handler in place: one that came meanwhile arrives now."""
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGHUP])
+
+
+@contextmanager
+def catching_signals(handle: Callable[[int, object], None], hang_up: bool = True) -> Iterator[None]:
+    """Ctrl+C and SIGTERM; and a hang-up, unless that is ignored, as under nohup."""
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if hang_up and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        numbers.append(signal.SIGHUP)
+    before = {number: signal.signal(number, handle) for number in numbers}
+    release_hang_up()
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -60,14 +60,8 @@ def fetch(
 
 
 @app.command()
-def show(
-    source: Source,
-    task: options.TaskOption,
-    pair: options.Pair = None,
-    columns: options.Columns = None,
-    encoding: options.Encoding = None,
-    language: options.Language = None,
-) -> None:
+@options.with_groups
+def show(source: Source, task: options.TaskOption, reading: options.Reading) -> None:
     """Print every text, or tab-separated pair, one a line."""
     from tx_tui.corpora.records import show_gaps
     from tx_tui.corpora.sources.reading import read
@@ -75,9 +69,7 @@ def show(
     from tx_tui.engine.config.settings import build_config
     from tx_tui.tui.cli.bar import progress
 
-    changes = options.given(
-        data=source, pair=pair, columns=columns, encoding=encoding, language=language
-    )
+    changes = options.given(reading) | {"data": source}
     with progress() as report:
         records = read(build_config(task, None, changes).data, task_info(task).kind, report)
     for record in records.all():
@@ -89,14 +81,12 @@ def show(
 
 
 @app.command()
+@options.with_groups
 def preview(
     source: Source,
     task: options.TaskOption,
+    reading: options.Reading,
     preset: options.Preset = None,
-    pair: options.Pair = None,
-    columns: options.Columns = None,
-    encoding: options.Encoding = None,
-    language: options.Language = None,
     assignments: options.Assignments = None,
 ) -> None:
     """Prepare a corpus as training would, and sum it up."""
@@ -104,9 +94,7 @@ def preview(
     from tx_tui.engine.config.settings import build_config, parse_assignments
     from tx_tui.tui.cli.bar import progress
 
-    flags = options.given(
-        data=source, pair=pair, columns=columns, encoding=encoding, language=language
-    )
+    flags = options.given(reading) | {"data": source}
     config = build_config(task, preset, parse_assignments(assignments or []) | flags)
     with progress() as report:
         corpus = prepare(config.data, task_info(task).kind, report)

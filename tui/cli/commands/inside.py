@@ -8,25 +8,23 @@ from typer import Argument, Option
 from tx_tui.corpora.signs import show_spaces
 from tx_tui.engine.api.defaults import MASK_CANDIDATES
 from tx_tui.tui.cli import options
-from tx_tui.tui.cli.commands.questions import asking
+from tx_tui.tui.cli.commands.questions import Asked
 from tx_tui.tui.cli.output import say, say_json, say_table
 
 _SHOWN_COLUMNS = 8
 
 
 def steps(
-    run: options.RunOrModel,
+    asked: Asked,
     text: Annotated[str, Argument(metavar="TEXT", help="A sentence to read or translate.")],
     head: Annotated[str, Option(metavar="LAYER.HEAD", help="The head; count from 1.")] = "1.1",
-    step: options.Step = None,
-    without: options.Without = None,
     as_json: options.Json = False,
 ) -> None:
     """Follow a text from its tokens through one head.
 
     Of a vector it prints the first numbers; --json has all.
     """
-    with asking(run, step, without=without) as model:
+    with asked.model() as model:
         stages = model.steps(text, head=head)
     if as_json:
         say_json({"stages": stages})
@@ -46,18 +44,16 @@ def steps(
 
 
 def lens(
-    run: options.RunOrModel,
+    asked: Asked,
     text: Annotated[str, Argument(metavar="TEXT", help="With a [MASK], if the model fills masks.")],
     top: options.Top = MASK_CANDIDATES,
-    step: options.Step = None,
-    without: options.Without = None,
     as_json: options.Json = False,
 ) -> None:
     """Show what each layer would answer if it were the last.
 
     The answer is the word at the first mask, or the next token.
     """
-    with asking(run, step, without=without) as model:
+    with asked.model() as model:
         layers = model.lens(text, top=top)
     if as_json:
         say_json({"layers": layers})
@@ -67,19 +63,17 @@ def lens(
 
 
 def heads(
-    run: options.RunOrModel,
+    asked: Asked,
     text: Annotated[
         str, Argument(metavar="TEXT", help="To rank on, if the model has no validation data.")
     ] = "",
     rank: Annotated[
         bool, Option("--rank", help="By how far the validation loss rises without each.")
     ] = False,
-    step: options.Step = None,
-    without: options.Without = None,
     as_json: options.Json = False,
 ) -> None:
     """List the heads, and the patterns that they follow."""
-    with asking(run, step, without=without) as model:
+    with asked.model() as model:
         found = model.heads(rank=rank, text=text)
     if as_json:
         say_json({"heads": found})

@@ -4,6 +4,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
@@ -24,23 +25,25 @@ _T = TypeVar("_T")
 Text = Annotated[str | None, Argument(metavar="TEXT", help="Without it, lines come from stdin.")]
 
 
-@contextmanager
-def asking(
-    target: str,
-    step: int | None,
-    device: str = "cpu",
-    without: list[str] | None = None,
-    pair: str | None = None,
-) -> Iterator["Model"]:
-    """Each unknown word is named on stderr, once."""
-    from tx_tui.engine import UnknownWordWarning, load
-    from tx_tui.tui.cli.bar import progress
+@dataclass
+class Asked:
+    """The model that a question is for."""
 
-    with progress() as report:
-        model = load(target, step=step, device=device, pair=pair, progress=report)
-    with warnings.catch_warnings(action="default", category=UnknownWordWarning):
-        warnings.showwarning = lambda message, *_, **__: note(str(message))
-        yield model.without(without) if without else model
+    run: options.RunOrModel
+    step: options.Step = None
+    without: options.Without = None
+
+    @contextmanager
+    def model(self, device: str = "cpu", pair: str | None = None) -> Iterator["Model"]:
+        """Each unknown word is named on stderr, once."""
+        from tx_tui.engine import UnknownWordWarning, load
+        from tx_tui.tui.cli.bar import progress
+
+        with progress() as report:
+            model = load(self.run, step=self.step, device=device, pair=pair, progress=report)
+        with warnings.catch_warnings(action="default", category=UnknownWordWarning):
+            warnings.showwarning = lambda message, *_, **__: note(str(message))
+            yield model.without(self.without) if self.without else model
 
 
 class Lines:
@@ -61,6 +64,11 @@ class Lines:
         if self._any_refused:
             raise Exit(1)
 
+    def answers(self, ask: Callable[[str], list[_T]]) -> Iterator[list[_T]]:
+        ask("")  # a wrong model or number is no line's fault
+        for batch in self:
+            yield from (self.answer(ask, *line) or [] for line in batch.items())
+
     def answer(self, ask: Callable[[str], _T], number: int, line: str) -> _T | None:
         try:
             return ask(line)
@@ -73,18 +81,16 @@ class Lines:
 
 
 def translate(
-    run: options.RunOrModel,
+    asked: Asked,
     text: Text = None,
     beam: options.Beam = BEAM,
-    step: options.Step = None,
-    without: options.Without = None,
     device: options.AnswerDevice = "cpu",
     encoding: options.Encoding = None,
     pair: options.ModelPair = None,
 ) -> None:
     """Print one translated line for each line in."""
     lines = Lines(text, encoding)
-    with asking(run, step, device, without, pair) as model:
+    with asked.model(device, pair) as model:
         model.translate([], beam=beam)  # a wrong model or beam is no line's fault
 
         def ask(line: str) -> str:
@@ -100,11 +106,9 @@ def translate(
 
 
 def fill_mask(
-    run: options.RunOrModel,
+    asked: Asked,
     text: Text = None,
     top: options.Top = MASK_CANDIDATES,
-    step: options.Step = None,
-    without: options.Without = None,
     device: options.AnswerDevice = "cpu",
     encoding: options.Encoding = None,
     as_json: options.Json = False,
@@ -114,20 +118,16 @@ def fill_mask(
     One line out for each line in, with a tab between masks.
     """
     lines = Lines(text, encoding)
-    with asking(run, step, device, without) as model:
-        ask = partial(model.fill_mask, top=top)
-        ask("")  # a wrong model or number is no line's fault
-        for batch in lines:
-            for line in batch.items():
-                masks = lines.answer(ask, *line) or []
-                if as_json:
-                    say_json({"masks": masks})
-                else:
-                    say(*("  ".join(f"{c.token} {c.p:.1%}" for c in mask) for mask in masks))
+    with asked.model(device) as model:
+        for masks in lines.answers(partial(model.fill_mask, top=top)):
+            if as_json:
+                say_json({"masks": masks})
+            else:
+                say(*("  ".join(f"{c.token} {c.p:.1%}" for c in mask) for mask in masks))
 
 
 def generate(
-    run: options.RunOrModel,
+    asked: Asked,
     text: Annotated[
         str, Argument(metavar="TEXT", help="To go on from. Without it, the model begins.")
     ] = "",
@@ -141,15 +141,13 @@ def generate(
     seed: Annotated[
         int | None, Option(metavar="S", help="The same seed writes the same text.")
     ] = None,
-    step: options.Step = None,
-    without: options.Without = None,
     as_json: options.Json = False,
 ) -> None:
     """Let a GPT write on from a text.
 
     Prints the text and what was added; --json has only what was added.
     """
-    with asking(run, step, without=without) as model:
+    with asked.model() as model:
         added = model.generate(text, tokens=tokens, temperature=temperature, top_k=top_k, seed=seed)
     if as_json:
         say_json({"text": added})
@@ -159,15 +157,13 @@ def generate(
 
 
 def neighbors(
-    run: options.RunOrModel,
+    asked: Asked,
     word: Annotated[str, Argument(metavar="WORD", help="A word, or a sum such as 'a - b + c'.")],
     top: options.Top = NEIGHBORS,
-    step: options.Step = None,
-    without: options.Without = None,
     as_json: options.Json = False,
 ) -> None:
     """List the words nearest to a word, by cosine."""
-    with asking(run, step, without=without) as model:
+    with asked.model() as model:
         found = model.neighbors(word, top=top)
     if as_json:
         say_json(found)
@@ -179,16 +175,14 @@ def neighbors(
 
 
 def pca(
-    run: options.RunOrModel,
+    asked: Asked,
     words: Annotated[
         list[str], Argument(metavar="WORD...", help="A single word brings its neighbours.")
     ],
-    step: options.Step = None,
-    without: options.Without = None,
     as_json: options.Json = False,
 ) -> None:
     """Project words on their two principal components."""
-    with asking(run, step, without=without) as model:
+    with asked.model() as model:
         projection = model.pca(words)
     if as_json:
         say_json({"points": projection.points, "explained": projection.explained})
@@ -198,15 +192,13 @@ def pca(
 
 
 def attention(
-    run: options.RunOrModel,
+    asked: Asked,
     text: Annotated[str, Argument(metavar="TEXT", help="A sentence to read or translate.")],
-    step: options.Step = None,
-    without: options.Without = None,
     as_json: options.Json = False,
     pair: options.ModelPair = None,
 ) -> None:
     """Print every head's attention weights for a text."""
-    with asking(run, step, without=without, pair=pair) as model:
+    with asked.model(pair=pair) as model:
         maps = model.attention(text)
     if as_json:
         say_json({"maps": maps})

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from tx_tui.engine.api.defaults import BEAM
+from tx_tui.engine.config.scores import score_phrase
 from tx_tui.tui.cli import options
 from tx_tui.tui.cli.output import note, say, say_json, say_table
 
@@ -40,7 +41,6 @@ def evaluate(
     as_json: options.Json = False,
 ) -> None:
     """Score a run on the whole of a held-out split, or on another text."""
-    from tx_tui.engine.hosting.progress import score_phrase
     from tx_tui.tui.cli.bar import progress
 
     with progress() as report:

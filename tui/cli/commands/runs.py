@@ -5,6 +5,7 @@ from typing import Any
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.presets import task_info
+from tx_tui.engine.config.scores import score_phrase
 from tx_tui.engine.config.script import SCRIPT_SCORE, SCRIPT_TASK
 from tx_tui.tui.cli import options
 from tx_tui.tui.cli.output import note, say_json, say_table
@@ -25,8 +26,6 @@ def list_all(as_json: options.Json = False) -> None:
 
 
 def _row(record: dict[str, Any]) -> list[str]:
-    from tx_tui.engine.hosting.progress import score_phrase
-
     task, best = record["task"], ""
     with suppress(UserError, KeyError):  # a task that isn't installed, or no score yet
         metric = SCRIPT_SCORE if task == SCRIPT_TASK else task_info(task).score

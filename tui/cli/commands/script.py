@@ -12,6 +12,7 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.tui.cli import options
 from tx_tui.tui.cli.output import abandon, note, say
 from tx_tui.tui.cli.screen import has_screen, open_app
+from tx_tui.tui.shell.hang_up import catching_signals
 
 if TYPE_CHECKING:
     from tx_tui.engine.runs.folder import RunFolder
@@ -64,9 +65,8 @@ def _follow(run: "RunFolder") -> int:
         with suppress(UserError):
             run.mailbox.send(Stop())
 
-    before = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
-        with run.output_path.open("rb") as output:
+        with catching_signals(stop, hang_up=False), run.output_path.open("rb") as output:
             live = True
             while live:
                 time.sleep(_POLL_SECONDS)
@@ -77,9 +77,6 @@ def _follow(run: "RunFolder") -> int:
     except BrokenPipeError:
         abandon(sys.stdout)
         return 128 + signal.SIGPIPE
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
     status = run.status()
     note(f"{outcome(run, status)}. {status.cause}".strip())
     if status.state == "stopped":

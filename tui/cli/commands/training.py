@@ -1,5 +1,6 @@
 """`train`, `sweep`, `resume`, `stop` and `settings`."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,41 +16,42 @@ if TYPE_CHECKING:
     from tx_tui.engine.runs.folder import RunFolder
     from tx_tui.engine.runs.lease import Lease
 
-Data = Annotated[
-    str | None,
-    Option(metavar="SOURCE", help=options.SOURCE_HELP, autocompletion=options.corpus_names),
-]
-Origin = Annotated[
-    str | None,
-    Option("--from", metavar="RUN|hf:NAME", help="Start with this model and its tokenizer."),
-]
-Steps = Annotated[int | None, Option(metavar="N", help="Train for N steps.")]
-Minutes = Annotated[float | None, Option(metavar="M", help="Train for about M minutes.")]
+
+@dataclass
+class Flags:
+    """The settings that have an option of their own, beside those of `Reading`."""
+
+    data: Annotated[
+        str | None,
+        Option(metavar="SOURCE", help=options.SOURCE_HELP, autocompletion=options.corpus_names),
+    ] = None
+    init_from: Annotated[
+        str | None,
+        Option("--from", metavar="RUN|hf:NAME", help="Start with this model and its tokenizer."),
+    ] = None
+    steps: Annotated[int | None, Option(metavar="N", help="Train for N steps.")] = None
+    minutes: Annotated[float | None, Option(metavar="M", help="Train for about M minutes.")] = None
+    seed: Annotated[
+        int | None, Option(metavar="S", help="Fixes all randomness; of a sweep, the first seed.")
+    ] = None
+    device: options.Device = None
+    nproc: options.Nproc = None
+
+
 Config = Annotated[Path | None, Option(metavar="FILE.toml", help="Read settings from a file.")]
 
 
 def train(
     task: options.Task,
+    flags: Flags,
+    reading: options.Reading,
+    hosting: options.Hosting,
     preset: options.Preset = None,
-    data: Data = None,
-    init_from: Origin = None,
-    pair: options.Pair = None,
-    columns: options.Columns = None,
-    encoding: options.Encoding = None,
-    language: options.Language = None,
     name: Annotated[
         str | None, Option("--name", metavar="NAME", help="The run's name.  [default: TASK-N]")
     ] = None,
-    steps: Steps = None,
-    minutes: Minutes = None,
-    seed: Annotated[int | None, Option(metavar="S", help="Fixes all randomness.")] = None,
-    device: options.Device = None,
-    nproc: options.Nproc = None,
     config: Config = None,
     assignments: options.Assignments = None,
-    headless: options.Headless = False,
-    detach: options.Detach = False,
-    ascii_only: options.Ascii = False,
 ) -> None:
     """Start a run.
 
@@ -57,14 +59,8 @@ def train(
     """
     from tx_tui.engine.hosting.foreground import claim_new
 
-    _check_host(headless, detach)
-    flags = options.given(
-        data=data, pair=pair, columns=columns, encoding=encoding, language=language
-    )
-    flags |= options.given(steps=steps, minutes=minutes, seed=seed, device=device, nproc=nproc)
-    flags |= options.given(init_from=init_from)
-    run, lease = claim_new(task, preset, name, _changes(config, assignments, flags))
-    _host(run, lease, is_new=True, headless=headless, detach=detach, ascii_only=ascii_only)
+    changes = _changes(config, assignments, options.given(flags, reading))
+    _host(*claim_new(task, preset, name, changes), hosting, is_new=True)
 
 
 def sweep(
@@ -72,6 +68,9 @@ def sweep(
     name: Annotated[
         str, Option("--name", metavar="NAME", help="The sweep's name. Its runs are NAME-N.")
     ],
+    flags: Flags,
+    reading: options.Reading,
+    hosting: options.Hosting,
     vary: Annotated[
         list[str] | None,
         Option(metavar="KEY=A,B", help="Try each of these values of a setting. Can be repeated."),
@@ -80,22 +79,8 @@ def sweep(
         int | None, Option(metavar="N", help="Run each combination with N seeds.")
     ] = None,
     preset: options.Preset = None,
-    data: Data = None,
-    init_from: Origin = None,
-    pair: options.Pair = None,
-    columns: options.Columns = None,
-    encoding: options.Encoding = None,
-    language: options.Language = None,
-    steps: Steps = None,
-    minutes: Minutes = None,
-    seed: Annotated[int | None, Option(metavar="S", help="The first seed.")] = None,
-    device: options.Device = None,
-    nproc: options.Nproc = None,
     config: Config = None,
     assignments: options.Assignments = None,
-    headless: options.Headless = False,
-    detach: options.Detach = False,
-    ascii_only: options.Ascii = False,
 ) -> None:
     """Train every combination of some settings, over seeds.
 
@@ -106,20 +91,13 @@ def sweep(
     from tx_tui.engine.experiments.sweeps.launch import create_sweep
     from tx_tui.tui.cli.sweeps import host_sweep
 
-    _check_host(headless, detach)
     if ranks.under_torchrun():
         raise UserError("A sweep starts its own processes. Use --nproc N without torchrun.")
-    flags = options.given(
-        data=data, pair=pair, columns=columns, encoding=encoding, language=language
-    )
-    flags |= options.given(steps=steps, minutes=minutes, seed=seed, device=device, nproc=nproc)
-    flags |= options.given(init_from=init_from)
-    grid = parse_grid(vary or [])
-    if both := grid.keys() & _changes(None, assignments, flags | options.given(preset=preset)):
+    grid, given = parse_grid(vary or []), options.given(flags, reading)
+    if both := grid.keys() & {*_changes(None, assignments, given), *["preset"] * bool(preset)}:
         raise UserError(f"{min(both)} is both set and varied. Give one of them.")
-    plan = plan_sweep(name, task, preset, _changes(config, assignments, flags), grid, seeds)
-    folder = create_sweep(name, plan)
-    raise Exit(host_sweep(folder, headless=headless, detach=detach, ascii_only=ascii_only))
+    plan = plan_sweep(name, task, preset, _changes(config, assignments, given), grid, seeds)
+    raise Exit(host_sweep(create_sweep(name, plan), hosting))
 
 
 def _changes(
@@ -137,6 +115,7 @@ def _changes(
 
 def resume(
     run: options.Run,
+    hosting: options.Hosting,
     steps: Annotated[
         int | None, Option(metavar="N", help="End at step N; this extends a finished run.")
     ] = None,
@@ -145,23 +124,19 @@ def resume(
     ] = 1.0,
     device: options.Device = None,
     nproc: options.Nproc = None,
-    headless: options.Headless = False,
-    detach: options.Detach = False,
-    ascii_only: options.Ascii = False,
 ) -> None:
     """Go on from a run's newest good checkpoint, or with what is left of a sweep."""
     from tx_tui.engine.hosting.foreground import claim_earlier
     from tx_tui.engine.runs.sweeps import find_sweep
 
-    _check_host(headless, detach)
     if folder := find_sweep(run):
         from tx_tui.tui.cli.sweeps import host_sweep
 
-        if options.given(steps=steps, device=device, nproc=nproc) or lr_factor != 1:
+        if (steps, device, nproc, lr_factor) != (None, None, None, 1):
             raise UserError("A sweep goes on as it was planned. To change a run, resume that run.")
-        raise Exit(host_sweep(folder, headless=headless, detach=detach, ascii_only=ascii_only))
+        raise Exit(host_sweep(folder, hosting))
     claimed = claim_earlier(run, steps=steps, lr_factor=lr_factor, device=device, nproc=nproc)
-    _host(*claimed, is_new=False, headless=headless, detach=detach, ascii_only=ascii_only)
+    _host(*claimed, hosting, is_new=False)
 
 
 def stop(run: options.Run) -> None:
@@ -215,34 +190,19 @@ def settings(
     say_table([["SETTING", *(config.task.upper() for config in configs), "MEANING"], *rows])
 
 
-def _check_host(headless: bool, detach: bool) -> None:
-    if headless and detach:
-        raise UserError("--headless trains here, and --detach elsewhere. Give one of them.")
-    if detach and ranks.under_torchrun():
-        raise UserError("A run can't detach from torchrun. Use --nproc N --detach without it.")
-
-
-def _host(
-    run: "RunFolder",
-    lease: "Lease",
-    *,
-    is_new: bool,
-    headless: bool,
-    detach: bool,
-    ascii_only: bool,
-) -> None:
-    if detach:
+def _host(run: "RunFolder", lease: "Lease", hosting: options.Hosting, *, is_new: bool) -> None:
+    if hosting.detach:
         from tx_tui.engine.hosting.launch import spawn
         from tx_tui.engine.hosting.progress import as_argument
 
         spawn(run, lease)
         note(f"Training in the background. Watch it: tx-tui open {as_argument(run)}")
         say(run.name)
-    elif headless or ranks.under_torchrun() or not has_screen():
+    elif hosting.headless or ranks.under_torchrun() or not has_screen():
         from tx_tui.tui.cli.headless import train_headless
 
-        raise Exit(train_headless(run, lease, is_new=is_new, ascii_only=ascii_only))
+        raise Exit(train_headless(run, lease, is_new=is_new, ascii_only=hosting.ascii_only))
     else:
         from tx_tui.tui.app import run_app
 
-        run_app(train=(run, lease), ascii_only=ascii_only)
+        run_app(train=(run, lease), ascii_only=hosting.ascii_only)

@@ -7,17 +7,15 @@ from typer import Argument
 
 from tx_tui.engine.api.defaults import FLAGS, MASK_CANDIDATES
 from tx_tui.tui.cli import options
-from tx_tui.tui.cli.commands.questions import Lines, Text, asking
+from tx_tui.tui.cli.commands.questions import Asked, Lines, Text
 from tx_tui.tui.cli.output import note, say, say_json, say_table
 from tx_tui.tui.shell.odds import odds_phrase
 
 
 def restore(
-    run: options.RunOrModel,
+    asked: Asked,
     text: Text = None,
     top: options.Top = MASK_CANDIDATES,
-    step: options.Step = None,
-    without: options.Without = None,
     device: options.AnswerDevice = "cpu",
     encoding: options.Encoding = None,
     as_json: options.Json = False,
@@ -28,25 +26,19 @@ def restore(
     to three. One line out for each line in, with a tab between gaps.
     """
     lines = Lines(text, encoding)
-    with asking(run, step, device, without) as model:
-        ask = partial(model.restore, top=top)
-        ask("")  # a wrong model or number is no line's fault
-        for batch in lines:
-            for line in batch.items():
-                gaps = lines.answer(ask, *line) or []
-                if as_json:
-                    say_json({"gaps": gaps})
-                else:
-                    listed = ("  ".join(f"{c.text} {c.p:.1%}" for c in gap) for gap in gaps)
-                    say(*(candidates or "(no word fits)" for candidates in listed))
+    with asked.model(device) as model:
+        for gaps in lines.answers(partial(model.restore, top=top)):
+            if as_json:
+                say_json({"gaps": gaps})
+            else:
+                listed = ("  ".join(f"{c.text} {c.p:.1%}" for c in gap) for gap in gaps)
+                say(*(candidates or "(no word fits)" for candidates in listed))
 
 
 def scan(
-    run: options.RunOrModel,
+    asked: Asked,
     source: Annotated[str, Argument(metavar="SOURCE", help="A file, folder, glob, URL or corpus.")],
     top: options.Top = FLAGS,
-    step: options.Step = None,
-    without: options.Without = None,
     device: options.AnswerDevice = "cpu",
     columns: options.Columns = None,
     encoding: options.Encoding = None,
@@ -59,7 +51,7 @@ def scan(
     """
     from tx_tui.tui.cli.bar import progress
 
-    with asking(run, step, device, without) as model, progress() as report:
+    with asked.model(device) as model, progress() as report:
         flags = model.scan(
             source, top=top, columns=columns, encoding=encoding, language=language, progress=report
         )
@@ -83,11 +75,9 @@ def tokenize(
     One line out for each line in. ## stands where a word goes on.
     """
     lines = Lines(text, encoding)
-    with asking(run, None) as model:
-        for batch in lines:
-            for line in batch.items():
-                tokens = lines.answer(model.tokenize, *line) or []
-                if as_json:
-                    say_json(tokens)
-                else:
-                    say(" ".join(each.token for each in tokens))
+    with Asked(run).model() as model:
+        for tokens in lines.answers(model.tokenize):
+            if as_json:
+                say_json(tokens)
+            else:
+                say(" ".join(each.token for each in tokens))

@@ -7,8 +7,8 @@ from textual.geometry import Size
 from textual.widget import Widget
 
 from tx_tui.engine.config.schema import RunConfig
+from tx_tui.engine.config.scores import score_phrase
 from tx_tui.engine.config.script import ScriptConfig
-from tx_tui.engine.hosting.progress import score_phrase
 from tx_tui.engine.runs.status import Status
 from tx_tui.tui.shell.phrases import (
     activity_label,

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.presets import task_info
+from tx_tui.engine.config.scores import score_phrase
 from tx_tui.engine.config.script import SCRIPT_SCORE
 from tx_tui.engine.runs.collection import last_active, list_runs, size_on_disk
 from tx_tui.engine.runs.folder import RunFolder
@@ -46,8 +47,6 @@ class RunListing:
 
 
 def _listed(run: RunFolder) -> Listed:
-    from tx_tui.engine.hosting.progress import score_phrase  # too slow for the first paint
-
     status, task, about, score = run.status(), "unreadable", "", ""
     with suppress(UserError):  # it is listed all the same, so that it can be deleted
         if script := run.script():

@@ -8,6 +8,7 @@ from string import ascii_lowercase
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.presets import task_info
+from tx_tui.engine.config.scores import SHARES, TITLES
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.logs.roles import Role, role, with_role
 from tx_tui.engine.logs.series import Series
@@ -15,18 +16,13 @@ from tx_tui.engine.runs.folder import RunFolder
 
 COLOURS = 8
 _MARKERS = "●◆■▲▼○□◇"
-_SHARES = ("val/exact", "val/top1", "val/top5")
 # A title, and a shorter one for a narrow chart.
 _OUR_TITLES = {
     "train/lr": ("Learning rate", "LR"),
     "train/tokens_per_sec": ("Tokens/s", "Tok/s"),
     "train/steps_per_sec": ("Steps/s",),
     "train/grad_norm": ("Gradient norm", "Grad"),
-    "val/exact": ("Exact",),
-    "val/bleu": ("BLEU",),
-    "val/chrf": ("chrF",),
-    "val/top1": ("Top-1",),
-    "val/top5": ("Top-5",),
+    **{name: (title,) for name, title in TITLES.items()},
     "heads/previous_token": ("Best previous-token head", "Previous token"),
     "heads/next_token": ("Best next-token head", "Next token"),
     "heads/diagonal": ("Best diagonal head", "Diagonal"),
@@ -62,7 +58,7 @@ class Curve:
 
     @property
     def is_share(self) -> bool:
-        return self.name in _SHARES and is_our_task(self.history)
+        return self.name in SHARES and is_our_task(self.history)
 
 
 @dataclass(frozen=True)
