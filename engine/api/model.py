@@ -20,7 +20,6 @@ from tx_tui.engine.api.defaults import (
     TEMPERATURE,
     WRITTEN_TOKENS,
 )
-from tx_tui.engine.api.heads import head_records
 from tx_tui.engine.export.destination import building, free_folder
 from tx_tui.engine.export.embeddings import write_embeddings
 from tx_tui.engine.probes.inside.names import main_kind, parse_heads
@@ -39,9 +38,11 @@ class UnknownWordWarning(UserWarning):
     """The model has not seen a word. The message suggests near spellings."""
 
 
-def _not_seen(unknown: queries.Unknown) -> str:
+def _not_seen(unknown: queries.Unknown, writes: bool) -> str:
+    """A model that writes can spell any word whose characters it knows."""
+    what = "character" if writes and len(unknown.word) == 1 else "word"
     hint = f" Did you mean {' or '.join(unknown.suggestions)}?" if unknown.suggestions else ""
-    return f"The model has not seen the word {unknown.word!r}.{hint}"
+    return f"The model has not seen the {what} {unknown.word!r}.{hint}"
 
 
 def _text(given: object) -> str:
@@ -173,8 +174,16 @@ class Model:
         A pretrained model has no validation data, so it is ranked on its own answer to `text`.
         """
         scored = self._ask(queries.ScoreHeads(), queries.ScoredHeads).heads
-        ranked = self._ask(queries.RankHeads(_text(text)), queries.RankedHeads) if rank else None
-        return head_records(scored, ranked)
+        with_kind = len({each.head.kind for each in scored}) > 1
+        records: dict[queries.Head, dict[str, Any]] = {
+            it.head: {"head": it.head.name(with_kind), "pattern": it.pattern, "scores": it.scores}
+            for it in scored
+        }
+        if not rank:
+            return list(records.values())
+        ranked = self._ask(queries.RankHeads(_text(text)), queries.RankedHeads).heads
+        most_needed_first = sorted(ranked, key=lambda each: -each.rise)
+        return [records[each.head] | {"rise": each.rise} for each in most_needed_first]
 
     def without(self, heads: str | Iterable[str]) -> "Model":
         """The same model with these heads off, as in `"1.2,2.1"`. This one stays whole."""
@@ -247,7 +256,8 @@ class Model:
             raise UserError(answer.reason)
         assert isinstance(answer, expected)
         for unknown in getattr(answer, "unknown", []):
-            warnings.warn(_not_seen(unknown), UnknownWordWarning, stacklevel=3)
+            text = _not_seen(unknown, "Generate" in self._answerer.capabilities)
+            warnings.warn(text, UnknownWordWarning, stacklevel=3)
         return answer
 
     def _of_run(self, done: str) -> "StoredModel":

@@ -35,10 +35,9 @@ def inherited(config: RunConfig) -> set[str]:
         return set()
     keys = {f"data.{name}" for name in _VOCABULARY}
     keys |= {f"model.{name}" for name in ModelConfig.__struct_fields__ if name not in _DROPOUTS}
-    if not is_pretrained_model(config.model):
+    if not isinstance(spec := architecture_of(config.model), PretrainedSpec):
         return keys
-    reads_windows = task_info(config.task).kind == "texts"
-    return keys.union(_NOT_FOR_PRETRAINED) - ({"model.context"} if reads_windows else set())
+    return keys.union(_NOT_FOR_PRETRAINED) - ({"model.context"} if spec.context else set())
 
 
 def refuse_inherited(config: RunConfig, changed: Iterable[str]) -> None:

@@ -14,6 +14,7 @@ from tx_tui.engine.config.presets import architecture_of
 from tx_tui.engine.config.schema import ModelConfig
 from tx_tui.engine.models.bert import Bert, ModernBert, NotebookBert
 from tx_tui.engine.models.encoder_decoder import EncoderDecoder
+from tx_tui.engine.models.gpt import Gpt
 from tx_tui.engine.models.output import Output
 from tx_tui.engine.models.random_state import own_random_state
 
@@ -62,7 +63,8 @@ def _whole_output(output: Output, size: int) -> tuple[Tensor, Tensor]:
     return _padded(output.weight, size), bias
 
 
-def _encoder_shape(model: Bert, config: ModelConfig) -> dict[str, Any]:
+def stack_shape(model: Bert | Gpt, config: ModelConfig) -> dict[str, Any]:
+    """Under the names that most configs of `transformers` share."""
     return {
         "vocab_size": model.embedding.num_embeddings,
         "hidden_size": config.width,
@@ -113,7 +115,7 @@ def megatron_bert(model: NotebookBert, config: ModelConfig) -> Converted:
         "cls.predictions.bias": bias,
     }
     hf_config = transformers.MegatronBertConfig(
-        **_encoder_shape(model, config),
+        **stack_shape(model, config),
         hidden_act="relu",
         hidden_dropout_prob=config.dropout,
         attention_probs_dropout_prob=config.inner_dropout,
@@ -145,7 +147,7 @@ def modern_bert(model: ModernBert, config: ModelConfig) -> Converted:
     for depth, layer in enumerate(model.layers):
         weights |= renamed(layer, f"model.layers.{depth}.", names)
     hf_config = transformers.ModernBertConfig(
-        **_encoder_shape(model, config),
+        **stack_shape(model, config),
         layer_types=["full_attention"] * config.layers,
         rope_parameters={  # no layer slides, but transformers 5.0 wants both
             kind: {"rope_type": "default", "rope_theta": config.rotary_base}

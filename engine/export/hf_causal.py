@@ -4,7 +4,7 @@ import torch
 import transformers
 
 from tx_tui.engine.config.schema import ModelConfig
-from tx_tui.engine.export.hf import NORM_EPS, Converted, renamed
+from tx_tui.engine.export.hf import NORM_EPS, Converted, renamed, stack_shape
 from tx_tui.engine.models.gpt import Gpt2, Llama
 
 
@@ -59,17 +59,10 @@ def llama(model: Llama, config: ModelConfig) -> Converted:
     for depth, layer in enumerate(model.layers):
         weights |= renamed(layer, f"model.layers.{depth}.", names)
     hf_config = transformers.LlamaConfig(
-        vocab_size=model.embedding.num_embeddings,
-        hidden_size=config.width,
-        intermediate_size=config.feed_forward,
-        num_hidden_layers=config.layers,
-        num_attention_heads=config.heads,
-        max_position_embeddings=config.context,
+        **stack_shape(model, config),
         rope_parameters={"rope_type": "default", "rope_theta": config.rotary_base},
         rms_norm_eps=NORM_EPS,
         attention_dropout=config.inner_dropout,
-        tie_word_embeddings=config.tie_embeddings,
-        pad_token_id=model.special.pad,
         bos_token_id=None,
         eos_token_id=None,
     )

@@ -1,8 +1,6 @@
 """Weights, tokenizer and generation settings, as `from_pretrained` expects them."""
 
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +8,13 @@ import tokenizers
 import transformers
 from tokenizers.processors import TemplateProcessing
 from torch import nn
-from transformers.utils import logging
 
 from tx_tui.corpora.tokenization.tokenizer import SpecialIds, Tokenizer
 from tx_tui.corpora.tokenization.verbatim_tokenizer import VerbatimTokenizer
 from tx_tui.engine.export.hf import hf_model
 from tx_tui.engine.models.decoding import LENGTH_PENALTY, never_written
 from tx_tui.engine.models.gpt import Gpt
+from tx_tui.engine.probes.adapters.pretrained.base import quietly
 from tx_tui.engine.tasks.pretrained.task import FineTuning
 from tx_tui.engine.tasks.task import AnyTask
 
@@ -37,7 +35,7 @@ def write_model(task: AnyTask, model: nn.Module, folder: Path, beam: int) -> Non
 
 
 def _save(hf: Any, tokenizer: Any, folder: Path) -> None:
-    with _without_progress_bars():
+    with quietly():
         hf.save_pretrained(folder)
     for weights in folder.glob("*.safetensors"):  # written for the owner alone, whatever the umask
         shutil.copymode(folder / "config.json", weights)
@@ -76,14 +74,3 @@ def _tokenizer(
         split_special_tokens=isinstance(own, VerbatimTokenizer),  # a typed [EOS] is five characters
         model_input_names=["input_ids", "attention_mask"],
     )
-
-
-@contextmanager
-def _without_progress_bars() -> Iterator[None]:
-    were_shown = logging.is_progress_bar_enabled()
-    logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        if were_shown:
-            logging.enable_progress_bar()

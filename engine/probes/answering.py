@@ -5,15 +5,14 @@
 import copy
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pkgutil import resolve_name
 from typing import Self, TypeVar
 
 import numpy as np
 import torch
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.signs import unshow_spaces
 from tx_tui.corpora.spec import DataSpec, Progress
-from tx_tui.corpora.tokenization.verbatim_tokenizer import normalize_verbatim
 from tx_tui.corpora.tokenization.words import normalize
 from tx_tui.engine.probes import embeddings, generation, translating
 from tx_tui.engine.probes.adapters.base import MaskedLM, ModelAdapter, Seq2Seq, finite
@@ -94,10 +93,11 @@ class Answerer:
                 return fill.fill_mask(self._as(MaskedLM), _clean(text), top, _as_typed(track))
             case queries.Generate(text):
                 return generation.generate(self._as(CausalLM), self._read(text), query)
-            case queries.Surprise(text) if isinstance(model, CausalLM):
-                return generation.surprises(model, self._read(text))
             case queries.Surprise(text):
-                return fill.surprises(self._as(MaskedLM), _clean(text))
+                if not model.surprises:
+                    raise model.refusal()
+                found: Answer = resolve_name(model.surprises)(model, self._read(text))
+                return found
             case queries.Restore(text, top):
                 return restore.restore_gaps(self._as(MaskedLM), _clean(text), top)
             case queries.Scan(source, start):
@@ -135,15 +135,12 @@ class Answerer:
                 return queries.ModelInfo(self.capabilities, *examples.opening())
 
     def _read(self, text: str) -> str:
-        """A model that writes is given spaces and line breaks as they are."""
-        if not isinstance(self._model, CausalLM):
-            return _clean(text)
         check_size(len(text), "characters", MAX_CHARACTERS)
-        return normalize_verbatim(unshow_spaces(text))
+        return self._model.clean(text)
 
     def _as(self, kind: type[_AdapterT]) -> _AdapterT:
         if not isinstance(self._model, kind):
-            raise UserError(f"This model can't answer that. It {self._model.purpose}.")
+            raise self._model.refusal()
         return self._model
 
 

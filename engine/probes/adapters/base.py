@@ -11,6 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.tokenization.tokenizer import Word
+from tx_tui.corpora.tokenization.words import normalize
 from tx_tui.engine.models.attention import AttentionKind, attention_layers
 from tx_tui.engine.models.decoding import Decoded
 from tx_tui.engine.models.hooks import recording
@@ -66,6 +67,8 @@ class ModelAdapter(ABC):
     """The queries that it answers. Tabs follow from them."""
     purpose: ClassVar[str]
     """For whoever asks something else: what the model does, and with which command."""
+    surprises: ClassVar[str] = ""
+    """If it answers `Surprise`: the function that does, as `module:attribute`."""
     module: nn.Module
     lexicon: Lexicon
     context: int
@@ -83,6 +86,13 @@ class ModelAdapter(ABC):
     def attention(self, row: Sequence[int]) -> tuple[AttentionWeights, Axes]:
         """Of the forward pass that answers `row`."""
 
+    def clean(self, typed: str) -> str:
+        """A typed text, as the model is to read it."""
+        return normalize(typed, lowercase=False)
+
+    def refusal(self) -> UserError:
+        return UserError(f"This model can't answer that. It {self.purpose}.")
+
     def sample_pass(self, row: Sequence[int]) -> Sequence[int]:
         """Runs the model just once, and returns all the ids that went in."""
         _, axes = self.attention(row)
@@ -99,6 +109,7 @@ class MaskedLM(ModelAdapter):
 
     capabilities = (*ModelAdapter.capabilities, FillMask, Surprise, Restore, Scan, ContextPca)
     purpose = "fills masks: use `fill-mask`"
+    surprises = "tx_tui.engine.probes.masks.fill:surprises"
     mask: int
     speller: Speller
     opening_speller: Speller
@@ -135,6 +146,14 @@ class Reading(NamedTuple):
     decoder_input: list[int]
     target: list[int]
     attention: AttentionWeights
+
+    @property
+    def axes(self) -> Axes:
+        return {
+            "encoder": (self.source, self.source),
+            "decoder": (self.decoder_input, self.decoder_input),
+            "cross": (self.target, self.source),  # a row is named for the token that it writes
+        }
 
 
 class Seq2Seq(ModelAdapter):
@@ -179,12 +198,8 @@ class Seq2Seq(ModelAdapter):
 
     def attention(self, row: Sequence[int]) -> tuple[AttentionWeights, Axes]:
         ((written, *_),) = self.translations([row], beam=1)
-        source, decoder_input, target, weights = self.read(row, written)
-        return weights, {
-            "encoder": (source, source),
-            "decoder": (decoder_input, decoder_input),
-            "cross": (target, source),  # a row is named for the token that it is about to write
-        }
+        reading = self.read(row, written)
+        return reading.attention, reading.axes
 
     def sample_pass(self, row: Sequence[int]) -> Sequence[int]:
         # Any target will do; with a length of its own, the two sides' shapes are told apart.

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 
 from torch import Tensor
 
+from tx_tui.corpora.signs import unshow_spaces
+from tx_tui.corpora.tokenization.verbatim_tokenizer import normalize_verbatim
 from tx_tui.engine.probes.adapters.base import ModelAdapter
 from tx_tui.engine.runs.queries import Generate, Surprise, Unknown
 
@@ -16,6 +18,7 @@ class CausalLM(ModelAdapter):
 
     capabilities = (*ModelAdapter.capabilities, Generate, Surprise)
     purpose = "writes: use `generate`"
+    surprises = "tx_tui.engine.probes.generation:surprises"
     start: list[int]
     """What it reads where there is no text yet."""
     never_written: list[int]
@@ -33,6 +36,9 @@ class CausalLM(ModelAdapter):
     @abstractmethod
     def added_text(self, before: Sequence[int], id: int) -> str:
         """What `id` adds to the text of `before`; nothing, if it leaves a character unfinished."""
+
+    def clean(self, typed: str) -> str:
+        return normalize_verbatim(unshow_spaces(typed))
 
     def unknown(self, text: str) -> list[Unknown]:
         """What the vocabulary can't spell."""

@@ -40,7 +40,7 @@ def guessing(model: ModelAdapter, text: str, place: int = 0) -> Guessing:
         return _TranslatedToken(model, text, place)
     if isinstance(model, CausalLM):
         return _NextToken(model, text, place)
-    raise UserError(f"This model can't answer that. It {model.purpose}.")
+    raise model.refusal()
 
 
 class _HiddenWord(Guessing):

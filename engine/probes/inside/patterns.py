@@ -81,12 +81,8 @@ def _rows(model: ModelAdapter) -> list[list[int]]:
 def _read(model: ModelAdapter, row: list[int]) -> tuple[AttentionWeights, Axes]:
     if not isinstance(model, Seq2Seq):
         return model.attention(row)
-    source, decoder_input, target, weights = model.read(row, Decoded(row, [], 0.0, finished=True))
-    return weights, {
-        "encoder": (source, source),
-        "decoder": (decoder_input, decoder_input),
-        "cross": (target, source),
-    }
+    reading = model.read(row, Decoded(row, [], 0.0, finished=True))
+    return reading.attention, reading.axes
 
 
 def _patterns(

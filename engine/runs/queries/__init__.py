@@ -1,70 +1,15 @@
 """The playground's questions and their answers, as plain data."""
 
 # mypy: implicit-reexport
-# ruff: noqa: F401
+# ruff: noqa: F403, F405
 
-from tx_tui.engine.runs.queries.base import Candidate, Message, Part, Refusal, Unknown
-from tx_tui.engine.runs.queries.embeddings import (
-    ContextPca,
-    Neighbor,
-    Neighborhood,
-    Neighbors,
-    Pca,
-    Point,
-    Projection,
-)
-from tx_tui.engine.runs.queries.examples import (
-    AnyBatch,
-    BatchToken,
-    DrawExample,
-    Example,
-    Introduce,
-    MaskAction,
-    MaskedBatch,
-    ModelInfo,
-    PairBatch,
-    PairRow,
-    ShowBatch,
-    WindowBatch,
-)
-from tx_tui.engine.runs.queries.generation import Choice, Generate, Generated, WrittenToken
-from tx_tui.engine.runs.queries.inside import (
-    Attend,
-    Attended,
-    AttentionMap,
-    Describe,
-    Description,
-    Head,
-    HeadScores,
-    HeadWorth,
-    Layer,
-    Lens,
-    Lensed,
-    RankedHeads,
-    RankHeads,
-    ScoredHeads,
-    ScoreHeads,
-    Stage,
-    Stages,
-    StepThrough,
-)
-from tx_tui.engine.runs.queries.masks import (
-    Filled,
-    FillMask,
-    Flag,
-    FlaggedPassage,
-    Gap,
-    Restoration,
-    Restore,
-    Restored,
-    Scan,
-    Scanned,
-    Surprise,
-    Surprises,
-    Token,
-    WordSurprise,
-)
-from tx_tui.engine.runs.queries.translation import Hypothesis, Translate, Translated
+from tx_tui.engine.runs.queries.base import *
+from tx_tui.engine.runs.queries.embeddings import *
+from tx_tui.engine.runs.queries.examples import *
+from tx_tui.engine.runs.queries.generation import *
+from tx_tui.engine.runs.queries.inside import *
+from tx_tui.engine.runs.queries.masks import *
+from tx_tui.engine.runs.queries.translation import *
 
 
 class Without(Message, frozen=True):

@@ -194,7 +194,7 @@ class SettingsForm(Vertical):
         defaults = flat_settings(preset or draft.defaults()) | {
             ORIGIN: "run or hf:NAME",
             "train.minutes": "",
-            "data.columns": "found by name" if task_info(draft.lesson.task).kind == "pairs" else "",
+            "data.columns": "found by name",
             NAME: "automatic",
             MORE: "KEY=VALUE, such as layers=2 dropout=0.1",
         }
