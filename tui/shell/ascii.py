@@ -1,4 +1,4 @@
-"""For fonts without braille, blocks or box drawing: the last resort of `--ascii`."""
+"""For fonts without braille, blocks or box drawing: what `--ascii` makes of each such character."""
 
 import unicodedata
 
@@ -21,7 +21,8 @@ _LOOKALIKES = {
     "^": "↑▲▴",
     "v": "↓▼▾",
     "o": "○◦◇◌",
-    "x": "✗✕×",
+    "x": "✗✕×╳",
+    "@": "◆",
 }
 _BY_CHARACTER = {glyph: plain for plain, glyphs in _LOOKALIKES.items() for glyph in glyphs}
 _BY_NAME = {"BOX DRAWINGS": "+", "BLOCK": "#", "SHADE": "#", "QUADRANT": "#"}

@@ -20,11 +20,9 @@ class Row(NamedTuple):
 
 
 class Rows(OptionList):
-    def __init__(
-        self, *, stretch: int = 0, right: Collection[int] = (), id: str | None = None
-    ) -> None:
+    def __init__(self, *, stretch: int = 0, right: Collection[int] = ()) -> None:
         """Column `stretch` takes the room that is left; those in `right` align to the right."""
-        super().__init__(id=id, markup=False)
+        super().__init__(markup=False)
         self._stretch = stretch
         self._right = right
         self._rows: Mapping[str, Row] = {}

@@ -10,8 +10,6 @@ from tx_tui.tui.widgets.playground.render.cells import clip, first_that_fits, sh
 from tx_tui.tui.widgets.playground.render.palette import BOLD, CURSOR, Palette
 from tx_tui.tui.widgets.playground.tabs import Tab
 
-_ARROWS = str.maketrans("←→↑↓", "<>^v")
-
 
 def tab_bar(tabs: Sequence[Tab], current: int, width: int, palette: Palette) -> Text:
     """The roomiest form that fits; each tab has the digit that shows it."""
@@ -46,15 +44,10 @@ def tab_bar(tabs: Sequence[Tab], current: int, width: int, palette: Palette) -> 
 
 
 def view_bar(tab: Tab, width: int, palette: Palette) -> Text:
+    chosen = palette.accent + BOLD + Style(underline=True)
     entries = [
-        Text(
-            view.TITLE,
-            Style(meta={"view": index})
-            + (
-                palette.accent + BOLD + Style(underline=True) if view is tab.view else palette.muted
-            ),
-        )
-        for index, view in enumerate(tab.views)
+        Text(view.TITLE, Style(meta={"view": at}) + (chosen if view is tab.view else palette.muted))
+        for at, view in enumerate(tab.views)
     ]
     bars = [
         Text.assemble(("o ", palette.strong + BOLD), Text(gap).join(entries)) for gap in ("  ", " ")
@@ -66,7 +59,6 @@ def hints(keys: Sequence[tuple[str, str]], width: int, palette: Palette) -> Text
     """As many whole hints as fit."""
     line = Text()
     for name, action in keys:
-        name = name.translate(_ARROWS) if palette.ascii_only else name
         hint = Text.assemble(
             "  " if line else "", (name, palette.strong + BOLD), " ", (action, palette.muted)
         )

@@ -125,8 +125,7 @@ e draws an example that training has never seen, and f holds the answer until yo
         else:
             self.view.focus()
 
-    def action_edit(self) -> None:
-        self.focus_input()
+    action_edit = focus_input
 
     def show_view(self, tab: int, view: int) -> None:
         self._current, self.tabs[tab].current = tab, view

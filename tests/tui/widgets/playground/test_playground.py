@@ -3,11 +3,13 @@
 import re
 
 import pytest
+from rich.segment import Segment
 from textual.events import Paste
 
 from tests.tui.widgets.playground.stage import visit
 from tx_tui.engine.runs import queries as q
 from tx_tui.engine.runs.status import Activity
+from tx_tui.tui.shell.ascii import AsciiFilter
 from tx_tui.tui.widgets.playground.field import MAX_CHARACTERS
 from tx_tui.tui.widgets.playground.throttle import POLL_SECONDS
 
@@ -18,6 +20,7 @@ def last(visitor, kind):
 
 @pytest.mark.parametrize("model", ["masked", "translator"])
 async def test_every_view_opens_with_an_answer_a_caption_and_its_step(model, request):
+    to_ascii = AsciiFilter()
     async with visit(request.getfixturevalue(model), ascii_only=True) as visitor:
         for index, tab in enumerate(visitor.playground.tabs):
             if index:
@@ -28,7 +31,8 @@ async def test_every_view_opens_with_an_answer_a_caption_and_its_step(model, req
                 assert any(caption in visitor.screen for caption in view.CAPTIONS)
                 assert "step 10" in visitor.screen
                 assert "Model" in visitor.screen.splitlines()[0]
-                assert all(line.plain.replace("…", "").isascii() for line in view.lines)
+                drawn = to_ascii.apply([Segment(line.plain) for line in view.lines], None)
+                assert all(segment.text.isascii() for segment in drawn)
                 await visitor.press("o")
 
 

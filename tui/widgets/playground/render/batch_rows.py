@@ -13,7 +13,8 @@ from tx_tui.engine.runs.queries import (
     PairRow,
     WindowBatch,
 )
-from tx_tui.tui.widgets.playground.render.cells import clip, flow, interlinear, prose, shown, widest
+from tx_tui.tui.widgets.playground.render.cells import flow, interlinear, prose, shown, widest
+from tx_tui.tui.widgets.playground.render.labels import row_label
 from tx_tui.tui.widgets.playground.render.palette import BOLD, Palette
 
 PAD = "[PAD]"
@@ -28,7 +29,7 @@ def _style(action: MaskAction, palette: Palette) -> Style:
 
 
 def _padding(count: int, palette: Palette) -> list[Text]:
-    return [Text(f"{PAD}{palette.glyph('×', 'x')}{count}", palette.muted)] if count else []
+    return [Text(f"{PAD}×{count}", palette.muted)] if count else []
 
 
 def _unpadded(tokens: Sequence[str]) -> tuple[list[str], int]:
@@ -37,17 +38,16 @@ def _unpadded(tokens: Sequence[str]) -> tuple[list[str], int]:
 
 
 def summary(batch: AnyBatch, width: int, palette: Palette) -> list[Text]:
-    times = palette.glyph("×", "x")
     if isinstance(batch, PairBatch):
         (rows, source), (_, target) = batch.source_shape, batch.target_shape
-        shapes = f"source {rows}{times}{source}{palette.dot}target {rows}{times}{target}"
+        shapes = f"source {rows}×{source}{palette.dot}target {rows}×{target}"
         return prose(shapes, width, palette.muted)
     if isinstance(batch, WindowBatch):
-        shape = f"{batch.shape[0]}{times}{batch.shape[1]}"
+        shape = f"{batch.shape[0]}×{batch.shape[1]}"
         return prose(f"{shape}{palette.dot}every token is a target", width, palette.muted)
     chosen = sum(batch.actions.get(action, 0) for action in _LETTERS)
     real = chosen + batch.actions.get("plain", 0)
-    shape = f"{batch.shape[0]}{times}{batch.shape[1]}"
+    shape = f"{batch.shape[0]}×{batch.shape[1]}"
     shares = [
         Text(f"{shape}{palette.dot}{chosen} of {real:,} chosen ({chosen / max(1, real):.0%}):")
     ]
@@ -105,7 +105,7 @@ def _strips(strips: dict[str, Text], width: int, palette: Palette) -> list[Text]
     margin = max(map(len, strips)) + 1
     room = max(1, width - margin)
     return [
-        clip(Text.assemble((name.ljust(margin), palette.muted), strip[start : start + room]), width)
+        Text.assemble((name.ljust(margin), palette.muted), strip[start : start + room])
         for start in range(0, max(map(len, strips.values())), room)
         for name, strip in strips.items()
         if start < len(strip)
@@ -113,7 +113,7 @@ def _strips(strips: dict[str, Text], width: int, palette: Palette) -> list[Text]
 
 
 def masked_masks(row: Sequence[BatchToken], width: int, palette: Palette) -> list[Text]:
-    unscored = (palette.glyph("·", "."), palette.faint)
+    unscored = ("·", palette.faint)
     loss = [
         (_LETTERS[t.action], _style(t.action, palette)) if t.action in _LETTERS else unscored
         for t in row
@@ -142,9 +142,8 @@ def _causal_mask(tokens: Sequence[str], width: int, palette: Palette) -> list[Te
     margin = widest(tokens, width // 4)
     gap = " " if margin + 2 * length <= width else ""
     for position, token in enumerate(tokens):
-        name = clip(Text(shown(token)), margin)
-        line = Text.assemble(" " * (margin - name.cell_len), name, "" if gap else " ")
+        line = Text.assemble(row_label(token, margin), "" if gap else " ")
         for other in range(length):
             line.append(gap).append(*_digit(other <= position, palette))
-        lines.append(clip(line, width))
+        lines.append(line)
     return lines

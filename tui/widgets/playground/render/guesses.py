@@ -87,7 +87,7 @@ def draw_guesses(
         style = palette.good + BOLD if is_true else BOLD if rank == 0 else ""
         values = {kept: _look_up(then, candidate.token) for kept, then in known.items()}
         line = Text.assemble(
-            (palette.glyph("✓ ", "* ") if is_true else "  ", palette.good),
+            ("✓ " if is_true else "  ", palette.good),
             label(candidate.token, name_width, style),
             f" {percent(candidate.p):>5} ",
             palette.bar(candidate.p, bar_width, palette.good if is_true else None),

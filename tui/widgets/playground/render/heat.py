@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from rich.style import Style
 from rich.text import Text
 
-from tx_tui.tui.widgets.playground.render.cells import clip, picks, shown, widest, window
-from tx_tui.tui.widgets.playground.render.labels import beyond, column_labels, lines_for
+from tx_tui.tui.widgets.playground.render.cells import clip, picks, widest, window
+from tx_tui.tui.widgets.playground.render.labels import beyond, column_labels, lines_for, row_label
 from tx_tui.tui.widgets.playground.render.palette import CURSOR, Palette
 
 Matrix = Sequence[Sequence[float]]
@@ -56,9 +56,9 @@ def draw_heat(
         style = picks(row) + (CURSOR + palette.strong if row == cursor else None)
         for level in range(tall):
             middle = level == (tall - 1) // 2
-            name = clip(Text(shown(rows[row]) if middle else "", style), margin - 1)
+            name = row_label(rows[row] if middle else "", margin - 1, style)
             cells = (_cell(weights[row], column, size, middle, palette) for column in seen)
-            lines.append(Text.assemble(" " * (margin - 1 - name.cell_len), name, " ", *cells))
+            lines.append(Text.assemble(name, " ", *cells))
     lines += beyond(seen_rows, len(rows), seen, len(columns), width, palette)
     return [clip(line, width) for line in lines]
 

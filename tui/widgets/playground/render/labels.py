@@ -45,9 +45,15 @@ def column_labels(
         line.append(" " * (start - line.cell_len)).append(clip(word, max(1, room)))
         for below in lines[level + 1 :]:
             if below.cell_len < foot or not below:
-                stem = (palette.glyph("│", "|"), palette.strong if at == marked else palette.faint)
+                stem = ("│", palette.strong if at == marked else palette.faint)
                 below.append(" " * (foot - below.cell_len)).append(*stem)
     return lines
+
+
+def row_label(word: str, width: int, style: Style | str = "") -> Text:
+    """Exactly `width` cells, aligned to the right."""
+    name = clip(Text(shown(word), style), width)
+    return Text.assemble(" " * (width - name.cell_len), name)
 
 
 def beyond(
@@ -55,10 +61,10 @@ def beyond(
 ) -> list[Text]:
     """A line that counts what is cut off on each side, if anything is."""
     sides = (
-        (columns.start, palette.glyph("←", "<"), "left"),
-        (all_columns - columns.stop, palette.glyph("→", ">"), "right"),
-        (rows.start, palette.glyph("↑", "^"), "above"),
-        (all_rows - rows.stop, palette.glyph("↓", "v"), "below"),
+        (columns.start, "←", "left"),
+        (all_columns - columns.stop, "→", "right"),
+        (rows.start, "↑", "above"),
+        (all_rows - rows.stop, "↓", "below"),
     )
     if not (hidden := [side for side in sides if side[0] > 0]):
         return []

@@ -7,6 +7,7 @@ from textual.geometry import Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from tx_tui.tui.widgets.playground.render.cells import window
 from tx_tui.tui.widgets.playground.render.palette import Palette
 
 
@@ -80,3 +81,9 @@ class LineView(ScrollView, can_focus=True):
 def anchors(line: Text) -> bool:
     styles = (span.style for span in line.spans)
     return any(isinstance(style, Style) and "anchor" in style.meta for style in styles)
+
+
+def around_anchor(lines: list[Text], room: int) -> list[Text]:
+    """Keeps the word in question in sight, in a passage that is longer than its room."""
+    at = next((row for row, line in enumerate(lines) if anchors(line)), 0)
+    return [lines[row] for row in window(len(lines), room, at)]

@@ -65,6 +65,7 @@ class Palette:
         )
 
     def glyph(self, fancy: str, plain: str) -> str:
+        """Where the lookalike that `AsciiFilter` would choose doesn't do."""
         return plain if self.ascii_only else fancy
 
     @property
@@ -74,7 +75,7 @@ class Palette:
     def bar(self, share: float, width: int, style: Style | None = None) -> Text:
         """`width` cells, filled by halves."""
         full, half = divmod(round(_unit(share) * width * 2), 2)
-        drawn = self.glyph("━", "=") * full + self.glyph("╸", "-") * half
+        drawn = "━" * full + "╸" * half
         return Text.assemble((drawn.ljust(width), style or self.accent))
 
     def level(self, share: float) -> str:
@@ -92,7 +93,7 @@ class Palette:
 
     def rule(self, title: str, width: int) -> Text:
         heading = clip(Text(shown(title) + " ", self.muted), width)
-        line = self.glyph("─", "-") * (width - heading.cell_len)
+        line = "─" * (width - heading.cell_len)
         return Text.assemble(heading, (line, self.faint))
 
     def unknown_words(self, unknown: Sequence[Unknown], width: int, limit: int = 3) -> list[Text]:

@@ -89,10 +89,8 @@ def draw_scatter(
 ) -> list[Text]:
     marks: dict[Cell, Text] = {}
     for index, cell in placement.points.items():
-        glyph = palette.glyph("◆", "@") if index == chosen else palette.glyph("●", "*")
-        marks[cell] = Text(
-            glyph, (palette.strong if index == chosen else palette.accent) + picks(index)
-        )
+        glyph, style = ("◆", palette.strong) if index == chosen else ("●", palette.accent)
+        marks[cell] = Text(glyph, style + picks(index))
     for index, (cell, text) in placement.labels.items():
         style = palette.strong + CURSOR + picks(index) if index == chosen else picks(index)
         marks[cell] = Text(text.plain, style)
@@ -100,10 +98,8 @@ def draw_scatter(
     lines = []
     for y in range(height):
         on_axis = y == placement.origin[1]
-        ground = [palette.glyph("┄", "-") if on_axis else " "] * width
-        ground[placement.origin[0]] = (
-            palette.glyph("┼", "+") if on_axis else palette.glyph("┆", ":")
-        )
+        ground = ["┄" if on_axis else " "] * width
+        ground[placement.origin[0]] = "┼" if on_axis else "┆"
         for (start, row), text in placement.labels.values():
             for beside in (start - 1, start + text.cell_len):
                 if row == y and 0 <= beside < width:

@@ -10,7 +10,7 @@ from textual.message import Message
 
 from tx_tui.engine.runs.queries import Answer, Head, Query, Refusal, Reply
 from tx_tui.tui.widgets.playground.field import Pin, Topic
-from tx_tui.tui.widgets.playground.render.cells import prose, side_by_side
+from tx_tui.tui.widgets.playground.render.cells import clip, prose, side_by_side
 from tx_tui.tui.widgets.playground.render.line_view import LineView
 from tx_tui.tui.widgets.playground.render.palette import Palette
 
@@ -77,6 +77,7 @@ class View(LineView, Generic[A]):
         self.sides: list[Side[A]] = [Side("")]
         self.without: tuple[Head, ...] = ()
         """The heads that are off in `own`."""
+        self._detail: Reply | None = None
 
     @property
     def own(self) -> Side[A]:
@@ -129,11 +130,17 @@ class View(LineView, Generic[A]):
         return None if step in self.own.past else self.question(self.own)
 
     def detail_query(self) -> Query | None:
-        """A second, smaller question, answered to `take_detail`."""
+        """A second, smaller question, whose answer becomes `detail`."""
         return None
 
     def take_detail(self, reply: Reply) -> None:
-        raise NotImplementedError
+        self._detail = reply
+        self.redraw()
+
+    @property
+    def detail(self) -> Answer | None:
+        reply = self._detail
+        return reply.answer if reply and reply.question.query == self.detail_query() else None
 
     def turn_to(self, part: str) -> None:
         """Show the part of this name, if the view has parts."""
@@ -168,6 +175,7 @@ class View(LineView, Generic[A]):
     def draw(
         self, side: Side[A], answer: A, width: int, height: int, palette: Palette
     ) -> list[Text]:
+        """A line that is too long gets clipped."""
         raise NotImplementedError
 
     def draw_body(self, width: int, height: int, palette: Palette) -> list[Text]:
@@ -186,7 +194,9 @@ class View(LineView, Generic[A]):
 
     def _draw_side(self, side: Side[A], width: int, height: int, palette: Palette) -> list[Text]:
         if side.answer is not None:
-            return self.draw(side, side.answer, width, height, palette)
+            return [
+                clip(line, width) for line in self.draw(side, side.answer, width, height, palette)
+            ]
         if side.refused:
             return prose(side.note, width, palette.warning, Text("! ", palette.warning))
         return prose(side.note, width, palette.muted)

@@ -1,5 +1,6 @@
 """What is the model given in one step of training, and what must it answer?"""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -34,6 +35,8 @@ def _opening_row(batch: Batch) -> int:
 
 
 class _BatchView(View[Batch]):
+    DRAW_ROW: ClassVar[dict[type, Callable[..., list[Text]]]]
+    """For each kind of batch."""
     COMPARES = False
     KEYS = (("←→", "row"), ("f", "freeze"))
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -53,9 +56,6 @@ class _BatchView(View[Batch]):
         self.scroll_home(animate=False)
         self.redraw()
 
-    def draw_row(self, batch: Batch, row: int, width: int, palette: Palette) -> list[Text]:
-        raise NotImplementedError
-
     def draw_head(self, width: int, height: int, palette: Palette) -> list[Text]:
         return batch_rows.summary(self.own.answer, width, palette) if self.own.answer else []
 
@@ -67,7 +67,7 @@ class _BatchView(View[Batch]):
         count, first = len(answer.rows), _opening_row(answer) + self.choice.offset
         for row in (at % count for at in range(first, first + count)):
             lines.append(palette.rule(f"row {answer.places[row] + 1} of {total}", width))
-            lines += self.draw_row(answer, row, width, palette)
+            lines += self.DRAW_ROW[type(answer)](answer.rows[row], width, palette)
         return lines
 
 
@@ -91,13 +91,11 @@ the same with windows of running text, and every position counts in the loss.
 
 Left and Right go through the rows. f freezes the batch while training goes on.
 """
-
-    def draw_row(self, batch: Batch, row: int, width: int, palette: Palette) -> list[Text]:
-        if isinstance(batch, MaskedBatch):
-            return batch_rows.masked_words(batch.rows[row], width, palette)
-        if isinstance(batch, WindowBatch):
-            return batch_rows.window_words(batch.rows[row], width, palette)
-        return batch_rows.pair_words(batch.rows[row], width, palette)
+    DRAW_ROW: ClassVar = {
+        MaskedBatch: batch_rows.masked_words,
+        WindowBatch: batch_rows.window_words,
+        PairBatch: batch_rows.pair_words,
+    }
 
 
 class BatchMasksView(_BatchView):
@@ -113,10 +111,8 @@ loss line marks the positions that are scored.
 A decoder also has a causal mask: each row may look only at itself and at what came before, or it
 could read the answer. Left and Right go through the rows; f freezes the batch.
 """
-
-    def draw_row(self, batch: Batch, row: int, width: int, palette: Palette) -> list[Text]:
-        if isinstance(batch, MaskedBatch):
-            return batch_rows.masked_masks(batch.rows[row], width, palette)
-        if isinstance(batch, WindowBatch):
-            return batch_rows.window_masks(batch.rows[row], width, palette)
-        return batch_rows.pair_masks(batch.rows[row], width, palette)
+    DRAW_ROW: ClassVar = {
+        MaskedBatch: batch_rows.masked_masks,
+        WindowBatch: batch_rows.window_masks,
+        PairBatch: batch_rows.pair_masks,
+    }

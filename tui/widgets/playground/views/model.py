@@ -8,7 +8,7 @@ from rich.text import Text
 from textual.binding import BindingType
 
 from tx_tui.engine.runs.queries import Describe, Description, Layer, Query
-from tx_tui.tui.widgets.playground.render.cells import clip, flow, label, percent, widest
+from tx_tui.tui.widgets.playground.render.cells import flow, label, percent, widest
 from tx_tui.tui.widgets.playground.render.palette import BOLD, Palette
 from tx_tui.tui.widgets.playground.views.base import Side, View, key
 
@@ -24,8 +24,8 @@ def _count(layer: Layer) -> str:
     return f"tied+{layer.parameters:,}" if layer.parameters else "tied"
 
 
-def _shape(shape: tuple[int, ...] | None, palette: Palette) -> str:
-    return palette.glyph("×", "x").join(map(str, shape or ()))
+def _shape(shape: tuple[int, ...] | None) -> str:
+    return "×".join(map(str, shape or ()))
 
 
 def draw_model(model: Description, levels: int, width: int, palette: Palette) -> list[Text]:
@@ -38,7 +38,7 @@ def draw_model(model: Description, levels: int, width: int, palette: Palette) ->
         for layer in layers
     ]
     counts = list(map(_count, layers))
-    shapes = [_shape(layer.shape, palette) for layer in layers]
+    shapes = [_shape(layer.shape) for layer in layers]
     count_width, shape_width = max(6, widest(counts, 14)), max(6, widest(shapes, 18))
     room = width - count_width - shape_width - 2
     name_width = max(5, widest(names, room))
@@ -57,7 +57,7 @@ def draw_model(model: Description, levels: int, width: int, palette: Palette) ->
 
     facts = [
         Text(f"{model.parameters:,} parameters", BOLD),
-        Text(f"input {_shape(model.input_shape, palette)}", palette.accent),
+        Text(f"input {_shape(model.input_shape)}", palette.accent),
     ]
     lines = [*flow(facts, width, gap=2), row("layer", "class", "params", "output", palette.muted)]
     for layer, name, count, shape in zip(layers, names, counts, shapes, strict=True):
@@ -68,7 +68,7 @@ def draw_model(model: Description, levels: int, width: int, palette: Palette) ->
                 palette.bar(share, bar_width)
             )
         lines.append(line)
-    return [clip(line, width) for line in lines]
+    return lines
 
 
 class ModelView(View[Description]):

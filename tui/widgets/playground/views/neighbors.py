@@ -9,7 +9,6 @@ from textual.binding import BindingType
 from tx_tui.engine.runs.queries import Neighborhood, Neighbors, Query
 from tx_tui.tui.widgets.playground.field import Topic
 from tx_tui.tui.widgets.playground.render.cells import (
-    clip,
     flow,
     label,
     picks,
@@ -55,26 +54,6 @@ def draw_neighbors(
                 (f" {count:>{count_width}}", palette.muted),
             )
         )
-    return [clip(line, width) for line in lines]
-
-
-def draw_vector(answer: Neighborhood, width: int, palette: Palette) -> list[Text]:
-    lines = _origin(answer, width, palette)
-    if not answer.vector:
-        return lines
-    summary = f"{len(answer.vector)} numbers{palette.dot}length {math.hypot(*answer.vector):.3g}"
-    lines += prose(summary, width, BOLD)
-    peak = max(map(abs, answer.vector)) or 1.0
-    decimals = 3 if peak < 1 else 2 if peak < 10 else 0
-    numbers = [f"{value:+.{decimals}f}" for value in answer.vector]
-    size = max(map(len, numbers)) + 1
-    across = max(1, min(16, (width - 4) // size))
-    for start in range(0, len(numbers), across):
-        line = Text.assemble((f"{start:>3} ", palette.muted))
-        for at, value in enumerate(answer.vector[start : start + across], start):
-            tint = palette.tint((value / peak) ** 2 * 0.3, None if value > 0 else palette.ember)
-            line.append(f"{numbers[at]:^{size}}", tint)
-        lines.append(clip(line, width))
     return lines
 
 
@@ -173,4 +152,20 @@ training moves them. No single number means anything; their direction does.
         height: int,
         palette: Palette,
     ) -> list[Text]:
-        return draw_vector(answer, width, palette)
+        lines = _origin(answer, width, palette)
+        if not (vector := answer.vector):
+            return lines
+        summary = f"{len(vector)} numbers{palette.dot}length {math.hypot(*vector):.3g}"
+        lines += prose(summary, width, BOLD)
+        peak = max(map(abs, vector)) or 1.0
+        decimals = 3 if peak < 1 else 2 if peak < 10 else 0
+        numbers = [f"{value:+.{decimals}f}" for value in vector]
+        size = max(map(len, numbers)) + 1
+        across = max(1, min(16, (width - 4) // size))
+        for start in range(0, len(numbers), across):
+            line = Text.assemble((f"{start:>3} ", palette.muted))
+            for at, value in enumerate(vector[start : start + across], start):
+                tint = palette.tint((value / peak) ** 2 * 0.3, None if value > 0 else palette.ember)
+                line.append(f"{numbers[at]:^{size}}", tint)
+            lines.append(line)
+        return lines

@@ -16,10 +16,8 @@ from tx_tui.engine.runs.queries import (
     Point,
     Projection,
     Query,
-    Reply,
 )
 from tx_tui.tui.widgets.playground.render.cells import (
-    clip,
     first_that_fits,
     flow,
     label,
@@ -128,18 +126,12 @@ neighbours; n plots them.
         key("n", "visit", "Plot neighbours", "Plot the chosen word among its neighbours"),
     ]
 
-    _near: Reply | None = None
-
     def question(self, side: Side[Projection]) -> Query:
         words = dict.fromkeys(re.findall(r"[^\s,;]+", self.pin.text))
         return Pca(tuple(words), self.previous(side))
 
     def detail_query(self) -> Query | None:
         return Neighbors(self.points[self.cursor].token) if self.points else None
-
-    def take_detail(self, reply: Reply) -> None:
-        self._near = reply
-        self.redraw()
 
     def action_visit(self) -> None:
         if self.points and self.topic:
@@ -148,17 +140,10 @@ neighbours; n plots them.
 
     def details(self, width: int, height: int, palette: Palette) -> list[Text]:
         """Always as many lines, or the plot would jump when the neighbours come."""
-        words = []
-        near = self._near
-        if (
-            near
-            and near.question.query == self.detail_query()
-            and isinstance(near.answer, Neighborhood)
-        ):
-            words = [
-                Text.assemble(shown(found.token), (f" {found.similarity:.2f}", palette.muted))
-                for found in near.answer.neighbors
-            ]
+        words = [
+            Text.assemble(shown(found.token), (f" {found.similarity:.2f}", palette.muted))
+            for found in (self.detail.neighbors if isinstance(self.detail, Neighborhood) else [])
+        ]
         lead = Text.assemble((shown(self.points[self.cursor].token), palette.strong + BOLD), ": ")
         return [*flow(words, width, lead, gap=2), Text()][:2]
 
@@ -197,7 +182,7 @@ Type a word to draw its sentences from the corpus, or give your own as word: one
         column = widest(places, width // 4) + 1 if any(places) and width >= 60 else 0
         lines = []
         if any(places) and not column:
-            lines.append(clip(Text(shown(places[self.cursor]), palette.accent), width))
+            lines.append(Text(shown(places[self.cursor]), palette.accent))
         for at in window(len(self.points), height // 3 - len(lines), self.cursor):
             context = Text(shown(self.points[at].token), picks(at))
             if found := re.search(rf"(?<!\w){word}(?!\w)", loosely(context.plain)):
@@ -208,7 +193,5 @@ Type a word to draw its sentences from the corpus, or give your own as word: one
                     context = Text.assemble("…", context[excess:])
             number = (f"{at + 1:>2}", palette.strong + CURSOR if at == self.cursor else Style())
             where = label(places[at], column - 1, palette.accent) if column else Text()
-            lines.append(
-                clip(Text.assemble(number, " ", where, " " * bool(column), context), width)
-            )
+            lines.append(Text.assemble(number, " ", where, " " * bool(column), context))
         return lines

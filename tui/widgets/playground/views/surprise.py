@@ -11,13 +11,11 @@ from tx_tui.engine.runs.queries import (
     Filled,
     FillMask,
     Query,
-    Reply,
     Surprise,
     Surprises,
     WordSurprise,
 )
 from tx_tui.tui.widgets.playground.render.cells import (
-    clip,
     flow,
     interlinear,
     label,
@@ -48,7 +46,7 @@ def draw_surprises(
         share = word.bits / FULL_BITS
         here = CURSOR + ANCHOR if index == cursor else None
         style = (here or palette.tint(share**3 * 0.6, palette.ember)) + picks(index)
-        text = clip(Text(shown(word.word), style), width)
+        text = Text(shown(word.word), style)
         bits = Text(
             "" if word.word == MASK_WORD else f"{'~' * bool(word.ending)}{word.bits:.0f}",
             palette.muted + ANCHOR if here else palette.muted,
@@ -58,7 +56,7 @@ def draw_surprises(
     lines = interlinear(pairs, width)
     scored = [word.bits for word in answer.words if word.word != MASK_WORD]
     mean = sum(scored) / max(1, len(scored))
-    lines.append(clip(Text(f"{mean:.1f} bits a word on average", palette.muted), width))
+    lines.append(Text(f"{mean:.1f} bits a word on average", palette.muted))
     lines += palette.unknown_words(answer.unknown, width, limit=max(1, height // 8))
     room = height - len(lines) - 2
     if room >= 2:
@@ -74,15 +72,12 @@ def _ranking(words: Sequence[WordSurprise], width: int, rows: int, palette: Pale
     guess_width = widest([word.expected for _, word in ranked], width // 4)
     bar_width = max(0, min(40, width - name_width - guess_width - 7))
     return [
-        clip(
-            Text.assemble(
-                label(word.word, name_width, picks(index)),
-                f" {word.bits:4.1f} ",
-                palette.bar(word.bits / FULL_BITS, bar_width, palette.warning),
-                " ",
-                label(word.expected, guess_width, palette.muted),
-            ),
-            width,
+        Text.assemble(
+            label(word.word, name_width, picks(index)),
+            f" {word.bits:4.1f} ",
+            palette.bar(word.bits / FULL_BITS, bar_width, palette.warning),
+            " ",
+            label(word.expected, guess_width, palette.muted),
         )
         for index, word in ranked
     ]
@@ -110,7 +105,6 @@ Left and Right choose a word, to see what the model expected in its place.
     ]
 
     cursor = 0
-    _guesses: Reply | None = None
 
     def start_over(self) -> None:
         self.cursor = 0
@@ -125,10 +119,6 @@ Left and Right choose a word, to see what the model expected in its place.
             return None
         truth, words[self.cursor] = words[self.cursor], MASK_WORD
         return FillMask(" ".join(words), _GUESSES, (truth,))
-
-    def take_detail(self, reply: Reply) -> None:
-        self._guesses = reply
-        self.redraw()
 
     def action_move(self, by: int) -> None:
         self.pick(self.cursor + by)
@@ -154,22 +144,14 @@ Left and Right choose a word, to see what the model expected in its place.
     def draw(
         self, side: Side[Surprises], answer: Surprises, width: int, height: int, palette: Palette
     ) -> list[Text]:
-        own, reply = side is self.own, self._guesses
+        own, filled = side is self.own, self.detail
         lines = draw_surprises(answer, self.cursor if own else None, width, height, palette)
         rows = height - len(lines) - 2
-        is_current = reply is not None and reply.question.query == self.detail_query()
-        if own and rows >= _LEAST_GUESS_ROWS and reply and is_current:
-            lines += self._draw_guesses(answer, reply, width, rows, palette)
-        return lines
-
-    def _draw_guesses(
-        self, answer: Surprises, reply: Reply, width: int, rows: int, palette: Palette
-    ) -> list[Text]:
-        if not (isinstance(reply.answer, Filled) and reply.answer.masks):
-            return []
+        if not (own and rows >= _LEAST_GUESS_ROWS and isinstance(filled, Filled) and filled.masks):
+            return lines
         words = [word.word for word in answer.words]
         mask, word = words[: self.cursor].count(MASK_WORD), words[self.cursor]
         title = palette.rule(f"In place of {word}", width)
         truth = None if word == MASK_WORD else word
-        guesses = draw_guesses(reply.answer, mask, truth, {}, None, title, width, rows, palette)
-        return [Text(), *guesses]
+        guesses = draw_guesses(filled, mask, truth, {}, None, title, width, rows, palette)
+        return [*lines, Text(), *guesses]

@@ -24,13 +24,13 @@ def source_and_reference(pin: Pin) -> tuple[str, str | None]:
     return source.strip(), reference.strip() or pin.truth
 
 
-def marked_changes(text: str, before: str, palette: Palette, base: Style | str = "") -> list[Text]:
+def marked_changes(text: str, before: str, palette: Palette) -> list[Text]:
     """The words of `text`; those that `before` lacks are underlined."""
     words = text.split()
     matcher = difflib.SequenceMatcher(None, before.split(), words, autojunk=False)
     same = {m.b + offset for m in matcher.get_matching_blocks() for offset in range(m.size)}
     changed = palette.strong + Style(underline=True)
-    return [Text(shown(word), base if at in same else changed) for at, word in enumerate(words)]
+    return [Text(shown(word), "" if at in same else changed) for at, word in enumerate(words)]
 
 
 def versions(past: Mapping[int, Translated]) -> list[tuple[int, str]]:
@@ -75,7 +75,7 @@ def _earlier(
     lines = [palette.rule("Versions, by step", width)]
     for at in reversed(range(len(found))[-MAX_VERSIONS:]):
         since, text = found[at]
-        mark = palette.glyph("▸", ">") if since == current else " "
+        mark = "▸" if since == current else " "
         words = marked_changes(text, found[max(0, at - 1)][1], palette)
         version = flow(words, width, Text(f"{mark}{since:>{digits}} ", palette.muted))
         # An untrained model babbles on to the length limit.
@@ -83,39 +83,6 @@ def _earlier(
             version[most_lines - 1 :] = [clip(Text(" ").join(version[most_lines - 1 :]), width)]
         lines += version
     return lines
-
-
-def draw_translation(
-    side: Side[Translated],
-    reference: str | None,
-    alone: bool,
-    width: int,
-    height: int,
-    palette: Palette,
-) -> list[Text]:
-    """Unless `alone`, the extras must fit the height, or they would hide the other model."""
-    answer = side.answer
-    if answer is None or not answer.hypotheses:
-        return []
-    best = answer.hypotheses[0]
-    sections = [_confidences(best, width, palette)]
-    if answer.note:
-        sections[0] += prose(answer.note, width, palette.muted)
-    sections[0] += palette.unknown_words(answer.unknown, width, limit=max(1, height // 8))
-    if reference is not None and answer.chrf is not None:
-        exact = f"{palette.dot}exact" if best.text.split() == reference.split() else ""
-        title = palette.rule(f"Reference{palette.dot}chrF {answer.chrf:.0f}{exact}", width)
-        sections.append([title, *prose(reference, width, palette.good)])
-    extras = (
-        [_alternatives(answer.hypotheses, width, palette)] if len(answer.hypotheses) > 1 else []
-    )
-    if len(side.past) > 1:
-        extras.append(_earlier(side.past, side.step, width, palette))
-    gap = [Text()] if height >= 20 else []
-    for extra in extras:
-        if alone or sum(len(gap) + len(section) for section in (*sections, extra)) <= height:
-            sections.append(extra)
-    return [clip(line, width) for section in sections for line in (*gap, *section)][len(gap) :]
 
 
 class TranslateView(View[Translated]):
@@ -168,4 +135,25 @@ source => reference. Left and Right change the beam; a beam of 1 is greedy decod
         source, reference = source_and_reference(pin)
         if not source:
             return prose("Type a sentence to translate.", width, palette.muted)
-        return draw_translation(side, reference, len(self.sides) == 1, width, height, palette)
+        if not answer.hypotheses:
+            return []
+        best = answer.hypotheses[0]
+        lines = _confidences(best, width, palette)
+        if answer.note:
+            lines += prose(answer.note, width, palette.muted)
+        lines += palette.unknown_words(answer.unknown, width, limit=max(1, height // 8))
+        gap = [Text()] if height >= 20 else []
+        if reference is not None and answer.chrf is not None:
+            exact = f"{palette.dot}exact" if best.text.split() == reference.split() else ""
+            title = palette.rule(f"Reference{palette.dot}chrF {answer.chrf:.0f}{exact}", width)
+            lines += [*gap, title, *prose(reference, width, palette.good)]
+        extras = []
+        if len(answer.hypotheses) > 1:
+            extras.append(_alternatives(answer.hypotheses, width, palette))
+        if len(side.past) > 1:
+            extras.append(_earlier(side.past, side.step, width, palette))
+        for extra in extras:
+            # Beside another model they must fit the height, or they would hide it.
+            if len(self.sides) == 1 or len(lines) + 2 * len(gap) + len(extra) <= height:
+                lines += [*gap, *extra]
+        return lines

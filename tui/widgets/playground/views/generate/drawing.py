@@ -11,7 +11,6 @@ from tx_tui.corpora.signs import LINE_BREAK, show_spaces
 from tx_tui.engine.runs.queries import Choice, Generated, WrittenToken
 from tx_tui.tui.widgets.playground.render.cells import (
     break_rows,
-    clip,
     fold,
     label,
     percent,
@@ -36,11 +35,11 @@ def probability_style(p: float, palette: Palette) -> Style:
     return palette.tint(0.35 * (bits / _FULL_BITS) ** 2, palette.ember)
 
 
-def legend(width: int, palette: Palette) -> Text:
+def legend(palette: Palette) -> Text:
     if not palette.blends:
-        return clip(Text(f"underlined: below {_UNLIKELY:.0%}", palette.muted), width)
+        return Text(f"underlined: below {_UNLIKELY:.0%}", palette.muted)
     steps = (Text(f" {p:.0%} ", probability_style(p, palette)) for p in (0.9, 0.3, 0.1, 0.01))
-    return clip(Text.assemble(("probability ", palette.muted), *steps), width)
+    return Text.assemble(("probability ", palette.muted), *steps)
 
 
 def _wrapped(pieces: Iterable[Piece], width: int, line_end: str) -> list[Text]:
@@ -73,12 +72,8 @@ def text_lines(
     pieces = [(prompt, palette.accent + BOLD)]
     for index, token in enumerate(tokens):
         style = CURSOR + ANCHOR if index == cursor else probability_style(token.drawn.p, palette)
-        pieces.append(
-            (
-                token.drawn.text or "◌" * (index == cursor),
-                style + picks(index) if clickable else style,
-            )
-        )
+        text = token.drawn.text or "◌" * (index == cursor)
+        pieces.append((text, style + picks(index) if clickable else style))
     # The sign is only there to be chosen.
     return _wrapped(pieces, width, " " if cursor is None else LINE_BREAK)
 
@@ -98,7 +93,7 @@ def choice_lines(
     heading = f"{'':{name_width + 2}}{'model':>6} {'':{bar_width}}{'draw':>6}"
     lines = [Text(heading, palette.muted)]
     for index, (choice, name) in enumerate(zip(choices, names, strict=True)):
-        mark = palette.glyph("▸", ">") if choice == token.drawn else " "
+        mark = "▸" if choice == token.drawn else " "
         lines.append(
             Text.assemble(
                 (f"{mark} ", palette.strong),
@@ -109,7 +104,7 @@ def choice_lines(
                 style=picks(first_pick + index),
             )
         )
-    return [clip(line, width) for line in lines]
+    return lines
 
 
 def _run_on(text: str) -> str:
@@ -118,8 +113,7 @@ def _run_on(text: str) -> str:
 
 
 def true_lines(truth: str, width: int, palette: Palette) -> list[Text]:
-    line = clip(Text(shown(_run_on(truth)), palette.good), width)
-    return [palette.rule("The true text goes on", width), line]
+    return [palette.rule("The true text goes on", width), Text(shown(_run_on(truth)), palette.good)]
 
 
 def version_lines(
@@ -135,9 +129,7 @@ def version_lines(
     lines = [palette.rule("Versions, by step", width)]
     for step in reversed(steps):
         version = _wrapped([(_run_on(past[step].text), Style())], max(1, width - margin), "")[:each]
-        leads = [f"{step:,} ".rjust(margin), *[" " * margin] * (len(version) - 1)]
-        lines += (
-            clip(Text.assemble((lead, palette.muted), line), width)
-            for lead, line in zip(leads, version, strict=True)
-        )
+        for row, line in enumerate(version):
+            lead = "" if row else f"{step:,} "
+            lines.append(Text.assemble((lead.rjust(margin), palette.muted), line))
     return lines

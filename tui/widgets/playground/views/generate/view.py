@@ -11,7 +11,7 @@ from tx_tui.corpora.signs import unshow_spaces
 from tx_tui.engine.api.defaults import TEMPERATURE
 from tx_tui.engine.runs.queries import Generate, Generated, Query, Reply, WrittenToken
 from tx_tui.tui.widgets.playground.render.cells import prose, window
-from tx_tui.tui.widgets.playground.render.line_view import anchors
+from tx_tui.tui.widgets.playground.render.line_view import around_anchor
 from tx_tui.tui.widgets.playground.render.palette import Palette
 from tx_tui.tui.widgets.playground.views.base import Side, View, key
 from tx_tui.tui.widgets.playground.views.generate import drawing
@@ -209,8 +209,7 @@ unlikely gain. Top-k allows only the k likeliest. Page Down shows earlier versio
                 tokens[cursor], self.chosen, -CHOICES - 1, width, palette
             )
             rows = [rows[at] for at in window(len(rows), height - 4, self.chosen)]
-            at = next((row for row, line in enumerate(lines) if anchors(line)), 0)
-            lines = [lines[row] for row in window(len(lines), height - len(rows) - 2, at)]
+            lines = around_anchor(lines, height - len(rows) - 2)
             return [*lines, palette.rule("What else could have come", width), head, *rows]
         notes = palette.unknown_words(answer.unknown, width, limit=1)
         if answer.ended:
@@ -222,7 +221,7 @@ unlikely gain. Top-k allows only the k likeliest. Page Down shows earlier versio
             return lines[: max(1, height - len(notes))] + notes
         lines = notes + lines if answer.unknown else lines + notes
         if height >= 20:
-            lines += [Text(), drawing.legend(width, palette), Text()]
+            lines += [Text(), drawing.legend(palette), Text()]
             if pin.truth and not self._kept_on_show:
                 lines += drawing.true_lines(pin.truth, width, palette)
         room = height - len(lines)

@@ -6,7 +6,15 @@ from rich.text import Text
 from textual.binding import BindingType
 
 from tx_tui.engine.runs import queries
-from tx_tui.engine.runs.queries import AttentionMap, Head, Query, RankedHeads, Refusal, Reply
+from tx_tui.engine.runs.queries import (
+    Attended,
+    AttentionMap,
+    Head,
+    Query,
+    RankedHeads,
+    Refusal,
+    Reply,
+)
 from tx_tui.tui.widgets.playground.field import Topic
 from tx_tui.tui.widgets.playground.render.palette import Palette
 from tx_tui.tui.widgets.playground.views.base import Side, key
@@ -131,12 +139,7 @@ A model without validation data is ranked on its own answer to the sentence.
         self.show_choice()
 
     def draw(
-        self,
-        side: Side[queries.Attended],
-        answer: queries.Attended,
-        width: int,
-        height: int,
-        palette: Palette,
+        self, side: Side[Attended], answer: Attended, width: int, height: int, palette: Palette
     ) -> list[Text]:
         if self.ranking:
             return draw_ranking(self.ranking, self._marks(), width, height, palette)

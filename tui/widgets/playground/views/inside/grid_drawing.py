@@ -71,7 +71,7 @@ def _thumbnail(
     head: AttentionMap, marks: Marks, size: int, tall: int, palette: Palette
 ) -> list[Text]:
     if head_of(head) in marks.off:
-        return [Text(palette.glyph("╳", "x") * size, palette.faint) for _ in range(tall)]
+        return [Text("╳" * size, palette.faint) for _ in range(tall)]
     return draw_thumbnail(head.weights, size, tall, palette)
 
 
@@ -121,7 +121,7 @@ def draw_grid(
                 line.stylize(cells.picks(at))
         lines += cells.side_by_side(blocks, size, gap)
     lines += beyond(rows, layers, columns, across, width, palette)
-    return [cells.clip(line, width) for line in (*lines, _about(marks, width, palette))]
+    return [*lines, _about(marks, width, palette)]
 
 
 def _ranking_title(ranking: Ranking, width: int, palette: Palette) -> list[Text]:
@@ -161,5 +161,5 @@ def draw_ranking(
             (" " + (_SHORT.get(pattern, "") if narrow else pattern), palette.good),
         )
         line.stylize(cells.picks(rank))
-        lines.append(cells.clip(line, width))
+        lines.append(line)
     return lines + beyond(seen, len(order), range(0), 0, width, palette)

@@ -49,7 +49,7 @@ def draw_head(
         if row[column] >= 0.01
     ]
     lead = Text.assemble(
-        (shown(head.rows[cursor]), palette.strong + BOLD), palette.glyph(" → ", " > ")
+        (shown(head.rows[cursor]), palette.strong + BOLD), " → "
     )
     # A weak favourite is chance: a wide map that followed it would jump about.
     centre = ranked[0] if row[ranked[0]] >= _SHARP else cursor * len(row) // len(head.rows)

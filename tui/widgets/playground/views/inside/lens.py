@@ -11,7 +11,8 @@ from tx_tui.corpora.signs import show_spaces
 from tx_tui.engine.runs.queries import Lens, Lensed, Query
 from tx_tui.tui.widgets.playground.field import Topic
 from tx_tui.tui.widgets.playground.render import cells
-from tx_tui.tui.widgets.playground.render.palette import BOLD, CURSOR, Palette
+from tx_tui.tui.widgets.playground.render.line_view import around_anchor
+from tx_tui.tui.widgets.playground.render.palette import ANCHOR, BOLD, CURSOR, Palette
 from tx_tui.tui.widgets.playground.views.base import Side, View, key
 from tx_tui.tui.widgets.playground.views.sentence import Sentence
 from tx_tui.tui.widgets.playground.views.translate import source_and_reference
@@ -26,16 +27,9 @@ def _token(text: str) -> str:
 def draw_text(answer: Lensed, width: int, lines: int, palette: Palette) -> list[Text]:
     """The lines around the token that is being guessed."""
     tokens = [*answer.tokens, "?"] if answer.at == len(answer.tokens) else answer.tokens
-    words = [
-        Text(cells.shown(token), palette.strong + CURSOR if at == answer.at else Style())
-        for at, token in enumerate(tokens)
-    ]
-    rows = cells.break_rows([word.cell_len for word in words], width)
-    at = next((number for number, row in enumerate(rows) if answer.at in row), 0)
-    return [
-        cells.clip(Text(" ").join(words[index] for index in rows[number]), width)
-        for number in cells.window(len(rows), lines, at)
-    ]
+    words = [Text(cells.shown(token)) for token in tokens]
+    words[answer.at].stylize(palette.strong + CURSOR + ANCHOR)
+    return around_anchor(cells.flow(words, width), lines)
 
 
 def draw_layers(answer: Lensed, width: int, height: int, palette: Palette) -> list[Text]:

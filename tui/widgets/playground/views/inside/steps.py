@@ -1,6 +1,7 @@
 """One sentence on its way through one head, a stage at a time."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import ClassVar, cast
 
 from rich.text import Text
@@ -10,7 +11,7 @@ from tx_tui.engine.runs.queries import Head, Query, Stage, Stages, StepThrough
 from tx_tui.engine.runs.queries.inside import Kind
 from tx_tui.tui.widgets.playground.field import Topic
 from tx_tui.tui.widgets.playground.render import cells
-from tx_tui.tui.widgets.playground.render.labels import beyond, column_labels, lines_for
+from tx_tui.tui.widgets.playground.render.labels import beyond, column_labels, lines_for, row_label
 from tx_tui.tui.widgets.playground.render.palette import BOLD, CURSOR, Palette
 from tx_tui.tui.widgets.playground.views.base import Side, key
 from tx_tui.tui.widgets.playground.views.heads import HeadChoice
@@ -57,9 +58,9 @@ def draw_matrix(
     lines = [Text.assemble(" " * margin, line, style=palette.muted) for line in labels]
     largest = max((abs(x) for row in stage.values for x in row if x), default=1.0)
     for row in rows:
-        name = cells.clip(Text(cells.shown(stage.rows[row])), margin - 1)
+        name = row_label(stage.rows[row], margin - 1)
         numbers = (_number(stage.values[row][column], largest, palette) for column in columns)
-        lines.append(Text.assemble(" " * (margin - 1 - name.cell_len), name, " ", *numbers))
+        lines.append(Text.assemble(name, " ", *numbers))
     lines += beyond(rows, len(stage.rows), columns, stage.shape[1], width, palette)
     return [cells.clip(line, width) for line in lines], top, left
 
@@ -70,6 +71,13 @@ def draw_list(stages: Sequence[Stage], current: int, palette: Palette) -> list[T
         name = cells.label(stage.name, 17, palette.strong + CURSOR if at == current else "")
         lines.append(Text.assemble(name, (f" {_shape(stage)}", palette.muted)))
         lines[-1].stylize(cells.picks(at))
+    return lines
+
+
+def draw_ahead(stages: Sequence[Stage], width: int, palette: Palette) -> list[Text]:
+    lines = [Text(), palette.rule("What becomes of them", width)]
+    for stage in stages:
+        lines += cells.prose(stage.does, width, palette.muted, cells.label(stage.name, 18, BOLD))
     return lines
 
 
@@ -172,10 +180,9 @@ the other attention views show.
             return self._draw_stage(side, answer, width, height, palette)
         listed = draw_list(answer.stages, self.stage, palette)
         lines = self._draw_stage(side, answer, width - _LIST_WIDTH, height, palette)
-        blank = [Text()] * max(len(listed), len(lines))
         return [
             Text.assemble(cells.pad(entry, _LIST_WIDTH), line)
-            for entry, line, _ in zip([*listed, *blank], [*lines, *blank], blank, strict=False)
+            for entry, line in zip_longest(listed, lines, fillvalue=Text())
         ]
 
     def _draw_stage(
@@ -201,7 +208,9 @@ the other attention views show.
                 (Text(cells.shown(token)), Text(f"{id:.0f}", palette.accent))
                 for token, (id,) in zip(stage.rows, stage.values, strict=True)
             ]
-            return lines + cells.interlinear(pairs, width)
+            lines += cells.interlinear(pairs, width)
+            ahead = draw_ahead(answer.stages[1:], width, palette)
+            return lines + ahead if len(lines) + len(ahead) <= height else lines
         if not stage.shape:
             return lines
         matrix, *corner = draw_matrix(
