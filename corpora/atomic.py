@@ -47,3 +47,10 @@ def write_atomically(path: Path, content: bytes, *, durable: bool = False) -> No
                 file.flush()
                 os.fsync(file.fileno())
         draft.replace(path)
+
+
+def append(path: Path, content: bytes, *, durable: bool = False) -> None:
+    with open(path, "ab", opener=_own_file) as file:
+        file.write(content)
+        if durable:
+            os.fsync(file.fileno())

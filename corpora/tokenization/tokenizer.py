@@ -178,7 +178,12 @@ class Tokenizer:
 
     def whole_word_ids(self) -> list[int]:
         """The ids that are, alone, a word of the training text."""
-        return list(self._whole_word_ids)
+        words = (self.word([id]) for id in range(self.size))
+        return [
+            id
+            for id, word in enumerate(words)
+            if id >= len(SPECIALS) and word in self.counts and self.pieces(word) == [id]
+        ]
 
     def has_seen(self, word: str) -> bool:
         """Scripts without spaces are counted by the character."""
@@ -232,15 +237,6 @@ class Tokenizer:
         backend: tokenizers.Tokenizer = tokenizers.Tokenizer.from_str(self.backend.to_str())
         backend.encode_special_tokens = True
         return backend
-
-    @cached_property
-    def _whole_word_ids(self) -> list[int]:
-        words = (self.word([id]) for id in range(self.size))
-        return [
-            id
-            for id, word in enumerate(words)
-            if id >= len(SPECIALS) and word in self.counts and self.pieces(word) == [id]
-        ]
 
     @cached_property
     def _commonest_first(self) -> list[str]:

@@ -65,8 +65,7 @@ def pack(run: Target, out: Target) -> Path:
     """Write a run as one small zip file, which `load` and every command take."""
     from tx_tui.engine.experiments.packing import write_pack
 
-    folder = collection.find_run(run if isinstance(run, str) else Path(run))
-    write_pack(folder, path := Path(out).expanduser())
+    write_pack(collection.find_run(run), path := Path(out).expanduser())
     return path
 
 

@@ -7,7 +7,6 @@ keys of `Stop`; the rest is its text.
 import re
 from operator import attrgetter
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec import Struct, ValidationError, convert
 
@@ -38,11 +37,6 @@ class Stop(Struct, frozen=True, forbid_unknown_fields=True):
         )
 
 
-class Tour(NamedTuple):
-    title: str
-    stops: list[Stop]
-
-
 def _holds(condition: str, config: RunConfig) -> bool:
     setting, _, values = condition.partition(" = ")
     return str(attrgetter(setting)(config)).lower() in values.split(", ")
@@ -54,13 +48,13 @@ def _stop(section: str) -> Stop:
     return convert({"title": title, "text": " ".join(text), **fields}, Stop)
 
 
-def read_tour(page: Path, config: RunConfig | None = None) -> Tour:
-    """With the stops that suit `config`, or with all."""
+def read_tour(page: Path, config: RunConfig | None = None) -> list[Stop]:
+    """The stops that suit `config`, or all."""
     try:
-        head, *sections = re.split(r"^## ", page.read_text("utf-8"), flags=re.M)
+        _, *sections = re.split(r"^## ", page.read_text("utf-8"), flags=re.M)
         stops = [stop for stop in map(_stop, sections) if config is None or stop.suits(config)]
     except (OSError, ValueError, AttributeError, ValidationError) as error:
         raise UserError(f"The tour in {page} can't be read: {error}") from error
     if not stops:
         raise UserError(f"The tour in {page} has no stop for this run.")
-    return Tour(head.partition("\n")[0].removeprefix("# "), stops)
+    return stops

@@ -1,13 +1,12 @@
 """Answers that the user saved in the playground, as they stood on the screen."""
 
-import os
 from contextlib import suppress
 from typing import Annotated
 
 import msgspec
 
-from tx_tui.corpora.atomic import FILE_MODE
-from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.atomic import append
+from tx_tui.corpora.errors import os_errors
 from tx_tui.engine.runs.folder import RunFolder
 
 # A pack may come from a stranger, and colours go into a report's style attributes.
@@ -45,10 +44,7 @@ def save_answer(run: RunFolder, answer: SavedAnswer) -> int:
     earlier = saved_answers(run)
     if answer in earlier:
         return len(earlier)
-    try:
-        descriptor = os.open(run.answers_path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, FILE_MODE)
-        with os.fdopen(descriptor, "ab") as file:
-            file.write(b"\n" + msgspec.json.encode(answer))  # the last line may have been cut off
-    except OSError as error:
-        raise UserError(f"Can't write {run.answers_path}: {error.strerror}.") from None
+    with os_errors(f"Can't write {run.answers_path}"):
+        # The last line may have been cut off.
+        append(run.answers_path, b"\n" + msgspec.json.encode(answer))
     return len(earlier) + 1

@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.printable import printable
 from tx_tui.corpora.summary import SplitSize, Summary
 from tx_tui.engine.logs.history import History
+from tx_tui.engine.runs.folder import read_stored
 from tx_tui.engine.runs.sweeps import membership
 
 # Other tools give these a value of its own in every run.
@@ -119,9 +121,9 @@ class Comparison:
     def summary(self, history: History) -> Summary | None:
         """Of its data. None for another tool's log, and until a run has prepared its data."""
         if history.run and history not in self._summaries:
-            with suppress(OSError, ValueError, RecursionError, msgspec.DecodeError):
-                content = (history.run.corpus_dir / "corpus.json").read_bytes()
-                self._summaries[history] = msgspec.json.decode(content, type=_Manifest).summary
+            with suppress(UserError):
+                manifest = read_stored(history.run.corpus_dir / "corpus.json", _Manifest)
+                self._summaries[history] = manifest.summary
         return self._summaries.get(history)
 
     def basis(self, history: History) -> Basis | None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.presets import task_info
+from tx_tui.engine.config.scores import SHARES
 from tx_tui.engine.logs.health import warnings
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.logs.roles import Role, is_held_out, is_whole_loss, with_role, words
@@ -18,7 +19,6 @@ from tx_tui.engine.runs.status import Status
 VAL_LOSS, TRAIN_LOSS = "val loss", "train loss"
 _MOST_SCORES = 3
 _BLOWN_UP = 3  # times the first training loss
-_SHARES = ("val/exact", "val/top1", "val/top5")
 
 
 class Result(NamedTuple):
@@ -111,7 +111,7 @@ def lower_is_better(name: str) -> bool:
 def result_text(name: str, value: float) -> str:
     if not math.isfinite(value):
         return "NaN" if math.isnan(value) else str(value)
-    return f"{value:.1%}" if name in _SHARES and 0 <= value <= 1 else f"{value:#.4g}".rstrip(".")
+    return f"{value:.1%}" if name in SHARES and 0 <= value <= 1 else f"{value:#.4g}".rstrip(".")
 
 
 def mean_and_range(results: Sequence[Result], name: str) -> tuple[float, float, float] | None:

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from tx_tui.corpora.atomic import partial_path
-from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.atomic import drafting
+from tx_tui.corpora.errors import UserError, os_errors
 from tx_tui.corpora.sources.locations import HUB_PREFIX
 from tx_tui.engine.config.fine_tuning import public_origin
 
@@ -46,20 +46,11 @@ def _public_value(value: Any) -> Any:
 @contextmanager
 def replacing(path: Path, kind: str, is_same_kind: Callable[[Path], bool]) -> Iterator[Path]:
     """Gives a file to write, which becomes `path` once it is whole."""
-    try:
-        if path.exists() and not (
-            path.is_file() and (not path.stat().st_size or is_same_kind(path))
-        ):
+    with os_errors(f"Can't write {path}", "Check the path, rights and free space."):
+        may_go = path.is_file() and (not path.stat().st_size or is_same_kind(path))
+        if path.exists() and not may_go:
             raise UserError(f"{path} exists, and is not a {kind}. Choose another name.")
         path.parent.mkdir(parents=True, exist_ok=True)
-        partial = partial_path(path.with_name(kind))
-        try:
-            yield partial
-            partial.replace(path)
-        finally:
-            with suppress(OSError):
-                partial.unlink()
-    except OSError as error:
-        raise UserError(
-            f"Can't write {path}: {error.strerror or error}. Check the path, rights and free space."
-        ) from None
+        with drafting(path.with_name(kind)) as draft:
+            yield draft
+            draft.replace(path)

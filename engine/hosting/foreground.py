@@ -4,7 +4,6 @@ import os
 import time
 import warnings
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any
 
 from tx_tui.corpora.errors import Caution, UserError
@@ -55,21 +54,14 @@ def claim_new(
         raise
 
 
-def claim_earlier(
-    target: str | os.PathLike[str],
-    *,
-    steps: int | None,
-    lr_factor: float,
-    device: str | None,
-    nproc: int | None,
-) -> tuple[RunFolder, Lease]:
-    run = find_run(target if isinstance(target, str) else Path(target))
-    changes = {key: new for key, new in (("device", device), ("nproc", nproc)) if new is not None}
-    if changes:
-        check_device(with_changes(run.config(), changes))
+def claim_earlier(target: str | os.PathLike[str], **changes: Any) -> tuple[RunFolder, Lease]:
+    """A pack is copied first. The `changes` are those of `claim`."""
+    run = find_run(target)
+    if hardware := {key: changes[key] for key in ("device", "nproc") if changes[key] is not None}:
+        check_device(with_changes(run.config(), hardware))
     own = copy_packed(run) if run.is_packed else run
     try:
-        return own, claim(own, steps=steps, lr_factor=lr_factor, device=device, nproc=nproc)
+        return own, claim(own, **changes)
     except UserError:
         if own != run:
             delete_run(own)
@@ -96,7 +88,7 @@ class ForegroundRun:
             time.sleep(_POLL_SECONDS)
         run, status = self._run, self._run.status()
         if self._thread:
-            run, status = self._thread.run, self._thread.last_status
+            run, status = self._thread.journal.run, self._thread.journal.status
         show(status)
         if status.cause:
             # Otherwise the name would be taken when the command is typed again, mended.

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from typing import Any
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.hosting.session import Session
@@ -10,21 +11,10 @@ from tx_tui.engine.runs.commands import Stop
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.lease import Lease
 from tx_tui.engine.runs.resuming import plan_resume
-from tx_tui.engine.runs.status import Status
 
 
-def claim(
-    run: RunFolder,
-    *,
-    steps: int | None = None,
-    lr_factor: float = 1.0,
-    device: str | None = None,
-    nproc: int | None = None,
-) -> Lease:
-    """Take the right to train a new or earlier run, which is `preparing` from here on.
-
-    `steps` gives the run another end, and `lr_factor` scales the rest of its schedule.
-    """
+def claim(run: RunFolder, **changes: Any) -> Lease:
+    """Take the right to train a new or earlier run, with the `changes` of `plan_resume`."""
     config = run.config()
     if run.is_packed:
         raise UserError(
@@ -32,20 +22,8 @@ def claim(
         )
     status = run.status()
     resume_point(run.checkpoints_dir)  # if it can't be read, that is said before anything changes
-    try:
-        lease = Lease.claim(run.lock_dir)
-        try:
-            run.mailbox.reset()
-            plan_resume(
-                run, config, status, steps=steps, lr_factor=lr_factor, device=device, nproc=nproc
-            )
-        except BaseException:
-            lease.release()
-            raise
-    except OSError as error:
-        raise UserError(
-            f"Can't write to {run.path}: {error.strerror}. Mend that, or copy the run elsewhere."
-        ) from None
+    with run.claiming() as lease:
+        plan_resume(run, config, status, **changes)
     return lease
 
 
@@ -60,18 +38,9 @@ class EngineThread:
     def __init__(self, run: RunFolder, lease: Lease) -> None:
         self._lease = lease
         self._session = Session(run, lease)
+        self.journal = self._session.journal
         self._thread = threading.Thread(target=self._session.run, name="engine", daemon=True)
         self._thread.start()
-
-    @property
-    def run(self) -> RunFolder:
-        """It follows the folder, if that is moved."""
-        return self._session.journal.run
-
-    @property
-    def last_status(self) -> Status:
-        """Once the engine has ended: how, even if the folder could not be told."""
-        return self._session.journal.status
 
     @property
     def alive(self) -> bool:
@@ -95,7 +64,7 @@ class EngineThread:
         self.wait()
         if self._session.handed_over:
             self._session.handed_over = False
-            spawn(self.run, self._lease)
+            spawn(self.journal.run, self._lease)
 
 
 def stop_run(run: RunFolder, patience: float = 120) -> None:

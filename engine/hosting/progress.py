@@ -11,7 +11,7 @@ from tx_tui.corpora.home import runs_dir
 from tx_tui.corpora.printable import printable
 from tx_tui.engine.config.scores import score_phrase
 from tx_tui.engine.logs.history import History
-from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.folder import LeasedFolder, RunFolder
 from tx_tui.engine.runs.status import Status
 
 _SECONDS_BETWEEN_LINES = 5
@@ -22,10 +22,10 @@ def scores_phrase(scores: Mapping[str, float]) -> str:
     return ", ".join(score_phrase(metric, value) for metric, value in scores.items())
 
 
-def as_argument(run: RunFolder) -> str:
-    """What to type in a shell for this run."""
-    at_home = run.path.parent.resolve() == runs_dir().resolve()
-    return shlex.quote(run.name if at_home else str(run.path))
+def as_argument(folder: LeasedFolder) -> str:
+    """What to type in a shell for this run or sweep."""
+    at_home = folder.path.parent.resolve() == runs_dir().resolve()
+    return shlex.quote(folder.name if at_home else str(folder.path))
 
 
 def outcome(run: RunFolder, status: Status) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.errors import UserError, os_errors
 from tx_tui.corpora.printable import printable
 from tx_tui.engine.logs.formats.json_logs import TRAINER_STATE
 from tx_tui.engine.logs.formats.tensorboard_log import is_event_file
@@ -118,17 +118,15 @@ class LogFinder:
                         f"There is no file or folder {target}. Check the path."
                     ) from None
                 raise
-        try:
-            path = Path(target).expanduser().resolve(strict=True)
-        except (OSError, RuntimeError) as error:
-            raise _unreadable(target, error) from None
+        with os_errors(f"Can't read {target}", "Check the path."):
+            path = Path(os.path.realpath(os.path.expanduser(target), strict=True))  # noqa: PTH111
         if not (path.is_dir() or path.is_file()):
             raise UserError(f"{path} is not an ordinary file. Pipe it in, and name `-`.")
         is_ours = path.name == EVENTS and RunFolder.is_run(path.parent)
         return RunFolder(path.parent) if is_ours else path
 
     def _logs(self, target: RunFolder | SweepFolder | Path) -> Iterator[Log]:
-        try:
+        with os_errors(f"Can't read {target}", "Check the path."):
             if isinstance(target, RunFolder):
                 yield log_of_run(target)
             elif isinstance(target, SweepFolder):
@@ -139,8 +137,6 @@ class LogFinder:
                 yield from self._in_folder(target)
             else:
                 yield from self._in_file(target)
-        except OSError as error:
-            raise _unreadable(str(target), error) from None
 
     def _in_folder(self, folder: Path) -> Iterator[Log]:
         logs = self._search.logs(folder)
@@ -169,10 +165,6 @@ class LogFinder:
                     raise UserError(text) from None
                 self.waiting_for = "No step with a metric has come through the pipe."
         return logs
-
-
-def _unreadable(target: str, error: Exception) -> UserError:
-    return UserError(f"Can't read {target}: {getattr(error, 'strerror', error)}. Check the path.")
 
 
 def _short_names(paths: list[Path]) -> list[str]:

@@ -120,9 +120,9 @@ def names_pack(text: str) -> bool:
     return text.lower().endswith(".zip") and os.path.isfile(os.path.expanduser(text))  # noqa: PTH111, PTH113
 
 
-def find_run(name_or_path: str | Path) -> RunFolder:
+def find_run(name_or_path: str | os.PathLike[str]) -> RunFolder:
     """A name wins over a folder of the same name; `./NAME` means the folder. Or a pack."""
-    text = str(name_or_path)
+    text = os.fspath(name_or_path)
     named = [runs_dir() / text] if isinstance(name_or_path, str) and _NAME.fullmatch(text) else []
     is_sweep = any(map(SweepFolder.is_sweep, named))
     for path in [] if is_sweep else [*named, Path(text)]:

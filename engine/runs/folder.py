@@ -2,21 +2,24 @@
 
 import json
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 from tx_tui.corpora.atomic import write_atomically
-from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.errors import UserError, os_errors
 from tx_tui.engine.config.schema import FORMAT, RunConfig
 from tx_tui.engine.config.script import SCRIPT_TASK, ScriptConfig
 from tx_tui.engine.runs import lease
 from tx_tui.engine.runs.checkpoint_index import Checkpoint, list_checkpoints
 from tx_tui.engine.runs.mailbox import Mailbox
 from tx_tui.engine.runs.status import Status
+
+_T = TypeVar("_T")
 
 CONFIG = "config.json"
 EVENTS = "events.jsonl"
@@ -31,7 +34,7 @@ class _Versioned(msgspec.Struct):
 
 
 # By `json`, as msgspec refuses the lone surrogates that stand for a file name's odd bytes.
-def encode_config(config: RunConfig | ScriptConfig) -> bytes:
+def encode_config(config: msgspec.Struct) -> bytes:
     text = json.dumps(msgspec.to_builtins(config), ensure_ascii=False, indent=2)
     return f"{text}\n".encode(errors="backslashreplace")
 
@@ -40,17 +43,52 @@ def decode_config(content: bytes) -> RunConfig:
     return msgspec.convert(json.loads(content), RunConfig)
 
 
-@dataclass(frozen=True)
-class RunFolder:
-    path: Path
+def read_stored(path: Path, kind: type[_T], way_out: str = "Mend it or restore a copy.") -> _T:
+    with os_errors(f"Can't read {path}"):
+        try:
+            return msgspec.convert(json.loads(path.read_bytes()), kind)
+        except (ValueError, RecursionError, msgspec.DecodeError) as error:
+            raise UserError(f"{path} is damaged ({error}). {way_out}") from None
 
-    @staticmethod
-    def is_run(path: Path) -> bool:
-        return (path / CONFIG).is_file() and any((path / sign).is_file() for sign in _SIGNS)
+
+@dataclass(frozen=True)
+class LeasedFolder:
+    """A run's or a sweep's. One process at a time works in it, and others can command that one."""
+
+    path: Path
 
     @property
     def name(self) -> str:
         return self.path.name
+
+    @property
+    def lock_dir(self) -> Path:
+        return self.path / "lock"
+
+    @property
+    def mailbox(self) -> Mailbox:
+        return Mailbox(self.path / "inbox")
+
+    def is_live(self) -> bool:
+        return lease.holder(self.lock_dir) is not None
+
+    @contextmanager
+    def claiming(self) -> Iterator[lease.Lease]:
+        """The lease outlasts the block, unless that fails."""
+        with os_errors(f"Can't write to {self.path}", "Mend that, or copy it elsewhere."):
+            claimed = lease.Lease.claim(self.lock_dir)
+            try:
+                self.mailbox.reset()
+                yield claimed
+            except BaseException:
+                claimed.release()
+                raise
+
+
+class RunFolder(LeasedFolder):
+    @staticmethod
+    def is_run(path: Path) -> bool:
+        return (path / CONFIG).is_file() and any((path / sign).is_file() for sign in _SIGNS)
 
     @property
     def events_path(self) -> Path:
@@ -88,21 +126,13 @@ class RunFolder:
     def checkpoints_dir(self) -> Path:
         return self.path / "checkpoints"
 
-    @property
-    def lock_dir(self) -> Path:
-        return self.path / "lock"
-
-    @property
-    def mailbox(self) -> Mailbox:
-        return Mailbox(self.path / "inbox")
-
     def checkpoints(self) -> list[Checkpoint]:
         return list_checkpoints(self.checkpoints_dir)
 
     def script(self) -> ScriptConfig | None:
         """Set if the run is somebody's own script. Such a run has no `config`."""
-        with suppress(OSError, ValueError, RecursionError, msgspec.DecodeError):
-            script = msgspec.convert(json.loads((self.path / CONFIG).read_bytes()), ScriptConfig)
+        with suppress(UserError):
+            script = read_stored(self.path / CONFIG, ScriptConfig)
             if script.task == SCRIPT_TASK and script.format <= FORMAT:
                 return script
         return None
@@ -120,26 +150,15 @@ class RunFolder:
                 f"Run {self.name!r} is a script that keeps its own checkpoints. Start the script "
                 "again, or name a transformers folder that it saved."
             )
-        path = self.path / CONFIG
-        try:
-            content = path.read_bytes()
-            version = msgspec.convert(json.loads(content), _Versioned).format
-            if version > FORMAT:
-                raise UserError(
-                    f"Run {self.name!r} has format {version}, and this tx-tui reads up to "
-                    f"{FORMAT}. Upgrade tx-tui to open it."
-                )
-            return decode_config(content)
-        except OSError as error:
-            raise UserError(f"Can't read {path}: {error.strerror}.") from None
-        except (ValueError, RecursionError, msgspec.DecodeError) as error:
-            raise UserError(f"{path} is damaged ({error}). Mend it or restore a copy.") from None
+        if (version := read_stored(self.path / CONFIG, _Versioned).format) > FORMAT:
+            raise UserError(
+                f"Run {self.name!r} has format {version}, and this tx-tui reads up to "
+                f"{FORMAT}. Upgrade tx-tui to open it."
+            )
+        return read_stored(self.path / CONFIG, RunConfig)
 
     def write_config(self, config: RunConfig | ScriptConfig) -> None:
         write_atomically(self.path / CONFIG, encode_config(config), durable=True)
-
-    def is_live(self) -> bool:
-        return lease.holder(self.lock_dir) is not None
 
     def status(self) -> Status:
         """A run that claims to be live, but has no engine, is `interrupted`."""

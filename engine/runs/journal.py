@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
-from tx_tui.corpora.atomic import FILE_MODE, write_atomically
+from tx_tui.corpora.atomic import append, write_atomically
 from tx_tui.engine.runs import events
 from tx_tui.engine.runs.control import Control
 from tx_tui.engine.runs.folder import RunFolder
@@ -109,11 +109,4 @@ class Journal:
         self.write(lambda run: (run.path / _RESERVE).unlink(missing_ok=True))
 
     def _append(self, content: bytes, durable: bool = False) -> None:
-        def append(run: RunFolder) -> None:
-            descriptor = os.open(run.events_path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, FILE_MODE)
-            with os.fdopen(descriptor, "ab") as file:
-                file.write(content)
-                if durable:
-                    os.fsync(file.fileno())
-
-        self.write(append)
+        self.write(lambda run: append(run.events_path, content, durable=durable))

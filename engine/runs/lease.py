@@ -7,7 +7,6 @@ A claim carries a token, since a path can come to mean another run's claim of th
 
 import os
 import secrets
-import shutil
 import socket
 import subprocess
 import sys
@@ -20,7 +19,7 @@ from pathlib import Path
 import msgspec
 import psutil
 
-from tx_tui.corpora.atomic import FOLDER_MODE, partial_path, write_atomically
+from tx_tui.corpora.atomic import FOLDER_MODE, drafting, write_atomically
 from tx_tui.corpora.errors import UserError
 
 SILENT_SECONDS = 60
@@ -98,18 +97,16 @@ class Lease:
         way_out = "Watch it with `tx-tui open`, or end it with `tx-tui stop`."
         if owner := _living_owner(folder / str(newest)):
             raise UserError(f"{busy} on {owner.host} (process {owner.pid}). {way_out}")
-        claim = folder / str(newest + 1)
-        draft, token = partial_path(claim), secrets.token_hex(8)
+        claim, token = folder / str(newest + 1), secrets.token_hex(8)
         try:
-            draft.mkdir(FOLDER_MODE)
-            _write_owner(draft, os.getpid(), token)
-            draft.rename(claim)  # fails if a rival's folder is there
+            with drafting(claim) as draft:
+                draft.mkdir(FOLDER_MODE)
+                _write_owner(draft, os.getpid(), token)
+                draft.rename(claim)  # fails if a rival's folder is there
         except OSError:
             if claim.exists():
                 raise UserError(f"{busy}. {way_out}") from None
             raise
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
         return cls(claim, token)
 
     @classmethod

@@ -15,8 +15,8 @@ from pathlib import Path
 
 import msgspec
 
-from tx_tui.corpora.atomic import FILE_MODE, FOLDER_MODE, partial_path
-from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.atomic import FILE_MODE, FOLDER_MODE, drafting
+from tx_tui.corpora.errors import UserError, os_errors
 from tx_tui.corpora.home import cache_dir
 from tx_tui.engine.config.presets import architecture_of
 from tx_tui.engine.runs.checkpoint_index import WEIGHTS
@@ -43,17 +43,14 @@ class Manifest(msgspec.Struct):
 
 def open_pack(path: Path) -> RunFolder:
     try:
-        found = path.stat()
-        name = re.sub(r"[^\w.+ -]|^\W+", "", path.stem)[:50].strip() or "pack"
-        place = cache_dir() / "packs" / _digest(path.resolve(), found.st_size, found.st_mtime_ns)
-        if not RunFolder.is_run(place / name):
-            with zipfile.ZipFile(path) as archive:
-                _unpack(archive, _checked_members(archive, path), place / name)
-        return RunFolder((place / name).resolve())
-    except OSError as error:
-        raise UserError(
-            f"Can't unpack {path} into {cache_dir()}: {error.strerror or error}. Mend that first."
-        ) from None
+        with os_errors(f"Can't unpack {path} into {cache_dir()}"):
+            found = path.stat()
+            name = re.sub(r"[^\w.+ -]|^\W+", "", path.stem)[:50].strip() or "pack"
+            digest = _digest(path.resolve(), found.st_size, found.st_mtime_ns)
+            if not RunFolder.is_run(place := cache_dir() / "packs" / digest / name):
+                with zipfile.ZipFile(path) as archive:
+                    _unpack(archive, _checked_members(archive, path), place)
+            return RunFolder(place.resolve())
     except _DAMAGE:
         raise UserError(f"{path} is damaged, or is no zip file. Get it again.") from None
 
@@ -91,9 +88,8 @@ def _checked_members(archive: zipfile.ZipFile, path: Path) -> list[zipfile.ZipIn
 def _unpack(archive: zipfile.ZipFile, members: list[zipfile.ZipInfo], target: Path) -> None:
     """The run appears whole or not at all."""
     target.parent.mkdir(FOLDER_MODE, parents=True, exist_ok=True)
-    draft = partial_path(target.parent)
-    run = RunFolder(draft / target.name)  # under its own name, for the messages
-    try:
+    with drafting(target.parent) as draft:
+        run = RunFolder(draft / target.name)  # under its own name, for the messages
         for member in members:
             path = run.path / member.filename
             for folder in reversed(path.relative_to(draft.parent).parents):
@@ -106,8 +102,6 @@ def _unpack(archive: zipfile.ZipFile, members: list[zipfile.ZipInfo], target: Pa
         if not RunFolder.is_run(target):  # another viewer may have been quicker
             shutil.rmtree(target, ignore_errors=True)
             run.path.rename(target)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
 
 
 def _check_model(run: RunFolder, pack: str) -> None:

@@ -17,12 +17,15 @@ def plan_resume(
     config: RunConfig,
     status: Status,
     *,
-    steps: int | None,
-    lr_factor: float,
-    device: str | None,
-    nproc: int | None,
+    steps: int | None = None,
+    lr_factor: float = 1.0,
+    device: str | None = None,
+    nproc: int | None = None,
 ) -> None:
-    """Stores the new plan and marks the run as preparing. The caller holds the lease."""
+    """Stores the new plan and marks the run as preparing. The caller holds the lease.
+
+    `steps` gives the run another end, and `lr_factor` scales the rest of its schedule.
+    """
     if not 0 < lr_factor <= 1e12:
         raise UserError(f"The learning rate can't be scaled by {lr_factor}. Give a factor above 0.")
     changes = {"train.steps": steps, "device": device, "nproc": nproc}

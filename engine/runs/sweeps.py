@@ -1,8 +1,6 @@
 """A sweep's folder, which stands among the runs and holds its plan. Its runs are ordinary ones."""
 
-import json
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
@@ -10,9 +8,7 @@ import msgspec
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.home import runs_dir
 from tx_tui.engine.config.schema import FORMAT, RunConfig
-from tx_tui.engine.runs import lease
-from tx_tui.engine.runs.folder import RunFolder
-from tx_tui.engine.runs.mailbox import Mailbox
+from tx_tui.engine.runs.folder import LeasedFolder, RunFolder, read_stored
 
 PLAN = "sweep.json"
 MEMBERSHIP = "member.json"
@@ -39,46 +35,22 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def membership(run: RunFolder) -> Membership | None:
-    with suppress(OSError, ValueError, RecursionError, msgspec.DecodeError):
-        return msgspec.convert(json.loads((run.path / MEMBERSHIP).read_bytes()), Membership)
+    with suppress(UserError):
+        return read_stored(run.path / MEMBERSHIP, Membership)
     return None
 
 
-@dataclass(frozen=True)
-class SweepFolder:
-    path: Path
-
+class SweepFolder(LeasedFolder):
     @staticmethod
     def is_sweep(path: Path) -> bool:
         return (path / PLAN).is_file() and (path / "sweep.log").is_file()
 
     @property
-    def name(self) -> str:
-        return self.path.name
-
-    @property
-    def lock_dir(self) -> Path:
-        return self.path / "lock"
-
-    @property
     def log_path(self) -> Path:
         return self.path / "sweep.log"
 
-    @property
-    def mailbox(self) -> Mailbox:
-        return Mailbox(self.path / "inbox")
-
-    def is_live(self) -> bool:
-        return lease.holder(self.lock_dir) is not None
-
     def plan(self) -> Plan:
-        path = self.path / PLAN
-        try:
-            return msgspec.convert(json.loads(path.read_bytes()), Plan)
-        except OSError as error:
-            raise UserError(f"Can't read {path}: {error.strerror}.") from None
-        except (ValueError, RecursionError, msgspec.DecodeError) as error:
-            raise UserError(f"{path} is damaged ({error}). Resume its runs one by one.") from None
+        return read_stored(self.path / PLAN, Plan, "Resume its runs one by one.")
 
     def members(self) -> dict[int, RunFolder]:
         """By their place in the plan, and in its order."""

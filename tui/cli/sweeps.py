@@ -12,10 +12,9 @@ from tx_tui.engine.experiments.sweeps.launch import (
     spawn_sweep,
     standing,
     stop_sweep,
-    sweep_argument,
 )
 from tx_tui.engine.experiments.sweeps.scheduler import Scheduler
-from tx_tui.engine.hosting.progress import outcome
+from tx_tui.engine.hosting.progress import as_argument, outcome
 from tx_tui.engine.runs.control import Control
 from tx_tui.engine.runs.lease import Lease
 from tx_tui.engine.runs.sweeps import SweepFolder, membership
@@ -32,7 +31,7 @@ def host_sweep(sweep: SweepFolder, hosting: Hosting) -> int:
         return _run_here(sweep, lease)
     spawn_sweep(sweep, lease)
     if hosting.detach:
-        note(f"Sweeping in the background. Watch it: tx-tui open {sweep_argument(sweep)}")
+        note(f"Sweeping in the background. Watch it: tx-tui open {as_argument(sweep)}")
         say(sweep.name)
     else:
         open_app([str(sweep.path)], hosting.ascii_only)
@@ -97,5 +96,5 @@ def _run_here(sweep: SweepFolder, lease: Lease) -> int:
         cause = next((status.cause for status in statuses if status.cause), "")
         raise UserError(f"No run of {sweep.name} finished. {cause}".rstrip())
     way_on = "Compare: tx-tui open" if all(map(is_settled, statuses)) else "Go on: tx-tui resume"
-    note(f"{way_on} {sweep_argument(sweep)}")
+    note(f"{way_on} {as_argument(sweep)}")
     return 128 + caught[0] if caught else 0

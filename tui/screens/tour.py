@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult, SystemCommand
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.widgets import Input
 
 from tx_tui.corpora.home import runs_dir
@@ -44,7 +44,7 @@ class TourDashboard(Dashboard):
     stops.
     """
     ALLOW_IN_MAXIMIZED_VIEW = "RunHeader, TourBar, KeyHints"
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         Binding("T", "tour", "tour", tooltip="Take the tour: a lesson on this model"),
         Binding("T", "close_tour", "Close the tour", show=False),
         Binding("greater_than_sign", "turn(1)", "Tour: next stop", show=False),
@@ -97,7 +97,7 @@ class TourDashboard(Dashboard):
     def action_tour(self) -> None:
         assert self._page
         with self.app.reporting():
-            self._stops = read_tour(self._page, self._config).stops
+            self._stops = read_tour(self._page, self._config)
             self._go(self._place % len(self._stops))
 
     def action_close_tour(self) -> None:

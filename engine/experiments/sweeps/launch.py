@@ -1,13 +1,12 @@
 """Creating, starting and stopping a sweep."""
 
-import json
 import shutil
 import time
 
 import msgspec
 
-from tx_tui.corpora.atomic import FILE_MODE, FOLDER_MODE, partial_path, write_atomically
-from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.atomic import FILE_MODE, FOLDER_MODE, drafting, write_atomically
+from tx_tui.corpora.errors import UserError, os_errors
 from tx_tui.corpora.home import runs_dir
 from tx_tui.engine.experiments.results import state_word, tally
 from tx_tui.engine.hosting.foreground import check_device
@@ -15,7 +14,7 @@ from tx_tui.engine.hosting.launch import stop_run
 from tx_tui.engine.hosting.progress import as_argument
 from tx_tui.engine.runs.collection import check_new_name, create_run
 from tx_tui.engine.runs.commands import Stop
-from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.folder import encode_config
 from tx_tui.engine.runs.lease import Lease
 from tx_tui.engine.runs.status import Status
 from tx_tui.engine.runs.sweeps import MEMBERSHIP, PLAN, Plan, SweepFolder
@@ -25,29 +24,20 @@ _PATIENCE_SECONDS = 120
 
 def create_sweep(name: str, plan: Plan) -> SweepFolder:
     """Whatever can be refused is refused before there is a folder. `claim_sweep` adds the runs."""
-    sweep, draft = SweepFolder(runs_dir() / name), SweepFolder(partial_path(runs_dir() / "new"))
+    sweep = SweepFolder(runs_dir() / name)
     if SweepFolder.is_sweep(sweep.path) and not sweep.members() and not sweep.is_live():
         shutil.rmtree(sweep.path, ignore_errors=True)  # its runs were deleted by hand
     for each in name, *(trial.name for trial in plan.trials):
         check_new_name(each)
-    for config in {
-        (one.config.device, one.config.nproc): one.config for one in plan.trials
-    }.values():
+    by_hardware = {(one.config.device, one.config.nproc): one.config for one in plan.trials}
+    for config in by_hardware.values():
         check_device(config)
-    try:
-        draft.path.mkdir(FOLDER_MODE, parents=True)
-        write_atomically(draft.path / PLAN, _encoded(plan), durable=True)
-        draft.log_path.touch(FILE_MODE)
-        draft.path.rename(sweep.path)
-    except OSError as error:
-        raise UserError(f"Can't write {sweep.path}: {error.strerror}. Mend that first.") from None
-    finally:
-        shutil.rmtree(draft.path, ignore_errors=True)
+    with os_errors(f"Can't write {sweep.path}"), drafting(runs_dir() / "new") as draft:
+        draft.mkdir(FOLDER_MODE, parents=True)
+        write_atomically(draft / PLAN, encode_config(plan), durable=True)
+        SweepFolder(draft).log_path.touch(FILE_MODE)
+        draft.rename(sweep.path)
     return sweep
-
-
-def _encoded(value: msgspec.Struct) -> bytes:
-    return json.dumps(msgspec.to_builtins(value)).encode()  # msgspec refuses odd file names
 
 
 def claim_sweep(sweep: SweepFolder) -> Lease:
@@ -58,20 +48,12 @@ def claim_sweep(sweep: SweepFolder) -> Lease:
             f"Sweep {sweep.name!r} is already running. "
             "Watch it with `tx-tui open`, or end it with `tx-tui stop`."
         )
-    try:
-        lease = Lease.claim(sweep.lock_dir)
-        try:
-            sweep.mailbox.reset()
-            members = sweep.members()
-            for trial in plan.trials:
-                if trial.membership.place not in members:
-                    own = msgspec.structs.replace(trial.membership, sweep=sweep.name)
-                    create_run(trial.config, trial.name, files={MEMBERSHIP: _encoded(own)})
-        except BaseException:
-            lease.release()
-            raise
-    except OSError as error:
-        raise UserError(f"Can't write to {sweep.path}: {error.strerror}. Mend that.") from None
+    with sweep.claiming() as lease:
+        members = sweep.members()
+        for trial in plan.trials:
+            if trial.membership.place not in members:
+                own = msgspec.structs.replace(trial.membership, sweep=sweep.name)
+                create_run(trial.config, trial.name, files={MEMBERSHIP: encode_config(own)})
     return lease
 
 
@@ -93,6 +75,9 @@ def stop_sweep(sweep: SweepFolder) -> None:
         stop_run(run)
 
 
+sweep_argument = as_argument
+
+
 def is_settled(status: Status) -> bool:
     """Running it again would change nothing: with the same settings it would diverge again."""
     return status.state == "finished" or status.diverged
@@ -100,8 +85,3 @@ def is_settled(status: Status) -> bool:
 
 def standing(sweep: SweepFolder) -> str:
     return f"{sweep.name}: {tally(state_word(run.status()) for run in sweep.members().values())}"
-
-
-def sweep_argument(sweep: SweepFolder) -> str:
-    """What to type in a shell for it."""
-    return as_argument(RunFolder(sweep.path))

@@ -28,7 +28,7 @@ More.
 
 def tours(task):
     configs = (preset_config(task, preset, source) for preset in PRESETS for source in SOURCES)
-    return [read_tour(task_info(task).tour, config).stops for config in configs]
+    return [read_tour(task_info(task).tour, config) for config in configs]
 
 
 def cells_of(stop):
@@ -41,8 +41,8 @@ def test_a_page_gives_the_stops_that_suit_the_run(tmp_path):
     page = tmp_path / "tour.md"
     page.write_text(PAGE, "utf-8")
     one = Stop("One", "Two lines.", "Guesses", input="a: b", only="data.source = cicero, latin")
-    assert read_tour(page, preset_config("cicero")) == ("Smudges", [one])
-    assert [stop.title for stop in read_tour(page, preset_config("gpt")).stops] == ["Two"]
+    assert read_tour(page, preset_config("cicero")) == [one]
+    assert [stop.title for stop in read_tour(page, preset_config("gpt"))] == ["Two"]
 
 
 @pytest.mark.parametrize(
@@ -78,11 +78,11 @@ def test_a_run_gets_one_wording_of_each_stop(task):
 
 
 def test_every_stop_is_for_some_run():
-    written = {stop for task in TASKS for stop in read_tour(task_info(task).tour).stops}
+    written = {stop for task in TASKS for stop in read_tour(task_info(task).tour)}
     assert written == {stop for task in TASKS for stops in tours(task) for stop in stops}
 
 
 def test_a_text_of_ones_own_gets_no_latin():
-    stops = read_tour(task_info("cicero").tour, preset_config("cicero", source="mine.txt")).stops
+    stops = read_tour(task_info("cicero").tour, preset_config("cicero", source="mine.txt"))
     assert {stop.input for stop in stops} == {"", EXAMPLE}
     assert [stop for stop in stops if "Cicero" in stop.text] == []

@@ -116,7 +116,7 @@ def test_an_engine_whose_folder_was_replaced_leaves_the_new_run_alone(after_step
         wait_until(lambda: not engine.alive)
         assert lease.follow_move()
     assert sorted(snapshot(run.path).values()) == contents
-    assert "deleted" in engine.last_status.cause
+    assert "deleted" in engine.journal.status.cause
 
 
 @pytest.mark.parametrize("is_paused", [False, True])

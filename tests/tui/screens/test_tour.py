@@ -38,14 +38,14 @@ def declared_keys(screen):
 
 @pytest.mark.parametrize("task", TASKS)
 def test_every_text_is_two_lines_at_80_columns(task):
-    for stop in read_tour(task_info(task).tour).stops:
+    for stop in read_tour(task_info(task).tour):
         assert len(styled(stop.text).wrap(78)) <= 2, stop.title
 
 
 @pytest.mark.parametrize("task", ["cicero", "copy", "gpt"])
 async def test_each_stop_opens_its_view_and_names_keys_that_are_there(task, tmp_path, monkeypatch):
     run = trained(task, tmp_path)
-    stops = read_tour(task_info(task).tour).stops  # those for other settings too
+    stops = read_tour(task_info(task).tour)  # those for other settings too
     monkeypatch.setattr(tour, "read_tour", lambda page, _: read_tour(page))
     async with watching(run) as user:
         screen = await settled(user)
