@@ -5,11 +5,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import ClassVar
 
 from rich.filesize import decimal
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.content import Content
 from textual.widgets import Input, Static
 
@@ -31,7 +30,7 @@ class FilePicker(Dialog):
     """The field holds a path; the list shows what its folder has that fits its last part."""
 
     AUTO_FOCUS = "Input"
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         Binding("enter", "take", "choose", priority=True),
         Binding("down", "move('cursor_down')", "move", key_display="↑↓"),
         Binding("up", "move('cursor_up')", show=False),

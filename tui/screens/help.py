@@ -2,12 +2,11 @@
 
 import inspect
 from collections.abc import Iterator
-from typing import ClassVar
 
 from rich.table import Table
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.content import Content
 from textual.screen import Screen
 from textual.widgets import Static
@@ -17,7 +16,7 @@ from tx_tui.tui.widgets.dialogs import Dialog, LongText
 
 
 class HelpScreen(Dialog):
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         Binding("escape,question_mark,q", "close", "close"),
     ]
 

@@ -3,10 +3,10 @@
 import asyncio
 import time
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.containers import Container, Horizontal
 from textual.content import Content
 from textual.screen import Screen
@@ -51,7 +51,7 @@ class MonitorScreen(Screen[None]):
         &.-wide .-tall RunTable.-maximized { width: 1fr; max-width: 100%; }
     }
     """
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         Binding("tab", "next_panel", "focus", tooltip="Go to the next panel"),
         Binding("R", "report", "report", group=MINOR, tooltip="Write a report as one HTML file"),
     ]

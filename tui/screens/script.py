@@ -1,10 +1,8 @@
 """The dashboard of somebody's own script: its charts, its output, and perhaps its model."""
 
-from typing import ClassVar
-
 from msgspec import structs
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.containers import Horizontal
 
 from tx_tui.engine.logs.health import warnings
@@ -31,7 +29,7 @@ class ScriptDashboard(Dashboard):
     DEFAULT_CSS = """
     ScriptDashboard OutputPanel { height: 30%; min-height: 6; }
     """
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         Binding("p", "output", "output", tooltip="Read and search what the script printed"),
         Binding("k", "stop", "stop", tooltip="Interrupt the script, as Ctrl+C would"),
         Binding("s,v,r,left_square_bracket", "explain", show=False),

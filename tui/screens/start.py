@@ -2,11 +2,10 @@
 
 import shlex
 from contextlib import suppress
-from typing import ClassVar
 
 from textual import getters, on, work
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
 from textual.content import Content
 from textual.screen import Screen
@@ -40,7 +39,7 @@ _TITLE = Content.assemble(
 
 class StartScreen(Screen[None]):
     AUTO_FOCUS = "LessonList"
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         Binding("tab", "app.focus_next", "next", tooltip="Go to the next panel or field"),
         Binding("b", "browse", "runs", tooltip="Browse the runs"),
         Binding("slash", "filter", "filter", show=False, tooltip="Filter the runs"),

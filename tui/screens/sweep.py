@@ -1,9 +1,7 @@
 """A sweep: its runs compared, with the keys that stop and resume it as a whole."""
 
-from typing import ClassVar
-
 from textual import getters
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 
 from tx_tui.engine.experiments.results import state_word, tally
 from tx_tui.engine.logs.discover import LogFinder
@@ -16,7 +14,7 @@ from tx_tui.tui.shell.base_app import BaseApp
 
 class SweepScreen(MonitorScreen):
     HELP = "A sweep runs in the background, so quitting leaves it going. Tab goes to its table."
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         Binding("k", "stop", "stop", tooltip="Save and stop the sweep"),
         Binding("r", "resume", "resume", tooltip="Resume the sweep"),
     ]

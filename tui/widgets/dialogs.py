@@ -1,11 +1,11 @@
 """Small questions, asked over the screen that is showing."""
 
 from collections.abc import Callable, Sequence
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 from textual import events
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.containers import Vertical, VerticalScroll
 from textual.content import Content
 from textual.screen import ModalScreen
@@ -18,7 +18,7 @@ from tx_tui.tui.widgets.rows import Row, Rows
 
 
 class Dialog(ModalScreen[None]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close", "cancel")]
+    BINDINGS = [Binding("escape", "close", "cancel")]
 
     def __init__(self, heading: str) -> None:
         super().__init__()
@@ -44,9 +44,7 @@ class Dialog(ModalScreen[None]):
 
 
 class LongText(VerticalScroll):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("down", "scroll_down", "scroll", key_display="↑↓")
-    ]
+    BINDINGS = [Binding("down", "scroll_down", "scroll", key_display="↑↓")]
 
 
 class Choice(NamedTuple):
@@ -59,7 +57,7 @@ class Choice(NamedTuple):
 class Choose(Dialog):
     """Enter takes the first choice, so that one is the safe one."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "take", "choose", priority=True)]
+    BINDINGS = [Binding("enter", "take", "choose", priority=True)]
 
     def __init__(self, heading: str, text: str, choices: Sequence[Choice]) -> None:
         super().__init__(heading)
@@ -95,7 +93,7 @@ class Choose(Dialog):
 class Prompt(Dialog):
     """Asks for a line of text until `accept` takes it without a `UserError`."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "submit", "ok", priority=True)]
+    BINDINGS = [Binding("enter", "submit", "ok", priority=True)]
 
     def __init__(
         self,

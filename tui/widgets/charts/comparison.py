@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import ClassVar
 
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.message import Message
 
 from tx_tui.engine.experiments.comparison import Comparison, Variant
@@ -23,9 +22,7 @@ class ComparisonBoard(ChartBoard):
     """With one log, it is a plain board."""
 
     BINDING_GROUP_TITLE = "Charts"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("e", "seeds", "seeds", tooltip="Draw each seed, or their mean and range")
-    ]
+    BINDINGS = [Binding("e", "seeds", "seeds", tooltip="Draw each seed, or their mean and range")]
 
     class Regrouped(Message):
         """Other runs share a curve now."""

@@ -1,11 +1,10 @@
 """Choosing the metrics to chart."""
 
 from collections.abc import Sequence
-from typing import ClassVar
 
 from textual import on
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.containers import Vertical
 from textual.content import Content
 from textual.screen import ModalScreen
@@ -38,7 +37,7 @@ class MetricPicker(ModalScreen[list[str] | None]):
         & OptionList { height: 1fr; max-height: 100%; padding: 0 1; background: $surface; }
     }
     """
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         Binding("escape", "dismiss(None)", "cancel"),
         Binding("up", "move('cursor_up')", "previous", show=False),
         Binding("down", "move('cursor_down')", "next", show=False),

@@ -1,10 +1,8 @@
 """The compared runs as a table: a row for each, with its results and the settings that differ."""
 
-from typing import ClassVar
-
 from rich.text import Text
 from textual import getters
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.coordinate import Coordinate
 from textual.widgets import DataTable
 
@@ -30,7 +28,7 @@ class RunTable(DataTable[Text]):
     """
     ALLOW_MAXIMIZE = True
     BINDING_GROUP_TITLE = "Runs"
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         Binding("right", "sort(1)", "sort", key_display="←→", tooltip="Sort by the next column"),
         Binding("left", "sort(-1)", show=False),
         Binding("g", "group", "means", tooltip="A row for each run, or for the mean of its seeds"),

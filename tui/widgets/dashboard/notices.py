@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from textual.content import Content
 from textual.widgets import Static
 
 from tx_tui.engine.runs.status import Status
@@ -13,15 +12,12 @@ class Notices(Static):
     def __init__(self) -> None:
         super().__init__()
         self.display = False
-        self._shown = Content()
 
     def show(self, status: Status, warnings: Sequence[str]) -> None:
         lines = [plain(f"! {warning}", "$warning") for warning in warnings]
         if status.cause and not status.live:
             # A run that diverged needs no warning that it did.
             lines = [plain(f"✗ {status.cause}", "$error"), *([] if status.diverged else lines)]
-        text = joined("\n", lines)
-        if text != self._shown:
-            self._shown = text
+        if (text := joined("\n", lines)).plain != str(self.content):
             self.display = bool(lines)
             self.update(text)

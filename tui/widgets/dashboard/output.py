@@ -2,12 +2,11 @@
 
 import re
 from pathlib import Path
-from typing import ClassVar
 
 from rich.cells import cell_len
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.containers import Vertical
 from textual.content import Content
 from textual.geometry import Size
@@ -24,7 +23,7 @@ _POLL_SECONDS = 0.5
 
 
 class OutputLines(ScrollView, can_focus=True):
-    COMPONENT_CLASSES: ClassVar[set[str]] = {"output--match", "output--chosen"}
+    COMPONENT_CLASSES = {"output--match", "output--chosen"}
     DEFAULT_CSS = """
     OutputLines {
         height: 1fr;
@@ -105,7 +104,7 @@ class OutputPanel(Vertical):
         &.-maximized { height: 1fr !important; }
     }
     """
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         Binding("slash", "search", "search", tooltip="Search the output"),
         Binding("n", "match(-1)", "earlier", tooltip="The match before this one"),
         Binding("N", "match(1)", "later", tooltip="The match after this one"),

@@ -3,10 +3,9 @@
 import re
 import unicodedata
 from dataclasses import dataclass, field
-from typing import ClassVar
 
 from textual import events
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.message import Message
 from textual.widgets import Input
 
@@ -56,7 +55,7 @@ class Field(Input, can_focus=False):
     DEFAULT_CSS = """
     Field { width: 1fr; }
     """
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         Binding("up", "recall(-1)", "Earlier input", False, tooltip="Bring back an earlier input"),
         Binding("down", "recall(1)", "Later input", False, tooltip="Go on to a later input"),
         Binding("escape", "leave", "Leave field", False, tooltip="Give the keys back to the view"),

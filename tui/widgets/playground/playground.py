@@ -1,11 +1,10 @@
 """The panel in which a model is questioned."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 from rich.text import Text
 from textual import events, on
 from textual.app import ComposeResult
-from textual.binding import BindingType
 from textual.containers import Horizontal, Vertical
 from textual.message import Message
 from textual.reactive import reactive
@@ -46,7 +45,7 @@ e draws an example that training has never seen, and f holds the answer until yo
         & #prompt { width: 2; color: $text-primary; text-style: bold; }
     }
     """
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         key("i,enter", "edit", "Edit input", "Type another question"),
         key("e", "example", "Draw example", "Ask about validation text, with its true answer"),
         key("o", "next_view", "Next view", "Show this tab's next view"),

@@ -3,12 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from rich.text import Text
-
 from tx_tui.engine.runs import queries
 from tx_tui.engine.runs.queries import Introduce, ModelInfo, Query
 from tx_tui.tui.widgets.playground.field import Topic
-from tx_tui.tui.widgets.playground.render.palette import Palette
 from tx_tui.tui.widgets.playground.views.base import Side, View
 from tx_tui.tui.widgets.playground.views.batch import BatchMasksView, BatchWordsView, RowChoice
 from tx_tui.tui.widgets.playground.views.fill_mask import FillMaskView
@@ -48,11 +45,6 @@ class OpeningView(View[ModelInfo]):
 
     def question(self, side: Side[ModelInfo]) -> Query:
         return Introduce()
-
-    def draw(
-        self, side: Side[ModelInfo], answer: ModelInfo, width: int, height: int, palette: Palette
-    ) -> list[Text]:
-        return []
 
 
 def _topic(prompt: str, text: str, truth: str | None = None) -> Topic:

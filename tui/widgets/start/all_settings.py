@@ -1,9 +1,8 @@
 """Every setting of the run that is about to start, with its value and meaning."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.message import Message
 
 from tx_tui.engine.config.fine_tuning import inherited, preset_of
@@ -22,7 +21,7 @@ class AllSettings(Rows):
     preset. The command line takes the same keys after --set.
     """
     ALLOW_MAXIMIZE = True
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         Binding("enter", "select", "change", tooltip="Change this setting"),
         Binding("escape", "screen.focus_lessons", "back", tooltip="Leave the settings"),
     ]

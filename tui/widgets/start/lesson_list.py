@@ -1,10 +1,8 @@
 """The lessons, each with what it teaches, its data and the time it takes on this machine."""
 
-from typing import ClassVar
-
 from rich.filesize import decimal
 from textual import work
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.content import Content
 from textual.reactive import var
 
@@ -44,7 +42,7 @@ class LessonList(Rows):
     out the download and the first tokenizing. For a GPU it is only a guess.
     """
     ALLOW_MAXIMIZE = False
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         Binding("enter", "screen.start", "start", tooltip="Start training"),
         Binding("left", "screen.next_preset(-1)", show=False),
         Binding(

@@ -2,12 +2,11 @@
 
 import time
 from dataclasses import dataclass
-from typing import ClassVar
 
 from rich.filesize import decimal
 from textual import getters, work
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.containers import Vertical
 from textual.message import Message
 from textual.widgets import Input, Static
@@ -28,7 +27,7 @@ _POLL_SECONDS = 2
 
 
 class _Filter(Input):
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         Binding("enter,down", "submit", "keep", tooltip="Keep the filter"),
         Binding("escape", "drop", "clear", tooltip="Clear the filter"),
     ]
@@ -46,7 +45,7 @@ class RunBrowser(Vertical):
     Mark several runs with Space, and Enter overlays their charts.
     """
     ALLOW_MAXIMIZE = True
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         Binding("enter", "open", "open", priority=True, tooltip="Open the run or the marked runs"),
         Binding("space", "mark", "mark", tooltip="Mark the run, to compare it with others"),
         Binding("r", "resume", "resume", tooltip="Resume the run, or train it for longer"),

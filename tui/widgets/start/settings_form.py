@@ -2,11 +2,10 @@
 
 import asyncio
 from dataclasses import dataclass
-from typing import ClassVar
 
 from textual import events, work
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.containers import Grid, Vertical
 from textual.content import Content
 from textual.message import Message
@@ -69,7 +68,7 @@ class SettingsForm(Vertical):
     More takes any other setting as KEY=VALUE, with spaces between them. Outside a field, a lists
     them all.
     """
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         Binding("enter", "screen.start", "start", priority=True, tooltip="Start training"),
         Binding("down", "move(1)", "field", key_display="↑↓", tooltip="Next row of settings"),
         Binding("up", "move(-1)", show=False),

@@ -176,7 +176,7 @@ class View(LineView, Generic[A]):
         self, side: Side[A], answer: A, width: int, height: int, palette: Palette
     ) -> list[Text]:
         """A line that is too long gets clipped."""
-        raise NotImplementedError
+        return []
 
     def draw_body(self, width: int, height: int, palette: Palette) -> list[Text]:
         if len(self.sides) == 1:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from rich.text import Text
-from textual.binding import BindingType
 
 from tx_tui.engine.runs.queries import AnyBatch as Batch
 from tx_tui.engine.runs.queries import MaskedBatch, PairBatch, Query, ShowBatch, WindowBatch
@@ -39,7 +38,7 @@ class _BatchView(View[Batch]):
     """For each kind of batch."""
     COMPARES = False
     KEYS = (("←→", "row"), ("f", "freeze"))
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         key("left", "row(-1)", "Previous row", "Start at the batch's previous row"),
         key("right", "row(1)", "Next row", "Start at the batch's next row"),
     ]
@@ -91,7 +90,7 @@ the same with windows of running text, and every position counts in the loss.
 
 Left and Right go through the rows. f freezes the batch while training goes on.
 """
-    DRAW_ROW: ClassVar = {
+    DRAW_ROW = {
         MaskedBatch: batch_rows.masked_words,
         WindowBatch: batch_rows.window_words,
         PairBatch: batch_rows.pair_words,
@@ -111,7 +110,7 @@ loss line marks the positions that are scored.
 A decoder also has a causal mask: each row may look only at itself and at what came before, or it
 could read the answer. Left and Right go through the rows; f freezes the batch.
 """
-    DRAW_ROW: ClassVar = {
+    DRAW_ROW = {
         MaskedBatch: batch_rows.masked_masks,
         WindowBatch: batch_rows.window_masks,
         PairBatch: batch_rows.pair_masks,

@@ -1,11 +1,9 @@
 """Which words does the model put in a gap?"""
 
 from collections.abc import Hashable
-from typing import ClassVar
 
 from rich.style import Style
 from rich.text import Text
-from textual.binding import BindingType
 
 from tx_tui.corpora.tokenization.words import MASK_WORD, loosely
 from tx_tui.engine.runs.queries import Filled, FillMask, Query
@@ -46,7 +44,7 @@ word, when it is known.
 Left and Right move a cursor that hides the word under it. w keeps that word hidden, so that you
 can hide several. An underlined word is not in the training text.
 """
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         key("left", "move(-1)", "Mask previous word", "Hide the word before the cursor instead"),
         key("right", "move(1)", "Mask next word", "Hide the word after the cursor instead"),
         key("w", "keep", "Keep hidden", "Keep this word hidden when the cursor moves on, or not"),

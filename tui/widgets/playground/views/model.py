@@ -1,11 +1,9 @@
 """What is the model made of?"""
 
 from itertools import pairwise
-from typing import ClassVar
 
 from rich.style import Style
 from rich.text import Text
-from textual.binding import BindingType
 
 from tx_tui.engine.runs.queries import Describe, Description, Layer, Query
 from tx_tui.tui.widgets.playground.render.cells import flow, label, percent, widest
@@ -86,7 +84,7 @@ uses the weights of another, and they are counted there; it may add a bias of it
 
 A + marks a layer with parts. Right opens one more level, and Left folds one.
 """
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         key("left", "unfold(-1)", "Less detail", "Fold the innermost layers"),
         key("right", "unfold(1)", "More detail", "Open one more level of layers"),
     ]

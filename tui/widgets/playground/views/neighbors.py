@@ -1,10 +1,8 @@
 """Which words does the model hold to be alike? And what is a word, to the model?"""
 
 import math
-from typing import ClassVar
 
 from rich.text import Text
-from textual.binding import BindingType
 
 from tx_tui.engine.runs.queries import Neighborhood, Neighbors, Query
 from tx_tui.tui.widgets.playground.field import Topic
@@ -72,7 +70,7 @@ text has the word; a rare word has had little chance to move from its random sta
 Type a - b + c for an analogy. A word in several pieces has their mean vector. Up and Down choose a
 neighbour, Right goes to it, and Left comes back.
 """
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         key("up", "move(-1)", "Previous neighbour", "Choose the neighbour above"),
         key("down", "move(1)", "Next neighbour", "Choose the neighbour below"),
         key("right", "visit", "Go to neighbour", "Show the chosen word's own neighbours"),

@@ -1,11 +1,9 @@
 """How do vectors lie to each other? Words, or one word in several sentences, on a plane."""
 
 import re
-from typing import ClassVar
 
 from rich.style import Style
 from rich.text import Text
-from textual.binding import BindingType
 
 from tx_tui.corpora.tokenization.words import loosely
 from tx_tui.engine.runs.queries import (
@@ -35,7 +33,7 @@ _DIRECTIONS = {"left": (-1, 0), "right": (1, 0), "up": (0, 1), "down": (0, -1)}
 
 
 class _ProjectionView(View[Projection]):
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         key(name, f"move{towards}", f"Point {name}", f"Choose the next point {name}")
         for name, towards in _DIRECTIONS.items()
     ]
@@ -122,7 +120,7 @@ variance those two hold; the rest is out of sight, so points that look close may
 The axes keep their orientation as training goes on. The arrows choose a point and list its true
 neighbours; n plots them.
 """
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         key("n", "visit", "Plot neighbours", "Plot the chosen word among its neighbours"),
     ]
 

@@ -1,10 +1,8 @@
 """Which words of a sentence does the model not see coming?"""
 
 from collections.abc import Sequence
-from typing import ClassVar
 
 from rich.text import Text
-from textual.binding import BindingType
 
 from tx_tui.corpora.tokenization.words import MASK_WORD
 from tx_tui.engine.runs.queries import (
@@ -99,7 +97,7 @@ A run with word_ends=false guesses only the ending of such a word; its number ha
 
 Left and Right choose a word, to see what the model expected in its place.
 """
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         key("left", "move(-1)", "Previous word", "See what was expected for the word before"),
         key("right", "move(1)", "Next word", "See what was expected for the word after"),
     ]

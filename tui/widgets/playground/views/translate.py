@@ -2,11 +2,9 @@
 
 import difflib
 from collections.abc import Hashable, Mapping, Sequence
-from typing import ClassVar
 
 from rich.style import Style
 from rich.text import Text
-from textual.binding import BindingType
 
 from tx_tui.engine.runs.queries import Hypothesis, Query, Translate, Translated
 from tx_tui.tui.widgets.playground.field import Pin
@@ -101,7 +99,7 @@ words differ from the best. Under Versions, underlined words are new since the v
 chrF compares letters with a reference translation: 100 is a match. Give your own reference as
 source => reference. Left and Right change the beam; a beam of 1 is greedy decoding.
 """
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         key("left", "beam(-1)", "Narrower beam", "Keep fewer translations alive in the search"),
         key("right", "beam(1)", "Wider beam", "Keep more translations alive in the search"),
     ]

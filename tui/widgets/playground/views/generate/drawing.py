@@ -10,8 +10,7 @@ from rich.text import Text
 from tx_tui.corpora.signs import LINE_BREAK, show_spaces
 from tx_tui.engine.runs.queries import Choice, Generated, WrittenToken
 from tx_tui.tui.widgets.playground.render.cells import (
-    break_rows,
-    fold,
+    flow,
     label,
     percent,
     picks,
@@ -55,9 +54,7 @@ def _wrapped(pieces: Iterable[Piece], width: int, line_end: str) -> list[Text]:
     rows: list[Text] = []
     for line in lines:
         ends = [match.end() for match in _WORD.finditer(line.plain)][:-1]
-        words = [part for word in line.divide(ends) for part in fold(word, width)]
-        widths = [word.cell_len for word in words]
-        rows += (Text().join(words[at] for at in row) for row in break_rows(widths, width, gap=0))
+        rows += flow(list(line.divide(ends)), width, gap=0)
     return rows
 
 

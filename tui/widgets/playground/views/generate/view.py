@@ -1,11 +1,9 @@
 """What does the model write, what else might it have written, and what did it write before?"""
 
 from collections.abc import Hashable
-from typing import ClassVar
 
 from msgspec.structs import replace
 from rich.text import Text
-from textual.binding import BindingType
 
 from tx_tui.corpora.signs import unshow_spaces
 from tx_tui.engine.api.defaults import TEMPERATURE
@@ -47,7 +45,7 @@ goes on from it, and Backspace takes that back.
 Otherwise Up and Down set the temperature: 0 always takes the likeliest token, and above 1 the
 unlikely gain. Top-k allows only the k likeliest. Page Down shows earlier versions.
 """
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         key("left", "move(-1)", "Previous token", "See what else could have come, a token back"),
         key("right", "move(1)", "Next token", "See what else could have come, a token on"),
         key("up", "turn(1)", "Warmer", "Raise the temperature, or choose the token above"),

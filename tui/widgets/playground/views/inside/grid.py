@@ -1,9 +1,6 @@
 """Every head at once: what each does, what it is worth, and the switch that turns it off."""
 
-from typing import ClassVar
-
 from rich.text import Text
-from textual.binding import BindingType
 
 from tx_tui.engine.runs import queries
 from tx_tui.engine.runs.queries import (
@@ -50,7 +47,7 @@ all its heads.
 w ranks the heads by how far the validation loss rises without each, and w again shows the maps.
 A model without validation data is ranked on its own answer to the sentence.
 """
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         key("up", "vertical(-1)", "Head above", "Choose the head above"),
         key("down", "vertical(1)", "Head below", "Choose the head below"),
         key("x", "switch", "Switch head off or on", "Let every view answer without this head"),

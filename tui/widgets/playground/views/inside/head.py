@@ -1,9 +1,6 @@
 """Where does each token look?"""
 
-from typing import ClassVar
-
 from rich.text import Text
-from textual.binding import BindingType
 
 from tx_tui.engine.runs.queries import Attend, Attended, AttentionMap, Query
 from tx_tui.tui.widgets.playground.field import Topic
@@ -48,9 +45,7 @@ def draw_head(
         for column in ranked[:6]
         if row[column] >= 0.01
     ]
-    lead = Text.assemble(
-        (shown(head.rows[cursor]), palette.strong + BOLD), " → "
-    )
+    lead = Text.assemble((shown(head.rows[cursor]), palette.strong + BOLD), " → ")
     # A weak favourite is chance: a wide map that followed it would jump about.
     centre = ranked[0] if row[ranked[0]] >= _SHARP else cursor * len(row) // len(head.rows)
     lines = draw_heat(
@@ -75,7 +70,7 @@ class RoomyView(View[A]):
 
 
 class AttentionView(RoomyView[Attended]):
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         key("left", "head(-1)", "Previous head", "Show the head before, across layers"),
         key("right", "head(1)", "Next head", "Show the next head, across layers"),
         key("n", "layer(1)", "Next layer", "Show the same head of the next layer"),
@@ -158,7 +153,7 @@ Left and Right go through the heads, n to the next layer, a to the next kind. Up
 token. If the line under the map says that there is more, the map follows the chosen token, and
 Shift+Left and Shift+Right move it sideways. A head that is off still looks, but hands on nothing.
 """
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         key("up", "token(-1)", "Previous token", "List where the token above looks"),
         key("down", "token(1)", "Next token", "List where the token below looks"),
         key("shift+left", "pan(-4)", "Earlier columns", "Move a wide map sideways"),

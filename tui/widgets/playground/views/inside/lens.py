@@ -1,11 +1,9 @@
 """What would each layer answer, if the model ended there?"""
 
 from collections.abc import Hashable
-from typing import ClassVar
 
 from rich.style import Style
 from rich.text import Text
-from textual.binding import BindingType
 
 from tx_tui.corpora.signs import show_spaces
 from tx_tui.engine.runs.queries import Lens, Lensed, Query
@@ -82,7 +80,7 @@ to answer, and often repeat the input.
 Left and Right choose what is guessed: another word to hide, an earlier token of the text, or
 another token of the translation. A translator's lens is on its decoder's layers.
 """
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         key("left", "move(-1)", "Guess previous token", "Put the lens on the token before"),
         key("right", "move(1)", "Guess next token", "Put the lens on the token after"),
     ]

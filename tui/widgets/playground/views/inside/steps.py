@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 from itertools import zip_longest
-from typing import ClassVar, cast
+from typing import cast
 
 from rich.text import Text
-from textual.binding import BindingType
 
 from tx_tui.engine.runs.queries import Head, Query, Stage, Stages, StepThrough
 from tx_tui.engine.runs.queries.inside import Kind
@@ -97,7 +96,7 @@ Up and Down move through the tokens, and Shift+Left and Shift+Right through the 
 the next head, n to the next layer and a to the next kind of attention; the head is the one that
 the other attention views show.
 """
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         key("left", "stage(-1)", "Previous stage", "Go a step back in the forward pass"),
         key("right", "stage(1)", "Next stage", "Go a step on in the forward pass"),
         key("up", "shift(-1, 0)", "Earlier tokens", "Move a tall matrix up"),
