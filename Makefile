@@ -35,8 +35,9 @@ check: $(TOOLS)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Full-length runs and large inputs.
+# Full-length runs, large inputs, and more examples of each property.
 quality: $(TOOLS)
+	$(BIN)/pytest -m hypothesis --hypothesis-profile thorough
 	$(BIN)/pytest -m quality
 
 bench: $(TOOLS)

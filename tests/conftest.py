@@ -1,3 +1,4 @@
+import atexit
 import gc
 import os
 from pathlib import Path
@@ -14,8 +15,10 @@ import tx_tui.tui.cli.sweeps  # noqa: F401
 
 # With torch and transformers loaded, each full collection walks millions of objects.
 gc.set_threshold(50_000)
+atexit.register(gc.freeze)
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.register_profile("thorough", settings.get_profile("seeded"), max_examples=200)
 settings.load_profile("seeded")
 
 QUALITY_TIMEOUT_SECONDS = 3 * 3600  # a `best` preset, on a slow CPU
@@ -27,6 +30,18 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.get_closest_marker("quality"):
             item.add_marker(pytest.mark.timeout(QUALITY_TIMEOUT_SECONDS))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the libraries stay to the end
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_waiting_for_the_disk():
+    """Only a power cut could tell the difference. The processes that tests start still wait."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", lambda _: None)
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -29,7 +29,10 @@ class Terminal:
 
     @property
     def text(self):
-        return "\n".join(self._screen.display)
+        if self._screen.dirty:  # `display` is slow, and tests ask at every look
+            self._text = "\n".join(self._screen.display)
+            self._screen.dirty.clear()
+        return self._text
 
     def read(self, timeout=0.05):
         try:
@@ -42,7 +45,8 @@ class Terminal:
 
     def until(self, condition):
         def holds():
-            self.read()
+            while self.read(timeout=0.01):
+                pass
             return condition()
 
         wait_until(holds, lambda: self.text)

@@ -17,7 +17,6 @@ class User:
     def __init__(self, pilot):
         self.pilot = pilot
         self.app = pilot.app
-        self.press = pilot.press
 
     @property
     def strips(self):
@@ -30,6 +29,13 @@ class User:
     @property
     def text(self):
         return shown(self.app)
+
+    async def press(self, *keys):
+        await self.pilot.press(*keys)
+        if len(self.app._typed) > 1:  # they wait their turn, behind one that closed a dialog
+            await until(lambda: len(self.app._typed) <= 1 or not self.app.is_running)
+            if self.app.is_running:
+                await self.pilot.pause()
 
     async def until(self, condition):
         def holds():
