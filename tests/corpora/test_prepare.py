@@ -67,6 +67,7 @@ def test_every_process_prepares_the_same_bytes(spec_of, tmp_path):
     source = spec_of([*LINES, rare], "pairs").source
     script = """
 import sys
+sys.modules["scipy"] = None  # only the test tools bring it, and nltk would take seconds to load it
 from tx_tui.corpora.prepare import DataSpec, prepare
 for kind in "texts", "pairs":
     for settings in {"tokenizer": "words"}, {"vocab_size": 48}, {"vocab_size": 500}:

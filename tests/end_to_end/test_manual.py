@@ -12,6 +12,7 @@ from tx_tui.engine.hosting import foreground
 from tx_tui.engine.hosting.launch import claim, stop_run
 from tx_tui.engine.hosting.origins import new_config
 from tx_tui.engine.runs.collection import list_runs
+from tx_tui.engine.tasks.seq2seq.task import sample_pairs
 from tx_tui.tui.cli.main import run
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -52,6 +53,10 @@ def shortened(monkeypatch):
     def short_claim(folder, steps=None, **options):
         return claim(folder, steps=steps and folder.status().step + STEPS, **options)
 
+    def few_pairs(pairs, limit):
+        return sample_pairs(pairs, limit or 8)
+
+    monkeypatch.setattr("tx_tui.engine.tasks.seq2seq.task.sample_pairs", few_pairs)
     monkeypatch.setattr(foreground, "new_config", small_config)
     monkeypatch.setattr(foreground, "claim", short_claim)
     yield

@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 import transformers
 
+from tx_tui.engine.config import presets
 from tx_tui.engine.runs.collection import list_runs
+from tx_tui.tui.cli.main import run as command_line
 
 PAGE = Path(__file__).resolve().parents[2] / "docs/architecture.md"
 
@@ -27,6 +29,8 @@ def installed(tmp_path, monkeypatch):
     for name, source in files.items():
         (site / name).write_text(source)
     monkeypatch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)
+    monkeypatch.syspath_prepend(site)
+    monkeypatch.setattr(presets, "_plugins", presets._plugins.__wrapped__)  # past the cache
 
 
 def test_one_spec_gives_a_lesson_training_a_playground_and_an_export(installed, terminal, tmp_path):
@@ -46,6 +50,6 @@ def test_one_spec_gives_a_lesson_training_a_playground_and_an_export(installed, 
     app.send("q")
     assert app.ends() == 0
 
-    assert terminal("export", run.name, str(tmp_path / "out")).ends() == 0
+    assert command_line(["export", run.name, str(tmp_path / "out")]) == 0
     exported = transformers.AutoConfig.from_pretrained(tmp_path / "out")
     assert (exported.is_encoder_decoder, exported.d_model) == (True, 32)

@@ -70,7 +70,7 @@ def test_a_run_outlives_its_terminal_and_is_controlled_from_another(terminal):
     assert steps == list(range(1, run.status().step + 1))
 
 
-@pytest.mark.parametrize("ending", ["SIGTERM", "Ctrl+C"])
+@pytest.mark.parametrize("ending", ["SIGTERM", pytest.param("Ctrl+C", marks=pytest.mark.quality)])
 def test_being_told_to_end_saves_and_stops(terminal, ending):
     app = terminal(*ENDLESS)
     app.sees("training")

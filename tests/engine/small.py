@@ -2,10 +2,12 @@
 
 import json
 import random
+import shutil
 
 import safetensors.torch
 import torch
 
+from tx_tui.corpora.home import runs_dir
 from tx_tui.corpora.prepare import prepare
 from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.settings import build_config
@@ -14,6 +16,7 @@ from tx_tui.engine.hosting.session import Session
 from tx_tui.engine.logs.discover import open_histories
 from tx_tui.engine.runs.checkpoint_index import WEIGHTS, checkpoint_path
 from tx_tui.engine.runs.collection import create_run
+from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.tasks.task import make_task
 
 TINY = {
@@ -27,6 +30,8 @@ TINY = {
     "precision": "fp32",
     "steps": 40,
 }
+
+_made = {}
 
 
 def config(task="copy", **changes):
@@ -46,6 +51,23 @@ def train(run, **plan):
     """In this thread, to the end."""
     Session(run, claim(run, **plan)).run()
     return run
+
+
+def once(key, make):
+    """A copy of the run that `make` returns, which is called once in a test process."""
+    if key not in _made:
+        run = make()
+        store = runs_dir().parents[2] / f"made-{len(_made)}"  # beside the tests' own folders
+        _made[key] = shutil.copytree(run.path, store)
+        return run
+    place = new_run().path
+    shutil.rmtree(place)
+    return RunFolder(shutil.copytree(_made[key], place))
+
+
+def finished(task="copy", **changes):
+    """Ask for it before patching anything that training uses, as other tests get it too."""
+    return once((task, *changes.items()), lambda: train(new_run(task, **changes)))
 
 
 def write_text(path, sentences=300):

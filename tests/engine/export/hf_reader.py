@@ -6,8 +6,6 @@ import sys
 import torch
 import transformers
 
-sys.modules["tx_tui"] = None  # importing it would now fail
-
 
 @torch.no_grad()
 def read(folder, texts, words, questions, limits, masked):
@@ -35,4 +33,10 @@ def read(folder, texts, words, questions, limits, masked):
     return report
 
 
-json.dump({name: read(**job) for name, job in json.load(sys.stdin).items()}, sys.stdout)
+def read_all(jobs):
+    return {name: read(**job) for name, job in jobs.items()}
+
+
+if __name__ == "__main__":
+    sys.modules["tx_tui"] = None  # importing it would now fail
+    json.dump(read_all(json.load(sys.stdin)), sys.stdout)

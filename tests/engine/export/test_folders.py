@@ -11,6 +11,7 @@ import pytest
 import torch
 from msgspec.structs import replace
 
+from tests.engine.export import hf_reader
 from tests.tui.cli.small_runs import ANIMALS, fable, small_run
 from tx_tui.corpora.tokenization.tokenizer import EOS, PAD
 from tx_tui.engine import UserError, load, train
@@ -65,7 +66,17 @@ def check_pairs(model, stored, job, report):
         assert sum(map(str.__eq__, report["searched"], model.translate(job["questions"]))) >= 9
 
 
-def test_stock_transformers_gives_our_ids_logits_and_answers(home, tmp_path, capsys):
+def read_without_us(jobs):
+    script = [sys.executable, hf_reader.__file__]
+    done = subprocess.run(script, input=json.dumps(jobs), capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+@pytest.mark.parametrize(
+    "read", [hf_reader.read_all, pytest.param(read_without_us, marks=pytest.mark.quality)]
+)
+def test_stock_transformers_gives_our_ids_logits_and_answers(read, home, tmp_path, capsys):
     small = {"width": 32, "heads": 2, "layers": 1, "feed_forward": 32, "validation_size": 8}
     fast = {"steps": 20, "warmup": 0.2, "lr": 0.01, "validations": 1}
     train("copy", preset="textbook", name="old-copier", quiet=True, **small, **fast)
@@ -80,11 +91,10 @@ def test_stock_transformers_gives_our_ids_logits_and_answers(home, tmp_path, cap
         out, err = capsys.readouterr()
         assert out == f"{tmp_path / 'new folder' / name}\n" and err.count("\n") == 1
     jobs = {name: job_for(stored[name], tmp_path / "new folder" / name) for name in runs}
-    reader = [sys.executable, Path(__file__).with_name("hf_reader.py")]
-    done = subprocess.run(reader, input=json.dumps(jobs), capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    reports = json.loads(done.stdout)
+    reports = read(jobs)
     for name, job in jobs.items():
+        for path in Path(job["folder"]).glob("*config.json"):
+            assert "auto_map" not in path.read_text(), "it asks for code besides the library's"
         assert not reports[name]["complaints"]
         check = check_masked if job["masked"] else check_pairs
         check(load(name), stored[name], job, reports[name])

@@ -21,7 +21,7 @@ def test_commands_are_marked_and_leave_training_as_it_was(after_step):
     assert kinds == ["saved", "validated", "validated", "paused", "continued"]
     assert [step for step, name, _ in small.curves(run) if name == "val/loss"] == [0, 5, 20, 40]
     assert [checkpoint.step for checkpoint in run.checkpoints()] == [0, 5, 9, 20, 40]
-    assert small.curve(run, "train/loss") == small.curve(small.train(small.new_run()), "train/loss")
+    assert small.curve(run, "train/loss") == small.curve(small.finished(), "train/loss")
 
 
 def test_a_changed_rate_survives_a_resume(after_step):
@@ -29,7 +29,7 @@ def test_a_changed_rate_survives_a_resume(after_step):
     after_step[10] = send(run, commands.ScaleLearningRate(0.5))
     after_step[15] = send(run, commands.Stop())
     small.train(small.train(run))
-    planned = small.curve(small.train(small.new_run()), "train/lr")
+    planned = small.curve(small.finished(), "train/lr")
     assert small.curve(run, "train/lr") == pytest.approx(
         planned[:10] + [r / 2 for r in planned[10:]]
     )
@@ -61,7 +61,7 @@ def test_a_stop_while_preparing_leaves_a_run_that_starts_later():
     run.mailbox.send(commands.Stop())
     session.run()
     assert (run.status().state, run.checkpoints(), run.is_live()) == ("stopped", [], False)
-    small.assert_same(small.train(run), small.train(small.new_run()))
+    small.assert_same(small.train(run), small.finished())
 
 
 def test_the_status_names_the_best_checkpoint():

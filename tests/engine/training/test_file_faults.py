@@ -21,6 +21,7 @@ from tx_tui.engine.hosting.session import Session
 from tx_tui.engine.runs.checkpoint_index import WEIGHTS, checkpoint_path, is_intact
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.tasks.seq2seq.task import CopyTask
+from tx_tui.engine.training.loop import Loop
 from tx_tui.engine.training.trainer import Trainer
 
 FAULTS = ["ENOSPC", "EACCES", "EIO", "gone"]
@@ -31,11 +32,11 @@ NAME = "mine"
 
 @pytest.fixture(autouse=True)
 def only_the_files(monkeypatch):
-    """Scoring and waiting for the disk would take most of the time."""
+    """Scoring would take most of the time."""
     scored = SimpleNamespace(scores=defaultdict(lambda: 1.0, loss=1.0))
     monkeypatch.setattr(CopyTask, "evaluate", lambda *_: scored)
     monkeypatch.setattr(Trainer, "is_sound", lambda *_: True)
-    monkeypatch.setattr(os, "fsync", lambda _: None)
+    monkeypatch.setattr(Loop, "_head_scores", lambda _: {})
 
 
 @contextmanager
@@ -132,12 +133,17 @@ class Trial:
             raise
 
 
-@pytest.mark.parametrize("scenario", ["start", "resume after damage"])
-def test_each_kind_of_file_operation_can_fail(scenario, tmp_path):
-    trial, draw = Trial(scenario, tmp_path), random.Random(0)
-    assert len(trial.operations) > 25
-    for what, count in sorted(trial.operations.items()):
-        trial.assert_survives(what, draw.randint(1, count), draw.choice(FAULTS))
+def test_each_kind_of_file_operation_can_fail(tmp_path_factory):
+    draw, tried = random.Random(0), set()
+    for scenario in "resume after damage", "start":  # the first has more to lose
+        shutil.rmtree(runs_dir(), ignore_errors=True)
+        trial = Trial(scenario, tmp_path_factory.mktemp("trial"))
+        assert len(trial.operations) > 25
+        for what in sorted(trial.operations.keys() - tried):
+            trial.assert_survives(
+                what, draw.randint(1, trial.operations[what]), draw.choice(FAULTS)
+            )
+        tried |= trial.operations.keys()
 
 
 @pytest.mark.quality

@@ -29,7 +29,7 @@ def file_of(run, step, name):
 
 @pytest.mark.parametrize("name", [index.WEIGHTS, index.OPTIMIZER, index.RECORD])
 def test_a_file_that_cannot_be_read_is_named_and_nothing_changes(name, monkeypatch):
-    run = small.train(small.new_run())
+    run = small.finished()
     before, real_open = snapshot(run.path), io.open
 
     def refusing(path, *arguments, **options):
@@ -48,7 +48,7 @@ def test_a_file_that_cannot_be_read_is_named_and_nothing_changes(name, monkeypat
 
 
 def test_damaged_checkpoints_are_set_aside_however_often():
-    run = small.train(small.new_run())
+    run = small.finished()
     for harm, steps in (b"first", 41), (b"second", 42):
         for step in [each.step for each in run.checkpoints() if each.step >= 40]:
             file_of(run, step, index.WEIGHTS).write_bytes(harm)
@@ -60,7 +60,7 @@ def test_damaged_checkpoints_are_set_aside_however_often():
 
 @pytest.mark.parametrize("lr_factor", [1, 1e-6, 1.5], ids=["same", "worse", "better"])
 def test_weights_without_their_optimiser_stay_usable(lr_factor, after_step):
-    run = small.train(small.new_run())
+    run = small.finished()
     assert run.status().best_step == 40
     weights, loss = file_of(run, 40, index.WEIGHTS).read_bytes(), run.status().best_scores
     file_of(run, 40, index.OPTIMIZER).unlink()
@@ -79,7 +79,7 @@ def test_weights_without_their_optimiser_stay_usable(lr_factor, after_step):
 
 @pytest.mark.parametrize("name", [index.WEIGHTS, index.RECORD])
 def test_a_warning_names_the_step_that_answers_for_a_damaged_best(name):
-    run = small.train(small.new_run())
+    run = small.finished()
     file_of(run, 40, name).write_bytes(b"harm")
     with pytest.warns(Caution, match="damaged at step 40, so step 20 answers"):
         assert load(run.path).step == 20
@@ -88,7 +88,7 @@ def test_a_warning_names_the_step_that_answers_for_a_damaged_best(name):
 
 
 def test_a_run_opens_and_resumes_without_its_events():
-    run = small.train(small.new_run())
+    run = small.finished()
     run.events_path.unlink()
     assert load(run.name).step == 40
     assert small.curves(find_run(run.name)) == []
@@ -133,7 +133,7 @@ def test_a_moved_run_is_saved_in_its_new_place_and_resumes(is_paused, after_step
     assert not moved.is_live()
     assert (moved.status().state, moved.checkpoints()[-1].step) == ("stopped", 25)
     assert f"moved to {moved.path}" in moved.status().cause
-    small.assert_same(small.train(moved), small.train(small.new_run()))
+    small.assert_same(small.train(moved), small.finished())
 
 
 def test_a_failed_start_never_deletes_another_run_of_its_name(after_step, home):

@@ -26,6 +26,10 @@ def stopped_at(step, run, after_step, **plan):
     return run
 
 
+def stopped_at_25(after_step):
+    return small.once("stopped at 25", lambda: stopped_at(25, small.new_run(), after_step))
+
+
 @pytest.mark.parametrize(
     ("task", "preset", "precision"),
     [
@@ -70,7 +74,7 @@ def flip_a_bit(path):
 
 @pytest.mark.parametrize("file", [index.WEIGHTS, index.OPTIMIZER, index.RECORD])
 def test_a_damaged_checkpoint_gives_way_to_the_one_before(file, after_step, tmp_path):
-    stopped, unbroken = stopped_at(25, small.new_run(), after_step), small.train(small.new_run())
+    stopped, unbroken = stopped_at_25(after_step), small.finished()
     for harm in cut_short, flip_a_bit, Path.unlink:
         run = RunFolder(shutil.copytree(stopped.path, tmp_path / harm.__name__))
         harm(index.checkpoint_path(run.checkpoints_dir, 25) / file)
@@ -79,7 +83,7 @@ def test_a_damaged_checkpoint_gives_way_to_the_one_before(file, after_step, tmp_
 
 
 def test_weights_are_kept_when_every_optimiser_state_is_damaged(after_step):
-    run = stopped_at(25, small.new_run(), after_step)
+    run = stopped_at_25(after_step)
     before = small.curves(run)
     for path in run.checkpoints_dir.glob(f"*/{index.OPTIMIZER}"):
         cut_short(path)
@@ -89,31 +93,31 @@ def test_weights_are_kept_when_every_optimiser_state_is_damaged(after_step):
 
 
 def test_damaged_event_lines_and_status_do_not_stop_a_resume(after_step):
-    run = stopped_at(25, small.new_run(), after_step)
+    run = stopped_at_25(after_step)
     with run.events_path.open("ab") as events:
         events.write(b'\0\0\xff\n{"event":"metrics","step":26,"ti')
     (run.path / "status.json").write_text("{")
     assert (run.status().state, run.status().step) == ("interrupted", 25)
-    small.assert_same(small.train(run), small.train(small.new_run()))
+    small.assert_same(small.train(run), small.finished())
 
 
 def test_a_finished_run_is_extended_only_by_a_higher_total():
-    run = small.train(small.new_run())
+    run = small.finished()
     before = small.curves(run)
     for steps in None, 40, 30:
         with pytest.raises(UserError, match=r"has done 40 steps.*--steps 80"):
             small.train(run, steps=steps)
         assert run.status().state == "finished"
-    small.train(run, steps=100)
+    small.train(run, steps=60)
     assert run.config().train.extensions == (Extension(40, 40),)
     assert small.curves(run)[: len(before)] == before
     rates = small.curve(run, "train/lr")
-    assert len(rates) == 100
+    assert len(rates) == 60
     assert max(rates[40:]) == pytest.approx(max(rates[:40]) / 2)
 
 
 def test_an_fp16_run_moves_to_the_cpu():
-    run = small.train(small.new_run(device="cuda", precision="fp16"), device="cpu")
+    run = small.train(small.new_run(device="cuda", precision="fp16", steps=2), device="cpu")
     assert run.status().state == "finished"
 
 
@@ -125,7 +129,7 @@ def test_an_fp16_run_stays_so_on_another_card():
 
 
 def test_fp16_keeps_its_loss_scale_after_steps_in_another_precision():
-    run = small.train(small.new_run())
+    run = small.finished()
     trainer = Trainer(small.task_for(), Hardware(torch.device("cpu"), "fp16"))
     assert restore(run.checkpoints_dir, trainer)[0].step == 40
     assert trainer.loss_scale == 2**12

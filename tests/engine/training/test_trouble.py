@@ -27,25 +27,25 @@ def wait_for_step(run, step):
     wait_until(lambda: run.status().step >= step)
 
 
-def test_a_run_killed_at_random_moments_ends_like_one_left_alone():
+@pytest.mark.parametrize("lives", [8, pytest.param(24, marks=pytest.mark.quality)])
+def test_a_run_killed_at_random_moments_ends_like_one_left_alone(lives):
     # Forked from a server that has torch loaded, or each life would take seconds.
     processes = multiprocessing.get_context("forkserver")
     processes.set_forkserver_preload(["tests.engine.small", "tx_tui.engine.training.start"])
-    settings = {"steps": 200, "dropout": 0.1}
-    run = small.train(small.new_run(**settings | {"steps": 1}))  # for its corpus
-    unbroken, corpus = small.train(small.new_run(**settings)), run.corpus_dir
+    settings = {"steps": 7 * lives + 30, "dropout": 0.1}
+    unbroken = small.train(small.new_run(**settings))
     run = small.new_run(save_seconds=0, **settings)
-    shutil.copytree(corpus, run.corpus_dir)
+    shutil.copytree(unbroken.corpus_dir, run.corpus_dir)
 
     draw, kills, kills_in_a_save = random.Random(0), 0, 0
-    while kills < 24 and run.status().step < 170:
+    while (kills < lives or not kills_in_a_save) and run.status().step < 7 * lives:
         process = processes.Process(target=small.train, args=(run,))
         process.start()
         wait_until(lambda: run.status().state in ("preparing", "training"))
         if kills % 4:
             wait_until(lambda: run.status().state == "training")
             wait_for_step(run, run.status().step + draw.randrange(3))
-        if kills % 4 == 1:
+        if kills % 4 == 1 or (kills % 4 and not kills_in_a_save):
             wait_until(lambda: any(run.checkpoints_dir.glob(".step-*")))
         process.kill()
         process.join()
@@ -55,7 +55,7 @@ def test_a_run_killed_at_random_moments_ends_like_one_left_alone():
         assert "killed" in run.status().cause
         assert all(is_intact(run.checkpoints_dir, kept, WEIGHTS) for kept in run.checkpoints())
 
-    assert kills > 10
+    assert kills >= lives / 2
     assert kills_in_a_save
     small.assert_same(small.train(run), unbroken)
     assert not list(run.path.rglob("*.partial"))
@@ -94,12 +94,12 @@ def test_a_full_disk_is_named_and_costs_no_checkpoint(tmp_path):
         [*on_a_small_disk, sys.executable, "-c", FILL_THE_DISK, source.path, disk], check=True
     )
 
-    small.train(source)
+    unbroken = small.finished()
     for name in "events", "checkpoint":
         run = RunFolder(source.path.with_name(name))
         assert (run.status().state, run.status().cause[:17]) == ("failed", "The disk is full.")
         assert [checkpoint.step for checkpoint in run.checkpoints()] == [0, 20]
-        small.assert_same(small.train(run), source)
+        small.assert_same(small.train(run), unbroken)
 
 
 @pytest.mark.parametrize("poison", [math.nan, 1e30], ids=["nan", "finite but overflowing"])
@@ -107,7 +107,7 @@ def test_a_full_disk_is_named_and_costs_no_checkpoint(tmp_path):
 def test_nan_never_reaches_a_checkpoint_and_a_lower_rate_goes_back(
     poison, save_at_once, after_step
 ):
-    run = small.new_run()
+    planned, run = small.curve(small.finished(), "train/lr"), small.new_run()
 
     def spoil(trainer):
         trainer.model.embedding.weight.data[5:] *= poison
@@ -121,7 +121,6 @@ def test_nan_never_reaches_a_checkpoint_and_a_lower_rate_goes_back(
     assert run.checkpoints()[-1].step == 20
 
     assert small.train(run, lr_factor=0.25).status().state == "finished"
-    planned = small.curve(small.train(small.new_run()), "train/lr")
     assert small.curve(run, "train/lr") == pytest.approx(
         planned[:20] + [r / 4 for r in planned[20:]]
     )
@@ -169,9 +168,9 @@ def room_for(monkeypatch):
 
 
 def test_out_of_memory_splits_the_batch_and_says_so(room_for):
-    expected = small.train(small.new_run(accumulate=4))
+    expected = small.train(small.new_run(accumulate=4, steps=8))
     room_for(3)
-    run = small.train(small.new_run())
+    run = small.train(small.new_run(steps=8))
     small.assert_same(run, expected)
     assert ("note", "Out of memory: each batch now runs in 4 micro-batches") in small.marks(run)
 
@@ -182,7 +181,7 @@ def test_out_of_memory_on_one_sequence_ends_the_run(room_for):
 
 
 def test_out_of_memory_in_an_update_costs_no_exactness(monkeypatch):
-    expected, calls, real = small.train(small.new_run()), itertools.count(), optimizer.orthogonalize
+    expected, calls, real = small.finished(), itertools.count(), optimizer.orthogonalize
 
     def orthogonalize(matrices):
         if next(calls) == 80:

@@ -5,6 +5,7 @@ from textual.command import CommandPalette
 
 from tests.engine import small
 from tests.tui.driving import TINY, untrained_run, using, watching
+from tests.waiting import until
 from tx_tui.engine.config.settings import build_config, parse_assignments
 from tx_tui.engine.hosting.launch import claim
 from tx_tui.engine.runs import commands
@@ -112,6 +113,17 @@ async def test_a_finished_run_is_replayed_and_trained_for_longer():
         await user.fill("70")
         await user.press("enter")
         await user.sees("✓ finished", "step 70/70")
+
+
+async def test_ctrl_c_saves_stops_and_quits():
+    run, lease = claimed(steps=1_000_000)
+    async with using(train=(run, lease)) as user:
+        await user.until(lambda: run.status().step > 0)
+        user.app.simulate_key("ctrl+c")
+        await until(lambda: user.app.host.stopping)
+        await until(lambda: not user.app.is_running)
+    assert run.status().state == "stopped"
+    assert run.checkpoints()[-1].step == run.status().step
 
 
 async def test_a_loss_that_turns_nan_offers_a_lower_rate():

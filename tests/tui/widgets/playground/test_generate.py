@@ -17,7 +17,7 @@ def run(tmp_path, monkeypatch):
     monkeypatch.setattr(generate, "WRITTEN_TOKENS", TOKENS)
     monkeypatch.setattr(generate, "PART_SECONDS", 0.002)
     text = small.write_text(tmp_path / "text.txt", sentences=40)
-    return small.train(small.new_run("gpt", data=text, context=32))
+    return small.once("writer", lambda: small.train(small.new_run("gpt", data=text, context=32)))
 
 
 def written(view):

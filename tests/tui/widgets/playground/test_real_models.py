@@ -14,7 +14,13 @@ ODD = ("", "[MASK] [MASK] [/x] \x1b[1m ἀνάθημα 漢字 👩‍👩‍👧
 
 @pytest.mark.parametrize("task", ["copy", "cicero"])
 async def test_every_view_answers_its_opening_example_and_survives_odd_input(task, tmp_path):
-    changes = {**SMALL, "train.batch_size": 4}
+    changes = SMALL | {
+        "train.batch_size": 4,
+        "width": 16,
+        "heads": 2,
+        "layers": 2,
+        "feed_forward": 32,
+    }
     if task == "cicero":
         words = "si tu vales bene est ego quidem valeo et te valde amo".split()  # noqa: SIM905
         lines = (" ".join(seeded(line).choices(words, k=9)) for line in range(200))
