@@ -1,60 +1,82 @@
-"""What `watch` adds to a step of about 10 ms: `python -m benchmarks.watching`.
+"""What `watch` adds to a step of 10 ms: `python -m benchmarks.watching [ROUNDS]`.
 
-Rounds with and without it alternate, and the median of their ratios is printed. That ratio is
-noisy, so `added` times the two places where we run: `log`, and our hooks around the update.
+Twin models take turns at steps of 5 ms, and one of them is watched. So `log` is called every 10 ms,
+with caches as cold as in a real loop, and a machine whose speed drifts slows both twins alike.
+The mean difference counts all: each step's calls, the rare writes and samples, and our thread.
 """
 
 import os
 import statistics
+import sys
 import tempfile
 import time
-from contextlib import nullcontext
+from collections.abc import Callable
 
+import numpy as np
 import torch
 from torch import nn
 
 from tx_tui.engine import watch
 
 STEP_SECONDS = 0.010
-ROUNDS, STEPS = 9, 300
+ROUNDS, STEPS = 12, 500
 
 
-def one_round(rows: int, steps: int, watched: bool) -> tuple[float, float]:
-    """Seconds for each step, and the part of them in the update and `log`."""
-    torch.manual_seed(0)
-    layer = nn.TransformerEncoderLayer(64, 2, 128, dropout=0, batch_first=True)
-    model = nn.TransformerEncoder(layer, 4, enable_nested_tensor=False)
-    optimizer = torch.optim.AdamW(model.parameters(), fused=True)
-    inputs, in_update = torch.randn(1, rows, 64), 0.0
-    with watch("overhead", model=model, optimizer=optimizer) if watched else nullcontext() as run:
-        started = time.perf_counter()
-        for step in range(1, steps + 1):
-            loss = (model(inputs) - inputs).square().mean()
-            loss.backward()
-            norm = nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-            before = time.perf_counter()
-            optimizer.step()
-            if run:
-                run.log(step, {"train/loss": loss, "train/grad_norm": norm})
-            in_update += time.perf_counter() - before
-            optimizer.zero_grad()
-        return (time.perf_counter() - started) / steps, in_update / steps
+class Twin:
+    def __init__(self, rows: int) -> None:
+        torch.manual_seed(0)
+        layer = nn.TransformerEncoderLayer(64, 2, 128, dropout=0, batch_first=True)
+        self.model = nn.TransformerEncoder(layer, 2, enable_nested_tensor=False)
+        self.optimizer = torch.optim.AdamW(self.model.parameters(), fused=True)
+        self.inputs, self.values = torch.randn(1, rows, 64), {}
+
+    def step(self, step: int, log: Callable[..., None] | None = None) -> tuple[float, float, float]:
+        """Seconds by the clock, of CPU, and of CPU in the update and `log` alone.
+
+        It begins at the update, so that what we push out of the caches is missed by this twin.
+        """
+        started, cpu = time.perf_counter(), time.thread_time()
+        self.optimizer.step()
+        if log:
+            log(step, self.values)
+        updated = time.thread_time()
+        self.optimizer.zero_grad()
+        loss = (self.model(self.inputs) - self.inputs).square().mean()
+        loss.backward()
+        norm = nn.utils.clip_grad_norm_(self.model.parameters(), 1.0)
+        self.values = {"train/loss": loss, "train/grad_norm": norm}
+        return time.perf_counter() - started, time.thread_time() - cpu, updated - cpu
 
 
-def main() -> None:
+def plain_seconds(twin: Twin) -> float:
+    return statistics.median(twin.step(step)[1] for step in range(20))
+
+
+def one_round(watched: Twin, plain: Twin) -> np.ndarray:
+    """(steps, 3): by how much the watched twin's times exceed the other's."""
+    with watch("overhead", model=watched.model, optimizer=watched.optimizer) as run:
+        in_threads = time.process_time() - time.thread_time()
+        times = [(watched.step(step, run.log), plain.step(step)) for step in range(1, STEPS + 1)]
+        in_threads = time.process_time() - time.thread_time() - in_threads
+    added = np.array([np.subtract(*pair) for pair in times])
+    added[:, 1:] += in_threads / STEPS
+    return added
+
+
+def main(rounds: int = ROUNDS) -> None:
     torch.set_num_threads(1)
-    one_round(8, 20, False)
-    rows = next(n for n in range(8, 4096, 8) if one_round(n, 20, False)[0] >= STEP_SECONDS)
-    pairs = [[one_round(rows, STEPS, on) for on in (False, True)] for _ in range(ROUNDS)]
-    step = statistics.median(plain for (plain, _), _ in pairs)
-    ratios = sorted(watched / plain for (plain, _), (watched, _) in pairs)
-    added = statistics.median(watched - plain for (_, plain), (_, watched) in pairs)
-    print(f"step     {1000 * step:.1f} ms")
-    print(f"added    {1e6 * added:.0f} µs, {added / STEP_SECONDS:.2%} of a 10 ms step")
-    print(f"in all   x{statistics.median(ratios):.3f} (from {ratios[0]:.3f} to {ratios[-1]:.3f})")
+    rows = next(n for n in range(2, 4096, 2) if 2 * plain_seconds(Twin(n)) >= STEP_SECONDS)
+    twins = [Twin(rows), Twin(rows)]
+    print(f"{'both twins':22} {1000 * sum(map(plain_seconds, twins)):.1f} ms a step")
+    # They swap roles, as one may lie better in memory.
+    added = np.concatenate([one_round(twins[n % 2], twins[1 - n % 2]) for n in range(rounds)])
+    names = ("added, by the clock", "added, in CPU time", "  around the update")
+    for name, seconds in zip(names, added.T, strict=True):
+        mean, error = seconds.mean(), seconds.std() / len(seconds) ** 0.5
+        print(f"{name:22} {1e6 * mean:.0f} ± {1e6 * error:.0f} µs, {mean / STEP_SECONDS:.2%}")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as home:
         os.environ["TX_TUI_HOME"] = home
-        main()
+        main(*map(int, sys.argv[1:]))

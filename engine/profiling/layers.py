@@ -42,22 +42,23 @@ def parameters_by_layer(model: nn.Module) -> dict[str, list[nn.Parameter]]:
 
 def _sample(weight: Tensor) -> Tensor:
     """Evenly spread, by a stride that reaches every column."""
-    stride = math.ceil(weight.numel() / _SAMPLED_WEIGHTS)
-    while math.gcd(stride, weight.numel()) > 1:
+    stride = math.ceil((count := weight.numel()) / _SAMPLED_WEIGHTS)
+    while math.gcd(stride, count) > 1:
         stride += 1
-    return weight.detach().reshape(-1)[::stride]
+    return weight.reshape(-1)[::stride] if stride > 1 else weight
 
 
 def _norm(tensor: Tensor) -> Tensor:
     values = tensor.coalesce().values() if tensor.is_sparse else tensor
     wider = torch.float32 if tensor.dtype == torch.float16 else None
-    norm: Tensor = torch.linalg.vector_norm(values.detach(), dtype=wider)
+    norm: Tensor = torch.linalg.vector_norm(values, dtype=wider)
     return norm
 
 
 class LayerSizes:
     """Made between the backward pass and the update, and read after the update."""
 
+    @torch.no_grad()
     def __init__(
         self, layers: dict[str, list[nn.Parameter]], norms: Mapping[Tensor, Tensor] | None = None
     ) -> None:
@@ -72,17 +73,14 @@ class LayerSizes:
             if weight in norms and weight.numel()
         ]
 
+    @torch.no_grad()
     def read(self) -> dict[str, float]:
         squares: dict[str, list[float]] = {}  # of the gradient, the change and the weights
         for name, weight, gradient, old in self._before:
-            share = math.sqrt(weight.numel() / old.numel())
-            norms = (
-                gradient.item(),
-                share * _norm(_sample(weight) - old).item(),
-                share * _norm(old).item(),
-            )
-            sums = zip(squares.get(name, [0.0] * 3), norms, strict=True)
-            squares[name] = [total + norm * norm for total, norm in sums]
+            sums, share = squares.setdefault(name, [0.0] * 3), weight.numel() / old.numel()
+            norms = gradient, torch.dist(_sample(weight), old), torch.linalg.vector_norm(old)
+            for at, norm in enumerate(map(Tensor.item, norms)):
+                sums[at] += norm * norm * (share if at else 1)
         sizes = {GRADIENT + name: math.sqrt(sums[0]) for name, sums in squares.items()}
         for name, (_, change, weights) in squares.items():
             if weights:  # a layer may start at zero

@@ -13,7 +13,7 @@ from tx_tui.engine.profiling.layers import LayerSizes, parameters_by_layer
 from tx_tui.engine.profiling.names import MILLISECONDS, Phase
 from tx_tui.engine.runs import events
 
-_SHARE_OF_TIME = 0.004
+_SHARE_OF_TIME = 0.0025
 _SAMPLES_SO_FAR = 200  # the longer a run, the sparser: a chart has no more columns than this
 _LEAST_SECONDS, _MOST_SECONDS = 0.1, 30.0
 _LOST_OVERLAP_SECONDS = 0.05  # the most that a step is taken to lose by waiting for its GPU

@@ -20,20 +20,20 @@ from tx_tui.engine.watching.script_runs import claim_script, script_config, usab
 _ESCALATION = ((signal.SIGINT, 20.0), (signal.SIGTERM, 10.0), (signal.SIGKILL, 1.0))
 _ECHO_SECONDS = 1  # `timeout` and the like pass one Ctrl+C on twice
 _SCRIPT_SUFFIXES = (".py", ".sh")
-# It gets a line on stdin if the keeper ends well. The last `cat` is for a full disk.
+# It gets a line on stdin if the supervisor ends well. The last `cat` is for a full disk.
 _STANDBY = """exec 3<&1 >/dev/null
 read -r _ || (kill -0 "$1" && printf '\\n%s\\n' "$2"; cat <&3) >>"$0"
 exec cat <&3"""
 
 
 def start_command(command: Sequence[str], name: str | None = None) -> RunFolder:
-    """Returns at once. The command runs under a keeper, which outlives this process."""
+    """Returns at once. The command runs under a supervisor, which outlives this process."""
     _check_program(command)
     scripts = (word for word in command if word.endswith(_SCRIPT_SUFFIXES))
     stem = usable_name(Path(next(scripts, command[0])).stem)
     run, lease = claim_script(script_config(command), name, stem)
     run.output_path.touch(FILE_MODE)
-    lease.pass_to_module("tx_tui.engine.watching.keeper", run.log_path, command)
+    lease.pass_to_module("tx_tui.engine.watching.supervisor", run.log_path, command)
     return run
 
 

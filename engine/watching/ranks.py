@@ -1,4 +1,4 @@
-"""Under DDP, rank 0's orders reach every rank at the same optimiser step.
+"""Under DDP, rank 0's commands reach every rank at the same optimiser step.
 
 They go through the process group's key-value store. A collective would hang a script that
 watches on rank 0 alone; this way such a script only lacks the pause and the change of rate.
@@ -23,7 +23,7 @@ _NEVER = 2**62
 _watches = itertools.count()
 
 
-class Orders(msgspec.Struct, frozen=True):
+class ControlState(msgspec.Struct, frozen=True):
     factor: float = 1.0
     """On the script's own learning rate."""
     paused: bool = False
@@ -31,7 +31,7 @@ class Orders(msgspec.Struct, frozen=True):
 
 
 class _Sync(msgspec.Struct):
-    orders: Orders
+    control: ControlState
     next_in: int
     """Optimiser steps. While paused it is 0."""
 
@@ -48,7 +48,7 @@ class Ranks:
     def __init__(self) -> None:
         self.rank, self.size = place()
         self.together = False
-        """Whether all ranks follow the orders, as far as rank 0 knows."""
+        """Whether all ranks follow the commands, as far as rank 0 knows."""
         self._prefix = f"tx-tui/{next(_watches)}"
         self._syncs = self._steps = self._due = 0
         self._last_sync = (0, time.monotonic())
@@ -61,18 +61,18 @@ class Ranks:
         store.add("ranks", 1)
         return store
 
-    def before_step(self, decide: Callable[[], Orders]) -> Orders | None:
-        """New orders, if it was time for them. Returns once they don't say to pause."""
+    def before_step(self, decide: Callable[[], ControlState]) -> ControlState | None:
+        """Rank 0's state, if it was time to share it. Returns once that is not paused."""
         self._steps += 1
-        orders = None
+        control = None
         while self._due <= self._steps and distributed.is_initialized():
             self._due = _NEVER  # after a failure there are no more syncs
             sync = self._receive() if self.rank else self._broadcast(decide)
             self._syncs += 1
-            orders, self._due = sync.orders, self._steps + sync.next_in
-        return orders
+            control, self._due = sync.control, self._steps + sync.next_in
+        return control
 
-    def leave(self, orders: Orders) -> None:
+    def leave(self, control: ControlState) -> None:
         """So that nobody waits for this rank."""
         if not (self._syncs and self._due < _NEVER and distributed.is_initialized()):
             return
@@ -80,7 +80,7 @@ class Ranks:
         if self.rank:
             self._store.add("ranks", -1)
         else:
-            self._post(_Sync(orders, _NEVER))
+            self._post(_Sync(control, _NEVER))
 
     def _receive(self) -> _Sync:
         key = str(self._syncs)
@@ -91,13 +91,13 @@ class Ranks:
             raise
         return msgspec.json.decode(self._store.get(key), type=_Sync)
 
-    def _broadcast(self, decide: Callable[[], Orders]) -> _Sync:
+    def _broadcast(self, decide: Callable[[], ControlState]) -> _Sync:
         self.together = self._store.add("ranks", 0) == self.size
-        orders, now = decide(), time.monotonic()
+        control, now = decide(), time.monotonic()
         (steps, then), self._last_sync = self._last_sync, (self._steps, now)
         fitting = _SYNC_SECONDS * (self._steps - steps) / max(now - then, 1e-9)
         apart = min(max(int(fitting), 1), _MOST_STEPS_APART) if self._syncs else 1
-        return self._post(_Sync(orders, 0 if orders.paused else apart))
+        return self._post(_Sync(control, 0 if control.paused else apart))
 
     def _post(self, sync: _Sync) -> _Sync:
         self._store.set(str(self._syncs), msgspec.json.encode(sync).decode())

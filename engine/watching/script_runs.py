@@ -90,10 +90,10 @@ def _plain(value: Any) -> Any:
 
 
 class Joint:
-    """Where a `watch` meets the keeper of `tx-tui run`.
+    """Where a `watch` meets the supervisor of `tx-tui run`.
 
-    The watch asks, by making a folder. The keeper agrees, by making an inbox in it. From then on
-    the watch writes the events and the status, and gets every command but `Stop`.
+    The watch asks, by making a folder. The supervisor agrees, by making an inbox in it. From then
+    on the watch writes the events and the status, and gets every command but `Stop`.
     """
 
     def __init__(self, run: RunFolder) -> None:
@@ -123,7 +123,7 @@ class Joint:
 
     @property
     def lease(self) -> Lease:
-        """The keeper's. A script's run is claimed only once."""
+        """The supervisor's. A script's run is claimed only once."""
         owner = holder(self.run.lock_dir)
         return Lease(self.run.lock_dir / "1", owner.token if owner else "")
 

@@ -18,8 +18,11 @@ class Shield:
         pass
 
     def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> bool:
-        if not isinstance(error, Exception):
-            return False
+        if isinstance(error, Exception):
+            self.report(error)
+        return isinstance(error, Exception)
+
+    def report(self, error: Exception) -> None:
         if isinstance(error, Replaced | FileNotFoundError):
             cause = "the run's folder has gone"
         elif isinstance(error, OSError | UserError):
@@ -28,7 +31,6 @@ class Shield:
             cause = f"{type(error).__name__}: {error}"
         kind = cause if isinstance(error, Replaced | OSError) else type(error)
         self.say(kind, f"Training goes on, but watching it failed: {cause[:300].rstrip('.')}.")
-        return True
 
     def say(self, topic: object, text: str) -> None:
         """Once for each topic."""

@@ -11,6 +11,7 @@ from torch import Tensor
 from tx_tui.corpora.printable import printable
 from tx_tui.engine.runs.events import Metrics
 
+Row = tuple[Metrics, float | None]  # and the learning rate of its step
 _Place = tuple[dict[str, float], str]  # a row's values, and a name among them
 
 
@@ -23,42 +24,37 @@ class _Copy(NamedTuple):
 
 
 class PendingRows:
+    """`add` runs at every step, with cold caches, so it leaves all that it can to `take`."""
+
     def __init__(self) -> None:
         self.refused: set[str] = set()
         """Names whose values were not single numbers."""
-        self._rows: list[Metrics] = []
-        self._tensors: dict[object, list[tuple[_Place, Tensor]]] = defaultdict(list)
-        self._sent: deque[tuple[list[Metrics], list[_Copy]]] = deque()
+        self._added: list[tuple[int, float, float | None, dict[str, float | Tensor]]] = []
+        self._sent: deque[tuple[list[Row], list[_Copy]]] = deque()
 
     @property
     def are_all_on_cpu(self) -> bool:
         """There are rows, and taking them touches no GPU."""
-        on_cpu = all(group[0][1].is_cpu for group in self._tensors.values())
-        return bool(self._rows) and on_cpu and not self._sent
+        on_cpu = all(type(each) is float for *_, own in self._added for each in own.values())
+        return bool(self._added) and on_cpu and not self._sent
 
-    def add(self, step: int, seconds: float, values: Mapping[str, Any]) -> Metrics:
-        row = Metrics(step, round(seconds, 3), 0, {})
+    def add(self, step: int, seconds: float, lr: float | None, values: Mapping[str, Any]) -> None:
+        own: dict[str, float | Tensor] = {}
         for key, value in values.items():
-            name = _name(key)
-            if isinstance(value, Tensor) and value.numel() == 1 and not value.is_complex():
-                # A copy, as the script may go on to change a running total in place.
-                own = (value.detach().reshape(()) if value.ndim else value.detach()).clone()
-                self._tensors[value.device, value.dtype].append(((row.values, name), own))
-            elif value is not None:
-                try:
-                    row.values[name] = float(value)
-                except (TypeError, ValueError, RuntimeError, OverflowError):
-                    self.refused.add(name)
-        self._rows.append(row)
-        return row
+            try:
+                if isinstance(value, Tensor):
+                    # A copy, as the script may go on to change a running total in place.
+                    own[key] = float(value.item()) if value.is_cpu else _scalar_copy(value)
+                elif value is not None:
+                    own[key] = float(value)
+            except (TypeError, ValueError, RuntimeError, OverflowError):
+                self.refused.add(_name(key))
+        self._added.append((step, seconds, lr, own))
 
-    def take(self, wait: bool = False) -> list[Metrics]:
+    def take(self, wait: bool = False) -> list[Row]:
         """The rows whose numbers have arrived, in order; with `wait`, all of them."""
-        rows, groups = self._rows, list(self._tensors.values())
-        self._rows, self._tensors = [], defaultdict(list)
-        if rows:
-            self._sent.append((rows, list(map(_send, groups))))
-        taken: list[Metrics] = []
+        self._send_added()
+        taken: list[Row] = []
         while self._sent:
             rows, copies = self._sent[0]
             events = [copy.arrived for copy in copies if copy.arrived]
@@ -72,6 +68,26 @@ class PendingRows:
                     values[name] = float(number)
             taken += rows
         return taken
+
+    def _send_added(self) -> None:
+        added, self._added = self._added, []
+        rows, groups = list[Row](), defaultdict[object, list[tuple[_Place, Tensor]]](list)
+        for step, seconds, lr, own in added:
+            values: dict[str, float] = {}
+            rows.append((Metrics(step, round(seconds, 3), 0, values), lr))
+            for key, value in own.items():
+                if isinstance(value, float):
+                    values[_name(key)] = value
+                else:
+                    groups[value.device, value.dtype].append(((values, _name(key)), value))
+        if rows:
+            self._sent.append((rows, list(map(_send, groups.values()))))
+
+
+def _scalar_copy(value: Tensor) -> Tensor:
+    if value.is_complex():
+        raise TypeError
+    return (value.detach().reshape(()) if value.ndim else value.detach()).clone()
 
 
 @lru_cache(maxsize=1024)

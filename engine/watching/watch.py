@@ -10,13 +10,14 @@ from typing import Any, Self
 
 import torch
 from torch import nn
+from torch.compiler import is_dynamo_compiling
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.hosting.progress import as_argument
 from tx_tui.engine.profiling.hooks import HookedProfiler
 from tx_tui.engine.runs.status import Ability
 from tx_tui.engine.watching.live_model import LiveModel
-from tx_tui.engine.watching.ranks import Orders, Ranks
+from tx_tui.engine.watching.ranks import ControlState, Ranks
 from tx_tui.engine.watching.shield import Shield
 from tx_tui.engine.watching.watched_run import WatchedRun
 
@@ -30,8 +31,9 @@ class Watch:
         self._run: WatchedRun | None = None
         self._ranks: Ranks | None = None
         self._profiler: HookedProfiler | None = None
+        self._is_sampling = False
         self._optimizer: Any = None
-        self._orders = Orders()
+        self._control = ControlState()
         self._heeded_stops = 0
         self._own_rates: list[tuple[dict[str, Any], Any]] | None = None
         self._lr: float | None = None
@@ -83,46 +85,65 @@ class Watch:
                 run.status.parameters, run.status.device = live.parameters, live.device
                 if self._optimizer is not None:
                     self._profiler = HookedProfiler(model, live.module, run.folder.profile_path)
+                    self._is_sampling = True
             run.write()
 
     def _log(self, step: int, values: Mapping[str, Any]) -> bool:
-        """True when the script is to stop."""
-        self._restore_rates()  # if the optimiser's step raised
+        """True when the script is to stop. At most steps it only puts the values aside."""
+        if self._own_rates is not None:  # the optimiser's step raised
+            self._restore_rates()
         if run := self._run:
-            with self._shield:
-                run.record(int(step), values, self._lr)
-                for name in run.pending.refused:
-                    self._shield.say(
-                        name, f"{name!r} is not a single number, so it is not charted."
-                    )
-                if self._profiler:
-                    self._profiler.write(run.step, run.seconds)
-            with self._shield:
-                if run.listen() and self._profiler:
-                    self._profiler.discard()
-            if not (self._ranks and self._ranks.together):
-                while self._ranks and self._ranks.size == 1 and self._decide().paused:
-                    pass
-                self._orders = run.orders
-        must_stop, self._heeded_stops = self._orders.stops > self._heeded_stops, self._orders.stops
+            try:
+                is_due = run.record(int(step), values, self._lr)
+            except Exception as error:
+                self._shield.report(error)
+                is_due = True
+            if is_due:
+                self._attend(run)
+            if is_due or self._is_sampling:
+                self._write_sample(run)
+        must_stop = self._control.stops > self._heeded_stops
+        self._heeded_stops = self._control.stops
         return must_stop
 
-    def _decide(self) -> Orders:
-        """Rank 0's orders. If they are to pause, a moment of that has passed."""
+    def _attend(self, run: WatchedRun) -> None:
+        self._name_refused(run)
+        with self._shield:
+            run.write_if_due()
+        with self._shield:
+            if run.listen() and self._profiler:
+                self._profiler.discard()
+        if not (self._ranks and self._ranks.together):
+            while self._ranks and self._ranks.size == 1 and self._decide().paused:
+                pass
+            self._control = run.control
+
+    def _name_refused(self, run: WatchedRun) -> None:
+        for name in run.pending.refused:
+            self._shield.say(name, f"{name!r} is not a single number, so it is not charted.")
+
+    def _write_sample(self, run: WatchedRun) -> None:
+        self._is_sampling = bool(self._profiler and not self._profiler.idle)
+        with self._shield:
+            if self._profiler:
+                self._profiler.write(run.step, run.seconds)
+
+    def _decide(self) -> ControlState:
+        """Rank 0's state. If it is paused, a moment of that has passed."""
         run = self._run
         if run is None:
-            return self._orders
-        if run.orders.paused:
+            return self._control
+        if run.control.paused:
             with self._shield:
                 if self._profiler:
                     self._profiler.discard()
                 run.rest()
-                if run.orders.paused:
-                    return run.orders
-        if run.orders.paused or run.status.state == "paused":  # a fault ends a pause too
+                if run.control.paused:
+                    return run.control
+        if run.control.paused or run.status.state == "paused":  # a fault ends a pause too
             with self._shield:
                 run.end_pause()
-        return run.orders
+        return run.control
 
     def _offer_controls(self, can: bool) -> None:
         if self._run:
@@ -136,22 +157,38 @@ class Watch:
         if not isinstance(optimizer, torch.optim.Optimizer):
             raise UserError("`optimizer` is no torch.optim.Optimizer. Give a single one.")
         # Compiled code must not trace into ours.
-        before, after = map(torch.compiler.disable, (self._before_step, self._after_step))
+        begin, end = map(torch.compiler.disable, (self._before_step, self._after_step))
+        has_ranks = bool(self._ranks and self._ranks.size > 1)
+
+        def before(stepping: torch.optim.Optimizer, *_: object) -> None:
+            """At most steps there is only the rate to note, which is cheaper than any call."""
+            is_plain = not (is_dynamo_compiling() or has_ranks or self._is_sampling)
+            groups = stepping.param_groups if is_plain and self._control.factor == 1 else None
+            if groups and isinstance(lr := groups[0].get("lr"), float):
+                self._lr = lr
+            else:
+                begin(stepping)
+
+        def after(*_: object) -> None:
+            if self._own_rates is not None:
+                end()
+
         self._hooks.enter_context(optimizer.register_step_pre_hook(before))
         self._hooks.enter_context(optimizer.register_step_post_hook(after))
         self._optimizer = optimizer
 
-    def _before_step(self, optimizer: torch.optim.Optimizer, *_: object) -> None:
+    def _before_step(self, optimizer: torch.optim.Optimizer) -> None:
         """The rate is scaled only while the optimiser steps, so a scheduler never sees it."""
         if self._own_rates is not None:  # a subclass's step has called its parent's
             return
         self._own_rates = []
         if self._ranks and self._ranks.size > 1:
             with self._shield:
-                self._orders = self._ranks.before_step(self._decide) or self._orders
-                self._offer_controls(self._ranks.together)
+                if control := self._ranks.before_step(self._decide):
+                    self._control = control
+                    self._offer_controls(self._ranks.together)
         with self._shield:
-            factor = self._orders.factor
+            factor = self._control.factor
             for group in optimizer.param_groups if factor != 1 else ():
                 if group.get("lr") is not None:
                     self._own_rates.append((group, group["lr"]))
@@ -161,14 +198,13 @@ class Watch:
             self._lr = float(lr) if lr is not None and is_readable else None
         self._profile(HookedProfiler.before_update)
 
-    def _after_step(self, *_: object) -> None:
-        if self._own_rates is not None:
-            self._restore_rates()
-            self._profile(HookedProfiler.after_update)
+    def _after_step(self) -> None:
+        self._restore_rates()
+        self._profile(HookedProfiler.after_update)
 
     def _profile(self, call: Callable[[HookedProfiler], None]) -> None:
         """A profiler that has failed would fail again at every step, so it is dropped."""
-        if (profiler := self._profiler) and not profiler.idle:
+        if self._is_sampling and (profiler := self._profiler) and not profiler.idle:
             self._profiler = None
             with self._shield:
                 call(profiler)
@@ -196,9 +232,10 @@ class Watch:
                 profiler.discard()
         with suppress(Exception):  # the other ranks may be gone
             if ranks:
-                ranks.leave(Orders(self._orders.factor, False, self._orders.stops))
+                ranks.leave(ControlState(self._control.factor, False, self._control.stops))
         with self._shield:
             if run:
+                self._name_refused(run)
                 run.close(error)
 
 

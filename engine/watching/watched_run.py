@@ -20,7 +20,7 @@ from tx_tui.engine.runs.events import Metrics
 from tx_tui.engine.runs.journal import Journal
 from tx_tui.engine.runs.queries import Answer, Query, Reply
 from tx_tui.engine.runs.status import State
-from tx_tui.engine.watching.ranks import Orders
+from tx_tui.engine.watching.ranks import ControlState
 from tx_tui.engine.watching.recorder import Recorder
 from tx_tui.engine.watching.script_runs import Joint, claim_script, script_config, usable_name
 from tx_tui.engine.watching.values import PendingRows
@@ -51,14 +51,14 @@ class WatchedRun:
         self._journal = Journal(self.folder, self._lease)
         self.status = self._journal.status
         self.status.step, self.status.best_step, self.status.best_scores = 0, None, {}
-        self.orders = Orders()
+        self.control = ControlState()
         """What viewers have asked for."""
         self.pending = PendingRows()
         self._recorder = Recorder(self._journal)
         self._answer = answer
         self._names: set[str] = set()
         self._own_roles: set[str] = set()
-        self._latest: Metrics | None = None
+        self.step, self._rated_step = 0, -1
         self._timed: Metrics | None = None
         self._written_at = self._listened_at = 0.0
         self._origin = time.monotonic()
@@ -74,47 +74,45 @@ class WatchedRun:
         """Without pauses and questions."""
         return time.monotonic() - self._origin
 
-    @property
-    def step(self) -> int:
-        return self._latest.step if self._latest else 0
-
-    def record(self, step: int, values: Mapping[str, Any], lr: float | None) -> None:
-        with self._writing:
-            self._record(step, values, lr)
-
-    def _record(self, step: int, values: Mapping[str, Any], lr: float | None) -> None:
+    def record(self, step: int, values: Mapping[str, Any], lr: float | None) -> bool:
+        """True when it is time to `write_if_due` and `listen`."""
         if not 0 <= step <= MAX_STEP:
             raise ValueError(f"{step} is no step")
-        is_new_step = self._latest is None or step != self.step
-        self._latest = row = self.pending.add(step, self.seconds, values)
-        if not self._names.issuperset(values):
-            self._names.update(values)
-            self._own_roles.update(role(str(name)) for name in values)
-        # A rate that the script logs is its scheduler's, without our factor.
-        if (
-            lr is not None
-            and is_new_step
-            and ("lr" not in self._own_roles or self.orders.factor != 1)
-        ):
-            row.values[_LR] = lr
-        self.status.lr = lr if lr and math.isfinite(lr) else 0.0
-        if time.monotonic() - self._written_at > _WRITING_SECONDS:
-            self._time(row)
-            self.write()
+        now, self.step = time.monotonic(), step
+        with self._writing:
+            self.pending.add(step, now - self._origin, lr, values)
+        return now - self._listened_at >= _LISTENING_SECONDS
 
-    def write(self, wait: bool = False) -> None:
+    def write_if_due(self) -> None:
+        if time.monotonic() - self._written_at > _WRITING_SECONDS:
+            self.write(timed=True)
+
+    def write(self, wait: bool = False, timed: bool = False) -> None:
         with self._writing:
             self._written_at = time.monotonic()
-            self._recorder.write(self.pending.take(wait))
+            rows = [self._with_rate(row, lr) for row, lr in self.pending.take(wait)]
+            if timed and rows:
+                self._time(rows[-1])
+            self._recorder.write(rows)
             self.status.step = max(self.status.step, self.step)
             self._journal.publish()
 
+    def _with_rate(self, row: Metrics, lr: float | None) -> Metrics:
+        if not self._names.issuperset(row.values):
+            self._names.update(row.values)
+            self._own_roles.update(map(role, row.values))
+        # A rate that the script logs is its scheduler's, without our factor.
+        is_wanted = "lr" not in self._own_roles or self.control.factor != 1
+        if lr is not None and row.step != self._rated_step and is_wanted:
+            row.values[_LR] = float(lr)
+        self._rated_step = row.step
+        self.status.lr = float(lr) if lr and math.isfinite(lr) else 0.0
+        return row
+
     def listen(self) -> bool:
         """Takes commands, and answers questions. True if there were any."""
-        started = time.monotonic()
-        if started - self._listened_at < _LISTENING_SECONDS:
-            return False
-        self._listened_at, was_asked = started, False
+        started = self._listened_at = time.monotonic()
+        was_asked = False
         if not any(map(os.listdir, self._inboxes)):  # most often, so it must be cheap
             return False
         self._journal.check_lease()
@@ -145,7 +143,7 @@ class WatchedRun:
         self._origin = origin + time.monotonic() - started
 
     def end_pause(self) -> None:
-        self.orders = replace(self.orders, paused=False)
+        self.control = replace(self.control, paused=False)
         if self.status.state == "paused":
             self.status.state = "training"
             self.write()
@@ -167,7 +165,7 @@ class WatchedRun:
 
     def _outcome(self, error: BaseException | None) -> tuple[State, str]:
         if error is None or (isinstance(error, SystemExit) and not error.code):
-            return "stopped" if self.orders.stops else "finished", ""
+            return "stopped" if self.control.stops else "finished", ""
         if isinstance(error, KeyboardInterrupt):
             return "stopped", ""
         first_line = str(error).strip().partition("\n")[0][:300]
@@ -182,18 +180,19 @@ class WatchedRun:
             row.values[_SPEED] = round((row.step - earlier.step) / (row.time - earlier.time), 4)
 
     def _obey(self, command: commands.Command) -> None:
-        orders, abilities = self.orders, self.status.abilities
+        control, abilities = self.control, self.status.abilities
         match command:
             case commands.Pause() if "pause" in abilities:
-                self.orders = replace(orders, paused=True)
+                self.control = replace(control, paused=True)
             case commands.Continue():
-                self.orders = replace(orders, paused=False)
+                self.control = replace(control, paused=False)
             case commands.Stop():
-                self.orders = replace(orders, paused=False, stops=orders.stops + 1)
+                self.control = replace(control, paused=False, stops=control.stops + 1)
             case commands.ScaleLearningRate(factor) if "rate" in abilities:
-                self.orders = replace(orders, factor=min(orders.factor * factor, 1e30))
+                self.write()  # the rows so far had the old factor
+                self.control = replace(control, factor=min(control.factor * factor, 1e30))
                 self.status.lr *= factor
-                self.write()
+                self._journal.publish()
                 self._journal.mark("lr", f"Learning rate times {factor:.3g}")
 
     def _beat(self) -> None:

@@ -104,7 +104,7 @@ def test_sampling_keeps_to_its_share_of_the_time(clock, monkeypatch):
         clock.now += 0.01
         sampler.before_update()
         sampler.end_step()
-    assert 0.002 < samples * 0.01 / clock.now < 0.01
+    assert 0.002 < samples * 0.01 / clock.now < 0.003
 
 
 def test_a_model_saved_in_a_sampled_step_holds_nothing_of_ours():

@@ -62,7 +62,7 @@ def test_a_full_disk_does_not_end_the_command(tmp_path):
     assert run.status().cause == "Exit code 7. Last lines: 19998 | 19999 | 20000"
 
 
-def test_the_command_and_its_output_outlive_a_killed_keeper(tmp_path):
+def test_the_command_and_its_output_outlive_a_killed_supervisor(tmp_path):
     script = 'echo $$; until [ -e "$0" ]; do sleep 0.01; done; seq 50000'  # more than a pipe holds
     run = start_command(["sh", "-c", script, str(tmp_path / "killed")])
     pid = int(wait_until(run.output_path.read_text))

@@ -12,10 +12,12 @@ from torch.optim import lr_scheduler
 from tests.engine.watching.loops import history_of, logged, regression, step_once
 from tests.waiting import wait_until
 from tx_tui.engine import UserError, load, resume, watch
+from tx_tui.engine.profiling import profiler
 from tx_tui.engine.runs import commands
 from tx_tui.engine.runs.collection import delete_run, find_run, rename_run
 from tx_tui.engine.runs.journal import Journal
 from tx_tui.engine.watching import watched_run
+from tx_tui.engine.watching.values import PendingRows
 
 
 def test_a_loop_is_listed_with_its_settings_and_its_losses():
@@ -92,6 +94,32 @@ def test_a_change_of_rate_scales_the_rest_of_a_schedule(scheduler):
     expected = [0.9**n * (1 if n < 3 else 0.25) for n in range(6)]
     assert moves == pytest.approx(expected)
     assert list(logged("rate", "train/lr").values()) == pytest.approx(expected)
+
+
+def test_between_looks_at_the_inbox_a_step_only_puts_its_values_aside(monkeypatch):
+    model, optimizer = regression()
+    schedule, losses = lr_scheduler.ExponentialLR(optimizer, 0.5), {}
+    with watch("light", model=model, optimizer=optimizer) as run:
+        monkeypatch.setattr(profiler, "_LEAST_SECONDS", math.inf)
+        for step in range(1, 7):
+            with monkeypatch.context() as patch:
+                if step > 2:  # the second is sampled
+                    patch.setattr(watched_run, "_LISTENING_SECONDS", math.inf)
+                    patch.setattr(type(run), "_profile", lambda *_: pytest.fail("profiled"))
+                    patch.setattr(type(run), "_attend", lambda *_: pytest.fail("attended"))
+                losses[step] = step_once(model, optimizer).item()
+                schedule.step()
+                run.log(step, {"loss": torch.tensor(losses[step])})
+    assert logged("light", "loss") == losses
+    assert logged("light", "train/lr") == {step: 0.1 * 0.5 ** (step - 1) for step in losses}
+
+
+def test_a_tensor_off_the_cpu_is_copied_and_not_read():
+    pending = PendingRows()  # reading a tensor on `meta` raises
+    pending.add(
+        1, 0, None, {"loss": torch.ones(1, device="meta"), "rows": torch.ones(2).to("meta")}
+    )
+    assert (pending.refused, pending.are_all_on_cpu) == ({"rows"}, False)
 
 
 def test_log_waits_while_paused_and_a_stop_interrupts():

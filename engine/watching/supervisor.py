@@ -1,4 +1,4 @@
-"""The process that holds a command's run: `python -m ...keeper RUN TOKEN COMMAND...`.
+"""The process that holds a command's run: `python -m ...supervisor RUN TOKEN COMMAND...`.
 
 It reads all that the command prints, whatever else fails: a pipe left unread would end the script.
 """
@@ -35,7 +35,7 @@ _KEPT_BYTES = 1 << 14
 _CANNOT_EXECUTE = 126
 
 
-class Keeper:
+class CommandSupervisor:
     def __init__(self, run: RunFolder, lease: Lease) -> None:
         self._run, self._lease = run, lease
         self._journal = Journal(run, lease)
@@ -51,7 +51,7 @@ class Keeper:
     def request_stop(self, *_: object) -> None:
         self._stop_asked = True
 
-    def keep(self, command: Sequence[str]) -> None:
+    def supervise(self, command: Sequence[str]) -> None:
         with self._surviving():
             self._journal.begin()
         try:
@@ -175,12 +175,12 @@ def main(path: str, token: str, *command: str) -> None:
     sys.stdin.read()  # the parent closes it once the lease is ours
     if not (lease := Lease.inherit(run.lock_dir, token)):
         sys.exit("The run's folder was deleted or moved before its command started.")
-    keeper = Keeper(run, lease)
+    supervisor = CommandSupervisor(run, lease)
     # Handled, even if they came ignored, so that the command gets them back at their defaults.
-    signal.signal(signal.SIGINT, keeper.request_stop)
-    signal.signal(signal.SIGTERM, keeper.request_stop)
+    signal.signal(signal.SIGINT, supervisor.request_stop)
+    signal.signal(signal.SIGTERM, supervisor.request_stop)
     try:
-        keeper.keep(command)
+        supervisor.supervise(command)
     finally:
         lease.release()
 
