@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -71,6 +72,19 @@ def test_the_command_and_its_output_outlive_a_killed_supervisor(tmp_path):
     (tmp_path / "killed").touch()
     wait_until(lambda: run.output_path.read_text().endswith("\n49999\n50000\n"))
     assert "may go on" in run.status().cause
+
+
+def test_stop_reaches_a_command_whose_supervisor_was_killed(capfd, tmp_path):
+    script = "import time\ntry:\n print('up')\n time.sleep(99)\nfinally:\n print('saved')"
+    run = start_command([sys.executable, "-c", script], "orphan")
+    wait_until(run.output_path.read_text)
+    psutil.Process(holder(run.lock_dir).pid).kill()
+    wait_until(lambda: run.status().state == "interrupted")
+    copy = shutil.copytree(run.path, tmp_path / "copy")
+    assert cli(["stop", str(copy)]) == 0 and "was not running" in capfd.readouterr().err
+    assert cli(["stop", "orphan"]) == 0
+    assert capfd.readouterr() == ("orphan stopped at step 0\n", "")
+    wait_until(lambda: "saved" in run.output_path.read_text())
 
 
 def test_a_command_that_ignores_signals_is_killed(monkeypatch):
