@@ -1,5 +1,6 @@
 """The way in, and the one place where an error becomes a line and an exit code."""
 
+import gc
 import io
 import os
 import signal
@@ -21,6 +22,8 @@ def main() -> None:
         return
     if next((word for word in sys.argv[1:] if word[:1] != "-"), "") in ("train", "resume", "sweep"):
         hold_hang_up()
+    if sys.argv[1:2] in ([], ["open"]):
+        gc.disable()  # until the app is up: imports make many objects and little garbage
     _open_closed_streams()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")

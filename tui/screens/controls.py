@@ -15,8 +15,6 @@ from tx_tui.engine.runs.status import LIVE_STATES
 from tx_tui.tui.screens.questioning import Questioning
 from tx_tui.tui.shell.base_app import BaseApp
 from tx_tui.tui.shell.keys import MINOR
-from tx_tui.tui.widgets.dialogs import Prompt
-from tx_tui.tui.widgets.resume import offer_resume
 
 _UNDER_WAY = ("training", "paused")
 _STATES_OF_ACTION = {
@@ -88,11 +86,15 @@ class RunControls(Questioning):
         self.app.exit()
 
     def action_resume(self) -> None:
+        from tx_tui.tui.widgets.resume import offer_resume
+
         offer_resume(self.app, self.run, then=self.refresh_status)
 
     action_extend = action_resume
 
     def action_change_rate(self) -> None:
+        from tx_tui.tui.widgets.dialogs import Prompt
+
         text = (
             f"The rate is {self.status.lr:.3g} now. Give a new one, or a factor such as x0.5. "
             "The rest of the schedule is scaled with it."

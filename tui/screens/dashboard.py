@@ -12,7 +12,6 @@ from textual.containers import Horizontal, Vertical
 from textual.timer import Timer
 from textual.widgets import Input
 
-from tx_tui.corpora.sources.catalog import CATALOG
 from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.config.script import SCRIPT_SCORE
@@ -21,7 +20,6 @@ from tx_tui.engine.logs.history import History
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.status import Status
 from tx_tui.tui.screens.controls import RunControls
-from tx_tui.tui.screens.preview import RunData
 from tx_tui.tui.shell.keys import MINOR
 from tx_tui.tui.widgets.charts.board import ChartBoard
 from tx_tui.tui.widgets.dashboard.notices import Notices
@@ -62,11 +60,11 @@ class Dashboard(RunControls):
         super().__init__(run, info.kind if info else "texts", beside)
         self._score = info.score if info else SCRIPT_SCORE
         self._history = history
-        self._awaits_own_data = (
-            isinstance(config, RunConfig)
-            and config.data.source not in CATALOG
-            and not run.corpus_dir.is_dir()
-        )
+        self._awaits_own_data = False
+        if isinstance(config, RunConfig) and not run.corpus_dir.is_dir():
+            from tx_tui.corpora.sources.catalog import CATALOG
+
+            self._awaits_own_data = config.data.source not in CATALOG
         self._header = RunHeader(run.name, config, self._score)
         self._notices = Notices()
         self._system = SystemFigures()
@@ -166,6 +164,7 @@ class Dashboard(RunControls):
 
     def action_data(self) -> None:
         from tx_tui.corpora.tokenization.corpus import Corpus
+        from tx_tui.tui.screens.preview import RunData
 
         with self.app.reporting():
             self.app.push_screen(RunData(Corpus.load(self.run.corpus_dir).summary))

@@ -13,7 +13,6 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.spec import Kind
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.tui.shell.keys import MINOR
-from tx_tui.tui.widgets.dialogs import Prompt
 
 if TYPE_CHECKING:
     from tx_tui.tui.widgets.playground.playground import Playground
@@ -25,6 +24,8 @@ _EXAMPLES: dict[Kind, str] = {
 
 
 def ask_for_model(app: App[None], text: str, kind: Kind, use: Callable[[str], object]) -> None:
+    from tx_tui.tui.widgets.dialogs import Prompt
+
     def accept(name: str) -> None:
         if not name:
             raise UserError(f"Name a model, such as {_EXAMPLES[kind]}.")

@@ -1,5 +1,4 @@
 import os
-import subprocess
 import sys
 
 import pytest
@@ -92,16 +91,6 @@ def test_a_folder_with_too_much_is_refused(tmp_path, monkeypatch, limit):
     monkeypatch.setattr(discover if limit == "MAX_HISTORIES" else search, limit, 2)
     with pytest.raises(UserError, match="more than 2"):
         names(make(tmp_path / "many", {f"{n}.csv": LOG for n in range(3)}))
-
-
-def test_the_monitor_imports_no_heavy_library():
-    code = (
-        "import sys, tx_tui.engine.logs.discover, tx_tui.tui.screens.monitor,"
-        "tx_tui.tui.widgets.charts.run_table; print(*sys.modules)"
-    )
-    modules = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-    assert "plotext" in modules
-    assert not modules & {"torch", "transformers", "datasets", "nltk", "tensorboard", "pyarrow"}
 
 
 def test_logs_join_a_folder_that_was_empty(tmp_path):

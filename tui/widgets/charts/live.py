@@ -3,8 +3,9 @@
 import time
 from collections.abc import Sequence
 
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.message import Message
+from textual.strip import Strip
 
 from tx_tui.engine.logs.history import History
 from tx_tui.tui.widgets.charts.render.canvas import Row
@@ -58,6 +59,10 @@ class LiveSurface(Surface):
     def on_resize(self) -> None:
         if self.size != self._drawn_size and (self.caught_up or self._drawn_size):
             self.redraw()
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self.on_resize()  # the event comes only after a frame, which would have no chart
+        return super().render_lines(crop)
 
     def _tick(self) -> None:
         if self.caught_up:  # else `_follow` is calling itself
