@@ -190,21 +190,6 @@ class Tokenizer:
         parts = _COUNTED_WORD.findall(word) if self._rules.splitter == "backend" else [word]
         return all(part in self.counts for part in parts)
 
-    def suggest(self, word: str, n: int = 3) -> list[str]:
-        """Other words of the training text with a near spelling: the nearest, then commonest."""
-        from rapidfuzz import distance, process
-
-        word = self.normalize(word)
-        matches = process.extract(
-            word,
-            self._commonest_first,
-            scorer=distance.OSA.distance,
-            processor=str.lower,
-            score_cutoff=min(3, (len(word) + 2) // 3),
-            limit=n + 1,
-        )
-        return [match for match, _, _ in matches if match != word][:n]
-
     def save(self, folder: Path) -> None:
         (folder / "tokenizer.json").write_bytes(self.backend.to_str().encode())
         (folder / "tokenizer_rules.json").write_bytes(msgspec.json.encode(self._rules))
@@ -237,10 +222,6 @@ class Tokenizer:
         backend: tokenizers.Tokenizer = tokenizers.Tokenizer.from_str(self.backend.to_str())
         backend.encode_special_tokens = True
         return backend
-
-    @cached_property
-    def _commonest_first(self) -> list[str]:
-        return sorted(self.counts, key=self.counts.__getitem__, reverse=True)
 
 
 class ForeignTokenizer(Tokenizer):

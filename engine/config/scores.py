@@ -1,4 +1,4 @@
-"""What the built-in tasks' scores are called, and how they are written."""
+"""What scores are called, and how they are written on the screen and the command line alike."""
 
 TITLES = {
     "val/exact": "Exact",
@@ -17,3 +17,9 @@ def score_phrase(metric: str, value: float) -> str:
     if (metric := f"val/{name}") in SHARES:
         return f"{TITLES[metric].lower()} {value:.1%}"
     return f"{TITLES[metric]} {value:.1f}" if metric in TITLES else f"{name} {value:.3f}"
+
+
+def odds_phrase(odds: float) -> str:
+    if odds >= 1e4:
+        return f"{odds:.0e}:1".replace("e+0", "e").replace("e+", "e")
+    return f"{odds:,.0f}:1" if odds >= 10 else f"{odds:.1f}:1"

@@ -4,7 +4,7 @@ import math
 from typing import TYPE_CHECKING
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.engine.config.presets import architecture_of
+from tx_tui.engine.config.presets import architecture_of, task_info
 from tx_tui.engine.config.schema import ModelConfig, RunConfig
 
 if TYPE_CHECKING:
@@ -32,9 +32,8 @@ def micro_batches_that_fit(
     """How many micro-batches a batch needs. Linux kills a process that takes too much."""
     model, train = config.model, config.train
     left = check_model_fits(model, memory, corpus.vocabulary_size)
-    length, stacks = model.context, architecture_of(model).stacks
-    if corpus.kind == "pairs":
-        length = min(corpus.max_length, 2 * corpus.median_length) + 1
+    length = task_info(config.task).row_length(config, corpus)
+    stacks = architecture_of(model).stacks
     # Floats that the backward pass keeps for each token, roughly.
     in_layer = 16 * model.width + 3 * model.feed_forward + 3 * model.heads * length
     sequence = 4 * length * (stacks * model.layers * in_layer + corpus.vocabulary_size)

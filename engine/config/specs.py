@@ -6,10 +6,13 @@ Code that needs torch is named as `module:attribute`, and imported when it is fi
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from tx_tui.corpora.spec import DataSpec, Kind
 from tx_tui.engine.config.schema import ModelConfig, RunConfig, TrainConfig
+
+if TYPE_CHECKING:
+    from tx_tui.corpora.summary import Summary
 
 Recipe = tuple[DataSpec, ModelConfig, TrainConfig]
 
@@ -92,5 +95,7 @@ class TaskSpec:
     """Those that it reads, of the settings that only some tasks read."""
     tokenizers: tuple[str, ...] = ("words", "subwords")
     workload: Callable[[RunConfig], Workload] = whole_windows
+    row_length: Callable[[RunConfig, "Summary"], int] = lambda config, _: config.model.context
+    """Of a batch, in tokens, for the estimate of its memory."""
     pretrained: PretrainedSpec | None = None
     """What `--from hf:NAME` may name."""

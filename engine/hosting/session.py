@@ -7,13 +7,7 @@ import traceback
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from tx_tui.corpora.atomic import (
-    FOLDER_MODE,
-    PARTIAL_SUFFIX,
-    discard,
-    drafting,
-    write_atomically,
-)
+from tx_tui.corpora import atomic
 from tx_tui.corpora.errors import Cancelled, UserError
 from tx_tui.corpora.printable import printable
 from tx_tui.engine.config.schema import RunConfig
@@ -122,29 +116,25 @@ class Session:
             journal.end("failed", printable(_cause(error, journal.run)))
         # A user error's chain may quote a URL or a header, with a secret in it.
         details = str(error) if isinstance(error, UserError) else traceback.format_exc()
+        entry = f"{details}\n".encode(errors="backslashreplace")
         with suppress(OSError, Replaced):
-            journal.write(lambda run: _add_to_log(run, details))
+            journal.write(lambda run: atomic.append(run.log_path, entry))
 
 
 def _copy_corpus(source: Path, run: RunFolder) -> None:
     """The run keeps its own copy, so no later change to the source or cache can reach it."""
-    with drafting(run.corpus_dir) as copy:
-        copy.mkdir(FOLDER_MODE)
+    with atomic.drafting(run.corpus_dir) as copy:
+        copy.mkdir(atomic.FOLDER_MODE)
         for file in source.iterdir():
-            write_atomically(copy / file.name, file.read_bytes(), durable=True)
+            atomic.write_atomically(copy / file.name, file.read_bytes(), durable=True)
         copy.rename(run.corpus_dir)
 
 
 def _clear_leftovers(run: RunFolder) -> None:
     """What a killed engine was in the middle of writing."""
     for folder in run.path, run.checkpoints_dir:
-        for path in folder.glob(f".*{PARTIAL_SUFFIX}"):
-            discard(path)
-
-
-def _add_to_log(run: RunFolder, text: str) -> None:
-    with run.log_path.open("a", encoding="utf-8", errors="backslashreplace") as log:
-        print(text, file=log)
+        for path in folder.glob(f".*{atomic.PARTIAL_SUFFIX}"):
+            atomic.discard(path)
 
 
 def _moved_to(run: RunFolder) -> str:

@@ -4,8 +4,6 @@ from torch import Tensor
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.probes.adapters.base import (
-    AttentionWeights,
-    Axes,
     ModelAdapter,
     finite,
 )
@@ -19,16 +17,7 @@ def attend(model: ModelAdapter, text: str) -> Attended:
     if not (row := model.row(text)):
         raise UserError("There is nothing to attend to. Type a sentence.")
     check_size(len(row), "tokens", min(model.context, MAX_ATTENDED_TOKENS))
-    return _maps(model, *model.attention(row))
-
-
-def _rounded(weights: Tensor) -> Tensor:
-    """A faint weight is not rounded to 0, which is how a mask shows."""
-    weights = weights.cpu().double()
-    return weights.round(decimals=_DECIMALS).clamp_min(10**-_DECIMALS).where(weights > 0, 0)
-
-
-def _maps(model: ModelAdapter, weights: AttentionWeights, axes: Axes) -> Attended:
+    weights, axes = model.attention(row)
     maps: list[AttentionMap] = []
     for kind, sides in axes.items():
         rows, columns = map(model.lexicon.labels, sides)
@@ -41,3 +30,9 @@ def _maps(model: ModelAdapter, weights: AttentionWeights, axes: Axes) -> Attende
                 for head, values in enumerate(heads)
             )
     return Attended(maps)
+
+
+def _rounded(weights: Tensor) -> Tensor:
+    """A faint weight is not rounded to 0, which is how a mask shows."""
+    weights = weights.cpu().double()
+    return weights.round(decimals=_DECIMALS).clamp_min(10**-_DECIMALS).where(weights > 0, 0)

@@ -88,20 +88,15 @@ def is_intact(folder: Path, checkpoint: Checkpoint, *files: str) -> bool:
     return all(file_digest(path / name) == checkpoint.sha256.get(name, "") for name in files)
 
 
-class ResumePoint(NamedTuple):
-    checkpoint: Checkpoint | None
-    has_optimizer: bool
-
-
-def resume_point(folder: Path) -> ResumePoint:
-    """The newest whole checkpoint, or else the newest whose weights are whole."""
+def resume_point(folder: Path) -> tuple[Checkpoint | None, bool]:
+    """The newest whole checkpoint and True, or else the newest with whole weights and False."""
     weights_only = None
     for checkpoint in reversed(read_checkpoints(folder)):
         if is_intact(folder, checkpoint, WEIGHTS):
             if is_intact(folder, checkpoint, OPTIMIZER):
-                return ResumePoint(checkpoint, True)
+                return checkpoint, True
             weights_only = weights_only or checkpoint
-    return ResumePoint(weights_only, False)
+    return weights_only, False
 
 
 def best_first(checkpoints: Sequence[Checkpoint], score: str) -> list[Checkpoint]:

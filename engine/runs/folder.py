@@ -51,23 +51,16 @@ def read_stored(path: Path, kind: type[_T], way_out: str = "Mend it or restore a
             raise UserError(f"{path} is damaged ({error}). {way_out}") from None
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True)
 class LeasedFolder:
     """A run's or a sweep's. One process at a time works in it, and others can command that one."""
 
     path: Path
 
-    @property
-    def name(self) -> str:
-        return self.path.name
-
-    @property
-    def lock_dir(self) -> Path:
-        return self.path / "lock"
-
-    @property
-    def mailbox(self) -> Mailbox:
-        return Mailbox(self.path / "inbox")
+    def __post_init__(self) -> None:
+        self.name = self.path.name
+        self.lock_dir = self.path / "lock"
+        self.mailbox = Mailbox(self.path / "inbox")
 
     def is_live(self) -> bool:
         return lease.holder(self.lock_dir) is not None
@@ -86,45 +79,27 @@ class LeasedFolder:
 
 
 class RunFolder(LeasedFolder):
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self.corpus_dir = path / "corpus"
+        self.checkpoints_dir = path / "checkpoints"
+        self.events_path = path / EVENTS
+        self.log_path = path / "engine.log"
+        self.output_path = path / "output.log"
+        """What a script under `tx-tui run` printed."""
+        self.profile_path = path / "profile.jsonl"
+        """Sampled figures of each layer and of each phase of a step, written as events."""
+        self.answers_path = path / "answers.jsonl"
+        """What the user saved in the playground, for the report."""
+
     @staticmethod
     def is_run(path: Path) -> bool:
         return (path / CONFIG).is_file() and any((path / sign).is_file() for sign in _SIGNS)
 
     @property
-    def events_path(self) -> Path:
-        return self.path / EVENTS
-
-    @property
-    def log_path(self) -> Path:
-        return self.path / "engine.log"
-
-    @property
-    def output_path(self) -> Path:
-        """What a script under `tx-tui run` printed."""
-        return self.path / "output.log"
-
-    @property
-    def profile_path(self) -> Path:
-        """Sampled figures of each layer and of each phase of a step, written as events."""
-        return self.path / "profile.jsonl"
-
-    @property
-    def answers_path(self) -> Path:
-        """What the user saved in the playground, for the report."""
-        return self.path / "answers.jsonl"
-
-    @property
     def is_packed(self) -> bool:
         """It was unpacked from a pack, and is only to be read."""
         return (self.path / PACK_MANIFEST).is_file()
-
-    @property
-    def corpus_dir(self) -> Path:
-        return self.path / "corpus"
-
-    @property
-    def checkpoints_dir(self) -> Path:
-        return self.path / "checkpoints"
 
     def checkpoints(self) -> list[Checkpoint]:
         return list_checkpoints(self.checkpoints_dir)

@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 import safetensors.torch
 
-from tx_tui.corpora.atomic import FOLDER_MODE, partial_path, write_atomically
+from tx_tui.corpora.atomic import FOLDER_MODE, drafting, partial_path, write_atomically
 from tx_tui.engine.runs.checkpoint_index import (
     ALL_THE_ROOM,
     OPTIMIZER,
@@ -45,8 +45,8 @@ def save(folder: Path, trainer: Trainer, record: Checkpoint, score: str) -> list
     if earlier and earlier.sha256 == record.sha256:  # these very tensors, with new scores
         write_atomically(path / RECORD, msgspec.json.encode(record), durable=True)
         return []
-    partial, notes = partial_path(path), []
-    try:
+    notes = []
+    with drafting(path) as partial:
         folder.mkdir(FOLDER_MODE, exist_ok=True)
         partial.mkdir(FOLDER_MODE)
         saved = msgspec.structs.replace(record, sha256=_write_tensors(partial, trainer))
@@ -67,8 +67,6 @@ def save(folder: Path, trainer: Trainer, record: Checkpoint, score: str) -> list
             notes = [_set_aside(folder, path)] if path.exists() else []
             partial.rename(path)
         _sync(folder)  # before any older checkpoint is given up for this one
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
     record.sha256 = saved.sha256
     return notes
 

@@ -9,7 +9,7 @@ import safetensors
 import safetensors.torch
 from torch import Tensor, nn
 
-from tx_tui.corpora.errors import Caution, UserError
+from tx_tui.corpora.errors import Caution, UserError, os_errors
 from tx_tui.corpora.tokenization.corpus import Corpus
 from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.models.random_state import own_random_state
@@ -33,9 +33,8 @@ def weights_of(model: nn.Module) -> dict[str, Tensor]:
 
 def read_tensors(path: Path) -> dict[str, Tensor]:
     try:
-        return safetensors.torch.load(path.read_bytes())
-    except OSError as error:
-        raise UserError(f"Can't read {path}: {error.strerror}. Mend that, and try again.") from None
+        with os_errors(f"Can't read {path}"):
+            return safetensors.torch.load(path.read_bytes())
     except safetensors.SafetensorError as error:
         raise UserError(f"Can't read {path} ({error}). Choose another checkpoint.") from None
 

@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property, lru_cache
 from itertools import accumulate, chain
 from typing import NamedTuple
 
 import torch
+from rapidfuzz import distance, process
 from torch import Tensor
 
 from tx_tui.corpora.tokenization.tokenizer import Tokenizer, Word
@@ -52,17 +53,28 @@ class Lexicon(ABC):
     def can_spell(self, word: Word) -> bool:
         """Whether its ids stand for it: a word that is only `[UNK]` has no vector of its own."""
 
-    @abstractmethod
-    def suggest(self, word: str) -> list[str]: ...
-
     def normalize(self, letters: str) -> str:
         """In the case and spelling of the model's words."""
         return letters
 
-    @property
+    @cached_property
     def known_words(self) -> Collection[str]:
         """Commonest first."""
-        return self._entry_words
+        return dict.fromkeys(self.entries.words)
+
+    @cached_property
+    def suggest(self) -> Callable[[str], list[str]]:
+        """Known words for one that isn't: the nearest in spelling, then the commonest."""
+
+        @lru_cache(256)  # a pinned question is asked again and again
+        def nearest(word: str) -> list[str]:
+            edits, known = min(3, (len(word) + 2) // 3), list(self.known_words)
+            found = process.extract(
+                word, known, scorer=distance.OSA.distance, processor=str.lower, score_cutoff=edits
+            )
+            return [match for match, _, _ in found if match != word][:3]
+
+        return nearest
 
     def near_spellings(self, word: str) -> list[str]:
         """The known words with one letter added, dropped or changed, or two swapped."""
@@ -75,10 +87,6 @@ class Lexicon(ABC):
         near = dict.fromkeys(edit for edit in edits if edit in known)
         # Any letter is a single edit from any other.
         return [each for each in near if each != word and len(each) + len(word) > 2]
-
-    @cached_property
-    def _entry_words(self) -> dict[str, None]:
-        return dict.fromkeys(self.entries.words)
 
     @cached_property
     def _alphabet(self) -> list[str]:
@@ -108,7 +116,6 @@ class Lexicon(ABC):
 class CorpusLexicon(Lexicon):
     def __init__(self, tokenizer: Tokenizer) -> None:
         self._tokenizer = tokenizer
-        self._suggest = lru_cache(256)(tokenizer.suggest)
 
     def spell(self, text: str) -> list[Word]:
         return self._tokenizer.words(text)
@@ -118,9 +125,6 @@ class CorpusLexicon(Lexicon):
 
     def can_spell(self, word: Word) -> bool:
         return bool(word.ids) and self._tokenizer.special.unk not in word.ids
-
-    def suggest(self, word: str) -> list[str]:
-        return self._suggest(word)
 
     def normalize(self, letters: str) -> str:
         return self._tokenizer.normalize(letters)

@@ -37,9 +37,6 @@ class VerbatimLexicon(Lexicon):
     def can_spell(self, word: Word) -> bool:
         return bool(word.ids) and self._tokenizer.special.unk not in word.ids
 
-    def suggest(self, word: str) -> list[str]:
-        return []
-
     def count(self, word: str) -> int | None:
         return self._tokenizer.counts.get(word) if self._space else None
 

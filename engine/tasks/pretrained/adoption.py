@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.spec import Progress
-from tx_tui.engine.config.presets import all_tasks, task_info
+from tx_tui.engine.config.fine_tuning import inherited
+from tx_tui.engine.config.presets import all_tasks
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.config.sizing import TRAINING_BYTES
 from tx_tui.engine.config.system import usable_memory
@@ -53,7 +54,7 @@ def settle(config: RunConfig, blueprint: Blueprint) -> RunConfig:
     """With the model's true sizes."""
     hf = getattr(blueprint.config, "text_config", None) or blueprint.config
     context = longest_row(blueprint.config, blueprint.tokenizer)
-    if task_info(config.task).kind == "texts":
+    if "model.context" not in inherited(config):
         context = min(context, config.model.context)
     sizes = (getattr(hf, name, None) for name in _FEED_FORWARD_NAMES)
     model = replace(

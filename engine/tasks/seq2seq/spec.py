@@ -1,6 +1,7 @@
 """The copy task and translation, with their recipes."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -8,6 +9,9 @@ from tx_tui.corpora.spec import DataSpec
 from tx_tui.engine.config.architectures import ENCODER_DECODER, PRETRAINED_SEQ2SEQ
 from tx_tui.engine.config.schema import ModelConfig, RunConfig, TrainConfig
 from tx_tui.engine.config.specs import Lesson, Recipe, TaskSpec, Workload
+
+if TYPE_CHECKING:
+    from tx_tui.corpora.summary import Summary
 
 _GENERATED_TOKENS = {"copy": 11, "numbers": 12}  # in a sentence
 
@@ -114,6 +118,10 @@ def _workload(config: RunConfig) -> Workload:
     return Workload(tokens, 0 if source in _GENERATED_TOKENS else 0.7)
 
 
+def _row_length(_: RunConfig, corpus: "Summary") -> int:
+    return min(corpus.max_length, 2 * corpus.median_length) + 1
+
+
 COPY = TaskSpec(
     name="copy",
     kind="pairs",
@@ -125,6 +133,7 @@ COPY = TaskSpec(
     tour=Path(__file__).with_name("tour.md"),
     own_settings=frozenset({"train.batch_tokens", "train.consistency"}),
     workload=_workload,
+    row_length=_row_length,
 )
 TRANSLATE = TaskSpec(
     name="translate",
@@ -146,5 +155,6 @@ TRANSLATE = TaskSpec(
     tour=Path(__file__).with_name("tour.md"),
     own_settings=frozenset({"data.pair", "train.batch_tokens", "train.consistency"}),
     workload=_workload,
+    row_length=_row_length,
     pretrained=PRETRAINED_SEQ2SEQ,
 )

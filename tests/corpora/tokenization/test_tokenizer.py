@@ -61,10 +61,9 @@ def test_only_a_mask_can_be_typed(learnt):
         assert ids.count(MASK) == (kind == "texts")
 
 
-def test_an_unknown_word_gets_suggestions(learnt):
+def test_an_unknown_word_is_one_token(learnt):
     tokenizer = learnt["texts", "words"]
     assert tokenizer.encode("Valse") == [UNK]
-    assert "vales" in tokenizer.suggest("Valse")
     assert tokenizer.decode([BOS, *tokenizer.encode("bene, valse"), EOS, PAD]) == "bene, [UNK]"
 
 

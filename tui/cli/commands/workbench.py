@@ -6,10 +6,10 @@ from typing import Annotated
 from typer import Argument
 
 from tx_tui.engine.api.defaults import FLAGS, MASK_CANDIDATES
+from tx_tui.engine.config.scores import odds_phrase
 from tx_tui.tui.cli import options
 from tx_tui.tui.cli.commands.questions import Asked, Lines, Text
 from tx_tui.tui.cli.output import note, say, say_json, say_table
-from tx_tui.tui.shell.odds import odds_phrase
 
 
 def restore(

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 
 from rich.filesize import decimal
-from textual import getters, work
+from textual import getters, on, work
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical
@@ -145,10 +145,7 @@ class RunBrowser(Vertical):
         self.focus_list()
         self._filter.display = bool(self._filter.value)
 
-    def on_option_list_option_selected(self, event: Rows.OptionSelected) -> None:
-        event.stop()
-        self.action_open()
-
+    @on(Rows.OptionSelected)
     def action_open(self) -> None:
         marked = [entry.run for name, entry in self._runs.items() if name in self._marked]
         self._marked.clear()

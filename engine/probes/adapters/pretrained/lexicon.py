@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from rapidfuzz import distance, process
-
 from tx_tui.corpora.tokenization.tokenizer import Word, end_marked_label
 from tx_tui.corpora.tokenization.words import MASK_WORD, WORD_END, WORD_START
 from tx_tui.engine.probes.adapters.lexicon import Entries, Lexicon
@@ -88,14 +86,6 @@ class PretrainedLexicon(Lexicon):
 
     def can_spell(self, word: Word) -> bool:
         return self._tokenizer.unk_token_id not in word.ids and max(word.ids) < len(self._tokens)
-
-    def suggest(self, word: str) -> list[str]:
-        edits = min(3, len(word) // 2)
-        scorer = distance.OSA.distance
-        found = process.extract(
-            word, self.entries.words, scorer=scorer, score_cutoff=edits, limit=3
-        )
-        return [match for match, _, _ in found]
 
     @cached_property
     def entries(self) -> Entries:  # type: ignore[override]

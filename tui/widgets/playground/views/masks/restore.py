@@ -1,16 +1,12 @@
 """Which words fit what is left of a broken text?"""
 
-from typing import ClassVar
-
 from rich.style import Style
 from rich.text import Text
-from textual.binding import BindingType
 
 from tx_tui.corpora.gaps import GAPS, WHOLE_WORD
 from tx_tui.corpora.tokenization.words import loosely
 from tx_tui.engine.runs.queries import Gap, Query, Restore, Restored
 from tx_tui.tui.widgets.playground.render.cells import (
-    clip,
     flow,
     label,
     percent,
@@ -20,9 +16,9 @@ from tx_tui.tui.widgets.playground.render.cells import (
     widest,
     window,
 )
+from tx_tui.tui.widgets.playground.render.line_view import around_anchor
 from tx_tui.tui.widgets.playground.render.palette import ANCHOR, BOLD, CURSOR, Palette
 from tx_tui.tui.widgets.playground.views.base import Side, View, key
-from tx_tui.tui.widgets.playground.views.masks.passage import around_anchor
 
 TOP = 30
 _SIGNS = (
@@ -57,7 +53,7 @@ first choice in the others.
 
 Left and Right choose a gap, Up and Down a candidate; w writes it into the text.
 """
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         key("left", "gap(-1)", "Previous gap", "List the candidates for the gap before"),
         key("right", "gap(1)", "Next gap", "List the candidates for the gap after"),
         key("up", "move(-1)", "Previous candidate", "Read the text with a likelier candidate"),
@@ -130,7 +126,9 @@ Left and Right choose a gap, Up and Down a candidate; w writes it into the text.
     def draw(
         self, side: Side[Restored], answer: Restored, width: int, height: int, palette: Palette
     ) -> list[Text]:
-        signs = _signs(width, palette)
+        signs = [
+            Text.assemble((f"{sign:<10}", BOLD), (said, palette.muted)) for sign, said in _SIGNS
+        ]
         if not (gap := self._chosen_gap(answer)):
             return [*prose("Type a text, and mark what is lost.", width, palette.muted), *signs]
         below = palette.unknown_words(answer.unknown, width, limit=max(1, height // 8))
@@ -144,7 +142,7 @@ Left and Right choose a gap, Up and Down a candidate; w writes it into the text.
             title = Text.assemble(title, (count, palette.muted))
         cursor = self.cursor if side is self.own else None
         rows = _candidates(gap, truth, cursor, width, height - len(below) - 1, palette)
-        return [clip(title, width), *rows, *below]
+        return [title, *rows, *below]
 
 
 def _candidates(
@@ -162,18 +160,11 @@ def _candidates(
         is_true = truth is not None and loosely(text) == loosely(truth)
         style = CURSOR if rank == cursor else palette.good + BOLD if is_true else Style()
         line = Text.assemble(
-            (palette.glyph("✓ ", "* ") if is_true else "  ", palette.good),
+            ("✓ " if is_true else "  ", palette.good),
             label(text, name_width, style + picks(rank)),
             f" {percent(p):>5} ",
             palette.bar(p, bar_width, palette.good if is_true else None),
             (f" {notes[rank]}", palette.muted if gap.counts[rank] else palette.warning),
         )
-        lines.append(clip(line, width))
+        lines.append(line)
     return lines
-
-
-def _signs(width: int, palette: Palette) -> list[Text]:
-    return [
-        clip(Text.assemble((f"{sign:<10}", BOLD), (meaning, palette.muted)), width)
-        for sign, meaning in _SIGNS
-    ]

@@ -1,18 +1,15 @@
 """Which readings of a whole work look wrong?"""
 
 from heapq import nlargest
-from typing import ClassVar
 
 from msgspec.structs import replace
 from rich.text import Text
-from textual.binding import BindingType
 
 from tx_tui.corpora.tokenization.words import MASK_WORD
+from tx_tui.engine.config.scores import odds_phrase
 from tx_tui.engine.runs.queries import FlaggedPassage, Query, Reply, Scan, Scanned
-from tx_tui.tui.shell.odds import odds_phrase
 from tx_tui.tui.widgets.playground.field import Topic
 from tx_tui.tui.widgets.playground.render.cells import (
-    clip,
     flow,
     label,
     picks,
@@ -21,9 +18,9 @@ from tx_tui.tui.widgets.playground.render.cells import (
     widest,
     window,
 )
+from tx_tui.tui.widgets.playground.render.line_view import around_anchor
 from tx_tui.tui.widgets.playground.render.palette import ANCHOR, BOLD, CURSOR, Palette
 from tx_tui.tui.widgets.playground.views.base import Side, View, key
-from tx_tui.tui.widgets.playground.views.masks.passage import around_anchor
 
 MAX_FLAGS = 500
 _OPENED_WORDS = 20  # on either side
@@ -49,7 +46,7 @@ best checkpoint reads, so training goes on meanwhile. In another view the scan w
 Up and Down choose a flag and show its passage. Enter opens that passage among the guesses, with the
 word hidden. a scans again, after you have changed the file or the model has learnt more.
 """
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         key("up", "move(-1)", "Previous flag", "Show the passage of the flag above"),
         key("down", "move(1)", "Next flag", "Show the passage of the flag below"),
         key("enter", "open", "Open passage", "See the model's guesses for the flagged word"),
@@ -143,10 +140,10 @@ def _progress(answer: Scanned, width: int, palette: Palette) -> Text:
         f"the first {count} flags" if count == MAX_FLAGS else f"{count} flag{'s' * (count != 1)}"
     )
     if answer.done >= answer.total:
-        return clip(Text(f"All read: {found}", palette.muted), width)
+        return Text(f"All read: {found}", palette.muted)
     share = answer.done / answer.total
     lead = Text(f"Reading {int(100 * share)}%{palette.dot}{found} ", palette.muted)
-    return clip(Text.assemble(lead, palette.bar(share, max(0, width - lead.cell_len))), width)
+    return Text.assemble(lead, palette.bar(share, max(0, width - lead.cell_len)))
 
 
 def _end_of(place: str, width: int) -> str:
@@ -167,12 +164,11 @@ def _flags(
     for at, flag in visible.items():
         line = Text.assemble(
             label(flag.word, word_width, CURSOR if at == cursor else BOLD),
-            (palette.glyph(" → ", " > "), palette.muted),
+            (" → ", palette.muted),
             label(flag.suggestion, guess_width, palette.good),
             f" {odds_phrase(flag.odds):>{odds_width}}",
             (f"  {_end_of(shown(flag.where), room)}" if room >= 6 else "", palette.muted),
         )
-        line = clip(line, width)
         line.stylize(picks(at))
         lines.append(line)
     return lines
