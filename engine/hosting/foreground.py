@@ -57,8 +57,9 @@ def claim_new(
 def claim_earlier(target: str | os.PathLike[str], **changes: Any) -> tuple[RunFolder, Lease]:
     """A pack is copied first. The `changes` are those of `claim`."""
     run = find_run(target)
+    config = run.config()  # a script is refused here, before its pack is copied under a new name
     if hardware := {key: changes[key] for key in ("device", "nproc") if changes[key] is not None}:
-        check_device(with_changes(run.config(), hardware))
+        check_device(with_changes(config, hardware))
     own = copy_packed(run) if run.is_packed else run
     try:
         return own, claim(own, **changes)

@@ -147,7 +147,7 @@ class RunFolder(LeasedFolder):
                 who = "script" if self.script() else "engine"
                 status.cause = f"The {who} was killed, or its machine went down."
                 if self.output_path.exists():
-                    status.cause = "Watching was killed. The script may go on: see its output."
+                    status.cause = "Watching was killed. The script may go on: `stop` ends it."
                 if not os.path.lexists(self.path):
                     status.cause = "The run's folder was deleted or moved."
         return status

@@ -145,13 +145,14 @@ def stop(run: options.Run) -> None:
     from tx_tui.engine.hosting.progress import outcome
     from tx_tui.engine.runs.collection import find_run
     from tx_tui.engine.runs.sweeps import find_sweep
+    from tx_tui.engine.watching.command import stop_orphan
 
     if whole := find_sweep(run):
         from tx_tui.tui.cli import sweeps
 
         return sweeps.stop(whole)
     folder = find_run(run)
-    was_live = folder.is_live()
+    was_live = folder.is_live() or stop_orphan(folder)
     stop_run(folder)
     status = folder.status()
     if not was_live:
