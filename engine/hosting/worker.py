@@ -7,6 +7,7 @@ import os
 import sys
 from pathlib import Path
 
+from tx_tui.engine.hosting.heap import collect_less
 from tx_tui.engine.hosting.session import Session
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.lease import Lease
@@ -28,6 +29,7 @@ def _torchrun_command(nproc: int) -> list[str]:
 
 
 def main() -> None:
+    collect_less()
     if ranks.is_follower():
         return ranks.follow()
     run = RunFolder(Path(sys.argv[1]))
