@@ -1,7 +1,11 @@
 """How often Restore and Scan are right, against a word list and a spell checker, and how fast.
 
 python benchmarks/workbench.py RUN SOURCE     report on another author's text
-python benchmarks/workbench.py RUN --tune     try other constants, on the run's validation text
+python benchmarks/workbench.py RUN --tune restore.UNSEEN_NATS=4 scan.UNSEEN_NATS=6
+
+Without a source it reads the run's validation text. Tune only there, or on the validation works
+of `latin`. Restore's constants gave the true words the greatest share, over 1,000 such gaps in
+those of the works that are not Cicero's, and 740 of other shapes there and in Cicero's.
 """
 
 import argparse
@@ -10,9 +14,9 @@ import statistics
 import tempfile
 import time
 import warnings
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from unittest.mock import patch
 
 import regex
 from rapidfuzz import distance, process
@@ -40,32 +44,47 @@ def _letters(word: str) -> str:
     return match[2] if match else ""
 
 
+def _cuts(word: str) -> range:
+    return range(1, len(word) - _LOST)
+
+
+def _right(ranks: Sequence[int]) -> str:
+    first, five = (sum(rank < top for rank in ranks) / len(ranks) for top in (1, 5))
+    return f"top-1 {first:.1%}, top-5 {five:.1%}"
+
+
 def restoring(model: Model, tokenizer: Tokenizer, words: Words, cases: int) -> None:
     """Three letters are lost from inside a word of seven or more."""
+    fitting: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+    for word in sorted(tokenizer.counts, key=lambda word: -tokenizer.counts[word]):
+        for cut in _cuts(word):
+            fitting[word[:cut], word[cut + _LOST :]].append(word)
+
+    def listed(word: str, cut: int) -> int:
+        return [*fitting[word[:cut], word[cut + _LOST :]][:5], *[""] * 5, word].index(word)
+
     draw = random.Random(0)
     long = [at for at, word in enumerate(words) if len(_letters(word)) >= _LEAST_LETTERS]
-    commonest = "\n".join(sorted(tokenizer.counts, key=lambda word: -tokenizer.counts[word]))
-    hits = {"model": [0, 0], "word list": [0, 0]}
-    seconds = []
-    chosen = draw.sample(long, min(cases, len(long)))
-    for at in chosen:
+    ours, theirs, shares, seconds = [], [], [], []
+    for at in draw.sample(long, min(cases, len(long))):
         truth = _letters(words[at])
-        cut = draw.randint(1, len(truth) - _LOST - 1)
-        start, end = truth[:cut], truth[cut + _LOST :]
-        broken = words[at].replace(truth, f"{start}[{'.' * _LOST}]{end}")
+        cut = draw.choice(_cuts(truth))
+        broken = words[at].replace(truth, f"{truth[:cut]}[{'.' * _LOST}]{truth[cut + _LOST :]}")
         text = " ".join([*words[max(0, at - _REACH) : at], broken, *words[at + 1 : at + _REACH]])
         began = time.perf_counter()
-        ours = [each.text for gap in model.restore(text) for each in gap]
+        found = [each for gap in model.restore(text) for each in gap]
         seconds.append(time.perf_counter() - began)
-        listed = regex.findall(rf"(?m)^{start}\w{{{_LOST}}}{end}$", commonest)
-        for name, guesses in ("model", ours), ("word list", listed):
-            hits[name][0] += truth in guesses[:1]
-            hits[name][1] += truth in guesses[:5]
-    for name, (top1, top5) in hits.items():
-        print(f"  restore, {name}: top-1 {top1 / len(chosen):.1%}, top-5 {top5 / len(chosen):.1%}")
+        ours.append([*(each.text for each in found), *[""] * 5, truth].index(truth))
+        theirs.append(listed(truth, cut))
+        shares.append(found[0].p if found else 0)
+    everywhere = [listed(word := _letters(words[at]), draw.choice(_cuts(word))) for at in long]
     print(
-        f"  {len(chosen)} gaps; median {statistics.median(seconds):.2f} s, most {max(seconds):.2f}"
+        f"  restore, model: {_right(ours)}; mean share of the first {statistics.mean(shares):.1%}"
     )
+    print(
+        f"  restore, word list: {_right(theirs)}; of all {len(long):,} words {_right(everywhere)}"
+    )
+    print(f"  {len(ours)} gaps; median {statistics.median(seconds):.2f} s, most {max(seconds):.2f}")
 
 
 def _spell_checker(tokenizer: Tokenizer, words: Words) -> list[int]:
@@ -119,12 +138,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run")
     parser.add_argument("source", nargs="?")
-    parser.add_argument("--tune", type=float, nargs="+", metavar="NATS")
-    parser.add_argument("--gaps", type=int, default=400)
+    parser.add_argument("--tune", nargs="+", default=[], metavar="PROBE.CONSTANT=VALUE")
+    parser.add_argument(
+        "--gaps", type=int, default=2000, help="400 leave top-1 uncertain by 2.4 points"
+    )
     parser.add_argument("--samples", type=int, default=5, help="of 4,000 words, to scan")
     arguments = parser.parse_args()
-    if bool(arguments.source) == bool(arguments.tune):
-        parser.error("give either a source or --tune")
+    for setting in arguments.tune:
+        probe, constant, value = regex.split("[.=]", setting, maxsplit=2)
+        constants = vars({"restore": restore, "scan": scan}[probe])
+        constants[constant] = type(constants[constant])(value)
     warnings.simplefilter("ignore", UnknownWordWarning)
     model, corpus = load(arguments.run), Corpus.load(find_run(arguments.run).corpus_dir)
     tokenizer = corpus.tokenizer
@@ -136,15 +159,10 @@ def main() -> None:
         text = join_words([tokenizer.word(val[at]) for at in range(len(val))])
     words = regex.sub(r"[\[\]]", "", tokenizer.normalize(text)).split()
 
-    for nats in arguments.tune or [None]:
-        print(f"{model}" if nats is None else f"{model}, {nats} nats against an unseen form")
-        for probe, measure, size in (
-            (restore, restoring, arguments.gaps),
-            (scan, scanning, arguments.samples),
-        ):
-            with patch.object(probe, "UNSEEN_NATS", probe.UNSEEN_NATS if nats is None else nats):
-                if size:
-                    measure(model, tokenizer, words, size)
+    print(model, *arguments.tune)
+    for measure, size in (restoring, arguments.gaps), (scanning, arguments.samples):
+        if size:
+            measure(model, tokenizer, words, size)
 
 
 if __name__ == "__main__":

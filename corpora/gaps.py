@@ -9,9 +9,8 @@ _DOTS = r"\[ ?(?:[.…] ?)+\]"  # one for each letter
 _DASHES = r"\[ ?(?:[-‐-―−] ?)+\]"  # any number of them
 LOST = regex.compile(f"{_DOTS}|{_DASHES}")
 WHOLE_WORD = regex.compile(r"(?i:\[MASK\])|\bMASK\b")
-GAPS = regex.compile(
-    rf"{WHOLE_WORD.pattern}|(?<!{_LETTER}){_LETTER}*+(?:(?:{LOST.pattern}){_LETTER}*+)+"
-)
+_LEFT = rf"(?:{_LETTER}|(?!{WHOLE_WORD.pattern})\[{_LETTER}++\])*+"  # or supplied: [sc]ri[..]s
+GAPS = regex.compile(rf"{WHOLE_WORD.pattern}|(?<!{_LETTER}){_LEFT}(?:(?:{LOST.pattern}){_LEFT})+")
 
 
 def lost_letters(lost: str) -> int | None:

@@ -1,7 +1,9 @@
 """Broken words and lost ones: which words fit the letters that are left, and the text around."""
 
 import math
+import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 from heapq import nlargest
 from itertools import chain, cycle, islice, pairwise
 from typing import NamedTuple
@@ -13,22 +15,27 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.gaps import GAPS, LOST, WHOLE_WORD, lost_letters
 from tx_tui.corpora.tokenization.words import MASK_WORD
 from tx_tui.engine.probes.adapters.base import MaskedLM, ids_of
+from tx_tui.engine.probes.adapters.lexicon import Lexicon
 from tx_tui.engine.probes.limits import check_count, check_size
+from tx_tui.engine.probes.masks.letters import LetterModel
 from tx_tui.engine.probes.masks.pattern import ANY_LETTERS, MAX_LENGTH, ONE_LETTER, Pattern
 from tx_tui.engine.probes.masks.search import Guess, Search, check_spells, run_searches
-from tx_tui.engine.probes.masks.slots import WINDOW, Slot, word_log_probs
+from tx_tui.engine.probes.masks.slots import SPELLING_WINDOW, WINDOW, Slot, word_log_probs
 from tx_tui.engine.runs.queries.masks import Gap, Restoration, Restored
 
 MAX_GAPS = 16
 MAX_RESTORATIONS = 100
-UNSEEN_NATS = 6.0
-"""What counts against a form that the training text lacks. See benchmarks/workbench.py."""
+
+# For the weight of a broken word. They were fitted on validation text: see benchmarks/workbench.py.
+MODEL_POWER, LETTERS_POWER, LETTERS_NATS = 0.1, 0.5, 4.0
+UNSEEN_NATS = 2.0  # against a form that the training text lacks
 
 _MOST_LOST_WORDS = 3
 _LEAST_WEIGHED = 20  # so that a share depends little on how many candidates are asked for
 _KNOWN_WORDS = 30  # the commonest that fit are always weighed, however unlikely their first piece
 _JOINT_FILLINGS = 3
 _ROUNDS = 2
+_DOUBTFUL = regex.compile(r"\p{L}\p{M}*\u0323\p{M}*")  # with a dot below
 
 _Filling = tuple[tuple[int, ...], ...]  # the ids in each gap
 
@@ -56,7 +63,7 @@ def restore_gaps(model: MaskedLM, text: str, top: int) -> Restored:
         )
     check_size(len(gaps), "gaps", MAX_GAPS)
     *before, after = between = GAPS.split(text)
-    words = model.words(MASK_WORD.join(between))
+    words = model.words(MASK_WORD.join(_plain(model, part) for part in between))
     ranked = _Text(model, ids_of(words), gaps).fill(max(top, _LEAST_WEIGHED))
     found = [
         _answer(model, lead, gap, guesses, top)
@@ -65,11 +72,26 @@ def restore_gaps(model: MaskedLM, text: str, top: int) -> Restored:
     return Restored(found, after, model.lexicon.unknown(words))
 
 
+def _plain(model: MaskedLM, text: str) -> str:
+    """Without an editor's brackets, or dots below that are no part of the model's alphabet."""
+
+    def certain(letter: regex.Match[str]) -> str:
+        is_known = all(map(model.lexicon.can_spell, model.lexicon.spell(letter[0])))
+        return letter[0] if is_known else letter[0].replace("\u0323", "")
+
+    text = _DOUBTFUL.sub(certain, unicodedata.normalize("NFD", regex.sub(r"[][]", "", text)))
+    return unicodedata.normalize("NFC", text)
+
+
+def _letters_left(model: MaskedLM, typed: str) -> list[str]:
+    return [model.lexicon.normalize(_plain(model, letters)) for letters in LOST.split(typed)]
+
+
 def _gap(model: MaskedLM, typed: str) -> _Gap:
     any_word = ONE_LETTER + ANY_LETTERS
     if WHOLE_WORD.fullmatch(typed):
         return _Gap(typed, any_word)
-    first, *rest = map(model.lexicon.normalize, LOST.split(typed))
+    first, *rest = _letters_left(model, typed)
     counts = map(lost_letters, LOST.findall(typed))
     lost = (ONE_LETTER * count if count else ANY_LETTERS for count in counts)
     pattern = first + "".join(chain.from_iterable(zip(lost, rest, strict=True)))
@@ -94,13 +116,32 @@ def _answer(model: MaskedLM, before: str, gap: _Gap, guesses: Sequence[Guess], t
 def _as_typed(model: MaskedLM, gap: _Gap, word: str) -> str:
     """`word` with the letters that are left in their own case and spelling."""
     first, *rest = LOST.split(gap.typed)
-    typed = [first, *rest]
-    known = [regex.escape(model.lexicon.normalize(letters)) for letters in typed]
+    known = list(map(regex.escape, _letters_left(model, gap.typed)))
     lost = (f"(.{{{n}}})" if n else "(.*)" for n in map(lost_letters, LOST.findall(gap.typed)))
     expression = known[0] + "".join(chain.from_iterable(zip(lost, known[1:], strict=True)))
     if not (match := regex.fullmatch(expression, word)):
         return word
-    return first + "".join(chain.from_iterable(zip(match.groups(), rest, strict=True)))
+    spelled = first + "".join(chain.from_iterable(zip(match.groups(), rest, strict=True)))
+    # A capital after the first letter: the word stands in an inscription or a title.
+    in_capitals = gap.typed.isupper() and gap.typed[1:].isupper()
+    return spelled.upper() if in_capitals else spelled
+
+
+@lru_cache(2)
+def _letter_model(lexicon: Lexicon) -> LetterModel | None:
+    """Of the training text's words. A pretrained model has no list of those."""
+    return None if lexicon.count("") is None else LetterModel(lexicon.known_words)
+
+
+def _ranked(lexicon: Lexicon, found: dict[str, Guess]) -> list[Guess]:
+    """The model's probability decides among likely words, and the letters' among rare ones."""
+    weights = np.array([guess.log_p for guess in found.values()])
+    if found and (letters := _letter_model(lexicon)):
+        if_rare = MODEL_POWER * weights + LETTERS_POWER * letters.log_probs(list(found))
+        weights = np.logaddexp(weights, if_rare - LETTERS_NATS)
+        weights -= [UNSEEN_NATS * (not lexicon.count(word)) for word in found]
+    ids = (guess.ids for guess in found.values())
+    return sorted(map(Guess, weights.tolist(), found, ids), reverse=True)
 
 
 class _Text:
@@ -156,20 +197,20 @@ class _Text:
             return [search.found for search in searches]
 
         known = list(islice(filter(pattern.fits, lexicon.known_words), _KNOWN_WORDS))
-        listed = [self._weighed(slot, known) for slot in slots]
-        for search, guesses in zip(searches, listed, strict=True):
-            for guess in guesses:
-                search.add(guess)
-        run_searches(self._model, searches)
-        ranked = []
-        for search, guesses in zip(searches, listed, strict=True):
-            found = {guess.text: guess for guess in (*search.found, *guesses)}.values()
-            weighed = (
-                guess._replace(log_p=guess.log_p - UNSEEN_NATS * (lexicon.count(guess.text) == 0))
-                for guess in found
-            )
-            ranked.append(sorted(weighed, reverse=True))
-        return ranked
+        letters = _letter_model(lexicon)
+        spellings = letters.likeliest(gap.pattern) if letters else []
+        unseen = [word for word in spellings if not lexicon.count(word)][:top]
+        listed = [self._weighed(slot, known + unseen) for slot in slots]
+        # The model's own search is slow, and finds few new forms that the letters' has missed.
+        if len(known) == _KNOWN_WORDS or not letters:
+            for search, guesses in zip(searches, listed, strict=True):
+                for guess in guesses:
+                    search.add(guess)
+            run_searches(self._model, searches)
+        return [
+            _ranked(lexicon, {guess.text: guess for guess in (*search.found, *guesses)})
+            for search, guesses in zip(searches, listed, strict=True)
+        ]
 
     def _weighed(self, slot: Slot, words: Sequence[str]) -> list[Guess]:
         spelled = {word: tuple(slot.speller.pieces(word)) for word in words}
@@ -212,7 +253,8 @@ class _Text:
         filled = [[*ids, *gap] for ids, gap in zip(self._between, [*filling, ()], strict=True)]
         before = [*chain(*filled[:at]), *self._between[at], *begun]
         ids = [*before, *[model.mask] * to_come, *chain(*filled[at + 1 :])]
-        return Slot.around(model, ids, len(before), len(before), min(model.context, WINDOW))
+        window = SPELLING_WINDOW if self._gaps[at].is_broken_word else WINDOW
+        return Slot.around(model, ids, len(before), len(before), min(model.context, window))
 
 
 def _with(filling: _Filling, at: int, ids: tuple[int, ...]) -> _Filling:

@@ -19,7 +19,7 @@ from tx_tui.engine.probes.adapters.lexicon import Lexicon
 from tx_tui.engine.probes.adapters.spelling import Draft
 from tx_tui.engine.probes.masks.fill import word_slots
 from tx_tui.engine.probes.masks.search import check_spells
-from tx_tui.engine.probes.masks.slots import Slot, expectations, word_log_probs
+from tx_tui.engine.probes.masks.slots import SPELLING_WINDOW, Slot, expectations, word_log_probs
 from tx_tui.engine.probes.masks.work import Work
 from tx_tui.engine.runs.queries.masks import Flag, FlaggedPassage, Scanned
 
@@ -29,7 +29,6 @@ UNSEEN_NATS = 4.0
 _PASSAGE_CHARACTERS = 1200
 _CONTEXT_CHARACTERS = 35  # on either side of a flagged word
 _SHOWN_CHARACTERS = 900
-_WINDOW = 48
 _WEIGHED = regex.compile(r"[\p{LC}\p{Lo}\p{M}]+")  # no number, mask or elided word
 _MOST_NATS = 700.0  # a float holds no greater odds
 
@@ -85,7 +84,9 @@ def scan_passage(model: MaskedLM, work: Work, start: int) -> Scanned:
     readings = [
         _Reading(word, span, slot, dict.fromkeys(near, 0.0))
         for words, spans in work.stretches(model, start, stop)
-        for word, span, slot in zip(words, spans, word_slots(model, words, _WINDOW), strict=True)
+        for word, span, slot in zip(
+            words, spans, word_slots(model, words, SPELLING_WINDOW), strict=True
+        )
         if start <= span[0] < stop and _WEIGHED.fullmatch(word.text)
         if (near := lexicon.near_spellings(word.text))
     ]

@@ -12,6 +12,7 @@ from tx_tui.engine.probes.adapters.base import MaskedLM, finite
 from tx_tui.engine.probes.adapters.spelling import Draft, Speller
 
 WINDOW = 64  # words further off change little, and every guess pays for its window
+SPELLING_WINDOW = 32  # with letters to go by, more chooses no better on validation text
 _PASS_TOKENS = 2048
 
 LogProbs = NDArray[np.float32]  # one for each of the speller's choices

@@ -4,6 +4,7 @@ import re
 import pytest
 
 from tests.engine.probes.masks.conftest import all_words
+from tests.engine.probes.masks.test_letters import letter_chance
 from tx_tui.engine.probes.masks import restore
 from tx_tui.engine.runs.queries import Restore
 
@@ -12,13 +13,16 @@ def texts(answer):
     return [[candidate.text for candidate in gap.candidates] for gap in answer.gaps]
 
 
-def test_a_broken_words_shares_are_the_models_with_unseen_forms_marked_down(binary):
+def weight(binary, before, word, after):
+    """As the manual gives it."""
+    counts, p = binary.task.tokenizer.counts, binary.chance(before, word, after)
+    letters = letter_chance(counts, word)
+    return (p + p**0.1 * letters**0.5 / math.e**4) / (1 if word in counts else math.e**2)
+
+
+def test_a_broken_words_shares_join_the_model_and_the_letters(binary):
     counts, fitting = binary.task.tokenizer.counts, [f"a{lost}b" for lost in all_words(3)]
-    weights = {
-        word: binary.chance("ab", word, "b .")
-        * math.exp(-restore.UNSEEN_NATS * (word not in counts))
-        for word in fitting
-    }
+    weights = {word: weight(binary, "ab", word, "b .") for word in fitting}
     (gap,) = binary.ask(Restore("ab a[...]b b .", top=50)).gaps
     shares = {word: weight / sum(weights.values()) for word, weight in weights.items()}
     assert {each.text: each.p for each in gap.candidates} == pytest.approx(shares, rel=1e-3)
@@ -27,13 +31,18 @@ def test_a_broken_words_shares_are_the_models_with_unseen_forms_marked_down(bina
     assert 0 in gap.counts
 
 
-def test_two_gaps_are_filled_jointly(binary, monkeypatch):
-    monkeypatch.setattr(restore, "UNSEEN_NATS", 0)
+def test_the_context_finds_a_known_word_that_is_not_among_the_commonest(binary, monkeypatch):
+    monkeypatch.setattr(restore, "_KNOWN_WORDS", 1)
+    known = {word for word in binary.task.tokenizer.counts if len(word) == 4}
+    assert len(known) > 1 and known <= set(*texts(binary.ask(Restore("ab [....] .", top=20))))
+
+
+def test_two_gaps_are_filled_jointly(binary):
     answer = binary.ask(Restore("ab [..] [..] .", top=4))
     first, second = (words[0] for words in texts(answer))
     pairs = all_words(2)
-    assert first == max(pairs, key=lambda word: binary.chance("ab", word, f"{second} ."))
-    given_first = {word: binary.chance(f"ab {first}", word, ".") for word in pairs}
+    assert first == max(pairs, key=lambda word: weight(binary, "ab", word, f"{second} ."))
+    given_first = {word: weight(binary, f"ab {first}", word, ".") for word in pairs}
     assert {each.text: each.p for each in answer.gaps[1].candidates} == pytest.approx(
         {word: p / sum(given_first.values()) for word, p in given_first.items()}, rel=1e-3
     )
@@ -55,7 +64,9 @@ def test_a_gap_alone_is_one_to_three_words_ranked_as_wholes(binary):
 @pytest.mark.parametrize(
     ("typed", "expression"),
     [
-        ("Mar[..]s", r"Mar\w\ws"),
+        ("Mar[..]s", "Mar[a-zá]{2}s"),
+        ("M[....]", "M[a-zá]{4}"),
+        ("MAR[..]S", "MAR[A-ZÁ]{2}S"),
         ("[…]cus", r"\w{3}cus"),
         ("te[. .]n[- - -]", r"te\w\wn\w*"),
         ("[—]tulam", r"\w*tulam"),
@@ -69,6 +80,15 @@ def test_candidates_are_words_that_fit_the_letters_as_typed(guesser, typed, expr
     assert len(set(words)) == 8
     assert all(re.fullmatch(expression, word) for word in words)
     assert (gap.before, gap.typed, answer.after) == ("tiro et (", typed, "), navem emit.")
+
+
+def test_doubtful_and_supplied_letters_are_read_as_letters_and_kept_as_typed(guesser):
+    (plain,) = guesser.ask(Restore("tiro et mar[..]s navem emit")).gaps
+    answer = guesser.ask(Restore("t\u1ecbro [et] [m]\u1ea1r[..]s na[vem em]it"))
+    assert [(each.text, each.p) for each in answer.gaps[0].candidates] == [
+        ("[m]\u1ea1" + each.text[2:], pytest.approx(each.p)) for each in plain.candidates
+    ]
+    assert (answer.after, answer.unknown) == (" na[vem em]it", [])
 
 
 def test_a_model_of_whole_words_offers_those_that_fit(word_guesser):
