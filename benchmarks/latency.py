@@ -26,10 +26,12 @@ from tx_tui.tui.app import TxTuiApp
 from tx_tui.tui.widgets.playground.playground import Playground
 
 TARGET_SECONDS = 0.3
+RESTORE_SECONDS = 1
 QUESTIONS = 21
 FIRST_STEP = 30  # before that a translator writes on to its length limit
 TEXTS = {
     "cicero": ("si vales, [MASK] est", "tu velim ad me [MASK] quam saepissime."),
+    "restore": ("tu velim ad me scri[..]s", "frequenter ho[...]tus es ut epistulas colligerem"),
     "translate": ("Ein Hund läuft über die Wiese.", "Zwei Männer sitzen auf einer Bank im Park."),
     "gpt": ("ROMEO:", "First Citizen: We are"),  # to the first tokens
     "copy": ("3 5 7 1", "9 2 4 6 8 10 0"),
@@ -61,7 +63,8 @@ async def one_question(app: TxTuiApp, playground: Playground, text: str) -> tupl
 
 
 async def measure(task: str) -> list[tuple[float, float]]:
-    run = create_run(build_config(task, "quick", {"train.steps": 100_000}))
+    trained = "cicero" if task == "restore" else task
+    run = create_run(build_config(trained, "quick", {"train.steps": 100_000}))
     app = TxTuiApp(train=(run, claim(run)))
     try:
         async with app.run_test(size=(160, 48)):
@@ -70,6 +73,9 @@ async def measure(task: str) -> list[tuple[float, float]]:
             )
             playground = app.screen.query_one(Playground)
             await seconds_until(lambda: playground.view.topic and playground.view.own.answer)
+            while task == "restore" and playground.view.TITLE != "Restore":
+                app.post_message(events.Key("o", "o"))
+                await asyncio.sleep(2)
             times = []
             for index in range(1, QUESTIONS + 1):
                 await asyncio.sleep(random.uniform(0, 0.3))  # at any moment of a step
@@ -99,7 +105,9 @@ def main() -> int:
                 figure(times) for times in (answers, keys) for figure in (statistics.median, max)
             )
             print("{:<10} {:13.3f} s {:6.3f} s {:10.3f} s {:6.3f} s".format(task, *figures))
-            slow |= statistics.median(answers) > TARGET_SECONDS
+            slow |= statistics.median(answers) > (
+                RESTORE_SECONDS if task == "restore" else TARGET_SECONDS
+            )
     return int(slow)
 
 

@@ -56,6 +56,8 @@ async def test_a_candidate_is_tried_in_the_text_and_written_into_it(size):
         assert "a verbum0 et verbum1." in visitor.screen
         await visitor.press("w")
         assert visitor.client.asked[-1].query.text == "a scri[..]s et verbum1."
+        await visitor.press("o", "o", "o")
+        assert q.Surprise("a [MASK] et verbum1.") in [each.query for each in visitor.client.asked]
 
 
 @pytest.mark.parametrize("size", SIZES)

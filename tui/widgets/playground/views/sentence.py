@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import regex
 
+from tx_tui.corpora.gaps import GAPS
 from tx_tui.corpora.tokenization.words import MASK_WORD, STANDS_ALONE
 from tx_tui.tui.widgets.playground.field import Pin
 
 _WORD = regex.compile(
-    rf"(?P<mask>(?i:\[MASK\])|\bMASK\b)|{STANDS_ALONE}|(?:(?!{STANDS_ALONE})\w)+|\S\p{{M}}*"
+    rf"(?P<mask>{GAPS.pattern})|{STANDS_ALONE}|(?:(?!{STANDS_ALONE})\w)+|\S\p{{M}}*"
 )
 
 
