@@ -3,6 +3,7 @@
 import copy
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
@@ -12,15 +13,20 @@ import torch
 import transformers
 from torch import nn
 
+from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.tokenization.stored import stored_file
 from tx_tui.engine.config.presets import architecture_of
 from tx_tui.engine.config.schema import ModelConfig
 from tx_tui.engine.probes.adapters.pretrained.base import quietly
-from tx_tui.engine.probes.loading import stored_config, stored_tokenizer
+from tx_tui.engine.probes.loading import auto_class, stored_config, stored_tokenizer
+from tx_tui.engine.runs.checkpoint_index import WEIGHTS
+from tx_tui.engine.runs.folder import RunFolder
 
 _GENERATION, _TIES = "generation_config.json", "tied_weights.json"
 _DROPOUT = re.compile(r"dropout|pdrop|layerdrop")
 _INNER = re.compile(r"att(entio)?n|activation")
+_PARTS = re.compile(r"(layers?|experts|groups|blocks)$")
+_MOST_PARTS, _HARMLESS_NUMBERS = 1000, 10**8
 
 
 @dataclass
@@ -42,6 +48,7 @@ class Blueprint:
     @classmethod
     def load(cls, folder: Path) -> Self:
         with quietly():
+            _check_size(folder)
             with stored_file(folder / _TIES) as content:
                 ties = json.loads(content)
             with stored_file(folder / _GENERATION) as content:
@@ -82,6 +89,32 @@ class Blueprint:
                 rate = settings.inner_dropout if _INNER.search(key) else settings.dropout
                 setattr(config, key, 0.0 if "layerdrop" in key else float(rate))
         return config
+
+
+def _check_size(folder: Path) -> None:
+    """Or a line in a stranger's pack could have a huge model built."""
+    stored_bytes = 0
+    for path in RunFolder(folder.parent).checkpoints_dir.glob(f"*/{WEIGHTS}"):
+        with suppress(OSError):  # a live run prunes them
+            stored_bytes = max(stored_bytes, path.stat().st_size)
+    if not stored_bytes:
+        return
+    refusal = UserError(f"{folder}/config.json names a larger model than was saved. Get it again.")
+
+    def few_parts(fields: dict[str, Any]) -> None:
+        """Even without their weights, a million layers would fill the memory."""
+        counts = (value for key, value in fields.items() if _PARTS.search(key))
+        if any(isinstance(count, int) and count > _MOST_PARTS for count in counts):
+            raise refusal
+
+    with stored_file(folder / "config.json") as content:
+        json.loads(content, object_hook=few_parts)
+    config = stored_config(folder, str(folder))
+    with stored_file(folder / "config.json"), torch.device("meta"):
+        model = auto_class(config).from_config(config, trust_remote_code=False)
+    numbers = sum(each.numel() for each in (*model.parameters(), *model.buffers()))
+    if numbers > stored_bytes + _HARMLESS_NUMBERS:
+        raise refusal
 
 
 def all_trainable(model: Any) -> Any:
