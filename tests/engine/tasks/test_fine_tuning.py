@@ -1,6 +1,7 @@
 """Runs that start from a pretrained model."""
 
 import functools
+import json
 import random
 import shutil
 
@@ -12,7 +13,7 @@ import transformers
 from tests.engine import small
 from tests.engine.probes import hf_models
 from tx_tui.corpora.errors import Caution, UserError
-from tx_tui.engine import load
+from tx_tui.engine import load, pack
 from tx_tui.engine.hosting.origins import new_config
 from tx_tui.engine.probes.masks.search import best_words
 from tx_tui.engine.runs import queries as q
@@ -196,3 +197,12 @@ def test_its_sizes_cannot_be_set(data):
         config_for(data, "bert", "hf:a/b", layers=1)
     with pytest.raises(UserError, match="copy can't start from a pretrained model"):
         new_config("copy", None, {"from": "hf:a/b"})
+
+
+@pytest.mark.parametrize("key", ["num_hidden_layers", "vocab_size", "intermediate_size"])
+def test_a_pack_that_names_a_larger_model_than_it_holds_builds_none(tuned, tmp_path, key):
+    run = shutil.copytree(tuned("bert")[1].path, tmp_path / "run")
+    config = run / "corpus/config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {key: 10**11}))
+    with pytest.raises(UserError, match="larger model than was saved"):
+        load(pack(run, tmp_path / "run.zip"))

@@ -105,6 +105,7 @@ def test_a_scripts_pack_and_report_name_no_folder_and_no_secret(tx, tmp_path):
     create_run(script_config(["train.py", *options, "--model=org/name"]), "mine")
     assert tx("pack", "mine", "mine.zip").code == 0
     assert read_settings("mine.zip") == {"data": "a.txt", "db": "b", "model": "org/name"}
+    assert "Run 'mine' is a script" in tx("resume", "mine.zip").refusal()
     page = report("mine", out=tmp_path / "mine.html").read_text()
     assert "a.txt" in page and "private" not in page
 
