@@ -9,6 +9,7 @@ import warnings
 from contextlib import suppress
 
 from tx_tui.corpora.errors import Caution, UserError
+from tx_tui.engine.hosting.heap import collect_less
 from tx_tui.engine.training import ranks
 from tx_tui.tui.cli.output import abandon, note
 from tx_tui.tui.shell.hang_up import hold_hang_up
@@ -17,6 +18,7 @@ from tx_tui.tui.shell.hang_up import hold_hang_up
 def main() -> None:
     if os.name == "nt":  # detaching and stopping rest on POSIX signals and sessions
         sys.exit("tx-tui: On Windows this needs WSL. Run `wsl --install`, and install it in there.")
+    collect_less()
     if ranks.is_follower():
         ranks.follow()
         return

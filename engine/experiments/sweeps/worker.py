@@ -14,6 +14,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
+from tx_tui.engine.hosting.heap import collect_less
 from tx_tui.engine.hosting.session import Session
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.lease import Lease
@@ -51,6 +52,7 @@ class Worker:
 
 
 def main() -> None:
+    collect_less()
     orders: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
     session: Session | None = None
     ending = False
