@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from tests.engine import small
 from tx_tui.corpora.prepare import prepare
+from tx_tui.engine import Model, UnknownWordWarning
 from tx_tui.engine.config.settings import build_config
 from tx_tui.engine.export.model_files import write_model
 from tx_tui.engine.probes.generation import window_start
@@ -43,6 +44,12 @@ class Writer:
 @pytest.fixture(params=[("quick", "subwords"), ("textbook", "characters")], ids="-".join)
 def writer(request, tmp_path):
     return Writer(small.write_text(tmp_path / "text.txt", sentences=40), *request.param)
+
+
+def test_an_unknown_character_is_called_a_character(writer):
+    model = Model("gpt", writer.task.answerer(writer.model), None)
+    with pytest.warns(UnknownWordWarning, match="has not seen the character 'ж'"):
+        model.generate("et жnon", tokens=1)
 
 
 def drawn(answer):

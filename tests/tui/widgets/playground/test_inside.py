@@ -62,6 +62,14 @@ async def test_the_heads_are_ranked_in_parts_and_the_chosen_one_is_stepped_throu
         assert user.playground.view.own.answer.at == 1 and "L2" in user.screen
 
 
+async def test_the_tokens_leave_their_spare_room_to_the_stages_ahead(real):
+    async with visit(real, size=(70, 44)) as user:
+        await user.show(ATTENTION)
+        await user.press("o", "o")
+        assert "1/12 Tokens" in user.screen
+        assert all(stage.name in user.screen for stage in user.playground.view.own.answer.stages)
+
+
 def test_long_labels_stand_whole_and_lead_to_their_columns():
     words = ["si", "vales", "bene", "est"]
     lines = plain(heat.draw_heat([[0.25] * 4], "a", words, 0, 0, 11, 12, PLAIN))

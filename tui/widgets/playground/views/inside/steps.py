@@ -73,11 +73,15 @@ def draw_list(stages: Sequence[Stage], current: int, palette: Palette) -> list[T
     return lines
 
 
-def draw_ahead(stages: Sequence[Stage], width: int, palette: Palette) -> list[Text]:
+def draw_ahead(stages: Sequence[Stage], width: int, height: int, palette: Palette) -> list[Text]:
+    """As many as fit whole."""
     lines = [Text(), palette.rule("What becomes of them", width)]
     for stage in stages:
-        lines += cells.prose(stage.does, width, palette.muted, cells.label(stage.name, 18, BOLD))
-    return lines
+        said = cells.prose(stage.does, width, palette.muted, cells.label(stage.name, 18, BOLD))
+        if len(lines) + len(said) > height:
+            break
+        lines += said
+    return lines if len(lines) > 2 else []
 
 
 class StepsView(RoomyView[Stages]):
@@ -208,8 +212,7 @@ the other attention views show.
                 for token, (id,) in zip(stage.rows, stage.values, strict=True)
             ]
             lines += cells.interlinear(pairs, width)
-            ahead = draw_ahead(answer.stages[1:], width, palette)
-            return lines + ahead if len(lines) + len(ahead) <= height else lines
+            return lines + draw_ahead(answer.stages[1:], width, height - len(lines), palette)
         if not stage.shape:
             return lines
         matrix, *corner = draw_matrix(
