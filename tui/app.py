@@ -234,23 +234,10 @@ def _exit_message(run: RunFolder) -> str:
     return f"{run.name} {state} at step {status.step:,}. {again} {as_argument(run)}"
 
 
-def run_app(
-    *,
-    train: tuple[RunFolder, Lease] | None = None,
-    histories: Sequence["History"] = (),
-    finder: "LogFinder | None" = None,
-    pretrained: str | None = None,
-    ascii_only: bool = False,
-) -> None:
+def run_app(*, train: tuple[RunFolder, Lease] | None = None, **shown: Any) -> None:
     """Trains a claimed run, or shows runs, logs or a pretrained model, or else the start screen."""
     gc.disable()  # starting makes many objects and little garbage
-    app = TxTuiApp(
-        train=train,
-        histories=histories,
-        finder=finder,
-        pretrained=pretrained,
-        ascii_only=ascii_only,
-    )
+    app = TxTuiApp(train=train, **shown)
     loop = asyncio.new_event_loop()
     loop.call_later(_STARTING_SECONDS, gc.enable)
     if train:
@@ -268,9 +255,9 @@ def run_app(
         if RunFolder.is_run(run.path):
             print(printable(_exit_message(run)), file=sys.stderr)
     for sweep in filter(SweepFolder.is_live, app.sweeps):
-        from tx_tui.engine.experiments.sweeps.launch import sweep_argument
+        from tx_tui.engine.hosting.progress import as_argument
 
-        way_back = f"Watch it: tx-tui open {sweep_argument(sweep)}"
+        way_back = f"Watch it: tx-tui open {as_argument(sweep)}"
         print(printable(f"{sweep.name} goes on in the background. {way_back}"), file=sys.stderr)
     if app.return_code:
         raise SystemExit(app.return_code)

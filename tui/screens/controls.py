@@ -2,10 +2,10 @@
 
 import math
 from contextlib import suppress
-from typing import ClassVar
+from functools import partialmethod
 
 from textual import getters
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.spec import Kind
@@ -33,7 +33,7 @@ _MOST_FACTOR = 1e12
 
 
 class RunControls(Questioning):
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         Binding("space", "pause", "pause", tooltip="Pause training"),
         Binding("space", "continue", "continue", tooltip="Continue training"),
         Binding("k", "cancel", "cancel", tooltip="Cancel the preparation"),
@@ -65,22 +65,11 @@ class RunControls(Questioning):
             self.run.mailbox.send(command)
             self.refresh_status()
 
-    def action_pause(self) -> None:
-        self._send(commands.Pause())
-
-    def action_continue(self) -> None:
-        self._send(commands.Continue())
-
-    def action_save(self) -> None:
-        self._send(commands.Save())
-
-    def action_validate(self) -> None:
-        self._send(commands.Validate())
-
-    def action_stop(self) -> None:
-        self._send(commands.Stop())
-
-    action_cancel = action_stop
+    action_pause = partialmethod(_send, commands.Pause())
+    action_continue = partialmethod(_send, commands.Continue())
+    action_save = partialmethod(_send, commands.Save())
+    action_validate = partialmethod(_send, commands.Validate())
+    action_stop = action_cancel = partialmethod(_send, commands.Stop())
 
     def action_detach(self) -> None:
         self.app.exit()

@@ -2,12 +2,12 @@
 
 import time
 from dataclasses import replace
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
 from msgspec import structs
 from textual.actions import parse
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
 from textual.timer import Timer
 from textual.widgets import Input
@@ -40,7 +40,7 @@ class Dashboard(RunControls):
     The top lines give the run's state, its score at the latest validation, and the time left.
     Replay moves a cursor over the kept checkpoints, and every panel then answers for that step.
     """
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         Binding(
             "left_square_bracket", "replay(-1)", "replay", tooltip="Replay: one checkpoint back"
         ),

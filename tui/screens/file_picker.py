@@ -7,16 +7,14 @@ from itertools import islice
 from pathlib import Path
 
 from rich.filesize import decimal
-from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.content import Content
-from textual.widgets import Input, Static
 
 from tx_tui.corpora.printable import printable
 from tx_tui.corpora.spec import Kind
 from tx_tui.tui.shell.phrases import muted, plain
-from tx_tui.tui.widgets.dialogs import Dialog
-from tx_tui.tui.widgets.rows import Row, Rows
+from tx_tui.tui.widgets.dialogs import Picker
+from tx_tui.tui.widgets.rows import Row
 
 _MOST_READ = 50_000
 _MOST_SHOWN = 200
@@ -26,46 +24,21 @@ _ADVICE = {
 }
 
 
-class FilePicker(Dialog):
+class FilePicker(Picker):
     """The field holds a path; the list shows what its folder has that fits its last part."""
 
-    AUTO_FOCUS = "Input"
-    BINDINGS = [
-        Binding("enter", "take", "choose", priority=True),
-        Binding("down", "move('cursor_down')", "move", key_display="↑↓"),
-        Binding("up", "move('cursor_up')", show=False),
-        Binding("pagedown", "move('page_down')", show=False),
-        Binding("pageup", "move('page_up')", show=False),
-        Binding("tab", "mark", "mark"),
-    ]
+    BINDINGS = [Binding("tab", "mark", "mark")]
 
     def __init__(self, kind: Kind, use: Callable[[str], object]) -> None:
-        super().__init__("Your data")
+        super().__init__("Your data", _typed(Path.cwd()))
         self._kind = kind
         self._use = use
         self._folder = Path.cwd()
         self._marked: list[Path] = []
-        self._path = Input(_typed(self._folder), compact=True, select_on_focus=False)
-        self._rows = Rows(right={1})
-        self._rows.can_focus = False
-        self._note = Static()
-
-    def compose_body(self) -> ComposeResult:
-        yield from (self._note, self._path, self._rows)
-
-    def on_mount(self) -> None:
-        self._path.action_end()
-
-    def on_input_changed(self) -> None:
-        self._list()
-        self._rows.action_first()
-
-    def on_option_list_option_selected(self) -> None:
-        self.action_take()
 
     def _list(self) -> None:
         # As in a shell's prompt for a file, `//` and `/~` start the path anew.
-        typed = self._path.value
+        typed = self._field.value
         typed = typed[max(typed.rfind("//"), typed.rfind("/~")) + 1 :]
         folder, wanted = os.path.split(os.path.expanduser(typed))  # noqa: PTH111
         self._folder = Path(folder).absolute()
@@ -100,23 +73,17 @@ class FilePicker(Dialog):
             name = plain(f"{self._marked.index(path) + 1}: {name.plain}", "bold $accent")
         return Row([name, size])
 
-    async def action_move(self, how: str) -> None:
-        await self._rows.run_action(how)
-
     def action_mark(self) -> None:
         if self._rows.chosen not in (None, ".", ".."):
             path = self._folder / str(self._rows.chosen)
             (self._marked.remove if path in self._marked else self._marked.append)(path)
             self._list()
 
-    def action_take(self) -> None:
-        name = self._rows.chosen
-        if name is None:
-            return
+    def _take(self, name: str) -> None:
         path = Path(os.path.normpath(self._folder / name))
         if name != "." and os.path.isdir(path):  # noqa: PTH112 (Path's raises where access is denied)
-            self._path.value = _typed(path)
-            self._path.action_end()
+            self._field.value = _typed(path)
+            self._field.action_end()
         else:
             source = ",".join(map(str, dict.fromkeys([*self._marked, path])))
             self.close_and(lambda: self._use(source))

@@ -1,14 +1,13 @@
 """What the data looks like once it is read, split and tokenized, before any training."""
 
 from collections.abc import Callable
-from typing import ClassVar
 
 from msgspec.structs import replace
 from rich.table import Table
 from rich.text import Text
 from textual import work
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.widgets import Static
 
 from tx_tui.corpora.errors import Cancelled, UserError
@@ -26,7 +25,7 @@ _LABEL_WIDTH = 12
 class Preview(Dialog):
     """The corpus goes into the cache, so the run that follows starts at once."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "train", "train", priority=True)]
+    BINDINGS = [Binding("enter", "train", "train", priority=True)]
 
     def __init__(self, config: RunConfig, train: Callable[[], object]) -> None:
         super().__init__("Preview")
@@ -90,7 +89,7 @@ class Preview(Dialog):
 class RunData(Dialog):
     """The same preview, of the corpus that a run holds."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close", "close")]
+    BINDINGS = [Binding("escape", "close", "close")]
 
     def __init__(self, summary: Summary) -> None:
         super().__init__("Data")

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
 from textual.app import App, SystemCommand
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.containers import Vertical
 from textual.screen import Screen
 
@@ -38,7 +38,7 @@ class Questioning(Screen[None]):
     """A subclass puts `questions` on the screen, and the playground is mounted in it."""
 
     AUTO_FOCUS = ""
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         Binding("tab", "app.focus_next", "focus", tooltip="Go to the next panel"),
         Binding("i,enter", "type", "type", tooltip="Type another question"),
         Binding(

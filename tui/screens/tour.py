@@ -155,4 +155,4 @@ class TourDashboard(Dashboard):
                     elif view.topic and stop.input:
                         view.topic.enter(stop.input)
                     view.turn_to(stop.part)
-                    self._reach_playground().show_view(number, index)
+                    self._show_view(number, index)

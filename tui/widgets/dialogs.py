@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from textual import events
+from textual import events, on
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical, VerticalScroll
@@ -82,12 +82,55 @@ class Choose(Dialog):
             event.stop()
             self.close_and(self._choices[event.key].act)
 
-    def on_option_list_option_selected(self) -> None:
-        self.action_take()
-
+    @on(Rows.OptionSelected)
     def action_take(self) -> None:
         if self._rows.chosen:
             self.close_and(self._choices[self._rows.chosen].act)
+
+
+class Picker(Dialog):
+    """A list that follows what is typed above it. The field keeps the focus."""
+
+    AUTO_FOCUS = "Input"
+    BINDINGS = [
+        Binding("enter", "take", "choose", priority=True),
+        Binding("down", "move('cursor_down')", "move", key_display="↑↓"),
+        Binding("up", "move('cursor_up')", show=False),
+        Binding("pagedown", "move('page_down')", show=False),
+        Binding("pageup", "move('page_up')", show=False),
+    ]
+
+    def __init__(self, heading: str, typed: str = "") -> None:
+        super().__init__(heading)
+        self._note = Static()
+        self._field = Input(typed, compact=True, select_on_focus=False)
+        self._rows = Rows(right={1})
+        self._rows.can_focus = False
+
+    def compose_body(self) -> ComposeResult:
+        yield from (self._note, self._field, self._rows)
+
+    def _list(self) -> None:
+        raise NotImplementedError
+
+    def _take(self, key: str) -> None:
+        raise NotImplementedError
+
+    def on_mount(self) -> None:
+        self._field.action_end()
+        self._list()
+
+    def on_input_changed(self) -> None:
+        self._list()
+        self._rows.action_first()
+
+    async def action_move(self, how: str) -> None:
+        await self._rows.run_action(how)
+
+    @on(Rows.OptionSelected)
+    def action_take(self) -> None:
+        if self._rows.chosen is not None:
+            self._take(self._rows.chosen)
 
 
 class Prompt(Dialog):

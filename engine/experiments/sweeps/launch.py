@@ -11,7 +11,6 @@ from tx_tui.corpora.home import runs_dir
 from tx_tui.engine.experiments.results import state_word, tally
 from tx_tui.engine.hosting.foreground import check_device
 from tx_tui.engine.hosting.launch import stop_run
-from tx_tui.engine.hosting.progress import as_argument
 from tx_tui.engine.runs.collection import check_new_name, create_run
 from tx_tui.engine.runs.commands import Stop
 from tx_tui.engine.runs.folder import encode_config
@@ -73,9 +72,6 @@ def stop_sweep(sweep: SweepFolder) -> None:
         time.sleep(0.05)
     for run in sweep.members().values():
         stop_run(run)
-
-
-sweep_argument = as_argument
 
 
 def is_settled(status: Status) -> bool:

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any
 
 from textual import events
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.geometry import Region
 from textual.reactive import var
 
@@ -44,7 +44,7 @@ class ChartBoard(LiveSurface, can_focus=True):
     )
     ALLOW_MAXIMIZE = True
     BINDING_GROUP_TITLE = "Charts"
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS = [
         Binding("slash", "pick", "metric", tooltip="Filter the metrics and chart any of them"),
         Binding("y", "log", "log", tooltip="Log scale on or off"),
         Binding("left", "cursor(-1)", "cursor", tooltip="Cursor left, with exact values"),
@@ -66,10 +66,8 @@ class ChartBoard(LiveSurface, can_focus=True):
 
     replay_step: var[int | None] = var(None, init=False)
 
-    def __init__(
-        self, histories: Sequence[History], *, id: str | None = None, classes: str | None = None
-    ) -> None:
-        super().__init__(histories, id=id, classes=classes)
+    def __init__(self, histories: Sequence[History]) -> None:
+        super().__init__(histories)
         self.view = View()
         self._picked: list[str] = []
         self._page = 0
@@ -162,12 +160,11 @@ class ChartBoard(LiveSurface, can_focus=True):
     def action_pick(self) -> None:
         from tx_tui.tui.widgets.charts.picker import MetricPicker  # not needed for the first paint
 
-        self.app.push_screen(MetricPicker(metric_names(self._runs)), self._chart)
+        self.app.push_screen(MetricPicker(metric_names(self._runs), self._chart))
 
-    def _chart(self, names: list[str] | None) -> None:
-        if names is not None:
-            self._picked, self._page = names, 0
-            self.redraw()
+    def _chart(self, names: list[str]) -> None:
+        self._picked, self._page = names, 0
+        self.redraw()
 
     def action_page(self, direction: int) -> None:
         pages = self._pages()
@@ -242,10 +239,8 @@ class ChartBoard(LiveSurface, can_focus=True):
         low, high = self._window
         offset = event.get_content_offset_capture(self)
         for region, columns in self._plots:
-            if region.contains(*offset) and offset.x - region.x in columns:
-                return low + (high - low) * (columns.index(offset.x - region.x) + 0.5) / len(
-                    columns
-                )
+            if region.contains(*offset) and (x := offset.x - region.x) in columns:
+                return low + (high - low) * (columns.index(x) + 0.5) / len(columns)
         return None
 
     def on_click(self, event: events.Click) -> None:

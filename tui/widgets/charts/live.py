@@ -23,10 +23,8 @@ class LiveSurface(Surface):
     class Updated(Message, namespace="chart_board"):
         """The histories have changed."""
 
-    def __init__(
-        self, histories: Sequence[History], *, id: str | None = None, classes: str | None = None
-    ) -> None:
-        super().__init__(id=id, classes=classes)
+    def __init__(self, histories: Sequence[History]) -> None:
+        super().__init__()
         self.histories = list(histories)
         self._announced: tuple[list[int], bool] | None = None
         self._stale = False

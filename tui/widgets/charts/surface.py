@@ -1,7 +1,5 @@
 """A widget that shows a canvas in the theme's colours, and repaints only the rows that changed."""
 
-from typing import ClassVar
-
 from rich.segment import Segment
 from rich.style import Style
 from textual.geometry import Region
@@ -45,7 +43,7 @@ def curve_colour(index: int, dark: bool) -> str:
 
 
 class Surface(Widget):
-    COMPONENT_CLASSES: ClassVar[set[str]] = {f"chart--{pen}" for pen in _PENS}
+    COMPONENT_CLASSES = {f"chart--{pen}" for pen in _PENS}
     DEFAULT_CSS = """
     Surface {
         width: 1fr;
@@ -64,10 +62,10 @@ class Surface(Widget):
     """
     ALLOW_SELECT = False
 
-    def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
+    def __init__(self) -> None:
         self._rows: list[Row] = []
         self._pens: dict[str, Style] = {}
-        super().__init__(id=id, classes=classes)
+        super().__init__()
 
     def show(self, rows: list[Row]) -> int:
         """Returns the number of rows that changed."""
