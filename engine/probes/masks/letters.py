@@ -83,13 +83,15 @@ class LetterModel:
             own = (grams[at] == start + symbols) * (running[at + 1] - running[at] - DISCOUNT)
             total = running[last] - running[first]
             p = np.where(total, (own + DISCOUNT * (last - first) * p) / total.clip(1), p)
-        return np.log(p)
+        log_p: NDArray[np.float64] = np.log(p)
+        return log_p
 
     def _grams(self, points: NDArray[np.uint32]) -> _Grams:
         """One that ends in each letter, and one in each word's end."""
         windows = sliding_window_view(self._symbols.take(points, mode="clip"), ORDER)
-        grams: _Grams = windows @ self._base ** np.arange(ORDER)[::-1]
-        return grams[grams % self._base**2 != 0]
+        grams = windows @ self._base ** np.arange(ORDER)[::-1]
+        in_words: _Grams = grams[grams % self._base**2 != 0]
+        return in_words
 
 
 def _code_points(words: Iterable[str]) -> NDArray[np.uint32]:
