@@ -48,7 +48,8 @@ def delimited_rows(
         has_header = True
         dropped[f"row taken for a header: {excerpt(' | '.join(layout.header))}"] += 1
     chosen, width = choice.columns(layout.header), len(layout.header)
-    if titles := sum(bool(line.strip(f" {layout.delimiter}")) for line in _above(text, layout)):
+    above = text[:_SAMPLE_CHARACTERS].split("\n")[: layout.header_line]
+    if titles := sum(bool(line.strip(f" {layout.delimiter}")) for line in above):
         dropped["lines above a table"] += titles
     kept, too_wide = 0, []
     try:
@@ -163,10 +164,6 @@ def _stands_out(text: str, layout: Layout) -> bool:
     with suppress(csv.Error):
         bare += (all(map(_BARE_WORD.fullmatch, row)) for _, row in rows)
     return len(bare) > 1 and bare[0] and not any(bare[1:])
-
-
-def _above(text: str, layout: Layout) -> list[str]:
-    return text[:_SAMPLE_CHARACTERS].split("\n")[: layout.header_line]
 
 
 def _json_values(text: str, name: str, field: str) -> Iterator[tuple[int, object]]:

@@ -141,13 +141,13 @@ def find_run(name_or_path: str | os.PathLike[str]) -> RunFolder:
     raise UserError(f"There is no run {text[:200]!r}. {hint}")
 
 
-def _refuse_if_live(run: RunFolder, action: str) -> None:
+def refuse_if_live(run: RunFolder, action: str) -> None:
     if run.is_live():
         raise UserError(f"Run {run.name!r} is live. Stop it before you {action} it.")
 
 
 def rename_run(run: RunFolder, name: str) -> RunFolder:
-    _refuse_if_live(run, "rename")
+    refuse_if_live(run, "rename")
     with _writing():
         check_new_name(name)
         return RunFolder(run.path.rename(run.path.with_name(name)))
@@ -155,7 +155,7 @@ def rename_run(run: RunFolder, name: str) -> RunFolder:
 
 def delete_run(run: RunFolder) -> None:
     """A link is removed; what it points to is not. A sweep goes with its last run."""
-    _refuse_if_live(run, "delete")
+    refuse_if_live(run, "delete")
     sweep = sweep_of(run)
     with _writing():
         if run.path.is_symlink():

@@ -60,7 +60,7 @@ async def test_a_live_run_is_neither_renamed_nor_deleted():
     async with using() as user:
         await user.sees("● training", "10%")
         await user.press("b", "x", "y", "n")
-        await user.until(lambda: user.text.count("busy is live") == 2)
+        await user.until(lambda: user.text.count("'busy' is live") == 2)
     assert names() == {"busy"}
 
 

@@ -12,7 +12,7 @@ from textual.message import Message
 from textual.widgets import Input, Static
 
 from tx_tui.engine.config.schema import RunConfig
-from tx_tui.engine.runs.collection import delete_run, rename_run
+from tx_tui.engine.runs.collection import delete_run, refuse_if_live, rename_run
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.sweeps import sweep_of
 from tx_tui.tui.shell.background import in_background
@@ -178,7 +178,8 @@ class RunBrowser(Vertical):
             if name != run.name:
                 self.reload(choose=rename_run(run, name).name)
 
-        if self._is_at_rest(run, "rename"):
+        with self.app.reporting():
+            refuse_if_live(run, "rename")
             self.app.push_screen(Prompt("Rename", f"A new name for {run.name}:", run.name, rename))
 
     def action_delete(self) -> None:
@@ -189,7 +190,8 @@ class RunBrowser(Vertical):
                 delete_run(run)
             self.reload()
 
-        if self._is_at_rest(run, "delete"):
+        with self.app.reporting():
+            refuse_if_live(run, "delete")
             choices = [
                 Choice("n", "Keep it", "", lambda: None),
                 Choice("y", "Delete it", "this can't be undone", delete),
@@ -202,8 +204,3 @@ class RunBrowser(Vertical):
             await self._filter.action_drop()
         else:
             await self.screen.run_action("focus_lessons")
-
-    def _is_at_rest(self, run: RunFolder, action: str) -> bool:
-        if live := run.is_live():
-            self.notify(f"{run.name} is live. Stop it before you {action} it.", severity="warning")
-        return not live

@@ -1,6 +1,5 @@
 """A `transformers` masked language model, as the probes need it."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +7,7 @@ import regex
 import torch
 from torch import Tensor
 
+from tx_tui.corpora.gaps import WHOLE_WORD
 from tx_tui.corpora.tokenization.tokenizer import Word
 from tx_tui.corpora.tokenization.words import MASK_WORD
 from tx_tui.engine.probes.adapters.base import (
@@ -19,7 +19,6 @@ from tx_tui.engine.probes.adapters.spelling import MaskPerPiece, OneToken, Piece
 
 _NEVER = -1000.0  # our exports rule a token out by an output bias far below this
 
-_MASK = re.compile(r"(?i:\[MASK\])|\bMASK\b")
 _INSIDE_WORD = regex.compile(r"\w\w")
 
 
@@ -51,7 +50,7 @@ class PretrainedMaskedLM(Pretrained, MaskedLM):
         return OneToken(words, lexicon.pieces, tokenizer.unk_token_id)
 
     def words(self, text: str) -> list[Word]:
-        text = _MASK.sub(lambda _: self._tokenizer.mask_token, text)
+        text = WHOLE_WORD.sub(lambda _: self._tokenizer.mask_token, text)
         found = self._tokenizer(
             text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
         )

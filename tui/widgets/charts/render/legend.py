@@ -1,6 +1,7 @@
 """A chart's title and legend, in as many words as there is room for."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import product
 
 from rich.cells import cell_len
@@ -28,7 +29,7 @@ def heading(panel: Panel, view: View, width: int, rows: int) -> list[Words]:
     curves = [curve for curve in panel.curves if curve.marker or curve.history not in view.faint]
     alone = len(curves) == 1 and not (curves[0].label or curves[0].marker)
     title = next((title for title in panel.titles if cell_len(title) <= width), panel.titles[-1])
-    for form, labelled in product((exact, _rounded), (True, False)):
+    for form, labelled in product((exact, partial(short, digits=5)), (True, False)):
         entries = [_entry(curve, view, form, labelled, alone, width) for curve in curves]
         for shorter in panel.titles:
             line = _joined([[(shorter, "title")], *entries], " " if alone else "  ")
@@ -46,10 +47,6 @@ def heading(panel: Panel, view: View, width: int, rows: int) -> list[Words]:
         lines = lines[:rows] or [[]]
         lines[-1].append((" …", "label"))
     return [[(clip(title, width), "title")], *lines]
-
-
-def _rounded(value: float) -> str:
-    return short(value, 5)
 
 
 def _entry(
