@@ -29,7 +29,8 @@ def heading(panel: Panel, view: View, width: int, rows: int) -> list[Words]:
     curves = [curve for curve in panel.curves if curve.marker or curve.history not in view.faint]
     alone = len(curves) == 1 and not (curves[0].label or curves[0].marker)
     title = next((title for title in panel.titles if cell_len(title) <= width), panel.titles[-1])
-    for form, labelled in product((exact, partial(short, digits=5)), (True, False)):
+    forms: list[Callable[[float], str]] = [exact, partial(short, digits=5)]
+    for form, labelled in product(forms, (True, False)):
         entries = [_entry(curve, view, form, labelled, alone, width) for curve in curves]
         for shorter in panel.titles:
             line = _joined([[(shorter, "title")], *entries], " " if alone else "  ")
