@@ -37,8 +37,8 @@ check: $(TOOLS)
 
 # Full-length runs, large inputs, and more examples of each property.
 quality: $(TOOLS)
-	$(BIN)/pytest -m hypothesis --hypothesis-profile thorough
 	$(BIN)/pytest -m quality
+	$(BIN)/pytest -m hypothesis --hypothesis-profile thorough
 
 bench: $(TOOLS)
 	$(BIN)/python -m benchmarks.steps
