@@ -12,7 +12,7 @@ from tx_tui.engine.config.specs import PretrainedSpec
 
 _VOCABULARY = ("tokenizer", "vocab_size", "min_count", "lowercase", "fold_spelling", "word_ends")
 _DROPOUTS = ("dropout", "inner_dropout")
-_NOT_FOR_PRETRAINED = ("train.compile", "train.graphs", "train.consistency")
+_NOT_FOR_PRETRAINED = ("train.compile", "train.graphs", "train.consistency", "train.affix_share")
 _SHARE_OF_RATE, _SHARE_OF_STEPS = 0.3, 0.25  # of the preset's, which starts from nothing
 # Steps, most epochs, and how many times the batch and the validation of `quick`.
 _PRETRAINED_LENGTHS = {"best": (2000, 5, 2), "large": (10_000, 5, 8)}

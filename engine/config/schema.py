@@ -74,6 +74,9 @@ class TrainConfig(Section, frozen=True, kw_only=True):
     beta2: Annotated[float, Meta(ge=0, lt=1, description="Adam's second decay")] = 0.98
     eps: Annotated[float, Meta(gt=0, le=1, description="Adam's epsilon")] = 1e-8
     weight_decay: Annotated[float, Meta(ge=0, le=10, description="decoupled decay")] = 0.0
+    affix_share: Annotated[
+        float, Meta(ge=0, lt=1, description="share of a token's rate for its stem and ending")
+    ] = 0.0
     clip: Annotated[float, Meta(ge=0, le=1e6, description="if above 0, most gradient norm")] = 1.0
     label_smoothing: Annotated[
         float, Meta(ge=0, lt=1, description="share of the target spread over all tokens")

@@ -82,6 +82,10 @@ class Task(ABC, Generic[ModelT, BatchT]):
         build: Callable[..., ModelT] = resolve_name(architecture_of(config).model)
         return build(config, tokenizer.size, tokenizer.output_size, self.special)
 
+    def spellings(self) -> list[str]:
+        """Of the rows of `model.embedding`, if tokens that are spelled alike may learn together."""
+        return []
+
     @abstractmethod
     def batch(self, step: int) -> BatchT:
         """What step 1, 2, … trains on. It depends on the seed and the step alone."""

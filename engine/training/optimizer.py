@@ -6,13 +6,16 @@ kernels: their public callers count steps for each tensor, or loop over the tens
 """
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 
 from tx_tui.engine.config.schema import TrainConfig
+from tx_tui.engine.models.affixes import Affixes
 
 MOMENTUM = 0.95
+_EMBEDDINGS, _AFFIXES = "embedding.weight", "affixes"
 _ADAM_RMS = 0.2  # Muon's updates are scaled to Adam's usual size, so one rate serves both
 
 
@@ -28,13 +31,24 @@ def orthogonalize(matrices: Tensor) -> Tensor:
 
 
 class Optimizer:
-    def __init__(self, model: nn.Module, train: TrainConfig, dtype: torch.dtype) -> None:
+    def __init__(
+        self, model: nn.Module, train: TrainConfig, dtype: torch.dtype, tokens: Sequence[str] = ()
+    ) -> None:
+        """`tokens` spell the rows of the embeddings, for `train.affix_share`."""
         self._train = train
         self._dtype = torch.bfloat16 if dtype == torch.bfloat16 else torch.float32
         self._parameters = dict(model.named_parameters())
         self.param_groups = [{"params": list(model.parameters())}]  # all that GradScaler reads
         self.state: dict[str, Tensor] = {}
         """Changed in place, so it can be saved and loaded like weights."""
+
+        self._affixes = None
+        if tokens:
+            table = self._parameters[_EMBEDDINGS]
+            self._affixes = Affixes(tokens, table.device)
+            for moment in "momentum", "variance":
+                shape = self._affixes.count, table.shape[1]
+                self.state[f"{moment}.{_AFFIXES}"] = table.new_zeros(shape)
 
         linear = {module.weight for module in model.modules() if isinstance(module, nn.Linear)}
         self._muon: dict[tuple[int, ...], list[str]] = defaultdict(list)
@@ -45,7 +59,8 @@ class Optimizer:
                 self._muon[tuple(sorted(parameter.shape))].append(name)
             else:
                 spared = train.optimizer == "muon" and parameter.dim() < 2
-                self._adam[0.0 if spared else train.weight_decay].append(name)
+                if not (tokens and name == _EMBEDDINGS):
+                    self._adam[0.0 if spared else train.weight_decay].append(name)
                 self.state[f"variance.{name}"] = torch.zeros_like(parameter)
             if train.average:
                 self.state[f"average.{name}"] = torch.zeros_like(parameter)
@@ -61,23 +76,10 @@ class Optimizer:
         rate = torch.as_tensor(lr, device=self.state["steps"].device)
         self.state["steps"] += 1
         for decay, names in self._adam.items():
-            weights, grads, momenta = self._gather(names)
-            # The kernel behind torch.optim.AdamW(fused=True).
-            torch._fused_adamw_(
-                weights,
-                grads,
-                momenta,
-                [self.state[f"variance.{name}"] for name in names],
-                [],
-                [self.state["steps"]] * len(names),
-                lr=rate,
-                beta1=train.beta1,
-                beta2=train.beta2,
-                weight_decay=decay,
-                eps=train.eps,
-                amsgrad=False,
-                maximize=False,
-            )
+            weights, grads, _ = self._gather(names)
+            self._adamw(names, weights, grads, rate, decay)
+        if self._affixes:
+            self._step_embeddings(self._affixes, rate)
         for (_, longer), names in self._muon.items():  # matrices of one shape go together
             weights, grads, momenta = self._gather(names)
             torch._foreach_lerp_(momenta, grads, 1 - MOMENTUM)
@@ -113,6 +115,45 @@ class Optimizer:
     def gradient_norms(self) -> Tensor:
         _, grads, _ = self._gather(list(self._parameters))
         return torch.stack(torch._foreach_norm(grads))
+
+    def _step_embeddings(self, affixes: Affixes, rate: Tensor) -> None:
+        """As if a token's vector were the sum of one of its own and one for each of its affixes.
+
+        So a rare word learns from all that share its stem or ending. Only the sum is kept, and the
+        model stays a plain one.
+        """
+        share, decay = self._train.affix_share, self._train.weight_decay
+        [table], [grad], _ = self._gather([_EMBEDDINGS])
+        self._adamw([_EMBEDDINGS], [table], [grad], rate * (1 - share), decay / (1 - share))
+        if affixes.count:
+            moves = table.new_zeros(affixes.count, table.shape[1])
+            self._adamw([_AFFIXES], [moves], [affixes.sum_by_affix(grad)], rate * share, 0.0)
+            table += affixes.sum_by_token(moves)
+
+    def _adamw(
+        self,
+        names: list[str],
+        weights: list[Tensor],
+        grads: list[Tensor],
+        rate: Tensor,
+        decay: float,
+    ) -> None:
+        """The kernel behind torch.optim.AdamW(fused=True)."""
+        torch._fused_adamw_(
+            weights,
+            grads,
+            [self.state[f"momentum.{name}"] for name in names],
+            [self.state[f"variance.{name}"] for name in names],
+            [],
+            [self.state["steps"]] * len(names),
+            lr=rate,
+            beta1=self._train.beta1,
+            beta2=self._train.beta2,
+            weight_decay=decay,
+            eps=self._train.eps,
+            amsgrad=False,
+            maximize=False,
+        )
 
     def _gather(self, names: list[str]) -> tuple[list[Tensor], list[Tensor], list[Tensor]]:
         weights: list[Tensor] = [self._parameters[name] for name in names]

@@ -45,7 +45,7 @@ def _cicero(preset: str, source: str | None) -> Recipe:
     source = source or "cicero"
     data = DataSpec(
         source=source,
-        vocab_size=8000,
+        vocab_size=6000,
         lowercase=True,
         fold_spelling=source in _LATIN,
         word_ends=True,
@@ -60,17 +60,19 @@ def _cicero(preset: str, source: str | None) -> Recipe:
         rotary_base=30,  # the usual 10,000 leaves most planes almost still over 64 tokens
     )
     train = TrainConfig(
-        steps=3400,
+        steps=3200,
         max_epochs=40,
         batch_size=40,
         lr=3.5e-3,
         weight_decay=0.1,
+        affix_share=0.4,
         mask_start=0.55,
         mask_rate=0.25,
         pad_rate=0.1,
         focus=0.24,
     )
     if preset == "best":
+        data = replace(data, vocab_size=8000)
         model = replace(model, layers=4, feed_forward=384, dropout=0.05)
         train = replace(
             train,
@@ -137,6 +139,7 @@ CICERO = TaskSpec(
         {
             "data.word_ends",
             "model.rotary_base",
+            "train.affix_share",
             "train.mask_rate",
             "train.mask_start",
             "train.pad_rate",
