@@ -83,8 +83,12 @@ class Task(ABC, Generic[ModelT, BatchT]):
         return build(config, tokenizer.size, tokenizer.output_size, self.special)
 
     def spellings(self) -> list[str]:
-        """Of the rows of `model.embedding`, if tokens that are spelled alike may learn together."""
-        return []
+        """Of the rows of `model.embedding`, if tokens that are spelled alike learn together."""
+        reads = task_info(self.config.task).own_settings
+        if not (self.config.train.affix_share and "train.affix_share" in reads):
+            return []
+        spell, ids = self.tokenizer.backend.id_to_token, range(self.tokenizer.size)
+        return ["" if id in self.special else spell(id) for id in ids]
 
     @abstractmethod
     def batch(self, step: int) -> BatchT:

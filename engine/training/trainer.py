@@ -53,8 +53,7 @@ class Trainer:
         self.loss_scale = _FP16_SCALE
         with seeded(task.config.seed):
             self.model: nn.Module = task.new_model().to(hardware.device)
-        tokens = task.spellings() if task.config.train.affix_share else ()
-        self.optimizer = Optimizer(self.model, task.config.train, hardware.dtype, tokens)
+        self.optimizer = Optimizer(self.model, task.config.train, hardware.dtype, task.spellings())
         self.compiler = Compiler(self.model, task.config.train.compile)
         # DDP's exchange of gradients is driven from Python, which a replay leaves out.
         graphed = task.config.train.graphs and self.group.size == 1

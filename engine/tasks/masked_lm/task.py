@@ -73,10 +73,6 @@ class MaskedLMTask(Task[Bert, MaskedWindows]):
             model.output.bias.data.copy_(torch.from_numpy(self._log_frequencies))
         return model
 
-    def spellings(self) -> list[str]:
-        spell, ids = self.tokenizer.backend.id_to_token, range(self.tokenizer.size)
-        return ["" if id in self.special else spell(id) for id in ids]
-
     def batch(self, step: int) -> MaskedWindows:
         train, split = self.config.train, self.corpus.texts("train")
         random = np.random.default_rng([self.config.seed, step])

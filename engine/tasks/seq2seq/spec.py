@@ -153,7 +153,9 @@ TRANSLATE = TaskSpec(
         ),
     ),
     tour=Path(__file__).with_name("tour.md"),
-    own_settings=frozenset({"data.pair", "train.batch_tokens", "train.consistency"}),
+    own_settings=frozenset(
+        {"data.pair", "train.affix_share", "train.batch_tokens", "train.consistency"}
+    ),
     workload=_workload,
     row_length=_row_length,
     pretrained=PRETRAINED_SEQ2SEQ,
