@@ -1,9 +1,11 @@
 """Beam search over a batch of sentences, with a key-value cache. A beam of 1 is greedy."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import torch
+from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from tx_tui.corpora.tokenization.tokenizer import SpecialIds
@@ -64,8 +66,11 @@ def _search(
 ) -> list[list[Decoded]]:
     """A hypothesis that ends keeps its place in the beam, and the search goes on until all have."""
     count, device, special = len(sources), model.positions.device, model.special
+    # A blocking copy to a GPU waits for all its work. Only the choice of tokens has to.
+    send = partial(Tensor.to, device=device, non_blocking=device.type == "cuda")
+    banned = send(torch.tensor(never_written(special)))
     rows = [torch.tensor([*source, special.eos]) for source in sources]
-    memory, visible = model.encode(pad_sequence(rows, True, special.pad).to(device))
+    memory, visible = model.encode(send(pad_sequence(rows, True, special.pad)))
     cache = DecoderCache(len(model.decoder))
     limits = torch.tensor([max_length or length_limit(len(ids), model.context) for ids in sources])
     room = torch.full((count,), beam)
@@ -75,9 +80,9 @@ def _search(
     sentence, place = torch.arange(count), torch.zeros(count, dtype=torch.long)
     ids, log_probs = torch.full((count, 1), special.bos), torch.zeros(count, 0)
     while len(ids):
-        vectors = model.decode(ids[:, -1:].to(device), memory, visible, cache)
+        vectors = model.decode(send(ids[:, -1:]), memory, visible, cache)
         following = model.output(vectors[:, 0]).float().log_softmax(dim=-1)
-        following[:, never_written(special)] = -torch.inf
+        following.index_fill_(1, banned, -torch.inf)
         width = min(beam, following.shape[1])
         best, best_ids = (top.cpu() for top in following.topk(width))  # [open, width]
 
@@ -108,7 +113,7 @@ def _search(
         sentence, place, ids, log_probs, parents = (
             tensor[~ended] for tensor in (sentence, place, ids, log_probs, parents)
         )
-        parents = parents.to(device)
+        parents = send(parents)
         cache.keep(parents)
         visible = visible[parents]  # `memory` is not read again: the cache has its keys and values
     return found

@@ -70,9 +70,9 @@ def score_windows(
     for start in range(0, windows.rows, size):
         progress("Validating", start, windows.rows)
         part = windows.take(np.arange(start, min(start + size, windows.rows)))
-        log_probs = model.logits(part.ids, part.chosen).float().log_softmax(dim=1).cpu()
+        log_probs = model.logits(part.ids, part.chosen).float().log_softmax(dim=1)
         targets = known_targets(part, log_probs.shape[1], model.special.unk)
-        guessed = log_probs[torch.arange(len(targets)), targets]
+        guessed = log_probs[np.arange(len(targets)), targets].cpu()
         loss -= guessed.sum().item()
         if guessed.isfinite().all():
             ranks = word_ranks(model, text, part, log_probs, guessed)
@@ -85,7 +85,10 @@ def score_windows(
 def word_ranks(
     model: RunMaskedLM, text: Sequences, part: MaskedWindows, log_probs: Tensor, guessed: Tensor
 ) -> Ids:
-    """How many words are likelier than the true one, as exactly as top-1 and top-5 need it."""
+    """How many words are likelier than the true one, as exactly as top-1 and top-5 need it.
+
+    `log_probs` may be on a GPU, which gives up only the few rows that need a search.
+    """
     speller, chosen = model.speller, part.chosen
     ends, goes_on = speller.choices(Draft())
     words = part.words.take(chosen)
@@ -93,21 +96,27 @@ def word_ranks(
     is_word = np.append(ends, False)[np.minimum(part.truth.take(chosen), len(ends))]
 
     # So far each word has had one guess. It is all of a whole token, and a bound on the others.
-    rows, likelier = (log_probs > guessed[:, None]).nonzero().T.numpy()
-    ranks = np.bincount(rows[ends[likelier]], minlength=len(chosen))
+    device = log_probs.device
+    above = log_probs > guessed[:, None].to(device)  # [masks, choices]
+    words_above = above & torch.from_numpy(ends).to(device)
+    ranks: Ids = words_above.sum(dim=1, dtype=torch.int32).cpu().long().numpy()
     ranks[~np.where(whole, is_word, goes_on.any())] = _TOP
-    rows, likelier = (each[goes_on[likelier] & (ranks[rows] < _TOP)] for each in (rows, likelier))
+    close = np.flatnonzero(ranks < _TOP)
+    beginnings_above = above[close] & torch.from_numpy(goes_on).to(device)
+    among, likelier = beginnings_above.nonzero().T.cpu().numpy()
+    rows = close[among]
     # A beginning with n times the truth's probability leads to at most n likelier words.
-    times = (log_probs[rows, likelier] - guessed[rows]).exp().floor().clamp(max=_TOP).numpy()
+    times = (log_probs[rows, likelier].cpu() - guessed[rows]).exp().floor().clamp(max=_TOP).numpy()
     most = ranks + np.bincount(rows, times, len(chosen))
     doubtful = np.flatnonzero((ranks < _TOP) & (~whole | (most >= np.where(ranks, _TOP, 1))))
 
     slots = slots_of(model, part, chosen[doubtful])
     truths = [tuple(text[word].tolist()) for word in words[doubtful].tolist()]
-    for slot, first_guess in zip(slots, log_probs[doubtful].numpy(), strict=True):
+    first_guesses = log_probs[doubtful].cpu().numpy()
+    for slot, first_guess in zip(slots, first_guesses, strict=True):
         slot.seen[Draft()] = first_guess
     floors = np.array(word_log_probs(model, list(zip(slots, truths, strict=True))))
-    beaten = (log_probs[doubtful].numpy()[:, ends] > floors[:, None]).sum(axis=1)
+    beaten = (first_guesses[:, ends] > floors[:, None]).sum(axis=1)
     ranks[doubtful] = _TOP
     searches = {
         at: Search(slots[at], _TOP + 1, floor=floors[at])
