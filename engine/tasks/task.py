@@ -88,7 +88,7 @@ class Task(ABC, Generic[ModelT, BatchT]):
         if not (self.config.train.affix_share and "train.affix_share" in reads):
             return []
         spell, ids = self.tokenizer.backend.id_to_token, range(self.tokenizer.size)
-        return ["" if id in self.special else spell(id) for id in ids]
+        return ["" if id in self.special else spell(id) or "" for id in ids]
 
     @abstractmethod
     def batch(self, step: int) -> BatchT:
