@@ -24,12 +24,14 @@ class Replaced(Exception):
 
 
 class Journal:
+    """Any thread may `write`, `log` and `sync`. The status is the engine thread's own."""
+
     def __init__(self, run: RunFolder, lease: Lease) -> None:
         self.run = run
         """Changes if the folder is moved, so write to it through `write`."""
         self.moved = False
         self.status = run.status()
-        self._lease = lease
+        self._lease, self._lock_dir = lease, lease.folder
         self._published = 0.0
 
     def begin(self) -> None:
@@ -39,11 +41,11 @@ class Journal:
         self.write(lambda run: write_atomically(run.path / _RESERVE, filling))
 
     def check_lease(self) -> None:
-        if self._lease.held():
-            return
-        if not self._lease.follow_move():
+        if not (self._lease.held() or self._lease.follow_move()):
             raise Replaced
-        self.run, self.moved = RunFolder(self._lease.folder.parent), True
+        if (lock_dir := self._lease.folder) != self._lock_dir:  # whichever thread has followed it
+            self.run, self.moved = RunFolder(lock_dir.parent), True
+            self._lock_dir = lock_dir
 
     def write(self, change: Callable[[RunFolder], _T]) -> _T:
         """Changes the folder only while it is ours, and again if it was moved meanwhile."""

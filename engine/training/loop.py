@@ -3,29 +3,24 @@
 import math
 import time
 from contextlib import suppress
-from functools import cached_property
 
 from tx_tui.corpora.errors import Cancelled, UserError
-from tx_tui.engine.config.presets import task_info
+from tx_tui.corpora.spec import Progress
 from tx_tui.engine.config.schedule import is_validation_step, learning_rate
-from tx_tui.engine.probes.answering import Answerer
-from tx_tui.engine.probes.inside.patterns import best_scores
 from tx_tui.engine.profiling import profiler
-from tx_tui.engine.runs.checkpoint_index import Checkpoint, best_first
+from tx_tui.engine.runs.checkpoint_index import Checkpoint
 from tx_tui.engine.runs.control import Control
 from tx_tui.engine.runs.events import Metrics
 from tx_tui.engine.runs.journal import Journal
-from tx_tui.engine.runs.queries import ScoredHeads, ScoreHeads
-from tx_tui.engine.training import checkpoints
 from tx_tui.engine.training.device import is_out_of_memory
 from tx_tui.engine.training.distributed import RANK_OUT_OF_MEMORY, Instruction
 from tx_tui.engine.training.meter import Meter
+from tx_tui.engine.training.saving.background import Background
+from tx_tui.engine.training.saving.checkpointer import Checkpointer
 from tx_tui.engine.training.supervisor import Supervisor
-from tx_tui.engine.training.trainer import Trainer
+from tx_tui.engine.training.trainer import DivergedError, Trainer, TrainingState
 
-
-def _turned(name: str, value: float) -> str:
-    return f"The {name} turned {'NaN' if math.isnan(value) else 'infinite'}"
+_WAIT_SECONDS = 0.02
 
 
 class Loop:
@@ -34,29 +29,47 @@ class Loop:
     ) -> None:
         self._trainer, self._journal = trainer, journal
         self._status = journal.status
-        self._score = task_info(trainer.task.config.task).score
         self._record = start  # of the current step
+        self._pending: Checkpoint | None = None  # of the step that the background job has
         self._meter = Meter(start)
         self._supervisor = Supervisor(trainer, self._meter, journal, control)
+        self._checkpointer = Checkpointer(trainer, journal)
+        self._background = Background(trainer, control)
         self._saved_at = time.monotonic()
         self._warming_up = True
+        trainer.graphs.before_capture = self._wait
         journal.write(lambda run: profiler.rewind(run.profile_path, start.step))
 
     def run(self) -> None:
         """Returns when the run is finished or has been told to leave, with everything saved."""
-        train = self._trainer.task.config.train
-        with suppress(Cancelled):  # in a validation, which a resumed run does again
+        try:
+            self._train()
+        except Cancelled:  # in a validation, whose step is saved
+            self._supervisor.publish_checkpoints()
+        except DivergedError as error:
+            self._status.diverged, self._status.step = True, error.step
+            raise
+        if self._status.state != "finished":
+            self._supervisor.leave()
+
+    def _train(self) -> None:
+        train, status = self._trainer.task.config.train, self._status
+        try:
             while True:
-                if is_validation_step(train, self._status.step):
-                    self._validate()
-                if not self._supervisor.next_step(self._validate, self._save):
+                if is_validation_step(train, status.step):
+                    self._validate(overlap=0 < status.step < train.steps)
+                if not self._supervisor.next_step(self._validate, self._save, self._join):
                     break
                 self._step()
-                if time.monotonic() - self._saved_at > train.save_seconds:
-                    self._save()
-        if self._status.state != "finished":
-            self._save()
-            self._supervisor.leave()
+                if not self._background.is_busy():
+                    self._join()
+                    if time.monotonic() - self._saved_at > train.save_seconds:
+                        self._save(overlap=True)
+            if status.state != "finished":
+                self._save()
+        finally:  # no job outlives the lease; and if both have failed, the job's step came first
+            self._background.close()
+            self._join()
 
     def _step(self) -> None:
         trainer, step = self._trainer, self._status.step + 1
@@ -87,53 +100,56 @@ class Loop:
             self._log_steps()
             self._supervisor.publish(now=False)
 
-    def _validate(self) -> None:
-        if self._record.scores:
+    def _validate(self, overlap: bool = False) -> None:
+        self._join()
+        if not self._record.scores:
+            self._save(overlap, validate=True)
+
+    def _save(self, overlap: bool = False, validate: bool = False) -> None:
+        """With `overlap`, a GPU goes on stepping meanwhile."""
+        self._join()
+        self._check_health()
+        record = self._record
+        record.tokens, record.seconds = self._meter.tokens, self._meter.seconds
+
+        def job(state: TrainingState, progress: Progress) -> None:
+            self._checkpointer.run(state, record, validate, progress)
+
+        if overlap and self._background.start(job):
+            self._pending = record
             return
-        trainer, meter, step = self._trainer, self._meter, self._status.step
-        self._check_health()
-        started = time.perf_counter()
-        with trainer.reading(), trainer.hardware.autocast():
-            limit, progress = trainer.task.config.train.validation_size, self._supervisor.progress
-            scores = trainer.task.evaluate(trainer.model, "val", limit, 1, progress).scores
-        heads = self._head_scores()
-        self._supervisor.validation_seconds = time.perf_counter() - started
-        meter.seconds += self._supervisor.validation_seconds
-        values = {f"val/{name}": scores[name] for name in trainer.task.charted}
-        self._journal.log(Metrics(step, round(meter.seconds, 3), meter.tokens, values | heads))
-        if not math.isfinite(scores["loss"]):
-            raise self._diverged(step, _turned("validation loss", scores["loss"]))
-        self._record.scores = values
-        best = best_first([*self._journal.run.checkpoints(), self._record], self._score)[0]
-        if step and best.step == step:
-            self._journal.mark("best", f"Best so far: {self._score} {values[self._score]:.4g}")
-        self._save()
+        with self._trainer.reading():
+            job(self._trainer.state, self._supervisor.progress)
+        self._after_save(record, validate)
 
-    def _head_scores(self) -> dict[str, float]:
-        """A model whose attention can't be read has none, and trains all the same."""
-        with suppress(Exception), self._trainer.reading():
-            if isinstance(answer := self._answerer.answer(ScoreHeads()), ScoredHeads):
-                return best_scores(answer.heads)
-        return {}
+    def _wait(self) -> None:
+        while self._background.is_busy(_WAIT_SECONDS):
+            self._journal.working_on(*self._background.activity)
+            self._supervisor.listen()
 
-    @cached_property
-    def _answerer(self) -> Answerer:
-        return self._trainer.task.answerer(self._trainer.model)
+    def _join(self) -> None:
+        """If the job failed or was cancelled, the run ends at its step, as it would in line."""
+        if not (record := self._pending):
+            return
+        self._wait()
+        self._pending = None
+        try:
+            self._background.result()
+        except Exception:
+            self._status.step = record.step
+            with suppress(OSError):  # a resume does this too
+                self._journal.rewind(record.step)
+                self._journal.write(lambda run: profiler.rewind(run.profile_path, record.step))
+            raise
+        self._after_save(record, validated=bool(record.scores))
 
-    def _save(self) -> None:
-        self._check_health()
-        self._record.tokens, self._record.seconds = self._meter.tokens, self._meter.seconds
-        self._journal.sync()
-        trainer, record, score = self._trainer, self._record, self._score
-        write = self._journal.write
-        for note in write(
-            lambda run: checkpoints.save(run.checkpoints_dir, trainer, record, score)
-        ):
-            self._journal.mark("note", note)
-        allowed = checkpoints.allowance(trainer)
-        write(lambda run: checkpoints.prune(run.checkpoints_dir, score, record.step, allowed))
+    def _after_save(self, record: Checkpoint, validated: bool) -> None:
         self._saved_at = time.monotonic()
         self._supervisor.publish_checkpoints()
+        self._log_steps()
+        if validated:  # it costs the run only the time that no step has filled
+            self._supervisor.validation_seconds = max(0, record.seconds - self._meter.seconds)
+            self._meter.seconds += self._supervisor.validation_seconds
 
     def _split_batch(self, step: int) -> None:
         trainer = self._trainer
@@ -157,19 +173,12 @@ class Loop:
             for metric, name in watched.items():
                 if not math.isfinite(value := each.values[metric]):
                     self._journal.log(*metrics[: index + 1])
-                    raise self._diverged(each.step, _turned(name, value))
+                    raise DivergedError.at_value(each.step, name, value)
         if metrics:
             self._journal.log(*metrics)
-
-    def _diverged(self, step: int, what: str) -> UserError:
-        self._status.diverged, self._status.step = True, step
-        return UserError(
-            f"{what} at step {step}. Go back to the last checkpoint with a lower "
-            "learning rate: press r in the app, or resume with --lr-factor 0.25."
-        )
 
     def _check_health(self) -> None:
         self._log_steps()
         if not self._trainer.is_sound(self._status.step):
             what = "The weights or the optimiser's state overflowed"
-            raise self._diverged(self._status.step, what)
+            raise DivergedError(self._status.step, what)

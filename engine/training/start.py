@@ -18,11 +18,12 @@ from tx_tui.engine.runs.events import Reference
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.journal import Journal
 from tx_tui.engine.tasks.task import AnyTask, make_task
-from tx_tui.engine.training import checkpoints, ranks
+from tx_tui.engine.training import ranks
 from tx_tui.engine.training.device import Hardware, gpu_problem
 from tx_tui.engine.training.distributed import Instruction, ProcessGroup, torchrun_group
 from tx_tui.engine.training.follower import send_task, share_state
 from tx_tui.engine.training.loop import Loop
+from tx_tui.engine.training.saving import checkpoints
 from tx_tui.engine.training.trainer import Trainer
 from tx_tui.engine.training.weights import inherit_weights, read_tensors
 
@@ -93,7 +94,7 @@ def _save_inherited(run: RunFolder, trainer: Trainer) -> Checkpoint:
         )
     inherit_weights(trainer.model, read_tensors(run.path / INITIAL_WEIGHTS))
     record = Checkpoint()
-    checkpoints.save(run.checkpoints_dir, trainer, record, task_info(config.task).score)
+    checkpoints.save(run.checkpoints_dir, trainer.state, record, task_info(config.task).score)
     return record
 
 

@@ -39,11 +39,15 @@ class Supervisor:
         self._status.state = "paused" if control.paused else "training"
         self.publish_checkpoints()
 
-    def next_step(self, validate: Callable[[], None], save: Callable[[], None]) -> bool:
+    def next_step(
+        self, validate: Callable[[], None], save: Callable[[], None], join: Callable[[], None]
+    ) -> bool:
         """Obeys commands and waits while paused. False if the run is finished, or must leave."""
         control, status = self._control, self._status
         while True:
             self.listen()
+            if control.commands or control.paused:
+                join()  # until the background job is done, the run may yet go back to its step
             while control.commands:
                 if mark := self._obey(control.commands.popleft(), validate):
                     status.state = "paused" if control.paused else "training"

@@ -1,9 +1,10 @@
 """One optimiser step: batch, loss, gradients, update. It knows nothing of files or screens."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -25,12 +26,34 @@ _FP16_SCALE = 2.0**12
 _FP16_GROWTH_STEPS = 1000
 
 
+class DivergedError(UserError):
+    def __init__(self, step: int, what: str) -> None:
+        super().__init__(
+            f"{what} at step {step}. Go back to the last checkpoint with a lower "
+            "learning rate: press r in the app, or resume with --lr-factor 0.25."
+        )
+        self.step = step
+
+    @classmethod
+    def at_value(cls, step: int, name: str, value: float) -> Self:
+        return cls(step, f"The {name} turned {'NaN' if math.isnan(value) else 'infinite'}")
+
+
 class StepResult(NamedTuple):
     """The tensors stay on the device: reading one would wait for the GPU."""
 
     loss: Tensor
     grad_norm: Tensor
     tokens: int
+
+
+class TrainingState(NamedTuple):
+    """All that a checkpoint keeps of a trainer."""
+
+    model: nn.Module
+    optimizer: dict[str, Tensor]
+    micro_batches: int
+    loss_scale: float
 
 
 class _Objective(nn.Module):
@@ -57,7 +80,7 @@ class Trainer:
         self.compiler = Compiler(self.model, task.config.train.compile)
         # DDP's exchange of gradients is driven from Python, which a replay leaves out.
         graphed = task.config.train.graphs and self.group.size == 1
-        self.graphs = Graphs(hardware.device, self._state, graphed)
+        self.graphs = Graphs(hardware.device, self._graph_state, graphed)
         self._parameters = list(self.model.parameters())
         self._figures = torch.zeros(2, device=hardware.device)  # the step's loss and gradient norm
         self.profiler = Profiler(self.model)
@@ -80,6 +103,11 @@ class Trainer:
             growth_interval=_FP16_GROWTH_STEPS,
             enabled=self.hardware.precision == "fp16",
         )
+
+    @property
+    def state(self) -> TrainingState:
+        """Not a copy: the next step changes it."""
+        return TrainingState(self.model, self.optimizer.state, self.micro_batches, self.loss_scale)
 
     def step(
         self, step: int, lr: float, between_micro_batches: Callable[[], None] = lambda: None
@@ -215,7 +243,7 @@ class Trainer:
         for parameter, total in zip(self._parameters, self._gradient_sums, strict=True):
             parameter.grad = total.zero_()
 
-    def _state(self) -> State:
+    def _graph_state(self) -> State:
         """What the next graph may change."""
         loss, norm = self._figures
         if self._gradient_sums and self._parameters[0].grad is self._gradient_sums[0]:

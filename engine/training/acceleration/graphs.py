@@ -50,6 +50,8 @@ class Graphs:
         self._recorder = recorder_for(device) if wanted else None
         self._graphs: dict[Hashable, _Graph] = {}
         self.failure = ""
+        self.before_capture: Callable[[], None] = lambda: None
+        """Must wait until no other thread uses the card, or the modules that may get compiled."""
 
     @property
     def active(self) -> bool:
@@ -71,6 +73,8 @@ class Graphs:
                 self._recorder.load(static, value)
             graph.replay()
             return
+        if self._recorder:
+            self.before_capture()
         on_card = self._device.type == "cuda"
         inputs = [value.to(self._device, non_blocking=on_card, copy=True) for value in values]
         if not (self.count < _MOST_GRAPHS and self._record(key, partial(work, inputs), inputs)):

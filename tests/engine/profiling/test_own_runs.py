@@ -3,7 +3,7 @@ import math
 import pytest
 
 from tests.engine import small
-from tests.engine.training.tape import TapeRecorder
+from tests.engine.training.acceleration.tape import TapeRecorder
 from tests.engine.watching.loops import history_of
 from tx_tui.engine import read_metrics
 from tx_tui.engine.profiling import profiler

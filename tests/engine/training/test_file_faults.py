@@ -21,7 +21,7 @@ from tx_tui.engine.hosting.session import Session
 from tx_tui.engine.runs.checkpoint_index import WEIGHTS, checkpoint_path, is_intact
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.tasks.seq2seq.task import CopyTask
-from tx_tui.engine.training.loop import Loop
+from tx_tui.engine.training.saving.checkpointer import Checkpointer
 from tx_tui.engine.training.trainer import Trainer
 
 FAULTS = ["ENOSPC", "EACCES", "EIO", "gone"]
@@ -36,7 +36,7 @@ def only_the_files(monkeypatch):
     scored = SimpleNamespace(scores=defaultdict(lambda: 1.0, loss=1.0))
     monkeypatch.setattr(CopyTask, "evaluate", lambda *_: scored)
     monkeypatch.setattr(Trainer, "is_sound", lambda *_: True)
-    monkeypatch.setattr(Loop, "_head_scores", lambda _: {})
+    monkeypatch.setattr(Checkpointer, "_head_scores", lambda *_: {})
 
 
 @contextmanager

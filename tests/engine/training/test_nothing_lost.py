@@ -16,7 +16,7 @@ from tx_tui.engine.runs import checkpoint_index as index
 from tx_tui.engine.runs.collection import create_run, find_run
 from tx_tui.engine.runs.commands import Pause, Stop
 from tx_tui.engine.runs.folder import RunFolder
-from tx_tui.engine.training import checkpoints
+from tx_tui.engine.training.saving import checkpoints
 
 
 def snapshot(path):

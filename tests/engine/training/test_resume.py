@@ -14,8 +14,8 @@ from tx_tui.engine.runs import checkpoint_index as index
 from tx_tui.engine.runs.commands import Stop
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.resuming import plan_resume
-from tx_tui.engine.training.checkpoints import restore
 from tx_tui.engine.training.device import Hardware
+from tx_tui.engine.training.saving.checkpoints import restore
 from tx_tui.engine.training.trainer import Trainer
 
 

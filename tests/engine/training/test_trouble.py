@@ -20,6 +20,7 @@ from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.tasks.seq2seq.task import CopyTask
 from tx_tui.engine.training import optimizer
 from tx_tui.engine.training.device import Hardware
+from tx_tui.engine.training.saving import background
 from tx_tui.engine.training.trainer import Trainer
 
 
@@ -27,11 +28,17 @@ def wait_for_step(run, step):
     wait_until(lambda: run.status().step >= step)
 
 
+def train_in_a_process(run, overlap):
+    background.can_overlap = lambda _: overlap
+    small.train(run)
+
+
+@pytest.mark.parametrize("overlap", [False, True])
 @pytest.mark.parametrize("lives", [8, pytest.param(24, marks=pytest.mark.quality)])
-def test_a_run_killed_at_random_moments_ends_like_one_left_alone(lives):
+def test_a_run_killed_at_random_moments_ends_like_one_left_alone(lives, overlap):
     # Forked from a server that has torch loaded, or each life would take seconds.
     processes = multiprocessing.get_context("forkserver")
-    processes.set_forkserver_preload(["tests.engine.small", "tx_tui.engine.training.start"])
+    processes.set_forkserver_preload([__name__, "tx_tui.engine.training.start"])
     settings = {"steps": 7 * lives + 30, "dropout": 0.1}
     unbroken = small.train(small.new_run(**settings))
     run = small.new_run(save_seconds=0, **settings)
@@ -39,7 +46,7 @@ def test_a_run_killed_at_random_moments_ends_like_one_left_alone(lives):
 
     draw, kills, kills_in_a_save = random.Random(0), 0, 0
     while (kills < lives or not kills_in_a_save) and run.status().step < 7 * lives:
-        process = processes.Process(target=small.train, args=(run,))
+        process = processes.Process(target=train_in_a_process, args=(run, overlap))
         process.start()
         wait_until(lambda: run.status().state in ("preparing", "training"))
         if kills % 4:

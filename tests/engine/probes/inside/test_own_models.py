@@ -12,6 +12,7 @@ from tx_tui.engine.models.attention import attention_layers
 from tx_tui.engine.probes.inside.names import parse_heads
 from tx_tui.engine.probes.inside.patterns import best_scores
 from tx_tui.engine.runs import queries as q
+from tx_tui.engine.training.saving.checkpointer import Checkpointer
 
 HEAD_SIZE = 16
 
@@ -152,7 +153,7 @@ def test_induction_is_near_nothing_at_first_and_high_once_a_model_repeats(tmp_pa
 def test_scores_are_logged_at_each_validation_and_change_no_weight(monkeypatch):
     run = small.train(small.new_run(steps=4, validations=2, dropout=0.1))
     assert len(small.curve(run, "heads/cross_diagonal")) == len(small.curve(run, "val/loss")) > 1
-    monkeypatch.setattr("tx_tui.engine.training.loop.Loop._head_scores", lambda _: {})
+    monkeypatch.setattr(Checkpointer, "_head_scores", lambda *_: {})
     plain = small.train(small.new_run(steps=4, validations=2, dropout=0.1))
     torch.testing.assert_close(small.last_weights(run), small.last_weights(plain), rtol=0, atol=0)
 

@@ -30,17 +30,17 @@ from tx_tui.engine.runs.checkpoint_index import (
     step_folders,
     steps_to_keep,
 )
-from tx_tui.engine.training.trainer import Trainer
+from tx_tui.engine.training.trainer import Trainer, TrainingState
 from tx_tui.engine.training.weights import copy_into, read_tensors, weights_of
 
 SET_ASIDE = "set-aside"
 _HEADER_BYTES = 200  # for each tensor, at most
 
 
-def save(folder: Path, trainer: Trainer, record: Checkpoint, score: str) -> list[str]:
+def save(folder: Path, state: TrainingState, record: Checkpoint, score: str) -> list[str]:
     """A checkpoint appears whole or not at all. Returns what the user should be told."""
     path = checkpoint_path(folder, record.step)
-    record.accumulate, record.loss_scale = trainer.micro_batches, trainer.loss_scale
+    record.accumulate, record.loss_scale = state.micro_batches, state.loss_scale
     earlier = read_record(folder, record.step)
     if earlier and earlier.sha256 == record.sha256:  # these very tensors, with new scores
         write_atomically(path / RECORD, msgspec.json.encode(record), durable=True)
@@ -49,7 +49,7 @@ def save(folder: Path, trainer: Trainer, record: Checkpoint, score: str) -> list
     with drafting(path) as partial:
         folder.mkdir(FOLDER_MODE, exist_ok=True)
         partial.mkdir(FOLDER_MODE)
-        saved = msgspec.structs.replace(record, sha256=_write_tensors(partial, trainer))
+        saved = msgspec.structs.replace(record, sha256=_write_tensors(partial, state))
         # A run that went back for want of an optimiser's state meets the weights that it left.
         earlier = earlier if earlier and is_intact(folder, earlier, WEIGHTS) else None
         is_same = earlier is not None and earlier.sha256[WEIGHTS] == saved.sha256[WEIGHTS]
@@ -71,10 +71,10 @@ def save(folder: Path, trainer: Trainer, record: Checkpoint, score: str) -> list
     return notes
 
 
-def _write_tensors(path: Path, trainer: Trainer) -> dict[str, str]:
+def _write_tensors(path: Path, state: TrainingState) -> dict[str, str]:
     """Returns their checksums."""
     checksums = {}
-    for name, tensors in (WEIGHTS, weights_of(trainer.model)), (OPTIMIZER, trainer.optimizer.state):
+    for name, tensors in (WEIGHTS, weights_of(state.model)), (OPTIMIZER, state.optimizer):
         content = safetensors.torch.save(tensors)
         checksums[name] = hashlib.sha256(content).hexdigest()
         write_atomically(path / name, content, durable=True)

@@ -7,7 +7,7 @@ import torch
 from torch._subclasses.fake_tensor import FakeTensorMode
 
 from tests.engine import small
-from tests.engine.training.tape import TapeRecorder
+from tests.engine.training.acceleration.tape import TapeRecorder
 from tx_tui.engine.runs import commands
 from tx_tui.engine.tasks.task import on_device, round_up
 from tx_tui.engine.training.acceleration import graphs

@@ -1,13 +1,19 @@
+import threading
+
 import pytest
 import torch
 
 from tests.engine import small
+from tests.waiting import wait_until
 from tx_tui.engine import load
 from tx_tui.engine.hosting.launch import EngineThread, claim
 from tx_tui.engine.runs import commands
 from tx_tui.engine.training.device import choose_hardware
 from tx_tui.engine.training.graph_check import check_graphs
+from tx_tui.engine.training.saving import background
+from tx_tui.engine.training.saving.checkpointer import Checkpointer
 from tx_tui.engine.training.trainer import Trainer
+from tx_tui.engine.training.weights import load_model
 
 pytestmark = [
     pytest.mark.cuda,
@@ -77,6 +83,52 @@ def test_training_goes_on_after_a_capture_that_cuda_refuses(settings, monkeypatc
     assert losses[-1] < losses[0]
 
 
+@pytest.mark.parametrize("precision", ["auto", "fp16"])
+def test_a_job_beside_the_replays_scores_and_saves_the_step_that_it_was_given(
+    settings, precision, monkeypatch
+):
+    streams, real_run = {}, Checkpointer.run
+
+    def recorded(checkpointer, state, record, *more):
+        streams[record.step] = torch.cuda.current_stream()
+        real_run(checkpointer, state, record, *more)
+
+    monkeypatch.setattr(Checkpointer, "run", recorded)
+    settings |= {"device": "cuda", "precision": precision, "steps": 200, "dropout": 0.1}
+    run = small.train(small.new_run(**settings))
+    assert run.status().state == "finished", run.status().cause
+    assert streams[0] == streams[200] != streams[100]
+    assert "note" not in dict(small.marks(run))
+
+    stored = load_model(run, 100)
+    scores = stored.task.evaluate(stored.model, "val", small.TINY["validation_size"]).scores
+    assert stored.checkpoint.scores["val/loss"] == pytest.approx(scores["loss"], rel=0.02)
+
+
+def test_a_job_runs_while_the_steps_stream_is_busy_and_sees_all_that_came_before():
+    hardware = choose_hardware("cuda")
+    hardware.activate()
+    trainer, sums, stepped = Trainer(small.task_for(), hardware), [], threading.Event()
+    weight, jobs = trainer.model.embedding.weight.data, background.Background(trainer, None)
+
+    def job(state, _):
+        wait_until(stepped.is_set)
+        sums.append(state.model.embedding.weight.sum().item())
+
+    for value in 1, 2:  # the first turn loads the kernels, which waits for the whole card
+        stepped.clear()
+        torch.cuda._sleep(10**9)  # cycles, so the copy is still queued when the job starts
+        weight.fill_(value)
+        assert jobs.start(job)
+        weight.fill_(0)
+        torch.cuda._sleep(5 * 10**9)
+        stepped.set()
+        jobs.result()
+    assert not torch.cuda.current_stream().query()
+    assert sums == [weight.numel(), 2 * weight.numel()]
+    jobs.close()
+
+
 def test_doctor_finds_that_graphs_work():
     assert check_graphs(choose_hardware("cuda")) == "a replay agrees with an eager step"
 
@@ -85,3 +137,5 @@ def test_a_stored_run_scores_the_same_on_a_card(settings):
     run = small.train(small.new_run(**settings))
     on_cpu, on_card = (load(run.path, device=name).evaluate(beam=1) for name in ("cpu", "cuda"))
     assert on_card["loss"] == pytest.approx(on_cpu["loss"], rel=1e-2)
+    for name in on_cpu.keys() & {"top1", "top5", "exact"}:
+        assert on_card[name] == pytest.approx(on_cpu[name], abs=0.02)

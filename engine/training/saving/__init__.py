@@ -1,0 +1,1 @@
+"""Validating and saving: between steps, or beside them on a GPU."""
