@@ -1,6 +1,7 @@
 """Which device trains, and in what precision."""
 
 import ctypes
+import gc
 import os
 import platform
 import re
@@ -53,11 +54,21 @@ class Hardware:
             return torch.cuda.mem_get_info(self.device)[0]
         return system.usable_memory().free
 
+    def reclaim(self) -> None:
+        """Frees what an earlier trainer left on the card, which only Python's collector can.
+
+        Left to itself, it might destroy an old graph in the middle of a capture, which breaks that.
+        """
+        if self.device.type == "cuda":
+            gc.collect()
+            torch.cuda.empty_cache()
+
     def activate(self) -> None:
         """In the thread that will train: the current card is a thread's own setting."""
         limit_threads()
         if self.device.type == "cuda":
             torch.cuda.set_device(self.device)
+            self.reclaim()
             torch.backends.cuda.matmul.allow_tf32 = True
             # cuDNN's attention builds a plan for each shape, and sentences come in many.
             torch.backends.cuda.enable_cudnn_sdp(False)

@@ -72,6 +72,7 @@ class Trainer:
         self, task: AnyTask, hardware: Hardware, group: ProcessGroup | None = None
     ) -> None:
         self.task, self.hardware, self.group = task, hardware, group or ProcessGroup()
+        hardware.reclaim()
         self.micro_batches = task.config.train.accumulate
         self.loss_scale = _FP16_SCALE
         with seeded(task.config.seed):

@@ -32,8 +32,14 @@ class CudaRecorder:
         graph = torch.cuda.CUDAGraph()
         # thread_local: what the program's other threads do with CUDA can't break the capture.
         capturing = torch.cuda.graph(graph, self._pool, self._stream, "thread_local")
-        with self._on_own_stream(), capturing:
-            work()
+        try:
+            with self._on_own_stream(), capturing:
+                work()
+        except Exception:
+            # In older releases of torch the generator would go on capturing, and refuse to draw.
+            generator = torch.cuda.default_generators[torch.cuda.current_device()]
+            generator.graphsafe_set_state(generator.clone_state())
+            raise
 
         def replay() -> None:
             graph.replay()

@@ -94,7 +94,7 @@ def test_a_step_reads_nothing_back_from_its_device(name, tmp_path, monkeypatch):
     """Meta tensors have no values to read, and refuse to meet a tensor left on the CPU."""
     data = {"data": small.write_text(tmp_path / "text.txt")} if name == "cicero" else {}
     trainer = Trainer(
-        small.task_for(name, dropout=0.1, **data), Hardware(torch.device("meta"), "fp32")
+        small.task_for(name, dropout=0.1, average=1, **data), Hardware(torch.device("meta"), "fp32")
     )
     kernels = torch.library.Library("aten", "IMPL")  # for as long as this name lives
     kernels.impl("_fused_adamw_.tensor_lr", lambda *_, **__: None, "Meta")

@@ -1,3 +1,4 @@
+import gc
 import threading
 
 import pytest
@@ -61,6 +62,9 @@ def test_graphs_train_as_eager_steps_do(settings, precision, accumulate):
         losses = [trainer.step(step, 0.01 / step).loss.item() for trainer in (graphed, eager)]
         assert losses[0] == pytest.approx(losses[1], rel=0.02)
     assert graphed.graphs.count
+    if settings["task"] == "cicero":  # which shares affixes
+        moments = [trainer.optimizer.state["variance.affixes"] for trainer in (graphed, eager)]
+        assert moments[0].dist(moments[1]) < 0.1 * moments[1].norm()
     assert not graphed.setbacks
 
 
@@ -127,6 +131,42 @@ def test_a_job_runs_while_the_steps_stream_is_busy_and_sees_all_that_came_before
     assert not torch.cuda.current_stream().query()
     assert sums == [weight.numel(), 2 * weight.numel()]
     jobs.close()
+
+
+def test_a_collection_in_a_capture_finds_no_graph_of_an_earlier_trainer(monkeypatch):
+    hardware, task = choose_hardware("cuda"), small.task_for()
+    Trainer(task, hardware).step(1, 0.01)
+    loss = task.loss
+
+    def collecting(*inputs):
+        if torch.cuda.is_current_stream_capturing():
+            gc.collect()
+        return loss(*inputs)
+
+    monkeypatch.setattr(task, "loss", collecting)
+    trainer = Trainer(task, hardware)
+    trainer.step(1, 0.01)
+    assert (trainer.graphs.count, trainer.setbacks) == (1, [])
+
+
+def test_a_batch_of_a_real_size_is_captured_and_replayed_without_a_wait(settings):
+    """Above 3,072 tokens, the gradient of an embedding comes from other kernels."""
+    hardware = choose_hardware("cuda")
+    if hardware.precision == "fp16":
+        pytest.skip("in fp16 each update waits for the card")
+    hardware.activate()
+    task = small.task_for(**settings, batch_size=512, dropout=0.1, inner_dropout=0.1, average=1)
+    batch = task.batch(1)
+    assert task.collate_for_graph(batch)[0].size > 3072
+    task.batch = lambda _: batch
+    trainer = Trainer(task, hardware)
+    trainer.step(1, 0.01)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        trainer.step(2, 0.01)
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert (trainer.graphs.count, trainer.setbacks) == (1, [])
 
 
 def test_doctor_finds_that_graphs_work():

@@ -79,6 +79,8 @@ def test_batches_of_like_length_come_in_few_shapes():
 def test_a_step_needs_no_value_of_a_tensor(settings):
     """Fake tensors raise if one is read, or if a shape depends on one."""
     trainer = Trainer(small.task_for(**settings, dropout=0.1), CPU)
+    if settings["task"] == "cicero":
+        assert len(trainer.optimizer.state["momentum.affixes"]), "shared affixes are covered"
     before = copy.deepcopy(trainer.model.state_dict())
     tensors = on_device(trainer.model, *trainer.task.collate_for_graph(trainer.task.batch(1)))
     with FakeTensorMode(allow_non_fake_inputs=True) as mode:
