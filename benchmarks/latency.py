@@ -72,7 +72,7 @@ async def measure(task: str) -> list[tuple[float, float]]:
                 lambda: run.status().step >= FIRST_STEP and app.screen.query(Playground)
             )
             playground = app.screen.query_one(Playground)
-            await seconds_until(lambda: playground.view.topic and playground.view.own.answer)
+            await seconds_until(lambda: playground.view.inputs and playground.view.own.answer)
             while task == "restore" and playground.view.TITLE != "Restore":
                 app.post_message(events.Key("o", "o"))
                 await asyncio.sleep(2)

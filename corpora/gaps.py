@@ -8,9 +8,9 @@ _LETTER = rf"(?:(?!{UNSPACED})[\p{{L}}\p{{M}}])"  # in other scripts, each is a 
 _DOTS = r"\[ ?(?:[.…] ?)+\]"  # one for each letter
 _DASHES = r"\[ ?(?:[-‐-―−] ?)+\]"  # any number of them
 LOST = regex.compile(f"{_DOTS}|{_DASHES}")
-WHOLE_WORD = regex.compile(r"(?i:\[MASK\])|\bMASK\b")
-_LEFT = rf"(?:{_LETTER}|(?!{WHOLE_WORD.pattern})\[{_LETTER}++\])*+"  # or supplied: [sc]ri[..]s
-GAPS = regex.compile(rf"{WHOLE_WORD.pattern}|(?<!{_LETTER}){_LEFT}(?:(?:{LOST.pattern}){_LEFT})+")
+TYPED_MASK = regex.compile(r"(?i:\[MASK\])|\bMASK\b")
+_LEFT = rf"(?:{_LETTER}|(?!{TYPED_MASK.pattern})\[{_LETTER}++\])*+"  # or supplied: [sc]ri[..]s
+GAPS = regex.compile(rf"{TYPED_MASK.pattern}|(?<!{_LETTER}){_LEFT}(?:(?:{LOST.pattern}){_LEFT})+")
 
 
 def lost_letters(lost: str) -> int | None:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.readers import files
-from tx_tui.corpora.readers.columns import Choice
+from tx_tui.corpora.readers.columns import ColumnChoice
 from tx_tui.corpora.readers.decoding import Decoder, split_lines
 from tx_tui.corpora.records import Records, Text
 from tx_tui.corpora.spec import DataSpec, Kind
@@ -16,7 +16,7 @@ from tx_tui.corpora.spec import DataSpec, Kind
 # The chosen cells of each row, after its line or its number in the file.
 Rows = Iterator[tuple[int | str, list[str]]]
 # A variant is the same text again: lemmatized, transliterated, or letter by letter.
-Standing = Literal["original", "translation", "variant"]
+DocumentRole = Literal["original", "translation", "variant"]
 
 
 class Malformed(UserError):
@@ -24,7 +24,7 @@ class Malformed(UserError):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Card:
+class DatasetCard:
     """How a Hub dataset's card says that its files are to be read."""
 
     csv: Mapping[str, Any] = field(default_factory=dict)  # for pandas.read_csv
@@ -39,13 +39,13 @@ class File:
     spec: DataSpec
     kind: Kind
     records: Records  # for what is dropped and noted
-    card: Card = field(default_factory=Card)
+    card: DatasetCard = field(default_factory=DatasetCard)
     room: int  # how many bytes the content may unpack to
     tick: Callable[[], None]  # to be called often, so that reading can be cancelled
 
     @cached_property
-    def choice(self) -> Choice:
-        return Choice(self.spec, self.kind, str(self.path))
+    def choice(self) -> ColumnChoice:
+        return ColumnChoice(self.spec, self.kind, str(self.path))
 
     @cached_property
     def label(self) -> str:
@@ -75,6 +75,6 @@ class Document:
 
     texts: list[Text]
     language: str = ""  # as declared
-    role: Standing = "original"
+    role: DocumentRole = "original"
     work: str = ""  # the same for all editions of one work
     edition: str = ""  # the same for all parts of one edition

@@ -35,7 +35,7 @@ class UnclearColumns(UserError):
 
 
 @dataclass(frozen=True)
-class Choice:
+class ColumnChoice:
     """What the user asked of the table called `name`."""
 
     spec: DataSpec

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.readers.base import Document, Standing
+from tx_tui.corpora.readers.base import Document, DocumentRole
 from tx_tui.corpora.readers.columns import language_code
 from tx_tui.corpora.records import Records
 from tx_tui.corpora.spec import DataSpec
@@ -29,7 +29,7 @@ def as_named(path: Path) -> Document:
     for pattern in _NAMES:
         if found := pattern.fullmatch(path.name):
             language = language_code(found[2])
-            role: Standing = "original" if language in CLASSICAL else "translation"
+            role: DocumentRole = "original" if language in CLASSICAL else "translation"
             return Document([], language, role, found[1])
     return Document([])
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.limits import MAX_CORPUS_BYTES
 from tx_tui.corpora.readers import archives, files, registry, tables
-from tx_tui.corpora.readers.base import Card, Document, File, Malformed, Rows
+from tx_tui.corpora.readers.base import DatasetCard, Document, File, Malformed, Rows
 from tx_tui.corpora.readers.columns import UnclearColumns
 from tx_tui.corpora.readers.editions import Editions
 from tx_tui.corpora.readers.text import plain
@@ -21,7 +21,7 @@ class FileReader:
 
     def __init__(self, spec: DataSpec, kind: Kind, progress: Progress, verbatim: bool = False):
         self.records = Records(verbatim=verbatim)
-        self.card = Card()
+        self.card = DatasetCard()
         self._spec, self._kind, self._progress = spec, kind, progress
         self._editions = Editions(spec, self.records)
         self._members: dict[Path, bytes] = {}

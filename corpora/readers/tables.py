@@ -13,7 +13,7 @@ from typing import Any
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.readers import files
 from tx_tui.corpora.readers.base import File, Rows
-from tx_tui.corpora.readers.columns import Choice
+from tx_tui.corpora.readers.columns import ColumnChoice
 from tx_tui.corpora.readers.delimited import DELIMITERS, Layout, find_layout, read_rows
 from tx_tui.corpora.summary import excerpt
 
@@ -38,7 +38,11 @@ def read_json(file: File) -> Rows:
 
 
 def delimited_rows(
-    text: str, suffix: str, choice: Choice, dropped: Counter[str], delimiters: str = DELIMITERS
+    text: str,
+    suffix: str,
+    choice: ColumnChoice,
+    dropped: Counter[str],
+    delimiters: str = DELIMITERS,
 ) -> Rows:
     layout = _layout(text, suffix, choice, delimiters)
     if layout is None:
@@ -73,7 +77,7 @@ def delimited_rows(
         dropped[f"rows with over {width} cells, the first in line {too_wide[0]}"] += len(too_wide)
 
 
-def json_rows(text: str, choice: Choice, field: str = "") -> Rows:
+def json_rows(text: str, choice: ColumnChoice, field: str = "") -> Rows:
     """From JSON Lines, or from one list of records, which may lie in a `field` of the file."""
     values = _json_values(text, choice.name, field)
     records = ((start, dict(_flat(value))) for start, value in values)
@@ -143,7 +147,7 @@ def _as_the_card_says(file: File) -> Rows:
     return enumerate(map(list, chosen.itertuples(index=False)), 1)
 
 
-def _layout(text: str, suffix: str, choice: Choice, delimiters: str) -> Layout | None:
+def _layout(text: str, suffix: str, choice: ColumnChoice, delimiters: str) -> Layout | None:
     # Sentences have commas, so a tab in a file that isn't called CSV outranks them.
     delimiters = "\t" if suffix != ".csv" and "\t" in text[:10_000] else delimiters
     layout = find_layout(text, lambda row: bool(choice.named(row)), delimiters)

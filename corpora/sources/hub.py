@@ -20,7 +20,7 @@ from tx_tui.corpora.home import cache_dir
 from tx_tui.corpora.limits import MAX_CORPUS_BYTES
 from tx_tui.corpora.printable import printable
 from tx_tui.corpora.readers import files, registry
-from tx_tui.corpora.readers.base import Card
+from tx_tui.corpora.readers.base import DatasetCard
 from tx_tui.corpora.readers.decoding import check_encoding
 from tx_tui.corpora.readers.files import SPLIT_NAMES
 from tx_tui.corpora.sources.connection import (
@@ -45,7 +45,7 @@ _CSV_SETTINGS = (
 
 class Dataset(NamedTuple):
     files: dict[str, list[Path]]  # by our splits
-    card: Card
+    card: DatasetCard
     other_splits: list[str]
 
 
@@ -81,25 +81,25 @@ def _settle_libraries() -> None:
     datasets.config.USE_PARQUET_EXPORT = datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False
 
 
-def _look_up(source: str) -> tuple[dict[str, list[str]], Card]:
+def _look_up(source: str) -> tuple[dict[str, list[str]], DatasetCard]:
     name, config = split_hub(source)
     if not Path(name).is_absolute():
-        _knock()
+        _check_reachable()
     elif any(Path(name, marker).is_file() for marker in ("dataset_dict.json", "state.json")):
         saved = datasets.load_from_disk(name, keep_in_memory=False)
         parts = saved if isinstance(saved, dict) else {"train": saved}
         stored = {split: [f["filename"] for f in part.cache_files] for split, part in parts.items()}
-        return stored, Card()
+        return stored, DatasetCard()
     builder = datasets.load_dataset_builder(name, config, cache_dir=str(cache_dir() / "datasets"))
     found = builder.config.data_files or {}
     return {str(split): list(places) for split, places in found.items()}, _card(builder.config)
 
 
-def _card(config: Any) -> Card:
+def _card(config: Any) -> DatasetCard:
     given = {name: getattr(config, name) for name in _CSV_SETTINGS if hasattr(config, name)}
     usual = type(config)()
     changed = {name: value for name, value in given.items() if value != getattr(usual, name)}
-    return Card(
+    return DatasetCard(
         # A tab alone says nothing: `datasets` sets it for every .tsv file.
         csv={} if changed == {"sep": "\t"} else changed,
         json_field=getattr(config, "field", None) or "",
@@ -107,7 +107,7 @@ def _card(config: Any) -> Card:
     )
 
 
-def _knock() -> None:
+def _check_reachable() -> None:
     """Without a network, the libraries would keep trying for half a minute."""
     try:
         huggingface_hub.get_session().head(datasets.config.HF_ENDPOINT, timeout=TIMEOUT_SECONDS)

@@ -219,7 +219,7 @@ class Model:
             spec = task.config.data.reading(data, columns, encoding, language)
             corpus = other_text.with_other_text(task.corpus, spec, progress)
             task, name = make_task(task.config, corpus), other_text.SPLIT
-        with self._answerer.reading():
+        with self._answerer.inference():
             result = task.evaluate(stored.model, name, None, beam, progress)
         report: dict[str, float | str] = {**result.scores, "split": name}
         report |= {"examples": result.examples, "step": stored.checkpoint.step}

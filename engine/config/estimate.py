@@ -11,7 +11,7 @@ from tx_tui.engine.config.system import has_native_bf16
 
 # Fitted to the presets' times on two cores.
 _START_SECONDS = 6
-_LAYER_SECONDS = 0.004  # Python's share of a step, for each layer and part
+_LAYER_SECONDS = 0.004  # Python's share of a step, for each layer and micro-batch
 _LAYER_FLOPS = 8e8  # and the share that grows on a slow processor
 _ROW_WEIGHTS = 750  # the work outside matrix products costs like this many weights × the width
 _BF16_GAIN = 1.5

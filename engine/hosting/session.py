@@ -89,10 +89,10 @@ class Session:
 
     def _prepare(self, config: RunConfig) -> RunConfig:
         if config.init_from:
-            from tx_tui.engine.hosting.inheritance import inherit
+            from tx_tui.engine.hosting.init_from import copy_origin
 
             with tempfile.TemporaryDirectory() as folder:
-                config = inherit(config, self.journal, Path(folder), self._progress)
+                config = copy_origin(config, self.journal, Path(folder), self._progress)
                 self.journal.write(lambda run: _copy_corpus(Path(folder), run))
             return config
         from tx_tui.corpora.prepare import prepare

@@ -48,11 +48,11 @@ class Answerer:
         """Another answerer for the same model."""
         other = copy.copy(self)
         other.off = tuple(dict.fromkeys([*self.off, *off]))
-        with other.reading():  # which refuses a head that the model lacks
+        with other.inference():  # which refuses a head that the model lacks
             return other
 
     @contextmanager
-    def reading(self) -> Iterator[None]:
+    def inference(self) -> Iterator[None]:
         """The heads are off only in here, so training never runs without them."""
         with torch.no_grad(), heads.switched_off(self._model, self.off):
             yield
@@ -63,18 +63,18 @@ class Answerer:
     def answer(self, query: Query, step: int | None = None) -> Answer:
         """`step` is how far the model has trained; it says which batch to show."""
         try:
-            with self.reading():
+            with self.inference():
                 return self._answer(query, step)
         except UserError as error:
             return Refusal(str(error))
 
     def translate_lines(self, lines: Sequence[str], beam: int = 1) -> list[str]:
         """One line out for each line in; a blank line stays blank."""
-        with self.reading():
+        with self.inference():
             return translating.translate_lines(self._as(Seq2Seq), lines, beam)
 
     def scan(self, source: DataSpec, top: int, progress: Progress) -> list[queries.Flag]:
-        with self.reading():
+        with self.inference():
             return scan.scan_work(self._as(MaskedLM), source, top, progress)
 
     def tokenize(self, text: str) -> list[queries.Token]:
@@ -130,9 +130,9 @@ class Answerer:
                 check_count("The number of rows", rows, MAX_ROWS)
                 return examples.batch(step or 1, rows)
             case queries.Describe():
-                return describe(model, self._read(examples.opening().text))
+                return describe(model, self._read(examples.default_inputs().text))
             case queries.Introduce():
-                return queries.ModelInfo(self.capabilities, *examples.opening())
+                return queries.ModelInfo(self.capabilities, *examples.default_inputs())
 
     def _read(self, text: str) -> str:
         check_size(len(text), "characters", MAX_CHARACTERS)

@@ -42,7 +42,7 @@ def generate(model: CausalLM, text: str, query: Generate) -> Generated:
     tokens: list[WrittenToken] = []
     deadline, ended = math.inf, False
     # With the seed alone, one lucky token would follow every prompt.
-    luck = query.seed, zlib.crc32(text.encode())
+    seed = query.seed, zlib.crc32(text.encode())
     for place, logits in enumerate(_following(model, ids), len(query.written)):
         if query.seconds and not tokens:
             # Each part reads the text again, which must not be most of the work.
@@ -51,7 +51,7 @@ def generate(model: CausalLM, text: str, query: Generate) -> Generated:
         p, chances = _softmax(logits), _chances(logits, model.never_written, query)
         # Racing against noise that does not depend on the model is a fair draw, and keeps its
         # texts alike from one step of training to the next.
-        noise = np.random.default_rng([*luck, place]).exponential(size=len(p))
+        noise = np.random.default_rng([*seed, place]).exponential(size=len(p))
         drawn = int((chances / noise).argmax())
         if ended := drawn in model.ends:
             break

@@ -12,7 +12,7 @@ from tx_tui.corpora.spec import Kind
 from tx_tui.engine.runs import commands
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.status import LIVE_STATES
-from tx_tui.tui.screens.questioning import Questioning
+from tx_tui.tui.screens.playground import PlaygroundScreen
 from tx_tui.tui.shell.base_app import BaseApp
 from tx_tui.tui.shell.keys import MINOR
 
@@ -32,7 +32,7 @@ _STATES_OF_ACTION = {
 _MOST_FACTOR = 1e12
 
 
-class RunControls(Questioning):
+class RunControls(PlaygroundScreen):
     BINDINGS = [
         Binding("space", "pause", "pause", tooltip="Pause training"),
         Binding("space", "continue", "continue", tooltip="Continue training"),

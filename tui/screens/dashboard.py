@@ -85,7 +85,7 @@ class Dashboard(RunControls):
     def on_mount(self) -> None:
         self._poll()
 
-    def introduce(self, playground: "Playground") -> None:
+    def prepare_playground(self, playground: "Playground") -> None:
         playground.follow(self.status)
 
     def refresh_status(self) -> None:

@@ -4,12 +4,12 @@ from textual.app import ComposeResult
 from textual.content import Content
 from textual.widgets import Static
 
-from tx_tui.tui.screens.questioning import Questioning
+from tx_tui.tui.screens.playground import PlaygroundScreen
 from tx_tui.tui.shell.phrases import muted, plain
 from tx_tui.tui.widgets.key_hints import KeyHints
 
 
-class PretrainedScreen(Questioning):
+class PretrainedScreen(PlaygroundScreen):
     def __init__(self, model: str) -> None:
         super().__init__(model, "texts")
         self._heading = Content.assemble(plain(model, "bold"), muted(" · pretrained"))

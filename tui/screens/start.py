@@ -18,9 +18,9 @@ from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.config.settings import differences, unused_settings
 from tx_tui.engine.runs.collection import create_run
 from tx_tui.tui.screens.file_picker import FilePicker
+from tx_tui.tui.screens.playground import ask_for_model
 from tx_tui.tui.screens.pretrained import PretrainedScreen
 from tx_tui.tui.screens.preview import Preview
-from tx_tui.tui.screens.questioning import ask_for_model
 from tx_tui.tui.shell.background import in_background
 from tx_tui.tui.shell.base_app import BaseApp
 from tx_tui.tui.shell.phrases import muted

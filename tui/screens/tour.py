@@ -114,7 +114,7 @@ class TourDashboard(Dashboard):
 
     def on_playground_ready(self) -> None:
         views = (view for tab in self._tabs for view in tab.views)
-        self._examples = {view.TITLE: view.topic.pin for view in views if view.topic}
+        self._examples = {view.TITLE: view.inputs.pin for view in views if view.inputs}
         self._open_view()  # a tour can start while the corpus is still being prepared
 
     def on_descendant_focus(self) -> None:
@@ -149,10 +149,10 @@ class TourDashboard(Dashboard):
         for number, tab in enumerate(self._tabs):
             for index, view in enumerate(tab.views):
                 if stop.view == view.TITLE:
-                    if view.topic and stop.input == EXAMPLE:
-                        pin = self._examples.get(view.TITLE, view.topic.pin)
-                        view.topic.enter(pin.text, pin.truth)
-                    elif view.topic and stop.input:
-                        view.topic.enter(stop.input)
+                    if view.inputs and stop.input == EXAMPLE:
+                        pin = self._examples.get(view.TITLE, view.inputs.pin)
+                        view.inputs.enter(pin.text, pin.truth)
+                    elif view.inputs and stop.input:
+                        view.inputs.enter(stop.input)
                     view.turn_to(stop.part)
                     self._show_view(number, index)

@@ -6,7 +6,7 @@ from textwrap import shorten
 
 from bs4.element import Tag
 
-from tx_tui.corpora.readers.base import Document, File, Standing
+from tx_tui.corpora.readers.base import Document, DocumentRole, File
 from tx_tui.corpora.readers.columns import language_code
 from tx_tui.corpora.readers.editions import ALL, CLASSICAL, as_named
 from tx_tui.corpora.readers.markup import beta_code
@@ -28,7 +28,7 @@ def documents(root: Tag, file: File) -> list[Document]:
     variants = [tag for tag in editions if _VARIANT.search(str(tag.get("subtype", "")))]
     if len(variants) == len(editions):
         variants = variants[1:]
-    roles: list[tuple[Tag, Standing]] = [
+    roles: list[tuple[Tag, DocumentRole]] = [
         (tag, "variant" if any(tag is variant for variant in variants) else "original")
         for tag in editions or [root]
     ]
@@ -67,7 +67,7 @@ def _kind(tag: Tag) -> str:
     return str(kind) if kind in ("edition", "translation") else ""
 
 
-def _language(part: Tag, root: Tag, role: Standing) -> str:
+def _language(part: Tag, root: Tag, role: DocumentRole) -> str:
     if role == "translation":
         return language_code(declared_language(part))
     start = root.find("body") or root if part is root else part

@@ -141,7 +141,7 @@ class MaskedLM(ModelAdapter):
         return weights, {"encoder": (ids, ids)}
 
 
-class Reading(NamedTuple):
+class ForwardPass(NamedTuple):
     source: list[int]
     decoder_input: list[int]
     target: list[int]
@@ -184,7 +184,7 @@ class Seq2Seq(ModelAdapter):
         """Each row's translations, best first."""
 
     @abstractmethod
-    def read(self, row: Sequence[int], written: Decoded) -> Reading:
+    def read(self, row: Sequence[int], written: Decoded) -> ForwardPass:
         """One whole forward pass over a source and its translation."""
 
     def translations(self, rows: Sequence[Sequence[int]], beam: int) -> list[list[Decoded]]:
@@ -198,8 +198,8 @@ class Seq2Seq(ModelAdapter):
 
     def attention(self, row: Sequence[int]) -> tuple[AttentionWeights, Axes]:
         ((written, *_),) = self.translations([row], beam=1)
-        reading = self.read(row, written)
-        return reading.attention, reading.axes
+        forward = self.read(row, written)
+        return forward.attention, forward.axes
 
     def sample_pass(self, row: Sequence[int]) -> Sequence[int]:
         # Any target will do; with a length of its own, the two sides' shapes are told apart.

@@ -8,7 +8,7 @@ from tx_tui.corpora.tokenization.tokenizer import Word
 from tx_tui.engine.runs.queries import AnyBatch, Example, Query
 
 
-class Opening(NamedTuple):
+class DefaultInputs(NamedTuple):
     """Inputs that work on the model, for the playground to open with."""
 
     text: str
@@ -28,7 +28,7 @@ class Examples(ABC):
     capabilities: ClassVar[tuple[type[Query], ...]] = ()
 
     @abstractmethod
-    def opening(self) -> Opening: ...
+    def default_inputs(self) -> DefaultInputs: ...
 
     def passages(self, word: Word, count: int) -> list[Passage]:
         """Uses of `word`, for one who has typed none."""

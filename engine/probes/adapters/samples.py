@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from tx_tui.engine.probes.adapters.examples import Opening
+from tx_tui.engine.probes.adapters.examples import DefaultInputs
 
 # The course notebook's word and names.
-LATIN = Opening(
+LATIN = DefaultInputs(
     "tu velim ad me [MASK] quam saepissime.",
     "scribas",
     "fero",
@@ -39,7 +39,7 @@ NUMBER_WORDS = (
     "hundred",
 )
 
-ENGLISH = Opening(
+ENGLISH = DefaultInputs(
     "Rome is the [MASK] of Italy.",
     "capital",
     "bank",
@@ -69,7 +69,7 @@ SOURCES = (
 _COUNT = 11
 
 
-def telling_words(commonest_first: Sequence[str]) -> tuple[str, ...]:
+def content_words(commonest_first: Sequence[str]) -> tuple[str, ...]:
     """Common words, but not the commonest, which are articles and the like."""
     words = [word for word in commonest_first if word.isalnum()] or list(commonest_first)
     long = [word for word in words if len(word) > 3]

@@ -9,7 +9,7 @@ from torch import nn
 from tx_tui.engine.models.attention import pick
 from tx_tui.engine.models.hooks import recording
 from tx_tui.engine.probes.adapters.base import ModelAdapter
-from tx_tui.engine.probes.inside.guessing import guessing
+from tx_tui.engine.probes.inside.prediction import prediction
 from tx_tui.engine.probes.inside.taps import first_tensor, stacks
 from tx_tui.engine.probes.limits import MAX_TOP, check_count
 from tx_tui.engine.runs.queries.inside import Lensed
@@ -19,7 +19,7 @@ def lens(model: ModelAdapter, text: str, top: int, place: int) -> Lensed:
     """Of an encoder-decoder, the decoder's layers."""
     check_count("The number of guesses", top, MAX_TOP)
     *_, layers = stacks(model).values()
-    guess = guessing(model, text, place)
+    guess = prediction(model, text, place)
     own, _ = guess.likeliest(top)
     answer = next(iter(own), ())
     found = []

@@ -81,8 +81,8 @@ def _rows(model: ModelAdapter) -> list[list[int]]:
 def _read(model: ModelAdapter, row: list[int]) -> tuple[AttentionWeights, Axes]:
     if not isinstance(model, Seq2Seq):
         return model.attention(row)
-    reading = model.read(row, Decoded(row, [], 0.0, finished=True))
-    return reading.attention, reading.axes
+    forward = model.read(row, Decoded(row, [], 0.0, finished=True))
+    return forward.attention, forward.axes
 
 
 def _patterns(

@@ -7,9 +7,9 @@ from functools import partial
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.probes.adapters.base import DIVERGED, ModelAdapter
-from tx_tui.engine.probes.inside.guessing import guessing
 from tx_tui.engine.probes.inside.heads import all_heads, switched_off
-from tx_tui.engine.runs.queries.inside import HeadWorth, RankedHeads
+from tx_tui.engine.probes.inside.prediction import prediction
+from tx_tui.engine.runs.queries.inside import HeadImportance, RankedHeads
 
 Loss = Callable[[], float]
 
@@ -25,7 +25,7 @@ def rank_heads(
     found = []
     for head in heads[start:]:
         with switched_off(model, [head]):
-            found.append(HeadWorth(head, loss() - whole))
+            found.append(HeadImportance(head, loss() - whole))
         if time.perf_counter() > deadline:
             break
     return RankedHeads(whole, validation_loss is not None, found, len(heads))
@@ -34,5 +34,5 @@ def rank_heads(
 def _loss_of_own_answer(model: ModelAdapter, text: str) -> Loss:
     if not text:
         raise UserError("This model has no validation data. Give a text to rank its heads on.")
-    guess = guessing(model, text)
+    guess = prediction(model, text)
     return partial(guess.loss, next(iter(guess.likeliest(1)[0]), ()))

@@ -12,7 +12,7 @@ import numpy as np
 import regex
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.gaps import GAPS, LOST, WHOLE_WORD, lost_letters
+from tx_tui.corpora.gaps import GAPS, LOST, TYPED_MASK, lost_letters
 from tx_tui.corpora.tokenization.words import MASK_WORD
 from tx_tui.engine.probes.adapters.base import MaskedLM, ids_of
 from tx_tui.engine.probes.adapters.lexicon import Lexicon
@@ -47,7 +47,7 @@ class _Gap(NamedTuple):
 
     @property
     def is_broken_word(self) -> bool:
-        return not WHOLE_WORD.fullmatch(self.typed) and self.most_words == 1
+        return not TYPED_MASK.fullmatch(self.typed) and self.most_words == 1
 
 
 def restore_gaps(model: MaskedLM, text: str, top: int) -> Restored:
@@ -89,7 +89,7 @@ def _letters_left(model: MaskedLM, typed: str) -> list[str]:
 
 def _gap(model: MaskedLM, typed: str) -> _Gap:
     any_word = ONE_LETTER + ANY_LETTERS
-    if WHOLE_WORD.fullmatch(typed):
+    if TYPED_MASK.fullmatch(typed):
         return _Gap(typed, any_word)
     first, *rest = _letters_left(model, typed)
     counts = map(lost_letters, LOST.findall(typed))

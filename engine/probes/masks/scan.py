@@ -19,7 +19,7 @@ from tx_tui.engine.probes.adapters.lexicon import Lexicon
 from tx_tui.engine.probes.adapters.spelling import Draft
 from tx_tui.engine.probes.masks.fill import word_slots
 from tx_tui.engine.probes.masks.search import check_spells
-from tx_tui.engine.probes.masks.slots import SPELLING_WINDOW, Slot, expectations, word_log_probs
+from tx_tui.engine.probes.masks.slots import SPELLING_WINDOW, Slot, next_choices, word_log_probs
 from tx_tui.engine.probes.masks.work import Work
 from tx_tui.engine.runs.queries.masks import Flag, FlaggedPassage, Scanned
 
@@ -117,7 +117,7 @@ def _find_best_rivals(model: MaskedLM, readings: Sequence[_Reading]) -> None:
         for (number, rival), ((draft, _), *_) in steps.items():
             asked[number, draft].append(rival)
         drafts = [(readings[number].slot, draft) for number, draft in asked]
-        for (number, draft), log_probs in zip(asked, expectations(model, drafts), strict=True):
+        for (number, draft), log_probs in zip(asked, next_choices(model, drafts), strict=True):
             reading = readings[number]
             for rival in asked[number, draft]:
                 _, choice = steps[number, rival].pop(0)

@@ -17,7 +17,7 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.engine.probes.adapters.base import MaskedLM
 from tx_tui.engine.probes.adapters.spelling import Draft, Flags
 from tx_tui.engine.probes.masks.pattern import Pattern
-from tx_tui.engine.probes.masks.slots import LogProbs, Slot, expectations
+from tx_tui.engine.probes.masks.slots import LogProbs, Slot, next_choices
 
 BEAM = 24
 MOST_PIECES = 24
@@ -116,7 +116,7 @@ def run_searches(model: MaskedLM, searches: Sequence[Search]) -> None:
     for _ in range(MOST_PIECES):
         asked = [(search, beginning) for search in searches for beginning in search.open]
         drafts = [(search.slot, beginning.draft) for search, beginning in asked]
-        for (search, beginning), log_probs in zip(asked, expectations(model, drafts), strict=True):
+        for (search, beginning), log_probs in zip(asked, next_choices(model, drafts), strict=True):
             search.extend(beginning, log_probs)
         for search in searches:
             search.prune()

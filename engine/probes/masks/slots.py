@@ -49,7 +49,7 @@ class Slot:
         return ids[start : start + self.window], position - start
 
 
-def expectations(model: MaskedLM, asked: Sequence[tuple[Slot, Draft]]) -> Iterator[LogProbs]:
+def next_choices(model: MaskedLM, asked: Sequence[tuple[Slot, Draft]]) -> Iterator[LogProbs]:
     """For each draft in turn."""
     known = [slot.seen.get(draft) for slot, draft in asked]
     logits = _logits(model, [each for each, seen in zip(asked, known, strict=True) if seen is None])
@@ -82,7 +82,7 @@ def word_log_probs(model: MaskedLM, words: Sequence[tuple[Slot, Sequence[int]]])
         for draft, choice in slot.speller.steps(ids):
             asked.setdefault((slot, draft), []).append((number, choice))
     totals = [0.0] * len(words)
-    for wanted, log_probs in zip(asked.values(), expectations(model, list(asked)), strict=True):
+    for wanted, log_probs in zip(asked.values(), next_choices(model, list(asked)), strict=True):
         for number, choice in wanted:
             totals[number] += float(log_probs[choice])
     return totals

@@ -70,7 +70,7 @@ class RankHeads(Message, frozen=True):
     """If above 0, the answer comes after about so long, with as many heads as there are."""
 
 
-class HeadWorth(Part, frozen=True):
+class HeadImportance(Part, frozen=True):
     head: Head
     rise: float
     """Of the loss, when the head is off."""
@@ -80,7 +80,7 @@ class RankedHeads(Message, frozen=True):
     loss: float
     """The whole model's."""
     on_validation: bool
-    heads: list[HeadWorth]
+    heads: list[HeadImportance]
     total: int
 
 

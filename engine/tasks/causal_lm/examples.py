@@ -7,9 +7,9 @@ import numpy as np
 
 from tx_tui.corpora.signs import LINE_BREAK
 from tx_tui.corpora.tokenization.verbatim_tokenizer import VerbatimTokenizer
-from tx_tui.engine.probes.adapters.examples import Examples, Opening
+from tx_tui.engine.probes.adapters.examples import DefaultInputs, Examples
 from tx_tui.engine.probes.adapters.lexicon import Lexicon
-from tx_tui.engine.probes.adapters.samples import telling_words
+from tx_tui.engine.probes.adapters.samples import content_words
 from tx_tui.engine.runs.queries import DrawExample, Example, ShowBatch, WindowBatch
 from tx_tui.engine.tasks.causal_lm.windows import Stream, Windows
 
@@ -33,12 +33,12 @@ class StreamExamples(Examples):
         self._tokenizer, self._lexicon = tokenizer, lexicon
         self._held_out, self._draw_batch = held_out, draw_batch
 
-    def opening(self) -> Opening:
+    def default_inputs(self) -> DefaultInputs:
         known = self._lexicon.entries.words
         letters = tuple(each for each in _PLOTTED_CHARACTERS if each in known)
         by_letters = self._tokenizer.by_characters and len(letters) > len(_PLOTTED_CHARACTERS) / 2
-        words, example = letters if by_letters else telling_words(known), self.example(0)
-        return Opening(example.text, example.truth, words[0], words)
+        words, example = letters if by_letters else content_words(known), self.example(0)
+        return DefaultInputs(example.text, example.truth, words[0], words)
 
     def example(self, index: int) -> Example:
         """A few words of the validation text, and how it goes on."""

@@ -18,7 +18,7 @@ _ROWS = 32
 _END = " "
 
 
-class _Untold:
+class _UnspelledCost:
     """The nats of what a model's guess leaves open: all of `[UNK]`, or the start of a word of
     which it guesses only the ending. Each letter costs by its frequency in the training words."""
 
@@ -47,7 +47,7 @@ def bits_per_word(
     progress: Progress,
 ) -> float:
     """The mean over the masks of `windows`, each of which hides a whole word."""
-    nats, untold = 0.0, _Untold(model, tokenizer)
+    nats, unspelled = 0.0, _UnspelledCost(model, tokenizer)
     for start in range(0, windows.rows, _ROWS):
         progress("Counting bits", start, windows.rows)
         part = windows.take(np.arange(start, min(start + _ROWS, windows.rows)))
@@ -55,5 +55,5 @@ def bits_per_word(
         ids = [text.words[word].tolist() for word in words]
         slots = slots_of(model, part, part.chosen)
         nats -= sum(word_log_probs(model, list(zip(slots, ids, strict=True))))
-        nats += sum(map(untold.nats, (text.written[word] for word in words), ids))
+        nats += sum(map(unspelled.nats, (text.written[word] for word in words), ids))
     return nats / windows.predictions / math.log(2)

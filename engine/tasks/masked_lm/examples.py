@@ -10,8 +10,8 @@ from tx_tui.corpora.tokenization.corpus import Corpus, Sequences
 from tx_tui.corpora.tokenization.tokenizer import Word
 from tx_tui.corpora.tokenization.words import MASK_WORD, join_words
 from tx_tui.engine.probes.adapters.base import MaskedLM
-from tx_tui.engine.probes.adapters.examples import Examples, Opening, Passage
-from tx_tui.engine.probes.adapters.samples import LATIN, telling_words
+from tx_tui.engine.probes.adapters.examples import DefaultInputs, Examples, Passage
+from tx_tui.engine.probes.adapters.samples import LATIN, content_words
 from tx_tui.engine.runs import queries
 from tx_tui.engine.runs.queries import (
     BatchToken,
@@ -36,15 +36,15 @@ class TextExamples(Examples):
         self._model, self._lexicon = model, model.lexicon
         self._corpus, self._draw_batch = corpus, draw_batch
 
-    def opening(self) -> Opening:
+    def default_inputs(self) -> DefaultInputs:
         if all(
             map(self._lexicon.knows, self._model.words(" ".join([LATIN.text, *LATIN.words[:3]])))
         ):
             names = [name for name in LATIN.words if self._can_spell(name)]
             if len(names) == len(LATIN.words) and self._can_spell(LATIN.word):
                 return LATIN
-        example, words = self.example(0), telling_words(self._lexicon.entries.words)
-        return Opening(example.text, example.truth, words[0], words)
+        example, words = self.example(0), content_words(self._lexicon.entries.words)
+        return DefaultInputs(example.text, example.truth, words[0], words)
 
     def example(self, index: int) -> Example:
         split = self._corpus.texts("val")

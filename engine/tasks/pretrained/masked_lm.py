@@ -10,7 +10,7 @@ from torch import Tensor
 
 from tx_tui.corpora.spec import Progress
 from tx_tui.corpora.tokenization.corpus import Sequences
-from tx_tui.engine.probes.adapters.examples import Opening
+from tx_tui.engine.probes.adapters.examples import DefaultInputs
 from tx_tui.engine.probes.adapters.pretrained.examples import words_to_plot
 from tx_tui.engine.probes.adapters.pretrained.masked_lm import PretrainedMaskedLM
 from tx_tui.engine.probes.answering import Answerer
@@ -27,10 +27,10 @@ _SAMPLE_MASKS = 30
 
 
 class _Examples(TextExamples):
-    def opening(self) -> Opening:
+    def default_inputs(self) -> DefaultInputs:
         """The model can spell any sample, so only the run's own text shows what it learns."""
         example, words = self.example(0), words_to_plot(self._lexicon)
-        return Opening(example.text, example.truth, words[0], words)
+        return DefaultInputs(example.text, example.truth, words[0], words)
 
 
 class FineTunedMaskedLM(FineTuning, MaskedLMTask):

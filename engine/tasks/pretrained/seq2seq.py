@@ -27,7 +27,7 @@ _EVALUATION_PAIRS = 16
 _SAMPLE_PAIRS = 8
 
 
-class FineTunedTranslator(FineTuning, TranslationTask):
+class FineTunedSeq2Seq(FineTuning, TranslationTask):
     def __init__(self, config: RunConfig, corpus: Corpus) -> None:
         super().__init__(config, corpus)
         if self._instruction:

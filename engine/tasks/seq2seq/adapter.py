@@ -11,7 +11,7 @@ from tx_tui.corpora.tokenization.corpus import Corpus
 from tx_tui.corpora.tokenization.tokenizer import Word
 from tx_tui.engine.models.decoding import Decoded, beam_search
 from tx_tui.engine.models.encoder_decoder import EncoderDecoder
-from tx_tui.engine.probes.adapters.base import Reading, Seq2Seq, attention_weights
+from tx_tui.engine.probes.adapters.base import ForwardPass, Seq2Seq, attention_weights
 from tx_tui.engine.probes.adapters.lexicon import corpus_lexicon
 
 
@@ -47,14 +47,14 @@ class RunSeq2Seq(Seq2Seq):
     def search(self, rows: Sequence[Sequence[int]], beam: int) -> list[list[Decoded]]:
         return beam_search(self._model, rows, beam)
 
-    def read(self, row: Sequence[int], written: Decoded) -> Reading:
+    def read(self, row: Sequence[int], written: Decoded) -> ForwardPass:
         pad, _, bos, eos, _ = self._model.special
         source, target = [*row, eos], written.ids + [eos] * written.finished
         decoder_input = [bos, *target[:-1]]
         weights = attention_weights(
             self._model, self.padded([source], pad), self.padded([decoder_input], pad)
         )
-        return Reading(source, decoder_input, target, weights)
+        return ForwardPass(source, decoder_input, target, weights)
 
     @cached_property
     def _target_only(self) -> Tensor:

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from tx_tui.corpora.tokenization.corpus import Corpus
-from tx_tui.engine.probes.adapters.examples import Examples, Opening
+from tx_tui.engine.probes.adapters.examples import DefaultInputs, Examples
 from tx_tui.engine.probes.adapters.lexicon import Lexicon
-from tx_tui.engine.probes.adapters.samples import CAPTION_WORDS, NUMBER_WORDS, telling_words
+from tx_tui.engine.probes.adapters.samples import CAPTION_WORDS, NUMBER_WORDS, content_words
 from tx_tui.engine.runs.queries import (
     DrawExample,
     Example,
@@ -28,15 +28,15 @@ class PairExamples(Examples):
     ) -> None:
         self._lexicon, self._corpus, self._draw_batch = lexicon, corpus, draw_batch
 
-    def opening(self) -> Opening:
+    def default_inputs(self) -> DefaultInputs:
         val = self._corpus.pairs("val")
         nearest = np.argsort(np.abs(val.source.lengths - _OPENING_TOKENS), kind="stable")
         # Of those, the one that repeats itself least: repeats blur the maps of the copy task.
         text, truth = val.texts[max(nearest[:20], key=lambda at: len(set(val.source[at])))]
         known = set(self._lexicon.entries.words)
         chosen = (words for words in (CAPTION_WORDS, NUMBER_WORDS) if known.issuperset(words))
-        words = next(chosen, None) or telling_words(self._lexicon.entries.words)
-        return Opening(text, truth, words[0], words)
+        words = next(chosen, None) or content_words(self._lexicon.entries.words)
+        return DefaultInputs(text, truth, words[0], words)
 
     def example(self, index: int) -> Example:
         texts = self._corpus.pairs("val").texts

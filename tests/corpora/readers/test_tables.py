@@ -16,7 +16,7 @@ from tests.corpora.helpers import pairs, refusal, texts
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.readers import file_reader as readers
 from tx_tui.corpora.readers import tables
-from tx_tui.corpora.readers.columns import Choice
+from tx_tui.corpora.readers.columns import ColumnChoice
 from tx_tui.corpora.sources.reading import read
 from tx_tui.corpora.spec import DataSpec
 
@@ -27,7 +27,7 @@ PAIRS = [
     ('"Ja", sagte sie; mehr nicht.', '"Yes," she said.'),
     ("eins\u2028zwei\x85drei", "one two three"),
 ]
-CHOICE = Choice(DataSpec(source="a"), "pairs", "a")
+CHOICE = ColumnChoice(DataSpec(source="a"), "pairs", "a")
 
 
 def table(rows, **dialect):

@@ -23,7 +23,7 @@ def prepared(task, preset, source=None):
     return prepare(preset_config(task, preset, source).data, "pairs")
 
 
-def stock(corpus):
+def hf_tokenizer(corpus):
     return tokenizers.Tokenizer.from_file(str(corpus.folder / "tokenizer.json"))
 
 
@@ -71,7 +71,7 @@ def test_cicero(mirror, preset):
         assert len(test) > 20_000 and runs_of_eight(test).isdisjoint(runs_of_eight(focus))
 
     assert UNK not in corpus.tokenizer.encode(EXAMPLES)
-    theirs = stock(corpus).encode(letters[cut:], is_pretokenized=True).ids
+    theirs = hf_tokenizer(corpus).encode(letters[cut:], is_pretokenized=True).ids
     assert theirs == corpus.texts("val").words.ids.tolist()
 
 
@@ -83,9 +83,9 @@ def test_cicero(mirror, preset):
         pytest.param("translate", "multi30k", marks=pytest.mark.quality),
     ],
 )
-def test_pairs_decode_to_their_text_and_stock_ids_agree(mirror, task, source):
+def test_pairs_decode_to_their_text_and_hf_ids_agree(mirror, task, source):
     corpus = prepared(task, "quick", source)
-    val, tokenizer, theirs = corpus.pairs("val"), corpus.tokenizer, stock(corpus)
+    val, tokenizer, theirs = corpus.pairs("val"), corpus.tokenizer, hf_tokenizer(corpus)
     for index, pair in enumerate(val.texts):
         for text, ids in zip(pair, (val.source[index], val.target[index]), strict=True):
             assert ids.tolist() == tokenizer.encode(text) == theirs.encode(text).ids
@@ -97,7 +97,7 @@ def test_pairs_decode_to_their_text_and_stock_ids_agree(mirror, task, source):
 @pytest.mark.quality
 def test_textbook_words_decode_well_enough_for_bleu(mirror):
     corpus = prepared("translate", "textbook")
-    val, theirs = corpus.pairs("val"), stock(corpus)
+    val, theirs = corpus.pairs("val"), hf_tokenizer(corpus)
     for side, sequences in enumerate([val.source, val.target]):
         known = []
         for index, pair in enumerate(val.texts):

@@ -44,7 +44,7 @@ def test_any_word_of_known_letters_is_spelt_and_only_its_last_piece_ends_it(toke
     assert goes_on == [True] * (len(ids) - 1) + [False]
 
 
-def test_the_stock_tokenizer_reads_and_writes_the_same(tokenizer):
+def test_the_hf_tokenizer_reads_and_writes_the_same(tokenizer):
     ids = tokenizer.backend.encode("Jūlius resque vēnit, ἀνά").ids
     assert ids == tokenizer.encode("Jūlius resque vēnit, ἀνά")
     assert tokenizer.decode(ids) == "iulius resque uenit, ἀνά"

@@ -31,7 +31,7 @@ def learnt(tmp_path_factory):
 
 
 @given(text)
-def test_stock_subwords_agree_on_raw_pairs(learnt, text):
+def test_hf_subwords_agree_on_raw_pairs(learnt, text):
     tokenizer = learnt["pairs", "subwords"]
     ids = tokenizer.encode(text)
     assert ids == tokenizer.backend.encode(text).ids
@@ -41,14 +41,14 @@ def test_stock_subwords_agree_on_raw_pairs(learnt, text):
 
 @pytest.mark.parametrize("model", ["words", "subwords"])
 @given(text)
-def test_stock_ids_agree_on_words_already_split(learnt, model, text):
+def test_hf_ids_agree_on_words_already_split(learnt, model, text):
     tokenizer = learnt["texts", model]
     words = split_words(text, lowercase=True)
     assert tokenizer.backend.encode(words, is_pretokenized=True).ids == tokenizer.encode(text)
 
 
 @pytest.mark.parametrize("model", ["words", "subwords"])
-def test_stock_ids_agree_on_an_ordinary_sentence(learnt, model):
+def test_hf_ids_agree_on_an_ordinary_sentence(learnt, model):
     tokenizer, sentence = learnt["texts", model], 'Bene, "vales" (bene) [MASK]? Vales.'
     assert tokenizer.backend.encode(sentence).ids == tokenizer.encode(sentence)
 

@@ -76,7 +76,7 @@ def read_without_us(jobs):
 @pytest.mark.parametrize(
     "read", [hf_reader.read_all, pytest.param(read_without_us, marks=pytest.mark.quality)]
 )
-def test_stock_transformers_gives_our_ids_logits_and_answers(read, home, tmp_path, capsys):
+def test_transformers_gives_our_ids_logits_and_answers(read, home, tmp_path, capsys):
     small = {"width": 32, "heads": 2, "layers": 1, "feed_forward": 32, "validation_size": 8}
     fast = {"steps": 20, "warmup": 0.2, "lr": 0.01, "validations": 1}
     train("copy", preset="textbook", name="old-copier", quiet=True, **small, **fast)

@@ -37,17 +37,17 @@ def shaken_model(config):
 @torch.no_grad()
 def assert_same_logits(config):
     model = shaken_model(config)
-    stock = hf_model(model, config)
-    assert type(stock).__name__ == CLASSES[config.architecture][1]
+    hf = hf_model(model, config)
+    assert type(hf).__name__ == CLASSES[config.architecture][1]
     ids = torch.randint(5, VOCABULARY, (2, min(config.context, 64)))
     ids[1, 6], ids[1, 7:] = EOS, PAD
     if config.architecture == "encoder-decoder":
         target = torch.randint(5, OUTPUTS, (2, 9)).index_fill(1, torch.tensor(0), BOS)
-        ours, theirs = model(ids, target), stock(ids, ids != PAD, decoder_input_ids=target).logits
+        ours, theirs = model(ids, target), hf(ids, ids != PAD, decoder_input_ids=target).logits
     elif isinstance(model, Gpt):
-        ours, theirs = model(ids), stock(ids).logits
+        ours, theirs = model(ids), hf(ids).logits
     else:
-        ours, theirs = model(ids)[ids != PAD], stock(ids, ids != PAD).logits[ids != PAD]
+        ours, theirs = model(ids)[ids != PAD], hf(ids, ids != PAD).logits[ids != PAD]
     assert ours.std() > 0.1
     torch.testing.assert_close(theirs[..., : model.output.size], ours, atol=1e-4, rtol=0)
     assert theirs.shape[-1] == VOCABULARY
@@ -55,7 +55,7 @@ def assert_same_logits(config):
 
 
 @pytest.mark.parametrize("config", SHAPES, ids=SHAPES.get)
-def test_every_preset_loads_into_a_stock_class_with_equal_logits(config):
+def test_every_preset_loads_into_an_hf_class_with_equal_logits(config):
     assert_same_logits(replace(config, layers=min(config.layers, 2)))  # the rest are alike
 
 

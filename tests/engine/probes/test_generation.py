@@ -95,9 +95,9 @@ def test_one_seed_favours_no_token_across_prompts(writer):
 
 def test_the_export_writes_the_same_greedy_text(writer, tmp_path):
     write_model(writer.task, writer.model, tmp_path / "export", beam=1)
-    stock = transformers.AutoModelForCausalLM.from_pretrained(tmp_path / "export")
+    hf = transformers.AutoModelForCausalLM.from_pretrained(tmp_path / "export")
     tokenizer = transformers.AutoTokenizer.from_pretrained(tmp_path / "export")
-    ids = stock.generate(**tokenizer(PROMPT, return_tensors="pt"), max_new_tokens=GREEDY.tokens)
+    ids = hf.generate(**tokenizer(PROMPT, return_tensors="pt"), max_new_tokens=GREEDY.tokens)
     assert tokenizer.decode(ids[0]) == PROMPT + writer.ask(GREEDY).text
     assert tokenizer("[EOS] est")["input_ids"] == writer.encode("[EOS] est")
 

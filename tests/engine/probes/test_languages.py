@@ -30,10 +30,10 @@ def test_a_pair_translates_as_stock_code_does(saved, name):
     source, target = CODES[name]
     model = load(saved(name), pair="de-fr")
     tokenizer = transformers.AutoTokenizer.from_pretrained(saved(name), src_lang=source)
-    stock = transformers.AutoModelForSeq2SeqLM.from_pretrained(saved(name))
+    hf = transformers.AutoModelForSeq2SeqLM.from_pretrained(saved(name))
     tags = [f"__{code}__" if name == "m2m100" else code for code in CODES[name]]
     with torch.no_grad():
-        written = stock.generate(
+        written = hf.generate(
             **tokenizer(TEXT, return_tensors="pt"),
             decoder_start_token_id=tokenizer.eos_token_id,
             forced_bos_token_id=tokenizer.convert_tokens_to_ids(tags[1]),

@@ -29,7 +29,7 @@ SOURCE = "A black dog runs."
 
 
 @pytest.fixture(scope="module")
-def stock(tmp_path_factory):
+def hf(tmp_path_factory):
     @functools.cache
     def build(name):
         folder = getattr(hf_models, name)(tmp_path_factory.mktemp(name))
@@ -39,8 +39,8 @@ def stock(tmp_path_factory):
 
 
 @pytest.fixture
-def own_copy(stock, tmp_path):
-    return lambda name: shutil.copytree(stock(name)[0], tmp_path / name)
+def own_copy(hf, tmp_path):
+    return lambda name: shutil.copytree(hf(name)[0], tmp_path / name)
 
 
 def edit_json(path, **changes):
@@ -64,21 +64,21 @@ def assert_agrees_with_pipeline(answerer, model, text):
 
 
 @pytest.mark.parametrize("name", MASKED)
-def test_fill_mask_agrees_with_the_pipeline(stock, name):
-    folder, answerer = stock(name)
+def test_fill_mask_agrees_with_the_pipeline(hf, name):
+    folder, answerer = hf(name)
     assert_agrees_with_pipeline(answerer, str(folder), "Rome is the [MASK] of [MASK].")
 
 
 @pytest.mark.parametrize("name", MASKED)
-def test_words_are_put_together_from_their_pieces(stock, name):
-    answer = stock(name)[1].answer(q.FillMask("Rome dogs, MASK 猫 kingly."))
+def test_words_are_put_together_from_their_pieces(hf, name):
+    answer = hf(name)[1].answer(q.FillMask("Rome dogs, MASK 猫 kingly."))
     assert answer.words == ["Rome", "dogs", ",", "[MASK]", "猫", "kingly", "."]
     assert [each.word for each in answer.unknown] == ["猫"] * (name == "bert")
-    assert len(stock(name)[1].answer(q.FillMask("[MASK] " + "red dog " * 99 + "[MASK]")).masks) == 2
+    assert len(hf(name)[1].answer(q.FillMask("[MASK] " + "red dog " * 99 + "[MASK]")).masks) == 2
 
 
-def test_a_word_in_pieces_is_hidden_by_a_mask_for_each(stock):
-    folder, answerer = stock("bert")
+def test_a_word_in_pieces_is_hidden_by_a_mask_for_each(hf):
+    folder, answerer = hf("bert")
     pipeline = transformers.pipeline("fill-mask", model=str(folder))
 
     def chances(text):
@@ -95,8 +95,8 @@ def test_a_word_in_pieces_is_hidden_by_a_mask_for_each(stock):
 
 @pytest.mark.parametrize("beam", [1, 3])
 @pytest.mark.parametrize("name", TRANSLATORS)
-def test_a_translation_is_that_of_generate(stock, name, beam):
-    folder, answerer = stock(name)
+def test_a_translation_is_that_of_generate(hf, name, beam):
+    folder, answerer = hf(name)
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     inputs = tokenizer(
         "translate English to German: " * (name == "t5") + SOURCE, return_tensors="pt"
@@ -115,8 +115,8 @@ def test_a_translation_is_that_of_generate(stock, name, beam):
     assert answerer.translate_lines(["", SOURCE, "red dog " * 6], beam)[:2] == ["", best.text]
 
 
-def test_t5_is_told_its_task_unless_the_text_does(stock):
-    answerer = stock("t5")[1]
+def test_t5_is_told_its_task_unless_the_text_does(hf):
+    answerer = hf("t5")[1]
     assert "translate English to German" in answerer.answer(q.Translate(SOURCE)).note
     assert answerer.answer(q.Translate(f"summarize: {SOURCE}")).note == ""
     assert answerer.answer(q.Attend(f"summarize: {SOURCE}")).maps[0].rows[0] == "summarize"
@@ -124,8 +124,8 @@ def test_t5_is_told_its_task_unless_the_text_does(stock):
 
 
 @pytest.mark.parametrize("name", MASKED + TRANSLATORS)
-def test_every_view_opens_with_an_answer(stock, name):
-    answerer = stock(name)[1]
+def test_every_view_opens_with_an_answer(hf, name):
+    answerer = hf(name)[1]
     answers = {type(query): answerer.answer(query) for query in opening_queries(answerer)}
     assert not any(isinstance(answer, q.Refusal) for answer in answers.values())
     assert len(answers[q.Attend].maps) == (4 if name in MASKED else 12)
@@ -143,9 +143,9 @@ def test_every_view_opens_with_an_answer(stock, name):
 @pytest.mark.parametrize("name", MASKED + TRANSLATORS)
 @settings(max_examples=4)
 @given(text=odd_text)
-def test_odd_input_is_answered_or_refused(stock, name, text):
+def test_odd_input_is_answered_or_refused(hf, name, text):
     for query in every_query(text):
-        assert_travels(stock(name)[1].answer(query))
+        assert_travels(hf(name)[1].answer(query))
 
 
 def test_an_export_opens_and_answers_as_its_run(each_model, tmp_path):

@@ -15,7 +15,7 @@ GREEDY = queries.Generate(PROMPT, tokens=12, temperature=0, top_k=0, seed=0)
 
 
 @pytest.fixture
-def stock():
+def hf():
     """A GPT-2 with random weights, and a vocabulary of bytes and a few merges."""
     learner = tokenizers.ByteLevelBPETokenizer()
     learner.train_from_iterator(TEXT, 400, 1, False, special_tokens=["<|endoftext|>"])
@@ -33,9 +33,9 @@ def drawn(answer):
     return [token.drawn.id for token in answer.tokens]
 
 
-def test_a_saved_model_writes_as_transformers_does_and_answers_every_view(stock, tmp_path):
-    model, tokenizer = stock
-    for part in stock:
+def test_a_saved_model_writes_as_transformers_does_and_answers_every_view(hf, tmp_path):
+    model, tokenizer = hf
+    for part in hf:
         part.save_pretrained(tmp_path / "gpt2")
     ask = load_pretrained(str(tmp_path / "gpt2")).answer
     prompt = tokenizer(PROMPT, return_tensors="pt")
@@ -51,8 +51,8 @@ def test_a_saved_model_writes_as_transformers_does_and_answers_every_view(stock,
 
 
 @torch.no_grad()
-def test_a_character_that_takes_several_tokens_is_whole_and_has_all_their_bits(stock):
-    model, tokenizer = stock
+def test_a_character_that_takes_several_tokens_is_whole_and_has_all_their_bits(hf):
+    model, tokenizer = hf
     words = answerer_for(model, tokenizer, "gpt2").answer(queries.Surprise("Rome ἄνδρα 猫")).words
     assert [word.word for word in words] == ["Rome", "ἄνδρα", "猫"]
     ids = torch.tensor([[0, *tokenizer.encode("Rome ἄνδρα 猫")]])
@@ -60,8 +60,8 @@ def test_a_character_that_takes_several_tokens_is_whole_and_has_all_their_bits(s
     assert sum(word.bits for word in words) == pytest.approx(nats * 1.442695, rel=1e-4)
 
 
-def test_each_token_is_read_once(stock):
-    model, tokenizer = stock
+def test_each_token_is_read_once(hf):
+    model, tokenizer = hf
     lengths = []
     model.get_input_embeddings().register_forward_pre_hook(
         lambda _, inputs: lengths.append(inputs[0].shape[1])
@@ -70,8 +70,8 @@ def test_each_token_is_read_once(stock):
     assert lengths == [len(tokenizer.encode(PROMPT)), *[1] * 11]
 
 
-def test_writing_stops_at_the_models_end_of_text(stock):
-    model, tokenizer = stock
+def test_writing_stops_at_the_models_end_of_text(hf):
+    model, tokenizer = hf
     whole = drawn(answerer_for(model, tokenizer, "gpt2").answer(GREEDY))
     model.generation_config.eos_token_id = whole[4]
     answer = answerer_for(model, tokenizer, "gpt2").answer(GREEDY)

@@ -83,7 +83,7 @@ def tuned(data, tmp_path_factory):
     return train
 
 
-def stock_loss(task, stock, tokenizer, batch):
+def hf_loss(task, hf, tokenizer, batch):
     """Row by row, from `labels`, with no padding."""
     total = 0.0
     for row in range(batch.rows):
@@ -101,21 +101,21 @@ def stock_loss(task, stock, tokenizer, batch):
             source = source.removeprefix("__en__").strip()
             inputs = tokenizer(source, text_target="dog boy", return_tensors="pt")
             count = inputs["labels"].shape[1]
-        total += count * stock(**inputs).loss.item() if count else 0
+        total += count * hf(**inputs).loss.item() if count else 0
     return total
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_step_0_is_the_pretrained_model_with_its_stock_loss(tuned, name):
+def test_step_0_is_the_pretrained_model_with_its_hf_loss(tuned, name):
     folder, run = tuned(name)
     first, task = load_model(run, 0), run.config().task
-    stock = AUTO_CLASSES[task].from_pretrained(folder)
+    hf = AUTO_CLASSES[task].from_pretrained(folder)
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     if name in LANGUAGES:
         tokenizer.src_lang, tokenizer.tgt_lang = LANGUAGES[name]
     batch = first.task.batch(1)
     with torch.no_grad():
-        expected = stock_loss(task, stock, tokenizer, batch)
+        expected = hf_loss(task, hf, tokenizer, batch)
         assert first.task.batch_loss(first.model, batch).item() == pytest.approx(expected, 1e-4)
     before, after = small.curve(run, "val/loss")
     assert after < before

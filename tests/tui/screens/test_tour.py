@@ -50,7 +50,7 @@ async def test_each_stop_opens_its_view_and_names_keys_that_are_there(task, tmp_
     async with watching(run) as user:
         screen = await settled(user)
         views = [view for tab in screen.playground.tabs for view in tab.views]
-        examples = {view: view.topic.pin for view in views if view.topic}
+        examples = {view: view.inputs.pin for view in views if view.inputs}
         for number, stop in enumerate(stops, 1):
             user.app.simulate_key("greater_than_sign" if number > 1 else "T")
             await user.sees(f" {number}/{len(stops)} {stop.title}")

@@ -8,14 +8,14 @@ from typer import Argument, Option
 from tx_tui.corpora.signs import show_spaces
 from tx_tui.engine.api.defaults import MASK_CANDIDATES
 from tx_tui.tui.cli import options
-from tx_tui.tui.cli.commands.questions import Asked
+from tx_tui.tui.cli.commands.questions import ModelOptions
 from tx_tui.tui.cli.output import say, say_json, say_table
 
 _SHOWN_COLUMNS = 8
 
 
 def steps(
-    asked: Asked,
+    target: ModelOptions,
     text: Annotated[str, Argument(metavar="TEXT", help="A sentence to read or translate.")],
     head: Annotated[str, Option(metavar="LAYER.HEAD", help="The head; count from 1.")] = "1.1",
     as_json: options.Json = False,
@@ -24,7 +24,7 @@ def steps(
 
     Of a vector it prints the first numbers; --json has all.
     """
-    with asked.model() as model:
+    with target.model() as model:
         stages = model.steps(text, head=head)
     if as_json:
         say_json({"stages": stages})
@@ -44,7 +44,7 @@ def steps(
 
 
 def lens(
-    asked: Asked,
+    target: ModelOptions,
     text: Annotated[str, Argument(metavar="TEXT", help="With a [MASK], if the model fills masks.")],
     top: options.Top = MASK_CANDIDATES,
     as_json: options.Json = False,
@@ -53,7 +53,7 @@ def lens(
 
     The answer is the word at the first mask, or the next token.
     """
-    with asked.model() as model:
+    with target.model() as model:
         layers = model.lens(text, top=top)
     if as_json:
         say_json({"layers": layers})
@@ -63,7 +63,7 @@ def lens(
 
 
 def heads(
-    asked: Asked,
+    target: ModelOptions,
     text: Annotated[
         str, Argument(metavar="TEXT", help="To rank on, if the model has no validation data.")
     ] = "",
@@ -73,7 +73,7 @@ def heads(
     as_json: options.Json = False,
 ) -> None:
     """List the heads, and the patterns that they follow."""
-    with asked.model() as model:
+    with target.model() as model:
         found = model.heads(rank=rank, text=text)
     if as_json:
         say_json({"heads": found})

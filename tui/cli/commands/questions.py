@@ -26,7 +26,7 @@ Text = Annotated[str | None, Argument(metavar="TEXT", help="Without it, lines co
 
 
 @dataclass
-class Asked:
+class ModelOptions:
     """The model that a question is for."""
 
     run: options.RunOrModel
@@ -81,7 +81,7 @@ class Lines:
 
 
 def translate(
-    asked: Asked,
+    target: ModelOptions,
     text: Text = None,
     beam: options.Beam = BEAM,
     device: options.AnswerDevice = "cpu",
@@ -90,7 +90,7 @@ def translate(
 ) -> None:
     """Print one translated line for each line in."""
     lines = Lines(text, encoding)
-    with asked.model(device, pair) as model:
+    with target.model(device, pair) as model:
         model.translate([], beam=beam)  # a wrong model or beam is no line's fault
 
         def ask(line: str) -> str:
@@ -106,7 +106,7 @@ def translate(
 
 
 def fill_mask(
-    asked: Asked,
+    target: ModelOptions,
     text: Text = None,
     top: options.Top = MASK_CANDIDATES,
     device: options.AnswerDevice = "cpu",
@@ -118,7 +118,7 @@ def fill_mask(
     One line out for each line in, with a tab between masks.
     """
     lines = Lines(text, encoding)
-    with asked.model(device) as model:
+    with target.model(device) as model:
         for masks in lines.answers(partial(model.fill_mask, top=top)):
             if as_json:
                 say_json({"masks": masks})
@@ -127,7 +127,7 @@ def fill_mask(
 
 
 def generate(
-    asked: Asked,
+    target: ModelOptions,
     text: Annotated[
         str, Argument(metavar="TEXT", help="To go on from. Without it, the model begins.")
     ] = "",
@@ -147,7 +147,7 @@ def generate(
 
     Prints the text and what was added; --json has only what was added.
     """
-    with asked.model() as model:
+    with target.model() as model:
         added = model.generate(text, tokens=tokens, temperature=temperature, top_k=top_k, seed=seed)
     if as_json:
         say_json({"text": added})
@@ -157,13 +157,13 @@ def generate(
 
 
 def neighbors(
-    asked: Asked,
+    target: ModelOptions,
     word: Annotated[str, Argument(metavar="WORD", help="A word, or a sum such as 'a - b + c'.")],
     top: options.Top = NEIGHBORS,
     as_json: options.Json = False,
 ) -> None:
     """List the words nearest to a word, by cosine."""
-    with asked.model() as model:
+    with target.model() as model:
         found = model.neighbors(word, top=top)
     if as_json:
         say_json(found)
@@ -175,14 +175,14 @@ def neighbors(
 
 
 def pca(
-    asked: Asked,
+    target: ModelOptions,
     words: Annotated[
         list[str], Argument(metavar="WORD...", help="A single word brings its neighbours.")
     ],
     as_json: options.Json = False,
 ) -> None:
     """Project words on their two principal components."""
-    with asked.model() as model:
+    with target.model() as model:
         projection = model.pca(words)
     if as_json:
         say_json({"points": projection.points, "explained": projection.explained})
@@ -192,13 +192,13 @@ def pca(
 
 
 def attention(
-    asked: Asked,
+    target: ModelOptions,
     text: Annotated[str, Argument(metavar="TEXT", help="A sentence to read or translate.")],
     as_json: options.Json = False,
     pair: options.ModelPair = None,
 ) -> None:
     """Print every head's attention weights for a text."""
-    with asked.model(pair=pair) as model:
+    with target.model(pair=pair) as model:
         maps = model.attention(text)
     if as_json:
         say_json({"maps": maps})

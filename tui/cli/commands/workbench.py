@@ -8,12 +8,12 @@ from typer import Argument
 from tx_tui.engine.api.defaults import FLAGS, MASK_CANDIDATES
 from tx_tui.engine.config.scores import odds_phrase
 from tx_tui.tui.cli import options
-from tx_tui.tui.cli.commands.questions import Asked, Lines, Text
+from tx_tui.tui.cli.commands.questions import Lines, ModelOptions, Text
 from tx_tui.tui.cli.output import note, say, say_json, say_table
 
 
 def restore(
-    asked: Asked,
+    target: ModelOptions,
     text: Text = None,
     top: options.Top = MASK_CANDIDATES,
     device: options.AnswerDevice = "cpu",
@@ -26,7 +26,7 @@ def restore(
     to three. One line out for each line in, with a tab between gaps.
     """
     lines = Lines(text, encoding)
-    with asked.model(device) as model:
+    with target.model(device) as model:
         for gaps in lines.answers(partial(model.restore, top=top)):
             if as_json:
                 say_json({"gaps": gaps})
@@ -36,7 +36,7 @@ def restore(
 
 
 def scan(
-    asked: Asked,
+    target: ModelOptions,
     source: Annotated[str, Argument(metavar="SOURCE", help="A file, folder, glob, URL or corpus.")],
     top: options.Top = FLAGS,
     device: options.AnswerDevice = "cpu",
@@ -51,7 +51,7 @@ def scan(
     """
     from tx_tui.tui.cli.bar import progress
 
-    with asked.model(device) as model, progress() as report:
+    with target.model(device) as model, progress() as report:
         flags = model.scan(
             source, top=top, columns=columns, encoding=encoding, language=language, progress=report
         )
@@ -75,7 +75,7 @@ def tokenize(
     One line out for each line in. ## stands where a word goes on.
     """
     lines = Lines(text, encoding)
-    with Asked(run).model() as model:
+    with ModelOptions(run).model() as model:
         for tokens in lines.answers(model.tokenize):
             if as_json:
                 say_json(tokens)

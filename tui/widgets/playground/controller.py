@@ -20,7 +20,7 @@ from tx_tui.tui.widgets.playground.views.base import Side, View
 # A quicker answer needs no word that it is on its way.
 DELAY_NOTICE_SECONDS = 0.5
 # No head takes part in these answers.
-_HEADLESS = queries.Neighbors, queries.Pca, queries.ShowBatch, queries.Describe, queries.Introduce
+_NO_HEADS = queries.Neighbors, queries.Pca, queries.ShowBatch, queries.Describe, queries.Introduce
 
 
 def _lacking(heads: tuple[Head, ...], usual_kind: str) -> str:
@@ -87,7 +87,7 @@ class QueryController:
         view = self.view
         if (switched := view.switches()) is not None and switched != self.without:
             self.without, self._latest = switched, None
-        without = () if isinstance(view.question(view.own), _HEADLESS) else self.without
+        without = () if isinstance(view.question(view.own), _NO_HEADS) else self.without
         if view.without != without:
             view.without, view.own.past, view.own.history_asked = without, {}, set()
 

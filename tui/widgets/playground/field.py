@@ -24,7 +24,7 @@ class Pin:
 
 
 @dataclass
-class Topic:
+class Inputs:
     """The inputs that some views share, oldest first. The last is the pinned one."""
 
     prompt: str
@@ -71,11 +71,11 @@ class Field(Input, can_focus=False):
         self._place = 0
         self._has_lines = False
 
-    def show(self, topic: Topic) -> None:
-        self.placeholder, self._has_lines = topic.prompt, topic.has_lines
-        self._earlier = [pin.text for pin in topic.pins]
+    def show(self, inputs: Inputs) -> None:
+        self.placeholder, self._has_lines = inputs.prompt, inputs.has_lines
+        self._earlier = [pin.text for pin in inputs.pins]
         self._place = len(self._earlier) - 1
-        self.value = topic.pin.text
+        self.value = inputs.pin.text
         self.cursor_position = len(self.value) if self.has_focus else 0
 
     def edit(self) -> None:

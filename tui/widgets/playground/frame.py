@@ -16,6 +16,7 @@ def tab_bar(tabs: Sequence[Tab], current: int, width: int, palette: Palette) -> 
 
     if len(tabs) == 1:
         return Text(tabs[0].title, palette.muted)
+    plain = Style(color=palette.foreground.rich_color)
 
     def bar(others: str, chosen: str, gap: str) -> Text:
         entries = []
@@ -23,9 +24,7 @@ def tab_bar(tabs: Sequence[Tab], current: int, width: int, palette: Palette) -> 
             form = chosen if index == current else others
             raised = palette.glyph("¹²³⁴⁵", "12345")[index]
             text = form.format(n=index + 1, up=raised, title=tab.title, short=tab.short_title)
-            style = (
-                palette.accent + CURSOR if index == current else Style(color=palette.pen.rich_color)
-            )
+            style = palette.accent + CURSOR if index == current else plain
             entry = Text(text, style + Style(meta={"tab": index}))
             if index != current:
                 entry.stylize(palette.muted, 0, 1)

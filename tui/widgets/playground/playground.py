@@ -22,7 +22,7 @@ from tx_tui.tui.widgets.playground.controller import QueryController
 from tx_tui.tui.widgets.playground.field import Field
 from tx_tui.tui.widgets.playground.render.cells import first_that_fits, shown
 from tx_tui.tui.widgets.playground.render.palette import Palette
-from tx_tui.tui.widgets.playground.tabs import OpeningView, Tab, make_tabs
+from tx_tui.tui.widgets.playground.tabs import PlaceholderView, Tab, make_tabs
 from tx_tui.tui.widgets.playground.throttle import POLL_SECONDS
 from tx_tui.tui.widgets.playground.views.base import View, key
 
@@ -60,10 +60,10 @@ e draws an example that training has never seen, and f holds the answer until yo
     def __init__(self, target: RunFolder | str, beside: RunFolder | str | None = None) -> None:
         super().__init__()
         self.auto_links = False
-        self._opening = OpeningView()
-        self.tabs = [Tab("Playground", "Playground", [self._opening])]
+        self._placeholder = PlaceholderView()
+        self.tabs = [Tab("Playground", "Playground", [self._placeholder])]
         self._current = self._wanted = self._examples = 0
-        self._controller = QueryController(target, self._opening, self._start_polling)
+        self._controller = QueryController(target, self._placeholder, self._start_polling)
         self._controller.set_beside(beside)
         self._field = Field()
         self._rows = {name: Static(id=name) for name in ("views", "caption", "hints")}
@@ -82,7 +82,7 @@ e draws an example that training has never seen, and f holds the answer until yo
 
     def compose(self) -> ComposeResult:
         yield from (self._rows["views"], self._rows["caption"], self._entry)
-        yield from (self._opening, self._rows["hints"])
+        yield from (self._placeholder, self._rows["hints"])
 
     def on_mount(self) -> None:
         self.app.theme_changed_signal.subscribe(self, lambda _: self.call_later(self._draw_frame))
@@ -119,7 +119,7 @@ e draws an example that training has never seen, and f holds the answer until yo
             self._ask()
 
     def focus_input(self) -> None:
-        if self.view.topic:
+        if self.view.inputs:
             self._field.edit()
         else:
             self.view.focus()
@@ -132,7 +132,7 @@ e draws an example that training has never seen, and f holds the answer until yo
 
     def action_show(self, index: int) -> None:
         """Asking for the tab that is on show goes to its next view."""
-        if self.view is self._opening:
+        if self.view is self._placeholder:
             self._wanted = index
         elif index == self._current and self.has_focus_within:
             self.action_next_view()
@@ -151,7 +151,7 @@ e draws an example that training has never seen, and f holds the answer until yo
             self._ask()
 
     def action_example(self) -> None:
-        if self.view is not self._opening:
+        if self.view is not self._placeholder:
             self._examples += 1
             self._controller.ask_own("example", DrawExample(self._examples), self._take_example)
 
@@ -163,11 +163,11 @@ e draws an example that training has never seen, and f holds the answer until yo
 
     @on(View.Opened)
     def _open(self, passage: View.Opened) -> None:
-        if sentence := self.tabs[0].views[0].topic:
+        if sentence := self.tabs[0].views[0].inputs:
             sentence.enter(passage.text, passage.truth)
-            if self.view.topic is not sentence:
+            if self.view.inputs is not sentence:
                 self._current = 0
-            if self.tabs[0].view.topic is not sentence:
+            if self.tabs[0].view.inputs is not sentence:
                 self.tabs[0].current = 0
             self._switch(focus=self.has_focus_within)
 
@@ -180,14 +180,14 @@ e draws an example that training has never seen, and f holds the answer until yo
     @on(Input.Submitted)
     def _submit(self, event: Input.Submitted) -> None:
         event.stop()
-        if self.view.topic:
-            self.view.topic.enter(event.value)
+        if self.view.inputs:
+            self.view.inputs.enter(event.value)
             self._show_input()
 
     @on(View.Changed)
     def _show_input(self) -> None:
-        if self.view.topic:
-            self._field.show(self.view.topic)
+        if self.view.inputs:
+            self._field.show(self.view.inputs)
         self._ask()
 
     @on(View.ChoiceMade)
@@ -205,7 +205,7 @@ e draws an example that training has never seen, and f holds the answer until yo
         if focus:
             self.screen.set_focus(view)
         before.display = before is view
-        self._entry.display = view.topic is not None
+        self._entry.display = view.inputs is not None
         self._show_input()
         view.redraw()
 
@@ -219,7 +219,7 @@ e draws an example that training has never seen, and f holds the answer until yo
             self._timer.resume()
 
     def _has_model_info(self) -> bool:
-        return self.view is self._opening and self._opening.own.answer is not None
+        return self.view is self._placeholder and self._placeholder.own.answer is not None
 
     def _poll(self) -> None:
         self._controller.poll()
@@ -235,12 +235,12 @@ e draws an example that training has never seen, and f holds the answer until yo
             self._timer.pause()
 
     def _open_tabs(self) -> None:
-        assert self._opening.own.answer is not None
-        self.tabs = make_tabs(self._opening.own.answer)
+        assert self._placeholder.own.answer is not None
+        self.tabs = make_tabs(self._placeholder.own.answer)
         views = [view for tab in self.tabs for view in tab.views]
         for view in views:
             view.display = False
-        self.mount_all(views, after=self._opening)
+        self.mount_all(views, after=self._placeholder)
         self._current = self._wanted if self._wanted < len(self.tabs) else 0
         self._switch(focus=self.has_focus_within)
         self.post_message(self.Ready())
@@ -260,10 +260,10 @@ e draws an example that training has never seen, and f holds the answer until yo
         palette, controller = Palette.of(self), self._controller
         view, tab = self.view, self.tabs[self._current]
         width, on_border = self.size.width, self.outer_size.width - 6
-        keys = [*view.keys(), *[("i", "edit")] * bool(view.topic)]
-        model = self._opening.own.answer
+        keys = [*view.keys(), *[("i", "edit")] * bool(view.inputs)]
+        model = self._placeholder.own.answer
         has_examples = model is not None and DrawExample.__name__ in model.capabilities
-        if has_examples and view.topic and view.topic is self.tabs[0].views[0].topic:
+        if has_examples and view.inputs and view.inputs is self.tabs[0].views[0].inputs:
             keys.append(("e", "example"))
         lines = {
             "title": frame.tab_bar(self.tabs, self._current, on_border, palette),

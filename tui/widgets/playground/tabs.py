@@ -5,7 +5,7 @@ from typing import Any
 
 from tx_tui.engine.runs import queries
 from tx_tui.engine.runs.queries import Introduce, ModelInfo, Query
-from tx_tui.tui.widgets.playground.field import Topic
+from tx_tui.tui.widgets.playground.field import Inputs
 from tx_tui.tui.widgets.playground.views.base import Side, View
 from tx_tui.tui.widgets.playground.views.batch import BatchMasksView, BatchWordsView, RowChoice
 from tx_tui.tui.widgets.playground.views.fill_mask import FillMaskView
@@ -36,7 +36,7 @@ class Tab:
         return self.views[self.current]
 
 
-class OpeningView(View[ModelInfo]):
+class PlaceholderView(View[ModelInfo]):
     """Stands in until the model has said what it can answer."""
 
     TITLE = "Playground"
@@ -47,21 +47,21 @@ class OpeningView(View[ModelInfo]):
         return Introduce()
 
 
-def _topic(prompt: str, text: str, truth: str | None = None) -> Topic:
-    topic = Topic(prompt)
-    topic.enter(text, truth)
-    return topic
+def _inputs(prompt: str, text: str, truth: str | None = None) -> Inputs:
+    inputs = Inputs(prompt)
+    inputs.enter(text, truth)
+    return inputs
 
 
 def make_tabs(model: ModelInfo) -> list[Tab]:
     """A view is there if the model answers its query, and a tab if it has a view."""
     fills = "FillMask" in model.capabilities
-    sentence = _topic("a sentence with [MASK]" if fills else "a sentence", model.text, model.truth)
+    sentence = _inputs("a sentence with [MASK]" if fills else "a sentence", model.text, model.truth)
     if writes := "Generate" in model.capabilities:
         sentence.prompt, sentence.has_lines = "a beginning; \\n is a line break", True
-    word = _topic("a word, or a - b + c", model.word)
-    words = _topic("several words, or one", " ".join(model.words))
-    uses = _topic("word, or word: sentence | sentence", model.word)
+    word = _inputs("a word, or a - b + c", model.word)
+    words = _inputs("several words, or one", " ".join(model.words))
+    uses = _inputs("word, or word: sentence | sentence", model.word)
     head, row = HeadChoice(), RowChoice()
     every_view: dict[tuple[str, str], list[tuple[type[Query], View[Any]]]] = {
         ("Generate", "Gen") if writes else ("Fill-mask", "Fill"): [
@@ -69,7 +69,7 @@ def make_tabs(model: ModelInfo) -> list[Tab]:
             (queries.FillMask, FillMaskView(sentence)),
             (queries.Surprise, SurpriseView(sentence)),
             (queries.Restore, RestoreView(sentence)),
-            (queries.Scan, ScanView(_topic("a file, folder or corpus", ""))),
+            (queries.Scan, ScanView(_inputs("a file, folder or corpus", ""))),
         ],
         ("Translate", "Trans"): [(queries.Translate, TranslateView(sentence))],
         ("Embeddings", "Embed"): [

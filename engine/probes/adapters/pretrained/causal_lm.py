@@ -9,7 +9,7 @@ from tx_tui.corpora.signs import show_spaces
 from tx_tui.engine.probes.adapters import samples
 from tx_tui.engine.probes.adapters.base import AttentionWeights, Axes
 from tx_tui.engine.probes.adapters.causal_lm import CausalLM, Reader
-from tx_tui.engine.probes.adapters.examples import Examples, Opening
+from tx_tui.engine.probes.adapters.examples import DefaultInputs, Examples
 from tx_tui.engine.probes.adapters.pretrained.base import Pretrained
 from tx_tui.engine.probes.adapters.pretrained.examples import words_to_plot
 from tx_tui.engine.probes.adapters.pretrained.lexicon import PretrainedLexicon
@@ -97,9 +97,9 @@ class SamplePrompts(Examples):
     def __init__(self, model: PretrainedCausalLM) -> None:
         self._model = model
 
-    def opening(self) -> Opening:
+    def default_inputs(self) -> DefaultInputs:
         lexicon, english = self._model.lexicon, samples.ENGLISH
         is_english = set(english.words) <= set(lexicon.entries.words)
         words = english.words if is_english else words_to_plot(lexicon)
         prompt = " ".join(words[:3]) if self._model.unknown(_PROMPT) else _PROMPT
-        return Opening(prompt, None, words[0], words)
+        return DefaultInputs(prompt, None, words[0], words)

@@ -7,7 +7,7 @@ import regex
 import torch
 from torch import Tensor
 
-from tx_tui.corpora.gaps import WHOLE_WORD
+from tx_tui.corpora.gaps import TYPED_MASK
 from tx_tui.corpora.tokenization.tokenizer import Word
 from tx_tui.corpora.tokenization.words import MASK_WORD
 from tx_tui.engine.probes.adapters.base import (
@@ -50,7 +50,7 @@ class PretrainedMaskedLM(Pretrained, MaskedLM):
         return OneToken(words, lexicon.pieces, tokenizer.unk_token_id)
 
     def words(self, text: str) -> list[Word]:
-        text = WHOLE_WORD.sub(lambda _: self._tokenizer.mask_token, text)
+        text = TYPED_MASK.sub(lambda _: self._tokenizer.mask_token, text)
         found = self._tokenizer(
             text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
         )

@@ -8,7 +8,7 @@ from tx_tui.corpora.tokenization.tokenizer import Word
 from tx_tui.engine.models.decoding import LENGTH_PENALTY, Decoded, length_limit
 from tx_tui.engine.probes.adapters.base import (
     AttentionWeights,
-    Reading,
+    ForwardPass,
     Seq2Seq,
     finite,
 )
@@ -66,7 +66,7 @@ class PretrainedSeq2Seq(Pretrained, Seq2Seq):
         parts = (rows[start : start + size] for start in range(0, len(rows), size))
         return [found for part in parts for found in self._generate(part, beam)]
 
-    def read(self, row: Sequence[int], written: Decoded) -> Reading:
+    def read(self, row: Sequence[int], written: Decoded) -> ForwardPass:
         (start, *forced), inputs = self.decoder_prompt, self._inputs([row])
         target = forced + written.ids + self._ends()[:1] * written.finished
         decoder_input = [start, *target[:-1]]
@@ -78,7 +78,7 @@ class PretrainedSeq2Seq(Pretrained, Seq2Seq):
             "decoder": list(output.decoder_attentions),
             "cross": list(output.cross_attentions),
         }
-        return Reading(inputs["input_ids"][0].tolist(), decoder_input, target, weights)
+        return ForwardPass(inputs["input_ids"][0].tolist(), decoder_input, target, weights)
 
     def _ends(self) -> list[int]:
         ends = self._model.generation_config.eos_token_id

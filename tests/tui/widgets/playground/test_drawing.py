@@ -13,7 +13,7 @@ from textual.color import Color
 
 from tests.tui.widgets.playground import fakes
 from tx_tui.engine.runs import queries as q
-from tx_tui.tui.widgets.playground.field import Pin, Topic
+from tx_tui.tui.widgets.playground.field import Inputs, Pin
 from tx_tui.tui.widgets.playground.render import cells, guesses, heat, scatter
 from tx_tui.tui.widgets.playground.render.palette import Palette
 from tx_tui.tui.widgets.playground.tabs import make_tabs
@@ -94,10 +94,10 @@ def test_a_gloss_stands_under_its_word():
 
 
 def test_composed_and_decomposed_input_is_one_input():
-    topic = Topic("")
-    topic.enter("m\u00e1tto", "truth")
-    topic.enter(" ma\u0301tto\n")
-    assert topic.pins == [Pin("m\u00e1tto", "truth")]
+    inputs = Inputs("")
+    inputs.enter("m\u00e1tto", "truth")
+    inputs.enter(" ma\u0301tto\n")
+    assert inputs.pins == [Pin("m\u00e1tto", "truth")]
 
 
 @pytest.mark.parametrize(
@@ -115,9 +115,9 @@ def test_a_sentence_always_has_a_mask_to_ask_about(typed, asked):
 
 @given(odd_words)
 def test_unmasking_gives_the_text_back(words):
-    topic = Topic("")
-    topic.enter(" ".join(word for word in words if "mask" not in word.lower()))
-    assert Sentence(topic.pin).text(masked=False) == topic.pin.text
+    inputs = Inputs("")
+    inputs.enter(" ".join(word for word in words if "mask" not in word.lower()))
+    assert Sentence(inputs.pin).text(masked=False) == inputs.pin.text
 
 
 def test_a_candidates_history_is_its_probability_over_the_steps():

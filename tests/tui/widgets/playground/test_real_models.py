@@ -41,9 +41,9 @@ async def test_every_view_answers_its_opening_example_and_survives_odd_input(tas
                 assert view.own.answer is not None, view.own.note
                 assert "step 0 · replay" in visitor.screen
                 opening = view.pin
-                for text in ODD if view.topic else ():
+                for text in ODD if view.inputs else ():
                     await visitor.enter(text)
                     assert {line[-1] for line in visitor.screen.splitlines()} <= set("╮│╯")
-                if view.topic:
-                    view.topic.pins.append(opening)
+                if view.inputs:
+                    view.inputs.pins.append(opening)
                 await visitor.press("o")

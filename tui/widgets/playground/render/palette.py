@@ -22,8 +22,8 @@ _TINTS = 32
 
 @dataclass(frozen=True)
 class Palette:
-    paper: Color
-    pen: Color
+    background: Color
+    foreground: Color
     heat: Color
     accent: Style
     strong: Style
@@ -35,14 +35,14 @@ class Palette:
     ascii_only: bool = False
     blends: bool = True
     """The terminal can show a ramp of colours; if not, glyphs carry the value."""
-    ember: ClassVar[Color] = Color(235, 110, 50)
+    orange: ClassVar[Color] = Color(235, 110, 50)
     """A second hue, which people with any common colour blindness can tell from blue."""
 
     @classmethod
     def of(cls, widget: Widget) -> "Palette":
         app = widget.app
-        paper = widget.background_colors[1]
-        pen = Color.parse(app.theme_variables["foreground"])
+        background = widget.background_colors[1]
+        foreground = Color.parse(app.theme_variables["foreground"])
 
         def colour(name: str) -> Color:
             return Color.parse(app.theme_variables[f"text-{name}"])
@@ -50,14 +50,14 @@ class Palette:
         def greyed(amount: float) -> Style:
             if app.native_ansi_color:
                 return Style(dim=True)
-            return Style(color=pen.blend(paper, amount).rich_color)
+            return Style(color=foreground.blend(background, amount).rich_color)
 
         names = ("primary", "accent", "success", "warning", "error")
         accent, strong, good, warning, bad = (Style(color=colour(n).rich_color) for n in names)
         ascii_only = getattr(app, "ascii_only", False)
         few_colours = app.console.color_system in ("standard", "windows")
         return cls(
-            *(paper, pen, colour("primary"), accent, strong, good, warning, bad),
+            *(background, foreground, colour("primary"), accent, strong, good, warning, bad),
             muted=greyed(0.35),
             faint=greyed(0.7),
             ascii_only=ascii_only,
@@ -89,7 +89,8 @@ class Palette:
         """A background for a value, and writing that can be read on it."""
         if not self.blends:
             return Style.null()
-        return _tint(self.paper, hue or self.heat, self.pen, round(_unit(share) ** 0.6 * _TINTS))
+        level = round(_unit(share) ** 0.6 * _TINTS)
+        return _tint(self.background, hue or self.heat, self.foreground, level)
 
     def rule(self, title: str, width: int) -> Text:
         heading = clip(Text(shown(title) + " ", self.muted), width)
@@ -118,10 +119,9 @@ def _step(ramp: str, share: float) -> str:
 
 
 @lru_cache(1024)
-def _tint(paper: Color, hue: Color, pen: Color, level: int) -> Style:
-    """From the paper's colour through the hue towards the pen's, so that lightness tells too."""
+def _tint(background: Color, hue: Color, foreground: Color, level: int) -> Style:
+    """From the background through the hue towards the foreground, so that lightness tells too."""
     amount = level / _TINTS
-    ground = paper.blend(hue, amount / 0.75) if amount < 0.75 else hue.blend(pen, amount * 2 - 1.5)
-    return Style(
-        color="#000000" if ground.brightness > 0.5 else "#ffffff", bgcolor=ground.rich_color
-    )
+    ground = background.blend(hue, amount / 0.75).blend(foreground, amount * 2 - 1.5)
+    writing = "#000000" if ground.brightness > 0.5 else "#ffffff"
+    return Style(color=writing, bgcolor=ground.rich_color)

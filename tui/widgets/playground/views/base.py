@@ -9,7 +9,7 @@ from textual.binding import Binding
 from textual.message import Message
 
 from tx_tui.engine.runs.queries import Answer, Head, Query, Refusal, Reply
-from tx_tui.tui.widgets.playground.field import Pin, Topic
+from tx_tui.tui.widgets.playground.field import Inputs, Pin
 from tx_tui.tui.widgets.playground.render.cells import clip, prose, side_by_side
 from tx_tui.tui.widgets.playground.render.line_view import LineView
 from tx_tui.tui.widgets.playground.render.palette import Palette
@@ -70,9 +70,9 @@ class View(LineView, Generic[A]):
         text: str
         truth: str
 
-    def __init__(self, topic: Topic | None = None) -> None:
+    def __init__(self, inputs: Inputs | None = None) -> None:
         super().__init__()
-        self.topic = topic
+        self.inputs = inputs
         self.pin = Pin("")
         self.sides: list[Side[A]] = [Side("")]
         self.without: tuple[Head, ...] = ()
@@ -88,9 +88,9 @@ class View(LineView, Generic[A]):
         return type(self).__name__.lower()
 
     def sync(self) -> None:
-        """Take up the topic's input, which another view may have changed."""
-        if self.topic and self.topic.pin != self.pin:
-            self.pin = self.topic.pin
+        """Take up the pinned input, which another view may have changed."""
+        if self.inputs and self.inputs.pin != self.pin:
+            self.pin = self.inputs.pin
             self.start_over()
             if self.scroll_y:
                 self.scroll_home(animate=False)

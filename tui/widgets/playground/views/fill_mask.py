@@ -7,7 +7,7 @@ from rich.text import Text
 
 from tx_tui.corpora.tokenization.words import MASK_WORD, loosely
 from tx_tui.engine.runs.queries import Filled, FillMask, Query
-from tx_tui.tui.widgets.playground.field import Topic
+from tx_tui.tui.widgets.playground.field import Inputs
 from tx_tui.tui.widgets.playground.render.cells import (
     break_rows,
     clip,
@@ -50,8 +50,8 @@ can hide several. An underlined word is not in the training text.
         key("w", "keep", "Keep hidden", "Keep this word hidden when the cursor moves on, or not"),
     ]
 
-    def __init__(self, topic: Topic) -> None:
-        super().__init__(topic)
+    def __init__(self, inputs: Inputs) -> None:
+        super().__init__(inputs)
         self.sentence = Sentence(self.pin)
         self._seen: dict[bool, list[str]] = {}
         self._hidden: dict[bool, list[tuple[int, str | None]]] = {}

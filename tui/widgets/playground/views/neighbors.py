@@ -5,7 +5,7 @@ import math
 from rich.text import Text
 
 from tx_tui.engine.runs.queries import Neighborhood, Neighbors, Query
-from tx_tui.tui.widgets.playground.field import Topic
+from tx_tui.tui.widgets.playground.field import Inputs
 from tx_tui.tui.widgets.playground.render.cells import (
     flow,
     label,
@@ -77,9 +77,9 @@ neighbour, Right goes to it, and Left comes back.
         key("left", "back", "Go back", "Return to the word you came from"),
     ]
 
-    def __init__(self, topic: Topic) -> None:
-        super().__init__(topic)
-        self._words = topic
+    def __init__(self, inputs: Inputs) -> None:
+        super().__init__(inputs)
+        self._words = inputs
         self._trail: list[str] = []
         self.cursor = 0
 
@@ -163,7 +163,7 @@ training moves them. No single number means anything; their direction does.
         for start in range(0, len(numbers), across):
             line = Text.assemble((f"{start:>3} ", palette.muted))
             for at, value in enumerate(vector[start : start + across], start):
-                tint = palette.tint((value / peak) ** 2 * 0.3, None if value > 0 else palette.ember)
-                line.append(f"{numbers[at]:^{size}}", tint)
+                hue = None if value > 0 else palette.orange
+                line.append(f"{numbers[at]:^{size}}", palette.tint((value / peak) ** 2 * 0.3, hue))
             lines.append(line)
         return lines

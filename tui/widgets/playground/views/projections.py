@@ -132,8 +132,8 @@ neighbours; n plots them.
         return Neighbors(self.points[self.cursor].token) if self.points else None
 
     def action_visit(self) -> None:
-        if self.points and self.topic:
-            self.topic.enter(self.points[self.cursor].token)
+        if self.points and self.inputs:
+            self.inputs.enter(self.points[self.cursor].token)
             self.post_message(self.Changed())
 
     def details(self, width: int, height: int, palette: Palette) -> list[Text]:

@@ -43,7 +43,7 @@ def draw_surprises(
     for index, word in enumerate(answer.words):
         share = word.bits / FULL_BITS
         here = CURSOR + ANCHOR if index == cursor else None
-        style = (here or palette.tint(share**3 * 0.6, palette.ember)) + picks(index)
+        style = (here or palette.tint(share**3 * 0.6, palette.orange)) + picks(index)
         text = Text(shown(word.word), style)
         bits = Text(
             "" if word.word == MASK_WORD else f"{'~' * bool(word.ending)}{word.bits:.0f}",

@@ -31,7 +31,7 @@ def probability_style(p: float, palette: Palette) -> Style:
     if not palette.blends:
         return Style(underline=p < _UNLIKELY)
     bits = -math.log2(max(p, 2**-_FULL_BITS))
-    return palette.tint(0.35 * (bits / _FULL_BITS) ** 2, palette.ember)
+    return palette.tint(0.35 * (bits / _FULL_BITS) ** 2, palette.orange)
 
 
 def legend(palette: Palette) -> Text:

@@ -35,7 +35,7 @@ class GenerateView(View[Generated]):
     HAS_HISTORY = True
     HELP = """\
 Generate. The model gives every token a probability of coming next. One is drawn, joins the text,
-and the model is asked again. The text is written anew with the same luck as the model learns, so
+and the model is asked again. The text is written anew with the same seed as the model learns, so
 what changes is the model. Type \\n for a line break.
 
 Left and Right choose a token, and hold the text. The list says what else could have come: "model"
@@ -54,7 +54,7 @@ unlikely gain. Top-k allows only the k likeliest. Page Down shows earlier versio
         key("escape", "leave", "Leave the token", "Let the text follow training again"),
         key("backspace", "back", "Take back", "Undo the last choice, or the last going on"),
         key("a", "top_k", "Top-k", "Allow fewer of the likeliest tokens, or all again"),
-        key("n", "new", "New text", "Write another text, with other luck"),
+        key("n", "new", "New text", "Write another text, with another seed"),
         key("g", "go_on", "Go on", "Keep this text, and write more"),
     ]
 

@@ -12,7 +12,7 @@ from tx_tui.engine.runs.queries import (
     Refusal,
     Reply,
 )
-from tx_tui.tui.widgets.playground.field import Topic
+from tx_tui.tui.widgets.playground.field import Inputs
 from tx_tui.tui.widgets.playground.render.palette import Palette
 from tx_tui.tui.widgets.playground.views.base import Side, key
 from tx_tui.tui.widgets.playground.views.heads import HeadChoice, head_of
@@ -55,8 +55,8 @@ A model without validation data is ranked on its own answer to the sentence.
         key("w", "rank", "Rank heads", "Rank the heads by the loss without each, or show the maps"),
     ]
 
-    def __init__(self, topic: Topic, choice: HeadChoice) -> None:
-        super().__init__(topic, choice)
+    def __init__(self, inputs: Inputs, choice: HeadChoice) -> None:
+        super().__init__(inputs, choice)
         self.scores: dict[Head, queries.HeadScores] = {}
         self.ranking: Ranking | None = None
         self._scored: object = "never"

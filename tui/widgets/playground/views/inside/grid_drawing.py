@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rich.style import Style
 from rich.text import Text
 
-from tx_tui.engine.runs.queries import AttentionMap, Head, HeadScores, HeadWorth, RankedHeads
+from tx_tui.engine.runs.queries import AttentionMap, Head, HeadImportance, HeadScores, RankedHeads
 from tx_tui.tui.widgets.playground.render import cells
 from tx_tui.tui.widgets.playground.render.heat import draw_thumbnail
 from tx_tui.tui.widgets.playground.render.labels import beyond
@@ -37,7 +37,7 @@ class Marks(NamedTuple):
 class Ranking:
     """It comes in parts."""
 
-    heads: list[HeadWorth] = field(default_factory=list)
+    heads: list[HeadImportance] = field(default_factory=list)
     """The most needed first."""
     total: int | None = None
     loss: float = 0.0

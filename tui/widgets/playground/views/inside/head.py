@@ -3,7 +3,7 @@
 from rich.text import Text
 
 from tx_tui.engine.runs.queries import Attend, Attended, AttentionMap, Query
-from tx_tui.tui.widgets.playground.field import Topic
+from tx_tui.tui.widgets.playground.field import Inputs
 from tx_tui.tui.widgets.playground.render.cells import first_that_fits, flow, percent, shown
 from tx_tui.tui.widgets.playground.render.heat import draw_heat
 from tx_tui.tui.widgets.playground.render.palette import BOLD, Palette
@@ -54,7 +54,7 @@ def draw_head(
     return [*lines, flow(targets, width, lead, gap=2)[0]]
 
 
-class RoomyView(View[A]):
+class MatrixView(View[A]):
     """A matrix can't be read in half of a small panel, so there the whole model's is left out."""
 
     COMPARES = False
@@ -69,7 +69,7 @@ class RoomyView(View[A]):
         return [rule, *self._draw_side(self.own, width, height - 1, palette)]
 
 
-class AttentionView(RoomyView[Attended]):
+class AttentionView(MatrixView[Attended]):
     BINDINGS = [
         key("left", "head(-1)", "Previous head", "Show the head before, across layers"),
         key("right", "head(1)", "Next head", "Show the next head, across layers"),
@@ -77,8 +77,8 @@ class AttentionView(RoomyView[Attended]):
         key("a", "kind", "Kind of attention", "Go through cross, encoder and decoder attention"),
     ]
 
-    def __init__(self, topic: Topic, choice: HeadChoice) -> None:
-        super().__init__(topic)
+    def __init__(self, inputs: Inputs, choice: HeadChoice) -> None:
+        super().__init__(inputs)
         self.choice = choice
 
     @property

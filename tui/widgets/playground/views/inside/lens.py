@@ -7,7 +7,7 @@ from rich.text import Text
 
 from tx_tui.corpora.signs import show_spaces
 from tx_tui.engine.runs.queries import Lens, Lensed, Query
-from tx_tui.tui.widgets.playground.field import Topic
+from tx_tui.tui.widgets.playground.field import Inputs
 from tx_tui.tui.widgets.playground.render import cells
 from tx_tui.tui.widgets.playground.render.line_view import around_anchor
 from tx_tui.tui.widgets.playground.render.palette import ANCHOR, BOLD, CURSOR, Palette
@@ -85,8 +85,8 @@ another token of the translation. A translator's lens is on its decoder's layers
         key("right", "move(1)", "Guess next token", "Put the lens on the token after"),
     ]
 
-    def __init__(self, topic: Topic, fills: bool, writes: bool) -> None:
-        super().__init__(topic)
+    def __init__(self, inputs: Inputs, fills: bool, writes: bool) -> None:
+        super().__init__(inputs)
         self._fills, self._writes = fills, writes
         self.start_over()
 

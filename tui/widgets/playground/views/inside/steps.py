@@ -8,13 +8,13 @@ from rich.text import Text
 
 from tx_tui.engine.runs.queries import Head, Query, Stage, Stages, StepThrough
 from tx_tui.engine.runs.queries.inside import Kind
-from tx_tui.tui.widgets.playground.field import Topic
+from tx_tui.tui.widgets.playground.field import Inputs
 from tx_tui.tui.widgets.playground.render import cells
 from tx_tui.tui.widgets.playground.render.labels import beyond, column_labels, lines_for, row_label
 from tx_tui.tui.widgets.playground.render.palette import BOLD, CURSOR, Palette
 from tx_tui.tui.widgets.playground.views.base import Side, key
 from tx_tui.tui.widgets.playground.views.heads import HeadChoice
-from tx_tui.tui.widgets.playground.views.inside.head import RoomyView
+from tx_tui.tui.widgets.playground.views.inside.head import MatrixView
 from tx_tui.tui.widgets.playground.views.translate import source_and_reference
 
 MOST_COLUMNS = 128
@@ -33,7 +33,7 @@ def _number(value: float | None, largest: float, palette: Palette) -> Text:
     text = next((text for text in wordings if len(text) < _CELL), f"{value:.0e}".replace("+0", ""))
     if largest < 0.1:  # new embeddings are this small
         text = f"{value:.3f}".replace("0.", ".")
-    tint = palette.tint(abs(value) / largest * 0.6, palette.ember if value < 0 else None)
+    tint = palette.tint(abs(value) / largest * 0.6, palette.orange if value < 0 else None)
     return Text(text.rjust(_CELL - 1) + " ", tint)
 
 
@@ -84,7 +84,7 @@ def draw_ahead(stages: Sequence[Stage], width: int, height: int, palette: Palett
     return lines if len(lines) > 2 else []
 
 
-class StepsView(RoomyView[Stages]):
+class StepsView(MatrixView[Stages]):
     TITLE = "Steps"
     CAPTIONS = (
         "The sentence on its way through one head, in the real forward pass's numbers",
@@ -112,8 +112,8 @@ the other attention views show.
         key("a", "head('kind')", "Kind of attention", "Go through encoder, decoder and cross"),
     ]
 
-    def __init__(self, topic: Topic, choice: HeadChoice) -> None:
-        super().__init__(topic)
+    def __init__(self, inputs: Inputs, choice: HeadChoice) -> None:
+        super().__init__(inputs)
         self.choice = choice
         self.stage = self._top = self._left = 0
         self._wanted = ""

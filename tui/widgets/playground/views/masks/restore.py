@@ -3,7 +3,7 @@
 from rich.style import Style
 from rich.text import Text
 
-from tx_tui.corpora.gaps import GAPS, WHOLE_WORD
+from tx_tui.corpora.gaps import GAPS, TYPED_MASK
 from tx_tui.corpora.tokenization.words import loosely
 from tx_tui.engine.runs.queries import Gap, Query, Restore, Restored
 from tx_tui.tui.widgets.playground.render.cells import (
@@ -81,7 +81,7 @@ Left and Right choose a gap, Up and Down a candidate; w writes it into the text.
     def question(self, side: Side[Restored]) -> Query:
         truth, text = self._truth, self.pin.text
         if truth and truth.isalpha():
-            text = WHOLE_WORD.sub(broken(truth), text)
+            text = TYPED_MASK.sub(broken(truth), text)
         return Restore(text, TOP)
 
     def _chosen_gap(self, answer: Restored | None) -> Gap | None:
@@ -102,10 +102,10 @@ Left and Right choose a gap, Up and Down a candidate; w writes it into the text.
     def action_write(self) -> None:
         answer = self.own.answer
         chosen = self._chosen_gap(answer)
-        if answer and chosen and self.topic and self.cursor < len(chosen.candidates):
+        if answer and chosen and self.inputs and self.cursor < len(chosen.candidates):
             word = chosen.candidates[self.cursor].text
             parts = (gap.before + (word if gap is chosen else gap.typed) for gap in answer.gaps)
-            self.topic.enter("".join(parts) + answer.after)
+            self.inputs.enter("".join(parts) + answer.after)
             self.post_message(self.Changed())
 
     def draw_head(self, width: int, height: int, palette: Palette) -> list[Text]:

@@ -8,7 +8,7 @@ from rich.text import Text
 from tx_tui.corpora.tokenization.words import MASK_WORD
 from tx_tui.engine.config.scores import odds_phrase
 from tx_tui.engine.runs.queries import FlaggedPassage, Query, Reply, Scan, Scanned
-from tx_tui.tui.widgets.playground.field import Topic
+from tx_tui.tui.widgets.playground.field import Inputs
 from tx_tui.tui.widgets.playground.render.cells import (
     flow,
     label,
@@ -53,8 +53,8 @@ word hidden. a scans again, after you have changed the file or the model has lea
         key("a", "again", "Scan again", "Read the work again from its start"),
     ]
 
-    def __init__(self, topic: Topic) -> None:
-        super().__init__(topic)
+    def __init__(self, inputs: Inputs) -> None:
+        super().__init__(inputs)
         self._so_far = Scanned([], 0, 0)
         self._asked_step: int | None = None
         self._chosen: FlaggedPassage | None = None

@@ -16,7 +16,7 @@ from tx_tui.engine.runs.journal import Journal
 from tx_tui.engine.training.weights import choose_checkpoint
 
 
-def inherit(config: RunConfig, journal: Journal, corpus: Path, progress: Progress) -> RunConfig:
+def copy_origin(config: RunConfig, journal: Journal, corpus: Path, progress: Progress) -> RunConfig:
     """Writes the weights and the settled config to the run, and its corpus to `corpus`."""
     tokenizer: Tokenizer
     folder, notes = None, {"From": public_origin(config.init_from)}
@@ -27,16 +27,16 @@ def inherit(config: RunConfig, journal: Journal, corpus: Path, progress: Progres
         folder, notes = base.corpus_dir, {"From": f"{base.name}, step {step:,}"}
         tokenizer = Corpus.load(folder).tokenizer
     if is_pretrained_model(config.model):
-        from tx_tui.engine.tasks.pretrained import adoption
+        from tx_tui.engine.tasks.pretrained import from_pretrained
         from tx_tui.engine.tasks.pretrained.blueprint import Blueprint
         from tx_tui.engine.tasks.pretrained.tokenizer import PretrainedTokenizer
 
         if folder:
             blueprint = Blueprint.load(folder)
         else:
-            blueprint, weights = adoption.fetch(config, progress)
-        config = adoption.settle(config, blueprint)
-        notes |= adoption.set_direction(config, blueprint)
+            blueprint, weights = from_pretrained.fetch(config, progress)
+        config = from_pretrained.with_true_sizes(config, blueprint)
+        notes |= from_pretrained.set_direction(config, blueprint)
         tokenizer = PretrainedTokenizer(blueprint, {})
     journal.write(lambda run: write_atomically(run.path / INITIAL_WEIGHTS, weights, durable=True))
     journal.write(lambda run: run.write_config(config))

@@ -50,7 +50,7 @@ def _check_kind(config: RunConfig, hf_config: Any) -> None:
         )
 
 
-def settle(config: RunConfig, blueprint: Blueprint) -> RunConfig:
+def with_true_sizes(config: RunConfig, blueprint: Blueprint) -> RunConfig:
     """With the model's true sizes."""
     hf = getattr(blueprint.config, "text_config", None) or blueprint.config
     context = longest_row(blueprint.config, blueprint.tokenizer)

@@ -34,7 +34,7 @@ def ask_for_model(app: App[None], text: str, kind: Kind, use: Callable[[str], ob
     app.push_screen(Prompt("Another model", text, _EXAMPLES[kind], accept))
 
 
-class Questioning(Screen[None]):
+class PlaygroundScreen(Screen[None]):
     """A subclass puts `questions` on the screen, and the playground is mounted in it."""
 
     AUTO_FOCUS = ""
@@ -79,14 +79,14 @@ class Questioning(Screen[None]):
         from tx_tui.tui.widgets.playground.playground import Playground
 
         playground = Playground(self._target, beside=self._beside)
-        self.introduce(playground)
+        self.prepare_playground(playground)
         await self.questions.mount(playground)
         self.playground = playground
         self.refresh_bindings()
         if self.focused is None:
             self.set_focus(playground.view)
 
-    def introduce(self, playground: "Playground") -> None:
+    def prepare_playground(self, playground: "Playground") -> None:
         """Called before the playground asks its first question."""
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:

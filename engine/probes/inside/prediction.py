@@ -18,7 +18,7 @@ from tx_tui.engine.runs.queries import Candidate, Unknown
 Ids = tuple[int, ...]
 
 
-class Guessing(ABC):
+class Prediction(ABC):
     """Each call runs the model anew, with whatever is switched off in it by then."""
 
     tokens: list[str]
@@ -33,7 +33,7 @@ class Guessing(ABC):
     def loss(self, answer: Ids) -> float: ...
 
 
-def guessing(model: ModelAdapter, text: str, place: int = 0) -> Guessing:
+def prediction(model: ModelAdapter, text: str, place: int = 0) -> Prediction:
     if isinstance(model, MaskedLM):
         return _HiddenWord(model, text, place)
     if isinstance(model, Seq2Seq):
@@ -43,7 +43,7 @@ def guessing(model: ModelAdapter, text: str, place: int = 0) -> Guessing:
     raise model.refusal()
 
 
-class _HiddenWord(Guessing):
+class _HiddenWord(Prediction):
     def __init__(self, model: MaskedLM, text: str, place: int) -> None:
         words = model.words(text)
         masks = [at for at, word in enumerate(words) if word.ids == [model.mask]]
@@ -69,7 +69,7 @@ class _HiddenWord(Guessing):
         return -word_log_probs(self._model, [(self._slot(), answer)])[0]
 
 
-class _OneToken(Guessing):
+class _OneToken(Prediction):
     @abstractmethod
     def _logits(self) -> Tensor: ...
 
