@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, cast
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.spec import Progress, no_progress
 from tx_tui.engine.api.model import Model
-from tx_tui.engine.api.targets import names_pretrained
 from tx_tui.engine.runs.collection import find_run
+from tx_tui.engine.runs.targets import is_pretrained
 
 if TYPE_CHECKING:
     import torch
@@ -30,7 +30,7 @@ def load(
     languages. `progress(what, done, total)` is called during a download.
     """
     target = run if isinstance(run, str) else Path(run)
-    if names_pretrained(target):
+    if is_pretrained(target):
         if step is not None:
             raise UserError(f"{run} is pretrained, and has no steps. Leave the step out.")
         from tx_tui.engine.probes.loading import load_pretrained

@@ -2,8 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from tx_tui.corpora.errors import UserError
@@ -11,7 +9,7 @@ from tx_tui.corpora.home import runs_dir
 from tx_tui.engine.config.schema import PRETRAINED_PREFIX, RunConfig
 from tx_tui.engine.config.settings import build_config, overlaid
 from tx_tui.engine.runs.collection import find_run
-from tx_tui.engine.runs.folder import CONFIG
+from tx_tui.engine.runs.targets import hf_name, local_model
 
 _HUB_NAME = re.compile(r"\w[\w.-]{0,95}/\w[\w.-]{0,95}")
 
@@ -24,16 +22,15 @@ def new_config(task: str, preset: str | None, changes: Mapping[str, Any]) -> Run
         raise UserError(f"{origin!r} is nothing to start from. Name a run, or a model as hf:NAME.")
     if not (origin := origin.strip()):
         return build_config(task, preset, changes | {"init_from": ""})
-    if origin.lower().startswith(PRETRAINED_PREFIX):
-        name = origin[len(PRETRAINED_PREFIX) :].strip()
-        if not name:
-            raise UserError("hf: lacks a model's name. Write it as hf:google-t5/t5-small.")
-        return _from_pretrained(task, preset, changes, _model_folder(name) or name)
+    if (name := hf_name(origin)) == "":
+        raise UserError("hf: lacks a model's name. Write it as hf:google-t5/t5-small.")
+    if name:
+        return _from_pretrained(task, preset, changes, name)
     try:
         run = find_run(origin)
     except UserError:
-        if folder := _model_folder(origin):
-            return _from_pretrained(task, preset, changes, folder)
+        if local_model(origin):
+            return _from_pretrained(task, preset, changes, origin)
         if _HUB_NAME.fullmatch(origin):
             raise UserError(
                 f"There is no run or folder {origin!r}. For a model on the Hub, write hf:{origin}."
@@ -50,12 +47,6 @@ def new_config(task: str, preset: str | None, changes: Mapping[str, Any]) -> Run
 def _from_pretrained(
     task: str, preset: str | None, changes: dict[str, Any], name: str
 ) -> RunConfig:
+    if folder := local_model(name):
+        name = str(folder.resolve())  # as the engine may work in another folder
     return build_config(task, preset, changes | {"init_from": PRETRAINED_PREFIX + name})
-
-
-def _model_folder(name: str) -> str | None:
-    """Absolute, as the engine may work in another folder."""
-    with suppress(OSError, ValueError, RuntimeError):
-        if (folder := Path(name).expanduser()).joinpath(CONFIG).is_file():
-            return str(folder.resolve())
-    return None

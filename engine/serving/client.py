@@ -11,32 +11,16 @@ from typing import Literal
 import msgspec
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.engine.config.schema import PRETRAINED_PREFIX
-from tx_tui.engine.runs.folder import CONFIG, RunFolder
+from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.queries import Question, Refusal, Reply
 from tx_tui.engine.runs.queries.masks import Scan
 from tx_tui.engine.runs.status import Activity
-from tx_tui.engine.serving.read_only_link import ReadOnlyLink, split_pair
+from tx_tui.engine.runs.targets import hf_name, split_pair
+from tx_tui.engine.serving.read_only_link import ReadOnlyLink
 
 _POLL_SECONDS = 0.01
 _LOOK_SECONDS = 0.25  # how often to see whether the engine is still there
 _RESEND_SECONDS = 2.0  # an engine that takes a run over empties its inbox
-
-
-class _ModelConfig(msgspec.Struct):
-    model_type: str
-
-
-def is_pretrained(target: str) -> bool:
-    """Whether `target` is `hf:NAME` or a folder that `transformers` wrote."""
-    target, _ = split_pair(target)
-    if target.lower().startswith(PRETRAINED_PREFIX):
-        return True
-    try:
-        msgspec.json.decode((Path(target).expanduser() / CONFIG).read_bytes(), type=_ModelConfig)
-    except (OSError, ValueError, RuntimeError, msgspec.DecodeError):
-        return False
-    return True
 
 
 @dataclass
@@ -177,9 +161,7 @@ def _name(target: RunFolder | str) -> str:
     if isinstance(target, RunFolder):
         return target.name
     target, _ = split_pair(target)
-    if target.lower().startswith(PRETRAINED_PREFIX):
-        return Path(target[len(PRETRAINED_PREFIX) :]).name
-    return Path(target).absolute().name
+    return Path(hf_name(target) or target).absolute().name
 
 
 def _is_encodable(question: Question) -> bool:

@@ -26,7 +26,8 @@ from tx_tui.engine.runs.checkpoint_index import WEIGHTS, best_first
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.queries import Question, Refusal, Reply
 from tx_tui.engine.runs.status import Activity
-from tx_tui.engine.serving.read_only_link import Output, split_pair
+from tx_tui.engine.runs.targets import split_pair
+from tx_tui.engine.serving.read_only_link import Output
 from tx_tui.engine.tasks.task import AnyTask
 from tx_tui.engine.training.device import limit_threads
 from tx_tui.engine.training.weights import load_model

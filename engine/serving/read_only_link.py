@@ -1,6 +1,5 @@
 """Starts the read-only engine and talks to it. This side imports no torch."""
 
-import re
 import subprocess
 import sys
 import threading
@@ -21,13 +20,6 @@ class Output(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 _OUTPUTS = msgspec.json.Decoder(Output)
-_PAIR_OPTION = re.compile(r"(.*?)\s+--pair[\s=]+(.*)", re.DOTALL)
-
-
-def split_pair(target: str) -> tuple[str, str | None]:
-    """The app names a pretrained model as the command line does: `hf:NAME --pair de-en`."""
-    match = _PAIR_OPTION.fullmatch(target)
-    return (match[1], match[2]) if match else (target, None)
 
 
 class ReadOnlyLink:

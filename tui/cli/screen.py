@@ -28,10 +28,10 @@ def open_app(
     """Runs and logs, a pretrained model, a run beside one, or with no targets the start screen."""
     histories, models, finder = [], [], None
     if targets:
-        from tx_tui.engine.api.targets import names_pretrained
         from tx_tui.engine.logs.discover import LogFinder
+        from tx_tui.engine.runs.targets import is_pretrained
 
-        models = [target for target in targets if names_pretrained(target)]
+        models = [target for target in targets if is_pretrained(target)]
         logs = [target for target in targets if target not in models]
         can_wait = is_terminal(sys.stdout, sys.stderr) and not models
         finder = LogFinder(logs, step_column, wait=can_wait) if logs else None

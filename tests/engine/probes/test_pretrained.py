@@ -21,7 +21,7 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.engine.export.model_files import write_model
 from tx_tui.engine.probes.loading import load_pretrained
 from tx_tui.engine.runs import queries as q
-from tx_tui.engine.serving.client import is_pretrained
+from tx_tui.engine.runs.targets import is_pretrained
 
 pytestmark = pytest.mark.filterwarnings("ignore:Recommended")
 MASKED, TRANSLATORS = ["bert", "roberta"], ["t5", "marian"]

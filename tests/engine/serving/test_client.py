@@ -16,8 +16,9 @@ from tx_tui.engine.runs.collection import create_run
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.lease import Lease
 from tx_tui.engine.runs.status import Activity, Status
+from tx_tui.engine.runs.targets import is_pretrained
 from tx_tui.engine.serving import client as client_module
-from tx_tui.engine.serving.client import QueryClient, is_pretrained
+from tx_tui.engine.serving.client import QueryClient
 from tx_tui.engine.serving.read_only import Checkpoints
 from tx_tui.engine.training.weights import load_model, weights_of
 

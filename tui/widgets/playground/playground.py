@@ -16,7 +16,7 @@ from tx_tui.engine.runs.collection import find_run
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.queries import DrawExample, Example, Refusal, Reply
 from tx_tui.engine.runs.status import Status
-from tx_tui.engine.serving.client import is_pretrained
+from tx_tui.engine.runs.targets import is_pretrained
 from tx_tui.tui.widgets.playground import frame
 from tx_tui.tui.widgets.playground.controller import QueryController
 from tx_tui.tui.widgets.playground.field import Field

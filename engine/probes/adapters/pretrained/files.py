@@ -14,10 +14,10 @@ from huggingface_hub.utils.tqdm import tqdm
 from tx_tui.corpora.errors import Cancelled, UserError
 from tx_tui.corpora.printable import printable
 from tx_tui.corpora.spec import Progress
-from tx_tui.engine.config.schema import PRETRAINED_PREFIX
 from tx_tui.engine.config.system import usable_memory
+from tx_tui.engine.runs.folder import CONFIG
+from tx_tui.engine.runs.targets import hf_name, local_model
 
-CONFIG = "config.json"
 _WEIGHTS = "model.safetensors"
 _INDEX = "model.safetensors.index.json"
 _SHARDS = "model-*-of-*.safetensors"
@@ -39,12 +39,10 @@ def model_folder(name: str, progress: Progress, check_config: Callable[[Path], o
 
     `check_config` gets a folder with just the config, and can raise to save the download.
     """
-    on_hub = name.lower().startswith(PRETRAINED_PREFIX)
-    repository = name[len(PRETRAINED_PREFIX) :].strip() if on_hub else name
-    with suppress(OSError, ValueError, RuntimeError):
-        if (folder := Path(repository).expanduser()).joinpath(CONFIG).is_file():
-            return _checked(folder, name)
-    if not on_hub:
+    repository = hf_name(name)
+    if folder := local_model(repository or name):
+        return _checked(folder, name)
+    if repository is None:
         raise UserError(f"{name} has no {CONFIG}. Name a model's folder, or one as hf:NAME.")
     repository, _, revision = repository.partition("@")
     with _hub_errors(name):
