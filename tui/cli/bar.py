@@ -1,9 +1,5 @@
-"""Progress on stderr: a bar on a terminal, and plain lines anywhere else."""
+"""A progress bar on the terminal's last line."""
 
-import sys
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
 from typing import Self
 
 from rich.console import Console
@@ -11,15 +7,10 @@ from rich.live import Live
 from rich.text import Text
 
 from tx_tui.corpora.printable import printable
-from tx_tui.corpora.spec import Progress
-from tx_tui.tui.cli.output import is_terminal, note
-
-_SECONDS_BETWEEN_FRAMES = 0.08
-_QUIET_SECONDS = 5  # in a pipe, work that is done sooner is not worth a line
 
 
 class Bar:
-    """The terminal's last line, until the block ends."""
+    """It stays until the block ends."""
 
     def __init__(self, ascii_only: bool = False) -> None:
         self._console = Console(stderr=True)
@@ -52,24 +43,3 @@ class Bar:
         if text != self._drawn:
             self._drawn = text
             self._live.update(text, refresh=True)
-
-
-@contextmanager
-def progress() -> Iterator[Progress]:
-    """For downloading, tokenizing and scoring."""
-    bar = Bar() if is_terminal(sys.stderr) else None
-    pause = _SECONDS_BETWEEN_FRAMES if bar else _QUIET_SECONDS
-    shown_at = time.monotonic()
-
-    def report(what: str, done: int, total: int) -> None:
-        nonlocal shown_at
-        if time.monotonic() - shown_at < pause:
-            return
-        shown_at = time.monotonic()
-        if bar:
-            bar.show(what, done, total)
-        else:
-            note(f"{what} {done / total:.0%}" if total else what)
-
-    with bar or nullcontext():
-        yield report

@@ -35,6 +35,13 @@ def _about_run(metavar: str, meaning: str) -> object:
     return Argument(metavar=metavar, help=meaning, autocompletion=_run_names)
 
 
+def _device(meaning: str) -> object:
+    names = ["auto", "cpu", "cuda", "mps"]
+    return Option(
+        "--device", metavar="auto|cpu|cuda[:N]|mps", help=meaning, autocompletion=lambda: names
+    )
+
+
 _TASK_HELP = f"One of {', '.join(TASKS)}; mlm is another name for cicero."
 SOURCE_HELP = "A name from `tx-tui data list`, a file, SRC,TGT, a folder, glob, URL or hub:NAME."
 
@@ -92,24 +99,8 @@ Language = Annotated[
         help="Of editions and translations, which to read.  [default: the originals]",
     ),
 ]
-Device = Annotated[
-    str | None,
-    Option(
-        "--device",
-        metavar="auto|cpu|cuda[:N]|mps",
-        help="Where to train; auto takes CUDA if there is any.",
-        autocompletion=lambda: ["auto", "cpu", "cuda", "mps"],
-    ),
-]
-AnswerDevice = Annotated[
-    str,
-    Option(
-        "--device",
-        metavar="auto|cpu|cuda[:N]|mps",
-        help="Where the model runs.",
-        autocompletion=lambda: ["auto", "cpu", "cuda", "mps"],
-    ),
-]
+Device = Annotated[str | None, _device("Where to train; auto takes CUDA if there is any.")]
+AnswerDevice = Annotated[str, _device("Where the model runs.")]
 Nproc = Annotated[
     int | None, Option("--nproc", metavar="N", help="Share each batch among N devices.")
 ]
@@ -132,10 +123,14 @@ Top = Annotated[int, Option("--top", metavar="K", help="How many answers.")]
 class Reading:
     """How a source's files are to be read."""
 
-    pair: Pair = None
     columns: Columns = None
     encoding: Encoding = None
     language: Language = None
+
+
+@dataclass
+class TrainingData(Reading):
+    pair: Pair = None
 
 
 @dataclass

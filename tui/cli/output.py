@@ -4,11 +4,15 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from typing import TextIO
 
 from tx_tui.corpora.printable import printable
+
+_SECONDS_BETWEEN_FRAMES = 0.08
+_QUIET_SECONDS = 5  # in a pipe, work that is done sooner is not worth a line
 
 
 def say(*cells: str) -> None:
@@ -46,3 +50,26 @@ def abandon(stream: TextIO) -> None:
 def is_terminal(*streams: TextIO | None) -> bool:
     can_draw = os.environ.get("TERM") != "dumb"
     return can_draw and all(stream is not None and stream.isatty() for stream in streams)
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str, int, int], None]]:
+    """For downloading, tokenizing and scoring: a bar on a terminal, and lines anywhere else."""
+    from tx_tui.tui.cli.bar import Bar  # Rich is slow to import
+
+    bar = Bar() if is_terminal(sys.stderr) else None
+    pause = _SECONDS_BETWEEN_FRAMES if bar else _QUIET_SECONDS
+    shown_at = time.monotonic()
+
+    def report(what: str, done: int, total: int) -> None:
+        nonlocal shown_at
+        if time.monotonic() - shown_at < pause:
+            return
+        shown_at = time.monotonic()
+        if bar:
+            bar.show(what, done, total)
+        else:
+            note(f"{what} {done / total:.0%}" if total else what)
+
+    with bar or nullcontext():
+        yield report

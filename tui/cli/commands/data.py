@@ -6,7 +6,7 @@ import typer
 
 from tx_tui.engine.config.presets import task_info
 from tx_tui.tui.cli import options
-from tx_tui.tui.cli.output import note, say, say_json, say_table
+from tx_tui.tui.cli.output import note, progress, say, say_json, say_table
 
 app = typer.Typer(help="List, download and look at corpora.")
 
@@ -49,7 +49,6 @@ def fetch(
 ) -> None:
     """Download a corpus into the cache, and print its files."""
     from tx_tui.corpora.sources import download
-    from tx_tui.tui.cli.bar import progress
 
     with progress() as report:
         paths = download.fetch(name, report)
@@ -61,13 +60,12 @@ def fetch(
 
 @app.command()
 @options.with_groups
-def show(source: Source, task: options.TaskOption, reading: options.Reading) -> None:
+def show(source: Source, task: options.TaskOption, reading: options.TrainingData) -> None:
     """Print every text, or tab-separated pair, one a line."""
     from tx_tui.corpora.records import show_gaps
     from tx_tui.corpora.sources.reading import read
     from tx_tui.corpora.summary import counted
     from tx_tui.engine.config.settings import build_config
-    from tx_tui.tui.cli.bar import progress
 
     changes = options.given(reading) | {"data": source}
     with progress() as report:
@@ -85,14 +83,13 @@ def show(source: Source, task: options.TaskOption, reading: options.Reading) -> 
 def preview(
     source: Source,
     task: options.TaskOption,
-    reading: options.Reading,
+    reading: options.TrainingData,
     preset: options.Preset = None,
     assignments: options.Assignments = None,
 ) -> None:
     """Prepare a corpus as training would, and sum it up."""
     from tx_tui.corpora.prepare import prepare
     from tx_tui.engine.config.settings import build_config, parse_assignments
-    from tx_tui.tui.cli.bar import progress
 
     flags = options.given(reading) | {"data": source}
     config = build_config(task, preset, parse_assignments(assignments or []) | flags)

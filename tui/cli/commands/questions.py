@@ -15,7 +15,7 @@ from tx_tui.corpora.signs import unshow_spaces
 from tx_tui.engine.api.defaults import BEAM, MASK_CANDIDATES, NEIGHBORS, TEMPERATURE, WRITTEN_TOKENS
 from tx_tui.tui.cli import options
 from tx_tui.tui.cli.lines import batches
-from tx_tui.tui.cli.output import note, say, say_json, say_table
+from tx_tui.tui.cli.output import note, progress, say, say_json, say_table
 
 if TYPE_CHECKING:
     from tx_tui.engine import Model
@@ -37,7 +37,6 @@ class ModelOptions:
     def model(self, device: str = "cpu", pair: str | None = None) -> Iterator["Model"]:
         """Each unknown word is named on stderr, once."""
         from tx_tui.engine import UnknownWordWarning, load
-        from tx_tui.tui.cli.bar import progress
 
         with progress() as report:
             model = load(self.run, step=self.step, device=device, pair=pair, progress=report)
@@ -46,12 +45,16 @@ class ModelOptions:
             yield model.without(self.without) if self.without else model
 
 
+@dataclass
 class Lines:
     """One of many lines that is refused gets an empty answer, so that the rest stay aligned."""
 
-    def __init__(self, text: str | None, encoding: str | None) -> None:
-        self._batches = batches(text, encoding)
-        self._is_single = text is not None and "\n" not in text.removesuffix("\n")
+    text: Text = None
+    encoding: options.Encoding = None
+
+    def __post_init__(self) -> None:
+        self._batches = batches(self.text, self.encoding)
+        self._is_single = self.text is not None and "\n" not in self.text.removesuffix("\n")
         self._any_refused = False
 
     def __iter__(self) -> Iterator[dict[int, str]]:
@@ -82,14 +85,12 @@ class Lines:
 
 def translate(
     target: ModelOptions,
-    text: Text = None,
+    lines: Lines,
     beam: options.Beam = BEAM,
     device: options.AnswerDevice = "cpu",
-    encoding: options.Encoding = None,
     pair: options.ModelPair = None,
 ) -> None:
     """Print one translated line for each line in."""
-    lines = Lines(text, encoding)
     with target.model(device, pair) as model:
         model.translate([], beam=beam)  # a wrong model or beam is no line's fault
 
@@ -107,17 +108,15 @@ def translate(
 
 def fill_mask(
     target: ModelOptions,
-    text: Text = None,
+    lines: Lines,
     top: options.Top = MASK_CANDIDATES,
     device: options.AnswerDevice = "cpu",
-    encoding: options.Encoding = None,
     as_json: options.Json = False,
 ) -> None:
     """Guess the word at each [MASK].
 
     One line out for each line in, with a tab between masks.
     """
-    lines = Lines(text, encoding)
     with target.model(device) as model:
         for masks in lines.answers(partial(model.fill_mask, top=top)):
             if as_json:

@@ -1,5 +1,6 @@
 """`eval` and `export`."""
 
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
@@ -7,7 +8,7 @@ from typer import Argument, Option
 from tx_tui.engine.api.defaults import BEAM
 from tx_tui.engine.config.scores import score_phrase
 from tx_tui.tui.cli import options
-from tx_tui.tui.cli.output import note, say, say_json, say_table
+from tx_tui.tui.cli.output import note, progress, say, say_json, say_table
 
 if TYPE_CHECKING:
     from tx_tui.engine import Model
@@ -25,15 +26,13 @@ def _load_run(name: str, step: int | None, device: str = "cpu") -> "Model":
 
 def evaluate(
     run: options.Run,
+    reading: options.Reading,
     split: Annotated[
         Literal["val", "test"], Option(metavar="val|test", help="The held-out text to score.")
     ] = "val",
     data: Annotated[
         str | None, Option(metavar="SOURCE", help="Score all of another text instead.")
     ] = None,
-    columns: options.Columns = None,
-    encoding: options.Encoding = None,
-    language: options.Language = None,
     beam: options.Beam = BEAM,
     step: options.Step = None,
     without: options.Without = None,
@@ -41,19 +40,9 @@ def evaluate(
     as_json: options.Json = False,
 ) -> None:
     """Score a run on the whole of a held-out split, or on another text."""
-    from tx_tui.tui.cli.bar import progress
-
     with progress() as report:
         model = _load_run(run, step, device).without(without or ())
-        result = model.evaluate(
-            split,
-            data=data,
-            columns=columns,
-            encoding=encoding,
-            language=language,
-            beam=beam,
-            progress=report,
-        )
+        result = model.evaluate(split, data=data, beam=beam, progress=report, **asdict(reading))
     if as_json:
         say_json(result)
         return

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @dataclass
 class Flags:
-    """The settings that have an option of their own, beside those of `Reading`."""
+    """The settings that have an option of their own, beside those of `TrainingData`."""
 
     data: Annotated[
         str | None,
@@ -44,7 +44,7 @@ Config = Annotated[Path | None, Option(metavar="FILE.toml", help="Read settings 
 def train(
     task: options.Task,
     flags: Flags,
-    reading: options.Reading,
+    reading: options.TrainingData,
     hosting: options.Hosting,
     preset: options.Preset = None,
     name: Annotated[
@@ -69,7 +69,7 @@ def sweep(
         str, Option("--name", metavar="NAME", help="The sweep's name. Its runs are NAME-N.")
     ],
     flags: Flags,
-    reading: options.Reading,
+    reading: options.TrainingData,
     hosting: options.Hosting,
     vary: Annotated[
         list[str] | None,

@@ -1,5 +1,6 @@
 """`restore`, `scan` and `tokenize`."""
 
+from dataclasses import asdict
 from functools import partial
 from typing import Annotated
 
@@ -8,16 +9,15 @@ from typer import Argument
 from tx_tui.engine.api.defaults import FLAGS, MASK_CANDIDATES
 from tx_tui.engine.config.scores import odds_phrase
 from tx_tui.tui.cli import options
-from tx_tui.tui.cli.commands.questions import Lines, ModelOptions, Text
-from tx_tui.tui.cli.output import note, say, say_json, say_table
+from tx_tui.tui.cli.commands.questions import Lines, ModelOptions
+from tx_tui.tui.cli.output import note, progress, say, say_json, say_table
 
 
 def restore(
     target: ModelOptions,
-    text: Text = None,
+    lines: Lines,
     top: options.Top = MASK_CANDIDATES,
     device: options.AnswerDevice = "cpu",
-    encoding: options.Encoding = None,
     as_json: options.Json = False,
 ) -> None:
     """Suggest words for the gaps of a broken text.
@@ -25,7 +25,6 @@ def restore(
     scri[..]s lacks two letters, scri[---] any number, [MASK] is one word, and [---] alone is one
     to three. One line out for each line in, with a tab between gaps.
     """
-    lines = Lines(text, encoding)
     with target.model(device) as model:
         for gaps in lines.answers(partial(model.restore, top=top)):
             if as_json:
@@ -38,23 +37,17 @@ def restore(
 def scan(
     target: ModelOptions,
     source: Annotated[str, Argument(metavar="SOURCE", help="A file, folder, glob, URL or corpus.")],
+    reading: options.Reading,
     top: options.Top = FLAGS,
     device: options.AnswerDevice = "cpu",
-    columns: options.Columns = None,
-    encoding: options.Encoding = None,
-    language: options.Language = None,
     as_json: options.Json = False,
 ) -> None:
     """Flag the suspect readings of a whole work.
 
     They are ranked by the odds of the best near spelling against the written word.
     """
-    from tx_tui.tui.cli.bar import progress
-
     with target.model(device) as model, progress() as report:
-        flags = model.scan(
-            source, top=top, columns=columns, encoding=encoding, language=language, progress=report
-        )
+        flags = model.scan(source, top=top, progress=report, **asdict(reading))
     if as_json:
         say_json(flags)
     elif flags:
@@ -64,17 +57,11 @@ def scan(
         note("No word has a likelier near spelling.")
 
 
-def tokenize(
-    run: options.RunOrModel,
-    text: Text = None,
-    encoding: options.Encoding = None,
-    as_json: options.Json = False,
-) -> None:
+def tokenize(run: options.RunOrModel, lines: Lines, as_json: options.Json = False) -> None:
     """Show the tokens that a model reads a text as.
 
     One line out for each line in. ## stands where a word goes on.
     """
-    lines = Lines(text, encoding)
     with ModelOptions(run).model() as model:
         for tokens in lines.answers(model.tokenize):
             if as_json:
