@@ -2,13 +2,12 @@
 
 import regex
 
-from tx_tui.corpora.tokenization.words import UNSPACED
+from tx_tui.corpora.tokenization.words import TYPED_MASK, UNSPACED
 
 _LETTER = rf"(?:(?!{UNSPACED})[\p{{L}}\p{{M}}])"  # in other scripts, each is a word
 _DOTS = r"\[ ?(?:[.…] ?)+\]"  # one for each letter
 _DASHES = r"\[ ?(?:[-‐-―−] ?)+\]"  # any number of them
 LOST = regex.compile(f"{_DOTS}|{_DASHES}")
-TYPED_MASK = regex.compile(r"(?i:\[MASK\])|\bMASK\b")
 _LEFT = rf"(?:{_LETTER}|(?!{TYPED_MASK.pattern})\[{_LETTER}++\])*+"  # or supplied: [sc]ri[..]s
 GAPS = regex.compile(rf"{TYPED_MASK.pattern}|(?<!{_LETTER}){_LEFT}(?:(?:{LOST.pattern}){_LEFT})+")
 

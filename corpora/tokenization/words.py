@@ -16,7 +16,7 @@ MASK_WORD = "[MASK]"
 
 # Noncharacters stand in for a mask while nltk works, which would split `[MASK]` in three.
 _STAND_IN = "\ufdd0\ufdd0"
-_MASK = re.compile(r"(?i:\[MASK\])|\bMASK\b")
+TYPED_MASK = re.compile(r"(?i:\[MASK\])|\bMASK\b")
 
 # Control characters that aren't spaces, soft hyphens, stray BOMs and the stand-in.
 INVISIBLE = r"\u0000-\u0008\u000e-\u001b\u007f-\u0084\u0086-\u009f\u00ad\ufeff\ufdd0"
@@ -80,7 +80,7 @@ def split_stretches(text: str, lowercase: bool) -> Iterator[list[str]]:
 
 def split_masked_words(text: str, lowercase: bool) -> list[str]:
     """Like `split_words`, but `[MASK]` in any case and a bare `MASK` become `MASK_WORD`."""
-    marked = _MASK.sub(_STAND_IN, normalize(text, lowercase=False))
+    marked = TYPED_MASK.sub(_STAND_IN, normalize(text, lowercase=False))
     if lowercase:
         marked = unicodedata.normalize("NFC", marked.lower())
     words = chain.from_iterable(_split(marked))

@@ -5,7 +5,6 @@
 import copy
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pkgutil import resolve_name
 from typing import Self, TypeVar
 
 import numpy as np
@@ -94,10 +93,9 @@ class Answerer:
             case queries.Generate(text):
                 return generation.generate(self._as(CausalLM), self._read(text), query)
             case queries.Surprise(text):
-                if not model.surprises:
-                    raise model.refusal()
-                found: Answer = resolve_name(model.surprises)(model, self._read(text))
-                return found
+                if isinstance(model, CausalLM):
+                    return generation.surprises(model, self._read(text))
+                return fill.surprises(self._as(MaskedLM), _clean(text))
             case queries.Restore(text, top):
                 return restore.restore_gaps(self._as(MaskedLM), _clean(text), top)
             case queries.Scan(source, start):

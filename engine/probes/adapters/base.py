@@ -67,8 +67,6 @@ class ModelAdapter(ABC):
     """The queries that it answers. Tabs follow from them."""
     purpose: ClassVar[str]
     """For whoever asks something else: what the model does, and with which command."""
-    surprises: ClassVar[str] = ""
-    """If it answers `Surprise`: the function that does, as `module:attribute`."""
     module: nn.Module
     lexicon: Lexicon
     context: int
@@ -109,7 +107,6 @@ class MaskedLM(ModelAdapter):
 
     capabilities = (*ModelAdapter.capabilities, FillMask, Surprise, Restore, Scan, ContextPca)
     purpose = "fills masks: use `fill-mask`"
-    surprises = "tx_tui.engine.probes.masks.fill:surprises"
     mask: int
     speller: Speller
     opening_speller: Speller

@@ -18,7 +18,6 @@ class CausalLM(ModelAdapter):
 
     capabilities = (*ModelAdapter.capabilities, Generate, Surprise)
     purpose = "writes: use `generate`"
-    surprises = "tx_tui.engine.probes.generation:surprises"
     start: list[int]
     """What it reads where there is no text yet."""
     never_written: list[int]

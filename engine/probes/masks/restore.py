@@ -12,8 +12,8 @@ import numpy as np
 import regex
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.gaps import GAPS, LOST, TYPED_MASK, lost_letters
-from tx_tui.corpora.tokenization.words import MASK_WORD
+from tx_tui.corpora.gaps import GAPS, LOST, lost_letters
+from tx_tui.corpora.tokenization.words import MASK_WORD, TYPED_MASK
 from tx_tui.engine.probes.adapters.base import MaskedLM, ids_of
 from tx_tui.engine.probes.adapters.lexicon import Lexicon
 from tx_tui.engine.probes.limits import check_count, check_size

@@ -7,9 +7,8 @@ import regex
 import torch
 from torch import Tensor
 
-from tx_tui.corpora.gaps import TYPED_MASK
 from tx_tui.corpora.tokenization.tokenizer import Word
-from tx_tui.corpora.tokenization.words import MASK_WORD
+from tx_tui.corpora.tokenization.words import MASK_WORD, TYPED_MASK
 from tx_tui.engine.probes.adapters.base import (
     AttentionWeights,
     MaskedLM,

@@ -3,8 +3,8 @@
 from rich.style import Style
 from rich.text import Text
 
-from tx_tui.corpora.gaps import GAPS, TYPED_MASK
-from tx_tui.corpora.tokenization.words import loosely
+from tx_tui.corpora.gaps import GAPS
+from tx_tui.corpora.tokenization.words import TYPED_MASK, loosely
 from tx_tui.engine.runs.queries import Gap, Query, Restore, Restored
 from tx_tui.tui.widgets.playground.render.cells import (
     flow,
