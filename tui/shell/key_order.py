@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from textual import events, on
 from textual.app import App
 from textual.message import Message
+from textual.screen import Screen
 from textual.timer import Timer
 
-_TIMEOUT_SECONDS = 0.5  # a key can close the very widget that was to report on it
+_TIMEOUT_SECONDS = 0.5  # a key can remove the very widget that was to report on it
 
 
 @dataclass
@@ -26,6 +27,15 @@ class KeysInOrder(App[None]):
         super().__init__()
         self._typed: deque[events.Event] = deque()
         self._timeout: Timer | None = None
+        self._receiver: Screen[object] | None = None
+
+    def on_mount(self) -> None:
+        self.screen_change_signal.subscribe(self, self._ask_new_screen, immediate=True)
+
+    def _ask_new_screen(self, screen: Screen[object]) -> None:
+        """A screen that a key has closed can't report on that key, so the next one does."""
+        if self._typed and self._receiver not in self.screen_stack:
+            screen.post_message(_Handled(self._typed[0]))
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
@@ -37,6 +47,7 @@ class KeysInOrder(App[None]):
 
     async def _dispatch_next(self) -> None:
         event, target = self._typed[0], self.focused or self.screen
+        self._receiver = self.screen
         await super().on_event(event)
         # This follows the key through the same queues, and so gets here after its binding has run.
         target.post_message(_Handled(event))

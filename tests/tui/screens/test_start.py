@@ -1,9 +1,10 @@
 import pytest
 
-from tests.tui.driving import TINY, using
+from tests.tui.driving import TINY, untrained_run, using
 from tx_tui.engine.config import estimate, gpus
 from tx_tui.engine.config.presets import PRESETS
 from tx_tui.engine.runs.collection import list_runs
+from tx_tui.tui.shell import key_order
 from tx_tui.tui.widgets.start.lessons import LESSONS
 from tx_tui.tui.widgets.start.settings_form import SettingsForm
 
@@ -166,3 +167,13 @@ async def test_a_burst_of_keys_takes_effect_in_order():
         for key in ["tab", "down", "down", "q", "backspace", "7", "t", "home", "1", "end"]:
             user.app.simulate_key(key)
         await user.sees("Steps 17t")
+
+
+async def test_keys_after_enter_has_closed_a_dialog_wait_for_no_timeout(monkeypatch):
+    monkeypatch.setattr(key_order, "_TIMEOUT_SECONDS", 1000)
+    untrained_run("kept")
+    async with using() as user:
+        await user.sees("✓", "kept")
+        for key in ["b", "x", "enter", "escape", "tab", "down", "down", "1", "7"]:
+            user.app.simulate_key(key)
+        await user.sees("Steps 17", "kept")
