@@ -1,6 +1,6 @@
 """Each of our models as the `transformers` class of the same shape: mostly a renaming."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pkgutil import resolve_name
 from typing import Any
 
@@ -43,15 +43,13 @@ def hf_model(model: nn.Module, config: ModelConfig) -> transformers.PreTrainedMo
 
 def renamed(module: nn.Module, prefix: str, names: Mapping[str, str]) -> Weights:
     """`names` leads from our parts to theirs; a fused product is cut into the parts `a+b+c`."""
-
-    def entries() -> Iterator[tuple[str, Tensor]]:
-        for ours, theirs in names.items():
-            parts = theirs.split("+")
-            for kind, tensor in module.get_submodule(ours).named_parameters():
-                for part, piece in zip(parts, tensor.chunk(len(parts)), strict=True):
-                    yield f"{prefix}{part}.{kind}", piece
-
-    return dict(entries())
+    weights = {}
+    for ours, theirs in names.items():
+        parts = theirs.split("+")
+        for kind, tensor in module.get_submodule(ours).named_parameters():
+            for part, piece in zip(parts, tensor.chunk(len(parts)), strict=True):
+                weights[f"{prefix}{part}.{kind}"] = piece
+    return weights
 
 
 def _padded(table: Tensor, rows: int) -> Tensor:

@@ -5,7 +5,6 @@ import sys
 from collections.abc import Iterator
 from typing import cast
 
-from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.readers.decoding import Decoder, check_encoding
 from tx_tui.tui.cli.output import note
 
@@ -16,10 +15,7 @@ def batches(text: str | None, encoding: str | None) -> Iterator[list[str]]:
     """The lines that have arrived so far: a file's in bulk, and a typist's one by one."""
     if text is not None:
         return iter([_lines(io.StringIO(text, newline=None).read())])
-    decoder = Decoder(check_encoding(encoding or "utf-8"), "stdin")
-    if sys.stdin is None:
-        raise UserError("There is no text, and stdin is closed. Give the text as an argument.")
-    return _from_stdin(decoder)
+    return _from_stdin(Decoder(check_encoding(encoding or "utf-8"), "stdin"))
 
 
 def _from_stdin(decoder: Decoder) -> Iterator[list[str]]:
