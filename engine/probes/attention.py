@@ -3,10 +3,7 @@
 from torch import Tensor
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.engine.probes.adapters.base import (
-    ModelAdapter,
-    finite,
-)
+from tx_tui.engine.probes.adapters.base import ModelAdapter, finite
 from tx_tui.engine.probes.limits import MAX_ATTENDED_TOKENS, check_size
 from tx_tui.engine.runs.queries import Attended, AttentionMap
 

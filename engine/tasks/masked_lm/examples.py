@@ -13,13 +13,7 @@ from tx_tui.engine.probes.adapters.base import MaskedLM
 from tx_tui.engine.probes.adapters.examples import DefaultInputs, Examples, Passage
 from tx_tui.engine.probes.adapters.samples import LATIN, content_words
 from tx_tui.engine.runs import queries
-from tx_tui.engine.runs.queries import (
-    BatchToken,
-    DrawExample,
-    Example,
-    MaskedBatch,
-    ShowBatch,
-)
+from tx_tui.engine.runs.queries import BatchToken, DrawExample, Example, MaskedBatch, ShowBatch
 from tx_tui.engine.tasks.masked_lm.masking import MaskAction, MaskedWindows
 
 _EXAMPLE_WORDS = 12  # at most, on either side of the mask

@@ -8,13 +8,7 @@ from tx_tui.corpora.tokenization.corpus import Corpus
 from tx_tui.engine.probes.adapters.examples import DefaultInputs, Examples
 from tx_tui.engine.probes.adapters.lexicon import Lexicon
 from tx_tui.engine.probes.adapters.samples import CAPTION_WORDS, NUMBER_WORDS, content_words
-from tx_tui.engine.runs.queries import (
-    DrawExample,
-    Example,
-    PairBatch,
-    PairRow,
-    ShowBatch,
-)
+from tx_tui.engine.runs.queries import DrawExample, Example, PairBatch, PairRow, ShowBatch
 from tx_tui.engine.tasks.seq2seq.batches import Pairs
 
 _OPENING_TOKENS = 8  # its attention maps fit a small screen

@@ -10,15 +10,7 @@ from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.config.scores import score_phrase
 from tx_tui.engine.config.script import ScriptConfig
 from tx_tui.engine.runs.status import Status
-from tx_tui.tui.shell.phrases import (
-    activity_label,
-    bar,
-    clock,
-    joined,
-    muted,
-    plain,
-    state_label,
-)
+from tx_tui.tui.shell.phrases import activity_label, bar, clock, joined, muted, plain, state_label
 
 _DOT = muted(" · ")
 _LONGEST_BAR = 80

@@ -7,11 +7,7 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.fine_tuning import preset_of
 from tx_tui.engine.config.presets import preset_config
 from tx_tui.engine.config.schema import RunConfig
-from tx_tui.engine.config.settings import (
-    flat_settings,
-    known_settings,
-    parse_assignments,
-)
+from tx_tui.engine.config.settings import flat_settings, known_settings, parse_assignments
 from tx_tui.engine.config.specs import Lesson
 from tx_tui.engine.hosting.origins import new_config
 from tx_tui.engine.runs.collection import check_new_name

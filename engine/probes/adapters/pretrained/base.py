@@ -9,9 +9,7 @@ from typing import Any
 import transformers
 from torch import Tensor
 
-from tx_tui.engine.probes.adapters.base import (
-    ModelAdapter,
-)
+from tx_tui.engine.probes.adapters.base import ModelAdapter
 from tx_tui.engine.probes.adapters.pretrained.lexicon import PretrainedLexicon
 
 _MOST_CONTEXT = 512

@@ -9,10 +9,7 @@ from torch import Tensor
 
 from tx_tui.corpora.tokenization.tokenizer import Word
 from tx_tui.corpora.tokenization.words import MASK_WORD, TYPED_MASK
-from tx_tui.engine.probes.adapters.base import (
-    AttentionWeights,
-    MaskedLM,
-)
+from tx_tui.engine.probes.adapters.base import AttentionWeights, MaskedLM
 from tx_tui.engine.probes.adapters.pretrained.base import Pretrained
 from tx_tui.engine.probes.adapters.spelling import MaskPerPiece, OneToken, PieceByPiece, Speller
 

@@ -6,12 +6,7 @@ from typing import Any
 
 from tx_tui.corpora.tokenization.tokenizer import Word
 from tx_tui.engine.models.decoding import LENGTH_PENALTY, Decoded, length_limit
-from tx_tui.engine.probes.adapters.base import (
-    AttentionWeights,
-    ForwardPass,
-    Seq2Seq,
-    finite,
-)
+from tx_tui.engine.probes.adapters.base import AttentionWeights, ForwardPass, Seq2Seq, finite
 from tx_tui.engine.probes.adapters.pretrained.base import Pretrained, quietly
 from tx_tui.engine.probes.adapters.pretrained.languages import instructions
 

@@ -6,14 +6,7 @@ from rich.text import Text
 
 from tx_tui.engine.runs.queries import Neighborhood, Neighbors, Query
 from tx_tui.tui.widgets.playground.field import Inputs
-from tx_tui.tui.widgets.playground.render.cells import (
-    flow,
-    label,
-    picks,
-    prose,
-    shown,
-    widest,
-)
+from tx_tui.tui.widgets.playground.render.cells import flow, label, picks, prose, shown, widest
 from tx_tui.tui.widgets.playground.render.palette import ANCHOR, BOLD, CURSOR, Palette
 from tx_tui.tui.widgets.playground.views.base import Side, View, key
 

@@ -5,14 +5,7 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from tx_tui.corpora.tokenization.words import MASK_WORD
-from tx_tui.engine.runs.queries import (
-    Filled,
-    FillMask,
-    Query,
-    Surprise,
-    Surprises,
-    WordSurprise,
-)
+from tx_tui.engine.runs.queries import Filled, FillMask, Query, Surprise, Surprises, WordSurprise
 from tx_tui.tui.widgets.playground.render.cells import (
     flow,
     interlinear,

@@ -9,14 +9,7 @@ from rich.text import Text
 
 from tx_tui.corpora.signs import LINE_BREAK, show_spaces
 from tx_tui.engine.runs.queries import Choice, Generated, WrittenToken
-from tx_tui.tui.widgets.playground.render.cells import (
-    flow,
-    label,
-    percent,
-    picks,
-    shown,
-    widest,
-)
+from tx_tui.tui.widgets.playground.render.cells import flow, label, percent, picks, shown, widest
 from tx_tui.tui.widgets.playground.render.palette import ANCHOR, BOLD, CURSOR, Palette
 
 _UNLIKELY = 0.1
