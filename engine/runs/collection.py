@@ -142,7 +142,7 @@ def find_run(name_or_path: str | os.PathLike[str]) -> RunFolder:
 
 
 def refuse_if_live(run: RunFolder, action: str) -> None:
-    if run.is_live():
+    if run.is_live() or run.orphan():
         raise UserError(f"Run {run.name!r} is live. Stop it before you {action} it.")
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -87,6 +88,8 @@ class RunFolder(LeasedFolder):
         self.log_path = path / "engine.log"
         self.output_path = path / "output.log"
         """What a script under `tx-tui run` printed."""
+        self.command_lock_dir = path / "command"
+        """A lease that names that script's own process."""
         self.profile_path = path / "profile.jsonl"
         """Sampled figures of each layer and of each phase of a step, written as events."""
         self.answers_path = path / "answers.jsonl"
@@ -135,6 +138,14 @@ class RunFolder(LeasedFolder):
     def write_config(self, config: RunConfig | ScriptConfig) -> None:
         write_atomically(self.path / CONFIG, encode_config(config), durable=True)
 
+    def orphan(self) -> int | None:
+        """The process of a script that has outlived its supervisor, if it is ours to stop."""
+        owner = lease.holder(self.command_lock_dir)
+        if owner and owner.host == socket.gethostname() and not self.is_live():
+            with suppress(OSError):  # somebody else's folder could name any process of ours
+                return owner.pid if self.command_lock_dir.stat().st_uid == os.getuid() else None
+        return None
+
     def status(self) -> Status:
         """A run that claims to be live, but has no engine, is `interrupted`."""
         status = self._written_status()
@@ -146,8 +157,10 @@ class RunFolder(LeasedFolder):
                 status.activity = status.eta_seconds = None
                 who = "script" if self.script() else "engine"
                 status.cause = f"The {who} was killed, or its machine went down."
-                if self.output_path.exists():
-                    status.cause = "Watching was killed. The script may go on: `stop` ends it."
+                if self.orphan():
+                    status.cause = "Watching was killed. The script goes on until you stop it."
+                elif self.output_path.exists():
+                    status.cause = "Watching was killed, or its machine went down."
                 if not os.path.lexists(self.path):
                     status.cause = "The run's folder was deleted or moved."
         return status

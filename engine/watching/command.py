@@ -3,7 +3,6 @@
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import time
 from collections.abc import Iterator, Sequence
@@ -16,11 +15,8 @@ from msgspec.structs import replace
 from tx_tui.corpora.atomic import FILE_MODE
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.runs.folder import RunFolder
-from tx_tui.engine.runs.lease import holder
 from tx_tui.engine.watching.script_runs import claim_script, script_config, usable_name
 
-COMMAND_LOCK = "command"
-"""A lease in the run's folder that names the command's own process."""
 # Each signal, and how long it is given. A script may save a checkpoint on the first.
 _ESCALATION = ((signal.SIGINT, 20.0), (signal.SIGTERM, 10.0), (signal.SIGKILL, 1.0))
 _ECHO_SECONDS = 1  # `timeout` and the like pass one Ctrl+C on twice
@@ -123,17 +119,15 @@ class Interruption:
 
 def stop_orphan(run: RunFolder) -> bool:
     """Interrupts a command whose supervisor was killed. False if there is none."""
-    lock = run.path / COMMAND_LOCK
-    owner = None if run.is_live() else holder(lock)
-    # Somebody else's folder could name any process of ours.
-    if not owner or owner.host != socket.gethostname() or lock.stat().st_uid != os.getuid():
+    if not (pid := run.orphan()):
         return False
-    interruption = Interruption(owner.pid)
+    interruption = Interruption(pid)
     interruption.escalate()
     while not interruption.over:
         interruption.follow_up()
         time.sleep(0.05)
-    run.write_status(replace(run.status(), state="stopped", cause="", abilities=()))
+    with suppress(OSError):  # it then still shows as interrupted
+        run.write_status(replace(run.status(), state="stopped", cause="", abilities=()))
     return True
 
 

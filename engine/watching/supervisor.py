@@ -22,7 +22,7 @@ from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.journal import Journal
 from tx_tui.engine.runs.lease import Lease
 from tx_tui.engine.runs.queries import Refusal, Reply
-from tx_tui.engine.watching.command import COMMAND_LOCK, Interruption, standby
+from tx_tui.engine.watching.command import Interruption, standby
 from tx_tui.engine.watching.output import failure_cause
 from tx_tui.engine.watching.recorder import Recorder
 from tx_tui.engine.watching.remote import NO_MODEL
@@ -70,7 +70,7 @@ class CommandSupervisor:
             return
         with process, standby(process, self._run.output_path):
             with self._surviving():
-                Lease.claim(self._run.path / COMMAND_LOCK).pass_to(process.pid)
+                Lease.claim(self._run.command_lock_dir).pass_to(process.pid)
             interruption = Interruption(process.pid)
             self._follow(process, interruption)
         self._end(process.returncode, interruption.begun)

@@ -10,6 +10,7 @@ from tx_tui.engine.logs.history import History
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.status import Ability
 from tx_tui.tui.screens.dashboard import Dashboard
+from tx_tui.tui.shell.background import in_background
 from tx_tui.tui.widgets.dashboard.output import OutputPanel
 from tx_tui.tui.widgets.key_hints import KeyHints
 
@@ -31,7 +32,7 @@ class ScriptDashboard(Dashboard):
     """
     BINDINGS = [
         Binding("p", "output", "output", tooltip="Read and search what the script printed"),
-        Binding("k", "stop", "stop", tooltip="Interrupt the script, as Ctrl+C would"),
+        Binding("k", "interrupt", "stop", tooltip="Interrupt the script, as Ctrl+C would"),
         Binding("s,v,r,left_square_bracket", "explain", show=False),
     ]
 
@@ -87,10 +88,21 @@ class ScriptDashboard(Dashboard):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "output":
             return self._output is not None
+        if action == "interrupt":
+            return self.status.live or self.run.orphan() is not None
         lacks = action in _ABILITY_OF_ACTION and not self._can(_ABILITY_OF_ACTION[action])
         return not (lacks or action in _NEEDS_CHECKPOINTS) and super().check_action(
             action, parameters
         )
+
+    def action_interrupt(self) -> None:
+        from tx_tui.engine.watching.command import stop_orphan
+
+        self.notify("Stopping…", timeout=2)
+        if self.run.orphan():  # nobody reads its inbox
+            self.run_worker(in_background(lambda: stop_orphan(self.run)))
+        else:
+            self.action_stop()
 
     def action_explain(self) -> None:
         self.notify(_OWN_CHECKPOINTS)

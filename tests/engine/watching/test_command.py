@@ -15,7 +15,7 @@ from tx_tui.engine import UserError
 from tx_tui.engine import list_runs as run_rows
 from tx_tui.engine.hosting.launch import stop_run
 from tx_tui.engine.runs import commands
-from tx_tui.engine.runs.collection import list_runs
+from tx_tui.engine.runs.collection import delete_run, list_runs
 from tx_tui.engine.runs.lease import holder
 from tx_tui.engine.watching import command
 from tx_tui.engine.watching.command import start_command
@@ -71,7 +71,7 @@ def test_the_command_and_its_output_outlive_a_killed_supervisor(tmp_path):
     wait_until(lambda: f"Process {pid} goes on" in run.output_path.read_text())
     (tmp_path / "killed").touch()
     wait_until(lambda: run.output_path.read_text().endswith("\n49999\n50000\n"))
-    assert "may go on" in run.status().cause
+    wait_until(lambda: run.status().cause == "Watching was killed, or its machine went down.")
 
 
 def test_stop_reaches_a_command_whose_supervisor_was_killed(capfd, tmp_path):
@@ -80,6 +80,8 @@ def test_stop_reaches_a_command_whose_supervisor_was_killed(capfd, tmp_path):
     wait_until(run.output_path.read_text)
     psutil.Process(holder(run.lock_dir).pid).kill()
     wait_until(lambda: run.status().state == "interrupted")
+    with pytest.raises(UserError, match="Stop it before"):
+        delete_run(run)
     copy = shutil.copytree(run.path, tmp_path / "copy")
     assert cli(["stop", str(copy)]) == 0 and "was not running" in capfd.readouterr().err
     assert cli(["stop", "orphan"]) == 0

@@ -1,6 +1,7 @@
 import math
 
 import numpy as np
+import psutil
 
 from tests.tui.driving import watching
 from tx_tui.engine.logs.formats.run_events import RunEvents
@@ -8,7 +9,9 @@ from tx_tui.engine.logs.history import History
 from tx_tui.engine.profiling.profiler import append
 from tx_tui.engine.runs import commands
 from tx_tui.engine.runs.events import Metrics
+from tx_tui.engine.runs.lease import holder
 from tx_tui.engine.runs.status import Status
+from tx_tui.engine.watching.command import start_command
 from tx_tui.engine.watching.script_runs import claim_script, script_config
 from tx_tui.tui.widgets.charts.render.heat_map import cells_of
 from tx_tui.tui.widgets.charts.render.panels import Curve
@@ -44,6 +47,18 @@ async def test_output_follows_its_end_and_can_be_searched():
         await user.sees("Loss", "script keeps its own")
         await user.press("k")
         assert list(run.mailbox.take_commands()) == [commands.Stop()]
+
+
+async def test_the_stop_key_reaches_a_script_whose_supervisor_was_killed():
+    run = start_command(["sh", "-c", "trap 'echo saved' INT; echo $((6 * 7)) up; sleep 99"])
+    async with watching(run) as user:
+        await user.sees("42 up")
+        psutil.Process(holder(run.lock_dir).pid).kill()
+        await user.sees("The script goes on", "k stop")
+        await user.press("k")
+        await user.sees("stopped")
+        await user.no_longer_sees("k stop")
+        await user.until(lambda: run.output_path.read_text().endswith("saved\n"))
 
 
 async def test_the_layer_that_blew_up_shows_in_its_row():
