@@ -109,10 +109,12 @@ class Comparison:
         ]
 
     def _described(self, history: History, keys: Iterable[str]) -> str:
+        """A name is short and goes into reports, so it has no folder and no secret."""
+        from tx_tui.engine.experiments.sharing import public_settings  # a slow import
+
         own = self.settings[history]
-        return " ".join(
-            f"{self.titles[key]}={setting_text(own[key])}" for key in keys if key in own
-        )
+        shown = public_settings({key: own[key] for key in keys if key in own})
+        return " ".join(f"{self.titles[key]}={setting_text(value)}" for key, value in shown.items())
 
     def _name(self, group: list[History]) -> str:
         names = [self.names[history] for history in group]

@@ -10,11 +10,7 @@ from tx_tui.corpora.atomic import drafting
 from tx_tui.corpora.errors import UserError, os_errors
 from tx_tui.corpora.sources.locations import HUB_PREFIX
 from tx_tui.engine.config.fine_tuning import public_origin
-
-_SECRET = re.compile(
-    r"(^|[._-])(secret|password|(api|access|secret)_?key|(hub|hf|auth|api|access)_?token)$|^token$",
-    re.IGNORECASE,
-)
+from tx_tui.engine.logs.settings import is_secret
 
 
 def public_source(source: str) -> str:
@@ -31,7 +27,7 @@ def public_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {
         key: public[key](str(value)) if key in public else _public_value(value)
         for key, value in settings.items()
-        if not _SECRET.search(key)
+        if not is_secret(key)
     }
 
 

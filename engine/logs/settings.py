@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
@@ -20,6 +21,15 @@ MAX_SETTINGS = 1000
 _MAX_BYTES = 1_000_000
 _MAX_DEPTH = 8
 _MAX_ITEMS = 20
+_SECRET = re.compile(
+    r"(^|[._-])(secret|password|(api|access|secret|wandb)[_-]?key"
+    r"|(hub|hf|auth|api|access)[_-]?token)$|^token$",
+    re.IGNORECASE,
+)
+
+
+def is_secret(key: str) -> bool:
+    return _SECRET.search(key) is not None
 
 
 def read_settings(folder: Path) -> dict[str, Any]:

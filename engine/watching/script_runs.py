@@ -14,7 +14,7 @@ import msgspec
 from tx_tui.corpora.atomic import FOLDER_MODE
 from tx_tui.corpora.printable import printable
 from tx_tui.engine.config.script import SCRIPT_TASK, ScriptConfig
-from tx_tui.engine.logs.settings import flatten
+from tx_tui.engine.logs.settings import flatten, is_secret
 from tx_tui.engine.runs.collection import create_run
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.lease import Lease, holder
@@ -25,7 +25,6 @@ RUN_VARIABLE = "TX_TUI_RUN"
 _JOINING_SECONDS = 10
 _ASSIGNMENT = re.compile(r"(?:--|\+{0,2})([A-Za-z][\w.-]*)=(.*)", re.DOTALL)
 _FLAG = re.compile(r"--([A-Za-z][\w.-]*)")
-_SECRET = re.compile(r"(?i)(?:^|[._-])(?:(?:hub|hf|auth|access)[_-]token|api[_-]?key|password)$")
 _HIDDEN = "(hidden)"
 
 
@@ -51,17 +50,17 @@ def script_config(
         following = words[at + 1] if at + 1 < len(words) else "--"
         if match := _ASSIGNMENT.fullmatch(word):
             found[match[1]] = _typed(match[2])
-            if _SECRET.search(match[1]):
+            if is_secret(match[1]):
                 words[at] = word[: match.start(2)] + _HIDDEN
         elif match := _FLAG.fullmatch(word):
             has_value = not following.startswith("--")
             found[match[1]] = _typed(following) if has_value else True
-            if has_value and _SECRET.search(match[1]):
+            if has_value and is_secret(match[1]):
                 words[at + 1] = _HIDDEN
     merged = flatten(found) if with_options else {}
     with suppress(Exception):  # a config class may raise anything for a missing value
         merged |= flatten(_as_mapping(settings))
-    shown = {key: _HIDDEN if _SECRET.search(key) else value for key, value in merged.items()}
+    shown = {key: _HIDDEN if is_secret(key) else value for key, value in merged.items()}
     return ScriptConfig(task=SCRIPT_TASK, command=tuple(words), settings=shown)
 
 

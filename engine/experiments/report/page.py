@@ -274,5 +274,5 @@ def _own_settings(history: History) -> dict[str, object]:
     return {
         key: value
         for key, value in settings.items()
-        if key not in foreign and value not in ("", (), [])
+        if key not in foreign and value not in (None, "", (), [])
     }

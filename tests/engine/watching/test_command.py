@@ -145,6 +145,8 @@ def test_options_are_settings_and_secrets_are_not_kept():
         **{"hub_token": "(hidden)", "max_new_token": -1},
     }
     assert "abc" not in config.command
+    others = script_config(["env", "WANDB_KEY=abc", "x", "--token=abc", "--s3-secret-key", "abc"])
+    assert "abc" not in repr(others)
 
 
 @pytest.mark.parametrize(

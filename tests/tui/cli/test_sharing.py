@@ -1,3 +1,4 @@
+import itertools
 import json
 import stat
 import zipfile
@@ -108,6 +109,16 @@ def test_a_scripts_pack_and_report_name_no_folder_and_no_secret(tx, tmp_path):
     assert "Run 'mine' is a script" in tx("resume", "mine.zip").refusal()
     page = report("mine", out=tmp_path / "mine.html").read_text()
     assert "a.txt" in page and "private" not in page
+
+
+def test_the_names_of_curves_in_a_report_have_no_folder_and_no_secret(tmp_path):
+    for text, seed in itertools.product("ab", (1, 2)):
+        (folder := tmp_path / "logs" / f"{text}{seed}").mkdir(parents=True)
+        settings = {"text": f"/home/private/{text}.txt", "api-key": f"private-{text}", "seed": seed}
+        (folder / "config.json").write_text(json.dumps(settings))
+        (folder / "metrics.csv").write_text("step,loss\n1,2\n2,1\n")
+    page = report(tmp_path / "logs", out=tmp_path / "r.html").read_text()
+    assert "<td>text=a.txt</td><td>2</td>" in page and "private" not in page
 
 
 def test_pandas_takes_runs_settings_and_metrics(trained):
