@@ -111,7 +111,12 @@ def lower_is_better(name: str) -> bool:
 def result_text(name: str, value: float) -> str:
     if not math.isfinite(value):
         return "NaN" if math.isnan(value) else str(value)
-    return f"{value:.1%}" if name in SHARES and 0 <= value <= 1 else f"{value:#.4g}".rstrip(".")
+    if name in SHARES and 0 <= value <= 1:
+        return f"{value:.1%}"
+    if "e" not in (text := f"{value:#.4g}"):
+        return text.rstrip(".")
+    digits, _, power = f"{value:.2e}".partition("e")  # so that a mean with its range fits a cell
+    return f"{digits}e{int(power)}"
 
 
 def mean_and_range(results: Sequence[Result], name: str) -> tuple[float, float, float] | None:

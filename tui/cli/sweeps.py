@@ -5,12 +5,12 @@ import sys
 from collections.abc import Iterator
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.engine.experiments.results import state_word
+from tx_tui.engine.experiments.results import tally
 from tx_tui.engine.experiments.sweeps.launch import (
     claim_sweep,
     is_settled,
     spawn_sweep,
-    standing,
+    states_of,
     stop_sweep,
 )
 from tx_tui.engine.experiments.sweeps.scheduler import Scheduler
@@ -42,7 +42,7 @@ def stop(sweep: SweepFolder) -> None:
     if not sweep.is_live():
         note(f"{sweep.name} was not running.")
     stop_sweep(sweep)
-    say(standing(sweep))
+    say(f"{sweep.name}: {tally(states_of(sweep))}")
 
 
 class _Reporter:
@@ -91,8 +91,8 @@ def _run_here(sweep: SweepFolder, lease: Lease) -> int:
             abandon(sys.stderr)
             return 128 + signal.SIGHUP
     statuses = [run.status() for run in sweep.members().values()]
-    say(standing(sweep))
-    if not control.stop and all(state_word(status) != "finished" for status in statuses):
+    say(f"{sweep.name}: {tally(states := states_of(sweep))}")
+    if not control.stop and "finished" not in states:
         cause = next((status.cause for status in statuses if status.cause), "")
         raise UserError(f"No run of {sweep.name} finished. {cause}".rstrip())
     way_on = "Compare: tx-tui open" if all(map(is_settled, statuses)) else "Go on: tx-tui resume"

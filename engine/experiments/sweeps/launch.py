@@ -8,9 +8,10 @@ import msgspec
 from tx_tui.corpora.atomic import FILE_MODE, FOLDER_MODE, drafting, write_atomically
 from tx_tui.corpora.errors import UserError, os_errors
 from tx_tui.corpora.home import runs_dir
-from tx_tui.engine.experiments.results import state_word, tally
+from tx_tui.engine.experiments.results import result_of
 from tx_tui.engine.hosting.foreground import check_device
 from tx_tui.engine.hosting.launch import stop_run
+from tx_tui.engine.logs.history import History
 from tx_tui.engine.runs.collection import check_new_name, create_run
 from tx_tui.engine.runs.commands import Stop
 from tx_tui.engine.runs.folder import encode_config
@@ -79,5 +80,10 @@ def is_settled(status: Status) -> bool:
     return status.state == "finished" or status.diverged
 
 
-def standing(sweep: SweepFolder) -> str:
-    return f"{sweep.name}: {tally(state_word(run.status()) for run in sweep.members().values())}"
+def states_of(sweep: SweepFolder) -> list[str]:
+    """As its table has them: a run whose loss blew up has diverged, even if it got to the end."""
+    states = []
+    for history in map(History.of_run, sweep.members().values()):
+        history.load()
+        states.append(result_of(history).state)
+    return states

@@ -9,6 +9,7 @@ from tests.engine.logs.made_up import history_of, points
 from tx_tui.engine.experiments.comparison import Comparison, Variant, shortened
 from tx_tui.engine.experiments.curves import mean_history
 from tx_tui.engine.experiments.outliers import Span, axis_top
+from tx_tui.engine.experiments.results import result_text
 from tx_tui.engine.experiments.table import ResultTable
 from tx_tui.engine.logs.discover import open_histories
 
@@ -54,6 +55,13 @@ def test_other_tools_logs_are_grouped_by_seed_and_sorted_by_their_best_validatio
     assert read("variant", grouped=True)[1][2] == "1.500 (1.000–2.000)"
     assert comparison.keys == ["lr", "seed", "output_dir"]
     assert not comparison.caveat(comparison.histories)
+
+
+@pytest.mark.parametrize(
+    ("value", "text"), [(2, "2.000"), (1234.5, "1234"), (31160, "3.12e4"), (-2.5e-5, "-2.50e-5")]
+)
+def test_a_result_is_short_at_any_size(value, text):
+    assert result_text("val loss", value) == text
 
 
 def test_losses_over_other_vocabularies_are_said_not_to_compare(tmp_path):

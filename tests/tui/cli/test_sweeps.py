@@ -60,6 +60,12 @@ def test_a_sweep_trains_each_combination_as_train_would_and_outlasts_a_failure(t
     assert find_sweep("grid") is None
 
 
+def test_a_run_that_blew_up_counts_as_diverged_though_it_got_to_its_end(tx, started):
+    result = tx(*SWEEP, "--steps=10", "--vary=lr=0.01,30")
+    assert find_run("grid-2").status().state == "finished"
+    assert result.out == tx("stop", "grid").out == "grid: 1 of 2 finished, 1 diverged\n"
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
