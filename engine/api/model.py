@@ -117,7 +117,7 @@ class Model:
 
     def tokenize(self, text: str) -> list[queries.Token]:
         """What the model reads for `text`: each `token` and its `id`."""
-        return self._answerer.tokenize(_text(text))
+        return self._ask(queries.Tokenize(_text(text)), queries.Tokenized).tokens
 
     def generate(
         self,

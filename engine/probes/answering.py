@@ -76,10 +76,6 @@ class Answerer:
         with self.inference():
             return scan.scan_work(self._as(MaskedLM), source, top, progress)
 
-    def tokenize(self, text: str) -> list[queries.Token]:
-        ids = self._model.row(self._read(text))
-        return list(map(queries.Token, self._model.lexicon.labels(ids), ids))
-
     def word_vectors(self) -> tuple[list[str], np.ndarray]:
         """The words that can be neighbours, and their vectors: [words, width]."""
         vectors = finite(embeddings.entry_vectors(self._model))
@@ -100,6 +96,9 @@ class Answerer:
                 return restore.restore_gaps(self._as(MaskedLM), _clean(text), top)
             case queries.Scan(source, start):
                 return scan.scan_source(self._as(MaskedLM), source, start)
+            case queries.Tokenize(text):
+                ids = model.row(self._read(text))
+                return queries.Tokenized(list(map(queries.Token, model.lexicon.labels(ids), ids)))
             case queries.Translate(text, beam, reference):
                 reference = _clean(reference or "")
                 return translating.translate(self._as(Seq2Seq), _clean(text), beam, reference)

@@ -124,9 +124,10 @@ class RunFolder(LeasedFolder):
 
     def config(self) -> RunConfig:
         if self.script():
+            way_out = "Name" if self.is_live() else "Start the script again, or name"
             raise UserError(
-                f"Run {self.name!r} is a script that keeps its own checkpoints. Start the script "
-                "again, or name a transformers folder that it saved."
+                f"Run {self.name!r} is a script that keeps its own checkpoints. {way_out} a "
+                "transformers folder that it saved."
             )
         if (version := read_stored(self.path / CONFIG, _Versioned).format) > FORMAT:
             raise UserError(

@@ -24,6 +24,7 @@ Query = (
     | Surprise
     | Restore
     | Scan
+    | Tokenize
     | Translate
     | Generate
     | Attend
@@ -45,6 +46,7 @@ Answer = (
     | Surprises
     | Restored
     | Scanned
+    | Tokenized
     | Translated
     | Generated
     | Attended

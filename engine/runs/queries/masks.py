@@ -101,3 +101,11 @@ class Scanned(Message, frozen=True):
 class Token(Part, frozen=True):
     token: str
     id: int
+
+
+class Tokenize(Message, frozen=True):
+    text: str
+
+
+class Tokenized(Message, frozen=True):
+    tokens: list[Token]

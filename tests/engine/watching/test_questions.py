@@ -86,11 +86,14 @@ def test_the_python_api_asks_the_live_model(folder):
     with watch("live", model=model, tokenizer=tokenizer) as run, ThreadPoolExecutor() as pool:
         with torch.no_grad():
             model.cls.predictions.bias[tokenizer.convert_tokens_to_ids("queen")] += 5
-        asking = pool.submit(lambda: load("live").fill_mask(MASKED, top=1))
+        asking = pool.submit(
+            lambda: (load("live").fill_mask(MASKED, top=1), load("live").tokenize(MASKED))
+        )
         while not asking.done():
             run.log(1)
     stock = transformers.pipeline("fill-mask", model=model.eval(), tokenizer=tokenizer)(MASKED)[0]
-    ((first,),) = asking.result()
+    ((first,),), tokens = asking.result()
+    assert [each.id for each in tokens] == tokenizer.encode(MASKED, add_special_tokens=False)
     assert (first.token, first.p) == (stock["token_str"], pytest.approx(stock["score"], abs=1e-4))
 
 
