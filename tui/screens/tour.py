@@ -27,9 +27,10 @@ _OFFER = "New here? `T` starts a tour of how this model learns, a view at a time
 _PLACES: dict[Path, int] = {}  # by run: one Esc too many must not lose the place
 
 
-def is_first_visit(task: str) -> bool:
+def is_first_visit(task: str, run: RunFolder) -> bool:
     """True once for each task. A home that can't remember gets no offer, rather than many."""
-    mark = runs_dir().with_name("tours-offered") / task
+    beside = run.path if run.is_packed else runs_dir()  # a pack writes nowhere but the cache
+    mark = beside.with_name("tours-offered") / task
     with suppress(OSError):
         mark.parent.mkdir(parents=True, exist_ok=True)
         mark.touch(exist_ok=False)
@@ -74,7 +75,7 @@ class TourDashboard(Dashboard):
         yield self._bar
 
     def on_mount(self) -> None:
-        if self._page and is_first_visit(self._config.task):
+        if self._page and is_first_visit(self._config.task, self.run):
             self._bar.offer(_OFFER)
             self.set_timer(OFFER_SECONDS, self._show_stop)
 

@@ -4,8 +4,10 @@ import pytest
 
 from tests.engine import small
 from tests.tui.driving import untrained_run, watching
+from tx_tui.engine import pack
 from tx_tui.engine.config.presets import TASKS, task_info
 from tx_tui.engine.config.tour import CHARTS, EXAMPLE, read_tour
+from tx_tui.engine.runs.collection import find_run
 from tx_tui.tui.screens import tour
 from tx_tui.tui.shell.command_palette import commands_of
 from tx_tui.tui.shell.keys import own_keys, shown_nodes
@@ -110,6 +112,14 @@ async def test_the_tour_keeps_its_place_and_is_in_the_palette_and_the_help(tmp_p
         await user.sees("T tour")
         await user.press("T")
         await user.sees("mean surprise")
+
+
+async def test_a_pack_is_offered_a_tour_and_writes_nowhere_but_the_cache(tmp_path, home):
+    packed = find_run(pack(trained("copy", tmp_path).path, tmp_path / "lesson.zip"))
+    before = set(home.iterdir())
+    async with watching(packed) as user:
+        await user.sees("New here?")
+    assert set(home.iterdir()) == before
 
 
 async def test_a_tour_is_offered_once_and_the_offer_goes_by_itself(monkeypatch):
