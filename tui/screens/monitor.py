@@ -42,7 +42,7 @@ class MonitorScreen(Screen[None]):
     DEFAULT_CSS = """
     MonitorScreen {
         & > Horizontal { height: 1; padding: 0 1; }
-        & #logs { width: 1fr; }
+        & #logs { width: 1fr; margin-right: 1; }
         & #logs, & #warnings { text-wrap: nowrap; text-overflow: ellipsis; }
         & #warnings { display: none; padding: 0 1; color: $text-warning; }
         & #waiting { height: 1fr; padding: 1 2; content-align: center middle; text-align: center }
@@ -120,6 +120,7 @@ class MonitorScreen(Screen[None]):
             await self._charts.mount_all(self._table())
             self._show()
         board.redraw()
+        self.refresh_bindings()
         if self.focused is None:
             board.focus()
 

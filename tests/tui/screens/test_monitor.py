@@ -21,5 +21,5 @@ async def test_an_empty_folder_waits_and_logs_join_it(tmp_path, monkeypatch):
         await shows("a.csv · epoch 0.2", "loss 2.25", "0.14")
         await pilot.press("left")
         (folder / "b.csv").write_text("epoch,loss\n0.1,3\n")
-        await shows("2 runs", "b b.csv")
+        await shows("2 runs", "b b.csv", "tab focus")
         assert app.screen.board.view.cursor == 0.2
