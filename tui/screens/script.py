@@ -29,6 +29,7 @@ class ScriptDashboard(Dashboard):
     """
     DEFAULT_CSS = """
     ScriptDashboard OutputPanel { height: 30%; min-height: 6; }
+    ScriptDashboard OutputPanel.-tall { height: 65%; }
     """
     BINDINGS = [
         Binding("p", "output", "output", tooltip="Read and search what the script printed"),
@@ -73,11 +74,16 @@ class ScriptDashboard(Dashboard):
         return self.status.live and ability in self.status.abilities
 
     def _follow_status(self) -> None:
-        if not self._can("answer"):
-            return  # the last answers stay on show
-        super()._follow_status()
-        if not self.questions.display:
+        if self.playground:  # when the script ends, its last answers stay on show
+            self.playground.follow(self.status, ask=self._can("answer"))
+        elif self._can("answer"):
             self.call_later(self._add_playground)
+
+    def _show(self) -> None:
+        super()._show()
+        if self._output:
+            is_alone = self._history.caught_up and not (self._history.series or self.playground)
+            self._output.set_class(is_alone, "-tall")
 
     def _warnings(self) -> list[str]:
         # Until a script has shown its pace, its silence is no stall.

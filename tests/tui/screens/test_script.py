@@ -4,18 +4,21 @@ import numpy as np
 import psutil
 
 from tests.tui.driving import watching
+from tests.tui.widgets.playground.fakes import FakeClient
 from tx_tui.engine.logs.formats.run_events import RunEvents
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.profiling.profiler import append
 from tx_tui.engine.runs import commands
 from tx_tui.engine.runs.events import Metrics
 from tx_tui.engine.runs.lease import holder
+from tx_tui.engine.runs.queries import Refusal
 from tx_tui.engine.runs.status import Status
 from tx_tui.engine.watching.command import start_command
 from tx_tui.engine.watching.script_runs import claim_script, script_config
 from tx_tui.tui.widgets.charts.render.heat_map import cells_of
 from tx_tui.tui.widgets.charts.render.panels import Curve
 from tx_tui.tui.widgets.charts.render.view import View
+from tx_tui.tui.widgets.playground import controller
 
 
 def _script_run(**status):
@@ -47,6 +50,28 @@ async def test_output_follows_its_end_and_can_be_searched():
         await user.sees("Loss", "script keeps its own")
         await user.press("k")
         assert list(run.mailbox.take_commands()) == [commands.Stop()]
+
+
+async def test_the_output_has_the_room_until_there_is_something_to_chart():
+    run, _ = claim_script(script_config(["python", "train.py"]), "mine", "mine")
+    run.output_path.write_text("".join(f"line {n}.\n" for n in range(30)))
+    async with watching(run) as user:
+        await user.sees("line 21.", "line 29.")
+        append(run.events_path, Metrics(1, 1, 0, {"loss": 3}))
+        await user.no_longer_sees("line 21.")
+        await user.sees("line 29.")
+
+
+async def test_the_last_answer_stays_when_the_script_ends_and_no_longer_follows(monkeypatch):
+    monkeypatch.setattr(controller, "QueryClient", FakeClient)
+    run = _script_run(abilities=("answer",))
+    async with watching(run) as user:
+        await user.sees("si vales", "follows training")
+        user.app.screen.playground._controller.clients[0].refusal = Refusal("It has ended.")
+        run.write_status(Status(state="finished", step=20))
+        await user.no_longer_sees("follows training")
+        await user.until(lambda: not user.app.screen.playground.waiting)
+        await user.sees("finished", "answered at step 10", "nihil")
 
 
 async def test_the_stop_key_reaches_a_script_whose_supervisor_was_killed():

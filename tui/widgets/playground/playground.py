@@ -96,11 +96,11 @@ e draws an example that training has never seen, and f holds the answer until yo
     def on_unmount(self) -> None:
         self._controller.close()
 
-    def follow(self, status: Status) -> None:
-        if self._timer is None:
-            self._controller.status = status
-        else:
+    def follow(self, status: Status, ask: bool = True) -> None:
+        if ask and self._timer:
             self._controller.follow(status)
+        self._controller.status = status
+        if self._timer:
             self._draw_frame()
 
     def watch_replay_step(self, step: int | None) -> None:
