@@ -30,7 +30,8 @@ main.main()
 """
 LIBRARIES = {"torch", "transformers", "tokenizers", "datasets", "nltk", "pandas", "pyarrow"}
 LIBRARIES |= {"tensorboard", "httpx", "yaml", "typer", "pygments", "markdown_it"}
-OF_OURS = ("playground", "dialogs", "preview", "catalog", "run_table", "screens.start", "watching")
+OF_OURS = ("widgets.playground", "dialogs", "preview", "catalog", "run_table", "screens.start")
+OF_OURS += ("watching",)
 
 
 @pytest.mark.parametrize("is_ours", [True, False])
