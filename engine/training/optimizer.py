@@ -71,9 +71,9 @@ class Optimizer:
             self.state["averaged"] = torch.zeros_like(self.state["steps"])
 
     @torch.no_grad()
-    def step(self, lr: Tensor | float) -> None:
+    def step(self, rate: Tensor | float) -> None:
+        """A graph needs the rate in a tensor, which rounds it. Stored runs were not rounded."""
         train = self._train
-        rate = torch.as_tensor(lr, device=self.state["steps"].device)
         self.state["steps"] += 1
         for decay, names in self._adam.items():
             weights, grads, _ = self._gather(names)
@@ -89,9 +89,12 @@ class Optimizer:
             stacks = [torch.stack(grads[:wide])] if wide else []
             stacks += [torch.stack(grads[wide:]).mT] if wide < len(grads) else []
             updates = orthogonalize(torch.cat(stacks).to(self._dtype)).float()
-            updates *= rate * (_ADAM_RMS * longer**0.5)
+            size = rate * _ADAM_RMS * longer**0.5
+            if isinstance(size, Tensor):
+                updates, size = updates * size, 1.0
             torch._foreach_mul_(weights, 1 - rate * train.weight_decay)
-            torch._foreach_sub_(weights, [*updates[:wide], *updates[wide:].mT.contiguous()])
+            as_weights = [*updates[:wide], *updates[wide:].mT.contiguous()]
+            torch._foreach_add_(weights, as_weights, alpha=-size)
 
     @torch.no_grad()
     def average(self, step: int) -> None:
@@ -116,7 +119,7 @@ class Optimizer:
         _, grads, _ = self._gather(list(self._parameters))
         return torch.stack(torch._foreach_norm(grads))
 
-    def _step_embeddings(self, affixes: Affixes, rate: Tensor) -> None:
+    def _step_embeddings(self, affixes: Affixes, rate: Tensor | float) -> None:
         """As if a token's vector were the sum of one of its own and one for each of its affixes.
 
         So a rare word learns from all that share its stem or ending. Only the sum is kept, and the
@@ -135,7 +138,7 @@ class Optimizer:
         names: list[str],
         weights: list[Tensor],
         grads: list[Tensor],
-        rate: Tensor,
+        rate: Tensor | float,
         decay: float,
     ) -> None:
         """The kernel behind torch.optim.AdamW(fused=True)."""

@@ -194,7 +194,7 @@ class Trainer:
                 self.profiler.enter("data")
                 with self.profiler.aside():
                     between_micro_batches()
-        self._update(torch.full((), lr, device=self.hardware.device))
+        self._update(lr)
 
     def _own_micro_batches(self, batch: Batch) -> tuple[list[Ids], float]:
         """This rank's rows, and the weight that makes all the parts' losses add up to the mean."""
@@ -220,7 +220,7 @@ class Trainer:
         self._scaler.scale(loss * self.group.size).backward()
         self._figures[0].add_(loss.detach())
 
-    def _update(self, lr: Tensor) -> None:
+    def _update(self, lr: Tensor | float) -> None:
         self._scaler.unscale_(self.optimizer)  # type: ignore[arg-type]
         self.profiler.before_update()
         # Kept for the profiler, which sees no gradient of a replay.

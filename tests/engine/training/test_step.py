@@ -35,6 +35,15 @@ def test_adamw_is_torchs():
     torch.testing.assert_close(travel(model, lambda: ours.step(0.01)), travel(twin, stock.step))
 
 
+def test_an_eager_step_does_not_round_its_rate():
+    trainer = Trainer(small.task_for(optimizer="adamw", clip=0, weight_decay=0), CPU)
+    twin, batch = copy.deepcopy(trainer.model), trainer.task.batch(1)
+    (trainer.task.batch_loss(twin, batch) * (1 / batch.predictions)).backward()
+    torch.optim.AdamW(twin.parameters(), 0.0013, (0.9, 0.98), weight_decay=0, fused=True).step()
+    trainer.step(1, 0.0013)
+    torch.testing.assert_close(trainer.model.state_dict(), twin.state_dict(), atol=0, rtol=0)
+
+
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 def test_muon_is_torchs_up_to_its_bf16(dtype):
     torch.manual_seed(0)
