@@ -11,6 +11,18 @@ from tx_tui.engine.models.hooks import HookPoint
 from tx_tui.engine.models.positions import Rotary
 
 AttentionKind = Literal["encoder", "decoder", "cross"]
+_VECTOR_BYTES = 64  # of AVX-512
+
+
+class Softmax(nn.Module):
+    """Over the keys. A CPU is several times slower on rows that don't fill one of its vectors."""
+
+    def forward(self, scores: Tensor) -> Tensor:
+        keys = scores.shape[-1]
+        missing = _VECTOR_BYTES // scores.element_size() - keys
+        if self.training and scores.is_cpu and missing > 0:
+            return functional.pad(scores, (0, missing), value=-torch.inf).softmax(-1)[..., :keys]
+        return scores.softmax(-1)
 
 
 class KeyValueCache:
@@ -62,7 +74,7 @@ class Attention(nn.Module):
         self.heads = heads
         self.head_size = width // heads
         self.scale = scale or self.head_size**-0.5
-        self.softmax = nn.Softmax(dim=-1)
+        self.softmax = Softmax()
         self.dropout = Dropout(dropout)
         self.hooks = HookPoints()
 

@@ -1,8 +1,11 @@
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from torch import nn
 from torch.nn import functional
 
+from tx_tui.engine.models.attention import Softmax
 from tx_tui.engine.models.dropout import Dropout
 from tx_tui.engine.models.output import IGNORED, Output
 from tx_tui.engine.models.positions import Rotary
@@ -59,3 +62,14 @@ def test_rotary_is_a_product_with_complex_numbers_forward_and_backward():
         for result in (Rotary(12, 8, base=30)(heads), expected)
     )
     torch.testing.assert_close(ours, theirs)
+
+
+@given(st.integers(1, 40), st.sampled_from([torch.float32, torch.bfloat16]))
+def test_a_padded_softmax_has_the_plain_ones_values_and_gradients(keys, dtype):
+    scores, upstream = torch.randn(2, 3, keys, generator=torch.Generator().manual_seed(keys))
+    results = []
+    for softmax in Softmax().train(), nn.Softmax(dim=-1):
+        leaf = scores.to(dtype).clone().requires_grad_()
+        shares = softmax(leaf)
+        results.append((shares, *torch.autograd.grad(shares, leaf, upstream.to(dtype))))
+    torch.testing.assert_close(*results)
