@@ -36,11 +36,16 @@ def test_adamw_is_torchs():
 
 
 def test_an_eager_step_does_not_round_its_rate():
-    trainer = Trainer(small.task_for(optimizer="adamw", clip=0, weight_decay=0), CPU)
-    twin, batch = copy.deepcopy(trainer.model), trainer.task.batch(1)
-    (trainer.task.batch_loss(twin, batch) * (1 / batch.predictions)).backward()
-    torch.optim.AdamW(twin.parameters(), 0.0013, (0.9, 0.98), weight_decay=0, fused=True).step()
-    trainer.step(1, 0.0013)
+    trainer = Trainer(small.task_for(optimizer="adamw", beta1=0.9, clip=0, weight_decay=0), CPU)
+    twin = copy.deepcopy(trainer.model)
+    reference = torch.optim.AdamW(twin.parameters(), betas=(0.9, 0.98), weight_decay=0, fused=True)
+    for step in range(1, 12):
+        batch = trainer.task.batch(step)
+        reference.param_groups[0]["lr"] = rate = 0.01 / step
+        reference.zero_grad()
+        (trainer.task.batch_loss(twin, batch) * (1 / batch.predictions)).backward()
+        reference.step()
+        trainer.step(step, rate)
     torch.testing.assert_close(trainer.model.state_dict(), twin.state_dict(), atol=0, rtol=0)
 
 
