@@ -82,19 +82,20 @@ def _translate(preset: str, source: str | None) -> Recipe:
         architecture="encoder-decoder", width=128, heads=4, layers=3, feed_forward=256
     )
     train = TrainConfig(
-        steps=2000,
+        steps=1500,
         max_epochs=30,
         batch_size=512,
         batch_tokens=1536,
         lr=5e-3,
-        weight_decay=0.05,
+        weight_decay=0.2,
+        affix_share=0.4,
         label_smoothing=0.1,
-        validations=8,
+        validations=6,
         validation_size=2000,
     )
     if preset == "best":
         model = replace(model, layers=4, dropout=0.15)
-        train = replace(train, steps=3600, max_epochs=60, batch_tokens=2048, weight_decay=0.1)
+        train = replace(train, steps=5500, max_epochs=60, batch_tokens=2048, validations=10)
     elif preset == "large":
         model = replace(model, width=256, layers=6, feed_forward=1024, dropout=0.3)
         train = replace(
