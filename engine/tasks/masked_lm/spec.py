@@ -64,7 +64,7 @@ def _cicero(preset: str, source: str | None) -> Recipe:
         max_epochs=40,
         batch_size=40,
         lr=3.5e-3,
-        weight_decay=0.1,
+        weight_decay=0.3,
         affix_share=0.4,
         mask_start=0.55,
         mask_rate=0.25,
@@ -76,14 +76,14 @@ def _cicero(preset: str, source: str | None) -> Recipe:
         model = replace(model, layers=4, feed_forward=384, dropout=0.05)
         train = replace(
             train,
-            steps=8500,
+            steps=9000,
             max_epochs=80,
             batch_size=64,
             lr=3e-3,
-            weight_decay=0.15,
+            weight_decay=0.2,
             mask_start=0.5,
             mask_rate=0.2,
-            focus=0.12,
+            focus=0.15,
             validations=20,
         )
     if preset == "large":  # for a GPU, and not tuned
