@@ -88,13 +88,11 @@ class EncoderDecoder(nn.Module):
     ) -> Tensor:
         """With a `cache`, `target` holds only the tokens that the cache has not seen."""
         cache = cache or DecoderCache(len(self.decoder))
-        start, new = cache.length, target.shape[1]
-        cache.length += new
-        # A token reads itself and its past. Padding comes last, so no real token reads it.
-        past = torch.ones(new, start + new, dtype=torch.bool, device=target.device).tril(start)
-        x = self.embed(self.target_embedding, target, start)
+        x = self.embed(self.target_embedding, target, cache.length)
+        cache.length += target.shape[1]
+        # Padding comes last, so no real token reads it, and a GPU's flash kernel takes no mask.
         for layer, caches in zip(self.decoder, cache.layers, strict=True):
-            x = layer(x, past, memory, visible, *caches)
+            x = layer(x, memory, visible, *caches)
         vectors: Tensor = self.decoder_norm(x)
         return vectors  # [batch, new, width]
 

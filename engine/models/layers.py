@@ -101,13 +101,12 @@ class DecoderLayer(nn.Module):
     def forward(
         self,
         x: Tensor,
-        past: Tensor | None,
         memory: Tensor,
         source_visible: Tensor,
         own_cache: KeyValueCache | None = None,
         source_cache: KeyValueCache | None = None,
     ) -> Tensor:
-        x = x + self.dropout(self.attention(self.attention_norm(x), past, own_cache))
+        x = x + self.dropout(self.attention(self.attention_norm(x), None, own_cache))
         asking = self.cross_attention_norm(x)
         x = x + self.dropout(self.cross_attention(asking, memory, source_visible, source_cache))
         result: Tensor = x + self.dropout(self.feed_forward(self.feed_forward_norm(x)))

@@ -54,11 +54,14 @@ def test_the_textbook_bert_is_the_plain_one():
     assert_same_gradients(model, plain, BERT.heads)
 
 
-def test_the_textbook_translator_is_the_plain_one():
+@pytest.mark.parametrize("training", [False, True], ids=["with a mask", "by the causal kernel"])
+def test_the_textbook_translator_is_the_plain_one(training):
     torch.manual_seed(0)
+    config = replace(TRANSLATOR, dropout=0, inner_dropout=0)
     model, plain = twins(
-        EncoderDecoder(TRANSLATOR, 90, 60), PlainTranslator(TRANSLATOR, 90, 60), TRANSLATOR.heads
+        EncoderDecoder(config, 90, 60), PlainTranslator(config, 90, 60), TRANSLATOR.heads
     )
+    model.train(training)
     source, target, truth = padded(90, [9, 4, 1]), padded(60, [3, 7, 5]), padded(60, [7, 7, 7])
     real = target != 0
     scores = plain(source, target)
