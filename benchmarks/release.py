@@ -22,6 +22,7 @@ from pathlib import Path
 ROWS = ("busy", "copy/quick", "translate/quick", "cicero/quick")
 _SCORES = ("bleu", "top1", "exact", "loss")  # the first that a task has
 _BUSY_STEPS, _SETTLING_STEPS = 50, 10
+_TRIALS_ALONE = 5  # a few percent are to be told from the machine's noise
 
 
 class Version:
@@ -78,7 +79,9 @@ def busy_core() -> Iterator[None]:
 
 
 def compare_beside_a_busy_core(versions: dict[str, Version]) -> None:
-    alone = {name: version.speed() for name, version in versions.items()}
+    trials = [[version.speed() for version in versions.values()] for _ in range(_TRIALS_ALONE)]
+    alone = dict(zip(versions, map(statistics.median, zip(*trials, strict=True)), strict=True))
+    print("  alone, trial by trial:", ", ".join(f"{now / release:.2f}×" for release, now in trials))
     with busy_core():
         beside = {name: version.speed() for name, version in versions.items()}
     for name in versions:
