@@ -82,7 +82,7 @@ def _translate(preset: str, source: str | None) -> Recipe:
         architecture="encoder-decoder", width=128, heads=4, layers=3, feed_forward=256
     )
     train = TrainConfig(
-        steps=1500,
+        steps=1400,
         max_epochs=30,
         batch_size=512,
         batch_tokens=1536,
@@ -95,7 +95,15 @@ def _translate(preset: str, source: str | None) -> Recipe:
     )
     if preset == "best":
         model = replace(model, layers=4, dropout=0.15)
-        train = replace(train, steps=5500, max_epochs=60, batch_tokens=2048, validations=10)
+        train = replace(
+            train,
+            steps=4800,
+            max_epochs=60,
+            batch_tokens=2048,
+            consistency=1.0,
+            average=0.05,
+            validations=10,
+        )
     elif preset == "large":
         model = replace(model, width=256, layers=6, feed_forward=1024, dropout=0.3)
         train = replace(
