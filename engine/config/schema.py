@@ -37,6 +37,9 @@ class ModelConfig(Section, frozen=True, kw_only=True):
     rotary_base: Annotated[
         float, Meta(ge=1, le=1e9, description="the lower, the faster rotary positions turn")
     ] = 10_000.0
+    locality: Annotated[
+        float, Meta(ge=0, le=100, description="a rotary head's score for a neighbour, at the start")
+    ] = 0.0
     tie_embeddings: Annotated[
         bool, Meta(description="one table for input and output embeddings")
     ] = True
@@ -70,6 +73,7 @@ class TrainConfig(Section, frozen=True, kw_only=True):
         Literal["linear", "constant", "noam", "cosine"], Meta(description="the rate after warm-up")
     ] = "linear"
     warmup: Annotated[float, Meta(ge=0, le=1, description="share of the steps")] = 0.05
+    momentum: Annotated[float, Meta(ge=0, lt=1, description="Muon's decay of past steps")] = 0.95
     beta1: Annotated[float, Meta(ge=0, lt=1, description="Adam's first decay")] = 0.9
     beta2: Annotated[float, Meta(ge=0, lt=1, description="Adam's second decay")] = 0.98
     eps: Annotated[float, Meta(gt=0, le=1, description="Adam's epsilon")] = 1e-8
@@ -93,6 +97,12 @@ class TrainConfig(Section, frozen=True, kw_only=True):
     mask_start: Annotated[
         float, Meta(ge=0, le=1, description="if above 0, the share at the first step")
     ] = 0.0
+    even_masks: Annotated[
+        bool, Meta(description="words are chosen in turn, and seldom two neighbours")
+    ] = False
+    begun_rate: Annotated[
+        float, Meta(gt=0, lt=1, description="share of hidden words in pieces that show their start")
+    ] = 0.5
     pad_rate: Annotated[float, Meta(ge=0, le=1, description="share of windows cut short")] = 0.0
     focus: Annotated[
         float, Meta(ge=0, le=1, description="share of windows from the validated work")

@@ -30,7 +30,13 @@ _FIXED = {
     "train.extensions",
 }
 _ALIASES = {"data": "data.source", "learning_rate": "train.lr", "from": "init_from"}
-_ONLY_WITH_TOKENIZER = {"data.vocab_size": "subwords", "data.min_count": "words"}
+_ONLY_WITH = {
+    "data.vocab_size": ("data.tokenizer", "subwords"),
+    "data.min_count": ("data.tokenizer", "words"),
+    "model.locality": ("model.architecture", "modern-bert"),
+    "train.momentum": ("train.optimizer", "muon"),
+    "train.begun_rate": ("data.word_ends", True),
+}
 _MOST_FILE_BYTES = 1_000_000
 
 
@@ -85,16 +91,17 @@ def task_settings(task: str) -> dict[str, Setting]:
 
 def unused_settings(config: RunConfig, given: Iterable[str]) -> list[str]:
     """A warning for each of the `given` settings that the run will not read."""
-    own, found = task_settings(config.task), []
+    own, values, found = task_settings(config.task), flat_settings(config), []
     for key in dict.fromkeys(map(_full_key, given)):
-        tokenizer = _ONLY_WITH_TOKENIZER.get(key, config.data.tokenizer)
         if key in known_settings() and key not in own:
             found.append(
                 f"{key} has no effect on {config.task}. "
                 f"`tx-tui settings {config.task}` lists what has."
             )
-        elif tokenizer != config.data.tokenizer:
-            found.append(f"{key} has no effect unless data.tokenizer is {tokenizer}.")
+        elif key in _ONLY_WITH:
+            other, needed = _ONLY_WITH[key]
+            if values[other] != needed:
+                found.append(f"{key} has no effect unless {other} is {str(needed).lower()}.")
     return found
 
 

@@ -144,8 +144,11 @@ def modern_bert(model: ModernBert, config: ModelConfig) -> Converted:
     }
     for depth, layer in enumerate(model.layers):
         weights |= renamed(layer, f"model.layers.{depth}.", names)
+        if config.locality:  # their one switch also gives the heads' output a bias
+            weights[f"model.layers.{depth}.attn.Wo.bias"] = torch.zeros(config.width)
     hf_config = transformers.ModernBertConfig(
         **stack_shape(model, config),
+        attention_bias=config.locality > 0,
         layer_types=["full_attention"] * config.layers,
         rope_parameters={  # no layer slides, but transformers 5.0 wants both
             kind: {"rope_type": "default", "rope_theta": config.rotary_base}

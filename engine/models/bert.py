@@ -8,7 +8,7 @@ from tx_tui.engine.models.attention import SelfAttention
 from tx_tui.engine.models.dropout import Dropout
 from tx_tui.engine.models.layers import EncoderLayer, FeedForward
 from tx_tui.engine.models.output import Output
-from tx_tui.engine.models.positions import position_table, rotary_of, with_positions
+from tx_tui.engine.models.positions import neighbour_bias, position_table, rotary_of, with_positions
 
 
 class Bert(nn.Module):
@@ -85,7 +85,7 @@ class NotebookBert(Bert):
 
 
 class ModernBert(Bert):
-    """Rotary positions, gated feed-forward layers and no biases (Warner et al. 2024)."""
+    """Rotary positions, gated feed-forward layers and few biases (Warner et al. 2024)."""
 
     own_positions = "rotary"
 
@@ -100,14 +100,17 @@ class ModernBert(Bert):
         self.dropout = Dropout(config.dropout)
         self.layers = nn.ModuleList()
         for depth in range(config.layers):
+            rotary = rotary_of(config, self.own_positions)
             attention = SelfAttention(
                 width,
                 config.heads,
                 config.inner_dropout,
                 qkv_bias=False,
                 out_bias=False,
-                rotary=rotary_of(config, self.own_positions),
+                rotary=rotary,
             )
+            if rotary and config.locality:
+                attention.qkv.bias = nn.Parameter(neighbour_bias(config))
             feed_forward = FeedForward(config, gated=True)
             layer = EncoderLayer(config, attention, feed_forward, norm_bias=False)
             if depth == 0:

@@ -7,6 +7,8 @@ from torch import Tensor, nn
 
 from tx_tui.engine.config.schema import ModelConfig
 
+_FAST_RADIANS = 0.2  # a plane that turns so far with each place tells near places apart
+
 
 def positions_of(config: ModelConfig, own: str) -> str:
     return own if config.positions == "auto" else config.positions
@@ -80,6 +82,23 @@ class Rotary(nn.Module):
         cos, sin = self.cos[places].to(x.dtype), self.sin[places].to(x.dtype)
         turned: Tensor = _Turn.apply(x, cos, sin)  # type: ignore[no-untyped-call]
         return turned
+
+
+def neighbour_bias(config: ModelConfig) -> Tensor:
+    """For queries, keys and values, so that rotary heads start out looking at their neighbours.
+
+    A constant key, and as the query that vector turned by d places, score highest at distance d.
+    The heads look at -1, +1, anywhere, -2, +2, anywhere… The slow planes are left free.
+    """
+    size, heads = config.width // config.heads, torch.arange(config.heads)
+    distances = torch.tensor([-1, 1, 0])[heads % 3] * (heads // 3 + 1)
+    frequencies = _angles(2, size, config.rotary_base)[1].float()
+    fast = frequencies > _FAST_RADIANS
+    length = (config.locality * size**0.5 / fast.sum()).sqrt()  # scores are divided by √size
+    keys = length * torch.outer(distances != 0, fast)  # [heads, planes], each a complex number
+    queries = keys * torch.exp(1j * torch.outer(distances, frequencies))
+    planes = torch.stack([queries, keys, torch.zeros_like(keys)])
+    return torch.cat([planes.real, planes.imag], dim=-1).flatten()
 
 
 def _turn(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:

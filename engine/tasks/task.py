@@ -20,6 +20,7 @@ from tx_tui.engine.models.output import IGNORED
 from tx_tui.engine.probes.answering import Answerer
 
 Ids = NDArray[np.int64]
+Collated = Sequence[NDArray[Any]]  # ids, and any weights of the loss
 
 _SAMPLE_EXAMPLES = 2048
 
@@ -99,10 +100,10 @@ class Task(ABC, Generic[ModelT, BatchT]):
     def steps_per_epoch(self) -> float: ...
 
     @abstractmethod
-    def collate(self, batch: BatchT) -> Sequence[Ids]:
+    def collate(self, batch: BatchT) -> Collated:
         """The arrays that `loss` takes."""
 
-    def collate_for_graph(self, batch: BatchT) -> Sequence[Ids]:
+    def collate_for_graph(self, batch: BatchT) -> Collated:
         """The same, padded to few shapes in all: each needs a CUDA graph of its own."""
         return self.collate(batch)
 
@@ -152,7 +153,7 @@ def make_task(config: RunConfig, corpus: Corpus) -> AnyTask:
     return task
 
 
-def on_device(model: nn.Module, *arrays: Ids) -> list[Tensor]:
+def on_device(model: nn.Module, *arrays: NDArray[Any]) -> list[Tensor]:
     device = next(model.parameters()).device
     # Without non_blocking, the copy would wait for all the work that the GPU has queued.
     return [

@@ -14,7 +14,6 @@ from torch import Tensor, nn
 from tx_tui.engine.config.schema import TrainConfig
 from tx_tui.engine.models.affixes import Affixes
 
-MOMENTUM = 0.95
 _EMBEDDINGS, _AFFIXES = "embedding.weight", "affixes"
 _ADAM_RMS = 0.2  # Muon's updates are scaled to Adam's usual size, so one rate serves both
 
@@ -82,8 +81,8 @@ class Optimizer:
             self._step_embeddings(self._affixes, rate)
         for (_, longer), names in self._muon.items():  # matrices of one shape go together
             weights, grads, momenta = self._gather(names)
-            torch._foreach_lerp_(momenta, grads, 1 - MOMENTUM)
-            torch._foreach_lerp_(grads, momenta, MOMENTUM)  # Nesterov: a look ahead
+            torch._foreach_lerp_(momenta, grads, 1 - train.momentum)
+            torch._foreach_lerp_(grads, momenta, train.momentum)  # Nesterov: a look ahead
             # Whole stacks are transposed: a list of transposed views costs a kernel for each.
             wide = sum(not _is_tall(grad) for grad in grads)
             stacks = [torch.stack(grads[:wide])] if wide else []

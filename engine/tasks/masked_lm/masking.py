@@ -9,7 +9,10 @@ from numpy.typing import NDArray
 
 from tx_tui.corpora.tokenization.corpus import Sequences
 from tx_tui.corpora.tokenization.tokenizer import SpecialIds
+from tx_tui.engine.tasks.masked_lm.epochs import Lots
 from tx_tui.engine.tasks.task import Ids
+
+Weights = NDArray[np.float32]
 
 
 class MaskAction(IntEnum):
@@ -31,7 +34,7 @@ class MaskedWindows:
     """Which word of the text each token stands for."""
     truth: Ids
     """What to guess: the word's next piece if the model spells, and otherwise its last."""
-    weights: Ids
+    weights: Weights
     """How many times that guess counts in the loss."""
 
     @property
@@ -49,34 +52,39 @@ class MaskedWindows:
 
     @property
     def predictions(self) -> int:
-        return int(self.weights.take(self.chosen).sum())
+        return round(self.weights.take(self.chosen).sum(dtype=float))
 
     def take(self, rows: Ids) -> Self:
-        arrays = self.ids, self.actions, self.words, self.truth, self.weights
-        return type(self)(*(array[rows] for array in arrays))
+        ids, actions, words = self.ids[rows], self.actions[rows], self.words[rows]
+        return type(self)(ids, actions, words, self.truth[rows], self.weights[rows])
 
 
-def draw_actions(random: np.random.Generator, shape: tuple[int, int], rate: float) -> Ids:
+def actions_by_lot(lots: Lots, rate: float) -> Ids:
     """Of the chosen words, 80% are masked, 10% replaced by another, and 10% kept."""
     by_draw = np.array([MaskAction.MASKED, MaskAction.REPLACED, MaskAction.KEPT, MaskAction.PLAIN])
-    return by_draw[np.searchsorted(rate * np.array([0.8, 0.9, 1.0]), random.random(shape), "right")]
+    return by_draw[np.searchsorted(rate * np.array([0.8, 0.9, 1.0]), lots, "right")]
 
 
 class Spelling(NamedTuple):
     """For each word, if it is hidden: how many pieces stand before its mask, and its weight."""
 
     shown: Ids
-    weights: Ids
+    weights: Weights
+
+    @classmethod
+    def none_shown(cls, words: Ids) -> Self:
+        return cls(np.zeros_like(words), np.ones_like(words, np.float32))
 
 
-def draw_spelling(random: np.random.Generator, pieces: Ids) -> Spelling:
-    """A word in pieces shows none half of the time, and otherwise some, drawn evenly.
+def draw_spelling(random: np.random.Generator, pieces: Ids, begun_rate: float) -> Spelling:
+    """So large a share of the words in pieces show some of them, drawn evenly.
 
     The weights undo the draw. Without them, short words would come out too likely.
     """
-    begun = (pieces > 1) & (random.random(pieces.shape) < 0.5)
+    begun = (pieces > 1) & (random.random(pieces.shape) < begun_rate)
     shown = begun * random.integers(1, np.maximum(pieces, 2))
-    return Spelling(shown, np.where(begun, pieces - 1, np.minimum(pieces, 2)))
+    weights = np.select([begun, pieces > 1], [pieces - 1, 1 / (1 - begun_rate)], 1)
+    return Spelling(shown, weights.astype(np.float32))
 
 
 def lay_out(
@@ -95,7 +103,7 @@ def lay_out(
     rows, width = words.shape
     first, ends = text.offsets[words], text.offsets[words + 1]
     hidden = (actions == MaskAction.MASKED) | (actions == MaskAction.REPLACED)
-    shown, weights = spelling or (np.zeros_like(words), np.ones_like(words))
+    shown, weights = spelling or Spelling.none_shown(words)
     sizes = np.minimum(np.where(hidden, shown + 1, ends - first), width)
 
     # For each token of a row: the word that it belongs to, and which piece of that word it is.

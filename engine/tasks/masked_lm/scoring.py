@@ -42,7 +42,7 @@ def held_out_windows(
     firsts, lengths, passes = sample.T
     words = np.minimum(firsts[:, None] + np.arange(width), len(text) - 1)
     actions = np.where(turn[words] == passes[:, None], MaskAction.MASKED, MaskAction.PLAIN)
-    spelling = Spelling(np.zeros_like(words), np.ones_like(words)) if spells else None
+    spelling = Spelling.none_shown(words) if spells else None
     return lay_out(text, words, actions, words, lengths, special, spelling)
 
 

@@ -53,21 +53,25 @@ def _cicero(preset: str, source: str | None) -> Recipe:
     model = ModelConfig(
         architecture="modern-bert",
         width=192,
-        heads=3,
+        heads=6,
         layers=3,
         feed_forward=256,
         context=64,
         rotary_base=30,  # the usual 10,000 leaves most planes almost still over 64 tokens
+        locality=3,
     )
     train = TrainConfig(
-        steps=3200,
+        steps=2600,
         max_epochs=40,
         batch_size=40,
         lr=3.5e-3,
+        momentum=0.9,
         weight_decay=0.3,
         affix_share=0.4,
-        mask_start=0.55,
-        mask_rate=0.25,
+        mask_start=0.45,
+        mask_rate=0.27,
+        even_masks=True,
+        begun_rate=0.15,
         pad_rate=0.1,
         focus=0.24,
     )
@@ -76,13 +80,14 @@ def _cicero(preset: str, source: str | None) -> Recipe:
         model = replace(model, layers=4, feed_forward=384, dropout=0.05)
         train = replace(
             train,
-            steps=9000,
+            steps=7000,
             max_epochs=80,
             batch_size=64,
             lr=3e-3,
             weight_decay=0.2,
-            mask_start=0.5,
-            mask_rate=0.2,
+            mask_start=0.42,
+            mask_rate=0.24,
+            begun_rate=0.2,
             focus=0.15,
             validations=20,
         )
@@ -138,8 +143,11 @@ CICERO = TaskSpec(
     own_settings=frozenset(
         {
             "data.word_ends",
+            "model.locality",
             "model.rotary_base",
             "train.affix_share",
+            "train.begun_rate",
+            "train.even_masks",
             "train.mask_rate",
             "train.mask_start",
             "train.pad_rate",

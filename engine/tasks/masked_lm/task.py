@@ -17,17 +17,19 @@ from tx_tui.engine.models.output import IGNORED
 from tx_tui.engine.probes.answering import Answerer
 from tx_tui.engine.tasks.masked_lm.adapter import RunMaskedLM
 from tx_tui.engine.tasks.masked_lm.bits import bits_per_word
+from tx_tui.engine.tasks.masked_lm.epochs import Epochs, Lots
 from tx_tui.engine.tasks.masked_lm.examples import TextExamples
 from tx_tui.engine.tasks.masked_lm.masking import (
     MaskAction,
     MaskedWindows,
-    draw_actions,
+    actions_by_lot,
     draw_spelling,
     lay_out,
 )
 from tx_tui.engine.tasks.masked_lm.scoring import held_out_windows, known_targets, score_windows
 from tx_tui.engine.tasks.task import (
     CardText,
+    Collated,
     Evaluation,
     Ids,
     Task,
@@ -81,14 +83,17 @@ class MaskedLMTask(Task[Bert, MaskedWindows]):
         focused = random.random(rows) < train.focus
         starts = random.integers(focused * min(split.focus_start, last_start), last_start + 1)
         cuts = random.integers(1, max(1, width // 2) + 1, rows)
+        lots = random.random((rows, width))
+        if train.even_masks:
+            starts, lots = self._even_windows(step)
         words = starts[:, None] + np.arange(width)
-        actions = draw_actions(random, (rows, width), mask_rate(train, step))
+        actions = actions_by_lot(lots, mask_rate(train, step))
         replacements = random.integers(len(self.special), self.tokenizer.size, (rows, width))
         lengths = width - cuts * (random.random(rows) < train.pad_rate)
         spelling = None
         if self.tokenizer.marks_ends:
             offsets = split.words.offsets
-            spelling = draw_spelling(random, offsets[words + 1] - offsets[words])
+            spelling = draw_spelling(random, offsets[words + 1] - offsets[words], train.begun_rate)
             actions[actions > MaskAction.MASKED] = MaskAction.MASKED
         _, stops = split.unbroken(starts)
         actions[words >= stops[:, None]] = MaskAction.PADDING  # no window reads across a gap
@@ -99,12 +104,12 @@ class MaskedLMTask(Task[Bert, MaskedWindows]):
         tokens = len(self.corpus.texts("train").words.ids)
         return max(1, tokens / (self.config.train.batch_size * self.config.model.context))
 
-    def collate(self, batch: MaskedWindows) -> Sequence[Ids]:
+    def collate(self, batch: MaskedWindows) -> Collated:
         chosen = batch.chosen
         wanted, targets = in_few_sizes(chosen, batch.truth.take(chosen))
         return batch.ids, wanted, targets, batch.weights.take(wanted)
 
-    def collate_for_graph(self, batch: MaskedWindows) -> Sequence[Ids]:
+    def collate_for_graph(self, batch: MaskedWindows) -> Collated:
         ids, wanted, targets, _ = self.collate(batch)
         padding = 0, round_up(len(wanted)) - len(wanted)
         wanted, targets = np.pad(wanted, padding), np.pad(targets, padding, constant_values=IGNORED)
@@ -144,6 +149,22 @@ class MaskedLMTask(Task[Bert, MaskedWindows]):
         adapter = self.adapter(model)
         examples = TextExamples(adapter, self.corpus, self.batch)
         return Answerer(adapter, examples, partial(self.sample_loss, model))
+
+    def _even_windows(self, step: int) -> tuple[Ids, Lots]:
+        """Their first words and lots. The whole text and the focus each have their own epochs."""
+        train, (whole, focus) = self.config.train, self._epochs
+        share = train.focus if self.corpus.texts("train").focus_start else 0
+        drawn = np.array([step - 1, step]) * train.batch_size
+        focused = (drawn * share).astype(int)
+        starts, lots = zip(*whole.windows(*drawn - focused), *focus.windows(*focused), strict=True)
+        return np.concatenate(starts), np.concatenate(lots)
+
+    @cached_property
+    def _epochs(self) -> list[Epochs]:
+        split = self.corpus.texts("train")
+        width = min(self.config.model.context, len(split.words))
+        firsts = 0, min(split.focus_start, len(split.words) - width)
+        return [Epochs(split.words, first, width, self.config.seed) for first in firsts]
 
     @cached_property
     def _sample(self) -> MaskedWindows:

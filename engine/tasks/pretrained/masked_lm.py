@@ -125,7 +125,7 @@ class FineTunedMaskedLM(FineTuning, MaskedLMTask):
             actions[place], words[place] = done[word], own[word]
             hidden = np.isin(done[word], [MaskAction.MASKED, MaskAction.REPLACED])
             ids[place] = np.where(hidden, np.take(seen, firsts[word]), truth[place])
-        return MaskedWindows(ids, actions, words, truth, np.ones_like(ids))
+        return MaskedWindows(ids, actions, words, truth, np.ones_like(ids, np.float32))
 
 
 def _unpadded(windows: MaskedWindows) -> list[list[int]]:

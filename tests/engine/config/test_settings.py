@@ -12,6 +12,7 @@ from tx_tui.engine.config.settings import (
     overlaid,
     parse_assignments,
     read_settings_file,
+    unused_settings,
 )
 
 
@@ -56,7 +57,7 @@ def test_a_masking_rate_that_was_asked_for_holds_from_the_start():
     assert build_config("cicero", changes=both).train.mask_start == 0.3
 
 
-@pytest.mark.parametrize(("width", "heads"), [(64, 1), (96, 3), (128, 2), (256, 4)])
+@pytest.mark.parametrize(("width", "heads"), [(64, 2), (96, 6), (128, 4), (256, 8)])
 def test_a_width_alone_finds_heads_that_fit(width, heads):
     assert build_config("cicero", changes={"width": width}).model.heads == heads
 
@@ -102,3 +103,18 @@ def test_a_settings_file_as_people_save_it(tmp_path, content):
     (path := tmp_path / "my séttings.toml").write_bytes(content)
     config = build_config("copy", changes=read_settings_file(path))
     assert (config.train.lr, config.model.layers) == (0.5, 1)
+
+
+@pytest.mark.parametrize(
+    ("key", "other", "warning"),
+    [
+        ("vocab_size", {"tokenizer": "words"}, "data.tokenizer is subwords"),
+        ("momentum", {"optimizer": "adamw"}, "train.optimizer is muon"),
+        ("begun_rate", {"word_ends": False}, "data.word_ends is true"),
+        ("locality", {"architecture": "notebook-bert"}, "model.architecture is modern-bert"),
+    ],
+)
+def test_a_setting_that_another_turns_off_gets_a_warning(key, other, warning):
+    assert not unused_settings(build_config("cicero"), [key])
+    [found] = unused_settings(build_config("cicero", changes=other), [key])
+    assert found.endswith(f"{key} has no effect unless {warning}.")

@@ -7,6 +7,7 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.presets import architecture_of
 from tx_tui.engine.config.schema import ModelConfig
 from tx_tui.engine.export.hf import hf_model
+from tx_tui.engine.models.bert import ModernBert
 from tx_tui.engine.models.encoder_decoder import DecoderCache, EncoderDecoder
 from tx_tui.engine.models.gpt import Gpt
 
@@ -56,3 +57,18 @@ def test_each_model_takes_each_kind_of_positions(architecture, positions):
         cache = DecoderCache(1)
         stepwise = [model.decode(id[None], *model.encode(IDS), cache) for id in IDS.T]
         torch.testing.assert_close(model.output(stepwise[-1])[0, -1], last(model, IDS))
+
+
+@pytest.mark.parametrize(("width", "base"), [(12, 30), (192, 30), (96, 10_000)])
+def test_with_locality_each_head_starts_with_that_score_for_its_own_neighbour(width, base):
+    shape = {"width": width, "heads": 6, "layers": 1, "feed_forward": 16, "context": 12}
+    config = ModelConfig(architecture="modern-bert", rotary_base=base, locality=5, **shape)
+    attention = ModernBert(config, 20, 20).layers[0].attention
+    seen = []
+    attention.hooks.scores.register_forward_hook(lambda *call: seen.append(call[-1]))
+    attention.eval()(torch.zeros(1, 9, width), None)
+
+    peaks, keys = seen[0][0, :, 4].max(dim=-1)
+    assert peaks.tolist() == pytest.approx([5, 5, 0, 5, 5, 0], abs=1e-4)
+    assert (keys[peaks > 1] - 4).tolist() == [-1, 1, -2, 2]
+    assert not seen[0][0, 2::3].any()

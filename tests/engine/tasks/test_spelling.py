@@ -36,10 +36,11 @@ def test_a_hidden_word_shows_its_first_pieces_and_the_next_is_the_target(task):
     assert shown[0] and shown[1] and shown[2]
 
 
+@pytest.mark.parametrize("begun_rate", [0.15, 0.5])
 @pytest.mark.parametrize("pieces", [1, 2, 5])
-def test_a_piece_counts_alike_however_long_its_word_is(pieces):
-    shown, weights = draw_spelling(np.random.default_rng(0), np.full(40_000, pieces))
-    expected = [1] + [0.5] * (pieces - 1)
+def test_a_piece_counts_alike_however_long_its_word_is(pieces, begun_rate):
+    shown, weights = draw_spelling(np.random.default_rng(0), np.full(40_000, pieces), begun_rate)
+    expected = [1] + [begun_rate] * (pieces - 1)
     assert np.bincount(shown, weights) / len(shown) == pytest.approx(expected, abs=0.03)
 
 
@@ -134,15 +135,15 @@ def test_spelling_is_folded_for_the_latin_presets_alone(tmp_path):
 
 
 @pytest.mark.parametrize("chunk_scores", [2**20, 64])
-def test_a_weight_is_as_good_as_so_many_repetitions(task, chunk_scores, monkeypatch):
+def test_each_guess_counts_in_the_loss_by_its_weight(task, chunk_scores, monkeypatch):
     monkeypatch.setattr("tx_tui.engine.models.output._CHUNK_SCORES", chunk_scores)
     model, batch = task.new_model(), task.batch(1)
-    repeated = np.repeat(batch.chosen, batch.weights.take(batch.chosen))
-    scores = model(torch.from_numpy(batch.ids), torch.from_numpy(repeated))
-    targets = torch.from_numpy(batch.truth.take(repeated))
-    plain = torch.nn.functional.cross_entropy(scores, targets, reduction="sum")
+    weights = torch.from_numpy(batch.weights.take(batch.chosen))
+    scores = model(torch.from_numpy(batch.ids), torch.from_numpy(batch.chosen))
+    targets = torch.from_numpy(batch.truth.take(batch.chosen))
+    plain = torch.nn.functional.cross_entropy(scores, targets, reduction="none") @ weights
     ours = task.batch_loss(model, batch)
-    assert len(batch.chosen) < len(repeated) == batch.predictions
+    assert weights.frac().any() and batch.predictions == weights.sum().round()
     torch.testing.assert_close(ours, plain)
     gradients = (torch.autograd.grad(loss, [*model.parameters()]) for loss in (ours, plain))
     torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-3)

@@ -50,14 +50,15 @@ def test_an_eager_step_does_not_round_its_rate():
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-def test_muon_is_torchs_up_to_its_bf16(dtype):
+@pytest.mark.parametrize("momentum", [0.95, 0.5])
+def test_muon_is_torchs_up_to_its_bf16(dtype, momentum):
     torch.manual_seed(0)
-    train = TrainConfig(steps=1, batch_size=1, lr=1, weight_decay=0.3)
+    train = TrainConfig(steps=1, batch_size=1, lr=1, weight_decay=0.3, momentum=momentum)
     model = nn.Sequential(
         *(nn.Linear(*size, bias=False) for size in [(16, 48), (48, 16), (16, 64)])
     )
     twin, ours = copy.deepcopy(model), Optimizer(model, train, dtype)
-    stock = torch.optim.Muon(twin.parameters(), 0.01, 0.3, adjust_lr_fn="match_rms_adamw")
+    stock = torch.optim.Muon(twin.parameters(), 0.01, 0.3, momentum, adjust_lr_fn="match_rms_adamw")
     expected = travel(twin, stock.step)
     assert (travel(model, lambda: ours.step(0.01)) - expected).norm() < 0.04 * expected.norm()
 
