@@ -30,13 +30,6 @@ _FIXED = {
     "train.extensions",
 }
 _ALIASES = {"data": "data.source", "learning_rate": "train.lr", "from": "init_from"}
-_ONLY_WITH = {
-    "data.vocab_size": ("data.tokenizer", "subwords"),
-    "data.min_count": ("data.tokenizer", "words"),
-    "model.locality": ("model.architecture", "modern-bert"),
-    "train.momentum": ("train.optimizer", "muon"),
-    "train.begun_rate": ("data.word_ends", True),
-}
 _MOST_FILE_BYTES = 1_000_000
 
 
@@ -89,19 +82,37 @@ def task_settings(task: str) -> dict[str, Setting]:
     return {key: setting for key, setting in known_settings().items() if key not in foreign}
 
 
+def _unmet_needs(config: RunConfig) -> dict[str, str]:
+    """The settings that others turn off here, each with what it would take."""
+    data, model = config.data, config.model
+    subwords, rotary = data.tokenizer == "subwords", model.positions in ("auto", "rotary")
+    needs = {
+        "data.vocab_size": (subwords, "data.tokenizer is subwords"),
+        "data.min_count": (data.tokenizer == "words", "data.tokenizer is words"),
+        "model.locality": (
+            model.architecture == "modern-bert" and rotary,
+            "the model is a modern-bert with rotary positions",
+        ),
+        "train.momentum": (config.train.optimizer == "muon", "train.optimizer is muon"),
+        "train.begun_rate": (  # a pretrained model may be one of our exports, which spell
+            (subwords and data.word_ends) or fine_tuning.is_pretrained_model(model),
+            "the tokens are subwords with data.word_ends",
+        ),
+    }
+    return {key: need for key, (met, need) in needs.items() if not met}
+
+
 def unused_settings(config: RunConfig, given: Iterable[str]) -> list[str]:
     """A warning for each of the `given` settings that the run will not read."""
-    own, values, found = task_settings(config.task), flat_settings(config), []
+    own, unmet, found = task_settings(config.task), _unmet_needs(config), []
     for key in dict.fromkeys(map(_full_key, given)):
         if key in known_settings() and key not in own:
             found.append(
                 f"{key} has no effect on {config.task}. "
                 f"`tx-tui settings {config.task}` lists what has."
             )
-        elif key in _ONLY_WITH:
-            other, needed = _ONLY_WITH[key]
-            if values[other] != needed:
-                found.append(f"{key} has no effect unless {other} is {str(needed).lower()}.")
+        elif key in unmet:
+            found.append(f"{key} has no effect unless {unmet[key]}.")
     return found
 
 
@@ -232,6 +243,8 @@ def build_config(
     given, taken = flat_settings(config), flat_settings(recipe) if base else {}
     fine_tuning.refuse_inherited(recipe, (key for key in changes if given[key] != taken.get(key)))
     model = config.model
+    if not (model.dropout or model.inner_dropout or "train.consistency" in changes):
+        config = with_changes(config, {"train.consistency": 0})  # two passes would be the same
     if "model.heads" not in changes and not origin:
         model = _with_fitting_heads(model, recipe.model.width // recipe.model.heads)
     config = msgspec.structs.replace(config, data=check_source(config.data, info.kind), model=model)

@@ -17,7 +17,7 @@ def test_multi30k(mirror, preset, bleu):
     assert train("translate", preset=preset, quiet=True).evaluate("test")["bleu"] >= bleu
 
 
-@pytest.mark.parametrize(("preset", "top1", "top5"), [("quick", 0.24, 0.41), ("best", 0.27, 0.44)])
+@pytest.mark.parametrize(("preset", "top1", "top5"), [("quick", 0.25, 0.42), ("best", 0.28, 0.45)])
 def test_cicero(mirror, preset, top1, top5):
     scores = train("cicero", preset=preset, quiet=True).evaluate()
     assert scores["top1"] >= top1

@@ -130,9 +130,11 @@ def _attention(
     own = f"layer {head.layer + 1}'s input"
     source = "the encoder's output" if head.kind == "cross" else own
     turned = ", turned by its place" * turns
-    does = f"What each token looks for: {own} times a learned matrix{turned}."
+    does = f"What each token looks for: {own} times a learned matrix, plus any bias{turned}."
     yield _Step("Queries", does, queries, tokens)
-    does = f"What each token can be found by: {source} times a second matrix{turned}."
+    does = (
+        f"What each token can be found by: {source} times a second matrix, plus any bias{turned}."
+    )
     yield _Step("Keys", does, keys, others)
     does = f"What each token hands over when it is found: {source} times a third matrix."
     yield _Step("Values", does, values, others)

@@ -61,7 +61,7 @@ def _cicero(preset: str, source: str | None) -> Recipe:
         locality=3,
     )
     train = TrainConfig(
-        steps=2600,
+        steps=2400,
         max_epochs=40,
         batch_size=40,
         lr=3.5e-3,
@@ -74,6 +74,7 @@ def _cicero(preset: str, source: str | None) -> Recipe:
         begun_rate=0.15,
         pad_rate=0.1,
         focus=0.24,
+        validations=8,
     )
     if preset == "best":
         data = replace(data, vocab_size=8000)

@@ -110,11 +110,18 @@ def test_a_settings_file_as_people_save_it(tmp_path, content):
     [
         ("vocab_size", {"tokenizer": "words"}, "data.tokenizer is subwords"),
         ("momentum", {"optimizer": "adamw"}, "train.optimizer is muon"),
-        ("begun_rate", {"word_ends": False}, "data.word_ends is true"),
-        ("locality", {"architecture": "notebook-bert"}, "model.architecture is modern-bert"),
+        ("begun_rate", {"word_ends": False}, "subwords with data.word_ends"),
+        ("begun_rate", {"tokenizer": "words"}, "subwords with data.word_ends"),
+        ("locality", {"architecture": "notebook-bert"}, "modern-bert with rotary positions"),
+        ("locality", {"positions": "learned"}, "modern-bert with rotary positions"),
     ],
 )
 def test_a_setting_that_another_turns_off_gets_a_warning(key, other, warning):
     assert not unused_settings(build_config("cicero"), [key])
     [found] = unused_settings(build_config("cicero", changes=other), [key])
-    assert found.endswith(f"{key} has no effect unless {warning}.")
+    assert f"{key} has no effect unless" in found and found.endswith(f"{warning}.")
+
+
+def test_without_dropout_a_preset_does_not_read_each_batch_twice():
+    assert build_config("translate", "best").train.consistency > 0
+    assert build_config("translate", "best", {"dropout": 0}).train.consistency == 0
