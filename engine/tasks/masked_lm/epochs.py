@@ -21,7 +21,8 @@ _MOST_LOTS = 2**16  # a longer text repeats them
 def spaced_lots(random: np.random.Generator, count: int) -> Lots:
     """Each is uniform, but mostly far from the last: a chosen word keeps its neighbours."""
     least = _SPACING * (random.random(count) >= _UNSPACED_SHARE)
-    return (random.random() + random.uniform(least, 1 - least).cumsum()) % 1
+    lots: Lots = (random.random() + random.uniform(least, 1 - least).cumsum()) % 1
+    return lots
 
 
 class Epochs:
@@ -46,7 +47,7 @@ class Epochs:
     def _draw_starts(self, epoch: int) -> Ids:
         random = np.random.default_rng([self._seed, self._first, epoch, 1])
         cuts = self._width * random.permutation(self.count) - random.integers(self._width)
-        words = np.searchsorted(self._offsets, self._offsets[0] + cuts)
+        words: Ids = np.searchsorted(self._offsets, self._offsets[0] + cuts)
         return self._first + np.minimum(words, len(self._offsets) - 1)
 
     def _draw_lots(self, round: int) -> Lots:

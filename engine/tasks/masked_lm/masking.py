@@ -52,7 +52,7 @@ class MaskedWindows:
 
     @property
     def predictions(self) -> int:
-        return round(self.weights.take(self.chosen).sum(dtype=float))
+        return round(float(self.weights.take(self.chosen).sum(dtype=float)))
 
     def take(self, rows: Ids) -> Self:
         ids, actions, words = self.ids[rows], self.actions[rows], self.words[rows]

@@ -112,7 +112,6 @@ def test_a_settings_file_as_people_save_it(tmp_path, content):
         ("momentum", {"optimizer": "adamw"}, "train.optimizer is muon"),
         ("begun_rate", {"word_ends": False}, "subwords with data.word_ends"),
         ("begun_rate", {"tokenizer": "words"}, "subwords with data.word_ends"),
-        ("locality", {"architecture": "notebook-bert"}, "modern-bert with rotary positions"),
         ("locality", {"positions": "learned"}, "modern-bert with rotary positions"),
     ],
 )
@@ -120,6 +119,11 @@ def test_a_setting_that_another_turns_off_gets_a_warning(key, other, warning):
     assert not unused_settings(build_config("cicero"), [key])
     [found] = unused_settings(build_config("cicero", changes=other), [key])
     assert f"{key} has no effect unless" in found and found.endswith(f"{warning}.")
+
+
+def test_locality_gets_a_warning_with_the_notebooks_bert():
+    [found] = unused_settings(build_config("cicero", "textbook"), ["locality"])
+    assert "unless the model is a modern-bert" in found
 
 
 def test_without_dropout_a_preset_does_not_read_each_batch_twice():

@@ -21,7 +21,8 @@ def read(folder, texts, words, questions, limits, masked):
     }
     if masked:
         report["logits"] = model(**inputs).logits.tolist()
-        report["answers"] = transformers.pipeline("fill-mask", folder, device="cpu")(questions)
+        fill_mask = transformers.pipeline("fill-mask", folder, device="cpu")
+        report["answers"] = fill_mask(questions, top_k=len(tokenizer))
     else:
         greedy = model.generate(**inputs, num_beams=1, max_length=50)
         report["target_ids"] = greedy.tolist()

@@ -50,9 +50,11 @@ def check_masked(model, stored, job, report):
     encoded = list(map(stored.task.tokenizer.encode, job["texts"]))
     assert report["word_ids"] == encoded
     for question, answers in zip(job["questions"], report["answers"], strict=True):
-        ((best,),) = model.fill_mask(question, top=1)
-        scores = {answer["token_str"]: answer["score"] for answer in answers}
-        assert scores[best.token] == pytest.approx(best.p, abs=1e-4)
+        (guesses,) = model.fill_mask(question, top=10)
+        scores = {answer["token"]: answer["score"] for answer in answers}
+        spelled = [(stored.task.tokenizer.encode(guess.token), guess.p) for guess in guesses]
+        whole = {ids[0]: p for ids, p in spelled if len(ids) == 1}  # the pipeline spells no others
+        assert whole and whole == pytest.approx({each: scores[each] for each in whole}, abs=1e-4)
 
 
 def check_pairs(model, stored, job, report):

@@ -57,6 +57,7 @@ def test_a_hang_up_just_after_the_claim_does_not_end_the_run():
     at_once = (
         "import os, signal; from tx_tui.engine.hosting import foreground as f;"
         "from tx_tui.tui.cli.main import main; claim = f.claim;"
+        "signal.signal(signal.SIGHUP, signal.SIG_DFL);"  # the tests may run under nohup
         "f.claim = lambda run: (claim(run), os.kill(os.getpid(), signal.SIGHUP))[0]; main()"
     )
     result = subprocess.run([sys.executable, "-c", at_once, "train", "copy", *TINY])
