@@ -37,12 +37,8 @@ class Output(nn.Module):
         self, x: Tensor, targets: Tensor, smoothing: float = 0.0, times: Tensor | None = None
     ) -> Tensor:
         """Cross-entropy, summed over the rows of `x`, each as many `times` as it counts."""
-        if x.is_cpu and torch.is_grad_enabled() and len(x) * self.size > _CHUNK_SCORES:
-            dtype = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else x.dtype
-            total: Tensor = _ChunkedLoss.apply(  # type: ignore[no-untyped-call]
-                x.to(dtype), self._rows(), self.bias, targets, smoothing, times
-            )
-            return total
+        if self._gains_by_chunks(x):
+            return self._chunked_loss(x, targets, smoothing, times)
         if times is not None:
             losses = functional.cross_entropy(
                 self(x).float(), targets, reduction="none", label_smoothing=smoothing
@@ -59,6 +55,9 @@ class Output(nn.Module):
 
         Their mean cross-entropy, and `consistency` times the mean of their two KL divergences.
         """
+        if self._gains_by_chunks(x):
+            paired = x.transpose(0, 1).flatten(0, 1), targets.repeat_interleave(2)
+            return self._chunked_loss(*paired, smoothing, consistency=consistency) / 2
         log_probs = self(x).float().log_softmax(dim=-1)
         loss = functional.cross_entropy(
             log_probs.flatten(0, 1), targets.repeat(2), reduction="sum", label_smoothing=smoothing
@@ -68,12 +67,46 @@ class Output(nn.Module):
         total: Tensor = loss + consistency * (divergences * (targets != IGNORED)).sum()
         return total / 2
 
+    def _gains_by_chunks(self, x: Tensor) -> bool:
+        scores = x.shape[:-1].numel() * self.size
+        return x.is_cpu and torch.is_grad_enabled() and scores > _CHUNK_SCORES
+
+    def _chunked_loss(
+        self,
+        x: Tensor,
+        targets: Tensor,
+        smoothing: float,
+        times: Tensor | None = None,
+        consistency: float = 0.0,
+    ) -> Tensor:
+        dtype = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else x.dtype
+        total: Tensor = _ChunkedLoss.apply(  # type: ignore[no-untyped-call]
+            x.to(dtype), self._rows(), self.bias, targets, smoothing, times, consistency
+        )
+        return total
+
+
+def _divergences(scores: Tensor, probs: Tensor) -> tuple[Tensor, Tensor]:
+    """KL(p, q) + KL(q, p) for each pair of rows, and its gradient in the scores.
+
+    That is the sum of (p - q)(log p - log q), in which the scores can stand for the logarithms.
+    """
+    scores, probs = (each.float().unflatten(0, (-1, 2)) for each in (scores, probs))
+    gradient = torch.empty_like(probs)  # [pairs, 2, size]
+    for own, other in (0, 1), (1, 0):
+        torch.sub(scores[:, own], scores[:, other], out=gradient[:, own])
+    means = gradient.mul_(probs).sum(dim=2, keepdim=True)
+    gradient.addcmul_(probs, 1 - means)
+    for own, other in (0, 1), (1, 0):
+        gradient[:, own].sub_(probs[:, other])
+    return means.sum(dim=(1, 2)), gradient.flatten(0, 1)
+
 
 class _ChunkedLoss(torch.autograd.Function):
     """The same loss, a few rows at a time, so that all the scores are never in memory at once.
 
     The gradient of the scores is just the prediction minus the target, so each chunk's gradients
-    are taken while its scores are still at hand.
+    are taken while its scores are still at hand. With `consistency`, rows come in pairs.
     """
 
     @staticmethod
@@ -85,6 +118,7 @@ class _ChunkedLoss(torch.autograd.Function):
         targets: Tensor,
         smoothing: float,
         times: Tensor | None,
+        consistency: float,
     ) -> Tensor:
         size, width = weight.shape
         # Each chunk reads the whole table, so a chunk smaller than that would gain nothing.
@@ -104,6 +138,10 @@ class _ChunkedLoss(torch.autograd.Function):
             scores = torch.addmm(bias, chunk, weight.T)  # [rows, size]
             error = scores.softmax(dim=1)
             total -= (error[true].float().clamp_min(1e-37).log() * count[counted]).sum()
+            if consistency:
+                divergences, gradient = _divergences(scores, error)
+                total += consistency * (divergences * count[::2]).sum()
+                error.add_(gradient, alpha=consistency)
             error[true] -= 1 - smoothing
             if smoothing:
                 mean_scores = (chunk[counted].float() * mean_weight).sum(dim=1) + mean_bias
@@ -121,4 +159,4 @@ class _ChunkedLoss(torch.autograd.Function):
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
         scaled = [grad.mul_(grads[0]) for grad in ctx.grads]
         del ctx.grads  # or autograd would copy them; nor can they be scaled twice
-        return *scaled, None, None, None
+        return *scaled, None, None, None, None

@@ -3,12 +3,19 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
+from torch.distributions import Categorical, kl_divergence
 from torch.nn import functional
 
 from tx_tui.engine.models.attention import Softmax
 from tx_tui.engine.models.dropout import Dropout
 from tx_tui.engine.models.output import IGNORED, Output
 from tx_tui.engine.models.positions import Rotary
+
+
+def check_with_gradients(loss, expected, inputs, tolerance):
+    ours, theirs = ([total, *torch.autograd.grad(total / 7, inputs)] for total in (loss, expected))
+    for one, other in zip(ours, theirs, strict=True):
+        assert (one - other).norm() < tolerance * other.norm()
 
 
 @pytest.mark.parametrize("smoothing", [0, 0.1])
@@ -23,11 +30,27 @@ def test_the_chunked_loss_is_cross_entropy(smoothing, bf16, tolerance):
     assert "Chunked" in loss.grad_fn.name()
     scores = x @ output.weight[:3000].T + output.bias
     expected = functional.cross_entropy(scores, targets, reduction="sum", label_smoothing=smoothing)
+    check_with_gradients(loss, expected, (x, output.weight, output.bias), tolerance)
 
-    inputs = x, output.weight, output.bias
-    ours, theirs = ([total, *torch.autograd.grad(total / 7, inputs)] for total in (loss, expected))
-    for one, other in zip(ours, theirs, strict=True):
-        assert (one - other).norm() < tolerance * other.norm()
+
+@pytest.mark.parametrize("smoothing", [0, 0.1])
+@pytest.mark.parametrize(("bf16", "tolerance"), [(False, 1e-5), (True, 2e-2)])
+def test_the_chunked_loss_of_two_passes_is_r_drops(smoothing, bf16, tolerance):
+    torch.manual_seed(0)
+    output = Output(8, 3000, tied_to=nn.Embedding(4000, 8))
+    x = (torch.randn(351, 8) + 0.3 * torch.randn(2, 351, 8)).requires_grad_()
+    targets = torch.randint(3000, (351,)).index_fill(0, torch.tensor([3, 160, 350]), IGNORED)
+    with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
+        loss = output.loss_of_two_passes(x, targets, smoothing, 2.5)
+    assert "Chunked" in loss.grad_fn.next_functions[0][0].name()
+    kept = targets != IGNORED
+    scores = x[:, kept] @ output.weight[:3000].T + output.bias
+    first, second = (Categorical(logits=each) for each in scores)
+    expected = 2.5 * (kl_divergence(first, second) + kl_divergence(second, first)).sum() + sum(
+        functional.cross_entropy(each, targets[kept], reduction="sum", label_smoothing=smoothing)
+        for each in scores
+    )
+    check_with_gradients(loss, expected / 2, (x, output.weight, output.bias), tolerance)
 
 
 @pytest.mark.parametrize("rate", [0.1, 0.5, 0.9])
