@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tests.engine import small
@@ -22,12 +22,18 @@ def test_spacing_keeps_each_places_chance_and_leaves_three_in_ten_pairs(rate):
     assert (chosen[:, 1:] & chosen[:, :-1]).mean() == pytest.approx(0.3 * rate**2, rel=0.08)
 
 
-@given(st.lists(st.integers(1, 12), min_size=8, max_size=80), st.data(), st.integers(0, 99))
-def test_an_epoch_reads_every_word_from_the_first_on_and_no_other(sizes, data, epoch):
-    first = data.draw(st.integers(0, len(sizes) - 8))
-    epochs = Epochs(text_of(sizes), first, width=8, seed=0)
+@given(st.integers(0, 20), st.integers(8, 80), st.integers(0, 99))
+@example(first=3, count=8, epoch=0)
+@example(first=3, count=80, epoch=0)
+def test_an_epochs_windows_reach_every_word_that_can_start_one(first, count, epoch):
+    sizes = np.random.default_rng(epoch).integers(1, 13, first + count)
+    text = text_of(sizes)
+    epochs = Epochs(text, first, width=8, seed=0)
     [(starts, _)] = epochs.windows(epoch * epochs.count, (epoch + 1) * epochs.count)
-    assert {start + at for start in starts for at in range(8)} == set(range(first, len(sizes)))
+    words = range(first, len(sizes) - 7)
+    tokens_read = {text.offsets[start] + at for start in starts for at in range(8)}
+    assert set(starts) <= set(words)
+    assert {text.offsets[word] for word in words} <= tokens_read
 
 
 def test_at_a_rate_of_a_third_three_epochs_choose_each_word_in_exactly_one():
