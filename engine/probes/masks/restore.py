@@ -36,6 +36,7 @@ _KNOWN_WORDS = 30  # the commonest that fit are always weighed, however unlikely
 _JOINT_FILLINGS = 3
 _ROUNDS = 2
 _DOUBTFUL = regex.compile(r"\p{L}\p{M}*\u0323\p{M}*")  # with a dot below
+_NO_SUPPLEMENT = regex.compile(r"\[(?![\p{L}\p{M} ]++\])[^][\s]{0,20}\]?")
 
 _Filling = tuple[tuple[int, ...], ...]  # the ids in each gap
 
@@ -57,9 +58,11 @@ def restore_gaps(model: MaskedLM, text: str, top: int) -> Restored:
         return Restored([], "", [])
     gaps = [_gap(model, typed) for typed in GAPS.findall(text)]
     if not gaps:
+        bracket = _NO_SUPPLEMENT.search(text)
+        cause = f": {bracket[0]} is not a bracket of only dots or dashes" if bracket else ""
         raise UserError(
-            "The text has no gap. Write scri[..]s for two lost letters, scri[---] for any number, "
-            "[MASK] for a word, or [---] for one to three."
+            f"The text has no gap{cause}. Write scri[..]s for two lost letters, scri[---] for any "
+            "number, [MASK] for a word, or [---] for one to three."
         )
     check_size(len(gaps), "gaps", MAX_GAPS)
     *before, after = between = GAPS.split(text)

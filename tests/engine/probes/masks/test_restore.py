@@ -101,7 +101,10 @@ def test_a_model_of_whole_words_offers_those_that_fit(word_guesser):
 @pytest.mark.parametrize(
     ("text", "top", "said"),
     [
-        ("marcus [et] tiro", 5, "scri[..]s"),
+        ("marcus [et] tiro", 5, "no gap. Write scri[..]s"),
+        ("[et] mar[c.]s tiro", 5, "no gap: [c.] is not"),
+        ("mar[2]s tiro", 5, "no gap: [2] is not"),
+        ("mar[..s tiro", 5, "no gap: [..s is not"),
         ("a[.] " * 17, 5, "16"),
         (f"a[{'.' * 70}]", 5, "60"),
         ("a[.]", 0, "100"),
