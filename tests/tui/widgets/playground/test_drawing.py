@@ -17,7 +17,7 @@ from tx_tui.tui.widgets.playground.field import Inputs, Pin
 from tx_tui.tui.widgets.playground.render import cells, guesses, heat, scatter
 from tx_tui.tui.widgets.playground.render.palette import Palette
 from tx_tui.tui.widgets.playground.tabs import make_tabs
-from tx_tui.tui.widgets.playground.views import neighbors, translate
+from tx_tui.tui.widgets.playground.views import neighbors, surprise, translate
 from tx_tui.tui.widgets.playground.views.base import Side
 from tx_tui.tui.widgets.playground.views.heads import HeadChoice
 from tx_tui.tui.widgets.playground.views.inside.grid_drawing import Marks, draw_grid
@@ -245,3 +245,10 @@ def test_a_wide_map_leaves_the_diagonal_only_for_a_sharp_look(favourite, first_c
     head = q.AttentionMap("encoder", 0, 0, tokens, tokens, weights)
     labels = draw_head(head, 0, 0, 12, 8, COLOUR)[0].plain
     assert labels[2] == first_column
+
+
+def test_a_surprise_of_three_digits_keeps_the_ranking_in_columns():
+    words = [q.WordSurprise("xqzwrtk", 110.2, "et"), q.WordSurprise("rex", 9.5, "et")]
+    rows = plain(surprise.draw_surprises(q.Surprises(words, []), None, 38, 14, PLAIN))[-2:]
+    assert [row.index(".") for row in rows] == [11, 11]
+    assert [cell_len(row) for row in rows] == [38, 38]

@@ -61,11 +61,12 @@ def _ranking(words: Sequence[WordSurprise], width: int, rows: int, palette: Pale
     ranked = sorted(scored, key=lambda entry: -entry[1].bits)[:rows]
     name_width = widest([word.word for _, word in ranked], width // 3)
     guess_width = widest([word.expected for _, word in ranked], width // 4)
-    bar_width = max(0, min(40, width - name_width - guess_width - 7))
+    bits_width = max([4, *(len(f"{word.bits:.1f}") for _, word in ranked)])
+    bar_width = max(0, min(40, width - name_width - bits_width - guess_width - 3))
     return [
         Text.assemble(
             label(word.word, name_width, picks(index)),
-            f" {word.bits:4.1f} ",
+            f" {word.bits:{bits_width}.1f} ",
             palette.bar(word.bits / FULL_BITS, bar_width, palette.warning),
             " ",
             label(word.expected, guess_width, palette.muted),
