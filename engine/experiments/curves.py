@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tx_tui.engine.experiments.comparison import Comparison, Variant
-from tx_tui.engine.experiments.results import has_diverged
+from tx_tui.engine.logs.health import has_diverged
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.logs.series import Series
 from tx_tui.engine.logs.source import Change, Floats, Points

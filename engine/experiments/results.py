@@ -11,14 +11,13 @@ import numpy as np
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.scores import SHARES
-from tx_tui.engine.logs.health import warnings
+from tx_tui.engine.logs.health import has_diverged
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.logs.roles import Role, is_held_out, is_whole_loss, with_role, words
 from tx_tui.engine.runs.status import Status
 
 VAL_LOSS, TRAIN_LOSS = "val loss", "train loss"
 _MOST_SCORES = 3
-_BLOWN_UP = 3  # times the first training loss
 
 
 class Result(NamedTuple):
@@ -60,16 +59,6 @@ def score_names(history: History) -> list[str]:
             own = task_info(str(history.settings.get("task"))).score
     names = with_role(history.series, "score")
     return sorted(names, key=lambda name: (name != own, not is_held_out(name)))[:_MOST_SCORES]
-
-
-def has_diverged(history: History) -> bool:
-    """Also if it blew up at once, and so has no low point from which a rise could be seen."""
-    if (train := main_loss(history, "train loss")) and main_loss(history, "val loss"):
-        first, last = history.series[train].values[[0, -1]]
-        if last > _BLOWN_UP * first > 0:
-            return True
-    status = history.run.status() if history.run else None
-    return any(text.startswith("Diverg") for text in warnings(history, status))
 
 
 def result_of(history: History) -> Result:

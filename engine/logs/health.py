@@ -1,9 +1,12 @@
-"""Short warnings, in plain words, about a run that is going wrong."""
+"""Warnings about a run that is going wrong, for screens, commands, reports and alerts alike."""
 
 import math
 import time
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tx_tui.engine.logs import trends
 from tx_tui.engine.logs.history import History
@@ -19,6 +22,9 @@ from tx_tui.engine.logs.trends import WINDOW, Curve
 from tx_tui.engine.runs.status import Status
 
 STALL_SECONDS = 60
+_BLOWN_UP = 3  # times the first loss
+# In fp16 a few gradients overflow while the loss scale settles, most of all at the start.
+_LOST_GRADIENTS, _LOST_FIRST_GRADIENTS = 5, 20
 _FAIR_STEPS = 100  # before which no model is expected to have learned
 # Reinforcement learning and GANs chase a moving target, so their losses rise when all is well.
 _REWARDS = {"reward", "rew", "rollout", "return", "episodic", "td"}
@@ -26,40 +32,115 @@ _RIVALS = {"policy", "actor", "critic", "d", "g", "disc", "discriminator", "gene
 _RIVALS |= {"gen", "dis", "adv", "adversarial"}
 
 
-def warnings(history: History, status: Status | None = None) -> list[str]:
-    """The most urgent first. Another tool's log has no `status`."""
+Kind = Literal[
+    "diverged",
+    "diverging",
+    "gradient",
+    "overfitting",
+    "not_learning",
+    "slower",
+    "stalled",
+    "unread",
+]
+
+
+@dataclass(frozen=True)
+class HealthWarning:
+    kind: Kind
+    step: float | None
+    """Where it began. It is None for a part of the log that couldn't be read."""
+    text: str
+    """A sentence for people. Programs go by `kind`."""
+
+    @property
+    def is_divergence(self) -> bool:
+        return self.kind in ("diverged", "diverging")
+
+
+def warnings(history: History, status: Status | None = None) -> list[HealthWarning]:
+    """Returns the most urgent first. A run's status is read from its folder unless it is given."""
+    if status is None and history.run:
+        status = history.run.status()
     train, val = _total_loss(history, "train loss"), _total_loss(history, "val loss")
-    found = [_stall(train, status)]
+    found = [_stall(history, train, status)]
     if history.caught_up:
         with np.errstate(all="ignore"):
             found += _learning(history, status, train, val)
             found.append(_slowing(history, train))
-    return [text for text in [*found, *history.left_out] if text]
+    unread = [HealthWarning("unread", None, text) for text in history.left_out]
+    return [*filter(None, found), *unread]
+
+
+def has_diverged(history: History) -> bool:
+    return any(warning.is_divergence for warning in warnings(history))
 
 
 def _learning(
     history: History, status: Status | None, train: Curve | None, val: Curve | None
-) -> list[str]:
-    """A run that diverged has the other faults as well, but not as their cause."""
-    is_judged = train is not None and not _has_moving_target(history)
-    since, text = math.inf, ""
-    if train and not math.isfinite(train.values[-1]):
-        finite = np.flatnonzero(np.isfinite(train.values))
-        first = finite[-1] + 1 if len(finite) else 0
-        since = train.steps[first].item()
-        kind = "NaN" if math.isnan(train.values[first]) else "infinite"
-        text = f"Diverged: the loss is {kind} since {_at(history, since)}. Lower the learning rate."
-    elif status and status.diverged:
+) -> list[HealthWarning | None]:
+    """A run that diverged has the other faults as well, but they are not worth naming."""
+    norm = _longest(history, list(filter(is_grad_norm, history.series)))
+    found = _not_finite(history, train, norm)
+    if not found and status and status.diverged:
         text = f"Diverged at step {status.step:,}. Go back with a lower learning rate."
-    elif train and is_judged and (rise := trends.rise_of_loss(train)):
-        since = rise.step
-        text = (
-            f"Diverging since {_at(history, since)}: loss {rise.before:.3g} to {rise.now:.3g}. "
-            "Lower the learning rate."
-        )
-    gradient = _gradient(history, train, since, advise=not text) if train and is_judged else ""
-    text = text or _no_better_than_frequencies(history, status)
-    return [text or (_overfitting(history, train, val) if is_judged else ""), gradient]
+        found = HealthWarning("diverged", status.step, text)
+    if train is None or _has_moving_target(history):
+        return [found or _no_better_than_frequencies(history, status)]
+    found = found or _rising(history, train) or _blown_up(train, val)
+    gradient = _gradient(history, train, norm, found)
+    found = found or _no_better_than_frequencies(history, status)
+    return [found or _overfitting(history, train, val), gradient]
+
+
+def _run_at_end(flags: NDArray[np.bool_]) -> int:
+    """Counts how many of the last flags in a row are set."""
+    return len(flags) if flags.all() else int(flags[::-1].argmin())
+
+
+def _not_finite(history: History, train: Curve | None, norm: Curve | None) -> HealthWarning | None:
+    def since(curve: Curve, count: int, what: str, state: str = "") -> HealthWarning:
+        step = curve.steps[-count].item()
+        state = state or ("NaN" if math.isnan(curve.values[-count]) else "infinite")
+        text = f"Diverged: {what} is {state} since {_at(history, step)}. Lower the learning rate."
+        return HealthWarning("diverged", step, text)
+
+    if train and not math.isfinite(train.values[-1]):
+        return since(train, _run_at_end(~np.isfinite(train.values)), "the loss")
+    if norm and not math.isfinite(norm.values[-1]):
+        lost = _run_at_end(~np.isfinite(norm.values))
+        if lost >= (_LOST_GRADIENTS if lost < len(norm.values) else _LOST_FIRST_GRADIENTS):
+            return since(norm, lost, "the gradient norm")
+    # The Hugging Face Trainer logs a loss that is NaN as 0.
+    if train and train.values[-1] == 0 and not _has_moving_target(history):
+        zeros = _run_at_end(train.values == 0)
+        before = train.values[:-zeros][-WINDOW:]
+        if zeros >= 3 and len(before) and before.min() > 0.1:
+            return since(train, zeros, "the loss", "exactly 0")
+    return None
+
+
+def _rising(history: History, train: Curve) -> HealthWarning | None:
+    if (rise := trends.rise_of_loss(train)) is None:
+        return None
+    change = f"loss {rise.before:.3g} to {rise.now:.3g}"
+    text = f"Diverging since {_at(history, rise.step)}: {change}. Lower the learning rate."
+    return HealthWarning("diverging", rise.step, text)
+
+
+def _blown_up(train: Curve, val: Curve | None) -> HealthWarning | None:
+    """Finds a loss that blew up at once, and so has no low point from which a rise is seen."""
+    if val is None or len(train.values) < 2:
+        return None
+    first = train.values[0]
+    if val.steps[0] <= train.steps[0]:
+        first = max(first, val.values[0])
+    elif val.values[-1] < min(val.values[0], trends.WORST_GUESS):
+        return None  # it learns, so its first loss was a running mean that began empty
+    now = trends.median(train.values[-min(WINDOW, len(train.values) // 2) :])
+    if not min(now, val.values[-1]) > _BLOWN_UP * first > 0:
+        return None
+    step = train.steps[(train.values > _BLOWN_UP * first).argmax()].item()
+    return HealthWarning("diverged", step, "Diverged: the loss ends far above where it began.")
 
 
 def _at(history: History, step: float) -> str:
@@ -95,18 +176,23 @@ def _has_moving_target(history: History) -> bool:
     return has_rivals or any(_REWARDS.intersection(words(name)) for name in history.series)
 
 
-def _stall(train: Curve | None, status: Status | None) -> str:
+def _stall(history: History, train: Curve | None, status: Status | None) -> HealthWarning | None:
     if status is None or status.state not in ("preparing", "training") or not status.progressed_at:
-        return ""
+        return None
     times = train.times if train else None
     step_seconds = float(np.diff(times[-WINDOW:]).max(initial=0)) if times is not None else 0
     silent = time.time() - status.progressed_at
     if silent < max(STALL_SECONDS, 5 * step_seconds):
-        return ""
-    return f"Stalled: no progress for {silent / 60:.0f} min. Is the machine short of memory?"
+        return None
+    # Until a script has shown its pace, its silence is no stall.
+    has_pace = any(len(series) > 1 for series in history.series.values())
+    if not has_pace and history.run and history.run.script():
+        return None
+    text = f"Stalled: no progress for {silent / 60:.0f} min. Is the machine short of memory?"
+    return HealthWarning("stalled", status.step, text)
 
 
-def _slowing(history: History, train: Curve | None) -> str:
+def _slowing(history: History, train: Curve | None) -> HealthWarning | None:
     """By a logged speed, else by a step's logged time, else by the clock."""
     speed = _longest(history, with_role(history.series, "speed"))
     timed = list(filter(is_step_time, history.series))
@@ -118,38 +204,42 @@ def _slowing(history: History, train: Curve | None) -> str:
     if speed is None and train and (times := (recent := train.recent()).times) is not None:
         speed = Curve(recent.steps[1:], np.diff(recent.steps) / np.diff(times), times[1:])
     if speed is None or (fall := trends.fall_of_speed(speed)) is None:
-        return ""
+        return None
     share = 1 - fall.now / fall.before
-    return f"Slower: the speed is down {share:.0%} since {_at(history, fall.step)}."
+    text = f"Slower: the speed is down {share:.0%} since {_at(history, fall.step)}."
+    return HealthWarning("slower", fall.step, text)
 
 
-def _gradient(history: History, train: Curve, loss_rose: float, advise: bool) -> str:
-    norm = _longest(history, list(filter(is_grad_norm, history.series)))
+def _gradient(
+    history: History, train: Curve, norm: Curve | None, divergence: HealthWarning | None
+) -> HealthWarning | None:
     rise = trends.rise_of_gradient(norm, train) if norm else None
-    if rise is None or rise.step >= loss_rose:
-        return ""
-    end = ". The loss may follow." if advise else ", ahead of the loss."
+    if rise is None or (divergence and rise.step >= (divergence.step or 0)):
+        return None
+    end = ", ahead of the loss." if divergence else ". The loss may follow."
     change = f"{rise.before:.3g} to {rise.now:.3g}"
-    return f"Gradient norm rising since {_at(history, rise.step)}: {change}{end}"
+    text = f"Gradient norm rising since {_at(history, rise.step)}: {change}{end}"
+    return HealthWarning("gradient", rise.step, text)
 
 
-def _no_better_than_frequencies(history: History, status: Status | None) -> str:
+def _no_better_than_frequencies(history: History, status: Status | None) -> HealthWarning | None:
     val, reference = history.series.get("val/loss"), history.references.get("val/loss")
     if val is None or reference is None:
-        return ""
+        return None
     had_its_chance = val.steps[-1] >= max(_FAIR_STEPS, status.steps / 2 if status else 0)
     if had_its_chance and not (val.values < 0.99 * reference.value).any():
-        return "No better than token frequencies yet. Train longer, or try another rate."
-    return ""
+        text = "No better than token frequencies yet. Train longer, or try another rate."
+        return HealthWarning("not_learning", val.steps[-1].item(), text)
+    return None
 
 
-def _overfitting(history: History, train: Curve | None, val: Curve | None) -> str:
+def _overfitting(history: History, train: Curve | None, val: Curve | None) -> HealthWarning | None:
     if train is None or val is None:
-        return ""
+        return None
     values = np.where(np.isfinite(val.values), val.values, np.inf)
     best = int(values.argmin())
     if best > len(values) - 3 or not math.isfinite(values[-1] + values[0]):
-        return ""
+        return None
     low, since = float(values[best]), val.steps[best].item()
     # The lowest of many noisy values is partly luck.
     bends = np.abs(np.diff(values[-5 * WINDOW :], 2))
@@ -159,5 +249,6 @@ def _overfitting(history: History, train: Curve | None, val: Curve | None) -> st
         around = trends.median(values[max(best - reach, 0) : best + reach])
         risen &= trends.median(values[-reach:]) > around + noise
     if risen and train.level_at(math.inf) < train.level_at(since):
-        return f"Overfitting: validation loss has risen since {_at(history, since)}."
-    return ""
+        text = f"Overfitting: validation loss has risen since {_at(history, since)}."
+        return HealthWarning("overfitting", since, text)
+    return None

@@ -9,7 +9,7 @@ from tx_tui.engine.logs.source import Floats, Steps
 
 WINDOW = 20  # points whose median stands for a curve at some moment
 _RECENT = 20_000  # points in which a change of speed or gradient norm is looked for
-_WORST_GUESS = 20  # nats: more than an untrained model's loss, whatever its vocabulary
+WORST_GUESS = 20  # nats: more than an untrained model's loss, whatever its vocabulary
 _LASTING = 10  # points, and seconds where they are known
 
 
@@ -66,7 +66,7 @@ def rise_of_loss(loss: Curve) -> Shift | None:
         return None
     levels = _levels(values, min(WINDOW, len(values) // 2))
     first, now = float(values[0]), levels[max(levels)]
-    if not first or (first < levels[0] and now < _WORST_GUESS):
+    if not first or (first < levels[0] and now < WORST_GUESS):
         first = levels[0]  # it may be a running mean that began empty
     known = [(level, at) for at, level in [(0, first), *levels.items()] if math.isfinite(level)]
     low, start = min(known, default=(math.nan, 0))

@@ -126,13 +126,10 @@ class Dashboard(RunControls):
         if self.playground:
             self.playground.follow(self.status)
 
-    def _warnings(self) -> list[str]:
-        return warnings(self._history, self.status)
-
     def _show(self) -> None:
         score = self._history.latest(self._score)
         self._header.show(self.status, score, self._replay_note)
-        self._notices.show(self.status, self._warnings())
+        self._notices.show(self.status, warnings(self._history, self.status))
 
     def on_chart_board_updated(self) -> None:
         """Say what the engine did with a command, once it has done it."""

@@ -15,9 +15,8 @@ from textual.widgets import Static
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.printable import printable
-from tx_tui.engine.experiments.results import has_diverged
 from tx_tui.engine.logs.discover import LogFinder
-from tx_tui.engine.logs.health import warnings
+from tx_tui.engine.logs.health import HealthWarning, warnings
 from tx_tui.engine.logs.history import History
 from tx_tui.tui.shell.keys import MINOR
 from tx_tui.tui.widgets.charts.comparison import ComparisonBoard
@@ -65,7 +64,7 @@ class MonitorScreen(Screen[None]):
         self._charts, self._waiting = Container(), Static(id="waiting")
         self._finder, self._problem = finder, ""
         self._run_table: RunTable | None = None
-        self._warned: dict[History, tuple[object, list[str]]] = {}
+        self._warned: dict[History, tuple[object, list[HealthWarning]]] = {}
         self._loaded = False
         self._growing_until = 0.0
 
@@ -166,12 +165,15 @@ class MonitorScreen(Screen[None]):
         shown = [history for history in histories if history not in self.board.hidden]
         whose = {history: f"{name}: " for history, name in comparison.names.items()}
         lines = [f"! {text}" for text in (self._problem, comparison.caveat(shown)) if text]
-        troubled: dict[str, list[History]] = {}
+        troubled: dict[tuple[bool, str], list[History]] = {}  # by (is minor, text)
         for history in shown:
-            for text in self._troubles(history):
-                troubled.setdefault(text, []).append(history)
-        for text in sorted(troubled, key=lambda text: not text.startswith(("Diverg", "Failed"))):
-            first, *others = troubled[text]
+            status = history.run.status() if history.run else None
+            if status and status.state == "failed" and not status.diverged:
+                failure = printable(f"Failed: {status.cause}")
+                troubled.setdefault((False, failure), []).append(history)
+            for warning in self._troubles(history):
+                troubled.setdefault((not warning.is_divergence, warning.text), []).append(history)
+        for (_, text), (first, *others) in sorted(troubled.items(), key=lambda item: item[0][0]):
             who = f"{len(others) + 1} runs: " if others else whose.get(first, "")
             lines.append(f"! {who}{text}")
         lines += [
@@ -195,17 +197,12 @@ class MonitorScreen(Screen[None]):
             "growing"
         ] * growing
 
-    def _troubles(self, history: History) -> list[str]:
+    def _troubles(self, history: History) -> list[HealthWarning]:
         """Judged again only after a change, or while a live run may stall."""
         status = history.run.status() if history.run else None
         version = history.revision, history.caught_up, status
         if self._warned.get(history, [None])[0] != version or (status and status.live):
-            found = warnings(history, status)
-            if status and status.state == "failed" and not status.diverged:
-                found = [printable(f"Failed: {status.cause}"), *found]
-            elif self._run_table and "Diverg" not in "".join(found) and has_diverged(history):
-                found = ["Diverged: the loss ends far above where it began."]
-            self._warned[history] = version, found
+            self._warned[history] = version, warnings(history, status)
         return self._warned[history][1]
 
 

@@ -1,11 +1,9 @@
 """The dashboard of somebody's own script: its charts, its output, and perhaps its model."""
 
-from msgspec import structs
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal
 
-from tx_tui.engine.logs.health import warnings
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.status import Ability
@@ -84,12 +82,6 @@ class ScriptDashboard(Dashboard):
         if self._output:
             is_alone = self._history.caught_up and not (self._history.series or self.playground)
             self._output.set_class(is_alone, "-tall")
-
-    def _warnings(self) -> list[str]:
-        # Until a script has shown its pace, its silence is no stall.
-        has_pace = any(len(series) > 1 for series in self._history.series.values())
-        status = self.status if has_pace else structs.replace(self.status, progressed_at=0.0)
-        return warnings(self._history, status)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "output":

@@ -38,7 +38,7 @@ class SweepScreen(MonitorScreen):
 
     def _state(self, history: History) -> str:
         state = state_word(history.run.status()) if history.run else ""
-        has_blown_up = any(text.startswith("Diverg") for text in self._troubles(history))
+        has_blown_up = any(warning.is_divergence for warning in self._troubles(history))
         return "diverged" if state == "finished" and has_blown_up else state
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:

@@ -147,8 +147,8 @@ def _results(comparison: Comparison, variants: Sequence[Variant]) -> Iterator[El
         yield tag("p", caveat, class_="warning")
     troubled: dict[str, list[str]] = {}
     for history, name in comparison.names.items():
-        for text in warnings(history, history.run.status() if history.run else None):
-            troubled.setdefault(text, []).append(name)
+        for warning in warnings(history):
+            troubled.setdefault(warning.text, []).append(name)
     for text, whose in troubled.items():
         yield tag("p", f"{', '.join(whose)}: {text}", class_="warning")
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.engine.logs.made_up import history_of, loaded, points
-from tx_tui.engine.logs.health import warnings
+from tx_tui.engine.logs.health import HealthWarning, warnings
 from tx_tui.engine.runs.events import Reference
 from tx_tui.engine.runs.status import Status
 
@@ -52,8 +52,8 @@ def test_healthy_runs_raise_none_at_any_moment(seed):
     ],
 )
 def test_divergence(train):
-    (text,) = said(train)
-    assert text.startswith("Diverg")
+    (warning,) = said(train)
+    assert warning.is_divergence
 
 
 @pytest.mark.parametrize(
@@ -64,12 +64,12 @@ def test_some_losses_rise_when_all_is_well(rising, other):
 
 
 def test_a_run_that_was_halted_before_its_nan_was_logged():
-    assert said(FALLING, state="failed", diverged=True)[0].startswith("Diverged")
+    assert said(FALLING, state="failed", diverged=True)[0].kind == "diverged"
 
 
 def test_overfitting_needs_a_lasting_rise_while_training_loss_falls():
     assert said(FALLING, [9, 6, 5, 5.3, 5.6]) == [
-        "Overfitting: validation loss has risen since step 200."
+        HealthWarning("overfitting", 200, "Overfitting: validation loss has risen since step 200.")
     ]
     assert said(FALLING, [9, 6, 5, 5.1, 5.6]) == []
     assert said(np.full(1000, 5), [9, 6, 5, 5.3, 5.6]) == []
@@ -77,7 +77,7 @@ def test_overfitting_needs_a_lasting_rise_while_training_loss_falls():
 
 def test_word_frequencies_are_only_held_against_a_run_that_had_its_chance():
     assert said(FALLING, [9, 8, 7.4]) == []
-    assert "token frequencies" in said(FALLING, [9, 8, 7.4, 7.3, 7.2, 7.1])[0]
+    assert "token frequencies" in said(FALLING, [9, 8, 7.4, 7.3, 7.2, 7.1])[0].text
 
 
 @pytest.mark.parametrize(
@@ -86,13 +86,13 @@ def test_word_frequencies_are_only_held_against_a_run_that_had_its_chance():
 )
 def test_a_stall(state, silent, stalled):
     found = said(FALLING, state=state, progressed_at=time.time() - silent)
-    assert [text[:30] for text in found] == ["Stalled: no progress for 5 min"] * stalled
+    assert [one.text[:30] for one in found] == ["Stalled: no progress for 5 min"] * stalled
 
 
 def test_real_logs(samples):
     for healthy in ("hf-mt5", "lightning-mnist", "lightning-slm"):
         assert warnings(loaded(samples / healthy)) == []
-    assert warnings(loaded(samples / "hf-viz"))[0].startswith("Overfitting")
+    assert warnings(loaded(samples / "hf-viz"))[0].kind == "overfitting"
 
 
 def of(**curves):
@@ -104,26 +104,40 @@ def noisy(size, seed=0):
 
 
 def test_divergence_says_since_when():
-    assert "since step 1,001" in of(loss=np.r_[FALLING, np.full(30, 7.5)])[0]
-    assert "NaN since step 1,001" in of(loss=np.r_[FALLING, math.nan, math.nan])[0]
+    assert "since step 1,001" in of(loss=np.r_[FALLING, np.full(30, 7.5)])[0].text
+    assert "NaN since step 1,001" in of(loss=np.r_[FALLING, math.nan, math.nan])[0].text
+
+
+def test_a_nan_that_never_reaches_the_logged_loss():
+    lost = np.where(STEPS < 901, 1, math.nan)
+    zeros = np.where(STEPS < 901, FALLING, 0)
+    for found in (of(loss=FALLING[:900], grad_norm=lost), of(loss=zeros)):
+        assert [(one.kind, one.step) for one in found] == [("diverged", 901)]
+    assert of(loss=FALLING[:8], grad_norm=np.full(8, math.inf)) == []  # the loss scale settles
+    assert of(loss=FALLING[:902], grad_norm=lost[:902]) == []
+    assert of(loss=np.round(3 * np.exp(-STEPS / 50), 4)) == []  # learned by heart
+
+
+def test_a_short_run_that_blew_up_at_once():
+    assert [(one.kind, one.step) for one in said([2.5, 30, 14, 12], [2.6, 12])] == [("diverged", 2)]
 
 
 def test_the_total_loss_is_judged_and_not_a_part():
     rising, nan = 1 + STEPS / 1000, np.r_[FALLING[:-1], math.nan]
     assert of(loss_a=rising, loss_b=FALLING) == of(loss_a=rising, total_loss=FALLING) == []
-    assert of(loss_a=FALLING, total_loss=nan)[0].startswith("Diverged")
-    assert of(loss_a=FALLING, loss_box=nan)[0].startswith("Diverged")
-    assert of(loss=FALLING, valLoss=rising)[0].startswith("Overfitting")
+    assert of(loss_a=FALLING, total_loss=nan)[0].kind == "diverged"
+    assert of(loss_a=FALLING, loss_box=nan)[0].kind == "diverged"
+    assert of(loss=FALLING, valLoss=rising)[0].kind == "overfitting"
 
 
 def test_a_moving_target_lets_a_loss_rise():
     assert of(loss=STEPS, ep_rew_mean=STEPS) == of(d_loss=FALLING, g_loss=STEPS) == []
-    assert of(loss=STEPS)[0].startswith("Diverging")
+    assert of(loss=STEPS)[0].kind == "diverging"
 
 
 def test_a_fall_of_speed_by_a_rate_a_step_time_or_the_clock():
     speed = np.where(STEPS < 601, 100, 50)
-    expected = ["Slower: the speed is down 50% since step 601."]
+    expected = [HealthWarning("slower", 601, "Slower: the speed is down 50% since step 601.")]
     assert of(loss=FALLING, tokens_per_sec=speed) == of(loss=FALLING, time=1 / speed) == expected
     timed = replace(points("loss", FALLING), times=np.cumsum(100 / speed))
     assert warnings(history_of(timed)) == expected
@@ -131,10 +145,10 @@ def test_a_fall_of_speed_by_a_rate_a_step_time_or_the_clock():
 
 def test_a_gradient_norm_that_rises_ahead_of_the_loss():
     norm = np.where(STEPS < 801, 1, 6) * noisy(0.05)
-    (text,) = of(loss=FALLING, grad_norm=norm)
-    assert text.startswith("Gradient norm rising since step 801")
+    (warning,) = of(loss=FALLING, grad_norm=norm)
+    assert (warning.kind, warning.step) == ("gradient", 801)
     first, second = of(loss=np.where(STEPS < 901, FALLING, 9), grad_norm=norm)
-    assert "Diverging since step 901" in first and "801" in second
+    assert (first.kind, first.step, second.step) == ("diverging", 901, 801)
     assert of(loss=np.where(STEPS < 801, 3, 1), grad_norm=norm) == []  # it left a plateau
 
 

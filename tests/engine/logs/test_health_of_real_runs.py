@@ -30,4 +30,4 @@ def test_a_learning_rate_that_is_far_too_high_is_called_out():
     with suppress(UserError):  # raised if the loss gets as far as NaN
         train("copy", name="wild", quiet=True, steps=25, lr=30, batch_size=8, validation_size=8)
     history = loaded("wild")
-    assert warnings(history, history.run.status())[0].startswith("Diverg")
+    assert warnings(history)[0].is_divergence

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from textual.widgets import Static
 
+from tx_tui.engine.logs.health import HealthWarning
 from tx_tui.engine.runs.status import Status
 from tx_tui.tui.shell.phrases import joined, plain
 
@@ -13,8 +14,8 @@ class Notices(Static):
         super().__init__()
         self.display = False
 
-    def show(self, status: Status, warnings: Sequence[str]) -> None:
-        lines = [plain(f"! {warning}", "$warning") for warning in warnings]
+    def show(self, status: Status, warnings: Sequence[HealthWarning]) -> None:
+        lines = [plain(f"! {warning.text}", "$warning") for warning in warnings]
         if status.cause and not status.live:
             # A run that diverged needs no warning that it did.
             lines = [plain(f"✗ {status.cause}", "$error"), *([] if status.diverged else lines)]

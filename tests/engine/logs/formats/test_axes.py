@@ -100,7 +100,7 @@ def test_keras_and_add_scalars_make_one_run(tmp_path, tag, folders):
         write(run, [])
     write(run / folders[0], (scalars(n, {tag: 2 * 0.8**n}) for n in range(20)))
     write(run / folders[1], (scalars(n, {tag: 1 + (n - 4) ** 2 / 50}) for n in range(20)))
-    assert warnings(loaded(run)) == ["Overfitting: validation loss has risen since step 4."]
+    assert [(one.kind, one.step) for one in warnings(loaded(run))] == [("overfitting", 4)]
 
 
 @pytest.mark.parametrize("age", [86400, 0.5, -0.5])
