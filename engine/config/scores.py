@@ -1,4 +1,13 @@
-"""What scores are called, and how they are written on the screen and the command line alike."""
+"""Which way a score is better, and how scores are written on the screen and the command line."""
+
+import math
+import re
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from tx_tui.engine.config.metric_words import words
+
+Direction = Literal["min", "max"]
 
 TITLES = {
     "val/exact": "Exact",
@@ -9,6 +18,57 @@ TITLES = {
 }
 SHARES = ("val/exact", "val/top1", "val/top5")
 """The other titled scores are out of 100."""
+
+# Each matches one whole word of a name. Digits may follow it, as in `bleu4` and `map50`.
+_LOWER = re.compile(
+    r"(loss|nll|ppl|perplexity|xent|crossentropy|cost|bpc|bpb|bpd|err|errors?|[wcdet]er|ece"
+    r"|brier|r?msl?e|mae|s?mape|fid|kid|fvd|fad|lpips|mcd|epe|chamfer|hausdorff|levenshtein)\d*"
+)
+_HIGHER = re.compile(
+    r"(acc|accuracy|accuracies|exact|em|f1|fbeta|fscore|fmeasure|precision|recall|sensitivity"
+    r"|specificity|auc|auroc|auprc|m?ap|m?iou|dice|jaccard|mcc|matthews|pearsonr?|spearmanr?|kappa"
+    r"|r2|(sacre|sp)?bleu|chrf|rouge\w*|meteor|cider|comet|bleurt|bertscore|ndcg|mrr|hits|las|uas"
+    r"|psnr|ssim|pesq|stoi|(si)?sdr|reward|top\d)\d*"
+)
+# With one of these, a name is about a score and is not the score: `acc_std`, `neg_log_loss`.
+_NOT_THE_SCORE = {"std", "stderr", "stdev", "var", "variance", "ci", "gap", "drop", "diff", "delta"}
+_NOT_THE_SCORE |= {"neg", "negative", "count", "num", "time", "runtime", "steps", "grad", "mixed"}
+_NOT_THE_SCORE |= {"scale", "scaler", "weight", "coef", "threshold", "thresh"}
+
+
+@lru_cache(maxsize=1 << 16)
+def direction_of(metric: str) -> Direction | None:
+    """Whether a metric of this name is best at its lowest or its highest. None if unknown."""
+    parts = words(re.sub(r"(?i)cross[\W_]entropy|negative[\W_]log[\W_]likelihood", "nll", metric))
+    if not _NOT_THE_SCORE.isdisjoint(parts):
+        return None
+    lower = [at for at, word in enumerate(parts) if _LOWER.fullmatch(word)]
+    higher = [at for at, word in enumerate(parts) if _HIGHER.fullmatch(word)]
+    if not lower or not higher:
+        return "min" if lower else "max" if higher else None
+    # `top1_error`, `dice_loss` and `loss_iou` fall. `error_f1` could be either.
+    return "min" if lower[-1] > higher[-1] or "loss" in parts else None
+
+
+class Score(NamedTuple):
+    """A metric, and which end of its range is the best. Without a direction nothing is best."""
+
+    metric: str
+    direction: Direction | None
+
+    @classmethod
+    def parse(cls, text: str) -> "Score":
+        """Reads `min:METRIC` or `max:METRIC`. A plain `METRIC` gets the direction of its name."""
+        prefix, _, metric = (part.strip() for part in text.partition(":"))
+        if metric and prefix.lower() in ("min", "max"):
+            return cls(metric, "min" if prefix.lower() == "min" else "max")
+        return cls(text.strip(), direction_of(text))
+
+    def merit(self, value: float) -> float:
+        """The higher the better, and NaN is the worst. Without a direction, all are equal."""
+        if not self.direction:
+            return 0.0
+        return -math.inf if math.isnan(value) else value if self.direction == "max" else -value
 
 
 def score_phrase(metric: str, value: float) -> str:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tx_tui.corpora.spec import DataSpec, Kind
 from tx_tui.engine.config.schema import ModelConfig, RunConfig, TrainConfig
+from tx_tui.engine.config.scores import Direction, Score, direction_of
 
 if TYPE_CHECKING:
     from tx_tui.corpora.summary import Summary
@@ -88,6 +89,8 @@ class TaskSpec:
     """(preset, the source asked for) -> settings."""
     score: str
     """The validation metric that picks the best checkpoint."""
+    direction: Direction | None = None
+    """Whether `score` is best at its `min` or its `max`. A well-known name needs none."""
     lessons: tuple[Lesson, ...]
     tour: Path | None = None
     """The text of its tour, in the form that `tour.py` reads."""
@@ -99,3 +102,7 @@ class TaskSpec:
     """Of a batch, in tokens, for the estimate of its memory."""
     pretrained: PretrainedSpec | None = None
     """What `--from hf:NAME` may name."""
+
+    @property
+    def ranking(self) -> Score:
+        return Score(self.score, self.direction or direction_of(self.score))

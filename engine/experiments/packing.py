@@ -100,7 +100,7 @@ def _add_checkpoints(archive: zipfile.ZipFile, run: RunFolder) -> list[int]:
     intact = [one for one in read_checkpoints(folder) if is_intact(folder, one, WEIGHTS)]
     if not intact:
         raise UserError(f"Run {run.name!r} has no checkpoint to pack. Train it first.")
-    best = best_first(intact, task_info(run.config().task).score)[0]
+    best = best_first(intact, task_info(run.config().task).ranking)[0]
 
     def weights(checkpoint: Checkpoint) -> bytes:
         try:

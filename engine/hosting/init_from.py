@@ -22,7 +22,7 @@ def copy_origin(config: RunConfig, journal: Journal, corpus: Path, progress: Pro
     folder, notes = None, {"From": public_origin(config.init_from)}
     if not config.init_from.startswith(PRETRAINED_PREFIX):
         base = find_run(config.init_from)
-        step = choose_checkpoint(base, None, task_info(base.config().task).score).step
+        step = choose_checkpoint(base, None, task_info(base.config().task).ranking).step
         weights = (checkpoint_path(base.checkpoints_dir, step) / WEIGHTS).read_bytes()
         folder, notes = base.corpus_dir, {"From": f"{base.name}, step {step:,}"}
         tokenizer = Corpus.load(folder).tokenizer

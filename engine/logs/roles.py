@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Literal
 
+from tx_tui.engine.config.metric_words import words as words
+from tx_tui.engine.config.scores import direction_of
+
 Role = Literal["train loss", "val loss", "lr", "speed", "score", "other", "bookkeeping"]
 
 _HELD_OUT = {"val", "valid", "validation", "validate", "validating", "dev", "test", "testing"}
 _HELD_OUT |= {"eval", "evaluation", "evaluating"}
-_SCORES = {"acc", "accuracy", "bleu", "chrf", "exact", "top1", "top5", "f1", "auc", "wer", "cer"}
-_SCORES |= {"map", "map50", "iou", "miou"}
 _BOOKKEEPING = {"runtime", "time", "flos", "hp", "eta", "percentage"}
 _STEP_TIMES = [{"time"}, {"dt"}, {"step", "time"}, {"iter", "time"}, {"batch", "time"}]
 _NOT_A_LOSS = {"scale", "scaler", "weight", "coef", "best"}
@@ -19,16 +20,6 @@ _WHOLE_LOSS = _HELD_OUT | {"loss", "train", "training", "tr", "total", "overall"
 _WHOLE_LOSS |= {"step", "iter", "batch", "epoch", "avg", "average", "mean", "running", "smooth"}
 _WHOLE_NORM = {"grad", "grads", "norm", "train", "training", "total", "global", "l2", "2", "0"}
 _WHOLE_NORM |= {"step", "optim", "optimizer", "metrics"}
-_SPELLED_OUT = {"losses": "loss", "gnorm": "grad norm", "gradient": "grad"}
-_SPELLED_OUT |= {"gradnorm": "grad norm", "vloss": "val loss"}
-_SPELLED_OUT |= {"trl": "train loss", "tel": "val loss"}  # llm.c
-_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])|(?<=[a-z]{3})(?=loss)")  # valLoss, valloss
-
-
-@lru_cache(maxsize=1 << 16)
-def words(name: str) -> tuple[str, ...]:
-    parts = re.findall(r"[^\W_]+", _JOINT.sub(" ", name).casefold())
-    return tuple(word for part in parts for word in _SPELLED_OUT.get(part, part).split())
 
 
 def is_held_out(name: str) -> bool:
@@ -46,7 +37,7 @@ def role(name: str) -> Role:
     is_rate = re.search(r"(\bper |/)(s|sec|second)\b", re.sub(r"[^a-z/]", " ", name.casefold()))
     if is_rate or not said.isdisjoint({"throughput", "fps", "wps"}):
         return "bookkeeping" if held_out else "speed"
-    if not _SCORES.isdisjoint(said) or any(part.startswith("rouge") for part in parts):
+    if direction_of(name):
         return "score"
     if is_step_time(name):
         return "other"

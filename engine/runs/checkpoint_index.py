@@ -1,6 +1,7 @@
 """Which checkpoints a run has, and which it keeps. Reading and writing tensors is elsewhere."""
 
 import hashlib
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import NamedTuple
 import msgspec
 
 from tx_tui.corpora.errors import UserError, os_errors
+from tx_tui.engine.config.scores import Score
 
 WEIGHTS = "weights.safetensors"
 OPTIMIZER = "optimizer.safetensors"
@@ -99,7 +101,7 @@ def resume_point(folder: Path) -> tuple[Checkpoint | None, bool]:
     return weights_only, False
 
 
-def best_first(checkpoints: Sequence[Checkpoint], score: str) -> list[Checkpoint]:
+def best_first(checkpoints: Sequence[Checkpoint], score: Score) -> list[Checkpoint]:
     """By `score`, then by validation loss; those that were never validated come last."""
 
     def merit(checkpoint: Checkpoint) -> tuple[bool, float, float, int]:
@@ -108,8 +110,8 @@ def best_first(checkpoints: Sequence[Checkpoint], score: str) -> list[Checkpoint
         ranked = bool(scores) and checkpoint.step > 0
         if not ranked:
             return False, 0, 0, checkpoint.step
-        higher_is_better = scores.get(score, 0) if score != "val/loss" else 0
-        return True, higher_is_better, -scores.get("val/loss", 0), checkpoint.step
+        own = score.merit(scores.get(score.metric, math.nan))
+        return True, own, -scores.get("val/loss", 0), checkpoint.step
 
     return sorted(checkpoints, key=merit, reverse=True)
 
@@ -136,7 +138,7 @@ ALL_THE_ROOM = Allowance()
 
 
 def steps_to_keep(
-    checkpoints: Sequence[Checkpoint], score: str, allowed: Allowance = ALL_THE_ROOM
+    checkpoints: Sequence[Checkpoint], score: Score, allowed: Allowance = ALL_THE_ROOM
 ) -> set[int]:
     """The newest, the best, the first, and an even spread of as many as are allowed."""
     steps = [checkpoint.step for checkpoint in checkpoints]

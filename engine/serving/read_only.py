@@ -47,7 +47,7 @@ class Checkpoints:
         self._loaded: dict[tuple[int, str | None], tuple[Answerer, int]] = {}
 
     def open(self, step: int | None) -> tuple[Answerer, int]:
-        kept = best_first(self._run.checkpoints(), task_info(self._run.config().task).score)
+        kept = best_first(self._run.checkpoints(), task_info(self._run.config().task).ranking)
         # With its digest, since a run that went back writes a step a second time.
         keys = ((each.step, each.sha256.get(WEIGHTS)) for each in kept if step in (None, each.step))
         key = next(keys, None)

@@ -94,7 +94,7 @@ def _save_inherited(run: RunFolder, trainer: Trainer) -> Checkpoint:
         )
     inherit_weights(trainer.model, read_tensors(run.path / INITIAL_WEIGHTS))
     record = Checkpoint()
-    checkpoints.save(run.checkpoints_dir, trainer.state, record, task_info(config.task).score)
+    checkpoints.save(run.checkpoints_dir, trainer.state, record, task_info(config.task).ranking)
     return record
 
 

@@ -91,7 +91,7 @@ class Supervisor:
 
     def publish_checkpoints(self) -> None:
         validated = [each for each in self._journal.run.checkpoints() if each.scores]
-        ranked = best_first(validated, task_info(self.config.task).score)
+        ranked = best_first(validated, task_info(self.config.task).ranking)
         self._status.best_step = ranked[0].step if ranked else None
         self._status.best_scores = ranked[0].scores if ranked else {}
         self.publish()

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from tx_tui.corpora.errors import Caution, UserError, os_errors
 from tx_tui.corpora.tokenization.corpus import Corpus
 from tx_tui.engine.config.presets import task_info
+from tx_tui.engine.config.scores import Score
 from tx_tui.engine.models.random_state import own_random_state
 from tx_tui.engine.runs.checkpoint_index import (
     WEIGHTS,
@@ -64,7 +65,7 @@ class StoredModel:
     checkpoint: Checkpoint
 
 
-def choose_checkpoint(run: RunFolder, step: int | None, score: str) -> Checkpoint:
+def choose_checkpoint(run: RunFolder, step: int | None, score: Score) -> Checkpoint:
     folder = run.checkpoints_dir
     steps, kept = step_folders(folder), read_checkpoints(folder)
     if not steps:
@@ -96,7 +97,7 @@ def choose_checkpoint(run: RunFolder, step: int | None, score: str) -> Checkpoin
 def load_model(run: RunFolder, step: int | None = None, task: AnyTask | None = None) -> StoredModel:
     """The kept checkpoint of `step`, or the best. It writes nothing; `task` saves reloading."""
     config = run.config()
-    checkpoint = choose_checkpoint(run, step, task_info(config.task).score)
+    checkpoint = choose_checkpoint(run, step, task_info(config.task).ranking)
     task = task or make_task(config, Corpus.load(run.corpus_dir))
     with own_random_state():
         model = task.new_model()

@@ -27,7 +27,7 @@ class Checkpointer:
     def __init__(self, trainer: Trainer, journal: Journal) -> None:
         self._task, self._hardware, self._live_model = trainer.task, trainer.hardware, trainer.model
         self._journal = journal
-        self._score = task_info(trainer.task.config.task).score
+        self._score = task_info(trainer.task.config.task).ranking
         self._allowed = checkpoints.allowance(trainer)
 
     @torch.no_grad()
@@ -57,7 +57,8 @@ class Checkpointer:
         record.scores = values
         best = best_first([*self._journal.run.checkpoints(), record], self._score)[0]
         if step and best.step == step:
-            text = f"Best so far: {self._score} {values[self._score]:.4g}"
+            judge = self._score.metric if self._score.direction else "val/loss"
+            text = f"Best so far: {judge} {values.get(judge, scores['loss']):.4g}"
             self._journal.log(Mark(step, "best", text))
 
     def _head_scores(self, model: nn.Module) -> dict[str, float]:

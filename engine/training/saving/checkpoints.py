@@ -13,6 +13,7 @@ import msgspec
 import safetensors.torch
 
 from tx_tui.corpora.atomic import FOLDER_MODE, drafting, partial_path, write_atomically
+from tx_tui.engine.config.scores import Score
 from tx_tui.engine.runs.checkpoint_index import (
     ALL_THE_ROOM,
     OPTIMIZER,
@@ -37,7 +38,7 @@ SET_ASIDE = "set-aside"
 _HEADER_BYTES = 200  # for each tensor, at most
 
 
-def save(folder: Path, state: TrainingState, record: Checkpoint, score: str) -> list[str]:
+def save(folder: Path, state: TrainingState, record: Checkpoint, score: Score) -> list[str]:
     """A checkpoint appears whole or not at all. Returns what the user should be told."""
     path = checkpoint_path(folder, record.step)
     record.accumulate, record.loss_scale = state.micro_batches, state.loss_scale
@@ -81,7 +82,7 @@ def _write_tensors(path: Path, state: TrainingState) -> dict[str, str]:
     return checksums
 
 
-def _is_still_best(folder: Path, earlier: Checkpoint, rival: Checkpoint, score: str) -> bool:
+def _is_still_best(folder: Path, earlier: Checkpoint, rival: Checkpoint, score: Score) -> bool:
     return (
         bool(earlier.scores) and best_first([*read_checkpoints(folder), rival], score)[0] == earlier
     )
@@ -100,7 +101,7 @@ def allowance(trainer: Trainer) -> Allowance:
     return Allowance.within(trainer.task.config.train.checkpoint_gb, *file_sizes(trainer))
 
 
-def prune(folder: Path, score: str, step: int, allowed: Allowance = ALL_THE_ROOM) -> None:
+def prune(folder: Path, score: Score, step: int, allowed: Allowance = ALL_THE_ROOM) -> None:
     """Those ahead of `step`, which a run that went back has left, are not touched."""
     checkpoints = [each for each in list_checkpoints(folder) if each.step <= step]
     if not checkpoints:

@@ -10,6 +10,7 @@ from tests.engine import small
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.home import cache_dir
 from tx_tui.engine.config.schema import Extension
+from tx_tui.engine.config.scores import Score
 from tx_tui.engine.runs import checkpoint_index as index
 from tx_tui.engine.runs.commands import Stop
 from tx_tui.engine.runs.folder import RunFolder
@@ -164,8 +165,10 @@ def test_the_first_the_best_and_the_newest_two_are_always_kept(scores):
     kept = []
     for step, score in enumerate(scores):
         kept.append(index.Checkpoint(step=step, scores={"val/exact": score}))
-        keep = index.steps_to_keep(kept, "val/exact")
+        keep = index.steps_to_keep(kept, Score("val/exact", "max"))
         kept = [checkpoint for checkpoint in kept if checkpoint.step in keep]
     assert len(kept) <= index.SPREAD
     assert {0, len(scores) - 2, len(scores) - 1} <= keep
-    assert index.best_first(kept, "val/exact")[0].scores["val/exact"] == max(scores[1:])
+    assert index.best_first(kept, Score("val/exact", "max"))[0].scores["val/exact"] == max(
+        scores[1:]
+    )
