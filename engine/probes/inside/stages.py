@@ -158,7 +158,7 @@ def _attention(
 
 def _formula(products: Tensor, scores: Tensor) -> str:
     """Read off the numbers, since every class scales in its own way."""
-    products, scores = products.double().flatten(), scores.double().flatten()
+    products, scores = (each.cpu().double().flatten() for each in (products, scores))
     scale = products @ scores / (products @ products).clamp_min(1e-30)
     if (products * scale - scores).norm() > 1e-2 * scores.norm():
         return "their dot product, adjusted by this model, as for their distance"

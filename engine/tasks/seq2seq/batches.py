@@ -44,7 +44,10 @@ class Pairs:
 
     def take(self, rows: Ids) -> Self:
         sides = self.source[rows], self.target[rows]
-        source, target = (side[:, (side != self.special.pad).any(axis=0)] for side in sides)
+        # Unlike indexing, `compress` keeps rows contiguous, which CUDA's fused attention needs.
+        source, target = (
+            side.compress((side != self.special.pad).any(axis=0), axis=1) for side in sides
+        )
         return type(self)(source, target, self.special)
 
     def padded_to(self, rows: int, length: int) -> Self:

@@ -108,3 +108,9 @@ def test_tokenized_multi30k_is_scored_by_its_own_tokens():
     precisions = 8 / 9 * 6 / 8 * 4 / 7 * 3 / 6
     assert scores["bleu"] == pytest.approx(100 * precisions**0.25)
     assert "tok:none" in signature
+
+
+def test_a_part_of_a_batch_is_contiguous_as_fused_attention_needs():
+    task = small.task_for()
+    arrays = task.collate(task.batch(1).take(np.arange(4)))
+    assert all(array.flags.c_contiguous for array in arrays)
