@@ -1,11 +1,10 @@
 """`torch.compile` for training steps, if it is asked for and for as long as it works."""
 
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 
 import torch
 from torch import nn
-
-from tx_tui.engine.models.layers import DecoderLayer, EncoderLayer
 
 _PACKAGES = "torch._dynamo", "torch._inductor"  # by name, as importing them takes seconds
 
@@ -16,9 +15,8 @@ class Compiler:
         self.failure = ""
         if wanted:
             # Layers that are alike share one compilation, so a deep model starts no later.
-            for module in model.modules():
-                if isinstance(module, EncoderLayer | DecoderLayer):
-                    module.compile(dynamic=True)
+            for module in [*_layers(model)] or model.children():
+                module.compile(dynamic=True)
 
     def training(self) -> AbstractContextManager[object]:
         return self.bypassed() if self.failure else nullcontext()
@@ -33,3 +31,12 @@ class Compiler:
             return False
         self.failure = str(error).strip().partition("\n")[0][:200] or type(error).__name__
         return True
+
+
+def _layers(module: nn.Module) -> Iterator[nn.Module]:
+    """The members of the outermost `ModuleList`s, where nearly every model keeps its layers."""
+    if isinstance(module, nn.ModuleList):
+        yield from module
+    else:
+        for child in module.children():
+            yield from _layers(child)

@@ -23,7 +23,7 @@ def train_in_a_thread(**settings):
 
 
 @pytest.mark.parametrize("backend", ["eager", pytest.param("inductor", marks=pytest.mark.quality)])
-@pytest.mark.parametrize("task", ["cicero", pytest.param("copy", marks=pytest.mark.quality)])
+@pytest.mark.parametrize("task", ["cicero", "gpt", pytest.param("copy", marks=pytest.mark.quality)])
 def test_compiled_steps_follow_eager_ones(task, backend, compile_with, tmp_path):
     compilations = []
 
@@ -33,7 +33,7 @@ def test_compiled_steps_follow_eager_ones(task, backend, compile_with, tmp_path)
 
     compile_with(counting)
     settings = {"task": task, "eps": 1e-4}
-    if task == "cicero":
+    if task != "copy":
         settings["data"] = small.write_text(tmp_path / "text.txt")
     run, eager = train_in_a_thread(compile=True, **settings), train_in_a_thread(**settings)
     for name in "train/loss", "train/grad_norm", "val/loss":
