@@ -20,6 +20,9 @@ _KERNELS = {
     "x86_64": {"cu130": (75, 80, 86, 90, 100, 120), "cu126": (50, 60, 70, 75, 80, 86, 90)},
     "aarch64": {"cu130": (80, 90, 100, 110, 120), "cu126": (80, 90)},
 }
+# The Jetsons, as in DEVICE_REQUIREMENT of torch.cuda. CUDA 13 gave Thor a new number.
+_INTEGRATED = {53, 62, 72, 87, 101}
+_THOR = 101, 110
 # The oldest driver for each major version of CUDA, from NVIDIA's "CUDA Compatibility".
 _OLDEST_DRIVER = {12: 525, 13: 580}
 
@@ -47,7 +50,7 @@ def nvidia_cards() -> list[Card]:
         pynvml.nvmlInit()
         driver = int(pynvml.nvmlSystemGetDriverVersion().partition(".")[0])
         for index in range(pynvml.nvmlDeviceGetCount()):
-            with suppress(pynvml.NVMLError_NoPermission):  # another job's card
+            with suppress(pynvml.NVMLError_NoPermission, pynvml.NVMLError_GpuIsLost):
                 handle = pynvml.nvmlDeviceGetHandleByIndex(index)
                 major, minor = pynvml.nvmlDeviceGetCudaComputeCapability(handle)
                 cards.append(Card(pynvml.nvmlDeviceGetName(handle), 10 * major + minor, driver))
@@ -79,8 +82,14 @@ def _is_nvidia_card(device: Path) -> bool:
 
 
 def has_kernels(capability: int, kernels: Iterable[int]) -> bool:
-    """A kernel runs on its own compute capability, and on later ones of the same major."""
-    return any(kernel // 10 == capability // 10 and kernel <= capability for kernel in kernels)
+    return any(_runs_on(kernel, capability) for kernel in kernels)
+
+
+def _runs_on(kernel: int, capability: int) -> bool:
+    """A kernel also runs on later cards of the same major, but not to or from an integrated GPU."""
+    if kernel in _INTEGRATED or capability in _INTEGRATED:
+        return kernel == capability or (kernel, capability) == _THOR
+    return kernel // 10 == capability // 10 and kernel <= capability
 
 
 def fitting_build(cards: list[Card]) -> str | None:

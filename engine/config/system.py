@@ -106,10 +106,13 @@ def machine_load() -> Load:
 def _gpus() -> list[Any]:
     import pynvml  # slow to import, and never needed for the first paint
 
+    handles = []
     with suppress(pynvml.NVMLError):  # no driver
         pynvml.nvmlInit()
-        return [pynvml.nvmlDeviceGetHandleByIndex(i) for i in range(pynvml.nvmlDeviceGetCount())]
-    return []
+        for index in range(pynvml.nvmlDeviceGetCount()):
+            with suppress(pynvml.NVMLError):  # another job's card, or one that has failed
+                handles.append(pynvml.nvmlDeviceGetHandleByIndex(index))
+    return handles
 
 
 def gpu_loads() -> list[Load]:

@@ -7,14 +7,17 @@ import platform
 import re
 import sys
 import warnings
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from typing import Self
 
 import torch
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config import gpus, system
-from tx_tui.engine.config.schema import DEVICE_PATTERN, Precision
+from tx_tui.engine.config.fine_tuning import is_pretrained_model
+from tx_tui.engine.config.schema import DEVICE_PATTERN, Precision, RunConfig
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 _GIL_SECONDS = 2e-4
@@ -63,13 +66,23 @@ class Hardware:
             gc.collect()
             torch.cuda.empty_cache()
 
+    @contextmanager
+    def activated(self) -> Iterator[Self]:
+        """Activates it for a while, and then gives the caller's process its own settings back."""
+        with ExitStack() as undo:
+            if self.device.type == "cuda":
+                _restore_on_exit(undo)
+            self.activate()
+            yield self
+
     def activate(self) -> None:
         """In the thread that will train: the current card is a thread's own setting."""
         limit_threads()
         if self.device.type == "cuda":
             torch.cuda.set_device(self.device)
             self.reclaim()
-            torch.backends.cuda.matmul.allow_tf32 = True
+            torch.backends.cuda.matmul.allow_tf32 = self.precision != "fp32"
+            torch.backends.cudnn.allow_tf32 = self.precision != "fp32"
             # cuDNN's attention builds a plan for each shape, and sentences come in many.
             torch.backends.cuda.enable_cudnn_sdp(False)
             # Each call of torch gives up the GIL. While the app draws a chart, getting it back
@@ -86,6 +99,30 @@ def choose_hardware(device: str, precision: Precision = "auto") -> Hardware:
     if precision == "fp16" and chosen.type != "cuda":
         raise UserError("fp16 needs a CUDA device. Set precision to auto, bf16 or fp32.")
     return Hardware(chosen, _native_precision(chosen) if precision == "auto" else precision)
+
+
+def hardware_for(config: RunConfig, device: str) -> Hardware:
+    """Models that were pretrained in bf16, such as T5, overflow in fp16 at any learning rate."""
+    hardware = choose_hardware(device, config.precision)
+    is_guess = config.precision == "auto" and hardware.precision == "fp16"
+    if is_guess and is_pretrained_model(config.model):
+        return Hardware(hardware.device, "fp32")
+    return hardware
+
+
+def _restore_on_exit(undo: ExitStack) -> None:
+    """torch has an old and a new set of switches for TF32, and the old ones overwrite the new."""
+    backends = torch.backends
+    matmuls = backends.cuda.matmul, backends.mkldnn.matmul
+    for backend in *matmuls, backends.cudnn.conv, backends.cudnn.rnn:
+        undo.callback(setattr, backend, "fp32_precision", backend.fp32_precision)
+    # An old switch can't be read where the caller has set a new one.
+    with suppress(RuntimeError):
+        undo.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
+    with suppress(RuntimeError):
+        undo.callback(setattr, backends.cudnn, "allow_tf32", backends.cudnn.allow_tf32)
+    undo.callback(backends.cuda.enable_cudnn_sdp, backends.cuda.cudnn_sdp_enabled())
+    undo.callback(sys.setswitchinterval, sys.getswitchinterval())
 
 
 def limit_threads() -> None:

@@ -12,7 +12,7 @@ from torch import distributed as dist
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.schema import RunConfig
-from tx_tui.engine.training.device import Hardware, choose_hardware
+from tx_tui.engine.training.device import Hardware, hardware_for
 
 # How long rank 0 may be busy by itself, validating or saving. A pause sends WAIT all the while.
 _PATIENCE = timedelta(seconds=float(os.environ.get("TX_TUI_RANK_TIMEOUT", 1800)))
@@ -31,7 +31,7 @@ class ProcessGroup:
     size = 1
 
     def hardware(self, config: RunConfig) -> Hardware:
-        return choose_hardware(config.device, config.precision)
+        return hardware_for(config, config.device)
 
     def broadcast(
         self, instruction: Instruction, step: int = 0, lr: float = 0.0, micro_batches: int = 1
@@ -57,7 +57,7 @@ class TorchrunGroup(ProcessGroup):
         if device.startswith("cuda") or (device == "auto" and torch.cuda.is_available()):
             first = int(device.partition(":")[2] or 0)
             device = f"cuda:{first + int(os.environ['LOCAL_RANK'])}"
-        return choose_hardware(device, config.precision)
+        return hardware_for(config, device)
 
     def broadcast(
         self, instruction: Instruction, step: int = 0, lr: float = 0.0, micro_batches: int = 1

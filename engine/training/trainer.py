@@ -28,10 +28,13 @@ _FP16_GROWTH_STEPS = 1000
 
 class DivergedError(UserError):
     def __init__(self, step: int, what: str) -> None:
-        super().__init__(
-            f"{what} at step {step}. Go back to the last checkpoint with a lower "
-            "learning rate: press r in the app, or resume with --lr-factor 0.25."
+        way_out = (
+            "Go back to the last checkpoint with a lower learning rate: press r in the app, or "
+            "resume with --lr-factor 0.25."
+            if step
+            else "Nothing was trained yet: start again with --set precision=fp32, or another model."
         )
+        super().__init__(f"{what} at step {step}. {way_out}")
         self.step = step
 
     @classmethod

@@ -1,10 +1,16 @@
+import sys
+
+import pynvml
 import pytest
 import torch
+from msgspec.structs import replace
 
 from tests.engine.config.fake_gpus import CAPABILITIES, plug_in
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config import gpus, system
-from tx_tui.engine.training.device import Hardware, choose_hardware, gpu_problem
+from tx_tui.engine.config.fine_tuning import continuing
+from tx_tui.engine.config.presets import preset_config
+from tx_tui.engine.training.device import Hardware, choose_hardware, gpu_problem, hardware_for
 from tx_tui.tui.cli.main import run as command_line
 
 CUDA_13 = ["sm_75", "sm_80", "sm_86", "sm_90", "sm_100", "sm_120"]
@@ -123,3 +129,48 @@ def test_the_table_of_builds_agrees_with_torch():
         for build, kernels in builds.items():
             theirs = torch.cuda.PYTORCH_RELEASES_CODE_CC[f"{build[2:4]}.{build[4:]}"]
             assert set(kernels) == theirs[processor]
+
+
+def test_the_rule_for_kernels_agrees_with_torch():
+    if not (theirs := getattr(torch.cuda, "DEVICE_REQUIREMENT", None)):
+        pytest.skip("this torch has no such table")
+    for kernel, cards in theirs.items():
+        assert [card for card in theirs if gpus.has_kernels(card, [kernel])] == [
+            card for card in theirs if card in cards
+        ]
+
+
+def test_a_forbidden_card_hides_no_other(machine, monkeypatch):
+    def handle(index):
+        if index == 0:
+            raise pynvml.NVMLError(pynvml.NVML_ERROR_NO_PERMISSION)
+        return "H100"
+
+    machine(["T4", "H100"])
+    monkeypatch.setattr(pynvml, "nvmlDeviceGetHandleByIndex", handle)
+    assert system._gpus.__wrapped__() == [card.name for card in gpus.nvidia_cards()] == ["H100"]
+
+
+def test_a_pretrained_model_gets_fp16_only_when_asked(machine):
+    machine(["T4"])
+    own = preset_config("translate")
+    tuned = continuing(own, "hf:some/t5", None)
+    configs = own, tuned, replace(tuned, precision="fp16")
+    assert [hardware_for(one, "auto").precision for one in configs] == ["fp16", "fp32", "fp16"]
+
+
+@pytest.mark.parametrize("callers", ["highest", "medium"])
+@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+def test_tf32_is_off_in_fp32_and_the_caller_keeps_its_own(monkeypatch, precision, callers):
+    monkeypatch.setattr(torch.cuda, "set_device", lambda _: None)
+    monkeypatch.setattr(Hardware, "reclaim", lambda _: None)
+    interval = sys.getswitchinterval()
+    torch.set_float32_matmul_precision(callers)
+    try:
+        with Hardware(torch.device("cuda:0"), precision).activated():
+            assert torch.backends.cuda.matmul.allow_tf32 == (precision != "fp32")
+            assert torch.backends.cudnn.allow_tf32 == (precision != "fp32")
+        assert torch.get_float32_matmul_precision() == callers
+        assert torch.backends.cudnn.allow_tf32 and sys.getswitchinterval() == interval
+    finally:
+        torch.set_float32_matmul_precision("highest")
