@@ -12,7 +12,7 @@ from tx_tui.engine.config.specs import PretrainedSpec
 
 _VOCABULARY = ("tokenizer", "vocab_size", "min_count", "lowercase", "fold_spelling", "word_ends")
 _DROPOUTS = ("dropout", "inner_dropout")
-_NOT_FOR_PRETRAINED = ("train.compile", "train.graphs", "train.consistency", "train.affix_share")
+_NOT_FOR_PRETRAINED = ("train.graphs", "train.consistency", "train.affix_share")
 _SHARE_OF_RATE, _SHARE_OF_STEPS = 0.3, 0.25  # of the preset's, which starts from nothing
 # Steps, most epochs, and how many times the batch and the validation of `quick`.
 _PRETRAINED_LENGTHS = {"best": (2000, 5, 2), "large": (10_000, 5, 8)}
@@ -98,7 +98,7 @@ def _fine_tuning(recipe: RunConfig, spec: PretrainedSpec, base: RunConfig | None
         pad_rate=min(recipe.train.pad_rate, 0.1),
         validations=4 if scale == 1 else 10,
         validation_size=spec.validation_size * scale,
-        save_seconds=600,
+        save_share=0.2,
         checkpoint_gb=4,
     )
     data = replace(

@@ -114,6 +114,9 @@ class TrainConfig(Section, frozen=True, kw_only=True):
     save_seconds: Annotated[
         float, Meta(ge=0, le=86_400, description="most time between checkpoints")
     ] = 60.0
+    save_share: Annotated[
+        float, Meta(ge=0, le=1, description="if above 0, slow saves are spaced to cost this share")
+    ] = 0.0
     checkpoint_gb: Annotated[
         float, Meta(ge=0, le=1e6, description="if above 0, fewer checkpoints, to fit so many GB")
     ] = 0.0

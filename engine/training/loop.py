@@ -63,7 +63,7 @@ class Loop:
                 self._step()
                 if not self._background.is_busy():
                     self._join()
-                    if time.monotonic() - self._saved_at > train.save_seconds:
+                    if time.monotonic() - self._saved_at > self._checkpointer.interval:
                         self._save(overlap=True)
             if status.state != "finished":
                 self._save()

@@ -1,7 +1,5 @@
 """From a prepared run folder to a running loop."""
 
-import math
-import time
 from contextlib import nullcontext, suppress
 
 from msgspec.structs import replace
@@ -11,32 +9,31 @@ from tx_tui.corpora.spec import Progress
 from tx_tui.corpora.tokenization.corpus import Corpus
 from tx_tui.engine.config import sizing
 from tx_tui.engine.config.presets import task_info
-from tx_tui.engine.config.schema import MAX_STEPS, RunConfig, TrainConfig
+from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.runs.checkpoint_index import INITIAL_WEIGHTS, Checkpoint
 from tx_tui.engine.runs.control import Control
 from tx_tui.engine.runs.events import Reference
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.journal import Journal
-from tx_tui.engine.tasks.task import AnyTask, make_task
+from tx_tui.engine.tasks.task import make_task
 from tx_tui.engine.training import ranks
-from tx_tui.engine.training.device import Hardware, gpu_problem
+from tx_tui.engine.training.device import gpu_problem
 from tx_tui.engine.training.distributed import Instruction, ProcessGroup, torchrun_group
 from tx_tui.engine.training.follower import send_task, share_state
+from tx_tui.engine.training.length import settle_length
 from tx_tui.engine.training.loop import Loop
 from tx_tui.engine.training.saving import checkpoints
 from tx_tui.engine.training.trainer import Trainer
 from tx_tui.engine.training.weights import inherit_weights, read_tensors
 
-_VALIDATION_SHARE = 0.08
-_FEWEST_STEPS = 40
-
 
 def train(config: RunConfig, journal: Journal, control: Control, progress: Progress) -> None:
     status = journal.status
     corpus = Corpus.load(journal.run.corpus_dir)
-    with torchrun_group() if ranks.under_torchrun() else nullcontext(ProcessGroup()) as group:
-        hardware = group.hardware(config)
-        hardware.activate()
+    with (
+        torchrun_group() if ranks.under_torchrun() else nullcontext(ProcessGroup()) as group,
+        group.hardware(config).activated() as hardware,
+    ):
         status.device = (
             hardware.name if group.size == 1 else f"{group.size} x {hardware.device.type}"
         )
@@ -46,7 +43,7 @@ def train(config: RunConfig, journal: Journal, control: Control, progress: Progr
             config, corpus.summary, hardware.free_memory(), group.size
         )
         if config.train.minutes or config.train.max_epochs:
-            settled = _settle_length(
+            settled = settle_length(
                 make_task(config, corpus), hardware, micro_batches, group.size, progress
             )
             config = replace(config, train=settled)
@@ -105,34 +102,3 @@ def _disk_use(trainer: Trainer) -> str:
     is_over = gigabytes > trainer.task.config.train.checkpoint_gb
     why = "more than train.checkpoint_gb, but the least" if is_over else "see train.checkpoint_gb"
     return f"At most {kept} checkpoints are kept, in {gigabytes:.2g} GB ({why})"
-
-
-def _settle_length(
-    task: AnyTask, hardware: Hardware, micro_batches: int, ranks: int, progress: Progress
-) -> TrainConfig:
-    """`minutes` and `max_epochs` become a number of steps, once, so that a resume is exact."""
-    train = replace(task.config.train, minutes=0, max_epochs=0)
-    if not task.config.train.minutes:
-        most = math.ceil(task.config.train.max_epochs * task.steps_per_epoch)
-        return replace(train, steps=min(train.steps, max(most, _FEWEST_STEPS)))
-
-    budget, started = 60 * task.config.train.minutes, time.perf_counter()
-    trainer = Trainer(task, hardware)
-    trainer.micro_batches = micro_batches * ranks
-    times: list[float] = []
-    while len(times) < 4 or sum(times) < min(3, budget / 20):
-        progress("Measuring the speed", 0, 0)
-        before = time.perf_counter()
-        trainer.step(len(times) + 1, train.lr / 100).loss.item()
-        times.append(time.perf_counter() - before)
-    later = times[len(times) // 2 :]  # the first steps are slow, as kernels are chosen
-    step_seconds = sum(later) / len(later) / ranks
-
-    before = time.perf_counter()
-    with trainer.reading(), hardware.autocast():
-        task.evaluate(trainer.model, "val", train.validation_size, 1, progress)
-    validation = time.perf_counter() - before
-    count = max(1, min(train.validations, int(_VALIDATION_SHARE * budget / validation) - 1))
-    left = budget - (time.perf_counter() - started) - (count + 1) * validation
-    steps = min(MAX_STEPS, max(1, int(max(left, budget / 4) / step_seconds)))
-    return replace(train, steps=steps, validations=count)

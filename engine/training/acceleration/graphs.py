@@ -61,6 +61,10 @@ class Graphs:
     def count(self) -> int:
         return len(self._graphs)
 
+    def turn_off(self) -> None:
+        self._recorder = None
+        self._graphs.clear()
+
     def run(self, work: Work, arrays: Sequence[NDArray[Any]]) -> None:
         """Calls `work` with `arrays` on the device, or replays an earlier call of those shapes.
 
@@ -128,8 +132,8 @@ class Graphs:
         return torch.random.fork_rng([self._device] if self._device.type == "cuda" else [])
 
     def _give_up(self, cause: str) -> None:
-        self.failure, self._recorder = cause, None
-        self._graphs.clear()
+        self.failure = cause
+        self.turn_off()
 
 
 def _flat(tensors: list[Tensor]) -> Tensor:

@@ -20,6 +20,8 @@ from tx_tui.engine.runs.queries import ScoredHeads, ScoreHeads
 from tx_tui.engine.training.saving import checkpoints
 from tx_tui.engine.training.trainer import DivergedError, Trainer, TrainingState
 
+_MOST_STRETCH = 10
+
 
 class Checkpointer:
     """It may work in the background, so it touches neither the trainer nor the run's status."""
@@ -29,6 +31,14 @@ class Checkpointer:
         self._journal = journal
         self._score = task_info(trainer.task.config.task).ranking
         self._allowed = checkpoints.allowance(trainer)
+        self._last_save_seconds = 0.0
+
+    @property
+    def interval(self) -> float:
+        """The seconds until a timed save: `save_seconds`, or more if saves are too slow for it."""
+        train = self._task.config.train
+        affordable = self._last_save_seconds / train.save_share if train.save_share else 0
+        return max(train.save_seconds, min(affordable, _MOST_STRETCH * train.save_seconds))
 
     @torch.no_grad()
     def run(
@@ -74,8 +84,9 @@ class Checkpointer:
         return self._task.answerer(self._live_model)
 
     def _save(self, state: TrainingState, record: Checkpoint) -> None:
-        score, write = self._score, self._journal.write
+        score, write, started = self._score, self._journal.write, time.monotonic()
         self._journal.sync()
         for note in write(lambda run: checkpoints.save(run.checkpoints_dir, state, record, score)):
             self._journal.log(Mark(record.step, "note", note))
         write(lambda run: checkpoints.prune(run.checkpoints_dir, score, record.step, self._allowed))
+        self._last_save_seconds = time.monotonic() - started
