@@ -74,7 +74,7 @@ def plain(task: AnyTask, hardware: Hardware) -> Iterator[int]:
 
 def stock(task: AnyTask, hardware: Hardware) -> Iterator[int]:
     """The `transformers` class that the preset exports to, with its own loss."""
-    from tx_tui.engine.export.hf import hf_model
+    from tx_tui.engine.backbones.own.to_hf import hf_model
 
     hardware.activate()
     model = hf_model(task.new_model(), task.config.model).to(hardware.device).train()

@@ -33,7 +33,7 @@ def load(
     if is_pretrained(target):
         if step is not None:
             raise UserError(f"{run} is pretrained, and has no steps. Leave the step out.")
-        from tx_tui.engine.probes.loading import load_pretrained
+        from tx_tui.engine.backbones.hf.loading import load_pretrained
 
         place = _device(device)
         answerer = load_pretrained(str(target), progress, None if pair is None else str(pair))

@@ -236,10 +236,9 @@ class Model:
             raise UserError("An export has all its heads. Export the whole model.")
 
         from tx_tui.engine.export.card import model_card
-        from tx_tui.engine.export.model_files import write_model
 
         with building(target) as draft:
-            write_model(stored.task, stored.model, draft, BEAM)
+            stored.task.backbone.export(stored.model, draft, BEAM)
             (draft / "README.md").write_text(model_card(self.name, stored), encoding="utf-8")
         return target
 

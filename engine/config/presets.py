@@ -20,10 +20,11 @@ PRESETS = {
 TASKS = {
     "copy": "tx_tui.engine.tasks.seq2seq.spec:COPY",
     "translate": "tx_tui.engine.tasks.seq2seq.spec:TRANSLATE",
-    "cicero": "tx_tui.engine.tasks.masked_lm.spec:CICERO",
+    "mlm": "tx_tui.engine.tasks.masked_lm.spec:MLM",
     "gpt": "tx_tui.engine.tasks.causal_lm.spec:GPT",
 }
-ALIASES = {"mlm": "cicero"}
+ALIASES = {"cicero": "mlm"}
+"""Other names for a task. Stored runs may have them, too."""
 
 
 @cache

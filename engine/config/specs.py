@@ -25,6 +25,7 @@ class ArchitectureSpec:
     """Called with the `ModelConfig`, the sizes of vocabulary and output, and the special ids."""
     to_hf: str
     """Called with the model and its `ModelConfig`; returns a `transformers` model and weights."""
+    backbone: str = "tx_tui.engine.backbones.own.backbone:OwnBackbone"
     attentions: int = 1
     """In one layer of each stack together; and so the next."""
     feed_forward_matrices: int = 2
@@ -44,8 +45,7 @@ class PretrainedSpec(ArchitectureSpec):
     """All models that one auto class of `transformers` loads, and how `quick` fine-tunes them."""
 
     to_hf: str = ""
-    task: str
-    """The subclass of `Task` that trains them."""
+    backbone: str = "tx_tui.engine.backbones.hf.backbone:PretrainedBackbone"
     lr: float
     batch_size: int
     validation_size: int
@@ -102,6 +102,8 @@ class TaskSpec:
     """Of a batch, in tokens, for the estimate of its memory."""
     pretrained: PretrainedSpec | None = None
     """What `--from hf:NAME` may name."""
+    run_name: Callable[[RunConfig], str] = lambda config: config.task
+    """What a run is called, before its number, unless the user names it."""
 
     @property
     def ranking(self) -> Score:

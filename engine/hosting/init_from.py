@@ -27,16 +27,16 @@ def copy_origin(config: RunConfig, journal: Journal, corpus: Path, progress: Pro
         folder, notes = base.corpus_dir, {"From": f"{base.name}, step {step:,}"}
         tokenizer = Corpus.load(folder).tokenizer
     if is_pretrained_model(config.model):
-        from tx_tui.engine.tasks.pretrained import from_pretrained
-        from tx_tui.engine.tasks.pretrained.blueprint import Blueprint
-        from tx_tui.engine.tasks.pretrained.tokenizer import PretrainedTokenizer
+        from tx_tui.engine.backbones.hf import origin
+        from tx_tui.engine.backbones.hf.blueprint import Blueprint
+        from tx_tui.engine.backbones.hf.tokenizer import PretrainedTokenizer
 
         if folder:
             blueprint = Blueprint.load(folder)
         else:
-            blueprint, weights = from_pretrained.fetch(config, progress)
-        config = from_pretrained.with_true_sizes(config, blueprint)
-        notes |= from_pretrained.set_direction(config, blueprint)
+            blueprint, weights = origin.fetch(config, progress)
+        config = origin.with_true_sizes(config, blueprint)
+        notes |= origin.set_direction(config, blueprint)
         tokenizer = PretrainedTokenizer(blueprint, {})
     journal.write(lambda run: write_atomically(run.path / INITIAL_WEIGHTS, weights, durable=True))
     journal.write(lambda run: run.write_config(config))

@@ -96,9 +96,9 @@ class EncoderDecoder(nn.Module):
         vectors: Tensor = self.decoder_norm(x)
         return vectors  # [batch, new, width]
 
-    def forward(self, source: Tensor, target: Tensor) -> Tensor:
-        """For each token of `target`, the scores of the next: [batch, length, outputs]."""
-        scores: Tensor = self.output(self.decode(target, *self.encode(source)))
+    def forward(self, source: Tensor, target: Tensor, wanted: Tensor | None = None) -> Tensor:
+        """Scores of the next token, after every position of `target` or after those `wanted`."""
+        scores: Tensor = self.output(pick(self.decode(target, *self.encode(source)), wanted))
         return scores
 
     def loss(

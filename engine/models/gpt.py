@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from tx_tui.corpora.tokenization.tokenizer import SPECIAL_IDS, SpecialIds
 from tx_tui.engine.config.schema import ModelConfig
-from tx_tui.engine.models.attention import KeyValueCache, SelfAttention
+from tx_tui.engine.models.attention import KeyValueCache, SelfAttention, pick
 from tx_tui.engine.models.dropout import Dropout
 from tx_tui.engine.models.layers import CausalLayer, FeedForward
 from tx_tui.engine.models.norms import RMSNorm
@@ -45,13 +45,21 @@ class Gpt(nn.Module):
         vectors: Tensor = self.norm(x)
         return vectors  # [batch, length, width]
 
-    def forward(self, ids: Tensor, cache: Sequence[KeyValueCache] | None = None) -> Tensor:
-        """For each token, the scores of the next: [batch, length, outputs]."""
-        scores: Tensor = self.output(self.decode(ids, cache))
+    def forward(self, ids: Tensor, wanted: Tensor | None = None) -> Tensor:
+        """Scores of the next token, after every position or after the flat indices `wanted`."""
+        scores: Tensor = self.output(pick(self.decode(ids), wanted))
         return scores
 
-    def loss(self, ids: Tensor, targets: Tensor, smoothing: float) -> Tensor:
-        return self.output.loss(self.decode(ids).flatten(0, 1), targets.flatten(), smoothing)
+    def loss(
+        self,
+        ids: Tensor,
+        wanted: Tensor | None,
+        targets: Tensor,
+        smoothing: float,
+        times: Tensor | None = None,
+    ) -> Tensor:
+        vectors = pick(self.decode(ids), wanted).flatten(0, -2)
+        return self.output.loss(vectors, targets, smoothing, times)
 
 
 class Gpt2(Gpt):

@@ -13,6 +13,7 @@ import msgspec
 
 from tx_tui.corpora.atomic import write_atomically
 from tx_tui.corpora.errors import UserError, os_errors
+from tx_tui.engine.config.presets import ALIASES
 from tx_tui.engine.config.schema import FORMAT, RunConfig
 from tx_tui.engine.config.script import SCRIPT_TASK, ScriptConfig
 from tx_tui.engine.runs import lease
@@ -134,7 +135,8 @@ class RunFolder(LeasedFolder):
                 f"Run {self.name!r} has format {version}, and this tx-tui reads up to "
                 f"{FORMAT}. Upgrade tx-tui to open it."
             )
-        return read_stored(self.path / CONFIG, RunConfig)
+        config = read_stored(self.path / CONFIG, RunConfig)
+        return msgspec.structs.replace(config, task=ALIASES.get(config.task, config.task))
 
     def write_config(self, config: RunConfig | ScriptConfig) -> None:
         write_atomically(self.path / CONFIG, encode_config(config), durable=True)

@@ -69,7 +69,7 @@ def _pretrained(target: str, progress: Progress) -> Opener:
 
     @cache
     def load() -> Answerer:
-        from tx_tui.engine.probes.loading import load_pretrained
+        from tx_tui.engine.backbones.hf.loading import load_pretrained
 
         return load_pretrained(name, progress, pair)
 

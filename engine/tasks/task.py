@@ -1,7 +1,7 @@
 """What training, the playground and export need of a task."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
@@ -13,16 +13,13 @@ from torch import Tensor, nn
 
 from tx_tui.corpora.spec import Progress, no_progress
 from tx_tui.corpora.tokenization.corpus import Corpus
-from tx_tui.engine.config.presets import architecture_of, task_info
+from tx_tui.engine.backbones.base import Ids, backbone_for
+from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.schema import RunConfig
-from tx_tui.engine.config.specs import PretrainedSpec
 from tx_tui.engine.models.output import IGNORED
 from tx_tui.engine.probes.answering import Answerer
 
-Ids = NDArray[np.int64]
 Collated = Sequence[NDArray[Any]]  # ids, and any weights of the loss
-
-_SAMPLE_EXAMPLES = 2048
 
 
 class Batch(Protocol):
@@ -40,7 +37,6 @@ class Batch(Protocol):
     def take(self, rows: Ids) -> Self: ...
 
 
-ModelT = TypeVar("ModelT", bound=nn.Module)
 BatchT = TypeVar("BatchT", bound=Batch)
 
 
@@ -66,22 +62,21 @@ class CardText(NamedTuple):
     caveat: str = ""
 
 
-class Task(ABC, Generic[ModelT, BatchT]):
+class Task(ABC, Generic[BatchT]):
+    """Batches, a loss and scores. The model is its backbone's, so any backbone will do."""
+
     charted: tuple[str, ...]
     """The scores that are logged as `val/NAME`."""
     card: CardText
 
     def __init__(self, config: RunConfig, corpus: Corpus) -> None:
         self.config = config
-        self.corpus = corpus
-        self.tokenizer = corpus.tokenizer
-        self.special = corpus.tokenizer.special
+        self.backbone = backbone_for(config, corpus)
+        self.corpus, self.tokenizer = self.backbone.corpus, self.backbone.tokenizer
+        self.special = self.tokenizer.special
 
-    def new_model(self) -> ModelT:
-        """Untrained, from torch's current random state."""
-        config, tokenizer = self.config.model, self.tokenizer
-        build: Callable[..., ModelT] = resolve_name(architecture_of(config).model)
-        return build(config, tokenizer.size, tokenizer.output_size, self.special)
+    def new_model(self) -> Any:
+        return self.backbone.new_model()
 
     def spellings(self) -> list[str]:
         """Of the rows of `model.embedding`, if tokens that are spelled alike learn together."""
@@ -108,21 +103,21 @@ class Task(ABC, Generic[ModelT, BatchT]):
         return self.collate(batch)
 
     @abstractmethod
-    def loss(self, model: ModelT, tensors: Sequence[Tensor]) -> Tensor:
+    def loss(self, model: nn.Module, tensors: Sequence[Tensor]) -> Tensor:
         """Summed over the batch's predictions. It touches nothing but tensors."""
 
-    def batch_loss(self, model: ModelT, batch: BatchT) -> Tensor:
+    def batch_loss(self, model: nn.Module, batch: BatchT) -> Tensor:
         return self.loss(model, on_device(model, *self.collate(batch)))
 
     @abstractmethod
     def score_split(
-        self, model: ModelT, split: str, limit: int | None, beam: int, progress: Progress
+        self, model: nn.Module, split: str, limit: int | None, beam: int, progress: Progress
     ) -> Evaluation:
         """On the same `limit` examples every time. The model is in eval mode."""
 
     def evaluate(
         self,
-        model: ModelT,
+        model: nn.Module,
         split: str = "val",
         limit: int | None = None,
         beam: int = 1,
@@ -130,26 +125,32 @@ class Task(ABC, Generic[ModelT, BatchT]):
     ) -> Evaluation:
         return self.score_split(model, split, limit, beam, progress)
 
-    def sample_loss(self, model: ModelT) -> float:
-        """On so little validation data that it can be measured once for each head."""
-        return self.evaluate(model, "val", _SAMPLE_EXAMPLES).scores["loss"]
+    @abstractmethod
+    def sample_loss(self, model: nn.Module) -> float:
+        """Measures so little validation data that it can be done once for each head."""
+
+    def sample_size(self, size: int) -> int:
+        """Scales down what suits our small models: a pretrained one is far slower and larger."""
+        return size // 8 if self.backbone.is_pretrained else size
+
+    def smoothing(self, model: nn.Module) -> float:
+        """Labels are smoothed in training alone, so that validation losses compare."""
+        return self.config.train.label_smoothing * model.training
 
     @abstractmethod
     def frequency_loss(self) -> float:
         """The validation loss of guessing by the training text's frequencies alone."""
 
     @abstractmethod
-    def answerer(self, model: ModelT) -> Answerer:
+    def answerer(self, model: nn.Module) -> Answerer:
         """What the playground and the commands put their questions to."""
 
 
-AnyTask = Task[Any, Any]
+AnyTask = Task[Any]
 
 
 def make_task(config: RunConfig, corpus: Corpus) -> AnyTask:
-    architecture = architecture_of(config.model)
-    spec = architecture if isinstance(architecture, PretrainedSpec) else task_info(config.task)
-    task: AnyTask = resolve_name(spec.task)(config, corpus)
+    task: AnyTask = resolve_name(task_info(config.task).task)(config, corpus)
     return task
 
 

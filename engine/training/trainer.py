@@ -12,9 +12,10 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from tx_tui.corpora.errors import UserError
+from tx_tui.engine.backbones.base import Ids
 from tx_tui.engine.models.random_state import seeded
 from tx_tui.engine.profiling.profiler import Profiler
-from tx_tui.engine.tasks.task import AnyTask, Batch, Ids
+from tx_tui.engine.tasks.task import AnyTask, Batch
 from tx_tui.engine.training.acceleration.compiler import Compiler
 from tx_tui.engine.training.acceleration.graphs import Graphs, State
 from tx_tui.engine.training.acceleration.threads import WAIT_POLICY

@@ -90,7 +90,7 @@ class LiveModel:
 
     @cached_property
     def _answerer(self) -> "Answerer":
-        from tx_tui.engine.probes.loading import answerer_for
+        from tx_tui.engine.backbones.hf.loading import answerer_for
 
         # On a GPU, an id past the table's end would end the script.
         if len(self._tokenizer) > len(self._model.get_input_embeddings().weight):
@@ -107,7 +107,7 @@ class LiveModel:
             devices = [] if device.type == "cpu" else [device]
             undo.enter_context(torch.random.fork_rng(devices, device_type=device.type))
 
-            from tx_tui.engine.probes.adapters.pretrained.base import quietly
+            from tx_tui.engine.backbones.quiet import quietly
 
             for part in self._model.modules():
                 for fields in _fields_of(part):

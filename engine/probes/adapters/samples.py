@@ -1,8 +1,10 @@
 """Inputs for a panel to open with."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from tx_tui.engine.probes.adapters.examples import DefaultInputs
+from tx_tui.engine.probes.adapters.lexicon import Lexicon
 
 # The course notebook's word and names.
 LATIN = DefaultInputs(
@@ -76,3 +78,13 @@ def content_words(commonest_first: Sequence[str]) -> tuple[str, ...]:
     words = long if len(long) >= _COUNT else words
     start = min(len(words) // 100, 30)
     return tuple(words[start : start + _COUNT]) or ("[UNK]",)
+
+
+def has_whole(lexicon: Lexicon, words: Sequence[str]) -> bool:
+    spelled = lexicon.spell(" ".join(words))
+    return all(len(word.ids) == 1 and lexicon.knows(word) for word in spelled)
+
+
+def words_to_plot(lexicon: Lexicon) -> tuple[str, ...]:
+    chosen = filter(partial(has_whole, lexicon), (CAPTION_WORDS, NUMBER_WORDS))
+    return next(chosen, None) or content_words(lexicon.entries.words)

@@ -57,8 +57,8 @@ class Speller(ABC):
         return True
 
     def log_probs(self, logits: Tensor) -> Tensor:
-        """[tokens] to [choices]"""
-        return logits.log_softmax(dim=0)
+        """[..., tokens] to [..., choices]"""
+        return logits.log_softmax(dim=-1)
 
     def text(self, ids: Sequence[int]) -> str:
         return "".join(self.letters[id] for id in ids)
@@ -153,6 +153,8 @@ class MaskPerPiece(Speller):
         return Draft((*draft.ids, choice), draft.masks - 1)
 
     def log_probs(self, logits: Tensor) -> Tensor:
-        tokens = logits.log_softmax(dim=0)[: self._size]
-        left_over = tokens[torch.from_numpy(~self._first[: self._size])].logsumexp(dim=0)
-        return torch.cat([tokens, left_over - torch.arange(1, _MOST_MASKS) * math.log(2)])
+        tokens = logits.log_softmax(dim=-1)[..., : self._size]
+        no_words = torch.from_numpy(~self._first[: self._size]).to(tokens.device)
+        left_over = tokens[..., no_words].logsumexp(dim=-1, keepdim=True)
+        halvings = torch.arange(1, _MOST_MASKS, device=tokens.device) * math.log(2)
+        return torch.cat([tokens, left_over - halvings], dim=-1)

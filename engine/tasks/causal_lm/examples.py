@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from tx_tui.corpora.signs import LINE_BREAK
-from tx_tui.corpora.tokenization.verbatim_tokenizer import VerbatimTokenizer
+from tx_tui.corpora.tokenization.tokenizer import Tokenizer
 from tx_tui.engine.probes.adapters.examples import DefaultInputs, Examples
 from tx_tui.engine.probes.adapters.lexicon import Lexicon
 from tx_tui.engine.probes.adapters.samples import content_words
@@ -25,7 +25,7 @@ class StreamExamples(Examples):
 
     def __init__(
         self,
-        tokenizer: VerbatimTokenizer,
+        tokenizer: Tokenizer,
         lexicon: Lexicon,
         held_out: Stream,
         draw_batch: Callable[[int], Windows],
@@ -36,7 +36,9 @@ class StreamExamples(Examples):
     def default_inputs(self) -> DefaultInputs:
         known = self._lexicon.entries.words
         letters = tuple(each for each in _PLOTTED_CHARACTERS if each in known)
-        by_letters = self._tokenizer.by_characters and len(letters) > len(_PLOTTED_CHARACTERS) / 2
+        by_letters = (
+            all(len(word) == 1 for word in known) and len(letters) > len(_PLOTTED_CHARACTERS) / 2
+        )
         words, example = letters if by_letters else content_words(known), self.example(0)
         return DefaultInputs(example.text, example.truth, words[0], words)
 

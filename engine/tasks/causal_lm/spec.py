@@ -12,12 +12,12 @@ from tx_tui.engine.config.specs import ArchitectureSpec, Lesson, Recipe, TaskSpe
 GPT2 = ArchitectureSpec(
     name="gpt2",
     model="tx_tui.engine.models.gpt:Gpt2",
-    to_hf="tx_tui.engine.export.hf_causal:gpt2",
+    to_hf="tx_tui.engine.backbones.own.to_hf_causal:gpt2",
 )
 LLAMA = ArchitectureSpec(
     name="llama",
     model="tx_tui.engine.models.gpt:Llama",
-    to_hf="tx_tui.engine.export.hf_causal:llama",
+    to_hf="tx_tui.engine.backbones.own.to_hf_causal:llama",
     feed_forward_matrices=3,
 )
 

@@ -5,15 +5,13 @@ from collections.abc import Sequence
 from functools import cached_property, partial
 
 import numpy as np
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from tx_tui.corpora.spec import Progress
-from tx_tui.corpora.tokenization.verbatim_tokenizer import VerbatimTokenizer
-from tx_tui.engine.models.gpt import Gpt
+from tx_tui.engine.backbones.base import Frame, Ids
 from tx_tui.engine.models.output import IGNORED
 from tx_tui.engine.probes.answering import Answerer
-from tx_tui.engine.tasks.causal_lm.adapter import RunCausalLM
 from tx_tui.engine.tasks.causal_lm.examples import StreamExamples
 from tx_tui.engine.tasks.causal_lm.windows import (
     Stream,
@@ -21,9 +19,10 @@ from tx_tui.engine.tasks.causal_lm.windows import (
     held_out_starts,
     training_starts,
 )
-from tx_tui.engine.tasks.task import CardText, Evaluation, Ids, Task, log_frequencies, on_device
+from tx_tui.engine.tasks.task import CardText, Evaluation, Task, log_frequencies, on_device
 
 _EVALUATION_TOKENS = 1024
+_SAMPLE_TOKENS = 2048
 _USAGE = """\
 from transformers import pipeline
 
@@ -31,15 +30,14 @@ write = pipeline("text-generation", model="PATH/TO/THIS/FOLDER")
 print(write("A few words", max_new_tokens=40)[0]["generated_text"])"""
 
 
-class CausalLMTask(Task[Gpt, Windows]):
-    tokenizer: VerbatimTokenizer
+class CausalLMTask(Task[Windows]):
     charted = ("loss", "top1")
     card = CardText(
         "text-generation",
         "A causal language model",
         _USAGE,
         "tokens",
-        "The prompt and what is written must fit in that together. Loss is in nats per character.",
+        "Loss is in nats per character.",
     )
 
     def batch(self, step: int) -> Windows:
@@ -54,14 +52,17 @@ class CausalLMTask(Task[Gpt, Windows]):
         return max(1, len(self.stream("train")) / tokens)
 
     def collate(self, batch: Windows) -> Sequence[Ids]:
-        return batch.ids, batch.targets
+        before = self.backbone.frame.before  # a text that goes on has no end
+        ids = Frame(before).around(batch.ids, np.full(batch.rows, batch.ids.shape[1]), 0)
+        targets = np.pad(batch.targets, [(0, 0), (len(before), 0)], constant_values=IGNORED)
+        return ids, targets
 
-    def loss(self, model: Gpt, tensors: Sequence[Tensor]) -> Tensor:
+    def loss(self, model: nn.Module, tensors: Sequence[Tensor]) -> Tensor:
         ids, targets = tensors
-        return model.loss(ids, targets, self.config.train.label_smoothing)
+        return self.backbone.loss(model, [ids], None, targets.flatten(), self.smoothing(model))
 
     def score_split(
-        self, model: Gpt, split: str, limit: int | None, beam: int, progress: Progress
+        self, model: nn.Module, split: str, limit: int | None, beam: int, progress: Progress
     ) -> Evaluation:
         windows = self._held_out(split, limit)
         loss, hits = 0.0, 0
@@ -69,8 +70,8 @@ class CausalLMTask(Task[Gpt, Windows]):
         for start in range(0, windows.rows, size):
             progress("Validating", start, windows.rows)
             part = windows.take(np.arange(start, min(start + size, windows.rows)))
-            ids, targets = on_device(model, part.ids, part.targets.ravel())
-            scores = model(ids).flatten(0, 1).float()
+            ids, targets = on_device(model, *self.collate(part))
+            scores, targets = self.backbone.logits(model, [ids], None).float(), targets.flatten()
             loss += functional.cross_entropy(scores, targets, reduction="sum").item()
             hits += int((scores.argmax(dim=1) == targets).sum())
         characters, tokens = max(1, windows.predictions), max(1, windows.tokens)
@@ -79,14 +80,17 @@ class CausalLMTask(Task[Gpt, Windows]):
             found["bits_per_word"] = loss / words / math.log(2)
         return Evaluation(found, windows.tokens)
 
+    def sample_loss(self, model: nn.Module) -> float:
+        return self.evaluate(model, "val", self.sample_size(_SAMPLE_TOKENS)).scores["loss"]
+
     def frequency_loss(self) -> float:
         windows = self._held_out("val", self.config.train.validation_size)
         frequencies = log_frequencies(self.stream("train"), self.tokenizer.output_size)
         total = -frequencies[windows.targets[windows.targets != IGNORED]].sum()
         return float(total / max(1, windows.predictions))
 
-    def answerer(self, model: Gpt) -> Answerer:
-        adapter = RunCausalLM(model, self.tokenizer, self.config.model.context)
+    def answerer(self, model: nn.Module) -> Answerer:
+        adapter = self.backbone.causal_lm(model)
         examples = StreamExamples(self.tokenizer, adapter.lexicon, self.stream("val"), self.batch)
         return Answerer(adapter, examples, partial(self.sample_loss, model))
 
@@ -96,7 +100,7 @@ class CausalLMTask(Task[Gpt, Windows]):
     @cached_property
     def characters(self) -> Ids:
         """How many each token spells."""
-        return np.array([len(text) for text in self.tokenizer.texts], np.int64)
+        return self.backbone.token_characters()
 
     def _held_out(self, split: str, limit: int | None) -> Windows:
         stream, length = self.stream(split), self.config.model.context

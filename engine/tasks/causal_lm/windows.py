@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from tx_tui.engine.backbones.base import Ids
 from tx_tui.engine.models.output import IGNORED
-from tx_tui.engine.tasks.task import Ids
 
 Stream = NDArray[np.integer]
 

@@ -9,8 +9,8 @@ import torch
 from tx_tui.corpora.spec import Progress
 from tx_tui.corpora.tokenization.corpus import TextSplit
 from tx_tui.corpora.tokenization.tokenizer import Tokenizer
+from tx_tui.engine.probes.adapters.base import MaskedLM
 from tx_tui.engine.probes.masks.slots import word_log_probs
-from tx_tui.engine.tasks.masked_lm.adapter import RunMaskedLM
 from tx_tui.engine.tasks.masked_lm.masking import MaskedWindows
 from tx_tui.engine.tasks.masked_lm.scoring import slots_of
 
@@ -22,7 +22,7 @@ class _UnspelledCost:
     """The nats of what a model's guess leaves open: all of `[UNK]`, or the start of a word of
     which it guesses only the ending. Each letter costs by its frequency in the training words."""
 
-    def __init__(self, model: RunMaskedLM, tokenizer: Tokenizer) -> None:
+    def __init__(self, model: MaskedLM, tokenizer: Tokenizer) -> None:
         self._speller, self._tokenizer = model.speller, tokenizer
         self._letters = Counter(_END.join(tokenizer.counts))
         self._total = self._letters.total() + 1
@@ -40,7 +40,7 @@ class _UnspelledCost:
 
 @torch.no_grad()
 def bits_per_word(
-    model: RunMaskedLM,
+    model: MaskedLM,
     tokenizer: Tokenizer,
     text: TextSplit,
     windows: MaskedWindows,

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tx_tui.corpora.tokenization.corpus import Sequences
-from tx_tui.engine.tasks.task import Ids
+from tx_tui.engine.backbones.base import Ids
 
 Lots = NDArray[np.float64]
 """For each word a point on a circle, in [0, 1). Those below the masking rate are chosen."""

@@ -11,7 +11,7 @@ from tx_tui.corpora.tokenization.tokenizer import Word
 from tx_tui.corpora.tokenization.words import MASK_WORD, join_words
 from tx_tui.engine.probes.adapters.base import MaskedLM
 from tx_tui.engine.probes.adapters.examples import DefaultInputs, Examples, Passage
-from tx_tui.engine.probes.adapters.samples import LATIN, content_words
+from tx_tui.engine.probes.adapters.samples import LATIN, words_to_plot
 from tx_tui.engine.runs import queries
 from tx_tui.engine.runs.queries import BatchToken, DrawExample, Example, MaskedBatch, ShowBatch
 from tx_tui.engine.tasks.masked_lm.masking import MaskAction, MaskedWindows
@@ -25,19 +25,24 @@ class TextExamples(Examples):
     capabilities = DrawExample, ShowBatch
 
     def __init__(
-        self, model: MaskedLM, corpus: Corpus, draw_batch: Callable[[int], MaskedWindows]
+        self,
+        model: MaskedLM,
+        corpus: Corpus,
+        draw_batch: Callable[[int], MaskedWindows],
+        tries_latin: bool,
     ) -> None:
+        self._tries_latin = tries_latin
         self._model, self._lexicon = model, model.lexicon
         self._corpus, self._draw_batch = corpus, draw_batch
 
     def default_inputs(self) -> DefaultInputs:
-        if all(
+        if self._tries_latin and all(
             map(self._lexicon.knows, self._model.words(" ".join([LATIN.text, *LATIN.words[:3]])))
         ):
             names = [name for name in LATIN.words if self._can_spell(name)]
             if len(names) == len(LATIN.words) and self._can_spell(LATIN.word):
                 return LATIN
-        example, words = self.example(0), content_words(self._lexicon.entries.words)
+        example, words = self.example(0), words_to_plot(self._lexicon)
         return DefaultInputs(example.text, example.truth, words[0], words)
 
     def example(self, index: int) -> Example:

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from tx_tui.corpora.tokenization.corpus import Sequences
 from tx_tui.corpora.tokenization.tokenizer import SpecialIds
+from tx_tui.engine.backbones.base import Ids
 from tx_tui.engine.tasks.masked_lm.epochs import Lots
-from tx_tui.engine.tasks.task import Ids
 
 Weights = NDArray[np.float32]
 
@@ -44,6 +44,12 @@ class MaskedWindows:
     @property
     def tokens(self) -> int:
         return int(np.count_nonzero(self.actions != MaskAction.PADDING))
+
+    @property
+    def lengths(self) -> Ids:
+        """The number of tokens in each row, before its padding."""
+        lengths: Ids = np.count_nonzero(self.actions != MaskAction.PADDING, axis=1)
+        return lengths
 
     @property
     def chosen(self) -> Ids:
@@ -129,3 +135,20 @@ def lay_out(
     )
     truth = text.ids[position if spelling else last].astype(np.int64)
     return MaskedWindows(ids.astype(np.int64), actions, words.take(slot), truth, weights.take(slot))
+
+
+def mask_each_piece(windows: MaskedWindows, text: Sequences, pad: int) -> MaskedWindows:
+    """Hides each chosen word at its true length, as the pretrained BERTs were taught."""
+    ids, words, truth = np.full((3, *windows.ids.shape), pad)
+    actions, width = np.full_like(ids, MaskAction.PADDING), ids.shape[1]
+    for row, length in enumerate(windows.lengths):
+        own, firsts = np.unique(windows.words[row, :length], return_index=True)
+        done = np.maximum.reduceat(windows.actions[row, :length], firsts)
+        sizes = text.offsets[own + 1] - text.offsets[own]
+        word = np.repeat(np.arange(len(own)), sizes)[:width]
+        place = row, slice(len(word))
+        truth[place] = text.ids[text.offsets[own[0]] :][: len(word)]
+        actions[place], words[place] = done[word], own[word]
+        hidden = np.isin(done[word], [MaskAction.MASKED, MaskAction.REPLACED])
+        ids[place] = np.where(hidden, windows.ids[row, firsts[word]], truth[place])
+    return MaskedWindows(ids, actions, words, truth, np.ones_like(ids, np.float32))

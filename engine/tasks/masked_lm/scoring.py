@@ -4,18 +4,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tx_tui.corpora.spec import Progress
 from tx_tui.corpora.tokenization.corpus import Sequences, TextSplit
 from tx_tui.corpora.tokenization.tokenizer import SpecialIds
+from tx_tui.engine.backbones.base import Ids
+from tx_tui.engine.probes.adapters.base import MaskedLM
 from tx_tui.engine.probes.adapters.spelling import Draft
 from tx_tui.engine.probes.masks.search import Search, run_searches
 from tx_tui.engine.probes.masks.slots import Slot, word_log_probs
-from tx_tui.engine.tasks.masked_lm.adapter import RunMaskedLM
 from tx_tui.engine.tasks.masked_lm.masking import MaskAction, MaskedWindows, Spelling, lay_out
-from tx_tui.engine.tasks.task import Ids
 
 _PASSES = 7  # each held-out word is masked in one of them, so 14% are hidden at a time
-_EVALUATION_TOKENS = 4096
 _TOP = 5
 
 
@@ -51,7 +49,7 @@ def known_targets(windows: MaskedWindows, outputs: int, unknown: int) -> Ids:
     return np.where(truth < outputs, truth, unknown)
 
 
-def slots_of(model: RunMaskedLM, windows: MaskedWindows, positions: Ids) -> list[Slot]:
+def slots_of(model: MaskedLM, windows: MaskedWindows, positions: Ids) -> list[Slot]:
     """Of the masks at these flat positions."""
     width, slots = windows.ids.shape[1], []
     for row, at in zip(*np.divmod(positions, width), strict=True):
@@ -60,30 +58,24 @@ def slots_of(model: RunMaskedLM, windows: MaskedWindows, positions: Ids) -> list
     return slots
 
 
-@torch.no_grad()
-def score_windows(
-    model: RunMaskedLM, text: Sequences, windows: MaskedWindows, progress: Progress
-) -> dict[str, float]:
-    """`loss` is that of one guess for each mask. A hit is the whole word, among all words."""
-    loss, top1, top5 = 0.0, 0, 0
-    size = max(1, _EVALUATION_TOKENS // windows.ids.shape[1])
-    for start in range(0, windows.rows, size):
-        progress("Validating", start, windows.rows)
-        part = windows.take(np.arange(start, min(start + size, windows.rows)))
-        log_probs = model.logits(part.ids, part.chosen).float().log_softmax(dim=1)
-        targets = known_targets(part, log_probs.shape[1], model.special.unk)
-        guessed = log_probs[np.arange(len(targets)), targets].cpu()
-        loss -= guessed.sum().item()
-        if guessed.isfinite().all():
-            ranks = word_ranks(model, text, part, log_probs, guessed)
-            top1 += int((ranks < 1).sum())
-            top5 += int((ranks < _TOP).sum())
-    count = windows.predictions
-    return {"loss": loss / count, "top1": top1 / count, "top5": top5 / count}
+def first_guesses(
+    model: MaskedLM, text: Sequences, part: MaskedWindows, logits: Tensor, unknown: int
+) -> tuple[Tensor, Tensor]:
+    """Returns the log probabilities of all first choices for each mask, and of the true ones."""
+    log_probs = model.speller.log_probs(logits.float())
+    words = part.words.take(part.chosen).tolist()
+    true = np.array([model.speller.steps(text[word].tolist())[0][1] for word in words])
+    true[true >= log_probs.shape[1]] = unknown
+    return log_probs, log_probs[np.arange(len(true)), true].cpu()
 
 
 def word_ranks(
-    model: RunMaskedLM, text: Sequences, part: MaskedWindows, log_probs: Tensor, guessed: Tensor
+    model: MaskedLM,
+    text: Sequences,
+    part: MaskedWindows,
+    log_probs: Tensor,
+    guessed: Tensor,
+    unknown: int,
 ) -> Ids:
     """How many words are likelier than the true one, as exactly as top-1 and top-5 need it.
 
@@ -112,16 +104,16 @@ def word_ranks(
 
     slots = slots_of(model, part, chosen[doubtful])
     truths = [tuple(text[word].tolist()) for word in words[doubtful].tolist()]
-    first_guesses = log_probs[doubtful].cpu().numpy()
-    for slot, first_guess in zip(slots, first_guesses, strict=True):
+    first = log_probs[doubtful].cpu().numpy()
+    for slot, first_guess in zip(slots, first, strict=True):
         slot.seen[Draft()] = first_guess
     floors = np.array(word_log_probs(model, list(zip(slots, truths, strict=True))))
-    beaten = (first_guesses[:, ends] > floors[:, None]).sum(axis=1)
+    beaten = (first[:, ends] > floors[:, None]).sum(axis=1)
     ranks[doubtful] = _TOP
     searches = {
         at: Search(slots[at], _TOP + 1, floor=floors[at])
         for at in np.flatnonzero(beaten < _TOP).tolist()
-        if model.special.unk not in truths[at]
+        if unknown not in truths[at]
     }
     run_searches(model, list(searches.values()))
     for at, search in searches.items():

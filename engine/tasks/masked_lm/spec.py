@@ -13,7 +13,7 @@ from tx_tui.engine.config.specs import Lesson, Recipe, TaskSpec, Workload
 _LATIN = ("atticus", "cicero", "latin")
 
 
-def _cicero(preset: str, source: str | None) -> Recipe:
+def _mlm(preset: str, source: str | None) -> Recipe:
     if preset == "textbook":
         data = DataSpec(source=source or "atticus", tokenizer="words", lowercase=True)
         model = ModelConfig(
@@ -124,18 +124,18 @@ def _workload(config: RunConfig) -> Workload:
     return Workload(train.batch_size * config.model.context, mask_rate(train, train.steps // 2))
 
 
-CICERO = TaskSpec(
-    name="cicero",
+MLM = TaskSpec(
+    name="mlm",
     kind="texts",
     task="tx_tui.engine.tasks.masked_lm.task:MaskedLMTask",
     architectures=(NOTEBOOK_BERT, MODERN_BERT),
-    recipe=_cicero,
+    recipe=_mlm,
     score="val/top1",
     lessons=(
-        Lesson("Cicero", "cicero", "A BERT guesses hidden Latin words"),
+        Lesson("Cicero", "mlm", "A BERT guesses hidden Latin words"),
         Lesson(
             "Your text",
-            "cicero",
+            "mlm",
             "A BERT for an author of your choice",
             brings="text, XML or HTML files, a folder, a table, a URL or hub:NAME",
         ),
@@ -157,4 +157,5 @@ CICERO = TaskSpec(
     ),
     workload=_workload,
     pretrained=PRETRAINED_MASKED_LM,
+    run_name=lambda config: "cicero" if config.data.source in ("atticus", "cicero") else "mlm",
 )

@@ -2,20 +2,22 @@
 
 from collections.abc import Sequence
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from tx_tui.corpora.spec import Progress
 from tx_tui.corpora.tokenization.corpus import Corpus, TextSplit
+from tx_tui.engine.backbones.base import Ids
 from tx_tui.engine.config.schedule import mask_rate
 from tx_tui.engine.config.schema import RunConfig
-from tx_tui.engine.models.bert import Bert, ModernBert
+from tx_tui.engine.models.bert import ModernBert
 from tx_tui.engine.models.output import IGNORED
+from tx_tui.engine.probes.adapters.base import MaskedLM
 from tx_tui.engine.probes.answering import Answerer
-from tx_tui.engine.tasks.masked_lm.adapter import RunMaskedLM
 from tx_tui.engine.tasks.masked_lm.bits import bits_per_word
 from tx_tui.engine.tasks.masked_lm.epochs import Epochs, Lots
 from tx_tui.engine.tasks.masked_lm.examples import TextExamples
@@ -25,25 +27,32 @@ from tx_tui.engine.tasks.masked_lm.masking import (
     actions_by_lot,
     draw_spelling,
     lay_out,
+    mask_each_piece,
 )
-from tx_tui.engine.tasks.masked_lm.scoring import held_out_windows, known_targets, score_windows
+from tx_tui.engine.tasks.masked_lm.scoring import (
+    first_guesses,
+    held_out_windows,
+    known_targets,
+    word_ranks,
+)
 from tx_tui.engine.tasks.task import (
     CardText,
     Collated,
     Evaluation,
-    Ids,
     Task,
     in_few_sizes,
     log_frequencies,
+    on_device,
     round_up,
 )
 
 _SAMPLE_MASKS = 400
+_EVALUATION_TOKENS = 4096
 _USAGE = """\
 from transformers import pipeline
 
 fill_mask = pipeline("fill-mask", model="PATH/TO/THIS/FOLDER")
-print(fill_mask("a few words with one [MASK] among them"))"""
+print(fill_mask(f"a few words with one {fill_mask.tokenizer.mask_token} among them"))"""
 
 _SPELLING = (
     "It spells a hidden word piece by piece. A token that ends in `</w>` finishes the word. After "
@@ -53,7 +62,7 @@ _SPELLING = (
 )
 
 
-class MaskedLMTask(Task[Bert, MaskedWindows]):
+class MaskedLMTask(Task[MaskedWindows]):
     charted = ("loss", "top1", "top5")
     card = CardText(
         "fill-mask",
@@ -65,10 +74,12 @@ class MaskedLMTask(Task[Bert, MaskedWindows]):
 
     def __init__(self, config: RunConfig, corpus: Corpus) -> None:
         super().__init__(config, corpus)
+        # One of our own exports goes on spelling its words.
+        self._masks_each_piece = self.backbone.is_pretrained and not self.tokenizer.marks_ends
         if self.tokenizer.marks_ends:
             self.card = self.card._replace(caveat=_SPELLING)
 
-    def new_model(self) -> Bert:
+    def new_model(self) -> Any:
         model = super().new_model()
         if isinstance(model, ModernBert):
             # Knowing the frequencies from the start saves the steps that would learn them.
@@ -97,7 +108,10 @@ class MaskedLMTask(Task[Bert, MaskedWindows]):
             actions[actions > MaskAction.MASKED] = MaskAction.MASKED
         _, stops = split.unbroken(starts)
         actions[words >= stops[:, None]] = MaskAction.PADDING  # no window reads across a gap
-        return lay_out(split.words, words, actions, replacements, lengths, self.special, spelling)
+        windows = lay_out(
+            split.words, words, actions, replacements, lengths, self.special, spelling
+        )
+        return self._as_trained(windows, split)
 
     @property
     def steps_per_epoch(self) -> float:
@@ -105,49 +119,65 @@ class MaskedLMTask(Task[Bert, MaskedWindows]):
         return max(1, tokens / (self.config.train.batch_size * self.config.model.context))
 
     def collate(self, batch: MaskedWindows) -> Collated:
-        chosen = batch.chosen
-        wanted, targets = in_few_sizes(chosen, batch.truth.take(chosen))
-        return batch.ids, wanted, targets, batch.weights.take(wanted)
+        ids, chosen = self._framed(batch)
+        wanted, targets = in_few_sizes(chosen, batch.truth.take(batch.chosen))
+        weights = np.pad(batch.weights.take(batch.chosen), (0, len(wanted) - len(chosen)))
+        return ids, wanted, targets, weights
 
     def collate_for_graph(self, batch: MaskedWindows) -> Collated:
-        ids, wanted, targets, _ = self.collate(batch)
+        ids, wanted, targets, weights = self.collate(batch)
         padding = 0, round_up(len(wanted)) - len(wanted)
         wanted, targets = np.pad(wanted, padding), np.pad(targets, padding, constant_values=IGNORED)
-        return ids, wanted, targets, batch.weights.take(wanted)
+        return ids, wanted, targets, np.pad(weights, padding)
 
-    def loss(self, model: Bert, tensors: Sequence[Tensor]) -> Tensor:
+    def loss(self, model: nn.Module, tensors: Sequence[Tensor]) -> Tensor:
         ids, wanted, targets, weights = tensors
         times = weights if self.tokenizer.marks_ends else None
-        return model.loss(ids, wanted, targets, self.config.train.label_smoothing, times)
+        return self.backbone.loss(model, [ids], wanted, targets, self.smoothing(model), times)
 
+    @torch.no_grad()
     def score_split(
-        self, model: Bert, split: str, limit: int | None, beam: int, progress: Progress
+        self, model: nn.Module, split: str, limit: int | None, beam: int, progress: Progress
     ) -> Evaluation:
-        text, adapter = self.corpus.texts(split), self.adapter(model)
+        """The loss is that of training, for each mask. A hit is the whole word, of any length."""
+        text, adapter, unknown = self.corpus.texts(split), self.adapter(model), self.special.unk
+        adapter.opening_speller = adapter.speller  # a window begins in the middle of a text
         windows = self._held_out(text, limit)
-        scores = score_windows(adapter, text.words, windows, progress)
+        loss, masks, ranks = 0.0, 0, []
+        size = max(1, self.sample_size(_EVALUATION_TOKENS) // windows.ids.shape[1])
+        for start in range(0, windows.rows, size):
+            progress("Validating", start, windows.rows)
+            part = windows.take(np.arange(start, min(start + size, windows.rows)))
+            logits = self._logits(model, part)
+            log_probs, guessed = first_guesses(adapter, text.words, part, logits, unknown)
+            trained = self._as_trained(part, text)
+            loss += -guessed.sum().item() if trained is part else self._summed_loss(model, trained)
+            masks += trained.predictions
+            if guessed.isfinite().all():
+                ranks += word_ranks(adapter, text.words, part, log_probs, guessed, unknown).tolist()
+        scores = {"loss": loss / max(1, masks)}
+        scores |= {f"top{k}": sum(rank < k for rank in ranks) / windows.predictions for k in (1, 5)}
         if text.written:
             bits = bits_per_word(adapter, self.tokenizer, text, windows, progress)
             scores["bits_per_word"] = bits
         return Evaluation(scores, windows.predictions)
 
-    def sample_loss(self, model: Bert) -> float:
-        windows = self._sample
-        scores = self.adapter(model).logits(windows.ids, windows.chosen).float().cpu()
-        targets = known_targets(windows, self.tokenizer.output_size, self.special.unk)
-        return functional.cross_entropy(scores, torch.from_numpy(targets)).item()
+    def sample_loss(self, model: nn.Module) -> float:
+        return self._summed_loss(model, self._sample) / max(1, self._sample.predictions)
 
     def frequency_loss(self) -> float:
-        windows = self._held_out(self.corpus.texts("val"), self.config.train.validation_size)
+        text = self.corpus.texts("val")
+        windows = self._as_trained(self._held_out(text, self.config.train.validation_size), text)
         targets = known_targets(windows, self.tokenizer.output_size, self.special.unk)
         return float(-self._log_frequencies[targets].mean())
 
-    def adapter(self, model: Bert) -> RunMaskedLM:
-        return RunMaskedLM(model, self.tokenizer, self.config.model.context)
+    def adapter(self, model: nn.Module) -> MaskedLM:
+        return self.backbone.masked_lm(model)
 
-    def answerer(self, model: Bert) -> Answerer:
+    def answerer(self, model: nn.Module) -> Answerer:
         adapter = self.adapter(model)
-        examples = TextExamples(adapter, self.corpus, self.batch)
+        # A pretrained model can spell our Latin sample, whatever its own text is.
+        examples = TextExamples(adapter, self.corpus, self.batch, not self.backbone.is_pretrained)
         return Answerer(adapter, examples, partial(self.sample_loss, model))
 
     def _even_windows(self, step: int) -> tuple[Ids, Lots]:
@@ -168,14 +198,37 @@ class MaskedLMTask(Task[Bert, MaskedWindows]):
 
     @cached_property
     def _sample(self) -> MaskedWindows:
-        return self._held_out(self.corpus.texts("val"), _SAMPLE_MASKS)
+        text = self.corpus.texts("val")
+        return self._as_trained(self._held_out(text, self.sample_size(_SAMPLE_MASKS)), text)
 
     @cached_property
     def _log_frequencies(self) -> np.ndarray:
-        """Of what a mask that hides a whole word is asked for."""
+        """The log frequency of each token, as the answer to a mask."""
         text = self.corpus.texts("train").words
         asked = text.offsets[:-1] if self.tokenizer.marks_ends else text.offsets[1:] - 1
-        return log_frequencies(text.ids[asked], self.tokenizer.output_size)
+        answers = text.ids if self._masks_each_piece else text.ids[asked]
+        return log_frequencies(answers, self.tokenizer.output_size)
+
+    def _as_trained(self, windows: MaskedWindows, text: TextSplit) -> MaskedWindows:
+        if self._masks_each_piece:
+            return mask_each_piece(windows, text.words, self.special.pad)
+        return windows
+
+    def _framed(self, windows: MaskedWindows) -> tuple[Ids, Ids]:
+        """Returns the rows as the model reads them, and where the chosen positions are in those."""
+        frame = self.backbone.frame
+        ids = frame.around(windows.ids, windows.lengths, self.special.pad)
+        row, place = np.divmod(windows.chosen, windows.ids.shape[1])
+        return ids, row * ids.shape[1] + len(frame.before) + place
+
+    def _logits(self, model: nn.Module, windows: MaskedWindows) -> Tensor:
+        ids, wanted = on_device(model, *self._framed(windows))
+        return self.backbone.logits(model, [ids], wanted)
+
+    def _summed_loss(self, model: nn.Module, windows: MaskedWindows) -> float:
+        targets = known_targets(windows, self.tokenizer.output_size, self.special.unk)
+        scores = self._logits(model, windows).float().cpu()
+        return functional.cross_entropy(scores, torch.from_numpy(targets), reduction="sum").item()
 
     def _held_out(self, text: TextSplit, limit: int | None) -> MaskedWindows:
         width, spells = self.config.model.context, self.tokenizer.marks_ends

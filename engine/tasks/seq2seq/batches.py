@@ -8,7 +8,7 @@ import numpy as np
 
 from tx_tui.corpora.tokenization.corpus import PairSplit, Sequences
 from tx_tui.corpora.tokenization.tokenizer import SpecialIds
-from tx_tui.engine.tasks.task import Ids
+from tx_tui.engine.backbones.base import Backbone, Frame, Ids
 
 
 @dataclass(frozen=True)
@@ -20,8 +20,10 @@ class Pairs:
     special: SpecialIds
 
     @classmethod
-    def of(cls, split: PairSplit, indices: Ids, special: SpecialIds) -> Self:
-        source, target = (_padded(side, indices, special) for side in (split.source, split.target))
+    def of(cls, split: PairSplit, indices: Ids, backbone: Backbone) -> Self:
+        special = backbone.tokenizer.special
+        source = _framed(split.source, indices, backbone.frame, special.pad)
+        target = _framed(split.target, indices, backbone.target_frame, special.pad)
         return cls(source, target, special)
 
     @property
@@ -59,14 +61,11 @@ class Pairs:
         return type(self)(source, target, self.special)
 
 
-def _padded(sequences: Sequences, indices: Ids, special: SpecialIds) -> Ids:
-    first = sequences.offsets[indices, None]
-    lengths = sequences.offsets[indices + 1, None] - first
-    columns = np.arange(lengths.max() + 1)
-    ids = sequences.ids.take(first + columns, mode="clip")
-    return np.select(
-        [columns < lengths, columns == lengths], [ids, special.eos], special.pad
-    ).astype(np.int64)
+def _framed(sequences: Sequences, indices: Ids, frame: Frame, pad: int) -> Ids:
+    first = sequences.offsets[indices]
+    lengths = sequences.offsets[indices + 1] - first
+    ids = sequences.ids.take(first[:, None] + np.arange(lengths.max()), mode="clip")
+    return frame.around(ids, lengths, pad)
 
 
 def cut_by_tokens(lengths: Ids, most_rows: int, most_tokens: int) -> list[int]:

@@ -2,31 +2,29 @@
 
 from collections.abc import Sequence
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.metrics.chrf import CHRF
-from torch import Tensor
+from torch import Tensor, nn
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.spec import Progress
-from tx_tui.corpora.tokenization.corpus import PairSplit
+from tx_tui.corpora.tokenization.corpus import Corpus, PairSplit
 from tx_tui.corpora.tokenization.words import is_unspaced, normalize
-from tx_tui.engine.models.decoding import beam_search
-from tx_tui.engine.models.encoder_decoder import EncoderDecoder
+from tx_tui.engine.backbones.base import Ids
+from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.models.output import IGNORED
 from tx_tui.engine.probes.answering import Answerer
-from tx_tui.engine.tasks.seq2seq.adapter import RunSeq2Seq
 from tx_tui.engine.tasks.seq2seq.batches import Epochs, Pairs
 from tx_tui.engine.tasks.seq2seq.examples import PairExamples
 from tx_tui.engine.tasks.task import (
     CardText,
     Evaluation,
-    Ids,
     Task,
     in_few_sizes,
     log_frequencies,
-    on_device,
     round_up,
 )
 
@@ -42,21 +40,33 @@ written = model.generate(**tokenizer("a source sentence", return_tensors="pt"))
 print(tokenizer.decode(written[0], skip_special_tokens=True))"""
 
 
-class Seq2SeqTask(Task[EncoderDecoder, Pairs]):
+class Seq2SeqTask(Task[Pairs]):
     card = CardText("translation", "An encoder-decoder", _USAGE, "pairs, decoded greedily")
 
-    def new_model(self) -> EncoderDecoder:
+    def __init__(self, config: RunConfig, corpus: Corpus) -> None:
+        super().__init__(config, corpus)
+        if instruction := self.backbone.instruction:
+            self.card = self.card._replace(caveat=f"Begin each source with `{instruction} `.")
+
+    def new_model(self) -> Any:
         splits = [self.corpus.pairs(name) for name in self.corpus.summary.splits]
         longest = max(side.lengths.max() for each in splits for side in (each.source, each.target))
-        if longest >= self.config.model.context:
+        # A pretrained model's context is given without the tokens that frame every text.
+        instruction = self.tokenizer.encode(self.backbone.instruction)
+        needed = longest + (len(instruction) if self.backbone.is_pretrained else 1)
+        if needed > self.config.model.context:
             raise UserError(
                 f"The longest sentence has {longest} tokens, more than the model can read. "
-                f"Set model.context to at least {longest + 1}."
+                + (
+                    "Break up the long ones."
+                    if self.config.init_from
+                    else f"Set model.context to at least {needed}."
+                )
             )
         return super().new_model()
 
     def batch(self, step: int) -> Pairs:
-        return Pairs.of(self.corpus.pairs("train"), self._epochs.indices(step), self.special)
+        return Pairs.of(self.corpus.pairs("train"), self._epochs.indices(step), self.backbone)
 
     @property
     def steps_per_epoch(self) -> float:
@@ -74,29 +84,30 @@ class Seq2SeqTask(Task[EncoderDecoder, Pairs]):
         truth = np.where(batch.target == self.special.pad, IGNORED, batch.target).ravel()
         return batch.source, batch.decoder_input, np.arange(len(truth)), truth
 
-    def loss(self, model: EncoderDecoder, tensors: Sequence[Tensor]) -> Tensor:
+    def loss(self, model: nn.Module, tensors: Sequence[Tensor]) -> Tensor:
         source, target, wanted, truth = tensors
-        train = self.config.train
-        return model.loss(source, target, wanted, truth, train.label_smoothing, train.consistency)
+        return self.backbone.loss(model, [source, target], wanted, truth, self.smoothing(model))
 
     def score_split(
-        self, model: EncoderDecoder, split: str, limit: int | None, beam: int, progress: Progress
+        self, model: nn.Module, split: str, limit: int | None, beam: int, progress: Progress
     ) -> Evaluation:
-        pairs = self.corpus.pairs(split)
+        pairs, adapter = self.corpus.pairs(split), self.backbone.seq2seq(model)
         indices = sample_pairs(pairs, limit)
         loss, tokens = 0.0, 0
+        instruction = adapter.encode(self.backbone.instruction)
         written: list[str] = []
-        size = _EVALUATION_PAIRS_ON_GPU if model.positions.is_cuda else _EVALUATION_PAIRS
+        on_gpu = next(model.parameters()).is_cuda
+        size = self.sample_size(_EVALUATION_PAIRS_ON_GPU if on_gpu else _EVALUATION_PAIRS)
         for start in range(0, len(indices), size):
             progress("Validating", start, len(indices))
             part = indices[start : start + size]
-            batch = self._within_outputs(Pairs.of(pairs, part, self.special))
+            batch = self._within_outputs(Pairs.of(pairs, part, self.backbone))
             for rows in np.array_split(np.arange(batch.rows), min(4, batch.rows)):
-                source, target, wanted, truth = on_device(model, *self.collate(batch.take(rows)))
-                loss += model.loss(source, target, wanted, truth, smoothing=0).item()
+                loss += self.batch_loss(model, batch.take(rows)).item()
             tokens += batch.tokens
-            found = beam_search(model, [pairs.source[index].tolist() for index in part], beam)
-            written += (self.tokenizer.decode(best[0].ids if best else []) for best in found)
+            sources = [[*instruction, *pairs.source[index].tolist()] for index in part]
+            found = adapter.search(sources, beam) if np.isfinite(loss) else [[]] * len(part)
+            written += (adapter.decode(best[0].ids if best else []) for best in found)
 
         lowercase = self.config.data.lowercase
         references = [" ".join(normalize(pairs.texts[i][1], lowercase).split()) for i in indices]
@@ -106,25 +117,23 @@ class Seq2SeqTask(Task[EncoderDecoder, Pairs]):
             {"loss": loss / tokens, "exact": exact} | scores, len(indices), signature, beam
         )
 
-    def sample_loss(self, model: EncoderDecoder) -> float:
+    def sample_loss(self, model: nn.Module) -> float:
         pairs = self.corpus.pairs("val")
-        batch = self._within_outputs(
-            Pairs.of(pairs, sample_pairs(pairs, _SAMPLE_PAIRS), self.special)
-        )
-        source, target, wanted, truth = on_device(model, *self.collate(batch))
-        return model.loss(source, target, wanted, truth, smoothing=0).item() / batch.tokens
+        indices = sample_pairs(pairs, self.sample_size(_SAMPLE_PAIRS))
+        batch = self._within_outputs(Pairs.of(pairs, indices, self.backbone))
+        return self.batch_loss(model, batch).item() / batch.tokens
 
     def frequency_loss(self) -> float:
         train, val = self.corpus.pairs("train").target, self.corpus.pairs("val")
         frequencies = log_frequencies(
             np.append(train.ids, np.full(len(train), self.special.eos)), self.tokenizer.output_size
         )
-        batch = Pairs.of(val, sample_pairs(val, self.config.train.validation_size), self.special)
+        batch = Pairs.of(val, sample_pairs(val, self.config.train.validation_size), self.backbone)
         targets = self._within_outputs(batch).target
         return float(-frequencies[targets[targets != self.special.pad]].mean())
 
-    def answerer(self, model: EncoderDecoder) -> Answerer:
-        adapter = RunSeq2Seq(model, self.corpus, self.config.data.source)
+    def answerer(self, model: nn.Module) -> Answerer:
+        adapter = self.backbone.seq2seq(model)
         examples = PairExamples(adapter.lexicon, self.corpus, self.batch)
         return Answerer(adapter, examples, partial(self.sample_loss, model))
 

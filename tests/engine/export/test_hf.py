@@ -3,8 +3,8 @@ import torch
 from msgspec.structs import replace
 
 from tx_tui.corpora.tokenization.tokenizer import BOS, EOS, PAD
+from tx_tui.engine.backbones.own.to_hf import hf_model
 from tx_tui.engine.config.presets import PRESETS, TASKS, preset_config
-from tx_tui.engine.export.hf import hf_model
 from tx_tui.engine.models.bert import ModernBert, NotebookBert
 from tx_tui.engine.models.encoder_decoder import EncoderDecoder
 from tx_tui.engine.models.gpt import Gpt, Gpt2, Llama

@@ -37,13 +37,17 @@ def test_no_position_sees_its_future_and_each_sees_its_past(model, place, traini
 def test_reading_in_parts_with_a_cache_gives_the_same_scores(model, cuts, training):
     model.train(training)
     cache = model.new_cache()
-    parts = [model(part, cache) for part in IDS.tensor_split(sorted(cuts), dim=1)]
+    parts = [
+        model.output(model.decode(part, cache)) for part in IDS.tensor_split(sorted(cuts), dim=1)
+    ]
     torch.testing.assert_close(torch.cat(parts, dim=1), model(IDS), atol=1e-5, rtol=1e-5)
 
 
 def test_fused_attention_has_the_gradients_of_the_plain_products(model):
     fused, plain = (
-        torch.autograd.grad(model.train(mode).loss(IDS, IDS.flip(1), 0), [*model.parameters()])
+        torch.autograd.grad(
+            model.train(mode).loss(IDS, None, IDS.flip(1).flatten(), 0), [*model.parameters()]
+        )
         for mode in (True, False)
     )
     torch.testing.assert_close(fused, plain, atol=1e-4, rtol=1e-4)

@@ -4,9 +4,9 @@ import pytest
 import torch
 
 from tx_tui.corpora.errors import UserError
+from tx_tui.engine.backbones.own.to_hf import hf_model
 from tx_tui.engine.config.presets import architecture_of
 from tx_tui.engine.config.schema import ModelConfig
-from tx_tui.engine.export.hf import hf_model
 from tx_tui.engine.models.bert import ModernBert
 from tx_tui.engine.models.encoder_decoder import DecoderCache, EncoderDecoder
 from tx_tui.engine.models.gpt import Gpt
@@ -51,7 +51,7 @@ def test_each_model_takes_each_kind_of_positions(architecture, positions):
 
     if isinstance(model, Gpt):
         cache = model.new_cache()
-        stepwise = [model(id[None], cache) for id in IDS.T]
+        stepwise = [model.output(model.decode(id[None], cache)) for id in IDS.T]
         torch.testing.assert_close(stepwise[-1][0, -1], last(model, IDS))
     elif isinstance(model, EncoderDecoder):
         cache = DecoderCache(1)

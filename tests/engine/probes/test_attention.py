@@ -3,9 +3,9 @@ import pytest
 import torch
 
 from tx_tui.corpora.tokenization.tokenizer import BOS, EOS, PAD
+from tx_tui.engine.backbones.own.masked_lm import RunMaskedLM
 from tx_tui.engine.probes.adapters.base import attention_weights
 from tx_tui.engine.runs.queries import Attend, Introduce, Translate
-from tx_tui.engine.tasks.masked_lm.adapter import RunMaskedLM
 
 
 def test_there_is_a_labelled_map_for_every_head_and_its_rows_sum_to_one(each_model):

@@ -10,7 +10,6 @@ from tests.engine import small
 from tx_tui.corpora.prepare import prepare
 from tx_tui.engine import Model, UnknownWordWarning
 from tx_tui.engine.config.settings import build_config
-from tx_tui.engine.export.model_files import write_model
 from tx_tui.engine.probes.generation import window_start
 from tx_tui.engine.runs import queries
 from tx_tui.engine.runs.queries import Generate, Refusal
@@ -94,7 +93,7 @@ def test_one_seed_favours_no_token_across_prompts(writer):
 
 
 def test_the_export_writes_the_same_greedy_text(writer, tmp_path):
-    write_model(writer.task, writer.model, tmp_path / "export", beam=1)
+    writer.task.backbone.export(writer.model, tmp_path / "export", beam=1)
     hf = transformers.AutoModelForCausalLM.from_pretrained(tmp_path / "export")
     tokenizer = transformers.AutoTokenizer.from_pretrained(tmp_path / "export")
     ids = hf.generate(**tokenizer(PROMPT, return_tensors="pt"), max_new_tokens=GREEDY.tokens)

@@ -18,8 +18,7 @@ from tests.engine.probes.test_answering import (
     opening_queries,
 )
 from tx_tui.corpora.errors import UserError
-from tx_tui.engine.export.model_files import write_model
-from tx_tui.engine.probes.loading import load_pretrained
+from tx_tui.engine.backbones.hf.loading import load_pretrained
 from tx_tui.engine.runs import queries as q
 from tx_tui.engine.runs.targets import is_pretrained
 
@@ -149,7 +148,7 @@ def test_odd_input_is_answered_or_refused(hf, name, text):
 
 
 def test_an_export_opens_and_answers_as_its_run(each_model, tmp_path):
-    write_model(each_model.task, each_model.model, tmp_path, beam=1)
+    each_model.task.backbone.export(each_model.model, tmp_path, beam=1)
     assert is_pretrained(str(tmp_path))
     answerer, opening = load_pretrained(str(tmp_path)), each_model.ask(q.Introduce())
     for query in opening_queries(answerer):

@@ -7,7 +7,7 @@ import transformers
 from msgspec.structs import replace
 
 from tests.engine.probes.hf_models import TEXT
-from tx_tui.engine.probes.loading import answerer_for, load_pretrained
+from tx_tui.engine.backbones.hf.loading import answerer_for, load_pretrained
 from tx_tui.engine.runs import queries
 
 PROMPT = "Rome is\nthe"

@@ -12,7 +12,7 @@ from huggingface_hub import constants
 
 from tx_tui.corpora.errors import Cancelled, UserError
 from tx_tui.corpora.spec import no_progress
-from tx_tui.engine.probes.adapters.pretrained.files import model_folder
+from tx_tui.engine.backbones.hf.files import model_folder
 
 COMMIT, TOKEN = "c" * 40, "hf_notARealToken"
 FILES = {

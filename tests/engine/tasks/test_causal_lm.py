@@ -72,7 +72,7 @@ def test_the_textbook_rate_is_nanogpts():
     assert learning_rate(train, 50) == pytest.approx(5e-4)
 
 
-@pytest.mark.parametrize(("name", "tokenizer"), [("gpt", "words"), ("cicero", "characters")])
+@pytest.mark.parametrize(("name", "tokenizer"), [("gpt", "words"), ("mlm", "characters")])
 def test_a_tokenizer_that_the_task_cannot_use_is_refused(name, tokenizer):
     with pytest.raises(UserError, match=f"can't be '{tokenizer}' for {name}. Give .*subwords"):
         small.config(name, tokenizer=tokenizer)

@@ -24,16 +24,16 @@ from tx_tui.engine.tasks.masked_lm.scoring import slots_of
 from tx_tui.engine.training.weights import load_model
 
 pytestmark = pytest.mark.filterwarnings("ignore:Recommended")
-TASKS = {"bert": "cicero", "gpt2": "gpt", "t5": "translate", "mbart50": "translate"}
+TASKS = {"bert": "mlm", "gpt2": "gpt", "t5": "translate", "mbart50": "translate"}
 SLOW_TASKS = {
-    "roberta": "cicero",
+    "roberta": "mlm",
     "marian": "translate",
     "m2m100": "translate",
     "nllb": "translate",
 }
 MODELS = [*TASKS, *(pytest.param(name, marks=pytest.mark.quality) for name in SLOW_TASKS)]
 AUTO_CLASSES = {
-    "cicero": transformers.AutoModelForMaskedLM,
+    "mlm": transformers.AutoModelForMaskedLM,
     "gpt": transformers.AutoModelForCausalLM,
     "translate": transformers.AutoModelForSeq2SeqLM,
 }
@@ -90,7 +90,7 @@ def hf_loss(task, hf, tokenizer, batch):
         if task == "gpt":
             ids = torch.tensor([[*batch.ids[row], batch.targets[row, -1]]])
             inputs, count = {"input_ids": ids, "labels": ids}, ids.shape[1] - 1
-        elif task == "cicero":
+        elif task == "mlm":
             real = batch.actions[row] != MaskAction.PADDING
             truth = np.where(batch.actions[row] >= MaskAction.MASKED, batch.truth[row], -100)[real]
             ids = [tokenizer.cls_token_id, *batch.ids[row, real], tokenizer.sep_token_id]

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import sacrebleu
@@ -10,10 +12,17 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.tokenization.corpus import PairSplit, Sequences
 from tx_tui.corpora.tokenization.tokenizer import BOS, EOS, PAD, SPECIAL_IDS
 from tx_tui.engine import UnknownWordWarning, load
+from tx_tui.engine.backbones.base import Frame
 from tx_tui.engine.models.decoding import beam_search
 from tx_tui.engine.tasks.seq2seq.batches import Epochs, Pairs
 from tx_tui.engine.tasks.task import make_task
 from tx_tui.engine.training.weights import load_model
+
+BACKBONE = SimpleNamespace(
+    tokenizer=SimpleNamespace(special=SPECIAL_IDS),
+    frame=Frame(after=[EOS]),
+    target_frame=Frame(after=[EOS]),
+)
 
 
 def split_of(lengths):
@@ -32,13 +41,13 @@ def test_an_epoch_has_every_pair_once_in_batches_within_their_bounds(lengths, ro
     count = epochs.steps_per_epoch
     batches = [epochs.indices(step) for step in range(count + 1, 2 * count + 1)]
     assert sorted(np.concatenate(batches)) == list(range(len(lengths)))
-    for batch in (Pairs.of(split, indices, SPECIAL_IDS) for indices in batches):
+    for batch in (Pairs.of(split, indices, BACKBONE) for indices in batches):
         assert batch.rows <= rows
         assert not tokens or batch.rows == 1 or max(batch.source.size, batch.target.size) <= tokens
 
 
 def test_the_decoder_reads_the_target_one_step_late():
-    batch = Pairs.of(split_of([(1, 3), (2, 1)]), np.arange(2), SPECIAL_IDS)
+    batch = Pairs.of(split_of([(1, 3), (2, 1)]), np.arange(2), BACKBONE)
     assert batch.source.tolist() == [[10, EOS, PAD], [11, 12, EOS]]
     assert batch.target.tolist() == [[10, 11, 12, EOS], [13, EOS, PAD, PAD]]
     assert batch.decoder_input.tolist() == [[BOS, 10, 11, 12], [BOS, 13, PAD, PAD]]

@@ -7,7 +7,7 @@ import transformers as hf
 
 from tests.engine.probes import hf_models
 from tests.engine.probes.inside.test_own_models import flat
-from tx_tui.engine.probes.loading import answerer_for
+from tx_tui.engine.backbones.hf.loading import answerer_for
 from tx_tui.engine.runs import queries as q
 
 SMALL = hf_models.ENCODER

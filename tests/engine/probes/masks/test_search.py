@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 
 from tests.engine.probes.masks.conftest import all_words
 from tx_tui.corpora.spec import no_progress
-from tx_tui.engine.export.model_files import write_model
+from tx_tui.engine.backbones.hf.loading import load_pretrained
 from tx_tui.engine.probes.adapters.spelling import PieceByPiece
-from tx_tui.engine.probes.loading import load_pretrained
 from tx_tui.engine.probes.masks.pattern import ANY_LETTERS, ONE_LETTER, Pattern
 from tx_tui.engine.probes.masks.search import Search, run_searches
 from tx_tui.engine.probes.masks.slots import Slot
@@ -72,7 +71,7 @@ def test_a_pattern_takes_the_pieces_of_just_those_words_that_match_it(typed, ids
 
 
 def test_an_export_spells_as_its_run_does(guesser, tmp_path):
-    write_model(guesser.task, guesser.model, tmp_path, 1)
+    guesser.task.backbone.export(guesser.model, tmp_path, 1)
     exported = load_pretrained(str(tmp_path), no_progress)
     query = Surprise("marcus et tulliamque navem emit .")
     ours, theirs = guesser.ask(query).words, exported.answer(query).words

@@ -9,8 +9,8 @@ from torch import Tensor
 
 from tx_tui.corpora.tokenization.tokenizer import Word
 from tx_tui.corpora.tokenization.words import MASK_WORD, TYPED_MASK
+from tx_tui.engine.backbones.hf.adapters.base import Pretrained
 from tx_tui.engine.probes.adapters.base import AttentionWeights, MaskedLM
-from tx_tui.engine.probes.adapters.pretrained.base import Pretrained
 from tx_tui.engine.probes.adapters.spelling import MaskPerPiece, OneToken, PieceByPiece, Speller
 
 _NEVER = -1000.0  # our exports rule a token out by an output bias far below this

@@ -3,8 +3,8 @@
 import torch
 import transformers
 
+from tx_tui.engine.backbones.own.to_hf import NORM_EPS, Converted, renamed, stack_shape
 from tx_tui.engine.config.schema import ModelConfig
-from tx_tui.engine.export.hf import NORM_EPS, Converted, renamed, stack_shape
 from tx_tui.engine.models.gpt import Gpt2, Llama
 
 

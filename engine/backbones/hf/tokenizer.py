@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from tx_tui.corpora.tokenization.tokenizer import ForeignTokenizer, SpecialIds
-from tx_tui.engine.probes.adapters.pretrained.base import frame
-from tx_tui.engine.probes.adapters.pretrained.lexicon import PretrainedLexicon
-from tx_tui.engine.probes.adapters.pretrained.seq2seq import decoder_prompt
-from tx_tui.engine.tasks.pretrained.blueprint import Blueprint
-from tx_tui.engine.tasks.task import Ids
+from tx_tui.engine.backbones.base import Ids
+from tx_tui.engine.backbones.hf.adapters.base import frame
+from tx_tui.engine.backbones.hf.adapters.seq2seq import decoder_prompt
+from tx_tui.engine.backbones.hf.blueprint import Blueprint
+from tx_tui.engine.backbones.hf.lexicon import PretrainedLexicon
 
 _ABSENT = -1
 _FOLLOWS_CLOSELY = re.compile(r"[.,;:!?)\]}»”’%]+|'(s|d|m|ll|re|ve)")
@@ -22,8 +22,6 @@ _BYTE_TOKEN = re.compile(r"<0x(\w\w)>")
 
 
 class PretrainedTokenizer(ForeignTokenizer):
-    by_characters = False
-
     def __init__(self, blueprint: Blueprint, counts: Mapping[str, int]) -> None:
         self.blueprint, self._hf = blueprint, blueprint.tokenizer
         hf, config = self._hf, blueprint.config

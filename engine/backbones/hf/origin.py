@@ -9,21 +9,21 @@ from msgspec.structs import replace
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.spec import Progress
+from tx_tui.engine.backbones.hf import languages
+from tx_tui.engine.backbones.hf.adapters.base import longest_row
+from tx_tui.engine.backbones.hf.blueprint import Blueprint, all_trainable
+from tx_tui.engine.backbones.hf.loading import answerer_for, auto_class, open_pretrained
 from tx_tui.engine.config.fine_tuning import inherited
 from tx_tui.engine.config.presets import all_tasks
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.config.sizing import TRAINING_BYTES
 from tx_tui.engine.config.system import usable_memory
-from tx_tui.engine.probes.adapters.pretrained import languages
-from tx_tui.engine.probes.adapters.pretrained.base import longest_row
-from tx_tui.engine.probes.loading import answerer_for, auto_class, open_pretrained
-from tx_tui.engine.tasks.pretrained.blueprint import Blueprint, all_trainable
 
 _FEED_FORWARD_NAMES = ("intermediate_size", "hidden_dim", "d_ff", "encoder_ffn_dim", "n_inner")
 
 
 def fetch(config: RunConfig, progress: Progress) -> tuple[Blueprint, bytes]:
-    """And its weights, as a checkpoint holds them."""
+    """Returns the model's blueprint, and its weights as a checkpoint holds them."""
     model, tokenizer = open_pretrained(config.init_from, progress, partial(_check_kind, config))
     answerer_for(model, tokenizer, config.init_from)  # it refuses a tokenizer that won't do
     weights = {name: each.detach() for name, each in all_trainable(model).named_parameters()}
@@ -51,7 +51,6 @@ def _check_kind(config: RunConfig, hf_config: Any) -> None:
 
 
 def with_true_sizes(config: RunConfig, blueprint: Blueprint) -> RunConfig:
-    """With the model's true sizes."""
     hf = getattr(blueprint.config, "text_config", None) or blueprint.config
     context = longest_row(blueprint.config, blueprint.tokenizer)
     if "model.context" not in inherited(config):

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from tx_tui.corpora.tokenization.tokenizer import Word
+from tx_tui.engine.backbones.hf.adapters.base import Pretrained
+from tx_tui.engine.backbones.hf.languages import instructions
+from tx_tui.engine.backbones.quiet import quietly
 from tx_tui.engine.models.decoding import LENGTH_PENALTY, Decoded, length_limit
 from tx_tui.engine.probes.adapters.base import AttentionWeights, ForwardPass, Seq2Seq, finite
-from tx_tui.engine.probes.adapters.pretrained.base import Pretrained, quietly
-from tx_tui.engine.probes.adapters.pretrained.languages import instructions
 
 _USUAL_LENGTH = 100  # many were trained on single sentences, and skip parts of a longer text
 _BATCH_TOKENS = 1024  # source tokens times the beam

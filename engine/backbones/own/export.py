@@ -1,7 +1,5 @@
 """Weights, tokenizer and generation settings, as `from_pretrained` expects them."""
 
-import shutil
-from pathlib import Path
 from typing import Any
 
 import tokenizers
@@ -11,35 +9,23 @@ from torch import nn
 
 from tx_tui.corpora.tokenization.tokenizer import SpecialIds, Tokenizer
 from tx_tui.corpora.tokenization.verbatim_tokenizer import VerbatimTokenizer
-from tx_tui.engine.export.hf import hf_model
+from tx_tui.engine.backbones.own.to_hf import hf_model
+from tx_tui.engine.config.schema import ModelConfig
 from tx_tui.engine.models.decoding import LENGTH_PENALTY, never_written
 from tx_tui.engine.models.gpt import Gpt
-from tx_tui.engine.probes.adapters.pretrained.base import quietly
-from tx_tui.engine.tasks.pretrained.task import FineTuning
-from tx_tui.engine.tasks.task import AnyTask
 
 
-def write_model(task: AnyTask, model: nn.Module, folder: Path, beam: int) -> None:
-    if isinstance(task, FineTuning):
-        _save(model, task.blueprint.tokenizer, folder)
-        return
-    hf = hf_model(model, task.config.model)
-    context = task.config.model.context
+def as_stock(
+    model: nn.Module, config: ModelConfig, tokenizer: Tokenizer, beam: int
+) -> tuple[Any, Any]:
+    hf, special, context = hf_model(model, config), tokenizer.special, config.context
     if hf.config.is_encoder_decoder:
-        hf.generation_config = _generation_config(task.special, context, beam)
+        hf.generation_config = _generation_config(special, context, beam)
     elif isinstance(model, Gpt):
         hf.generation_config = transformers.GenerationConfig(
-            pad_token_id=task.special.pad, suppress_tokens=list(task.special), max_length=context
+            pad_token_id=special.pad, suppress_tokens=list(special), max_length=context
         )
-    _save(hf, _tokenizer(task.tokenizer, context, hf.config.is_encoder_decoder), folder)
-
-
-def _save(hf: Any, tokenizer: Any, folder: Path) -> None:
-    with quietly():
-        hf.save_pretrained(folder)
-    for weights in folder.glob("*.safetensors"):  # written for the owner alone, whatever the umask
-        shutil.copymode(folder / "config.json", weights)
-    tokenizer.save_pretrained(folder)
+    return hf, _tokenizer(tokenizer, context, hf.config.is_encoder_decoder)
 
 
 def _generation_config(

@@ -15,10 +15,10 @@ from torch import nn
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.tokenization.stored import stored_file
+from tx_tui.engine.backbones.hf.loading import auto_class, stored_config, stored_tokenizer
+from tx_tui.engine.backbones.quiet import quietly
 from tx_tui.engine.config.presets import architecture_of
 from tx_tui.engine.config.schema import ModelConfig
-from tx_tui.engine.probes.adapters.pretrained.base import quietly
-from tx_tui.engine.probes.loading import auto_class, stored_config, stored_tokenizer
 from tx_tui.engine.runs.checkpoint_index import WEIGHTS
 from tx_tui.engine.runs.folder import RunFolder
 

@@ -1,37 +1,14 @@
 """What all `transformers` models have in common."""
 
-import logging
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
-import transformers
 from torch import Tensor
 
+from tx_tui.engine.backbones.hf.lexicon import PretrainedLexicon
 from tx_tui.engine.probes.adapters.base import ModelAdapter
-from tx_tui.engine.probes.adapters.pretrained.lexicon import PretrainedLexicon
 
 _MOST_CONTEXT = 512
-
-
-@contextmanager
-def quietly() -> Iterator[None]:
-    """Nothing may be printed over a screen, and the Hub's warnings can quote a request."""
-    bars = transformers.utils.logging
-    loggers = [logging.getLogger(name) for name in ("transformers", "huggingface_hub")]
-    levels, had_bars = [logger.level for logger in loggers], bars.is_progress_bar_enabled()
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            bars.disable_progress_bar()
-            for logger in loggers:
-                logger.setLevel(logging.CRITICAL)
-            yield
-        finally:
-            for logger, level in zip(loggers, levels, strict=True):
-                logger.setLevel(level)
-            if had_bars:
-                bars.enable_progress_bar()
 
 
 def frame(tokenizer: Any) -> tuple[list[int], list[int]]:

@@ -12,14 +12,14 @@ import transformers
 from tx_tui.corpora.errors import Caution, UserError
 from tx_tui.corpora.printable import printable
 from tx_tui.corpora.spec import Progress, no_progress
+from tx_tui.engine.backbones.hf.adapters.causal_lm import PretrainedCausalLM, SamplePrompts
+from tx_tui.engine.backbones.hf.adapters.examples import SampleSources, SampleTexts
+from tx_tui.engine.backbones.hf.adapters.masked_lm import PretrainedMaskedLM
+from tx_tui.engine.backbones.hf.adapters.seq2seq import PretrainedSeq2Seq, decoder_prompt
+from tx_tui.engine.backbones.hf.files import model_folder
+from tx_tui.engine.backbones.hf.languages import language_ids, set_languages
+from tx_tui.engine.backbones.quiet import quietly
 from tx_tui.engine.models.random_state import own_random_state
-from tx_tui.engine.probes.adapters.pretrained.base import quietly
-from tx_tui.engine.probes.adapters.pretrained.causal_lm import PretrainedCausalLM, SamplePrompts
-from tx_tui.engine.probes.adapters.pretrained.examples import SampleSources, SampleTexts
-from tx_tui.engine.probes.adapters.pretrained.files import model_folder
-from tx_tui.engine.probes.adapters.pretrained.languages import language_ids, set_languages
-from tx_tui.engine.probes.adapters.pretrained.masked_lm import PretrainedMaskedLM
-from tx_tui.engine.probes.adapters.pretrained.seq2seq import PretrainedSeq2Seq, decoder_prompt
 from tx_tui.engine.probes.answering import Answerer
 
 _OFFLINE: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}

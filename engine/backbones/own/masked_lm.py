@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -12,7 +11,6 @@ from tx_tui.engine.models.bert import Bert
 from tx_tui.engine.probes.adapters.base import AttentionWeights, MaskedLM, attention_weights
 from tx_tui.engine.probes.adapters.lexicon import corpus_lexicon
 from tx_tui.engine.probes.adapters.spelling import OneToken, PieceByPiece, Speller
-from tx_tui.engine.tasks.task import on_device
 
 
 @lru_cache(2)  # all checkpoints of a run share one
@@ -48,11 +46,6 @@ class RunMaskedLM(MaskedLM):
         ids = self.padded(rows, self.special.pad)
         wanted = [row * ids.shape[1] + position for row, position in places]
         scores: Tensor = self._model(ids, torch.tensor(wanted, device=ids.device))
-        return scores
-
-    def logits(self, ids: np.ndarray, wanted: np.ndarray) -> Tensor:
-        """Of padded rows, at flat positions."""
-        scores: Tensor = self._model(*on_device(self._model, ids, wanted))
         return scores
 
     def vectors(self, rows: Sequence[Sequence[int]]) -> Tensor:

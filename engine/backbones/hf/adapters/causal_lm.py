@@ -6,13 +6,12 @@ from typing import Any
 from torch import Tensor
 
 from tx_tui.corpora.signs import show_spaces
+from tx_tui.engine.backbones.hf.adapters.base import Pretrained
+from tx_tui.engine.backbones.hf.lexicon import PretrainedLexicon
 from tx_tui.engine.probes.adapters import samples
 from tx_tui.engine.probes.adapters.base import AttentionWeights, Axes
 from tx_tui.engine.probes.adapters.causal_lm import CausalLM, Reader
 from tx_tui.engine.probes.adapters.examples import DefaultInputs, Examples
-from tx_tui.engine.probes.adapters.pretrained.base import Pretrained
-from tx_tui.engine.probes.adapters.pretrained.examples import words_to_plot
-from tx_tui.engine.probes.adapters.pretrained.lexicon import PretrainedLexicon
 from tx_tui.engine.runs.queries import Unknown
 
 _PROMPT = "The best way to learn a language is"
@@ -100,6 +99,6 @@ class SamplePrompts(Examples):
     def default_inputs(self) -> DefaultInputs:
         lexicon, english = self._model.lexicon, samples.ENGLISH
         is_english = set(english.words) <= set(lexicon.entries.words)
-        words = english.words if is_english else words_to_plot(lexicon)
+        words = english.words if is_english else samples.words_to_plot(lexicon)
         prompt = " ".join(words[:3]) if self._model.unknown(_PROMPT) else _PROMPT
         return DefaultInputs(prompt, None, words[0], words)

@@ -1,0 +1,1 @@
+"""The model under a task: one of ours, or a pretrained one."""

@@ -1,0 +1,109 @@
+"""What a task needs of the model under it, whether that is ours or a pretrained one."""
+
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from tx_tui.corpora.tokenization.corpus import Corpus
+from tx_tui.engine.config.presets import architecture_of
+from tx_tui.engine.config.schema import RunConfig
+from tx_tui.engine.probes.adapters.base import MaskedLM, Seq2Seq
+from tx_tui.engine.probes.adapters.causal_lm import CausalLM
+
+Ids = NDArray[np.int64]
+
+
+class Frame(NamedTuple):
+    """The ids that a model expects before and after a text, such as BERT's [CLS] and [SEP]."""
+
+    before: Sequence[int] = ()
+    after: Sequence[int] = ()
+
+    def around(self, ids: NDArray[np.integer], lengths: Ids, pad: int) -> Ids:
+        """Frames the first `lengths[row]` ids of each row, and pads the rest."""
+        start, rows = len(self.before), np.arange(len(ids))[:, None]
+        framed = np.full((len(ids), start + ids.shape[1] + len(self.after)), pad, np.int64)
+        framed[:, :start] = self.before
+        real = np.arange(ids.shape[1]) < lengths[:, None]
+        framed[:, start : start + ids.shape[1]] = np.where(real, ids, pad)
+        framed[rows, start + lengths[:, None] + np.arange(len(self.after))] = self.after
+        return framed
+
+
+class Backbone(ABC):
+    """Owns the tokenizer, and builds, runs and exports the model.
+
+    `inputs` are padded, framed ids: one tensor, or a source and a decoder's input. `wanted` holds
+    the flat indices of the positions to score, in the last of them; None means all.
+    """
+
+    is_pretrained = False
+    frame = Frame()
+    """Around a text, or around a translator's source."""
+    target_frame = Frame()
+    instruction = ""
+    """What begins each source, for a translator that must be told its task. It is in `frame`."""
+
+    def __init__(self, config: RunConfig, corpus: Corpus) -> None:
+        self.config, self.corpus, self.tokenizer = config, corpus, corpus.tokenizer
+
+    @abstractmethod
+    def new_model(self) -> Any:
+        """Builds the model with random weights, from torch's current random state."""
+
+    @abstractmethod
+    def logits(self, model: Any, inputs: Sequence[Tensor], wanted: Tensor | None) -> Tensor:
+        """Returns [positions, tokens]."""
+
+    @abstractmethod
+    def loss(
+        self,
+        model: Any,
+        inputs: Sequence[Tensor],
+        wanted: Tensor | None,
+        targets: Tensor,
+        smoothing: float = 0.0,
+        times: Tensor | None = None,
+    ) -> Tensor:
+        """Sums the cross-entropy of the wanted positions, each counted `times` times."""
+
+    @abstractmethod
+    def masked_lm(self, model: Any) -> MaskedLM: ...
+
+    @abstractmethod
+    def causal_lm(self, model: Any) -> CausalLM: ...
+
+    @abstractmethod
+    def seq2seq(self, model: Any) -> Seq2Seq: ...
+
+    @abstractmethod
+    def token_characters(self) -> Ids:
+        """Counts the characters that each token of a causal model spells."""
+
+    @abstractmethod
+    def stock(self, model: nn.Module, beam: int) -> tuple[Any, Any]:
+        """Returns the model and its tokenizer as objects of `transformers`."""
+
+    def export(self, model: nn.Module, folder: Path, beam: int) -> None:
+        """Writes the files that `from_pretrained` loads."""
+        from tx_tui.engine.backbones.quiet import quietly
+
+        stock_model, tokenizer = self.stock(model, beam)
+        with quietly():
+            stock_model.save_pretrained(folder)
+        # safetensors writes its files for the owner alone, whatever the umask.
+        for weights in folder.glob("*.safetensors"):
+            shutil.copymode(folder / "config.json", weights)
+        tokenizer.save_pretrained(folder)
+
+
+def backbone_for(config: RunConfig, corpus: Corpus) -> Backbone:
+    backbone: Backbone = resolve_name(architecture_of(config.model).backbone)(config, corpus)
+    return backbone

@@ -1,0 +1,1 @@
+"""Models of `transformers`: how they are fetched, stored, trained and questioned."""

@@ -1,0 +1,108 @@
+"""A pretrained model under a task."""
+
+import copy
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from tx_tui.corpora.tokenization.corpus import Corpus
+from tx_tui.engine.backbones.base import Backbone, Frame, Ids
+from tx_tui.engine.backbones.hf.adapters.causal_lm import PretrainedCausalLM
+from tx_tui.engine.backbones.hf.adapters.masked_lm import PretrainedMaskedLM
+from tx_tui.engine.backbones.hf.adapters.seq2seq import PretrainedSeq2Seq, decoder_prompt
+from tx_tui.engine.backbones.hf.blueprint import Blueprint
+from tx_tui.engine.backbones.hf.languages import instructions
+from tx_tui.engine.backbones.hf.tokenizer import PretrainedTokenizer
+from tx_tui.engine.config.schema import RunConfig
+from tx_tui.engine.models.attention import pick
+
+
+class PretrainedBackbone(Backbone):
+    is_pretrained = True
+    tokenizer: PretrainedTokenizer
+
+    def __init__(self, config: RunConfig, corpus: Corpus) -> None:
+        if not isinstance(corpus.tokenizer, PretrainedTokenizer):
+            corpus = copy.copy(corpus)
+            blueprint = Blueprint.load(corpus.folder)
+            corpus.tokenizer = PretrainedTokenizer(blueprint, corpus.tokenizer.counts)
+        super().__init__(config, corpus)
+        tokenizer = self.tokenizer
+        self.blueprint = tokenizer.blueprint
+        self.frame = Frame(tokenizer.before, tokenizer.after)
+        if self.blueprint.config.is_encoder_decoder:
+            self.instruction = "".join(instructions(self.blueprint.config).values()).strip()
+            before = tokenizer.before + tokenizer.encode(self.instruction)
+            self.frame = Frame(before, tokenizer.after)
+            self.target_frame = Frame(decoder_prompt(self.blueprint)[1:], [tokenizer.special.eos])
+
+    def new_model(self) -> Any:
+        return self.blueprint.new_model(self.config.model)
+
+    def logits(self, model: Any, inputs: Sequence[Tensor], wanted: Tensor | None) -> Tensor:
+        ids, *written = inputs
+        real = (ids != self.tokenizer.special.pad).long()
+        if written:
+            output = model(ids, attention_mask=real, decoder_input_ids=written[0], use_cache=False)
+            return pick(output.logits, wanted).flatten(0, -2)
+        # Padding comes last, so a causal model needs no mask: its pad token may be a real one too.
+        options = {"use_cache": False} if model.can_generate() else {"attention_mask": real}
+        with nullcontext() if wanted is None else _scoring_only(model, wanted):
+            logits: Tensor = model(ids, **options).logits
+        return logits.flatten(0, -2)
+
+    def loss(
+        self,
+        model: Any,
+        inputs: Sequence[Tensor],
+        wanted: Tensor | None,
+        targets: Tensor,
+        smoothing: float = 0.0,
+        times: Tensor | None = None,
+    ) -> Tensor:
+        logits = self.logits(model, inputs, wanted).float()
+        losses = functional.cross_entropy(
+            logits, targets, reduction="none", label_smoothing=smoothing
+        )
+        loss = (losses if times is None else losses * times).sum()
+        if not torch.is_grad_enabled():
+            return loss
+        # The optimiser and DDP want a gradient for every weight, and a model may leave some unused.
+        return loss + 0 * torch.stack([weight.sum() for weight in model.parameters()]).sum()
+
+    def masked_lm(self, model: Any) -> PretrainedMaskedLM:
+        return PretrainedMaskedLM(model, self.blueprint.tokenizer)
+
+    def causal_lm(self, model: Any) -> PretrainedCausalLM:
+        return PretrainedCausalLM(model, self.blueprint.tokenizer)
+
+    def seq2seq(self, model: Any) -> PretrainedSeq2Seq:
+        return PretrainedSeq2Seq(model, self.blueprint.tokenizer)
+
+    def token_characters(self) -> Ids:
+        return self.tokenizer.characters
+
+    def stock(self, model: nn.Module, beam: int) -> tuple[Any, Any]:
+        return model, self.blueprint.tokenizer
+
+
+def _scoring_only(model: Any, wanted: Tensor) -> AbstractContextManager[object]:
+    """Only the wanted positions reach the head, which is much of a small model's work."""
+
+    def before_head(_head: object, inputs: tuple[Tensor]) -> Tensor:
+        return pick(inputs[0], wanted)[None]
+
+    def after_body(_body: object, _inputs: object, output: Any) -> None:
+        output.last_hidden_state = pick(output[0], wanted)[None]
+
+    # Some causal models call only a part of their body, and some BERTs only a part of their head.
+    hook: AbstractContextManager[object] = (
+        model.get_output_embeddings().register_forward_pre_hook(before_head)
+        if model.can_generate()
+        else model.base_model.register_forward_hook(after_body)
+    )
+    return hook

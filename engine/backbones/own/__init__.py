@@ -1,0 +1,1 @@
+"""Our own models: how they are built, questioned and exported."""
