@@ -74,7 +74,7 @@ async def measure(task: str) -> list[tuple[float, float]]:
             playground = app.screen.query_one(Playground)
             await seconds_until(lambda: playground.view.inputs and playground.view.own.answer)
             while task == "restore" and playground.view.TITLE != "Restore":
-                app.post_message(events.Key("o", "o"))
+                app.post_message(events.Key("6", "6"))
                 await asyncio.sleep(2)
             times = []
             for index in range(1, QUESTIONS + 1):

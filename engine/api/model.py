@@ -22,7 +22,7 @@ from tx_tui.engine.api.defaults import (
 )
 from tx_tui.engine.export.destination import building, free_folder
 from tx_tui.engine.export.embeddings import write_embeddings
-from tx_tui.engine.probes.inside.names import main_kind, parse_heads
+from tx_tui.engine.probes.inside.names import parse_heads
 from tx_tui.engine.probes.limits import MAX_BEAM, check_count
 from tx_tui.engine.runs import queries
 
@@ -190,7 +190,7 @@ class Model:
         return Model(self.name, self._answerer.without(self._heads(heads)), self._stored)
 
     def _heads(self, names: str | Iterable[str]) -> tuple[queries.Head, ...]:
-        return parse_heads(names, main_kind(self._answerer.capabilities))
+        return parse_heads(names, self._ask(queries.Introduce(), queries.ModelInfo).attention_kind)
 
     def evaluate(
         self,
@@ -255,7 +255,7 @@ class Model:
             raise UserError(answer.reason)
         assert isinstance(answer, expected)
         for unknown in getattr(answer, "unknown", []):
-            text = _not_seen(unknown, "Generate" in self._answerer.capabilities)
+            text = _not_seen(unknown, queries.Generate.__name__ in self._answerer.capabilities)
             warnings.warn(text, UnknownWordWarning, stacklevel=3)
         return answer
 

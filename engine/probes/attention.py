@@ -3,29 +3,26 @@
 from torch import Tensor
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.engine.probes.adapters.base import ModelAdapter, finite
+from tx_tui.engine.probes.adapters.base import Context, ModelAdapter
+from tx_tui.engine.probes.inside.heads import weights_by_layer
 from tx_tui.engine.probes.limits import MAX_ATTENDED_TOKENS, check_size
-from tx_tui.engine.runs.queries import Attended, AttentionMap
+from tx_tui.engine.runs.queries import Attend, Attended, AttentionMap
 
 _DECIMALS = 7  # all that fp32 has, at half the length in JSON
 
 
-def attend(model: ModelAdapter, text: str) -> Attended:
-    if not (row := model.row(text)):
+@ModelAdapter.answers(Attend)
+def attend(model: ModelAdapter, query: Attend, _: Context) -> Attended:
+    if not (row := model.row(model.typed(query.text))):
         raise UserError("There is nothing to attend to. Type a sentence.")
     check_size(len(row), "tokens", min(model.context, MAX_ATTENDED_TOKENS))
     weights, axes = model.attention(row)
-    maps: list[AttentionMap] = []
-    for kind, sides in axes.items():
-        rows, columns = map(model.lexicon.labels, sides)
-        for layer, tensor in enumerate(weights[kind]):
-            if tensor is None or tensor.shape[2:] != (len(rows), len(columns)):
-                raise UserError("This model's attention is not one weight for each pair of tokens.")
-            heads = _rounded(finite(tensor[0])).tolist()
-            maps += (
-                AttentionMap(kind, layer, head, rows, columns, values)
-                for head, values in enumerate(heads)
-            )
+    labels = {kind: list(map(model.lexicon.labels, sides)) for kind, sides in axes.items()}
+    maps = [
+        AttentionMap(kind, layer, head, labels[kind][0], labels[kind][1], values)
+        for (kind, layer), heads in weights_by_layer(model, weights, axes)
+        for head, values in enumerate(_rounded(heads).tolist())
+    ]
     return Attended(maps)
 
 

@@ -1,33 +1,28 @@
 """One word in several sentences: the encoder gives it another vector in each."""
 
-from collections.abc import Sequence
-
 import torch
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.tokenization.tokenizer import Word
 from tx_tui.corpora.tokenization.words import join_words
-from tx_tui.engine.probes.adapters.base import MaskedLM, ids_of
-from tx_tui.engine.probes.adapters.examples import Examples, Passage
-from tx_tui.engine.probes.limits import MAX_MASKS, check_size
+from tx_tui.engine.probes.adapters.base import Context, MaskedLM, ids_of
+from tx_tui.engine.probes.adapters.examples import Passage
+from tx_tui.engine.probes.limits import MAX_MASKS, check_size, check_text
 from tx_tui.engine.probes.masks.slots import window_start
 from tx_tui.engine.probes.projection import project
-from tx_tui.engine.runs.queries import Point, Projection
+from tx_tui.engine.runs.queries import ContextPca, Projection
 
 _DRAWN = 12
 _SHOWN_WORDS = 6  # on either side
 _WINDOW = 128
 
 
-def context_map(
-    model: MaskedLM,
-    examples: Examples,
-    text: str,
-    sentences: Sequence[str],
-    previous: Sequence[Point],
-) -> Projection:
+@MaskedLM.answers(ContextPca)
+def context_map(model: MaskedLM, query: ContextPca, context: Context) -> Projection:
+    check_text(*query.sentences)
+    sentences = list(map(model.clean, query.sentences))
     check_size(len(sentences), "sentences", MAX_MASKS)
-    spelled = model.lexicon.spell(text)
+    spelled = model.lexicon.spell(model.typed(query.word))
     if len(spelled) != 1:
         raise UserError("Contexts are those of one word. Type just one.")
     (word,) = spelled
@@ -37,7 +32,7 @@ def context_map(
     elif unknown:
         return Projection([], (0.0, 0.0), unknown)
     else:
-        passages = examples.passages(word, _DRAWN)
+        passages = context.examples.passages(word, _DRAWN)
     by_label = {_label(passage): passage for passage in passages}
     if len(by_label) < 2:
         raise UserError(
@@ -53,7 +48,7 @@ def context_map(
         spans.append(slice(first - start, first - start + len(words[at].ids)))
     uses = [row[span].mean(dim=0) for row, span in zip(model.vectors(rows), spans, strict=True)]
     places = [passage.where for passage in by_label.values()]
-    return Projection(*project(list(by_label), torch.stack(uses), previous), unknown, places)
+    return Projection(*project(list(by_label), torch.stack(uses), query.previous), unknown, places)
 
 
 def _find(model: MaskedLM, word: Word, sentence: str, number: int) -> Passage:

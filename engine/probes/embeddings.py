@@ -9,10 +9,11 @@ from torch.nn import functional
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.tokenization.tokenizer import Word
-from tx_tui.engine.probes.adapters.base import ModelAdapter, finite, ids_of
-from tx_tui.engine.probes.limits import MAX_POINTS, MAX_TOP, check_count, check_size
+from tx_tui.corpora.tokenization.words import normalize
+from tx_tui.engine.probes.adapters.base import Context, ModelAdapter, finite, ids_of
+from tx_tui.engine.probes.limits import MAX_POINTS, MAX_TOP, check_count, check_size, check_text
 from tx_tui.engine.probes.projection import project
-from tx_tui.engine.runs.queries import Neighbor, Neighborhood, Point, Projection
+from tx_tui.engine.runs.queries import Neighbor, Neighborhood, Neighbors, Pca, Projection
 
 _NEIGHBORHOOD = 14
 
@@ -28,7 +29,9 @@ def entry_vectors(model: ModelAdapter) -> Tensor:
     return functional.embedding_bag(ids, table, offsets, mode="mean")
 
 
-def neighbors(model: ModelAdapter, text: str, top: int) -> Neighborhood:
+@ModelAdapter.answers(Neighbors)
+def neighbors(model: ModelAdapter, query: Neighbors, _: Context) -> Neighborhood:
+    (text,), top = _as_words(query.text), query.top
     check_count("The number of neighbours", top, MAX_TOP)
     terms = [(sign, words) for sign, term in _terms(text) if (words := model.lexicon.spell(term))]
     if not terms:
@@ -47,7 +50,9 @@ def neighbors(model: ModelAdapter, text: str, top: int) -> Neighborhood:
     return Neighborhood(_nearest(model, vector, words, top), vector.tolist(), pieces, unknown)
 
 
-def word_map(model: ModelAdapter, texts: Sequence[str], previous: Sequence[Point]) -> Projection:
+@ModelAdapter.answers(Pca)
+def word_map(model: ModelAdapter, query: Pca, _: Context) -> Projection:
+    texts = _as_words(*query.words)
     check_size(len(texts), "words", MAX_POINTS)
     lexicon, table = model.lexicon, model.embeddings()
     spelled = {text: words for text in texts if (words := lexicon.spell(text))}
@@ -62,8 +67,14 @@ def word_map(model: ModelAdapter, texts: Sequence[str], previous: Sequence[Point
         ((text, words),) = known.items()
         for near in _nearest(model, vectors[text], words, _NEIGHBORHOOD):
             vectors[near.token] = table[ids_of(lexicon.spell(near.token))].mean(dim=0)
-    points, explained = project(list(vectors), torch.stack(list(vectors.values())), previous)
+    points, explained = project(list(vectors), torch.stack(list(vectors.values())), query.previous)
     return Projection(points, explained, unknown)
+
+
+def _as_words(*texts: str) -> list[str]:
+    """Not `model.typed`: to a model that writes, the spaces around a word would count."""
+    check_text(*texts)
+    return [normalize(text, lowercase=False) for text in texts]
 
 
 def _terms(text: str) -> list[tuple[int, str]]:

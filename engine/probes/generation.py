@@ -15,13 +15,14 @@ from numpy.typing import NDArray
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.signs import show_spaces
 from tx_tui.corpora.tokenization.words import STANDS_ALONE
-from tx_tui.engine.probes.adapters.base import finite
+from tx_tui.engine.probes.adapters.base import Context, finite
 from tx_tui.engine.probes.adapters.causal_lm import CausalLM
 from tx_tui.engine.probes.limits import MAX_TOP, check_count, check_size
 from tx_tui.engine.runs.queries import (
     Choice,
     Generate,
     Generated,
+    Surprise,
     Surprises,
     WordSurprise,
     WrittenToken,
@@ -35,7 +36,9 @@ _SPACED_WORD = regex.compile(rf"\s*(?:{STANDS_ALONE}|(?:(?!{STANDS_ALONE})\w)+|\
 Floats = NDArray[np.float64]
 
 
-def generate(model: CausalLM, text: str, query: Generate) -> Generated:
+@CausalLM.answers(Generate)
+def generate(model: CausalLM, query: Generate, _: Context) -> Generated:
+    text = model.typed(query.text)
     _check(model, query)
     started = time.perf_counter()
     ids = [*(model.row(text) or model.start), *query.written]
@@ -113,12 +116,14 @@ def _check(model: CausalLM, query: Generate) -> None:
         raise UserError(f"Top-k can't be {query.top_k}. Give 1 or more, or 0 for all tokens.")
     if query.seed < 0:
         raise UserError(f"The seed can't be {query.seed}. Give 0 or more.")
-    if not all(0 <= id < len(model.embeddings()) for id in query.written):
+    if not all(0 <= id < model.vocabulary_size for id in query.written):
         raise UserError("The text so far is another model's. Start it again.")
 
 
-def surprises(model: CausalLM, text: str) -> Surprises:
+@CausalLM.answers(Surprise)
+def surprises(model: CausalLM, query: Surprise, _context: Context) -> Surprises:
     """A word's bits are those of its tokens, the spaces before it included."""
+    text = model.typed(query.text)
     row = model.row(text)
     check_size(len(row), "tokens", _MOST_SURPRISES)
     ids, first = [*model.start, *row], len(model.start)

@@ -20,3 +20,7 @@ def check_count(what: str, count: int, most: int) -> None:
 def check_size(size: int, what: str, most: int) -> None:
     if size > most:
         raise UserError(f"The input has {size:,} {what}, and this view takes {most:,}. Shorten it.")
+
+
+def check_text(*texts: str) -> None:
+    check_size(sum(map(len, texts)), "characters", MAX_CHARACTERS)

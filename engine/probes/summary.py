@@ -6,13 +6,15 @@ from contextlib import ExitStack
 
 from torch import Tensor, nn
 
-from tx_tui.engine.probes.adapters.base import ModelAdapter
-from tx_tui.engine.runs.queries import Description, Layer
+from tx_tui.engine.probes.adapters.base import Context, ModelAdapter
+from tx_tui.engine.runs.queries import Describe, Description, Layer
 
 Shape = tuple[int, ...]
 
 
-def describe(model: ModelAdapter, text: str) -> Description:
+@ModelAdapter.answers(Describe)
+def describe(model: ModelAdapter, _: Describe, context: Context) -> Description:
+    text = model.typed(context.examples.default_inputs().text)
     with ExitStack() as hooks:
         trace = _Trace(model.module, hooks)
         ids = model.sample_pass(model.row(text)[: model.context])

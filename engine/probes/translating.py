@@ -10,22 +10,23 @@ from itertools import accumulate, chain, islice, product
 from sacrebleu.metrics.chrf import CHRF
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.tokenization.words import normalize
 from tx_tui.engine.models.decoding import Decoded
-from tx_tui.engine.probes.adapters.base import Seq2Seq
+from tx_tui.engine.probes.adapters.base import Context, Seq2Seq
 from tx_tui.engine.probes.limits import (
     MAX_BEAM,
-    MAX_CHARACTERS,
     MAX_TRANSLATED_TOKENS,
     check_count,
     check_size,
 )
-from tx_tui.engine.runs.queries import Candidate, Hypothesis, Translated
+from tx_tui.engine.runs.queries import Candidate, Hypothesis, Translate, Translated
 
 _SENTENCE_END = re.compile(r"(?<=[.!?…;؟।]) |(?<=[.!?][\"”“»')]) |(?<=[。！？])")
 
 
-def translate(model: Seq2Seq, text: str, beam: int, reference: str | None) -> Translated:
+@Seq2Seq.answers(Translate)
+def translate(model: Seq2Seq, query: Translate, _: Context) -> Translated:
+    text, beam = model.typed(query.text), query.beam
+    reference = model.typed(query.reference or "")
     check_count("The beam", beam, MAX_BEAM)
     rows = _sentences(model, text)
     check_size(sum(map(len, rows)), "tokens", MAX_TRANSLATED_TOKENS)
@@ -54,8 +55,7 @@ def translate_lines(model: Seq2Seq, lines: Sequence[str], beam: int) -> list[str
     sources = []
     for number, line in enumerate(lines, 1):
         try:
-            check_size(len(line), "characters", MAX_CHARACTERS)
-            sources.append(_sentences(model, normalize(line, lowercase=False)))
+            sources.append(_sentences(model, model.typed(line)))
         except UserError as error:
             raise UserError(f"Line {number}: {error}") from None
     found = model.translations(list(chain.from_iterable(sources)), beam)

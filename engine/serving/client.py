@@ -13,7 +13,6 @@ import msgspec
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.queries import Question, Refusal, Reply
-from tx_tui.engine.runs.queries.masks import Scan
 from tx_tui.engine.runs.status import Activity
 from tx_tui.engine.runs.targets import hf_name, split_pair
 from tx_tui.engine.serving.read_only_link import ReadOnlyLink
@@ -71,8 +70,7 @@ class QueryClient:
             if request and request.question == question:
                 request.receive, request.asked = receive, time.monotonic()
             elif not self._closed:
-                # A scan goes on for minutes, so a checkpoint answers it and training is spared.
-                live = self.run and question.step is None and not isinstance(question.query, Scan)
+                live = self.run and question.step is None and not question.query.TAKES_MINUTES
                 self._submit(
                     _PendingRequest(
                         question, receive, time.monotonic(), "live" if live else "read-only"

@@ -46,10 +46,10 @@ class PlaygroundScreen(Screen[None]):
             "show(0)",
             "tabs",
             group=MINOR,
-            key_display="1-5",
+            key_display="1-9",
             tooltip="Show a tab of the playground",
         ),
-        *(Binding(str(number), f"show({number - 1})", show=False) for number in range(2, 6)),
+        *(Binding(str(number), f"show({number - 1})", show=False) for number in range(2, 10)),
         Binding(
             "h",
             "compare",

@@ -26,7 +26,7 @@ def keep_answer(run: RunFolder, view: "View[Any]") -> str:
     """Returns what to tell the user."""
     if view.own.answer is None or not view.display:
         raise UserError("There is no answer to save yet.")
-    lines = [_pieces(line, view.app.console) for line in view.lines]
+    lines = [_pieces(line, view.app.console) for line in view.saved_lines()]
     while lines and not lines[-1]:
         lines.pop()
     answer = SavedAnswer(

@@ -1,9 +1,10 @@
 """What the probes need of a model, whether it is one of ours or a pretrained one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from itertools import chain
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -15,20 +16,11 @@ from tx_tui.corpora.tokenization.words import normalize
 from tx_tui.engine.models.attention import AttentionKind, attention_layers
 from tx_tui.engine.models.decoding import Decoded
 from tx_tui.engine.models.hooks import recording
+from tx_tui.engine.probes.adapters.examples import Examples
 from tx_tui.engine.probes.adapters.lexicon import Lexicon
 from tx_tui.engine.probes.adapters.spelling import Speller
-from tx_tui.engine.runs.queries import (
-    Attend,
-    ContextPca,
-    Describe,
-    FillMask,
-    Neighbors,
-    Pca,
-    Query,
-    Surprise,
-    Translate,
-)
-from tx_tui.engine.runs.queries.masks import Restore, Scan
+from tx_tui.engine.probes.limits import check_text
+from tx_tui.engine.runs.queries import Answer, Query
 
 AttentionWeights = dict[AttentionKind, list[Tensor]]  # a layer's are [1, heads, queries, keys]
 Axes = dict[AttentionKind, tuple[Sequence[int], Sequence[int]]]  # the ids of rows and columns
@@ -60,11 +52,28 @@ def finite(tensor: Tensor) -> Tensor:
     return tensor
 
 
+class Context(NamedTuple):
+    """What a probe may need beside the model and the query."""
+
+    examples: Examples
+    loss: Callable[[], float] | None
+    """Measures the model on a small, fixed part of its validation data, if it has any."""
+    step: int | None
+    """How far the model has trained."""
+
+
+_ModelT = TypeVar("_ModelT")
+_QueryT = TypeVar("_QueryT", bound=Query)
+Probe = Callable[[_ModelT, _QueryT, Context], Answer]
+
+_probes: dict[tuple[type, type[Query]], tuple[Probe[Any, Any], Callable[[Any], bool]]] = {}
+
+
 class ModelAdapter(ABC):
     """A row is the ids of one text, without whatever the model puts around them."""
 
-    capabilities: ClassVar[tuple[type[Query], ...]] = (Attend, Neighbors, Pca, Describe)
-    """The queries that it answers. Tabs follow from them."""
+    attention_kind: AttentionKind
+    """The kind of a head whose name gives none; `cross` for an encoder-decoder."""
     purpose: ClassVar[str]
     """For whoever asks something else: what the model does, and with which command."""
     module: nn.Module
@@ -72,9 +81,41 @@ class ModelAdapter(ABC):
     context: int
     """The most ids in a row."""
 
+    @classmethod
+    def answers(
+        cls, query: type[_QueryT], when: Callable[[Self], bool] = lambda _: True
+    ) -> Callable[[Probe[Self, _QueryT]], Probe[Self, _QueryT]]:
+        """Registers a probe for the models of this class of which `when` is true."""
+
+        def register(probe: Probe[Self, _QueryT]) -> Probe[Self, _QueryT]:
+            _probes[cls, query] = probe, when
+            return probe
+
+        return register
+
+    @property
+    def capabilities(self) -> dict[type[Query], Probe[Self, Any]]:
+        """The queries that it answers, with their probes. A subclass's probe wins."""
+        return {
+            query: probe
+            for ancestor in reversed(type(self).__mro__)
+            for (owner, query), (probe, when) in _probes.items()
+            if owner is ancestor and when(self)
+        }
+
+    def answer(self, query: Query, context: Context) -> Answer:
+        if (probe := self.capabilities.get(type(query))) is None:
+            raise self.refusal()
+        return probe(self, query, context)
+
     @abstractmethod
     def embeddings(self) -> Tensor:
         """[tokens, width]"""
+
+    @cached_property
+    def vocabulary_size(self) -> int:
+        """Counted once, as `embeddings` may copy the whole table to fp32."""
+        return len(self.embeddings())
 
     @abstractmethod
     def row(self, text: str) -> list[int]:
@@ -87,6 +128,11 @@ class ModelAdapter(ABC):
     def clean(self, typed: str) -> str:
         """A typed text, as the model is to read it."""
         return normalize(typed, lowercase=False)
+
+    def typed(self, text: str) -> str:
+        """Refuses a query's text if it is too long, and cleans it."""
+        check_text(text)
+        return self.clean(text)
 
     def refusal(self) -> UserError:
         return UserError(f"This model can't answer that. It {self.purpose}.")
@@ -105,7 +151,7 @@ class ModelAdapter(ABC):
 class MaskedLM(ModelAdapter):
     """A masked language model."""
 
-    capabilities = (*ModelAdapter.capabilities, FillMask, Surprise, Restore, Scan, ContextPca)
+    attention_kind = "encoder"
     purpose = "fills masks: use `fill-mask`"
     mask: int
     speller: Speller
@@ -156,7 +202,7 @@ class ForwardPass(NamedTuple):
 class Seq2Seq(ModelAdapter):
     """An encoder-decoder."""
 
-    capabilities = (*ModelAdapter.capabilities, Translate)
+    attention_kind = "cross"
     purpose = "translates: use `translate`"
     unk: int
     usual_length: int

@@ -8,7 +8,7 @@ from torch import Tensor
 from tx_tui.corpora.signs import unshow_spaces
 from tx_tui.corpora.tokenization.verbatim_tokenizer import normalize_verbatim
 from tx_tui.engine.probes.adapters.base import ModelAdapter
-from tx_tui.engine.runs.queries import Generate, Surprise, Unknown
+from tx_tui.engine.runs.queries import Unknown
 
 Reader = Callable[[Sequence[int]], Tensor]
 
@@ -16,7 +16,7 @@ Reader = Callable[[Sequence[int]], Tensor]
 class CausalLM(ModelAdapter):
     """Its texts keep their spaces and line breaks."""
 
-    capabilities = (*ModelAdapter.capabilities, Generate, Surprise)
+    attention_kind = "decoder"
     purpose = "writes: use `generate`"
     start: list[int]
     """What it reads where there is no text yet."""

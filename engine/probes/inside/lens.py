@@ -8,18 +8,20 @@ from torch import nn
 
 from tx_tui.engine.models.attention import pick
 from tx_tui.engine.models.hooks import recording
-from tx_tui.engine.probes.adapters.base import ModelAdapter
-from tx_tui.engine.probes.inside.prediction import prediction
+from tx_tui.engine.probes.adapters.base import Context, ModelAdapter
+from tx_tui.engine.probes.inside.prediction import prediction, predicts
 from tx_tui.engine.probes.inside.taps import first_tensor, stacks
 from tx_tui.engine.probes.limits import MAX_TOP, check_count
-from tx_tui.engine.runs.queries.inside import Lensed
+from tx_tui.engine.runs.queries.inside import Lens, Lensed
 
 
-def lens(model: ModelAdapter, text: str, top: int, place: int) -> Lensed:
+@ModelAdapter.answers(Lens, when=predicts)
+def lens(model: ModelAdapter, query: Lens, _: Context) -> Lensed:
     """Of an encoder-decoder, the decoder's layers."""
+    top = query.top
     check_count("The number of guesses", top, MAX_TOP)
     *_, layers = stacks(model).values()
-    guess = prediction(model, text, place)
+    guess = prediction(model, model.typed(query.text), query.place)
     own, _ = guess.likeliest(top)
     answer = next(iter(own), ())
     found = []

@@ -1,20 +1,13 @@
 """Heads as people write them: `2.1`, or `encoder.2.1`, counted from 1. No torch is needed."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import cast
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.runs.queries.inside import Head, Kind
 
 _NAME = re.compile(r"(?:(encoder|decoder|cross)[.:])?(\d{1,6})\.(\d{1,6})")
-
-
-def main_kind(capabilities: Collection[str]) -> Kind:
-    """That of a head whose name has none: the kind that the grid of heads opens on."""
-    if "Translate" in capabilities:
-        return "cross"
-    return "decoder" if "Generate" in capabilities else "encoder"
 
 
 def parse_heads(names: str | Iterable[str], kind: Kind) -> tuple[Head, ...]:

@@ -15,26 +15,31 @@ from torch import Tensor
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.models.attention import AttentionKind
 from tx_tui.engine.models.decoding import Decoded
-from tx_tui.engine.probes.adapters.base import AttentionWeights, Axes, ModelAdapter, Seq2Seq, finite
-from tx_tui.engine.runs.queries.inside import PATTERNS, Head, HeadScores, ScoredHeads
+from tx_tui.engine.probes.adapters.base import (
+    AttentionWeights,
+    Axes,
+    Context,
+    ModelAdapter,
+    Seq2Seq,
+)
+from tx_tui.engine.probes.inside.heads import weights_by_layer
+from tx_tui.engine.runs.queries.inside import PATTERNS, Head, HeadScores, ScoredHeads, ScoreHeads
 
 _MOST_TOKENS = 32
 _COMMON_TOKENS = 300
 _ROWS = 3  # each repeats after another distance, so that a fixed offset can't pass for induction
 
 
-def score_heads(model: ModelAdapter) -> ScoredHeads:
+@ModelAdapter.answers(ScoreHeads)
+def score_heads(model: ModelAdapter, _query: ScoreHeads, _: Context) -> ScoredHeads:
     shares: dict[tuple[AttentionKind, int], dict[str, list[Tensor]]] = defaultdict(dict)
     for row in _rows(model):
         weights, axes = _read(model, row)
-        for kind, (rows, columns) in axes.items():
-            patterns = _patterns(kind, rows, columns)
-            for depth, layer in enumerate(weights[kind]):
-                if layer is None or layer.shape[2:] != (len(rows), len(columns)):
-                    raise UserError("This model's attention is not a weight for each pair.")
-                heads = _beyond_chance(kind, finite(layer[0]).float().cpu())
-                for name, wanted in patterns.items():
-                    shares[kind, depth].setdefault(name, []).append(heads[:, wanted])
+        patterns = {kind: _patterns(kind, *sides) for kind, sides in axes.items()}
+        for (kind, depth), layer in weights_by_layer(model, weights, axes):
+            heads = _beyond_chance(kind, layer.float().cpu())
+            for name, wanted in patterns[kind].items():
+                shares[kind, depth].setdefault(name, []).append(heads[:, wanted])
     scored = []
     for place, by_name in shares.items():
         means = [torch.cat(parts, dim=1).mean(dim=1).relu().tolist() for parts in by_name.values()]

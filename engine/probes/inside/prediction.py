@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from functools import singledispatch
 
 from torch import Tensor
 
@@ -33,16 +34,17 @@ class Prediction(ABC):
     def loss(self, answer: Ids) -> float: ...
 
 
-def prediction(model: ModelAdapter, text: str, place: int = 0) -> Prediction:
-    if isinstance(model, MaskedLM):
-        return _HiddenWord(model, text, place)
-    if isinstance(model, Seq2Seq):
-        return _TranslatedToken(model, text, place)
-    if isinstance(model, CausalLM):
-        return _NextToken(model, text, place)
+@singledispatch
+def prediction(model: ModelAdapter, text: str, place: int) -> Prediction:
+    """Each kind of model registers its own `Prediction`."""
     raise model.refusal()
 
 
+def predicts(model: ModelAdapter) -> bool:
+    return prediction.dispatch(type(model)) is not prediction.dispatch(object)
+
+
+@prediction.register(MaskedLM)
 class _HiddenWord(Prediction):
     def __init__(self, model: MaskedLM, text: str, place: int) -> None:
         words = model.words(text)
@@ -91,6 +93,7 @@ class _OneToken(Prediction):
         return -self._log_probs()[answer].item()
 
 
+@prediction.register(CausalLM)
 class _NextToken(_OneToken):
     def __init__(self, model: CausalLM, text: str, place: int) -> None:
         row = model.row(text) or model.start
@@ -105,6 +108,7 @@ class _NextToken(_OneToken):
         return self._model.added_text(self._row, id) or self._model.lexicon.label(id)
 
 
+@prediction.register(Seq2Seq)
 class _TranslatedToken(_OneToken):
     """The tokens before it are those of the greedy translation."""
 

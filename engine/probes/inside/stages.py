@@ -11,12 +11,12 @@ from torch import Tensor, nn
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.models.attention import HookPoints
 from tx_tui.engine.models.hooks import recording
-from tx_tui.engine.probes.adapters.base import ModelAdapter, finite
+from tx_tui.engine.probes.adapters.base import Context, ModelAdapter, finite
 from tx_tui.engine.probes.inside.heads import all_heads, check_heads
 from tx_tui.engine.probes.inside.interception import HIDDEN
 from tx_tui.engine.probes.inside.taps import cannot_open, first_tensor, recorded, stacks
 from tx_tui.engine.probes.limits import MAX_ATTENDED_TOKENS, check_size
-from tx_tui.engine.runs.queries.inside import Head, Stage, Stages
+from tx_tui.engine.runs.queries.inside import Head, Stage, Stages, StepThrough
 
 _STAGES = [name for name, _ in HookPoints().named_children()]
 _POSITION_TABLES = {
@@ -57,12 +57,13 @@ class _Embeddings:
         self.seen = self._looked_up | {"input": args[0] if args else kwargs["hidden_states"]}
 
 
-def step_through(model: ModelAdapter, text: str, head: Head | None, columns: int) -> Stages:
-    if not (row := model.row(text)):
+@ModelAdapter.answers(StepThrough)
+def step_through(model: ModelAdapter, query: StepThrough, _context: Context) -> Stages:
+    if not (row := model.row(model.typed(query.text))):
         raise UserError("There is nothing to step through. Type a sentence.")
     check_size(len(row), "tokens", min(model.context, MAX_ATTENDED_TOKENS))
     heads = all_heads(model)
-    head = head or heads[0]
+    head = query.head or heads[0]
     check_heads([head], heads)
     place, side = (head.kind, head.layer), "decoder" if head.kind == "cross" else head.kind
     layers = stacks(model)[side]
@@ -90,7 +91,7 @@ def step_through(model: ModelAdapter, text: str, head: Head | None, columns: int
             tokens,
         ),
     ]
-    return Stages(head, [_stage(step, columns) for step in steps], heads)
+    return Stages(head, [_stage(step, query.columns) for step in steps], heads)
 
 
 _TOKENS = {

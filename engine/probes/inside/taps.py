@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.models.attention import Attention, AttentionKind, attention_layers
-from tx_tui.engine.probes.adapters.base import MaskedLM, ModelAdapter, Seq2Seq
+from tx_tui.engine.probes.adapters.base import ModelAdapter, Seq2Seq
 from tx_tui.engine.probes.inside.interception import Interceptor, Place, Tap
 
 Stacks = dict[AttentionKind, list[nn.Module]]
@@ -26,7 +26,7 @@ def stacks(model: ModelAdapter) -> Stacks:
     """The layers of the encoder, of the decoder, or of both."""
     module: Any = model.module
     if not isinstance(model, Seq2Seq):
-        return {"encoder" if isinstance(model, MaskedLM) else "decoder": _layers(model, module)}
+        return {model.attention_kind: _layers(model, module)}
     if attention_layers(module):
         return {"encoder": list(module.encoder), "decoder": list(module.decoder)}
     encoder, decoder = (_layers(model, m) for m in (module.get_encoder(), module.get_decoder()))

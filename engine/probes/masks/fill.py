@@ -6,15 +6,25 @@ from itertools import accumulate
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.tokenization.tokenizer import Word
-from tx_tui.engine.probes.adapters.base import MaskedLM, ids_of
-from tx_tui.engine.probes.limits import MAX_MASKS, MAX_TOP, check_count, check_size
+from tx_tui.engine.probes.adapters.base import Context, MaskedLM, ids_of
+from tx_tui.engine.probes.limits import MAX_MASKS, MAX_TOP, check_count, check_size, check_text
 from tx_tui.engine.probes.masks.search import best_words
 from tx_tui.engine.probes.masks.slots import WINDOW, Slot, word_log_probs
-from tx_tui.engine.runs.queries import Candidate, Filled, Surprises, WordSurprise
+from tx_tui.engine.runs.queries import (
+    Candidate,
+    Filled,
+    FillMask,
+    Surprise,
+    Surprises,
+    WordSurprise,
+)
 
 
-def fill_mask(model: MaskedLM, text: str, top: int, track: Sequence[str]) -> Filled:
+@MaskedLM.answers(FillMask)
+def fill_mask(model: MaskedLM, query: FillMask, _: Context) -> Filled:
     """Each mask is filled with the others left as they are."""
+    text, top, track = model.typed(query.text), query.top, query.track
+    check_text(*track)
     check_count("The number of guesses", top, MAX_TOP)
     check_size(len(track), "words to track", MAX_TOP)
     words = model.words(text)
@@ -48,9 +58,10 @@ def word_slots(model: MaskedLM, words: Sequence[Word], window: int = WINDOW) -> 
     ]
 
 
-def surprises(model: MaskedLM, text: str) -> Surprises:
+@MaskedLM.answers(Surprise)
+def surprises(model: MaskedLM, query: Surprise, _: Context) -> Surprises:
     """A typed mask keeps its place, with no bits."""
-    words = model.words(text)
+    words = model.words(model.typed(query.text))
     check_size(len(words), "words", model.most_surprises)
     slots = word_slots(model, words)
     pairs = [(slot, word.ids) for slot, word in zip(slots, words, strict=True)]

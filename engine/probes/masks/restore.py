@@ -14,14 +14,14 @@ import regex
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.gaps import GAPS, LOST, lost_letters
 from tx_tui.corpora.tokenization.words import MASK_WORD, TYPED_MASK
-from tx_tui.engine.probes.adapters.base import MaskedLM, ids_of
+from tx_tui.engine.probes.adapters.base import Context, MaskedLM, ids_of
 from tx_tui.engine.probes.adapters.lexicon import Lexicon
 from tx_tui.engine.probes.limits import check_count, check_size
 from tx_tui.engine.probes.masks.letters import LetterModel
 from tx_tui.engine.probes.masks.pattern import ANY_LETTERS, MAX_LENGTH, ONE_LETTER, Pattern
 from tx_tui.engine.probes.masks.search import Guess, Search, check_spells, run_searches
 from tx_tui.engine.probes.masks.slots import SPELLING_WINDOW, WINDOW, Slot, word_log_probs
-from tx_tui.engine.runs.queries.masks import Gap, Restoration, Restored
+from tx_tui.engine.runs.queries.masks import Gap, Restoration, Restore, Restored
 
 MAX_GAPS = 16
 MAX_RESTORATIONS = 100
@@ -51,7 +51,9 @@ class _Gap(NamedTuple):
         return not TYPED_MASK.fullmatch(self.typed) and self.most_words == 1
 
 
-def restore_gaps(model: MaskedLM, text: str, top: int) -> Restored:
+@MaskedLM.answers(Restore)
+def restore_gaps(model: MaskedLM, query: Restore, _: Context) -> Restored:
+    text, top = model.typed(query.text), query.top
     check_count("The number of candidates", top, MAX_RESTORATIONS)
     check_spells(model)
     if not text:

@@ -14,14 +14,14 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.sources.reading import read
 from tx_tui.corpora.spec import DataSpec, Progress
 from tx_tui.corpora.tokenization.tokenizer import Word
-from tx_tui.engine.probes.adapters.base import MaskedLM
+from tx_tui.engine.probes.adapters.base import Context, MaskedLM
 from tx_tui.engine.probes.adapters.lexicon import Lexicon
 from tx_tui.engine.probes.adapters.spelling import Draft
 from tx_tui.engine.probes.masks.fill import word_slots
 from tx_tui.engine.probes.masks.search import check_spells
 from tx_tui.engine.probes.masks.slots import SPELLING_WINDOW, Slot, next_choices, word_log_probs
 from tx_tui.engine.probes.masks.work import Work
-from tx_tui.engine.runs.queries.masks import Flag, FlaggedPassage, Scanned
+from tx_tui.engine.runs.queries.masks import Flag, FlaggedPassage, Scan, Scanned
 
 UNSEEN_NATS = 4.0
 """What counts against a form that the training text lacks. See benchmarks/workbench.py."""
@@ -64,8 +64,10 @@ def scan_work(model: MaskedLM, spec: DataSpec, top: int, progress: Progress) -> 
     return flags
 
 
-def scan_source(model: MaskedLM, source: str, start: int) -> Scanned:
+@MaskedLM.answers(Scan)
+def scan_source(model: MaskedLM, query: Scan, _: Context) -> Scanned:
     """One passage, for a viewer that asks for one after another and may lose interest."""
+    source, start = query.source, query.start
     check_spells(model)
     if not source:
         return Scanned([], 0, 0)

@@ -3,6 +3,11 @@
 # mypy: implicit-reexport
 # ruff: noqa: F403, F405
 
+from functools import reduce
+from operator import or_
+from typing import TYPE_CHECKING
+
+from tx_tui.corpora.discovery import descendants, import_all
 from tx_tui.engine.runs.queries.base import *
 from tx_tui.engine.runs.queries.embeddings import *
 from tx_tui.engine.runs.queries.examples import *
@@ -12,71 +17,32 @@ from tx_tui.engine.runs.queries.masks import *
 from tx_tui.engine.runs.queries.translation import *
 
 
-class Without(Message, frozen=True):
+class Without(Query, frozen=True):
     """Any query, put to the model with these heads off."""
 
     heads: tuple[Head, ...]
-    query: "Query"
+    query: "AnyQuery"
 
 
-Query = (
-    FillMask
-    | Surprise
-    | Restore
-    | Scan
-    | Tokenize
-    | Translate
-    | Generate
-    | Attend
-    | StepThrough
-    | Lens
-    | ScoreHeads
-    | RankHeads
-    | Without
-    | Neighbors
-    | Pca
-    | ContextPca
-    | DrawExample
-    | ShowBatch
-    | Describe
-    | Introduce
-)
-Answer = (
-    Filled
-    | Surprises
-    | Restored
-    | Scanned
-    | Tokenized
-    | Translated
-    | Generated
-    | Attended
-    | Stages
-    | Lensed
-    | ScoredHeads
-    | RankedHeads
-    | Neighborhood
-    | Projection
-    | Example
-    | MaskedBatch
-    | PairBatch
-    | WindowBatch
-    | Description
-    | ModelInfo
-    | Refusal
-)
+import_all(__name__)
+if TYPE_CHECKING:
+    AnyQuery = Query
+    AnyAnswer = Answer
+else:  # msgspec tells messages apart by their tag only in a union
+    AnyQuery, AnyAnswer = (reduce(or_, descendants(base)) for base in (Query, Answer))
 
 
 class Question(Part, frozen=True):
     slot: str
     """A name of letters, digits and dashes. Only a slot's newest question is answered."""
-    query: Query
+    query: AnyQuery
     step: int | None = None
     """A kept checkpoint; None is the live model, or the best checkpoint if there is none."""
 
 
 class Reply(Part, frozen=True):
     question: Question
-    answer: Answer
+    answer: AnyAnswer
     step: int | None
     """The step of the model that answered; None for a pretrained model."""
     warning: str = ""

@@ -1,9 +1,11 @@
 """Queries about word vectors, and their answers."""
 
-from tx_tui.engine.runs.queries.base import Message, Part, Unknown
+from tx_tui.engine.runs.queries.base import Answer, Part, Query, Unknown
 
 
-class Neighbors(Message, frozen=True):
+class Neighbors(Query, frozen=True):
+    USES_HEADS = False
+
     text: str
     """A word, or an analogy such as `a - b + c`."""
     top: int = 10
@@ -16,7 +18,7 @@ class Neighbor(Part, frozen=True):
     """How often the training text has it; unknown for a pretrained model."""
 
 
-class Neighborhood(Message, frozen=True):
+class Neighborhood(Answer, frozen=True):
     neighbors: list[Neighbor]
     vector: list[float]
     pieces: list[str]
@@ -24,14 +26,16 @@ class Neighborhood(Message, frozen=True):
     unknown: list[Unknown]
 
 
-class Pca(Message, frozen=True):
+class Pca(Query, frozen=True):
+    USES_HEADS = False
+
     words: tuple[str, ...]
     """A single word stands for its neighbourhood."""
     previous: tuple["Point", ...] = ()
     """An earlier answer's points: the new axes are oriented to match them."""
 
 
-class ContextPca(Message, frozen=True):
+class ContextPca(Query, frozen=True):
     """The encoder's vectors for one word in several sentences; a point's token is its context."""
 
     word: str
@@ -46,7 +50,7 @@ class Point(Part, frozen=True):
     y: float
 
 
-class Projection(Message, frozen=True):
+class Projection(Answer, frozen=True):
     points: list[Point]
     explained: tuple[float, float]
     unknown: list[Unknown]

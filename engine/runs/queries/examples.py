@@ -2,23 +2,29 @@
 
 from typing import Literal
 
-from tx_tui.engine.runs.queries.base import Message, Part
+from tx_tui.engine.runs.queries.base import Answer, Part, Query
+from tx_tui.engine.runs.queries.inside import Kind
 
 
-class DrawExample(Message, frozen=True):
+class DrawExample(Query, frozen=True):
     """A validation example; each index gives another."""
+
+    NEEDS_DATA = True
 
     index: int
 
 
-class Example(Message, frozen=True):
+class Example(Answer, frozen=True):
     text: str
     """A source sentence, a passage with one `[MASK]`, or a beginning."""
     truth: str
 
 
-class ShowBatch(Message, frozen=True):
+class ShowBatch(Query, frozen=True):
     """Rows of the batch that the answering step trained on."""
+
+    NEEDS_DATA = True
+    USES_HEADS = False
 
     rows: int = 8
 
@@ -32,7 +38,7 @@ class BatchToken(Part, frozen=True):
     action: MaskAction
 
 
-class MaskedBatch(Message, frozen=True):
+class MaskedBatch(Answer, frozen=True):
     shape: tuple[int, int]
     rows: list[list[BatchToken]]
     actions: dict[MaskAction, int]
@@ -47,7 +53,7 @@ class PairRow(Part, frozen=True):
     target: list[str]
 
 
-class PairBatch(Message, frozen=True):
+class PairBatch(Answer, frozen=True):
     source_shape: tuple[int, int]
     target_shape: tuple[int, int]
     rows: list[PairRow]
@@ -56,7 +62,7 @@ class PairBatch(Message, frozen=True):
     """Where in the batch each of `rows` is, from 0."""
 
 
-class WindowBatch(Message, frozen=True):
+class WindowBatch(Answer, frozen=True):
     shape: tuple[int, int]
     rows: list[list[str]]
     """Each has one token more than the model reads: the last one's target."""
@@ -67,11 +73,11 @@ class WindowBatch(Message, frozen=True):
 AnyBatch = MaskedBatch | PairBatch | WindowBatch
 
 
-class Introduce(Message, frozen=True):
-    pass
+class Introduce(Query, frozen=True):
+    USES_HEADS = False
 
 
-class ModelInfo(Message, frozen=True, tag="Introduction"):
+class ModelInfo(Answer, frozen=True, tag="Introduction"):
     """What the model can be asked, and inputs that work on it."""
 
     capabilities: tuple[str, ...]
@@ -81,3 +87,8 @@ class ModelInfo(Message, frozen=True, tag="Introduction"):
     truth: str | None
     word: str
     words: tuple[str, ...]
+    attention_kind: Kind = "encoder"
+    """The kind of a head whose name gives none."""
+
+    def answers(self, query: type[Query]) -> bool:
+        return query.__name__ in self.capabilities

@@ -1,9 +1,9 @@
 """Queries to a model that writes, and their answers."""
 
-from tx_tui.engine.runs.queries.base import Message, Part, Unknown
+from tx_tui.engine.runs.queries.base import Answer, Part, Query, Unknown
 
 
-class Generate(Message, frozen=True):
+class Generate(Query, frozen=True):
     """Go on from `text`. Asked in parts, a model writes what it would have written at once."""
 
     text: str
@@ -35,7 +35,7 @@ class WrittenToken(Part, frozen=True):
     likeliest: list[Choice]
 
 
-class Generated(Message, frozen=True):
+class Generated(Answer, frozen=True):
     tokens: list[WrittenToken]
     ended: bool
     """The model wrote its token for the end of a text."""

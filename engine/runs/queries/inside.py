@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from tx_tui.engine.runs.queries.base import Candidate, Message, Part, Unknown
+from tx_tui.engine.runs.queries.base import Answer, Candidate, Part, Query, Unknown
 
 Kind = Literal["encoder", "decoder", "cross"]
 PATTERNS = ("previous token", "next token", "diagonal", "induction")
@@ -21,7 +21,7 @@ class Head(Part, frozen=True, order=True):
         return f"{self.kind}." * with_kind + f"{self.layer + 1}.{self.head + 1}"
 
 
-class Attend(Message, frozen=True):
+class Attend(Query, frozen=True):
     text: str
 
 
@@ -36,11 +36,11 @@ class AttentionMap(Part, frozen=True):
     weights: list[list[float]]
 
 
-class Attended(Message, frozen=True):
+class Attended(Answer, frozen=True):
     maps: list[AttentionMap]
 
 
-class ScoreHeads(Message, frozen=True):
+class ScoreHeads(Query, frozen=True):
     """Of the model itself: it takes no text."""
 
 
@@ -56,11 +56,11 @@ class HeadScores(Part, frozen=True):
         return best if self.scores[best] >= RECOGNISED else ""
 
 
-class ScoredHeads(Message, frozen=True):
+class ScoredHeads(Answer, frozen=True):
     heads: list[HeadScores]
 
 
-class RankHeads(Message, frozen=True):
+class RankHeads(Query, frozen=True):
     """The loss without each head in turn, from head number `start` on."""
 
     text: str
@@ -76,7 +76,7 @@ class HeadImportance(Part, frozen=True):
     """Of the loss, when the head is off."""
 
 
-class RankedHeads(Message, frozen=True):
+class RankedHeads(Answer, frozen=True):
     loss: float
     """The whole model's."""
     on_validation: bool
@@ -84,14 +84,14 @@ class RankedHeads(Message, frozen=True):
     total: int
 
 
-class Lens(Message, frozen=True):
+class Lens(Query, frozen=True):
     text: str
     top: int = 5
     place: int = 0
     """Which mask, or which token of the translation; for a GPT, how many tokens to leave unread."""
 
 
-class Lensed(Message, frozen=True):
+class Lensed(Answer, frozen=True):
     layers: list[list[Candidate]]
     final: list[float]
     """In each layer, the probability of the last layer's first choice."""
@@ -101,7 +101,7 @@ class Lensed(Message, frozen=True):
     unknown: list[Unknown]
 
 
-class StepThrough(Message, frozen=True):
+class StepThrough(Query, frozen=True):
     text: str
     head: Head | None = None
     """None is the first."""
@@ -121,15 +121,15 @@ class Stage(Part, frozen=True):
     """None is −∞."""
 
 
-class Stages(Message, frozen=True):
+class Stages(Answer, frozen=True):
     head: Head
     stages: list[Stage]
     heads: list[Head]
     """All that the model has."""
 
 
-class Describe(Message, frozen=True):
-    pass
+class Describe(Query, frozen=True):
+    USES_HEADS = False
 
 
 class Layer(Part, frozen=True):
@@ -143,7 +143,7 @@ class Layer(Part, frozen=True):
     """Its weights are tied to a layer above, and counted there."""
 
 
-class Description(Message, frozen=True):
+class Description(Answer, frozen=True):
     parameters: int
     input_shape: tuple[int, ...]
     layers: list[Layer]

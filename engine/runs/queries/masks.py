@@ -1,16 +1,16 @@
 """Queries about hidden words, and their answers."""
 
-from tx_tui.engine.runs.queries.base import Candidate, Message, Part, Unknown
+from tx_tui.engine.runs.queries.base import Answer, Candidate, Part, Query, Unknown
 
 
-class FillMask(Message, frozen=True):
+class FillMask(Query, frozen=True):
     text: str
     top: int = 5
     track: tuple[str, ...] = ()
     """Words whose probability is wanted at every mask, wherever they rank."""
 
 
-class Filled(Message, frozen=True):
+class Filled(Answer, frozen=True):
     words: list[str]
     """The text as the model split it, with `[MASK]` for each mask."""
     masks: list[list[Candidate]]
@@ -18,7 +18,7 @@ class Filled(Message, frozen=True):
     unknown: list[Unknown]
 
 
-class Surprise(Message, frozen=True):
+class Surprise(Query, frozen=True):
     """Mask each word in turn."""
 
     text: str
@@ -33,12 +33,12 @@ class WordSurprise(Part, frozen=True):
     """If set, `bits` are those of this last piece: the model guesses no more of a rare word."""
 
 
-class Surprises(Message, frozen=True):
+class Surprises(Answer, frozen=True):
     words: list[WordSurprise]
     unknown: list[Unknown]
 
 
-class Restore(Message, frozen=True):
+class Restore(Query, frozen=True):
     """Fill the gaps of a text: `scri[..]s`, `scri[---]`, `[MASK]` and `[---]`."""
 
     text: str
@@ -61,14 +61,16 @@ class Gap(Part, frozen=True):
     """How often the training text has each, if that is known."""
 
 
-class Restored(Message, frozen=True):
+class Restored(Answer, frozen=True):
     gaps: list[Gap]
     after: str
     unknown: list[Unknown]
 
 
-class Scan(Message, frozen=True):
+class Scan(Query, frozen=True):
     """Look for suspect readings in the passage of a work that begins at `start`."""
+
+    TAKES_MINUTES = True
 
     source: str
     start: int = 0
@@ -91,7 +93,7 @@ class FlaggedPassage(Part, frozen=True):
     after: str
 
 
-class Scanned(Message, frozen=True):
+class Scanned(Answer, frozen=True):
     flags: list[FlaggedPassage]
     done: int
     """Where the next passage begins."""
@@ -103,9 +105,9 @@ class Token(Part, frozen=True):
     id: int
 
 
-class Tokenize(Message, frozen=True):
+class Tokenize(Query, frozen=True):
     text: str
 
 
-class Tokenized(Message, frozen=True):
+class Tokenized(Answer, frozen=True):
     tokens: list[Token]

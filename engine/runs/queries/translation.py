@@ -1,9 +1,9 @@
 """The query for a translation, and its answer."""
 
-from tx_tui.engine.runs.queries.base import Candidate, Message, Part, Unknown
+from tx_tui.engine.runs.queries.base import Answer, Candidate, Part, Query, Unknown
 
 
-class Translate(Message, frozen=True):
+class Translate(Query, frozen=True):
     text: str
     beam: int = 1
     reference: str | None = None
@@ -19,7 +19,7 @@ class Hypothesis(Part, frozen=True):
     """False if the length limit came before the model ended the sentence."""
 
 
-class Translated(Message, frozen=True):
+class Translated(Answer, frozen=True):
     hypotheses: list[Hypothesis]
     """Best first."""
     chrf: float | None

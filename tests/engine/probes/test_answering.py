@@ -56,7 +56,7 @@ def opening_queries(answerer):
 
 def assert_travels(answer):
     """JSON has no NaN, so this also finds numbers that are not finite."""
-    assert msgspec.json.decode(msgspec.json.encode(answer), type=q.Answer) == answer
+    assert msgspec.json.decode(msgspec.json.encode(answer), type=q.AnyAnswer) == answer
     if isinstance(answer, q.Refusal):
         assert answer.reason == printable(answer.reason)
 

@@ -119,7 +119,8 @@ def test_attention(tx, trained):
         assert [sum(row) for row in each["weights"]] == pytest.approx(
             [1] * len(each["rows"]), abs=0.01
         )
-    _, columns, row, *_ = map(str.split, tx("attention", "copier", "3 5 7").out.splitlines())
+    title, columns, row, *_ = map(str.split, tx("attention", "copier", "3 5 7").out.splitlines())
+    assert title[1:] == ["layer", "1", "head", "1"] and maps[0]["layer"] == maps[0]["head"] == 0
     assert columns == maps[0]["columns"] and row[1] == f"{maps[0]['weights'][0][0]:.2f}"
 
 

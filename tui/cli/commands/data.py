@@ -5,10 +5,11 @@ from typing import Annotated
 import typer
 
 from tx_tui.engine.config.presets import task_info
-from tx_tui.tui.cli import options
+from tx_tui.tui.cli import options, registry
 from tx_tui.tui.cli.output import note, progress, say, say_json, say_table
 
 app = typer.Typer(help="List, download and look at corpora.")
+registry.app.add_typer(app, name="data", rich_help_panel=registry.Door.STUDY)
 
 Source = Annotated[
     str,

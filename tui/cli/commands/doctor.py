@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tx_tui.tui.cli.output import say_table
+from tx_tui.tui.cli.registry import Door, command
 from tx_tui.tui.cli.screen import has_screen
 
 _PACKAGES = ("torch", "textual", "plotext", "transformers", "tokenizers", "datasets", "nltk")
 _TERMINAL_VARIABLES = ("TERM", "COLORTERM", "TERM_PROGRAM", "NO_COLOR")
 
 
+@command("doctor", Door.MANAGE, order=90)
 def doctor() -> None:
     """Report device, precision, terminal, cache and versions."""
     say_table([*_versions(), *_hardware(), _terminal(), *_folders()])

@@ -10,10 +10,12 @@ from tx_tui.engine.api.defaults import MASK_CANDIDATES
 from tx_tui.tui.cli import options
 from tx_tui.tui.cli.commands.questions import ModelOptions
 from tx_tui.tui.cli.output import say, say_json, say_table
+from tx_tui.tui.cli.registry import Door, command
 
 _SHOWN_COLUMNS = 8
 
 
+@command("steps", Door.LEARN, order=60)
 def steps(
     target: ModelOptions,
     text: Annotated[str, Argument(metavar="TEXT", help="A sentence to read or translate.")],
@@ -43,6 +45,7 @@ def steps(
         say()
 
 
+@command("lens", Door.LEARN, order=60)
 def lens(
     target: ModelOptions,
     text: Annotated[str, Argument(metavar="TEXT", help="With a [MASK], if the model fills masks.")],
@@ -62,6 +65,7 @@ def lens(
         say(f"layer {depth}", "  ".join(f"{show_spaces(c.token)} {c.p:.1%}" for c in guesses))
 
 
+@command("heads", Door.LEARN, order=60)
 def heads(
     target: ModelOptions,
     text: Annotated[

@@ -12,6 +12,7 @@ from typer import Option
 from tx_tui.corpora.printable import spreadsheet_cell
 from tx_tui.tui.cli import options
 from tx_tui.tui.cli.output import note
+from tx_tui.tui.cli.registry import Door, command
 from tx_tui.tui.cli.screen import open_app
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ StepColumn = Annotated[
 ]
 
 
+@command("open", Door.WATCH)
 def open_targets(
     targets: options.Targets,
     ascii_only: options.Ascii = False,
@@ -39,6 +41,7 @@ def open_targets(
     open_app(targets, ascii_only, step_column, pair)
 
 
+@command("metrics", Door.WATCH)
 def metrics(
     target: options.RunOrLog,
     follow: Annotated[

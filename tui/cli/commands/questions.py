@@ -16,6 +16,7 @@ from tx_tui.engine.api.defaults import BEAM, MASK_CANDIDATES, NEIGHBORS, TEMPERA
 from tx_tui.tui.cli import options
 from tx_tui.tui.cli.lines import batches
 from tx_tui.tui.cli.output import note, progress, say, say_json, say_table
+from tx_tui.tui.cli.registry import Door, command
 
 if TYPE_CHECKING:
     from tx_tui.engine import Model
@@ -83,6 +84,7 @@ class Lines:
             return None
 
 
+@command("translate", Door.LEARN)
 def translate(
     target: ModelOptions,
     lines: Lines,
@@ -106,6 +108,7 @@ def translate(
                 say(each or "")
 
 
+@command("fill-mask", Door.LEARN)
 def fill_mask(
     target: ModelOptions,
     lines: Lines,
@@ -125,6 +128,7 @@ def fill_mask(
                 say(*("  ".join(f"{c.token} {c.p:.1%}" for c in mask) for mask in masks))
 
 
+@command("generate", Door.LEARN)
 def generate(
     target: ModelOptions,
     text: Annotated[
@@ -155,6 +159,7 @@ def generate(
         say(*line.split("\t"))
 
 
+@command("neighbors", Door.LEARN)
 def neighbors(
     target: ModelOptions,
     word: Annotated[str, Argument(metavar="WORD", help="A word, or a sum such as 'a - b + c'.")],
@@ -173,6 +178,7 @@ def neighbors(
         )
 
 
+@command("pca", Door.LEARN)
 def pca(
     target: ModelOptions,
     words: Annotated[
@@ -190,20 +196,24 @@ def pca(
         say_table([heading, *([p.token, f"{p.x: .3f}", f"{p.y: .3f}"] for p in projection.points)])
 
 
+@command("attention", Door.LEARN)
 def attention(
     target: ModelOptions,
     text: Annotated[str, Argument(metavar="TEXT", help="A sentence to read or translate.")],
     as_json: options.Json = False,
     pair: options.ModelPair = None,
 ) -> None:
-    """Print every head's attention weights for a text."""
+    """Print every head's attention weights for a text.
+
+    Layers and heads count from 1, as in --without. In --json they are indices from 0.
+    """
     with target.model(pair=pair) as model:
         maps = model.attention(text)
     if as_json:
         say_json({"maps": maps})
         return
     for each in maps:
-        say(f"{each.kind} layer {each.layer} head {each.head}")
+        say(f"{each.kind} layer {each.layer + 1} head {each.head + 1}")
         rows = zip(each.rows, each.weights, strict=True)
         body = ([label, *(f"{weight:.2f}" for weight in row)] for label, row in rows)
         say_table([["", *each.columns], *body])

@@ -9,6 +9,7 @@ from tx_tui.engine.api.defaults import BEAM
 from tx_tui.engine.config.scores import score_phrase
 from tx_tui.tui.cli import options
 from tx_tui.tui.cli.output import note, progress, say, say_json, say_table
+from tx_tui.tui.cli.registry import Door, command
 
 if TYPE_CHECKING:
     from tx_tui.engine import Model
@@ -24,6 +25,7 @@ def _load_run(name: str, step: int | None, device: str = "cpu") -> "Model":
     return load(run.path, step=step, device=device)
 
 
+@command("eval", Door.MANAGE)
 def evaluate(
     run: options.Run,
     reading: options.Reading,
@@ -52,6 +54,7 @@ def evaluate(
     )
 
 
+@command("export", Door.MANAGE)
 def export(
     run: options.Run,
     folder: Annotated[str, Argument(metavar="DIR", help="A new or empty folder.")],

@@ -9,8 +9,10 @@ from tx_tui.engine.config.scores import score_phrase
 from tx_tui.engine.config.script import SCRIPT_SCORE, SCRIPT_TASK
 from tx_tui.tui.cli import options
 from tx_tui.tui.cli.output import note, say_json, say_table
+from tx_tui.tui.cli.registry import Door, command
 
 
+@command("runs", Door.MANAGE, order=0)
 def list_all(as_json: options.Json = False) -> None:
     """List the runs, newest first."""
     from tx_tui.engine.experiments.records import run_record

@@ -8,8 +8,10 @@ from typer import Argument, Option
 from tx_tui.tui.cli import options
 from tx_tui.tui.cli.commands.logs import StepColumn
 from tx_tui.tui.cli.output import note, say
+from tx_tui.tui.cli.registry import Door, command
 
 
+@command("report", Door.MANAGE)
 def report(
     targets: Annotated[
         list[str], Argument(metavar="RUN|LOG...", help="Runs, sweeps, logs, or folders of them.")
@@ -25,6 +27,7 @@ def report(
     say(str(out))
 
 
+@command("pack", Door.MANAGE)
 def pack(
     run: options.Run, out: Annotated[Path, Argument(metavar="FILE.zip", help="Where to write it.")]
 ) -> None:

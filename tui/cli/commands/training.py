@@ -10,6 +10,7 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.engine.training import ranks
 from tx_tui.tui.cli import options
 from tx_tui.tui.cli.output import note, say, say_table
+from tx_tui.tui.cli.registry import Door, command
 from tx_tui.tui.cli.screen import has_screen
 
 if TYPE_CHECKING:
@@ -41,6 +42,7 @@ class Flags:
 Config = Annotated[Path | None, Option(metavar="FILE.toml", help="Read settings from a file.")]
 
 
+@command("train", Door.LEARN, order=0)
 def train(
     task: options.Task,
     flags: Flags,
@@ -63,6 +65,7 @@ def train(
     _host(*claim_new(task, preset, name, changes), hosting, is_new=True)
 
 
+@command("sweep", Door.LEARN, order=2)
 def sweep(
     task: options.Task,
     name: Annotated[
@@ -113,6 +116,7 @@ def _changes(
     return overlaid(from_file, parse_assignments(assignments or []), flags)
 
 
+@command("resume", Door.LEARN, order=1)
 def resume(
     run: options.Run,
     hosting: options.Hosting,
@@ -139,6 +143,7 @@ def resume(
     _host(*claimed, hosting, is_new=False)
 
 
+@command("stop", Door.MANAGE, order=1)
 def stop(run: options.Run) -> None:
     """Save a live run or sweep and stop it; returns once it has."""
     from tx_tui.engine.hosting.launch import stop_run
@@ -162,6 +167,7 @@ def stop(run: options.Run) -> None:
     say(outcome(folder, status))
 
 
+@command("settings", Door.LEARN, order=3)
 def settings(
     task: Annotated[str | None, Argument(metavar="TASK", help="Show this task's values.")] = None,
     preset: options.Preset = None,

@@ -11,8 +11,10 @@ from tx_tui.engine.config.scores import odds_phrase
 from tx_tui.tui.cli import options
 from tx_tui.tui.cli.commands.questions import Lines, ModelOptions
 from tx_tui.tui.cli.output import note, progress, say, say_json, say_table
+from tx_tui.tui.cli.registry import Door, command
 
 
+@command("restore", Door.STUDY)
 def restore(
     target: ModelOptions,
     lines: Lines,
@@ -34,6 +36,7 @@ def restore(
                 say(*(candidates or "(no word fits)" for candidates in listed))
 
 
+@command("scan", Door.STUDY)
 def scan(
     target: ModelOptions,
     source: Annotated[str, Argument(metavar="SOURCE", help="A file, folder, glob, URL or corpus.")],
@@ -57,6 +60,7 @@ def scan(
         note("No word has a likelier near spelling.")
 
 
+@command("tokenize", Door.STUDY)
 def tokenize(run: options.RunOrModel, lines: Lines, as_json: options.Json = False) -> None:
     """Show the tokens that a model reads a text as.
 

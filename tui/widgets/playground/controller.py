@@ -8,7 +8,6 @@ from typing import Any
 from msgspec.structs import replace
 
 from tx_tui.corpora.printable import printable
-from tx_tui.engine.probes.inside.names import main_kind
 from tx_tui.engine.runs import queries
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.queries import Head, Query, Question, Refusal, Reply
@@ -19,8 +18,6 @@ from tx_tui.tui.widgets.playground.views.base import Side, View
 
 # A quicker answer needs no word that it is on its way.
 DELAY_NOTICE_SECONDS = 0.5
-# No head takes part in these answers.
-_NO_HEADS = queries.Neighbors, queries.Pca, queries.ShowBatch, queries.Describe, queries.Introduce
 
 
 def _lacking(heads: tuple[Head, ...], usual_kind: str) -> str:
@@ -87,7 +84,7 @@ class QueryController:
         view = self.view
         if (switched := view.switches()) is not None and switched != self.without:
             self.without, self._latest = switched, None
-        without = () if isinstance(view.question(view.own), _NO_HEADS) else self.without
+        without = self.without if view.question(view.own).USES_HEADS else ()
         if view.without != without:
             view.without, view.own.past, view.own.history_asked = without, {}, set()
 
@@ -222,7 +219,7 @@ class QueryController:
             self._warned.add(reply.warning)
             view.notify(reply.warning, severity="warning", timeout=15)
         if isinstance(reply.answer, queries.ModelInfo):
-            self._usual_kind = main_kind(reply.answer.capabilities)
+            self._usual_kind = reply.answer.attention_kind
         view.take(side, reply)
         if view is self.view and (rest := view.continuation(side)):
             self._put(client, side, rest)

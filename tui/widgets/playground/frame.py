@@ -22,7 +22,7 @@ def tab_bar(tabs: Sequence[Tab], current: int, width: int, palette: Palette) -> 
         entries = []
         for index, tab in enumerate(tabs):
             form = chosen if index == current else others
-            raised = palette.glyph("¹²³⁴⁵", "12345")[index]
+            raised = palette.glyph("¹²³⁴⁵⁶⁷⁸⁹", "123456789")[index]
             text = form.format(n=index + 1, up=raised, title=tab.title, short=tab.short_title)
             style = palette.accent + CURSOR if index == current else plain
             entry = Text(text, style + Style(meta={"tab": index}))
@@ -37,6 +37,7 @@ def tab_bar(tabs: Sequence[Tab], current: int, width: int, palette: Palette) -> 
         ("{n} {short}", "{n} {title}", " "),
         ("{up}{short}", "{title}", " "),
         ("{up}{short}", "{short}", " "),
+        ("{up}{short:.3}", "{short}", " "),
         ("{n}", "{short}", " "),
     )
     return first_that_fits([bar(*form) for form in forms], width)

@@ -166,9 +166,7 @@ e draws an example that training has never seen, and f holds the answer until yo
         if sentence := self.tabs[0].views[0].inputs:
             sentence.enter(passage.text, passage.truth)
             if self.view.inputs is not sentence:
-                self._current = 0
-            if self.tabs[0].view.inputs is not sentence:
-                self.tabs[0].current = 0
+                self._current = self.tabs[0].current = 0
             self._switch(focus=self.has_focus_within)
 
     def on_click(self, event: events.Click) -> None:
@@ -262,7 +260,7 @@ e draws an example that training has never seen, and f holds the answer until yo
         width, on_border = self.size.width, self.outer_size.width - 6
         keys = [*view.keys(), *[("i", "edit")] * bool(view.inputs)]
         model = self._placeholder.own.answer
-        has_examples = model is not None and DrawExample.__name__ in model.capabilities
+        has_examples = model is not None and model.answers(DrawExample)
         if has_examples and view.inputs and view.inputs is self.tabs[0].views[0].inputs:
             keys.append(("e", "example"))
         lines = {

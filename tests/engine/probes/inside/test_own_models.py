@@ -64,7 +64,7 @@ def test_a_head_that_is_off_is_one_that_nothing_reads(model):
     for heads in (heads_of(model)[:1], heads_of(model)[1::2]):
         expected = model.task.answerer(deaf_to(model.model, heads)).answer(question)
         sent = msgspec.json.encode(q.Without(tuple(heads), question))
-        found = model.ask(msgspec.json.decode(sent, type=q.Query))
+        found = model.ask(msgspec.json.decode(sent, type=q.AnyQuery))
         assert flat(found) == pytest.approx(flat(expected), abs=1e-5)
         assert found != whole
     assert model.ask(question) == whole

@@ -115,3 +115,26 @@ def test_a_class_that_cannot_be_opened_says_so(tokenizer):
     for question in (q.Lens(TEXT), q.StepThrough(TEXT), q.RankHeads(TEXT), off):
         assert "can't open the layers of AlbertForMaskedLM" in ask(question).reason
     assert ask(q.FillMask(TEXT)).masks
+
+
+def test_a_hybrid_models_heads_have_the_numbers_of_their_own_layers(tokenizer):
+    kinds = ["conv", "full_attention", "conv", "full_attention"]
+    settings = SMALL | {"num_hidden_layers": 4, "num_key_value_heads": 1, "layer_types": kinds}
+    model = build(hf.Lfm2ForCausalLM, settings, tokenizer)
+    plain, ask = copy.deepcopy(model), asker(model, tokenizer)
+    assert {each.layer for each in ask(q.Attend(TEXT)).maps} == {1, 3}
+    assert {each.head.layer for each in ask(q.ScoreHeads()).heads} == {1, 3}
+    heads = ask(q.StepThrough(TEXT)).heads
+    plain.model.layers[3].self_attn.out_proj.weight.data.zero_()
+    off = ask(q.Without(tuple(head for head in heads if head.layer == 3), q.Lens(TEXT)))
+    assert off.final == pytest.approx(asker(plain, tokenizer)(q.Lens(TEXT)).final)
+    assert off.final != pytest.approx(ask(q.Lens(TEXT)).final)
+    assert "layers 2, 4" in ask(q.StepThrough(TEXT, q.Head("decoder", 0, 0))).reason
+
+
+def test_writing_on_does_not_copy_the_embedding_table(tokenizer, monkeypatch):
+    answerer = answerer_for(build(hf.GPT2LMHeadModel, SMALL, tokenizer).bfloat16(), tokenizer, "")
+    query = q.Generate("Rome", 2, 0, 0, 0, written=(5, 6, 7))
+    first = answerer.answer(query)
+    monkeypatch.setattr(answerer._model, "embeddings", None)
+    assert answerer.answer(query).tokens == first.tokens

@@ -136,7 +136,7 @@ class FakeClient(QueryClient):
             case q.Introduce() if self.masked:
                 return q.ModelInfo(self.capabilities, "si vales, [MASK] est", "bene", "fero", WORDS)
             case q.Introduce():
-                return q.ModelInfo(self.capabilities, "ein hund", "a dog", "hund", WORDS)
+                return q.ModelInfo(self.capabilities, "ein hund", "a dog", "hund", WORDS, "cross")
             case q.FillMask():
                 return filled(query, step)
             case q.Surprise(text):

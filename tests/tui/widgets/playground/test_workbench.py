@@ -5,7 +5,11 @@ import pytest
 from tests.tui.widgets.playground.fakes import FakeClient
 from tests.tui.widgets.playground.stage import visit
 from tx_tui.corpora.gaps import GAPS
+from tx_tui.engine.config.settings import build_config
+from tx_tui.engine.experiments.answers import saved_answers
 from tx_tui.engine.runs import queries as q
+from tx_tui.engine.runs.collection import create_run
+from tx_tui.tui.widgets.sharing import keep_answer
 
 SIZES = [(38, 14), (80, 42)]
 
@@ -46,9 +50,7 @@ def blank_rows(visitor):
 @pytest.mark.parametrize("size", SIZES)
 async def test_a_candidate_is_tried_in_the_text_and_written_into_it(size):
     async with visit("hf:bert", size=size) as visitor:
-        await visitor.show(0)
-        while visitor.playground.view.TITLE != "Restore":
-            await visitor.press("o")
+        await visitor.show(len(visitor.playground.tabs) - 1)
         assert "b[..]e was bene" in visitor.screen
         assert blank_rows(visitor) <= 3
         await visitor.enter("a scri[..]s et [---].")
@@ -56,16 +58,16 @@ async def test_a_candidate_is_tried_in_the_text_and_written_into_it(size):
         assert "a verbum0 et verbum1." in visitor.screen
         await visitor.press("w")
         assert visitor.client.asked[-1].query.text == "a scri[..]s et verbum1."
-        await visitor.press("o", "o", "o")
+        await visitor.show(0)
+        await visitor.press("o")
         assert q.Surprise("a [MASK] et verbum1.") in [each.query for each in visitor.client.asked]
 
 
 @pytest.mark.parametrize("size", SIZES)
 async def test_a_scan_reads_to_the_end_once_and_a_flag_opens_its_passage(size):
     async with visit("hf:bert", size=size) as visitor:
-        await visitor.show(0)
-        while visitor.playground.view.TITLE != "Scan":
-            await visitor.press("o")
+        await visitor.show(len(visitor.playground.tabs) - 1)
+        await visitor.press("o")
         await visitor.enter("work.txt")
         assert "All read: 60 flags" in visitor.screen
         assert blank_rows(visitor) <= 1
@@ -74,7 +76,22 @@ async def test_a_scan_reads_to_the_end_once_and_a_flag_opens_its_passage(size):
 
         await visitor.press("enter")
         assert "MASK was mendum58" in visitor.screen
-        await visitor.press("o", "o", "o")
+        await visitor.show(len(visitor.playground.tabs) - 1)
         assert "Ep. 1.58 · 20 bits" in visitor.screen
         scans = [each.query for each in visitor.client.asked if isinstance(each.query, q.Scan)]
         assert [scan.start for scan in scans if scan.source] == [0, 20, 40, 60]
+
+
+async def test_a_saved_scan_has_every_flag_and_not_only_those_on_the_screen():
+    run = create_run(build_config("copy"), "mine")
+    async with visit("hf:bert", size=SIZES[0]) as visitor:
+        assert "Stu" in visitor.screen.splitlines()[0]
+        await visitor.show(len(visitor.playground.tabs) - 1)
+        await visitor.press("o")
+        await visitor.enter("work.txt")
+        keep_answer(run, visitor.playground.view)
+    (saved,) = saved_answers(run)
+    rows = ["".join(piece.text for piece in line).split() for line in saved.lines[1:]]
+    assert [(row[0], row[-1]) for row in rows] == [(f"mendum{n}", f"1.{n}") for n in range(60)][
+        ::-1
+    ]

@@ -9,10 +9,11 @@ from textual.binding import Binding
 from textual.message import Message
 
 from tx_tui.engine.runs.queries import Answer, Head, Query, Refusal, Reply
-from tx_tui.tui.widgets.playground.field import Inputs, Pin
+from tx_tui.tui.widgets.playground.field import Pin
 from tx_tui.tui.widgets.playground.render.cells import clip, prose, side_by_side
 from tx_tui.tui.widgets.playground.render.line_view import LineView
 from tx_tui.tui.widgets.playground.render.palette import Palette
+from tx_tui.tui.widgets.playground.views.shared import InputSpec, Shared, TabSpec
 
 A = TypeVar("A", bound=Answer)
 
@@ -47,6 +48,14 @@ class Side(Generic[A]):
 
 
 class View(LineView, Generic[A]):
+    """A subclass in any module of this package is on show if it has a `TITLE` and a `TAB`."""
+
+    NEEDS: ClassVar[type[Query]]
+    """The view is there if the model answers this."""
+    TAB: ClassVar[TabSpec]
+    ORDER: ClassVar[int] = 0
+    """Its place among the views of the tab."""
+    INPUT: ClassVar[InputSpec | None] = None
     TITLE: ClassVar[str]
     CAPTIONS: ClassVar[tuple[str, ...]]
     """What the view shows, in one line: the longest wording first."""
@@ -70,9 +79,9 @@ class View(LineView, Generic[A]):
         text: str
         truth: str
 
-    def __init__(self, inputs: Inputs | None = None) -> None:
+    def __init__(self, shared: Shared) -> None:
         super().__init__()
-        self.inputs = inputs
+        self.inputs = shared.inputs(self.INPUT) if self.INPUT else None
         self.pin = Pin("")
         self.sides: list[Side[A]] = [Side("")]
         self.without: tuple[Head, ...] = ()
@@ -177,6 +186,10 @@ class View(LineView, Generic[A]):
     ) -> list[Text]:
         """A line that is too long gets clipped."""
         return []
+
+    def saved_lines(self) -> list[Text]:
+        """The answer for a report. A view that shows a part of a long list gives all of it."""
+        return self.lines
 
     def draw_body(self, width: int, height: int, palette: Palette) -> list[Text]:
         if len(self.sides) == 1:

@@ -11,6 +11,7 @@ from tx_tui.engine.runs.queries import MaskedBatch, PairBatch, Query, ShowBatch,
 from tx_tui.tui.widgets.playground.render import batch_rows
 from tx_tui.tui.widgets.playground.render.palette import Palette
 from tx_tui.tui.widgets.playground.views.base import Side, View, key
+from tx_tui.tui.widgets.playground.views.shared import Shared, TabSpec
 
 ROWS = 12
 
@@ -34,6 +35,8 @@ def _opening_row(batch: Batch) -> int:
 
 
 class _BatchView(View[Batch]):
+    NEEDS = ShowBatch
+    TAB = TabSpec(40, "Batch", "Batch")
     DRAW_ROW: ClassVar[dict[type, Callable[..., list[Text]]]]
     """For each kind of batch."""
     COMPARES = False
@@ -43,9 +46,9 @@ class _BatchView(View[Batch]):
         key("right", "row(1)", "Next row", "Start at the batch's next row"),
     ]
 
-    def __init__(self, choice: RowChoice) -> None:
-        super().__init__()
-        self.choice = choice
+    def __init__(self, shared: Shared) -> None:
+        super().__init__(shared)
+        self.choice = shared.choice(RowChoice)
 
     def question(self, side: Side[Batch]) -> Query:
         return ShowBatch(ROWS)
@@ -98,6 +101,7 @@ Left and Right go through the rows. f freezes the batch while training goes on.
 
 
 class BatchMasksView(_BatchView):
+    ORDER = 10
     TITLE = "Masks"
     CAPTIONS = (
         "Which positions may be looked at (1), and which count in the loss",

@@ -7,7 +7,6 @@ from rich.text import Text
 
 from tx_tui.corpora.tokenization.words import MASK_WORD, loosely
 from tx_tui.engine.runs.queries import Filled, FillMask, Query
-from tx_tui.tui.widgets.playground.field import Inputs
 from tx_tui.tui.widgets.playground.render.cells import (
     break_rows,
     clip,
@@ -21,6 +20,7 @@ from tx_tui.tui.widgets.playground.render.guesses import draw_guesses, probabili
 from tx_tui.tui.widgets.playground.render.palette import ANCHOR, BOLD, CURSOR, Palette
 from tx_tui.tui.widgets.playground.views.base import Side, View, key
 from tx_tui.tui.widgets.playground.views.sentence import Sentence
+from tx_tui.tui.widgets.playground.views.shared import MAIN, SENTENCE, Shared, TabSpec
 
 TOP = 36  # enough to fill a tall panel
 MAX_TRACKED = 80
@@ -28,6 +28,9 @@ BLOCK_WIDTH = 50
 
 
 class FillMaskView(View[Filled]):
+    NEEDS = FillMask
+    TAB = TabSpec(MAIN, "Fill-mask", "Fill")
+    INPUT = SENTENCE._replace(prompt="a sentence with [MASK]")
     TITLE = "Guesses"
     CAPTIONS = (
         "Guesses for each hidden word; for a run, also over its training",
@@ -50,8 +53,8 @@ can hide several. An underlined word is not in the training text.
         key("w", "keep", "Keep hidden", "Keep this word hidden when the cursor moves on, or not"),
     ]
 
-    def __init__(self, inputs: Inputs) -> None:
-        super().__init__(inputs)
+    def __init__(self, shared: Shared) -> None:
+        super().__init__(shared)
         self.sentence = Sentence(self.pin)
         self._seen: dict[bool, list[str]] = {}
         self._hidden: dict[bool, list[tuple[int, str | None]]] = {}

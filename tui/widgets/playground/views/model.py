@@ -9,6 +9,7 @@ from tx_tui.engine.runs.queries import Describe, Description, Layer, Query
 from tx_tui.tui.widgets.playground.render.cells import flow, label, percent, widest
 from tx_tui.tui.widgets.playground.render.palette import BOLD, Palette
 from tx_tui.tui.widgets.playground.views.base import Side, View, key
+from tx_tui.tui.widgets.playground.views.shared import TabSpec
 
 
 def _name(layer: Layer) -> str:
@@ -70,6 +71,8 @@ def draw_model(model: Description, levels: int, width: int, palette: Palette) ->
 
 
 class ModelView(View[Description]):
+    NEEDS = Describe
+    TAB = TabSpec(50, "Model", "Model")
     TITLE = "Model"
     CAPTIONS = (
         "The layers, their parameters, and their shapes in a forward pass",

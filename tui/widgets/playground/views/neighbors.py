@@ -5,11 +5,12 @@ import math
 from rich.text import Text
 
 from tx_tui.engine.runs.queries import Neighborhood, Neighbors, Query
-from tx_tui.tui.widgets.playground.field import Inputs
 from tx_tui.tui.widgets.playground.render.cells import flow, label, picks, prose, shown, widest
 from tx_tui.tui.widgets.playground.render.palette import ANCHOR, BOLD, CURSOR, Palette
 from tx_tui.tui.widgets.playground.views.base import Side, View, key
+from tx_tui.tui.widgets.playground.views.shared import EMBEDDINGS, InputSpec, Shared
 
+_WORD = InputSpec("word", "a word, or a - b + c", lambda model: (model.word, None))
 TOP = 30
 
 
@@ -49,6 +50,9 @@ def draw_neighbors(
 
 
 class NeighborsView(View[Neighborhood]):
+    NEEDS = Neighbors
+    TAB = EMBEDDINGS
+    INPUT = _WORD
     TITLE = "Neighbours"
     CAPTIONS = (
         "The words with the most similar vectors; try a - b + c too",
@@ -70,9 +74,9 @@ neighbour, Right goes to it, and Left comes back.
         key("left", "back", "Go back", "Return to the word you came from"),
     ]
 
-    def __init__(self, inputs: Inputs) -> None:
-        super().__init__(inputs)
-        self._words = inputs
+    def __init__(self, shared: Shared) -> None:
+        super().__init__(shared)
+        self._words = shared.inputs(_WORD)
         self._trail: list[str] = []
         self.cursor = 0
 
@@ -121,6 +125,10 @@ neighbour, Right goes to it, and Left comes back.
 
 
 class VectorView(View[Neighborhood]):
+    NEEDS = Neighbors
+    TAB = EMBEDDINGS
+    ORDER = 20
+    INPUT = _WORD
     TITLE = "Vector"
     CAPTIONS = (
         "The word's row of the embedding table: what the model starts from",

@@ -28,6 +28,7 @@ from tx_tui.tui.widgets.playground.render.cells import (
 from tx_tui.tui.widgets.playground.render.palette import BOLD, CURSOR, Palette
 from tx_tui.tui.widgets.playground.render.scatter import draw_scatter, place
 from tx_tui.tui.widgets.playground.views.base import Side, View, key
+from tx_tui.tui.widgets.playground.views.shared import EMBEDDINGS, InputSpec
 
 _DIRECTIONS = {"left": (-1, 0), "right": (1, 0), "up": (0, 1), "down": (0, -1)}
 
@@ -106,6 +107,10 @@ class _ProjectionView(View[Projection]):
 
 
 class PcaView(_ProjectionView):
+    NEEDS = Pca
+    TAB = EMBEDDINGS
+    ORDER = 10
+    INPUT = InputSpec("words", "several words, or one", lambda model: (" ".join(model.words), None))
     TITLE = "PCA"
     CAPTIONS = (
         "Word vectors along the two directions in which they differ most",
@@ -147,6 +152,12 @@ neighbours; n plots them.
 
 
 class ContextsView(_ProjectionView):
+    NEEDS = ContextPca
+    TAB = EMBEDDINGS
+    ORDER = 30
+    INPUT = InputSpec(
+        "uses", "word, or word: sentence | sentence", lambda model: (model.word, None)
+    )
     TITLE = "Contexts"
     CAPTIONS = (
         "One word in several sentences: it gets another vector in each",

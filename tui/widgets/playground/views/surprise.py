@@ -20,6 +20,7 @@ from tx_tui.tui.widgets.playground.render.guesses import draw_guesses
 from tx_tui.tui.widgets.playground.render.palette import ANCHOR, BOLD, CURSOR, Palette
 from tx_tui.tui.widgets.playground.views.base import Side, View, key
 from tx_tui.tui.widgets.playground.views.sentence import Sentence
+from tx_tui.tui.widgets.playground.views.shared import MAIN, SENTENCE, TabSpec
 
 # One chance in 65,000: less likely than a blind guess from any of our vocabularies.
 FULL_BITS = 16
@@ -76,6 +77,10 @@ def _ranking(words: Sequence[WordSurprise], width: int, rows: int, palette: Pale
 
 
 class SurpriseView(View[Surprises]):
+    NEEDS = Surprise
+    TAB = TabSpec(MAIN, "Surprise", "Bits")
+    ORDER = 10
+    INPUT = SENTENCE
     TITLE = "Surprise"
     CAPTIONS = (
         "Each word guessed in turn: how surprised the model is, in bits",

@@ -11,6 +11,7 @@ from tx_tui.tui.widgets.playground.field import Pin
 from tx_tui.tui.widgets.playground.render.cells import clip, flow, fold, interlinear, prose, shown
 from tx_tui.tui.widgets.playground.render.palette import BOLD, Palette
 from tx_tui.tui.widgets.playground.views.base import Side, View, key
+from tx_tui.tui.widgets.playground.views.shared import MAIN, SENTENCE, TabSpec
 
 BEAMS = (1, 2, 3, 4, 5, 8)
 REFERENCE_MARK = "=>"
@@ -84,6 +85,9 @@ def _earlier(
 
 
 class TranslateView(View[Translated]):
+    NEEDS = Translate
+    TAB = TabSpec(MAIN, "Translate", "Trans")
+    INPUT = SENTENCE
     TITLE = "Translate"
     CAPTIONS = (
         "The model's translation, and its confidence in each word, in %",

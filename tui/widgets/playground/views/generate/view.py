@@ -13,6 +13,7 @@ from tx_tui.tui.widgets.playground.render.line_view import around_anchor
 from tx_tui.tui.widgets.playground.render.palette import Palette
 from tx_tui.tui.widgets.playground.views.base import Side, View, key
 from tx_tui.tui.widgets.playground.views.generate import drawing
+from tx_tui.tui.widgets.playground.views.shared import MAIN, SENTENCE, TabSpec
 
 TEMPERATURES = (0, 0.3, 0.5, TEMPERATURE, 1, 1.3, 2)
 TOP_KS = (0, 40, 10, 3, 1)
@@ -26,6 +27,9 @@ _CHOOSING_KEYS = (("↑↓", "choose"), ("enter", "go on"), ("esc", "leave"), ("
 
 
 class GenerateView(View[Generated]):
+    NEEDS = Generate
+    TAB = TabSpec(MAIN, "Generate", "Gen")
+    INPUT = SENTENCE._replace(prompt="a beginning; \\n is a line break", has_lines=True)
     TITLE = "Generate"
     CAPTIONS = (
         "The model writes on, token by token; the stronger the colour, the less likely",

@@ -1,5 +1,7 @@
 """Every head at once: what each does, what it is worth, and the switch that turns it off."""
 
+from sys import maxsize
+
 from rich.text import Text
 
 from tx_tui.engine.runs import queries
@@ -12,10 +14,9 @@ from tx_tui.engine.runs.queries import (
     Refusal,
     Reply,
 )
-from tx_tui.tui.widgets.playground.field import Inputs
 from tx_tui.tui.widgets.playground.render.palette import Palette
 from tx_tui.tui.widgets.playground.views.base import Side, key
-from tx_tui.tui.widgets.playground.views.heads import HeadChoice, head_of
+from tx_tui.tui.widgets.playground.views.heads import head_of
 from tx_tui.tui.widgets.playground.views.inside.grid_drawing import (
     Marks,
     Ranking,
@@ -23,12 +24,14 @@ from tx_tui.tui.widgets.playground.views.inside.grid_drawing import (
     draw_ranking,
 )
 from tx_tui.tui.widgets.playground.views.inside.head import AttentionView
+from tx_tui.tui.widgets.playground.views.shared import Shared
 from tx_tui.tui.widgets.playground.views.translate import source_and_reference
 
 PART_SECONDS = 0.5  # other questions wait so long at most, and so does a watched script
 
 
 class AllHeadsView(AttentionView):
+    ORDER = 10
     TITLE = "All heads"
     CAPTIONS = (
         "Every head, a row for each layer: heads learn different jobs",
@@ -55,8 +58,8 @@ A model without validation data is ranked on its own answer to the sentence.
         key("w", "rank", "Rank heads", "Rank the heads by the loss without each, or show the maps"),
     ]
 
-    def __init__(self, inputs: Inputs, choice: HeadChoice) -> None:
-        super().__init__(inputs, choice)
+    def __init__(self, shared: Shared) -> None:
+        super().__init__(shared)
         self.scores: dict[Head, queries.HeadScores] = {}
         self.ranking: Ranking | None = None
         self._scored: object = "never"
@@ -146,6 +149,11 @@ A model without validation data is ranked on its own answer to the sentence.
         self, heads: list[AttentionMap], width: int, height: int, palette: Palette
     ) -> list[Text]:
         return draw_grid(heads, self._marks(), width, height, palette)
+
+    def saved_lines(self) -> list[Text]:
+        if not self.ranking:
+            return self.lines
+        return draw_ranking(self.ranking, self._marks(), self.size.width, maxsize, Palette.of(self))
 
     def _marks(self) -> Marks:
         return Marks(self.choice.head, self.choice.off, self.scores)

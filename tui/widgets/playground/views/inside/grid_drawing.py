@@ -106,9 +106,10 @@ def draw_grid(
     else:  # many layers leave the maps low, and spare columns can still show more tokens
         size = max(size, min(tokens, 2 * size, width // across - 2))
     chosen = marks.chosen or head_of(heads[0])
+    chosen_row = sum(head.layer < chosen.layer for head in heads) // across
     columns = cells.window(across, (width + 1) // (size + 1), chosen.head)
     cut = len(columns) < across or layers * (tall + 1) > height
-    rows = cells.window(layers, (height - cut) // (tall + 1), chosen.layer)
+    rows = cells.window(layers, (height - cut) // (tall + 1), chosen_row)
     gap = Text("  " if across * (size + 2) <= width else " ")
     lines = []
     for layer in rows:

@@ -3,12 +3,12 @@
 from rich.text import Text
 
 from tx_tui.engine.runs.queries import Attend, Attended, AttentionMap, Query
-from tx_tui.tui.widgets.playground.field import Inputs
 from tx_tui.tui.widgets.playground.render.cells import first_that_fits, flow, percent, shown
 from tx_tui.tui.widgets.playground.render.heat import draw_heat
 from tx_tui.tui.widgets.playground.render.palette import BOLD, Palette
 from tx_tui.tui.widgets.playground.views.base import COLUMN_WIDTH, A, Side, View, key
 from tx_tui.tui.widgets.playground.views.heads import HeadChoice, head_of
+from tx_tui.tui.widgets.playground.views.shared import ATTENTION, SENTENCE, Shared
 from tx_tui.tui.widgets.playground.views.translate import source_and_reference
 
 _SHARP = 0.2
@@ -26,10 +26,9 @@ def _heads_per_layer(heads: list[AttentionMap]) -> int:
 def draw_title(
     heads: list[AttentionMap], index: int, off: bool, width: int, palette: Palette
 ) -> Text:
-    across, kind = _heads_per_layer(heads), heads[index].kind
-    layer, head = divmod(index, across)
-    dot = palette.dot
-    where = f"{dot}layer {layer + 1}/{len(heads) // across}{dot}head {head + 1}/{across}"
+    kind, chosen, dot = heads[index].kind, heads[index], palette.dot
+    where = f"{dot}layer {chosen.layer + 1}/{heads[-1].layer + 1}"
+    where += f"{dot}head {chosen.head + 1}/{_heads_per_layer(heads)}"
     title = Text.assemble((kind, palette.strong + BOLD), where, (" off" * off, palette.bad + BOLD))
     meaning = Text.assemble(title, (palette.dot + _MEANINGS[kind], palette.muted))
     return first_that_fits([meaning, title], width)
@@ -57,6 +56,8 @@ def draw_head(
 class MatrixView(View[A]):
     """A matrix can't be read in half of a small panel, so there the whole model's is left out."""
 
+    TAB = ATTENTION
+    INPUT = SENTENCE
     COMPARES = False
 
     def setting(self) -> str:
@@ -70,6 +71,7 @@ class MatrixView(View[A]):
 
 
 class AttentionView(MatrixView[Attended]):
+    NEEDS = Attend
     BINDINGS = [
         key("left", "head(-1)", "Previous head", "Show the head before, across layers"),
         key("right", "head(1)", "Next head", "Show the next head, across layers"),
@@ -77,9 +79,9 @@ class AttentionView(MatrixView[Attended]):
         key("a", "kind", "Kind of attention", "Go through cross, encoder and decoder attention"),
     ]
 
-    def __init__(self, inputs: Inputs, choice: HeadChoice) -> None:
-        super().__init__(inputs)
-        self.choice = choice
+    def __init__(self, shared: Shared) -> None:
+        super().__init__(shared)
+        self.choice = shared.choice(HeadChoice)
 
     @property
     def maps(self) -> list[AttentionMap]:

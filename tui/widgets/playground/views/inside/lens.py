@@ -6,13 +6,13 @@ from rich.style import Style
 from rich.text import Text
 
 from tx_tui.corpora.signs import show_spaces
-from tx_tui.engine.runs.queries import Lens, Lensed, Query
-from tx_tui.tui.widgets.playground.field import Inputs
+from tx_tui.engine.runs.queries import FillMask, Generate, Lens, Lensed, Query
 from tx_tui.tui.widgets.playground.render import cells
 from tx_tui.tui.widgets.playground.render.line_view import around_anchor
 from tx_tui.tui.widgets.playground.render.palette import ANCHOR, BOLD, CURSOR, Palette
 from tx_tui.tui.widgets.playground.views.base import Side, View, key
 from tx_tui.tui.widgets.playground.views.sentence import Sentence
+from tx_tui.tui.widgets.playground.views.shared import ATTENTION, SENTENCE, Shared
 from tx_tui.tui.widgets.playground.views.translate import source_and_reference
 
 TOP = 5
@@ -64,6 +64,10 @@ def draw_layers(answer: Lensed, width: int, height: int, palette: Palette) -> li
 
 
 class LensView(View[Lensed]):
+    NEEDS = Lens
+    TAB = ATTENTION
+    ORDER = 30
+    INPUT = SENTENCE
     TITLE = "Lens"
     CAPTIONS = (
         "What each layer would answer if the model ended there; the last is its real answer",
@@ -85,9 +89,9 @@ another token of the translation. A translator's lens is on its decoder's layers
         key("right", "move(1)", "Guess next token", "Put the lens on the token after"),
     ]
 
-    def __init__(self, inputs: Inputs, fills: bool, writes: bool) -> None:
-        super().__init__(inputs)
-        self._fills, self._writes = fills, writes
+    def __init__(self, shared: Shared) -> None:
+        super().__init__(shared)
+        self._fills, self._writes = shared.model.answers(FillMask), shared.model.answers(Generate)
         self.start_over()
 
     def start_over(self) -> None:

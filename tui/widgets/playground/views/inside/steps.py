@@ -8,13 +8,13 @@ from rich.text import Text
 
 from tx_tui.engine.runs.queries import Head, Query, Stage, Stages, StepThrough
 from tx_tui.engine.runs.queries.inside import Kind
-from tx_tui.tui.widgets.playground.field import Inputs
 from tx_tui.tui.widgets.playground.render import cells
 from tx_tui.tui.widgets.playground.render.labels import beyond, column_labels, lines_for, row_label
 from tx_tui.tui.widgets.playground.render.palette import BOLD, CURSOR, Palette
 from tx_tui.tui.widgets.playground.views.base import Side, key
 from tx_tui.tui.widgets.playground.views.heads import HeadChoice
 from tx_tui.tui.widgets.playground.views.inside.head import MatrixView
+from tx_tui.tui.widgets.playground.views.shared import Shared
 from tx_tui.tui.widgets.playground.views.translate import source_and_reference
 
 MOST_COLUMNS = 128
@@ -85,6 +85,8 @@ def draw_ahead(stages: Sequence[Stage], width: int, height: int, palette: Palett
 
 
 class StepsView(MatrixView[Stages]):
+    NEEDS = StepThrough
+    ORDER = 20
     TITLE = "Steps"
     CAPTIONS = (
         "The sentence on its way through one head, in the real forward pass's numbers",
@@ -112,9 +114,9 @@ the other attention views show.
         key("a", "head('kind')", "Kind of attention", "Go through encoder, decoder and cross"),
     ]
 
-    def __init__(self, inputs: Inputs, choice: HeadChoice) -> None:
-        super().__init__(inputs)
-        self.choice = choice
+    def __init__(self, shared: Shared) -> None:
+        super().__init__(shared)
+        self.choice = shared.choice(HeadChoice)
         self.stage = self._top = self._left = 0
         self._wanted = ""
 

@@ -19,6 +19,7 @@ from tx_tui.tui.widgets.playground.render.cells import (
 from tx_tui.tui.widgets.playground.render.line_view import around_anchor
 from tx_tui.tui.widgets.playground.render.palette import ANCHOR, BOLD, CURSOR, Palette
 from tx_tui.tui.widgets.playground.views.base import Side, View, key
+from tx_tui.tui.widgets.playground.views.shared import SENTENCE, STUDY
 
 TOP = 30
 _SIGNS = (
@@ -37,6 +38,9 @@ def broken(word: str) -> str:
 
 
 class RestoreView(View[Restored]):
+    NEEDS = Restore
+    TAB = STUDY
+    INPUT = SENTENCE
     TITLE = "Restore"
     CAPTIONS = (
         "Words that fit a gap: suggestions for an editor, not readings",

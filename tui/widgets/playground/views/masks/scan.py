@@ -8,7 +8,6 @@ from rich.text import Text
 from tx_tui.corpora.tokenization.words import MASK_WORD
 from tx_tui.engine.config.scores import odds_phrase
 from tx_tui.engine.runs.queries import FlaggedPassage, Query, Reply, Scan, Scanned
-from tx_tui.tui.widgets.playground.field import Inputs
 from tx_tui.tui.widgets.playground.render.cells import (
     flow,
     label,
@@ -21,8 +20,10 @@ from tx_tui.tui.widgets.playground.render.cells import (
 from tx_tui.tui.widgets.playground.render.line_view import around_anchor
 from tx_tui.tui.widgets.playground.render.palette import ANCHOR, BOLD, CURSOR, Palette
 from tx_tui.tui.widgets.playground.views.base import Side, View, key
+from tx_tui.tui.widgets.playground.views.shared import STUDY, InputSpec, Shared
 
 MAX_FLAGS = 500
+_SAVED_WIDTH = 120
 _OPENED_WORDS = 20  # on either side
 _INVITATION = (
     "Press i, and name a work to scan: a file, a folder, a URL or a name from the catalog. "
@@ -31,6 +32,10 @@ _INVITATION = (
 
 
 class ScanView(View[Scanned]):
+    NEEDS = Scan
+    TAB = STUDY
+    ORDER = 10
+    INPUT = InputSpec("work", "a file, folder or corpus")
     TITLE = "Scan"
     CAPTIONS = (
         "Readings for which a near spelling is likelier: suggestions, not corrections",
@@ -53,8 +58,8 @@ word hidden. a scans again, after you have changed the file or the model has lea
         key("a", "again", "Scan again", "Read the work again from its start"),
     ]
 
-    def __init__(self, inputs: Inputs) -> None:
-        super().__init__(inputs)
+    def __init__(self, shared: Shared) -> None:
+        super().__init__(shared)
         self._so_far = Scanned([], 0, 0)
         self._asked_step: int | None = None
         self._chosen: FlaggedPassage | None = None
@@ -132,6 +137,13 @@ word hidden. a scans again, after you have changed the file or the model has lea
         passage.append(shown(chosen.after))
         wrapped = flow(list(passage.split(" ")), width)
         return [*lines, palette.rule(title, width), *around_anchor(wrapped, height - rows - 2)]
+
+    def saved_lines(self) -> list[Text]:
+        answer, palette = self._so_far, Palette.of(self)
+        if not answer.flags:
+            return self.lines
+        flags = _flags(answer.flags, -1, _SAVED_WIDTH, len(answer.flags), palette)
+        return [_progress(answer, _SAVED_WIDTH, palette), *flags]
 
 
 def _progress(answer: Scanned, width: int, palette: Palette) -> Text:
