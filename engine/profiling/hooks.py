@@ -1,16 +1,13 @@
-"""Profiles a loop that is not ours, through hooks that are there only during a sampled step."""
+"""Profiles a loop that is not ours. It looks on only in a sampled step, from outside the model."""
 
-import sys
-from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from functools import partial
-from pathlib import Path
 
 import torch
 from torch import nn
+from torch.autograd.graph import get_gradient_edge
 
-from tx_tui.engine.profiling.profiler import Profiler, append
-from tx_tui.engine.runs.events import Metrics
+from tx_tui.engine.profiling.calls import observing_calls
+from tx_tui.engine.profiling.profiler import Profiler
 
 
 def is_sharded(model: nn.Module) -> bool:
@@ -20,22 +17,6 @@ def is_sharded(model: nn.Module) -> bool:
     return is_fsdp or any(hasattr(weight, "ds_id") for weight in model.parameters())
 
 
-class _Hook:
-    """Never raises, and is nothing in a model that gets compiled, copied or pickled."""
-
-    def __init__(self, call: Callable[[], None]) -> None:
-        self._call = call
-
-    def __call__(self, *_: object) -> None:
-        if not torch.compiler.is_compiling():
-            with suppress(Exception):
-                self._call()
-
-    def __reduce__(self) -> tuple[object, ...]:
-        # It takes any arguments, does nothing, and loads where tx-tui is not installed.
-        return partial, (sys.audit, "tx_tui.hook")
-
-
 class HookedProfiler:
     """A step runs from one update's end to the next one's.
 
@@ -43,9 +24,9 @@ class HookedProfiler:
     code, all but the update counts as other.
     """
 
-    def __init__(self, called: nn.Module, model: nn.Module, path: Path) -> None:
+    def __init__(self, called: nn.Module, model: nn.Module) -> None:
         """`called` is `model` in whatever wrappers the script calls it through."""
-        self._called, self._model, self._path = called, model, path
+        self._called, self._model = called, model
         self._profiler = Profiler(model, with_layers=not is_sharded(model))
         self._hooks = ExitStack()
         self._is_hooked = self._saw_forward = False
@@ -67,33 +48,38 @@ class HookedProfiler:
         self._is_hooked = self._profiler.begin_step()
         if self._is_hooked:
             self._saw_forward = False
-            keep = self._hooks.enter_context
-            keep(self._called.register_forward_pre_hook(_Hook(self._forward_begins)))
-            keep(
-                self._called.register_forward_hook(_Hook(partial(self._profiler.enter, "backward")))
+            self._hooks.enter_context(
+                observing_calls(self._called, self._forward_begins, self._forward_ends)
             )
-            # The first weights get their gradient last. Another micro-batch may follow.
-            first = next((each for each in self._model.parameters() if each.requires_grad), None)
-            if first is not None and first.is_leaf:
-                keep(first.register_post_accumulate_grad_hook(_Hook(self._backward_ends)))
 
-    def write(self, step: int, seconds: float) -> None:
+    def take_sample(self) -> dict[str, float]:
         sample, self._sample = self._sample, {}
-        if sample:
-            append(self._path, Metrics(step, round(seconds, 3), 0, sample))
+        return sample
 
     def discard(self) -> None:
         """This step is not like the others."""
         self._hooks.close()
         self._profiler.phase = None
 
-    def _backward_ends(self) -> None:
-        if self._saw_forward:
-            self._profiler.enter("data")
-
     def _forward_begins(self) -> None:
-        if torch.is_grad_enabled():
-            self._saw_forward = True
-            self._profiler.enter("forward")
-        else:  # a validation
+        is_capturing = torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()
+        # A validation, an export, or a CUDA graph's capture, in which nothing may wait for the GPU.
+        if not torch.is_grad_enabled() or torch.jit.is_tracing() or is_capturing:
             self._profiler.phase = None
+        self._profiler.enter("forward")
+
+    def _forward_ends(self) -> None:
+        if self._profiler.phase and not self._saw_forward:
+            self._saw_forward = True
+            # The first weights get their gradient last. Another micro-batch may follow.
+            first = next((each for each in self._model.parameters() if each.requires_grad), None)
+            if first is not None:
+                # On the graph's node, as a weight would keep the place of a removed hook.
+                node = get_gradient_edge(first).node
+                self._hooks.callback(lambda: node)  # it lives until the step ends
+                self._hooks.enter_context(node.register_hook(self._backward_ends))
+        self._profiler.enter("backward")
+
+    def _backward_ends(self, *_: object) -> None:
+        with suppress(Exception):
+            self._profiler.enter("data")

@@ -16,7 +16,7 @@ from tx_tui.corpora.errors import UserError, os_errors
 from tx_tui.engine.config.presets import ALIASES
 from tx_tui.engine.config.schema import FORMAT, RunConfig
 from tx_tui.engine.config.script import SCRIPT_TASK, ScriptConfig
-from tx_tui.engine.runs import lease
+from tx_tui.engine.runs import events, lease
 from tx_tui.engine.runs.checkpoint_index import Checkpoint, list_checkpoints
 from tx_tui.engine.runs.mailbox import Mailbox
 from tx_tui.engine.runs.status import Status
@@ -27,6 +27,7 @@ CONFIG = "config.json"
 EVENTS = "events.jsonl"
 STATUS = "status.json"
 PACK_MANIFEST = "pack.json"
+_LAST_EVENT_BYTES = 1 << 16
 # Other tools write a config.json too, so a run must have one of these beside it.
 _SIGNS = (EVENTS, "engine.log", "corpus/corpus.json")
 
@@ -159,6 +160,8 @@ class RunFolder(LeasedFolder):
                 status.state = "interrupted"
                 status.activity = status.eta_seconds = None
                 who = "script" if self.script() else "engine"
+                if who == "script":
+                    status.step = max(status.step, self.last_logged_step())
                 status.cause = f"The {who} was killed, or its machine went down."
                 if self.orphan():
                     status.cause = "Watching was killed. The script goes on until you stop it."
@@ -167,6 +170,16 @@ class RunFolder(LeasedFolder):
                 if not os.path.lexists(self.path):
                     status.cause = "The run's folder was deleted or moved."
         return status
+
+    def last_logged_step(self) -> int:
+        """A script that was killed has logged a little further than its status says."""
+        with (
+            suppress(OSError, ValueError, IndexError, RecursionError, msgspec.DecodeError),
+            self.events_path.open("rb") as file,
+        ):
+            file.seek(max(file.seek(0, os.SEEK_END) - _LAST_EVENT_BYTES, 0))
+            return events.decoder.decode(file.read().split(b"\n")[-2]).step
+        return 0
 
     def write_status(self, status: Status) -> None:
         write_atomically(self.path / STATUS, msgspec.json.encode(status))

@@ -120,17 +120,25 @@ class Lease:
         if self._is_own(self._claim):
             _write_owner(self._claim, pid, self.token)
 
-    def pass_to_module(self, module: str, log_path: Path, arguments: Sequence[str] = ()) -> None:
+    def pass_to_module(
+        self, module: str, log_path: Path, arguments: Sequence[str] = (), pipes: Sequence[int] = ()
+    ) -> int:
         """Starts `python -m MODULE FOLDER TOKEN ARGUMENTS…`, which is to `inherit` the lease.
 
         FOLDER is the log's. A session of its own lets the process outlive this terminal.
+        The process inherits `pipes`. Returns its id.
         """
         # -P: nothing is imported from the working directory.
         command = [sys.executable, "-P", "-m", module, str(log_path.parent), self.token, *arguments]
         try:
             with log_path.open("ab") as log:
                 process = subprocess.Popen(
-                    command, stdin=subprocess.PIPE, stdout=log, stderr=log, start_new_session=True
+                    command,
+                    stdin=subprocess.PIPE,
+                    stdout=log,
+                    stderr=log,
+                    pass_fds=pipes,
+                    start_new_session=True,
                 )
             assert process.stdin
             with process.stdin:  # the process waits for this to close
@@ -142,6 +150,7 @@ class Lease:
                 "Mend that, then resume it."
             ) from None
         threading.Thread(target=process.wait, daemon=True).start()
+        return process.pid
 
     def held(self) -> bool:
         successor = self._claim.with_name(str(int(self._claim.name) + 1))

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import msgspec
 
 State = Literal["preparing", "training", "paused", "stopped", "finished", "failed", "interrupted"]
-Ability = Literal["answer", "pause", "rate"]
+Ability = Literal["answer", "pause", "rate", "stop"]
 LIVE_STATES: tuple[State, ...] = ("preparing", "training", "paused")
 
 # Beyond these bounds the file is damaged, and nothing that shows it need expect such a value.
@@ -42,7 +42,7 @@ class Status(msgspec.Struct, kw_only=True):
     progressed_at: _Seconds = 0.0
     """Unix time when the engine last got something done; it falls behind in a stall."""
     abilities: tuple[Ability, ...] = ()
-    """What somebody's own script can be asked to do, besides stop."""
+    """What somebody's own script can be asked to do. Without `stop`, it is interrupted."""
     exit_code: int | None = None
     """Of the command that `tx-tui run` started; as in a shell, 128 + N stands for signal N."""
 

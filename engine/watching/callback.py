@@ -6,7 +6,7 @@ from typing import Any
 
 import transformers
 
-from tx_tui.engine.watching.watch import Watch, watch
+from tx_tui.engine.watching.watch import Watch
 
 _NOT_CHARTED = ("epoch", "num_input_tokens_seen", "total_flos", "train_runtime")
 _TIMINGS = ("_runtime", "_per_second", "_time")
@@ -38,8 +38,8 @@ class TrainerCallback(transformers.TrainerCallback):
             getattr(collator, "tokenizer", None),
         )
         self._stopping = False
-        self._watch = watch(
-            self._name,
+        self._watch = Watch(self._name, saves_at_stop=True)
+        self._watch._start(
             model=model,
             tokenizer=next((each for each in tokenizers if each is not None), None),
             optimizer=parts.get("optimizer"),
@@ -55,6 +55,9 @@ class TrainerCallback(transformers.TrainerCallback):
             control.should_training_stop = True
             control.should_save |= args.save_strategy != "no"
 
+    def on_prediction_step(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self._log(state.global_step, {})  # so that a stop is heard during a long evaluation
+
     def on_log(self, args: Any, state: Any, control: Any, **parts: Any) -> None:
         logs = parts.get("logs") or {}
         if "train_runtime" in logs and "loss" not in logs:  # the closing summary is no point
@@ -68,7 +71,7 @@ class TrainerCallback(transformers.TrainerCallback):
 
     def on_train_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         if self._watch:
-            self._watch.close()
+            self._watch._close(None)
             self._watch = None
 
     def _log(self, step: int, values: dict[str, Any]) -> None:

@@ -19,6 +19,12 @@ class Recorder:
         self._recent: deque[Metrics] = deque()
 
     def write(self, rows: Sequence[Metrics]) -> None:
+        self.note(rows)
+        if rows:
+            self._journal.log(*(row for row in rows if row.values))
+
+    def note(self, rows: Sequence[Metrics]) -> None:
+        """Brings the status up to date with rows that are written elsewhere."""
         if not rows:
             return
         status = self._journal.status
@@ -32,7 +38,6 @@ class Recorder:
         if first.step < last.step <= status.steps:
             step_seconds = (last.time - first.time) / (last.step - first.step)
             status.eta_seconds = (status.steps - last.step) * step_seconds
-        self._journal.log(*(row for row in rows if row.values))
 
     def rewind(self) -> None:
         """Takes back all that was written."""

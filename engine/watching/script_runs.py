@@ -1,28 +1,21 @@
-"""Making a script's run, and letting a `watch` inside `tx-tui run` join the run that is there."""
+"""Making a script's run, with its command and its settings."""
 
 import dataclasses
-import os
 import re
-import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from tx_tui.corpora.atomic import FOLDER_MODE
 from tx_tui.corpora.printable import printable
 from tx_tui.engine.config.script import SCRIPT_TASK, ScriptConfig
 from tx_tui.engine.logs.settings import flatten, is_secret
 from tx_tui.engine.runs.collection import create_run
 from tx_tui.engine.runs.folder import RunFolder
-from tx_tui.engine.runs.lease import Lease, holder
-from tx_tui.engine.runs.mailbox import Mailbox
+from tx_tui.engine.runs.lease import Lease
 from tx_tui.engine.runs.status import Status
 
-RUN_VARIABLE = "TX_TUI_RUN"
-_JOINING_SECONDS = 10
 _ASSIGNMENT = re.compile(r"(?:--|\+{0,2})([A-Za-z][\w.-]*)=(.*)", re.DOTALL)
 _FLAG = re.compile(r"--([A-Za-z][\w.-]*)")
 _HIDDEN = "(hidden)"
@@ -86,45 +79,3 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Mapping) or dataclasses.is_dataclass(value):
         return _as_mapping(value)
     return value.item() if getattr(value, "shape", None) == () else value
-
-
-class Joint:
-    """Where a `watch` meets the supervisor of `tx-tui run`.
-
-    The watch asks, by making a folder. The supervisor agrees, by making an inbox in it. From then
-    on the watch writes the events and the status, and gets every command but `Stop`.
-    """
-
-    def __init__(self, run: RunFolder) -> None:
-        self.run = run
-        self._request = run.path / "watch"
-        self._inbox = self._request / "inbox"
-        self.mailbox = Mailbox(self._inbox)
-
-    @classmethod
-    def join(cls) -> "Joint | None":
-        """Only the first watch of a command that is still running can."""
-        if not (path := os.environ.get(RUN_VARIABLE)):
-            return None
-        joint = cls(RunFolder(Path(path)))
-        deadline = time.monotonic() + _JOINING_SECONDS
-        with suppress(OSError):
-            joint._request.mkdir(FOLDER_MODE)
-            while joint.run.is_live() and time.monotonic() < deadline:
-                if joint._inbox.is_dir():
-                    return joint
-                time.sleep(0.01)
-        return None
-
-    @property
-    def requested(self) -> bool:
-        return self._request.is_dir()
-
-    @property
-    def lease(self) -> Lease:
-        """The supervisor's. A script's run is claimed only once."""
-        owner = holder(self.run.lock_dir)
-        return Lease(self.run.lock_dir / "1", owner.token if owner else "")
-
-    def agree(self) -> None:
-        self.mailbox.reset()

@@ -1,6 +1,7 @@
 """Keeps our faults from a script."""
 
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 
 from tx_tui.corpora.errors import UserError
@@ -8,10 +9,16 @@ from tx_tui.corpora.printable import printable
 from tx_tui.engine.runs.journal import Replaced
 
 
-class Shield:
-    """In a `with`, an exception becomes a line on stderr, once for each kind."""
+def to_stderr(text: str) -> None:
+    with suppress(OSError, ValueError, AttributeError):
+        sys.stderr.write(f"tx-tui: {printable(text)}\n")
 
-    def __init__(self) -> None:
+
+class Shield:
+    """In a `with`, an exception becomes a line for `tell`, once for each kind."""
+
+    def __init__(self, tell: Callable[[str], None] = to_stderr) -> None:
+        self._tell = tell
         self._said: set[object] = set()
 
     def __enter__(self) -> None:
@@ -29,12 +36,13 @@ class Shield:
             cause = getattr(error, "strerror", None) or str(error)
         else:
             cause = f"{type(error).__name__}: {error}"
-        kind = cause if isinstance(error, Replaced | OSError) else type(error)
+        # A disk that is full or gone fails in several ways, which are one fault to the user.
+        is_of_disk = isinstance(error, Replaced | OSError) or isinstance(error.__context__, OSError)
+        kind = OSError if is_of_disk else type(error)
         self.say(kind, f"Training goes on, but watching it failed: {cause[:300].rstrip('.')}.")
 
     def say(self, topic: object, text: str) -> None:
         """Once for each topic."""
         if topic not in self._said:
             self._said.add(topic)
-            with suppress(OSError, ValueError, AttributeError):
-                sys.stderr.write(f"tx-tui: {printable(text)}\n")
+            self._tell(text)

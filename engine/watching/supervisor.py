@@ -1,152 +1,160 @@
-"""The process that holds a command's run: `python -m ...supervisor RUN TOKEN COMMAND...`.
+"""The process that holds a command's run: `python -m ...supervisor RUN TOKEN RELAY COMMAND...`.
 
-It reads all that the command prints, whatever else fails: a pipe left unread would end the script.
+RELAY is the number of a pipe to `run --headless`, or `-`. Whatever fails in here, the command goes
+on, its output is passed on, and its exit code is told.
 """
 
 import os
-import select
 import signal
 import subprocess
 import sys
 import time
-import traceback
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from tx_tui.corpora.printable import printable
-from tx_tui.engine.logs.formats.printed_lines import PrintedLines, Row
 from tx_tui.engine.runs.commands import Stop
-from tx_tui.engine.runs.events import Metrics, Rewind
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.journal import Journal
-from tx_tui.engine.runs.lease import Lease
+from tx_tui.engine.runs.lease import Lease, holder
 from tx_tui.engine.runs.queries import Refusal, Reply
-from tx_tui.engine.watching.command import Interruption, standby
+from tx_tui.engine.runs.status import State
+from tx_tui.engine.watching.family import ECHO_SECONDS, Family, Interruption, Reaper, shell_code
+from tx_tui.engine.watching.joint import RUN_VARIABLE, Joint, StopRequest
 from tx_tui.engine.watching.output import failure_cause
-from tx_tui.engine.watching.recorder import Recorder
+from tx_tui.engine.watching.pump import Pump, standby
+from tx_tui.engine.watching.relay import Ended, Notice, Relay
 from tx_tui.engine.watching.remote import NO_MODEL
-from tx_tui.engine.watching.script_runs import RUN_VARIABLE, Joint
+from tx_tui.engine.watching.shield import Shield, to_stderr
+from tx_tui.engine.watching.transcript import Transcript
 
 _TICK_SECONDS = 0.1
-_DRAINING_SECONDS = 1.0  # a process that the command left behind may print for ever
-_CHUNK_BYTES = 1 << 16
-_KEPT_BYTES = 1 << 14
+_ENDING_TICK_SECONDS = 0.02
+_LINGERING_SECONDS = 2.0
+_SWITCH_SECONDS = 0.001  # the pump must get its turn soon while output is being charted
+_WORTH_WAITING_BYTES = 1 << 19
 _CANNOT_EXECUTE = 126
 
 
 class CommandSupervisor:
-    def __init__(self, run: RunFolder, lease: Lease) -> None:
-        self._run, self._lease = run, lease
+    def __init__(self, run: RunFolder, lease: Lease, relay: Relay) -> None:
+        self._lease, self._relay = lease, relay
         self._journal = Journal(run, lease)
-        self._recorder = Recorder(self._journal)
-        self._parser = PrintedLines(whole_steps=True)
-        self._joint = Joint(run)
+        self._transcript = Transcript(self._journal)
+        self._shield = Shield(self._tell)
         self._joined = self._has_news = self._stop_asked = False
-        self._unparsed = self._last_output = b""
-        self._told_notes = 0
-        self._faults: set[type] = set()
-        self._started = time.monotonic()
+        self._stop_request: StopRequest | None = None
+        self._command_lease: Lease | None = None
+        self._dropped_bytes = 0
+
+    @property
+    def _run(self) -> RunFolder:
+        """Where the folder is now."""
+        return self._journal.run
 
     def request_stop(self, *_: object) -> None:
         self._stop_asked = True
 
     def supervise(self, command: Sequence[str]) -> None:
-        with self._surviving():
+        with self._shield:
             self._journal.begin()
+        reaper, (pipe, writing_end) = Reaper(), os.pipe()
         try:
             process = subprocess.Popen(
                 command,
                 stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
+                stdout=writing_end,
+                stderr=writing_end,
                 env={"PYTHONUNBUFFERED": "1", **os.environ, RUN_VARIABLE: str(self._run.path)},
                 start_new_session=True,
             )
         except OSError as error:
-            self._journal.status.exit_code = _CANNOT_EXECUTE
             cause = f"Can't start {command[0]}: {error.strerror}. Put its interpreter before it."
-            self._journal.end("failed", printable(cause))
+            self._end("failed", _CANNOT_EXECUTE, printable(cause))
             return
-        with process, standby(process, self._run.output_path):
-            with self._surviving():
-                Lease.claim(self._run.command_lock_dir).pass_to(process.pid)
-            interruption = Interruption(process.pid)
-            self._follow(process, interruption)
-        self._end(process.returncode, interruption.begun)
+        os.close(writing_end)
+        with standby(pipe, process.pid, self._run.output_path):
+            with self._shield:
+                self._command_lease = Lease.claim(self._run.command_lock_dir)
+                self._command_lease.pass_to(process.pid)
+            pump, family = Pump(pipe, self._relay), Family(process.pid, pipe)
+            interruption = Interruption(family)
+            self._follow(pump, reaper, family, interruption)
+            pump.drain()
+            self._keep_output(pump, 0)
+        reaper.collect(process.pid)
+        code = process.returncode = -signal.SIGKILL if reaper.code is None else reaper.code
+        if interruption.begun or (self._stop_request and not code):
+            self._end("stopped", code)
+        elif code:
+            self._end("failed", code, failure_cause(code, pump.tail))
+        else:
+            self._end("finished", code)
 
-    @contextmanager
-    def _surviving(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            if type(error) not in self._faults:
-                self._faults.add(type(error))
-                with suppress(OSError):
-                    traceback.print_exc()
+    def _tell(self, text: str) -> None:
+        to_stderr(text)
+        self._relay.send(Notice(text))
 
-    def _follow(self, process: "subprocess.Popen[bytes]", interruption: Interruption) -> None:
-        assert process.stdout
-        pipes, ticked = [process.stdout.fileno()], 0.0
-        while process.poll() is None or not interruption.over:
-            self._read(pipes, _TICK_SECONDS)
-            if time.monotonic() - ticked >= _TICK_SECONDS:
-                ticked = time.monotonic()
-                with self._surviving():
-                    self._attend()
-                if self._stop_asked:
-                    self._stop_asked = False
-                    interruption.escalate()
-                interruption.follow_up()
-        deadline = time.monotonic() + _DRAINING_SECONDS
-        while pipes and time.monotonic() < deadline:
-            self._read(pipes, _TICK_SECONDS)
+    def _follow(
+        self, pump: Pump, reaper: Reaper, family: Family, interruption: Interruption
+    ) -> None:
+        """Returns when all of the command's processes have ended."""
+        ticked = led_at = 0.0
+        while True:
+            wait = _ENDING_TICK_SECONDS if pump.has_ended else _TICK_SECONDS
+            self._keep_output(pump, 0 if self._transcript.is_behind else wait)
+            self._chart_some()
+            reaper.collect(family.session)
+            now = time.monotonic()
+            if reaper.code is None:
+                led_at = now
+            elif pump.has_ended and not family.living():
+                return
+            if now - ticked < _TICK_SECONDS:
+                continue
+            ticked = now
+            with self._shield:
+                self._attend(family)
+            self._stop_if_asked(interruption)
+            if interruption.over:
+                return
+            if reaper.code is not None and now - led_at > _LINGERING_SECONDS:
+                with self._shield:
+                    self._name_leftovers(family)
 
-    def _read(self, pipes: list[int], timeout: float) -> None:
-        if not select.select(pipes, [], [], timeout)[0]:
-            return
-        if not (data := os.read(pipes[0], _CHUNK_BYTES)):
-            pipes.clear()
-            return
-        self._has_news = True
-        self._last_output = (self._last_output + data)[-_KEPT_BYTES:]
-        with self._surviving():
-            self._journal.check_lease()
-            with self._run.output_path.open("ab") as file:
-                file.write(data)
-        if not self._joined:
-            data = self._unparsed + data
-            end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
-            self._unparsed = data[end:][-_KEPT_BYTES:]
-            with self._surviving():
-                self._record(self._parser.read(data[:end].decode(errors="replace")))
+    def _keep_output(self, pump: Pump, wait_seconds: float) -> None:
+        data = b"".join(pump.for_disk.take(wait_seconds))
+        if data:
+            self._has_news = True
+            with self._shield:
+                self._transcript.append(data)
+        if dropped := pump.dropped_bytes - self._dropped_bytes:
+            self._dropped_bytes += dropped
+            self._transcript.missing_bytes += dropped
+            self._shield.say("hung", "The disk did not answer, so output.log lacks some output.")
 
-    def _record(self, found: Iterable[Row | Rewind]) -> None:
-        seconds, rows = round(time.monotonic() - self._started, 3), list[Metrics]()
-        for each in found:
-            if isinstance(each, Rewind):
-                rows.clear()
-                self._recorder.rewind()
-            else:
-                rows.append(Metrics(int(each.step), seconds, 0, each.values))
-        self._recorder.write(rows)
-        for note in self._parser.notes[self._told_notes :]:
-            self._told_notes += 1
-            self._journal.mark("note", note)
+    def _chart_some(self) -> None:
+        self._has_news |= self._transcript.is_behind
+        with self._shield:
+            self._transcript.chart_some()
 
-    def _attend(self) -> None:
-        mailbox = self._run.mailbox
+    def _attend(self, family: Family) -> None:
         self._journal.check_lease()
         self._lease.beat()
+        mailbox, joint = self._run.mailbox, Joint(self._run)
         for command in mailbox.take_commands():
             if isinstance(command, Stop):
                 self._stop_asked = True
             elif self._joined:
-                self._joint.mailbox.send(command)
-        if not self._joined and self._joint.requested:
+                joint.mailbox.send(command)
+        if not self._joined and joint.requested:
             self._joined = True
+            self._transcript.stop_charting()
             self._run.events_path.write_bytes(b"")  # what it logs replaces what it printed
-            self._joint.agree()
+            if process := joint.process:
+                family.add(process.pid)
+            joint.agree()
         if not (self._joined and "answer" in self._run.status().abilities):
             for address, question in mailbox.take_questions():
                 mailbox.reply(address, Reply(question, Refusal(NO_MODEL), None))
@@ -154,37 +162,79 @@ class CommandSupervisor:
             self._has_news = False
             self._journal.publish()
 
-    def _end(self, return_code: int, stopped: bool) -> None:
-        journal = self._journal
-        with self._surviving():
-            if self._joined:
+    def _stop_if_asked(self, interruption: Interruption) -> None:
+        is_asked, self._stop_asked = self._stop_asked, False
+        if not interruption.begun and self._joined:
+            with self._shield:
+                is_asked = self._must_interrupt(is_asked)
+        if is_asked:
+            interruption.escalate()
+        interruption.follow_up()
+
+    def _must_interrupt(self, is_asked: bool) -> bool:
+        """A watch that can save and stop by itself is asked first, and is given time."""
+        if request := self._stop_request:
+            is_asked_again = is_asked and time.monotonic() > request.sent_at + ECHO_SECONDS
+            return is_asked_again or request.is_overdue(Joint(self._run))
+        if is_asked and "stop" in self._run.status().abilities:
+            self._stop_request = StopRequest(Joint(self._run))
+            self._tell("The script stops at the end of its step. Stop again to interrupt it.")
+            return False
+        return is_asked
+
+    def _name_leftovers(self, family: Family) -> None:
+        """Says why the run goes on, and lets `stop` find it should this process be killed."""
+        if process := next(iter(family.living()), None):
+            text = f"The command has ended, and the run goes on with its process {process.pid}."
+            self._shield.say("leftovers", text)
+            if self._command_lease and not holder(self._run.command_lock_dir):
+                self._command_lease.pass_to(process.pid)
+
+    def _end(self, state: State, return_code: int, cause: str = "") -> None:
+        """Nobody has to wait until a flood of output is charted: the end is told before that."""
+        journal, transcript = self._journal, self._transcript
+        if self._joined:
+            with self._shield:
+                journal.check_lease()
                 journal.status = self._run.status()
-            else:
-                last_line = self._parser.read(self._unparsed.decode(errors="replace"))
-                self._record([*last_line, *self._parser.flush()])
-            if stopped:
+                journal.status.step = max(journal.status.step, self._run.last_logged_step())
+        journal.status.abilities, journal.status.exit_code = (), shell_code(return_code)
+        if is_flood := transcript.uncharted_bytes > _WORTH_WAITING_BYTES:
+            journal.end(state, cause)
+            self._relay.send(Ended(journal.status, transcript.uncharted_bytes))
+        while transcript.is_behind:
+            self._chart_some()
+            with self._shield:
+                self._lease.beat()
+                journal.publish(now=False)
+        with self._shield:
+            transcript.chart_last_line()
+            if state == "stopped":
                 journal.mark("stopped", "Stopped")
-        journal.status.abilities = ()
-        journal.status.exit_code = return_code if return_code >= 0 else 128 - return_code
-        if stopped or not return_code:
-            journal.end("stopped" if stopped else "finished")
-        else:
-            journal.end("failed", failure_cause(return_code, self._last_output))
+        journal.end(state, cause)
+        self._lease.release()
+        if not is_flood:
+            self._relay.send(Ended(journal.status))
 
 
-def main(path: str, token: str, *command: str) -> None:
+def main(path: str, token: str, relay_pipe: str, *command: str) -> None:
     run = RunFolder(Path(path))
     sys.stdin.read()  # the parent closes it once the lease is ours
     if not (lease := Lease.inherit(run.lock_dir, token)):
         sys.exit("The run's folder was deleted or moved before its command started.")
-    supervisor = CommandSupervisor(run, lease)
-    # Handled, even if they came ignored, so that the command gets them back at their defaults.
-    signal.signal(signal.SIGINT, supervisor.request_stop)
-    signal.signal(signal.SIGTERM, supervisor.request_stop)
-    try:
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    with ExitStack() as stack:
+        with suppress(OSError):
+            stack.enter_context(lease.tracked())
+        relay = Relay(None if relay_pipe == "-" else int(relay_pipe))
+        stack.callback(relay.close)
+        stack.callback(lease.release)
+        supervisor = CommandSupervisor(run, lease, relay)
+        # Handled, even if they came ignored, so that the command gets them back at their defaults.
+        signal.signal(signal.SIGINT, supervisor.request_stop)
+        signal.signal(signal.SIGTERM, supervisor.request_stop)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT, signal.SIGTERM])
         supervisor.supervise(command)
-    finally:
-        lease.release()
 
 
 if __name__ == "__main__":

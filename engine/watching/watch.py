@@ -15,8 +15,11 @@ from torch.compiler import is_dynamo_compiling
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.hosting.progress import as_argument
 from tx_tui.engine.profiling.hooks import HookedProfiler
+from tx_tui.engine.profiling.profiler import append
+from tx_tui.engine.runs.events import Metrics
 from tx_tui.engine.runs.status import Ability
 from tx_tui.engine.watching.live_model import LiveModel
+from tx_tui.engine.watching.outcome import MainScript
 from tx_tui.engine.watching.ranks import ControlState, Ranks
 from tx_tui.engine.watching.shield import Shield
 from tx_tui.engine.watching.watched_run import WatchedRun
@@ -25,7 +28,7 @@ from tx_tui.engine.watching.watched_run import WatchedRun
 class Watch:
     """What `watch` returns."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, saves_at_stop: bool = False) -> None:
         self.name = name
         """The run's name, which has a number at its end if the one asked for was taken."""
         self._run: WatchedRun | None = None
@@ -40,6 +43,8 @@ class Watch:
         self._hooks = ExitStack()
         self._shield = Shield()
         self._process = os.getpid()
+        self._saves_at_stop = saves_at_stop
+        self._script, self._earlier_error = MainScript(), sys.exception()
 
     def __enter__(self) -> Self:
         return self
@@ -58,8 +63,10 @@ class Watch:
             raise KeyboardInterrupt
 
     def close(self) -> None:
-        """Ends the run, as the end of a `with` block or of the script does."""
-        self._close(None)
+        """Ends the run. In a `finally` or an `except`, it ends with that exception."""
+        error = sys.exception()
+        is_new = error is not self._earlier_error and not isinstance(error, StopIteration)
+        self._close(error if is_new else None)
 
     def _start(
         self, model: Any, tokenizer: Any, optimizer: Any, settings: object, steps: int | None
@@ -84,12 +91,12 @@ class Watch:
             if live.module is not None:
                 run.status.parameters, run.status.device = live.parameters, live.device
                 if self._optimizer is not None:
-                    self._profiler = HookedProfiler(model, live.module, run.folder.profile_path)
+                    self._profiler = HookedProfiler(model, live.module)
                     self._is_sampling = True
             run.write()
 
     def _log(self, step: int, values: Mapping[str, Any]) -> bool:
-        """True when the script is to stop. At most steps it only puts the values aside."""
+        """True when the script is to stop. At most steps it only appends the values."""
         if self._own_rates is not None:  # the optimiser's step raised
             self._restore_rates()
         if run := self._run:
@@ -125,8 +132,8 @@ class Watch:
     def _write_sample(self, run: WatchedRun) -> None:
         self._is_sampling = bool(self._profiler and not self._profiler.idle)
         with self._shield:
-            if self._profiler:
-                self._profiler.write(run.step, run.seconds)
+            if self._profiler and (sample := self._profiler.take_sample()):
+                append(run.folder.profile_path, Metrics(run.step, round(run.seconds, 3), 0, sample))
 
     def _decide(self) -> ControlState:
         """Rank 0's state. If it is paused, a moment of that has passed."""
@@ -148,6 +155,7 @@ class Watch:
     def _offer_controls(self, can: bool) -> None:
         if self._run:
             controls: list[Ability] = ["pause"] if self._optimizer is None else ["pause", "rate"]
+            controls += ["stop"] if self._saves_at_stop else []
             others = [each for each in self._run.status.abilities if each not in controls]
             self._run.status.abilities = (*others, *(controls if can else ()))
 
@@ -216,8 +224,7 @@ class Watch:
         self._own_rates = None
 
     def _at_exit(self) -> None:
-        is_interactive = hasattr(sys, "ps1")  # where the last error ended nothing
-        self._close(None if is_interactive else getattr(sys, "last_value", None))
+        self._close(self._script.error_at_exit())
 
     def _close(self, error: BaseException | None) -> None:
         if os.getpid() != self._process:  # a forked worker

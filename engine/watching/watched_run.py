@@ -6,23 +6,24 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
-from typing import Any
+from contextlib import ExitStack, suppress
+from typing import Any, BinaryIO
 
 from msgspec.structs import replace
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.printable import printable
 from tx_tui.engine.logs.roles import role
 from tx_tui.engine.logs.source import MAX_STEP
-from tx_tui.engine.runs import commands
+from tx_tui.engine.runs import commands, events
 from tx_tui.engine.runs.events import Metrics
+from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.journal import Journal
 from tx_tui.engine.runs.queries import Answer, Query, Reply
-from tx_tui.engine.runs.status import State
+from tx_tui.engine.watching.joint import Joint
+from tx_tui.engine.watching.outcome import outcome
 from tx_tui.engine.watching.ranks import ControlState
 from tx_tui.engine.watching.recorder import Recorder
-from tx_tui.engine.watching.script_runs import Joint, claim_script, script_config, usable_name
+from tx_tui.engine.watching.script_runs import claim_script, script_config, usable_name
 from tx_tui.engine.watching.values import PendingRows
 
 _WRITING_SECONDS = 0.5  # as often as a viewer looks
@@ -35,20 +36,23 @@ class WatchedRun:
     def __init__(self, name: str, settings: object, answer: Callable[[Query], Answer]) -> None:
         self._joint = Joint.join()
         if self._joint:
-            self.folder, self._lease = self._joint.run, self._joint.lease
-            started_as = self.folder.script()
-            self.folder.write_config(
-                script_config(started_as.command if started_as else (), settings)
-            )
+            folder, self._lease = self._joint.run, self._joint.lease
+            started_as = folder.script()
+            folder.write_config(script_config(started_as.command if started_as else (), settings))
         else:
             config, name = script_config(sys.argv, settings, with_options=False), usable_name(name)
             try:
-                self.folder, self._lease = claim_script(config, name, name)
+                folder, self._lease = claim_script(config, name, name)
             except UserError:  # the name is taken, most often by the same script's last run
-                self.folder, self._lease = claim_script(config, None, name)
-        self._inbox = self._joint.mailbox if self._joint else self.folder.mailbox
-        self._inboxes = {str(self._inbox.folder), str(self.folder.mailbox.folder)}
-        self._journal = Journal(self.folder, self._lease)
+                folder, self._lease = claim_script(config, None, name)
+        self._journal = Journal(folder, self._lease)
+        self._find_inboxes()
+        self._files = ExitStack()
+        with suppress(OSError):
+            self._files.enter_context(self._lease.tracked())
+        self._events: BinaryIO | None = None
+        self._is_writable, self._is_line_cut = True, False
+        self._unnoted: list[Metrics] = []
         self.status = self._journal.status
         self.status.step, self.status.best_step, self.status.best_scores = 0, None, {}
         self.control = ControlState()
@@ -70,32 +74,74 @@ class WatchedRun:
         threading.Thread(target=self._beat, name="heartbeat", daemon=True).start()
 
     @property
+    def folder(self) -> RunFolder:
+        """It changes if the folder is moved."""
+        return self._journal.run
+
+    @property
     def seconds(self) -> float:
-        """Without pauses and questions."""
+        """Without pauses. The time that questions take counts, so that the speed shows it."""
         return time.monotonic() - self._origin
 
     def record(self, step: int, values: Mapping[str, Any], lr: float | None) -> bool:
-        """True when it is time to `write_if_due` and `listen`."""
+        """True when it is time to `write_if_due` and `listen`.
+
+        Numbers on the CPU go to the file at once, so that no signal or crash can lose them.
+        """
         if not 0 <= step <= MAX_STEP:
             raise ValueError(f"{step} is no step")
         now, self.step = time.monotonic(), step
+        is_due = now - self._listened_at >= _LISTENING_SECONDS
         with self._writing:
             self.pending.add(step, now - self._origin, lr, values)
-        return now - self._listened_at >= _LISTENING_SECONDS
+            if self._is_writable and (is_due or self.pending.are_all_on_cpu):
+                self._append_rows()
+        return is_due
 
     def write_if_due(self) -> None:
         if time.monotonic() - self._written_at > _WRITING_SECONDS:
-            self.write(timed=True)
+            self.write()
 
-    def write(self, wait: bool = False, timed: bool = False) -> None:
+    def write(self, wait: bool = False) -> None:
+        """Writes the status, and the rows that are left."""
         with self._writing:
-            self._written_at = time.monotonic()
-            rows = [self._with_rate(row, lr) for row, lr in self.pending.take(wait)]
-            if timed and rows:
-                self._time(rows[-1])
-            self._recorder.write(rows)
-            self.status.step = max(self.status.step, self.step)
-            self._journal.publish()
+            try:
+                self._append_rows(wait)
+            finally:
+                self._publish()
+
+    def _publish(self) -> None:
+        self._written_at = time.monotonic()
+        rows, self._unnoted = self._unnoted, []
+        self._recorder.note(rows)
+        self.status.step = max(self.status.step, self.step)
+        self._close_events()  # so that the lease is checked again, and NFS shows the rows
+        self._journal.publish()
+
+    def _append_rows(self, wait: bool = False) -> None:
+        rows = [self._with_rate(row, lr) for row, lr in self.pending.take(wait)]
+        if not rows:
+            return
+        self._time(rows[-1])
+        self._unnoted += rows
+        lines = b"".join([events.encode(row) for row in rows if row.values])
+        self._is_writable = False  # after a failure, only `write` tries again
+        if self._events is None:
+            self._events = self._journal.write(lambda run: run.events_path.open("ab", buffering=0))
+        if self._is_line_cut:  # by a full disk
+            lines = b"\n" + lines
+        if lines:
+            self._is_line_cut = self._events.write(lines) < len(lines)
+        self._is_writable = True
+
+    def _close_events(self) -> None:
+        file, self._events = self._events, None
+        if file:
+            file.close()
+
+    def _find_inboxes(self) -> None:
+        self._inbox = Joint(self.folder).mailbox if self._joint else self.folder.mailbox
+        self._inboxes = {str(self._inbox.folder), str(self.folder.mailbox.folder)}
 
     def _with_rate(self, row: Metrics, lr: float | None) -> Metrics:
         if not self._names.issuperset(row.values):
@@ -111,11 +157,13 @@ class WatchedRun:
 
     def listen(self) -> bool:
         """Takes commands, and answers questions. True if there were any."""
-        started = self._listened_at = time.monotonic()
+        self._listened_at = time.monotonic()
         was_asked = False
-        if not any(map(os.listdir, self._inboxes)):  # most often, so it must be cheap
-            return False
+        with suppress(FileNotFoundError):  # the folder may have been moved
+            if not (self._journal.moved or any(map(os.listdir, self._inboxes))):
+                return False  # most often, so it must be cheap
         self._journal.check_lease()
+        self._find_inboxes()
         for command in self._inbox.take_commands():
             self._obey(command)
             was_asked = True
@@ -124,8 +172,6 @@ class WatchedRun:
                 reply = Reply(question, self._answer(question.query), self.step)
                 self.folder.mailbox.reply(address, reply)
                 was_asked = True
-        if was_asked:
-            self._origin += time.monotonic() - started
         return was_asked
 
     def rest(self) -> None:
@@ -156,28 +202,23 @@ class WatchedRun:
             self.write(wait=True)
         finally:
             if not self._joint:  # otherwise the run ends with the command
-                state, cause = self._outcome(error)
+                state, cause = outcome(error, bool(self.control.stops))
                 if state == "stopped":
                     with suppress(OSError):
                         self._journal.mark("stopped", "Stopped")
                 self._journal.end(state, cause)
                 self._lease.release()
-
-    def _outcome(self, error: BaseException | None) -> tuple[State, str]:
-        if error is None or (isinstance(error, SystemExit) and not error.code):
-            return "stopped" if self.control.stops else "finished", ""
-        if isinstance(error, KeyboardInterrupt):
-            return "stopped", ""
-        first_line = str(error).strip().partition("\n")[0][:300]
-        return "failed", printable(f"{type(error).__name__}: {first_line}".removesuffix(": "))
+            self._files.close()
 
     def _time(self, row: Metrics) -> None:
+        """Adds the speed since the last row that has one, if that is long enough ago."""
         earlier = self._timed
-        if earlier is None or row.step != earlier.step:
+        if earlier is None or row.step < earlier.step:
             self._timed = row
-        has_moved = earlier and row.step > earlier.step and row.time > earlier.time
-        if earlier and has_moved and "speed" not in self._own_roles:
-            row.values[_SPEED] = round((row.step - earlier.step) / (row.time - earlier.time), 4)
+        elif row.step > earlier.step and (seconds := row.time - earlier.time) > _WRITING_SECONDS:
+            self._timed = row
+            if "speed" not in self._own_roles:
+                row.values[_SPEED] = round((row.step - earlier.step) / seconds, 4)
 
     def _obey(self, command: commands.Command) -> None:
         control, abilities = self.control, self.status.abilities
@@ -196,10 +237,10 @@ class WatchedRun:
                 self._journal.mark("lr", f"Learning rate times {factor:.3g}")
 
     def _beat(self) -> None:
-        """It also writes the last rows of a script that has gone quiet."""
+        """It also writes the last status of a script that has gone quiet."""
         while not self._ended.wait(_QUIET_SECONDS):
             self._lease.beat()
             with suppress(Exception), self._writing:  # the next `log` meets the fault, and says so
                 is_quiet = time.monotonic() - self._written_at > _QUIET_SECONDS
-                if is_quiet and self.pending.are_all_on_cpu:
-                    self.write()
+                if is_quiet and self._unnoted:
+                    self._publish()

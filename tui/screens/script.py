@@ -15,6 +15,7 @@ from tx_tui.tui.widgets.key_hints import KeyHints
 _ABILITY_OF_ACTION: dict[str, Ability] = {"pause": "pause", "change_rate": "rate"}
 _NEEDS_CHECKPOINTS = ("save", "validate", "resume", "extend", "replay")
 _OWN_CHECKPOINTS = "This script keeps its own checkpoints: only it can save, validate or resume."
+_UNSAVED = "What the script has not saved is lost, and only you can start it again."
 _ROWS_FOR_THREE_PANELS = 36
 
 
@@ -31,7 +32,7 @@ class ScriptDashboard(Dashboard):
     """
     BINDINGS = [
         Binding("p", "output", "output", tooltip="Read and search what the script printed"),
-        Binding("k", "interrupt", "stop", tooltip="Interrupt the script, as Ctrl+C would"),
+        Binding("k", "interrupt", "stop", tooltip="Stop the script, after a question"),
         Binding("s,v,r,left_square_bracket", "explain", show=False),
     ]
 
@@ -94,6 +95,18 @@ class ScriptDashboard(Dashboard):
         )
 
     def action_interrupt(self) -> None:
+        from tx_tui.tui.widgets.dialogs import Choice, Choose
+
+        saves = self._can("stop")
+        effect = "it ends after this step" if saves else "it gets Ctrl+C"
+        loss = "The Trainer saves first, if it saves at all." if saves else _UNSAVED
+        choices = [
+            Choice("n", "Keep running", "nothing changes", lambda: None),
+            Choice("y", "Stop", effect, self._interrupt),
+        ]
+        self.app.push_screen(Choose("Stop the script?", loss, choices))
+
+    def _interrupt(self) -> None:
         from tx_tui.engine.watching.command import stop_orphan
 
         self.notify("Stopping…", timeout=2)

@@ -107,13 +107,26 @@ def test_sampling_keeps_to_its_share_of_the_time(clock, monkeypatch):
     assert 0.002 < samples * 0.01 / clock.now < 0.003
 
 
-def test_a_model_saved_in_a_sampled_step_holds_nothing_of_ours():
+def _traces(model):
+    torch.save(model, file := io.BytesIO())
+    parts = [*model.modules(), *model.parameters()]
+    hooks = [each._post_accumulate_grad_hooks for each in model.parameters()]
+    return file.getvalue(), [repr(vars(part)) for part in parts], hooks
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+def test_a_model_holds_nothing_of_ours_between_sampled_steps(clock):
     model, optimizer = regression()
-    with watch("saved", model=model, optimizer=optimizer):
-        step_once(model, optimizer)
-        torch.save(model, file := io.BytesIO())
-    assert b"tx_tui.hook" in file.getvalue()  # so the step was a sampled one
-    assert b"tx_tui.engine" not in file.getvalue()
-    file.seek(0)
-    inputs = torch.ones(4)
-    assert torch.equal(torch.load(file, weights_only=False).eval()(inputs), model.eval()(inputs))
+    optimizer.param_groups[0]["lr"] = 0
+    torch.jit.script(model)  # it leaves marks of its own
+    before, inputs = _traces(model), torch.ones(4)
+    with watch("saved", model=model, optimizer=optimizer) as run:
+        for step in range(1, 5):
+            clock.now += 1
+            step_once(model, optimizer)
+            run.log(step)
+            assert _traces(model) == before
+            for twin in copy.deepcopy(model), torch.jit.script(model):
+                assert twin(inputs).shape == (1,)
+    assert len(history_of("saved", profile=True).series["step_ms/forward"]) == 2
+    assert "__call__" not in vars(type(model))

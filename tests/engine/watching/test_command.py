@@ -17,7 +17,7 @@ from tx_tui.engine.hosting.launch import stop_run
 from tx_tui.engine.runs import commands
 from tx_tui.engine.runs.collection import delete_run, list_runs
 from tx_tui.engine.runs.lease import holder
-from tx_tui.engine.watching import command
+from tx_tui.engine.watching import family
 from tx_tui.engine.watching.command import start_command
 from tx_tui.engine.watching.output import OutputReader, failure_cause
 from tx_tui.engine.watching.script_runs import script_config
@@ -42,7 +42,7 @@ def test_a_command_is_charted_and_its_end_explained(capfd):
 def test_stop_interrupts_the_whole_group():
     child = "import os, time\ntry:\n print(os.getpid())\n time.sleep(99)\nfinally:\n print('saved')"
     parent = f"import subprocess, sys; subprocess.Popen([sys.executable, '-c', {child!r}]).wait()"
-    run = start_command([sys.executable, "-c", parent])
+    run, _ = start_command([sys.executable, "-c", parent])
     pid = int(wait_until(lambda: "\n" in (text := run.output_path.read_text()) and text))
     assert os.getsid(pid) != os.getsid(0)  # so no terminal of ours can end it
     stop_run(run)
@@ -54,7 +54,7 @@ def test_stop_interrupts_the_whole_group():
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs Linux's /dev/full")
 def test_a_full_disk_does_not_end_the_command(tmp_path):
     script = 'until [ -e "$0" ]; do sleep 0.01; done; seq 20000; exit 7'
-    run = start_command(["sh", "-c", script, str(tmp_path / "full")])
+    run, _ = start_command(["sh", "-c", script, str(tmp_path / "full")])
     for path in (run.output_path, run.events_path):
         path.unlink()
         path.symlink_to("/dev/full")
@@ -65,7 +65,7 @@ def test_a_full_disk_does_not_end_the_command(tmp_path):
 
 def test_the_command_and_its_output_outlive_a_killed_supervisor(tmp_path):
     script = 'echo $$; until [ -e "$0" ]; do sleep 0.01; done; seq 50000'  # more than a pipe holds
-    run = start_command(["sh", "-c", script, str(tmp_path / "killed")])
+    run, _ = start_command(["sh", "-c", script, str(tmp_path / "killed")])
     pid = int(wait_until(run.output_path.read_text))
     psutil.Process(holder(run.lock_dir).pid).kill()
     wait_until(lambda: f"Process {pid} goes on" in run.output_path.read_text())
@@ -76,7 +76,7 @@ def test_the_command_and_its_output_outlive_a_killed_supervisor(tmp_path):
 
 def test_stop_reaches_a_command_whose_supervisor_was_killed(capfd, tmp_path):
     script = "import time\ntry:\n print('up')\n time.sleep(99)\nfinally:\n print('saved')"
-    run = start_command([sys.executable, "-c", script], "orphan")
+    run, _ = start_command([sys.executable, "-c", script], "orphan")
     wait_until(run.output_path.read_text)
     psutil.Process(holder(run.lock_dir).pid).kill()
     wait_until(lambda: run.status().state == "interrupted")
@@ -90,11 +90,11 @@ def test_stop_reaches_a_command_whose_supervisor_was_killed(capfd, tmp_path):
 
 
 def test_a_command_that_ignores_signals_is_killed(monkeypatch):
-    monkeypatch.setattr(command, "_ECHO_SECONDS", 0)
+    monkeypatch.setattr(family, "ECHO_SECONDS", 0)
     stubborn = ["sh", "-c", "trap '' INT TERM; echo; sleep 99"]
     with psutil.Popen(stubborn, start_new_session=True, stdout=-1) as process:
         process.stdout.readline()
-        interruption = command.Interruption(process.pid)
+        interruption = family.Interruption(family.Family(process.pid))
         for _ in range(2):
             interruption.escalate()
         assert not interruption.over
@@ -113,7 +113,7 @@ def test_a_watch_inside_run_is_the_same_run(tmp_path):
         "    run.log(step, {'train/loss': 1 / step})\n"
         "    time.sleep(0.01)\n"
     )
-    run = start_command([sys.executable, str(script), "--lr=0.5"])
+    run, _ = start_command([sys.executable, str(script), "--lr=0.5"])
     try:
         wait_until(lambda: "pause" in run.status().abilities, run.output_path.read_text)
         run.mailbox.send(commands.Pause())

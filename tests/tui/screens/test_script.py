@@ -48,8 +48,12 @@ async def test_output_follows_its_end_and_can_be_searched():
         await user.sees("line 7 [/b] Needle", "1 of 2")
         await user.press("p", "r")
         await user.sees("Loss", "script keeps its own")
-        await user.press("k")
-        assert list(run.mailbox.take_commands()) == [commands.Stop()]
+        for answer, sent in ("enter", []), ("y", [commands.Stop()]):
+            await user.press("k")
+            await user.sees("Stop the script?")
+            await user.press(answer)
+            await user.no_longer_sees("Stop the script?")
+            assert list(run.mailbox.take_commands()) == sent
 
 
 async def test_the_output_has_the_room_until_there_is_something_to_chart():
@@ -75,12 +79,12 @@ async def test_the_last_answer_stays_when_the_script_ends_and_no_longer_follows(
 
 
 async def test_the_stop_key_reaches_a_script_whose_supervisor_was_killed():
-    run = start_command(["sh", "-c", "trap 'echo saved' INT; echo $((6 * 7)) up; sleep 99"])
+    run, _ = start_command(["sh", "-c", "trap 'echo saved' INT; echo $((6 * 7)) up; sleep 99"])
     async with watching(run) as user:
         await user.sees("42 up")
         psutil.Process(holder(run.lock_dir).pid).kill()
         await user.sees("The script goes on", "k stop")
-        await user.press("k")
+        await user.press("k", "y")
         await user.sees("stopped")
         await user.no_longer_sees("k stop")
         await user.until(lambda: run.output_path.read_text().endswith("saved\n"))

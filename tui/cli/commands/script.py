@@ -1,23 +1,13 @@
 """`run`."""
 
-import signal
-import sys
-import time
-from contextlib import suppress
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Exit, Option
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.tui.cli import options
-from tx_tui.tui.cli.output import abandon, note, say
+from tx_tui.tui.cli.output import note, say
 from tx_tui.tui.cli.screen import has_screen, open_app
-from tx_tui.tui.shell.hang_up import catching_signals
-
-if TYPE_CHECKING:
-    from tx_tui.engine.runs.folder import RunFolder
-
-_POLL_SECONDS = 0.05
 
 
 def run_command(
@@ -43,42 +33,13 @@ def run_command(
 
     if headless and detach:
         raise UserError("--headless trains here, and --detach elsewhere. Give one of them.")
-    run = start_command(command or [], name)
+    if not detach and (headless or not has_screen()):
+        from tx_tui.tui.cli.headless_script import run_headless
+
+        raise Exit(run_headless(command or [], name))
+    run = start_command(command or [], name).run
     if detach:
         note(f"Running in the background. Watch it: tx-tui open {as_argument(run)}")
         say(run.name)
-    elif headless or not has_screen():
-        raise Exit(_follow(run))
     else:
         open_app([str(run.path)], ascii_only)
-
-
-def _follow(run: "RunFolder") -> int:
-    """Passes the output on, and Ctrl+C back. If the terminal goes, the command goes on."""
-    from tx_tui.engine.hosting.progress import outcome
-    from tx_tui.engine.runs.commands import Stop
-
-    signals: list[int] = []
-
-    def stop(number: int, _: object) -> None:
-        signals.append(number)
-        with suppress(UserError):
-            run.mailbox.send(Stop())
-
-    try:
-        with catching_signals(stop, hang_up=False), run.output_path.open("rb") as output:
-            live = True
-            while live:
-                time.sleep(_POLL_SECONDS)
-                live = run.is_live()
-                while data := output.read(1 << 16):
-                    sys.stdout.buffer.write(data)
-                sys.stdout.flush()
-    except BrokenPipeError:
-        abandon(sys.stdout)
-        return 128 + signal.SIGPIPE
-    status = run.status()
-    note(f"{outcome(run, status)}. {status.cause}".strip())
-    if status.state == "stopped":
-        return 128 + signals[0] if signals else 0
-    return 1 if status.exit_code is None else status.exit_code

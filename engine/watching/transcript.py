@@ -1,0 +1,107 @@
+"""A command's `output.log`, and the metrics that are read from it."""
+
+import time
+from collections import deque
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from tx_tui.engine.logs.formats.printed_lines import PrintedLines, Row
+from tx_tui.engine.runs.events import Metrics, Rewind
+from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.journal import Journal
+from tx_tui.engine.watching.recorder import Recorder
+
+_SLICE_BYTES = 1 << 15
+_LONGEST_LINE_BYTES = 1 << 14
+
+
+class _Span(NamedTuple):
+    """A stretch of the file, and when it was printed."""
+
+    start: int
+    end: int
+    seconds: float
+
+
+class Transcript:
+    """Reading for metrics is slower than printing, so it follows behind, from the file."""
+
+    def __init__(self, journal: Journal) -> None:
+        self.missing_bytes = 0
+        """How much output was lost since the last write that succeeded."""
+        self._journal = journal
+        self._recorder = Recorder(journal)
+        self._parser: PrintedLines | None = PrintedLines(whole_steps=True)
+        self._uncharted: deque[_Span] = deque()
+        self._unfinished = b""
+        self._told_notes = 0
+        self._started = time.monotonic()
+
+    @property
+    def is_behind(self) -> bool:
+        return bool(self._uncharted)
+
+    @property
+    def uncharted_bytes(self) -> int:
+        return sum(span.end - span.start for span in self._uncharted)
+
+    def append(self, data: bytes) -> None:
+        gap = f"\ntx-tui: Up to {self.missing_bytes:,} bytes could not be written here.\n"
+
+        def write(run: RunFolder) -> int:
+            with run.output_path.open("ab") as file:
+                file.write(gap.encode() + data if missing else data)
+                file.flush()
+                return file.tell()
+
+        missing = self.missing_bytes
+        self.missing_bytes += len(data)
+        end = self._journal.write(write)
+        self.missing_bytes = 0
+        if missing:
+            self._unfinished = b""
+        if self._parser:
+            self._uncharted.append(_Span(max(end - len(data), 0), end, self._seconds()))
+
+    def chart_some(self) -> None:
+        """Reads the next slice, which takes some milliseconds."""
+        if not (self._parser and self._uncharted):
+            return
+        start, end, seconds = self._uncharted.popleft()
+        if end - start > _SLICE_BYTES:
+            self._uncharted.appendleft(_Span(start + _SLICE_BYTES, end, seconds))
+
+        def read(run: RunFolder) -> bytes:
+            with run.output_path.open("rb") as file:
+                file.seek(start)
+                return file.read(min(end - start, _SLICE_BYTES))
+
+        data = self._unfinished + self._journal.write(read)
+        cut = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
+        self._unfinished = data[cut:][-_LONGEST_LINE_BYTES:]
+        self._record(self._parser.read(data[:cut].decode(errors="replace")), seconds)
+
+    def chart_last_line(self) -> None:
+        if parser := self._parser:
+            found = parser.read(self._unfinished.decode(errors="replace"))
+            self._record([*found, *parser.flush()], self._seconds())
+
+    def stop_charting(self) -> None:
+        self._parser = None
+        self._uncharted.clear()
+
+    def _seconds(self) -> float:
+        return round(time.monotonic() - self._started, 3)
+
+    def _record(self, found: Iterable[Row | Rewind], seconds: float) -> None:
+        rows = list[Metrics]()
+        for each in found:
+            if isinstance(each, Rewind):
+                rows.clear()
+                self._recorder.rewind()
+            else:
+                rows.append(Metrics(int(each.step), seconds, 0, each.values))
+        self._recorder.write(rows)
+        for note in self._parser.notes[self._told_notes :] if self._parser else ():
+            self._told_notes += 1
+            self._journal.mark("note", note)
