@@ -5,6 +5,7 @@ import gc
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from textual import events
@@ -19,9 +20,10 @@ from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.lease import Lease
 from tx_tui.engine.runs.sweeps import SweepFolder
 from tx_tui.tui.shell import themes
-from tx_tui.tui.shell.ascii import AsciiFilter
+from tx_tui.tui.shell.ascii import AsciiFilter, read_keys_as
 from tx_tui.tui.shell.base_app import BaseApp
-from tx_tui.tui.shell.command_palette import KeyCommands
+from tx_tui.tui.shell.command_palette import KeyCommands, Palette
+from tx_tui.tui.shell.encoding import ADVICE, narrow_encoding
 from tx_tui.tui.shell.host import Host
 from tx_tui.tui.shell.keys import MINOR
 from tx_tui.tui.shell.signals import guard
@@ -70,11 +72,18 @@ class TxTuiApp(BaseApp):
         pretrained: str | None = None,
         ascii_only: bool = False,
     ) -> None:
-        self._last_filters: list[LineFilter] = [AsciiFilter()] if ascii_only else []
+        self._last_filters: list[LineFilter] = []
+        if encoding := narrow_encoding(sys.__stderr__):  # which Textual draws on
+            warning = f"Letters that {encoding} lacks show as ?. {ADVICE}"
+            warn = partial(self.call_later, self.notify, warning, severity="warning", timeout=15)
+            self._last_filters.append(AsciiFilter(encoding, warn))
+            read_keys_as(encoding)
+        elif ascii_only:
+            self._last_filters.append(AsciiFilter())
         super().__init__()
         if self.no_color:
             self._last_filters.append(NoColor())  # Textual alone would turn colours into greys
-        self.ascii_only = ascii_only
+        self.ascii_only = ascii_only or bool(encoding)
         self.animation_level = "none"
         self.host = Host()
         self.watched: RunFolder | None = None
@@ -163,6 +172,10 @@ class TxTuiApp(BaseApp):
         # Help and the palette ask on behalf of the screen under them.
         screen = next(one for one in reversed(self.screen_stack) if not one.is_modal)
         return _panel_around(screen.focused) is not None
+
+    def action_command_palette(self) -> None:
+        if not Palette.is_open(self):
+            self.push_screen(Palette(id="--command-palette"))
 
     def action_help(self) -> None:
         from tx_tui.tui.screens.help import HelpScreen

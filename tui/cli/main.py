@@ -1,7 +1,6 @@
 """The way in, and the one place where an error becomes a line and an exit code."""
 
 import gc
-import io
 import os
 import signal
 import sys
@@ -12,6 +11,7 @@ from tx_tui.corpora.errors import Caution, UserError
 from tx_tui.engine.hosting.heap import collect_less
 from tx_tui.engine.training import ranks
 from tx_tui.tui.cli.output import abandon, note
+from tx_tui.tui.shell.encoding import escape_what_is_lacking
 from tx_tui.tui.shell.hang_up import hold_hang_up
 
 
@@ -27,8 +27,7 @@ def main() -> None:
     if sys.argv[1:2] in ([], ["open"]):
         gc.disable()  # until the app is up: imports make many objects and little garbage
     _open_closed_streams()
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
+    escape_what_is_lacking()
     sys.exit(run(sys.argv[1:]))
 
 

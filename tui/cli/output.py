@@ -10,6 +10,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from typing import TextIO
 
 from tx_tui.corpora.printable import printable
+from tx_tui.tui.shell.encoding import narrow_encoding
 
 _SECONDS_BETWEEN_FRAMES = 0.08
 _QUIET_SECONDS = 5  # in a pipe, work that is done sooner is not worth a line
@@ -29,7 +30,12 @@ def say_json(value: object) -> None:
     import msgspec  # not before the way in has held back a hang-up
 
     text = msgspec.json.encode(value).decode()
-    print(re.sub(r"[^ -~]", lambda c: c[0] if c[0].isprintable() else json.dumps(c[0])[1:-1], text))
+    has_unicode = not narrow_encoding(sys.stdout)
+
+    def written(match: re.Match[str]) -> str:
+        return match[0] if has_unicode and match[0].isprintable() else json.dumps(match[0])[1:-1]
+
+    print(re.sub(r"[^ -~]", written, text))
 
 
 def say_table(rows: Iterable[Sequence[str]]) -> None:

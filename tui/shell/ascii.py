@@ -1,48 +1,45 @@
-"""For fonts without braille, blocks or box drawing: what `--ascii` makes of each such character."""
+"""Drawing the app in ASCII: with `--ascii`, or where the terminal's encoding is not UTF-8."""
 
-import unicodedata
+import codecs
+from collections.abc import Callable
 
 from rich.cells import cell_len
 from rich.segment import Segment
 from textual.color import Color
 from textual.filter import LineFilter
 
-_LOOKALIKES = {
-    " ": "⠀▏▎▕",
-    "-": "─┄┈╌╴╶╸╺–—−▔",
-    "=": "━═┅┉╍",
-    "|": "│┃║‖┆┇┊┋╎╏▌▐",
-    ".": "…·░",
-    ":": "▒",
-    "_": "▁▂␣",
-    "/": "↵",
-    "<": "←‹◀◂«",
-    ">": "→›▶▸»⏎⇥",
-    "^": "↑▲▴",
-    "v": "↓▼▾",
-    "o": "○◦◇◌",
-    "x": "✗✕×╳",
-    "@": "◆",
-}
-_BY_CHARACTER = {glyph: plain for plain, glyphs in _LOOKALIKES.items() for glyph in glyphs}
-_BY_NAME = {"BOX DRAWINGS": "+", "BLOCK": "#", "SHADE": "#", "QUADRANT": "#"}
-_SYMBOLS = range(0x2190, 0x2C00)  # from arrows, by way of boxes and braille, to more arrows
-
-
-def _plain(glyph: str) -> str:
-    name = unicodedata.name(glyph, "")
-    return next((plain for word, plain in _BY_NAME.items() if word in name), "*") * cell_len(glyph)
+from tx_tui.tui.shell.lookalikes import lookalikes
 
 
 class AsciiFilter(LineFilter):
-    """Drawing characters become ASCII of the same width. Letters of any script stay."""
+    """Drawing characters become ASCII of the same width. Letters that `encoding` has stay."""
 
-    def __init__(self) -> None:
+    def __init__(
+        self, encoding: str = "utf-8", on_loss: Callable[[], object] = lambda: None
+    ) -> None:
+        """`on_loss` is called once, when the first letter has to be drawn as `?`."""
         super().__init__()
-        self._table = {code: _plain(chr(code)) for code in _SYMBOLS} | str.maketrans(_BY_CHARACTER)
+        self._encoding, self._on_loss, self._has_lost = encoding, on_loss, False
 
     def apply(self, segments: list[Segment], background: Color) -> list[Segment]:
-        return [
-            Segment(text.translate(self._table), style, control)
-            for text, style, control in segments
-        ]
+        return [Segment(self._plain(text), style, control) for text, style, control in segments]
+
+    def _plain(self, text: str) -> str:
+        text = text.translate(lookalikes())
+        return text if text.isascii() else "".join(map(self._encodable, text))
+
+    def _encodable(self, letter: str) -> str:
+        if letter.encode(self._encoding, "ignore"):
+            return letter
+        if not self._has_lost:
+            self._has_lost = True
+            self._on_loss()
+        return "?" * cell_len(letter)
+
+
+def read_keys_as(encoding: str) -> None:
+    """Textual decodes the keyboard as UTF-8 alone, and would crash on a Latin-1 `é`."""
+    from textual.drivers import linux_driver
+
+    decoder = codecs.getincrementaldecoder(encoding)
+    vars(linux_driver)["getincrementaldecoder"] = lambda _: lambda: decoder("replace")

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from textual.app import SystemCommand
-from textual.command import DiscoveryHit, Hit, Hits, Provider
+from textual.await_complete import AwaitComplete
+from textual.command import CommandList, CommandPalette, DiscoveryHit, Hit, Hits, Provider
 from textual.content import Content
 from textual.screen import Screen
 
@@ -32,6 +33,19 @@ class KeyCommands(Provider):
         for title, key, run, _ in commands_of(self.screen):
             if score := matcher.match(title):
                 yield Hit(score, _line(key, matcher.highlight(title)), run, title)
+
+
+class Palette(CommandPalette):
+    """Textual's own, without two of its crashes."""
+
+    def dismiss(self, result: None = None) -> AwaitComplete:
+        """Of two clicks that arrive together, the second would close the screen below."""
+        return super().dismiss(result) if self.is_active else AwaitComplete.nothing()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """A list that has no room has no lines to page through."""
+        is_paging = "page_up" in parameters or "page_down" in parameters
+        return not is_paging or self.query_one(CommandList).scrollable_content_region.area > 0
 
 
 def _line(key: str, title: Content) -> Content:

@@ -47,6 +47,14 @@ class Rows(OptionList):
         self.set_options(Option(line, id=key) for key, line in lines.items())
         self.highlighted = self.get_option_index(chosen) if chosen and chosen in lines else place
 
+    def action_page_up(self) -> None:
+        if self.scrollable_content_region.area:  # with no room there are no lines to page through
+            super().action_page_up()
+
+    def action_page_down(self) -> None:
+        if self.scrollable_content_region.area:
+            super().action_page_down()
+
     def on_resize(self) -> None:
         self.show(self._rows)
 
