@@ -13,6 +13,8 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.printable import printable
 from tx_tui.corpora.summary import SplitSize, Summary
 from tx_tui.engine.logs.history import History
+from tx_tui.engine.privacy.credentials import hide_in_value
+from tx_tui.engine.privacy.public import public_key, public_value
 from tx_tui.engine.runs.folder import read_stored
 from tx_tui.engine.runs.sweeps import membership
 
@@ -63,7 +65,9 @@ def setting_text(value: object) -> str:
 
 
 class Comparison:
-    def __init__(self, histories: Sequence[History]) -> None:
+    def __init__(self, histories: Sequence[History], *, is_public: bool = False) -> None:
+        """With `is_public`, the names of variants are fit for a report."""
+        self._is_public = is_public
         self.histories = list(histories)
         members = [membership(one.run) if one.run else None for one in histories]
         # Starting turns minutes into steps, so a sweep's runs are known by what it varied.
@@ -80,6 +84,8 @@ class Comparison:
         self.keys = sorted(differing, key=lambda key: (_is_label(key), is_seed(key)))
         """The settings that differ, the most telling first."""
         self.titles = _short_keys(self.keys)
+        if is_public:
+            self.titles |= {key: public_key(key) for key in self.keys if public_key(key) != key}
         names = shortened([history.name for history in histories])
         self.names = dict(zip(histories, names, strict=True))
         self._telling = [key for key in self.keys if not is_seed(key) and not _is_label(key)]
@@ -109,11 +115,9 @@ class Comparison:
         ]
 
     def _described(self, history: History, keys: Iterable[str]) -> str:
-        """A name is short and goes into reports, so it has no folder and no secret."""
-        from tx_tui.engine.experiments.sharing import public_settings  # a slow import
-
         own = self.settings[history]
-        shown = public_settings({key: own[key] for key in keys if key in own})
+        hide = public_value if self._is_public else hide_in_value
+        shown = {key: _without_folders(hide(key, own[key])) for key in keys if key in own}
         return " ".join(f"{self.titles[key]}={setting_text(value)}" for key, value in shown.items())
 
     def _name(self, group: list[History]) -> str:
@@ -155,6 +159,10 @@ class Comparison:
         if differs("label_smoothing$"):
             return "Training losses don't compare: the label smoothing differs."
         return ""
+
+
+def _without_folders(value: object) -> object:
+    return re.sub(r"(?<![^,])~?/[^,]*/", "", value) if isinstance(value, str) else value
 
 
 def _short_keys(keys: Sequence[str]) -> dict[str, str]:

@@ -12,9 +12,9 @@ import safetensors.numpy
 from msgspec.structs import replace
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.engine.config.fine_tuning import public_origin
 from tx_tui.engine.config.presets import task_info
-from tx_tui.engine.experiments.sharing import public_settings, public_source, replacing
+from tx_tui.engine.experiments.public_run import PublicRun
+from tx_tui.engine.experiments.sharing import replacing
 from tx_tui.engine.runs.checkpoint_index import (
     RECORD,
     WEIGHTS,
@@ -42,6 +42,7 @@ _LEVEL = 1  # more effort gains nothing on weights
 class Packed(NamedTuple):
     size: int
     steps: list[int]
+    left_out: list[str]
 
     def summary(self) -> str:
         holds = f"{len(self.steps)} of its checkpoints, and the text that it trained on"
@@ -53,39 +54,24 @@ def write_pack(run: RunFolder, path: Path) -> Packed:
     """The best checkpoint is exact. The others are in half precision, if that makes room."""
     if path.suffix.lower() != ".zip":
         raise UserError(f"A pack is a zip file. End its name in .zip, as in {run.name}.zip.")
-    script, steps = run.script(), list[int]()
+    public = PublicRun(run)
     with (
         replacing(path, "pack", _is_pack) as partial,
         zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, compresslevel=_LEVEL) as archive,
     ):
         archive.writestr(PACK_MANIFEST, msgspec.json.encode(Manifest(PACK_FORMAT)))
-        archive.writestr(EVENTS, run.events_path.read_bytes() if run.events_path.exists() else b"")
-        for file in run.profile_path, run.answers_path, *sorted(run.corpus_dir.glob("*")):
+        archive.writestr(CONFIG, encode_config(public.config()))
+        archive.writestr(STATUS, msgspec.json.encode(public.status()))
+        archive.writestr(EVENTS, public.event_lines(run.events_path))
+        if run.profile_path.is_file():
+            archive.writestr(run.profile_path.name, public.event_lines(run.profile_path))
+        for file in run.answers_path, *sorted(run.corpus_dir.glob("*")):
             if MEMBER.fullmatch(name := file.relative_to(run.path).as_posix()) and file.is_file():
                 archive.writestr(name, file.read_bytes())
-        status = run.status()
-        if script:
-            shown = replace(script, command=(), settings=public_settings(script.settings))
-            archive.writestr(CONFIG, encode_config(shown))
-        else:
-            config = run.config()
-            data = replace(config.data, source=public_source(config.data.source))
-            origin = public_origin(config.init_from)
-            config = replace(config, data=data, init_from=origin, device="auto")
-            archive.writestr(CONFIG, encode_config(config))
-            steps = _add_checkpoints(archive, run)
-        status = replace(
-            status,
-            state="stopped" if status.live or status.state == "interrupted" else status.state,
-            cause=status.cause if status.diverged else "",  # it may name a path
-            activity=None,
-            eta_seconds=None,
-            abilities=(),
-        )
-        archive.writestr(STATUS, msgspec.json.encode(status))
+        steps = [] if run.script() else _add_checkpoints(archive, run)
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
             raise UserError(f"Run {run.name!r} is too large to pack. Use `tx-tui export`.")
-    return Packed(path.stat().st_size, steps)
+    return Packed(path.stat().st_size, steps, public.left_out)
 
 
 def _is_pack(path: Path) -> bool:

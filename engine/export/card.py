@@ -6,10 +6,11 @@ from importlib import metadata
 from tx_tui.corpora.printable import printable
 from tx_tui.corpora.sources.catalog import CATALOG
 from tx_tui.corpora.sources.locations import HUB_PREFIX
-from tx_tui.engine.config.fine_tuning import inherited, is_pretrained_model, public_origin
+from tx_tui.engine.config.fine_tuning import inherited, is_pretrained_model
 from tx_tui.engine.config.schema import PRETRAINED_PREFIX, RunConfig
 from tx_tui.engine.config.scores import SHARES, TITLES
-from tx_tui.engine.config.settings import flat_settings, known_settings
+from tx_tui.engine.config.settings import flat_settings, task_settings
+from tx_tui.engine.privacy.public import hidden_keys, left_out_note, public_settings, public_source
 from tx_tui.engine.tasks.task import AnyTask
 from tx_tui.engine.training.weights import StoredModel
 
@@ -21,7 +22,7 @@ def model_card(name: str, stored: StoredModel) -> str:
     parameters = sum(weight.numel() for weight in stored.model.parameters())
     made, knowledge = "trained from scratch", "It knows nothing beyond the text described below."
     if config.init_from:
-        origin = public_origin(config.init_from).removeprefix(PRETRAINED_PREFIX)
+        origin = public_source(config.init_from).removeprefix(PRETRAINED_PREFIX)
         made = f"fine-tuned from `{printable(origin)}`"
         knowledge = "That model's data and licence count too, beside those below."
     sections = [
@@ -62,7 +63,7 @@ def _data(task: AnyTask) -> str:
     hub_name = spec.source.removeprefix(HUB_PREFIX)
     if entry := CATALOG.get(spec.source):
         source = f"`{entry.name}`: {entry.description}" + bool(entry.languages) * f" ({spec.pair})"
-    elif hub_name != spec.source and not hub_name.startswith("/"):
+    elif hub_name != spec.source and public_source(spec.source) == spec.source:
         source = f"`{hub_name}` on the Hugging Face Hub"
     else:
         source = "the trainer's own files"
@@ -89,12 +90,15 @@ def _scores(stored: StoredModel) -> str:
 
 
 def _settings(config: RunConfig) -> str:
-    values = flat_settings(config)
+    values = public_settings(flat_settings(config))
     left_out = inherited(config).union(_LOCAL_SETTINGS)
-    keys = ["task", "preset", *(key for key in known_settings() if key not in left_out)]
+    hidden = [key for key in hidden_keys(values) if key not in left_out]
+    left_out.update(hidden)
+    keys = ["task", "preset", *(key for key in task_settings(config.task) if key not in left_out)]
     lines = "\n".join(f"{key} = {json.dumps(values[key])}" for key in keys)
     origin = " --from MODEL" if config.init_from else ""
     text = f"As a file for `tx-tui train {config.task}{origin} --data SOURCE --config FILE.toml`."
     if config.train.lr_scale != 1 or config.train.extensions:
         text += " The learning rate or the length was changed along the way."
+    text = f"{text} {left_out_note(hidden)}".rstrip()
     return f"{text}\n\n```toml\n{lines}\n```"

@@ -14,6 +14,7 @@ from textual.color import Color
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.experiments.answers import Piece, SavedAnswer, save_answer
 from tx_tui.engine.logs.history import History
+from tx_tui.engine.privacy.public import left_out_note
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.tui.shell.background import in_background
 from tx_tui.tui.widgets.dialogs import Prompt
@@ -56,8 +57,8 @@ def offer_report(app: App[None], histories: Sequence[History], stem: str) -> Non
     # Here, as the screen goes on polling these histories, which no other thread may read.
     def write(typed: str) -> None:
         path = _path(typed)
-        write_report(histories, path)
-        app.notify(f"The report is in {path}.", timeout=10)
+        left_out = left_out_note(write_report(histories, path))
+        app.notify(f"The report is in {path}. {left_out}".rstrip(), timeout=10)
 
     text = "One HTML file with the results, charts, saved answers and settings. Where to?"
     app.push_screen(Prompt("Report", text, f"{Path(stem).name}.html", write))
@@ -72,7 +73,8 @@ def offer_pack(app: App[None], run: RunFolder) -> None:
         except UserError as error:
             app.notify(str(error), severity="error", timeout=10)
         else:
-            app.notify(f"{packed.summary()} It is in {path}.", timeout=10)
+            left_out = left_out_note(packed.left_out)
+            app.notify(f"{packed.summary()} It is in {path}. {left_out}".rstrip(), timeout=10)
 
     def start(typed: str) -> None:
         path = _path(typed if typed.lower().endswith(".zip") or not typed else f"{typed}.zip")

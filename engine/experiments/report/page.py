@@ -21,11 +21,18 @@ from tx_tui.engine.experiments.results import (
     result_names,
     result_of,
 )
-from tx_tui.engine.experiments.sharing import public_settings, public_source, replacing
+from tx_tui.engine.experiments.sharing import replacing
 from tx_tui.engine.experiments.table import result_cell
 from tx_tui.engine.logs.health import warnings
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.logs.roles import Role, role
+from tx_tui.engine.privacy.public import (
+    hidden_keys,
+    public_key,
+    public_name,
+    public_settings,
+    public_source,
+)
 from tx_tui.engine.runs.sweeps import membership
 
 _GENERATOR = '<meta name="generator" content="tx-tui">'
@@ -59,11 +66,13 @@ dl { columns: 18em; margin: 0 } dl div { display: flex; justify-content: space-b
 """
 
 
-def write_report(histories: Sequence[History], path: Path) -> None:
+def write_report(histories: Sequence[History], path: Path) -> list[str]:
+    """Returns the keys of the settings that were left out."""
     with replacing(path, "report", _is_report) as partial:
         for history in histories:
             history.load()
         partial.write_text(_page(histories), encoding="utf-8")
+    return [key for history in histories for key in hidden_keys(_own_settings(history))]
 
 
 def _is_report(path: Path) -> bool:
@@ -72,7 +81,7 @@ def _is_report(path: Path) -> bool:
 
 
 def _page(histories: Sequence[History]) -> str:
-    comparison = Comparison(histories)
+    comparison = Comparison(histories, is_public=True)
     variants = comparison.variants()
     sweeps = {own.sweep if one.run and (own := membership(one.run)) else "" for one in histories}
     title = (
@@ -81,13 +90,15 @@ def _page(histories: Sequence[History]) -> str:
     if len(histories) > 1 and len(sweeps) == 1:
         title = sweeps.pop() or title
     made = f"Made with tx-tui {metadata.version('tx-tui')} on {date.today()}."
+    charts = _charts(Means(comparison).of(variants), len(histories) > len(variants))
     sections = {
-        "Results": _results(comparison, variants),
-        "Charts": _charts(Means(comparison).of(variants), len(histories) > len(variants)),
+        "Results": map(_with_public_names, _results(comparison, variants)),
+        "Charts": map(_with_public_names, charts),
         "Saved answers": _answers(histories),
         "Data": _data(comparison),
-        "Settings": _settings(comparison),
+        "Settings": map(_with_public_names, _settings(comparison)),
     }
+    title = public_name(title)
     body = tag("body", tag("h1", title), tag("small", made))
     for heading, section in sections.items():
         if parts := list(section):
@@ -99,6 +110,16 @@ def _page(histories: Sequence[History]) -> str:
         f"{_html(tag('title', title))}<style>{_STYLE}</style>"
     )
     return f'<!DOCTYPE html>\n<html lang="en"><head>{head}</head>{_html(body)}</html>\n'
+
+
+def _with_public_names(part: Element) -> Element:
+    """The names of runs and metrics stand all over the page: in cells, legends and warnings."""
+    for element in part.iter():
+        element.text = element.text and public_name(element.text)
+        element.tail = element.tail and public_name(element.tail)
+        if label := element.get("aria-label"):
+            element.set("aria-label", public_name(label))
+    return part
 
 
 def _html(element: Element) -> str:
@@ -122,7 +143,7 @@ def _results(comparison: Comparison, variants: Sequence[Variant]) -> Iterator[El
         )
         yield _table(["mean (range)", "seeds", *names], rows)
     public = {history: public_settings(own) for history, own in comparison.settings.items()}
-    keys = [key for key in comparison.keys if any(key in own for own in public.values())]
+    keys = [key for key in comparison.keys if public_key(key) == key]
     keys = keys if len(keys) <= _MOST_COLUMNS else list(filter(is_seed, keys))
     yield _table(
         ["run", *(comparison.titles[key] for key in keys), *names, "step", "state"],
@@ -148,7 +169,9 @@ def _results(comparison: Comparison, variants: Sequence[Variant]) -> Iterator[El
     troubled: dict[str, list[str]] = {}
     for history, name in comparison.names.items():
         for warning in warnings(history):
-            troubled.setdefault(warning.text, []).append(name)
+            # What is said of an unread part may quote the log, or name its folder.
+            text = "A part of the log was not read." if warning.kind == "unread" else warning.text
+            troubled.setdefault(text, []).append(name)
     for text, whose in troubled.items():
         yield tag("p", f"{', '.join(whose)}: {text}", class_="warning")
 
@@ -209,7 +232,7 @@ def _answers(histories: Sequence[History]) -> Iterator[Element]:
         for answer in saved_answers(history.run) if history.run else []:
             step = "" if answer.step is None else f", step {answer.step:,}"
             caption = f"{answer.view}: {answer.question}" if answer.question else answer.view
-            about = tag("small", f" {history.name}{step}")
+            about = tag("small", f" {public_name(history.name)}{step}")
             yield tag("figure", tag("figcaption", caption, about), _screen(answer))
 
 

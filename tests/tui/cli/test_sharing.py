@@ -1,5 +1,6 @@
 import itertools
 import json
+import re
 import stat
 import zipfile
 
@@ -25,7 +26,7 @@ def test_a_pack_answers_and_replays_as_its_run_does(tx, trained, tmp_path, monke
     monkeypatch.setattr(packing, "TARGET_BYTES", 0)  # all but the best in half precision
     assert tx("pack", "fable", "for class.zip").code == 0
     with zipfile.ZipFile("for class.zip") as archive:
-        assert json.loads(archive.read("config.json"))["data"]["source"] == "fable.txt"
+        assert json.loads(archive.read("config.json"))["data"]["source"].startswith("fable.txt (hidden-")
         assert not [name for name in archive.namelist() if "optimizer" in name]
     before = files_in(tmp_path)
     for command, *rest in ["fill-mask", "canis [MASK]", "--json"], ["metrics"], ["eval"]:
@@ -103,12 +104,14 @@ def test_a_report_has_it_all_in_one_file_and_keeps_text_as_text(tx, trained, tmp
 
 def test_a_scripts_pack_and_report_name_no_folder_and_no_secret(tx, tmp_path):
     options = ["--data=/home/private/a.txt", "--db=s3://me:private@host/b", "--api_key=private"]
-    create_run(script_config(["train.py", *options, "--model=org/name"]), "mine")
+    create_run(script_config(["train.py", *options, "--model=gpt2"]), "mine")
     assert tx("pack", "mine", "mine.zip").code == 0
-    assert read_settings("mine.zip") == {"data": "a.txt", "db": "b", "model": "org/name"}
+    packed = read_settings("mine.zip")
+    assert packed.pop("model") == "gpt2" and "private" not in repr(packed)
+    assert len(set(packed.values())) == 3
     assert "Run 'mine' is a script" in tx("resume", "mine.zip").refusal()
     page = report("mine", out=tmp_path / "mine.html").read_text()
-    assert "a.txt" in page and "private" not in page
+    assert "gpt2" in page and "private" not in page
 
 
 def test_the_names_of_curves_in_a_report_have_no_folder_and_no_secret(tmp_path):
@@ -118,7 +121,8 @@ def test_the_names_of_curves_in_a_report_have_no_folder_and_no_secret(tmp_path):
         (folder / "config.json").write_text(json.dumps(settings))
         (folder / "metrics.csv").write_text("step,loss\n1,2\n2,1\n")
     page = report(tmp_path / "logs", out=tmp_path / "r.html").read_text()
-    assert "<td>text=a.txt</td><td>2</td>" in page and "private" not in page
+    assert len(set(re.findall(r"<td>(text=.hidden[^<]*)</td><td>2</td>", page))) == 2
+    assert "private" not in page
 
 
 def test_pandas_takes_runs_settings_and_metrics(trained):

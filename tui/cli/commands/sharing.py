@@ -23,7 +23,7 @@ def report(
     from tx_tui.engine.experiments.report.page import write_report
     from tx_tui.engine.logs.discover import open_histories
 
-    write_report(open_histories(targets, step_column), out.expanduser())
+    _note_left_out(write_report(open_histories(targets, step_column), out.expanduser()))
     say(str(out))
 
 
@@ -35,5 +35,14 @@ def pack(
     from tx_tui.engine.experiments.packing import write_pack
     from tx_tui.engine.runs.collection import find_run
 
-    note(write_pack(find_run(run), out.expanduser()).summary())
+    packed = write_pack(find_run(run), out.expanduser())
+    note(packed.summary())
+    _note_left_out(packed.left_out)
     say(str(out))
+
+
+def _note_left_out(names: list[str]) -> None:
+    from tx_tui.engine.privacy.public import left_out_note
+
+    if names:
+        note(left_out_note(names))

@@ -1,0 +1,1 @@
+"""What a run never stores, and what may leave the machine in a report, a pack or a model card."""
