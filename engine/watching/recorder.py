@@ -4,8 +4,9 @@ import math
 from collections import deque
 from collections.abc import Sequence
 
+from tx_tui.engine.config.scores import Score, direction_of
 from tx_tui.engine.config.script import SCRIPT_SCORE
-from tx_tui.engine.logs.roles import is_whole_loss, role
+from tx_tui.engine.logs.roles import is_held_out, is_whole_loss
 from tx_tui.engine.runs.events import Metrics
 from tx_tui.engine.runs.journal import Journal
 
@@ -48,8 +49,15 @@ class Recorder:
         self._journal.rewind(0)
 
     def _note_best(self, row: Metrics) -> None:
-        losses = (name for name in row.values if role(name) == "val loss" and is_whole_loss(name))
-        self._judge = self._judge or next(losses, None)
-        status, loss = self._journal.status, row.values.get(self._judge or "", math.nan)
-        if math.isfinite(loss) and loss < status.best_scores.get(SCRIPT_SCORE, math.inf):
-            status.best_step, status.best_scores = row.step, {SCRIPT_SCORE: loss}
+        """The validation loss judges. Without one, the first held-out score that we know does."""
+        status = self._journal.status
+        if not (self._judge and is_whole_loss(self._judge)):
+            held_out = [name for name in row.values if is_held_out(name) and direction_of(name)]
+            if loss := next(filter(is_whole_loss, held_out), None):
+                self._judge, status.best_step, status.best_scores = loss, None, {}
+            self._judge = self._judge or next(iter(held_out), None)
+        if self._judge and math.isfinite(value := row.values.get(self._judge, math.nan)):
+            name = SCRIPT_SCORE if is_whole_loss(self._judge) else self._judge
+            merit = Score(name, direction_of(name)).merit
+            if merit(value) > merit(status.best_scores.get(name, math.nan)):
+                status.best_step, status.best_scores = row.step, {name: value}

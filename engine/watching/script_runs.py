@@ -35,7 +35,11 @@ def usable_name(text: str) -> str:
 
 
 def script_config(
-    command: Sequence[str], settings: object = None, *, with_options: bool = True
+    command: Sequence[str],
+    settings: object = None,
+    model: object = None,
+    *,
+    with_options: bool = True,
 ) -> ScriptConfig:
     """The command's options can count as settings too. Secrets are left out, as runs get shared."""
     words, found = list(map(printable, command)), dict[str, Any]()
@@ -51,6 +55,7 @@ def script_config(
             if has_value and is_secret(match[1]):
                 words[at + 1] = _HIDDEN
     merged = flatten(found) if with_options else {}
+    merged |= flatten(model)
     with suppress(Exception):  # a config class may raise anything for a missing value
         merged |= flatten(_as_mapping(settings))
     shown = {key: _HIDDEN if is_secret(key) else value for key, value in merged.items()}

@@ -19,6 +19,7 @@ from tx_tui.engine.profiling.profiler import append
 from tx_tui.engine.runs.events import Metrics
 from tx_tui.engine.runs.status import Ability
 from tx_tui.engine.watching.live_model import LiveModel
+from tx_tui.engine.watching.model_settings import model_settings
 from tx_tui.engine.watching.outcome import MainScript
 from tx_tui.engine.watching.ranks import ControlState, Ranks
 from tx_tui.engine.watching.shield import Shield
@@ -80,7 +81,9 @@ class Watch:
             if self._ranks.rank:
                 return
             live = LiveModel(model, tokenizer)
-            run = self._run = WatchedRun(str(self.name), settings, live.answer)
+            run = self._run = WatchedRun(
+                str(self.name), settings, live.answer, model_settings(live.module)
+            )
             self.name = run.folder.name
             self._shield.say("start", f"Watch this run: tx-tui open {as_argument(run.folder)}")
             if tokenizer is not None and live.obstacle:

@@ -33,14 +33,25 @@ _LR, _SPEED = "train/lr", "train/steps_per_sec"
 
 
 class WatchedRun:
-    def __init__(self, name: str, settings: object, answer: Callable[[Query], Answer]) -> None:
+    def __init__(
+        self,
+        name: str,
+        settings: object,
+        answer: Callable[[Query], Answer],
+        model: Mapping[str, Any],
+    ) -> None:
         self._joint = Joint.join()
         if self._joint:
             folder, self._lease = self._joint.run, self._joint.lease
             started_as = folder.script()
-            folder.write_config(script_config(started_as.command if started_as else (), settings))
+            folder.write_config(
+                script_config(started_as.command if started_as else (), settings, model)
+            )
         else:
-            config, name = script_config(sys.argv, settings, with_options=False), usable_name(name)
+            config, name = (
+                script_config(sys.argv, settings, model, with_options=False),
+                usable_name(name),
+            )
             try:
                 folder, self._lease = claim_script(config, name, name)
             except UserError:  # the name is taken, most often by the same script's last run

@@ -6,7 +6,7 @@ from typing import Any
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.scores import score_phrase
-from tx_tui.engine.config.script import SCRIPT_SCORE, SCRIPT_TASK
+from tx_tui.engine.config.script import SCRIPT_TASK
 from tx_tui.tui.cli import options
 from tx_tui.tui.cli.output import note, say_json, say_table
 from tx_tui.tui.cli.registry import Door, command
@@ -30,7 +30,7 @@ def list_all(as_json: options.Json = False) -> None:
 def _row(record: dict[str, Any]) -> list[str]:
     task, best = record["task"], ""
     with suppress(UserError, KeyError):  # a task that isn't installed, or no score yet
-        metric = SCRIPT_SCORE if task == SCRIPT_TASK else task_info(task).score
+        metric = next(iter(record["best"]), "") if task == SCRIPT_TASK else task_info(task).score
         best = score_phrase(metric, record["best"][metric])
     step = f"{record['step']:,}" + (f"/{record['steps']:,}" if record["steps"] else "")
     return [record["name"], task, record["state"], step, best, record["cause"]]

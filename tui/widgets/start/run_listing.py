@@ -8,7 +8,6 @@ from pathlib import Path
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.scores import score_phrase
-from tx_tui.engine.config.script import SCRIPT_SCORE
 from tx_tui.engine.runs.collection import last_active, list_runs, size_on_disk
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.status import Status
@@ -50,7 +49,8 @@ def _listed(run: RunFolder) -> Listed:
     status, task, about, score = run.status(), "unreadable", "", ""
     with suppress(UserError):  # it is listed all the same, so that it can be deleted
         if script := run.script():
-            task, about, metric = script.task, " ".join(script.command), SCRIPT_SCORE
+            task, about = script.task, " ".join(script.command)
+            metric = next(iter(status.best_scores), "")
         else:
             config = run.config()
             task, about = config.task, f"{config.preset} {Path(config.data.source).name}"
