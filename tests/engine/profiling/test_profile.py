@@ -11,6 +11,7 @@ from tests.engine.watching.loops import history_of, regression, step_once
 from tx_tui.engine import watch
 from tx_tui.engine.profiling import profiler
 from tx_tui.engine.profiling.layers import LayerSizes, parameters_by_layer
+from tx_tui.engine.watching import watched_run
 
 
 def _block():
@@ -115,13 +116,14 @@ def _traces(model):
 
 
 @pytest.mark.filterwarnings("ignore:.*torch.jit")
-def test_a_model_holds_nothing_of_ours_between_sampled_steps(clock):
+def test_a_model_holds_nothing_of_ours_between_sampled_steps(clock, monkeypatch):
+    monkeypatch.setattr(watched_run, "_LISTENING_SECONDS", 0)
     model, optimizer = regression()
     optimizer.param_groups[0]["lr"] = 0
     torch.jit.script(model)  # it leaves marks of its own
     before, inputs = _traces(model), torch.ones(4)
     with watch("saved", model=model, optimizer=optimizer) as run:
-        for step in range(1, 5):
+        for step in range(1, 6):  # the second and the fifth are sampled
             clock.now += 1
             step_once(model, optimizer)
             run.log(step)
