@@ -16,6 +16,7 @@ from textual.widget import Widget
 from textual.widgets import Input
 
 from tx_tui.corpora.printable import printable
+from tx_tui.engine.config.scores import Score
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.lease import Lease
 from tx_tui.engine.runs.sweeps import SweepFolder
@@ -31,6 +32,7 @@ from tx_tui.tui.shell.signals import guard
 if TYPE_CHECKING:
     from tx_tui.engine.logs.discover import LogFinder
     from tx_tui.engine.logs.history import History
+    from tx_tui.tui.screens.monitor import MonitorScreen
 
 _STARTING_SECONDS = 1
 
@@ -71,6 +73,7 @@ class TxTuiApp(BaseApp):
         finder: "LogFinder | None" = None,
         pretrained: str | None = None,
         ascii_only: bool = False,
+        rank: str | None = None,
     ) -> None:
         self._last_filters: list[LineFilter] = []
         if encoding := narrow_encoding(sys.__stderr__):  # which Textual draws on
@@ -90,7 +93,7 @@ class TxTuiApp(BaseApp):
         self.sweeps: set[SweepFolder] = set()
         self._train = train
         self._histories, self._finder = histories, finder
-        self._pretrained = pretrained
+        self._pretrained, self._rank = pretrained, rank
         self.register_theme(themes.DARK)
         self.register_theme(themes.LIGHT)
         # Assigning a theme would have every stylesheet parsed twice before the first paint.
@@ -132,7 +135,7 @@ class TxTuiApp(BaseApp):
         if finder and finder.sweep:
             from tx_tui.tui.screens.sweep import SweepScreen
 
-            self.push_screen(SweepScreen(finder.sweep, finder))
+            self._compare(SweepScreen(finder.sweep, finder))
             self.sweeps.add(finder.sweep)
         elif len(histories) == 1 and (run := histories[0].run):
             from tx_tui.tui.screens.dashboard import Dashboard
@@ -148,7 +151,13 @@ class TxTuiApp(BaseApp):
         else:
             from tx_tui.tui.screens.monitor import MonitorScreen
 
-            self.push_screen(MonitorScreen(histories, finder))
+            self._compare(MonitorScreen(histories, finder))
+
+    def _compare(self, screen: "MonitorScreen") -> None:
+        """`--rank` is for the runs that the command named, which are the first to be shown."""
+        screen.board.asked += [Score.parse(self._rank)] if self._rank else []
+        self._rank = None
+        self.push_screen(screen)
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         return [*super().get_line_filters(), *self._last_filters]

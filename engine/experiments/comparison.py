@@ -12,16 +12,21 @@ import msgspec
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.printable import printable
 from tx_tui.corpora.summary import SplitSize, Summary
+from tx_tui.engine.config.metric_words import words
+from tx_tui.engine.experiments import seeds
+from tx_tui.engine.experiments.ranking import main_loss, spec_of
+from tx_tui.engine.experiments.seeds import COMMAND, is_output, is_seed
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.privacy.credentials import hide_in_value
 from tx_tui.engine.privacy.public import public_key, public_value
 from tx_tui.engine.runs.folder import read_stored
 from tx_tui.engine.runs.sweeps import membership
 
-# Other tools give these a value of its own in every run.
-_LABEL = re.compile(r"(^|[._])(name|id|dir|folder|output|logdir|outdir|timestamp|date)$")
-_IS_MEANT = re.compile(r"model|data|arch|optim|sched|loss|task|env")
 _VOCABULARY = re.compile(r"vocab|tokenizer")
+# What a user can change in a run that has started.
+_CHANGED_LATER = ("train.lr_scale", "train.extensions")
+_UNITS = {"char": "character", "character": "character", "byte": "byte", "word": "word"}
+_UNITS |= {"token": "token", "tok": "token"}
 _MOST_KEYS_IN_NAME = 3
 _SHORT_ENOUGH = 14
 
@@ -46,14 +51,6 @@ class _Manifest(msgspec.Struct):
     summary: Summary
 
 
-def is_seed(key: str) -> bool:
-    return re.search(r"(^|[._])seed(_everything)?$", key.lower()) is not None
-
-
-def _is_label(key: str) -> bool:
-    return bool(_LABEL.search(key.lower())) and not _IS_MEANT.search(key.lower())
-
-
 def setting_text(value: object) -> str:
     if isinstance(value, list | tuple):
         return ", ".join(map(setting_text, value))
@@ -72,23 +69,25 @@ class Comparison:
         members = [membership(one.run) if one.run else None for one in histories]
         # Starting turns minutes into steps, so a sweep's runs are known by what it varied.
         is_sweep = all(members) and len({own.sweep for own in members if own}) == 1
+        later = "seed", *_CHANGED_LATER
         self.settings: dict[History, dict[str, Any]] = {
-            history: {**own.varied, "seed": history.settings.get("seed")}
+            history: own.varied | {key: history.settings.get(key) for key in later}
             if is_sweep and own
-            else history.settings
+            else seeds.facts_of(history)
             for history, own in zip(histories, members, strict=True)
         }
+        _keep_differing_words(list(self.settings.values()))
         known = [own for own in self.settings.values() if own]
         keys = dict.fromkeys(key for own in known for key in own)
         differing = (key for key in keys if len({repr(own.get(key)) for own in known}) > 1)
-        self.keys = sorted(differing, key=lambda key: (_is_label(key), is_seed(key)))
+        self.keys = sorted(differing, key=lambda key: (is_output(key), is_seed(key)))
         """The settings that differ, the most telling first."""
         self.titles = _short_keys(self.keys)
         if is_public:
             self.titles |= {key: public_key(key) for key in self.keys if public_key(key) != key}
         names = shortened([history.name for history in histories])
         self.names = dict(zip(histories, names, strict=True))
-        self._telling = [key for key in self.keys if not is_seed(key) and not _is_label(key)]
+        self._telling = [key for key in self.keys if not is_seed(key) and not is_output(key)]
         self._is_sweep = is_sweep
         self._summaries: dict[History, Summary] = {}
 
@@ -96,23 +95,38 @@ class Comparison:
         """With `by_seed`, each run is a variant of its own."""
         alike: dict[object, list[History]] = {}
         for history, own in self.settings.items():
-            has_seed = any(map(is_seed, own))
-            mark = repr([own.get(key) for key in self._telling]) if has_seed else history
-            alike.setdefault(mark, []).append(history)
+            data = None if self._is_sweep else self.summary(history)
+            mark = seeds.experiment_of(own), data and (data.vocabulary_size, repr(data.splits))
+            alike.setdefault(mark if seeds.seed_of(own) else history, []).append(history)
         groups: list[list[History]] = []
         for group in alike.values():
-            seeds = {self._described(history, filter(is_seed, self.keys)) for history in group}
-            groups += [group] if len(seeds) > 1 and not by_seed else [[one] for one in group]
+            # Two runs with one seed differ in something that we don't know.
+            is_sure = len({seeds.seed_of(self.settings[one]) for one in group}) == len(group)
+            groups += [group] if is_sure and not by_seed else [[one] for one in group]
         groups.sort(key=lambda group: self.histories.index(group[0]))
 
-        keys = self._telling + [key for key in self.keys if is_seed(key) and by_seed]
+        shared = (key for key in self._telling if not self._varies_within(groups, key))
+        keys = [key for key in shared if key != COMMAND]
+        keys += [key for key in self.keys if is_seed(key) and by_seed]
         described = [self._described(group[0], keys) for group in groups]
         is_clear = len(self._telling) <= _MOST_KEYS_IN_NAME and len(set(described)) == len(groups)
         is_wanted = self._is_sweep or len(groups) < len(self.histories)
+        names = [self._name(group) for group in groups]
+        if len(set(names)) < len(names):
+            names = ["+".join(self.names[one] for one in group) for group in groups]
         return [
-            Variant(text if is_clear and is_wanted and text else self._name(group), tuple(group))
-            for group, text in zip(groups, described, strict=True)
+            Variant(text if is_clear and is_wanted and text else name, tuple(group))
+            for group, text, name in zip(groups, described, names, strict=True)
         ]
+
+    def _varies_within(self, groups: Iterable[Sequence[History]], key: str) -> bool:
+        return any(len({repr(self.settings[one].get(key)) for one in own}) > 1 for own in groups)
+
+    def seed_note(self) -> str:
+        """Says what was overlooked to take runs for seeds of one experiment. Empty if none were."""
+        groups = [variant.histories for variant in self.variants()]
+        keys = [self.titles[key] for key in self.keys if self._varies_within(groups, key)]
+        return f"Averaged as seeds: runs that differ only in {', '.join(keys)}" if keys else ""
 
     def _described(self, history: History, keys: Iterable[str]) -> str:
         own = self.settings[history]
@@ -148,8 +162,22 @@ class Comparison:
             known = [self.settings.get(history, {}) for history in histories]
             return any(len({repr(own[key]) for own in known if key in own}) > 1 for key in keys)
 
+        units = {history: _loss_unit(history) for history in histories}
+        told = sorted({f"per {unit}" for unit in units.values() if unit})
+        ours = [history for history in histories if spec_of(history)]
+        others = [one for one in histories if one not in ours and _loss_name(one)]
+        if len(told) > 1:
+            return f"Losses don't compare: {' and '.join(told)}."
         if len({basis.task for basis in bases}) > 1:
             return "Losses don't compare: the tasks differ."
+        if told == ["per character"] and not all(map(units.get, others)):
+            return "Losses don't compare: one is per character, and most tools' are per token."
+        if ours and others:
+            return "Losses may not compare: not every run tells its vocabulary and data."
+        if told == ["per character"] and bases:  # which is the same for any vocabulary
+            summaries = filter(None, map(self.summary, histories))
+            texts = {(*one.first_records, _validated(one)) for one in summaries}
+            sizes, bases = sizes[:1], bases if len(texts) > 1 else {min(bases, key=repr)}
         if len(sizes) > 1:
             return f"Losses don't compare: vocabularies of {sizes[0]:,} to {sizes[-1]:,} tokens."
         if len(bases) > 1:
@@ -163,6 +191,32 @@ class Comparison:
 
 def _without_folders(value: object) -> object:
     return re.sub(r"(?<![^,])~?/[^,]*/", "", value) if isinstance(value, str) else value
+
+
+def _validated(summary: Summary) -> int:
+    return summary.splits["val"].records if "val" in summary.splits else 0
+
+
+def _loss_name(history: History) -> str | None:
+    return main_loss(history, "val loss") or main_loss(history, "train loss")
+
+
+def _loss_unit(history: History) -> str | None:
+    """What the loss is a mean over. Another tool tells that in the loss's name, if at all."""
+    if spec := spec_of(history):
+        return "character" if spec.name == "gpt" else "token"
+    return next((_UNITS[word] for word in words(_loss_name(history) or "") if word in _UNITS), None)
+
+
+def _keep_differing_words(known: Sequence[dict[str, Any]]) -> None:
+    """Commands lose the words with which all of them begin and end."""
+    scripts = [own for own in known if isinstance(own.get(COMMAND), tuple)]
+    start = _in_common([own[COMMAND] for own in scripts])
+    end = _in_common([own[COMMAND][start:][::-1] for own in scripts])
+    for own in scripts:
+        command = own.pop(COMMAND)
+        if rest := command[start : len(command) - end]:
+            own[COMMAND] = " ".join(rest)
 
 
 def _short_keys(keys: Sequence[str]) -> dict[str, str]:

@@ -6,17 +6,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from tx_tui.engine.experiments.comparison import Comparison, Variant, is_seed, setting_text
-from tx_tui.engine.experiments.results import (
-    VAL_LOSS,
-    Result,
-    lower_is_better,
-    mean_and_range,
-    result_names,
-    result_of,
-    result_text,
-)
+from tx_tui.engine.config.scores import Direction, Score
+from tx_tui.engine.experiments.comparison import Comparison, Variant, setting_text
+from tx_tui.engine.experiments.ranking import TRAIN_LOSS, VAL_LOSS, Ranking
+from tx_tui.engine.experiments.results import Result, mean_and_range, result_of, result_text
+from tx_tui.engine.experiments.seeds import is_seed
 from tx_tui.engine.logs.history import History
+from tx_tui.engine.logs.roles import is_held_out
 
 _FIRST_RESULTS = 2
 _FIRST_SETTINGS = 3
@@ -27,10 +23,13 @@ class Column(NamedTuple):
     kind: Literal["name", "result", "setting", "state", "step"]
     key: str
     title: str
+    direction: Direction | None = None
+    is_best: bool = False
+    """Whether a result is each run's best value, or its last."""
 
     @property
     def highest_first(self) -> bool:
-        return self.kind == "step" or (self.kind == "result" and not lower_is_better(self.key))
+        return self.kind == "step" or self.direction == "max"
 
 
 class Cell(NamedTuple):
@@ -44,7 +43,8 @@ class Row(NamedTuple):
 
 
 class ResultTable:
-    def __init__(self, comparison: Comparison) -> None:
+    def __init__(self, comparison: Comparison, asked: Sequence[Score] = ()) -> None:
+        self.ranking = Ranking(comparison.histories, asked)
         self._comparison = comparison
         self._variants = comparison.variants()
         self._known: dict[History, tuple[object, Result]] = {}
@@ -52,16 +52,13 @@ class ResultTable:
     def read(self, grouped: bool = False) -> tuple[list[Column], list[Row]]:
         """A row for each run, or if `grouped` for the seeds of each variant."""
         comparison = self._comparison
-        results = {history: self._result(history) for history in comparison.histories}
+        scores = self.result_columns()
+        results = {history: self.result(history, scores) for history in comparison.histories}
         variants = (
             self._variants
             if grouped
             else [Variant(name, (history,)) for history, name in comparison.names.items()]
         )
-        scores = [
-            Column("result", name, name.removeprefix("val/"))
-            for name in result_names([*results.values()])
-        ]
         settings = [
             Column("setting", key, comparison.titles[key])
             for key in comparison.keys
@@ -84,12 +81,34 @@ class ResultTable:
             rows.append(Row(variant.histories, cells))
         return columns, rows
 
-    def _result(self, history: History) -> Result:
+    def result_columns(self) -> list[Column]:
+        """A metric of the training data shows its last value, as its best is a lucky batch."""
+        columns, chosen = [], self.ranking.chosen
+        for name, direction in self.ranking.columns():
+            is_best = bool(direction) and (is_held_out(name) or name in chosen)
+            is_best &= name != TRAIN_LOSS
+            title = f"{'best' if is_best else 'last'} {name.removeprefix('val/')}"
+            columns.append(Column("result", name, title, direction, is_best))
+        return columns
+
+    def result(self, history: History, columns: Sequence[Column]) -> Result:
+        wanted = {one.key: one.direction if one.is_best else None for one in columns}
         status = history.run.status() if history.run else None
-        version = history.revision, history.caught_up, status and (status.state, status.step)
+        version = (
+            history.revision,
+            history.caught_up,
+            status and (status.state, status.step),
+            wanted,
+        )
         if history not in self._known or self._known[history][0] != version:
-            self._known[history] = version, result_of(history)
+            self._known[history] = version, result_of(history, wanted)
         return self._known[history][1]
+
+    def best_first(self) -> list[History]:
+        """The runs by their variant's mean. Empty if no column ranks them."""
+        columns, rows = self.read(grouped=True)
+        judge = judge_among(columns)
+        return [one for row in self.in_order(rows, judge) for one in row.histories] if judge else []
 
     def _cell(self, column: Column, variant: Variant, results: Sequence[Result]) -> Cell:
         if column.kind == "name":
@@ -100,7 +119,7 @@ class ResultTable:
         if column.kind == "state":
             return _state([result.state for result in results])
         if column.kind == "result":
-            return result_cell(results, column.key)
+            return result_cell(results, column)
         values = [self._comparison.settings[one].get(column.key, "") for one in variant.histories]
         text = " ".join(dict.fromkeys(map(setting_text, values)))
         with suppress(ValueError):  # YAML reads 1e-3 as text
@@ -122,15 +141,25 @@ class ResultTable:
                 *(row for row in rest if row.cells[column].text in ("", "NaN")),
             ]
 
-        loss = Column("result", VAL_LOSS, VAL_LOSS)
-        if column.kind == "result" and rows and loss in rows[0].cells:
-            rows = by(loss, rows, reverse)
+        for loss in rows[0].cells if rows and column.kind == "result" else ():
+            if (loss.kind, loss.key) == ("result", VAL_LOSS):
+                rows = by(loss, rows, reverse)
         return by(column, rows, reverse)
 
 
-def result_cell(results: Sequence[Result], name: str) -> Cell:
-    if not (found := mean_and_range(results, name)):
+def judge_among(columns: Sequence[Column]) -> Column | None:
+    """The column that ranks the runs. None if we don't know which way it is better."""
+    first = next((one for one in columns if one.kind == "result"), None)
+    return first if first and first.direction else None
+
+
+def result_cell(results: Sequence[Result], column: Column) -> Cell:
+    """One run's best value has its step, as in `0.93 @100`."""
+    if not (found := mean_and_range(results, name := column.key)):
         return Cell("")
+    if column.is_best and len(results) == 1:
+        value, step = results[0].readings[name]
+        return Cell(f"{result_text(name, value)} @{round(step, 4):,}", value)
     mean, low, high = (result_text(name, value) for value in found)
     return Cell(mean if low == high else f"{mean} ({low}–{high})", found[0])
 

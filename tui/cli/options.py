@@ -106,6 +106,10 @@ Nproc = Annotated[
 ]
 Headless = Annotated[bool, Option("--headless", help="Train here, without the app.")]
 Detach = Annotated[bool, Option("--detach", help="Train in the background, and print the name.")]
+Rank = Annotated[
+    str | None,
+    Option(metavar="[min:|max:]METRIC", help="Rank runs by this metric's lowest or highest value."),
+]
 Ascii = Annotated[bool, Option("--ascii", help="Draw without braille, blocks or box lines.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Step = Annotated[

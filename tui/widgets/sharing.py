@@ -12,6 +12,7 @@ from textual.app import App
 from textual.color import Color
 
 from tx_tui.corpora.errors import UserError
+from tx_tui.engine.config.scores import Score
 from tx_tui.engine.experiments.answers import Piece, SavedAnswer, save_answer
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.privacy.public import left_out_note
@@ -51,13 +52,15 @@ def _pieces(line: Text, console: Console) -> list[Piece]:
     return pieces
 
 
-def offer_report(app: App[None], histories: Sequence[History], stem: str) -> None:
+def offer_report(
+    app: App[None], histories: Sequence[History], stem: str, rank: Sequence[Score] = ()
+) -> None:
     from tx_tui.engine.experiments.report.page import write_report
 
     # Here, as the screen goes on polling these histories, which no other thread may read.
     def write(typed: str) -> None:
         path = _path(typed)
-        left_out = left_out_note(write_report(histories, path))
+        left_out = left_out_note(write_report(histories, path, rank))
         app.notify(f"The report is in {path}. {left_out}".rstrip(), timeout=10)
 
     text = "One HTML file with the results, charts, saved answers and settings. Where to?"

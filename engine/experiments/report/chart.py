@@ -143,7 +143,8 @@ class Chart:
                 yield tag("polygon", points=outline, fill=stroke(line.place)["stroke"])
 
     def _curves(self) -> Iterator[Element]:
-        for line, (steps, means, _, _) in self._traces.items():
+        """The first line is drawn last, so the best run is on top."""
+        for line, (steps, means, _, _) in reversed(self._traces.items()):
             pen, name = stroke(line.place), f"{line.history.name}: {line.metric}"
             yield tag("polyline", tag("title", name), points=self._points(steps, means), **pen)
             if len(steps) <= 25 and len(self._traces) <= 3 or len(steps) == 1:  # noqa: RUF021

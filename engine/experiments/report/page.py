@@ -9,20 +9,18 @@ from xml.etree.ElementTree import Element, tostring
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.summary import counted
+from tx_tui.engine.config.scores import Score
 from tx_tui.engine.config.settings import known_settings, task_settings
 from tx_tui.engine.experiments.answers import Piece, SavedAnswer, saved_answers
-from tx_tui.engine.experiments.comparison import Comparison, Variant, is_seed, setting_text
+from tx_tui.engine.experiments.comparison import Comparison, Variant, setting_text
 from tx_tui.engine.experiments.curves import Means
+from tx_tui.engine.experiments.ranking import main_loss
 from tx_tui.engine.experiments.report.chart import Chart, Line, stroke
 from tx_tui.engine.experiments.report.elements import tag
-from tx_tui.engine.experiments.results import (
-    Result,
-    main_loss,
-    result_names,
-    result_of,
-)
+from tx_tui.engine.experiments.results import Result
+from tx_tui.engine.experiments.seeds import COMMAND, is_seed
 from tx_tui.engine.experiments.sharing import replacing
-from tx_tui.engine.experiments.table import result_cell
+from tx_tui.engine.experiments.table import ResultTable, judge_among, result_cell
 from tx_tui.engine.logs.health import warnings
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.logs.roles import Role, role
@@ -33,6 +31,7 @@ from tx_tui.engine.privacy.public import (
     public_settings,
     public_source,
 )
+from tx_tui.engine.privacy.stand_ins import stand_in
 from tx_tui.engine.runs.sweeps import membership
 
 _GENERATOR = '<meta name="generator" content="tx-tui">'
@@ -66,12 +65,12 @@ dl { columns: 18em; margin: 0 } dl div { display: flex; justify-content: space-b
 """
 
 
-def write_report(histories: Sequence[History], path: Path) -> list[str]:
-    """Returns the keys of the settings that were left out."""
+def write_report(histories: Sequence[History], path: Path, rank: Sequence[Score] = ()) -> list[str]:
+    """The last of `rank` ranks the runs. Returns the keys of the settings that were left out."""
     with replacing(path, "report", _is_report) as partial:
         for history in histories:
             history.load()
-        partial.write_text(_page(histories), encoding="utf-8")
+        partial.write_text(_page(histories, rank), encoding="utf-8")
     return [key for history in histories for key in hidden_keys(_own_settings(history))]
 
 
@@ -80,9 +79,13 @@ def _is_report(path: Path) -> bool:
         return _GENERATOR.encode() in file.read(500)
 
 
-def _page(histories: Sequence[History]) -> str:
+def _page(histories: Sequence[History], rank: Sequence[Score]) -> str:
     comparison = Comparison(histories, is_public=True)
-    variants = comparison.variants()
+    table = ResultTable(comparison, rank)
+    if problem := table.ranking.problem():
+        raise UserError(problem)
+    order = table.best_first() or comparison.histories
+    variants = sorted(comparison.variants(), key=lambda one: order.index(one.histories[0]))
     sweeps = {own.sweep if one.run and (own := membership(one.run)) else "" for one in histories}
     title = (
         ", ".join(comparison.names.values()) if len(histories) <= 3 else f"{len(histories)} runs"
@@ -92,7 +95,7 @@ def _page(histories: Sequence[History]) -> str:
     made = f"Made with tx-tui {metadata.version('tx-tui')} on {date.today()}."
     charts = _charts(Means(comparison).of(variants), len(histories) > len(variants))
     sections = {
-        "Results": map(_with_public_names, _results(comparison, variants)),
+        "Results": map(_with_public_names, _results(comparison, table, variants)),
         "Charts": map(_with_public_names, charts),
         "Saved answers": _answers(histories),
         "Data": _data(comparison),
@@ -132,17 +135,27 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Element:
     return tag("div", tag("table", top, *lines), class_="scroll")
 
 
-def _results(comparison: Comparison, variants: Sequence[Variant]) -> Iterator[Element]:
-    results = {history: result_of(history) for history in comparison.histories}
-    names = result_names(list(results.values()))
+def _results(
+    comparison: Comparison, table: ResultTable, variants: Sequence[Variant]
+) -> Iterator[Element]:
+    columns, lines = table.read()
+    judge = judge_among(columns)
+    columns = [column for column in columns if column.kind == "result"]
+    names = [column.title for column in columns]
+    runs = [line.histories[0] for line in (table.in_order(lines, judge) if judge else lines)]
+    results = {history: table.result(history, columns) for history in runs}
     if len(variants) < len(results):
         groups = {one.name: [results[history] for history in one.histories] for one in variants}
         rows = (
-            [name, _seeds(own), *(result_cell(own, each).text for each in names)]
+            [name, _seeds(own), *(result_cell(own, each).text for each in columns)]
             for name, own in groups.items()
         )
         yield _table(["mean (range)", "seeds", *names], rows)
+        yield tag("p", f"{comparison.seed_note()}.", class_="note")
     public = {history: public_settings(own) for history, own in comparison.settings.items()}
+    for history, own in comparison.settings.items():
+        if COMMAND in own:  # an argument that no option names could be anything
+            public[history][COMMAND] = stand_in(own[COMMAND])
     keys = [key for key in comparison.keys if public_key(key) == key]
     keys = keys if len(keys) <= _MOST_COLUMNS else list(filter(is_seed, keys))
     yield _table(
@@ -151,19 +164,19 @@ def _results(comparison: Comparison, variants: Sequence[Variant]) -> Iterator[El
             [
                 comparison.names[history],
                 *(setting_text(public[history].get(key, "")) for key in keys),
-                *(result_cell([result], name).text for name in names),
+                *(result_cell([result], each).text for each in columns),
                 f"{round(result.step, 4):,}",
                 result.state,
             ]
             for history, result in results.items()
         ),
     )
-    yield tag(
-        "p",
-        "Scores and the validation loss are those of each run's best validation; the training "
-        "loss is the last one logged.",
-        class_="note",
-    )
+    note = "A best value is that metric's own, with its step after @."
+    if judge and len(runs) > 1:
+        note += f" The {'lowest' if judge.direction == 'min' else 'highest'} {judge.key} is first."
+    elif columns and len(runs) > 1:
+        note = f"The runs are not ranked: it is not known which way {columns[0].key} is better."
+    yield tag("p", note, class_="note")
     if caveat := comparison.caveat(comparison.histories):
         yield tag("p", caveat, class_="warning")
     troubled: dict[str, list[str]] = {}

@@ -8,7 +8,7 @@ import msgspec
 from tx_tui.corpora.atomic import FILE_MODE, FOLDER_MODE, drafting, write_atomically
 from tx_tui.corpora.errors import UserError, os_errors
 from tx_tui.corpora.home import runs_dir
-from tx_tui.engine.experiments.results import result_of
+from tx_tui.engine.experiments.results import state_of
 from tx_tui.engine.hosting.foreground import check_device
 from tx_tui.engine.hosting.launch import stop_run
 from tx_tui.engine.logs.history import History
@@ -85,5 +85,5 @@ def states_of(sweep: SweepFolder) -> list[str]:
     states = []
     for history in map(History.of_run, sweep.members().values()):
         history.load()
-        states.append(result_of(history).state)
+        states.append(state_of(history))
     return states

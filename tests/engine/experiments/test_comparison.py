@@ -46,12 +46,12 @@ def test_other_tools_logs_are_grouped_by_seed_and_sorted_by_their_best_validatio
             [row.cells[one].text for one in columns[:4]] for row in table.in_order(rows, column)
         ]
 
-    assert read("val loss") == [
-        ["c", "0.1000", "0.5000", "0.02"],
-        ["a", "0.2000", "1.000", "0.1"],
-        ["b", "0.3000", "2.000", "0.1"],
+    assert read("best val loss") == [
+        ["c", "0.3000 @3", "0.5000 @1", "0.02"],
+        ["a", "0.3000 @3", "1.000 @2", "0.1"],
+        ["b", "0.3000 @3", "2.000 @3", "0.1"],
     ]
-    assert [row[0] for row in read("val_acc")] == ["b", "a", "c"]
+    assert [row[0] for row in read("best val_acc")] == ["c", "a", "b"], "the loss breaks ties"
     assert read("variant", grouped=True)[1][2] == "1.500 (1.000–2.000)"
     assert comparison.keys == ["lr", "seed", "output_dir"]
     assert not comparison.caveat(comparison.histories)

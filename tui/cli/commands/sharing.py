@@ -17,13 +17,16 @@ def report(
         list[str], Argument(metavar="RUN|LOG...", help="Runs, sweeps, logs, or folders of them.")
     ],
     out: Annotated[Path, Option(metavar="FILE.html", help="Where to write it.")],
+    rank: options.Rank = None,
     step_column: StepColumn = None,
 ) -> None:
     """Write one HTML file: results, charts, saved answers and settings."""
+    from tx_tui.engine.config.scores import Score
     from tx_tui.engine.experiments.report.page import write_report
     from tx_tui.engine.logs.discover import open_histories
 
-    _note_left_out(write_report(open_histories(targets, step_column), out.expanduser()))
+    histories, asked = open_histories(targets, step_column), [Score.parse(rank)] if rank else []
+    _note_left_out(write_report(histories, out.expanduser(), asked))
     say(str(out))
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from textual.binding import Binding
 from textual.message import Message
 
+from tx_tui.engine.config.scores import Score
 from tx_tui.engine.experiments.comparison import Comparison, Variant
 from tx_tui.engine.experiments.curves import Means
 from tx_tui.engine.logs.history import History
@@ -29,6 +30,10 @@ class ComparisonBoard(ChartBoard):
 
     def __init__(self, histories: Sequence[History]) -> None:
         super().__init__(histories)
+        self.asked: list[Score] = []
+        """The scores that the user has ranked by, the present one last."""
+        self.ranked: list[History] = []
+        """The best first. Empty if no score ranks them."""
         self.hidden: set[History] = set()
         self.order: list[History] = []
         """As in the table. Where colours are too few, the first get them."""
@@ -83,7 +88,9 @@ class ComparisonBoard(ChartBoard):
             for place, (variant, mean) in drawn.items()
             if place >= COLOURS or (is_chosen and self.chosen not in variant.histories)
         )
-        return replace(super()._view(), faint=frozenset(faint))
+        means = {one: mean for variant, mean in drawn.values() for one in variant.histories}
+        best_first = dict.fromkeys(means[one] for one in self.ranked if one in means)
+        return replace(super()._view(), faint=frozenset(faint), best_first=tuple(best_first))
 
     def _panels(self) -> list[Panel]:
         panels, runs = super()._panels(), self._runs

@@ -6,9 +6,12 @@ from textual.binding import Binding
 from textual.coordinate import Coordinate
 from textual.widgets import DataTable
 
-from tx_tui.engine.experiments.table import Column, ResultTable, Row
+from tx_tui.engine.config.scores import Score
+from tx_tui.engine.experiments.table import Column, ResultTable, Row, judge_among
 from tx_tui.tui.shell.base_app import BaseApp
+from tx_tui.tui.shell.phrases import plain
 from tx_tui.tui.widgets.charts.comparison import ComparisonBoard
+from tx_tui.tui.widgets.charts.picker import RankPicker
 from tx_tui.tui.widgets.charts.render.canvas import clip
 from tx_tui.tui.widgets.charts.render.panels import run_letter
 from tx_tui.tui.widgets.charts.surface import curve_colour
@@ -19,8 +22,9 @@ _ALARMING = ("diverged", "failed", "interrupted")
 
 class RunTable(DataTable[Text]):
     HELP = """
-    A row for each run. Scores and the validation loss are those of its best validation, and the
-    training loss is the last one. Only the settings that differ have a column.
+    A row for each run. A column gives each run's best value, with its step after @, or its last
+    one. A metric whose name doesn't tell which way is better ranks nothing until you say so with
+    `b`. Only the settings that differ have a column.
 
     Runs that differ in their seed alone share a letter and a curve: their mean, between faint
     lines for the lowest and the highest. A seed that diverged is left out of it. Where there are
@@ -31,6 +35,7 @@ class RunTable(DataTable[Text]):
     BINDINGS = [
         Binding("right", "sort(1)", "sort", key_display="←→", tooltip="Sort by the next column"),
         Binding("left", "sort(-1)", show=False),
+        Binding("b", "rank", "best", tooltip="Rank by any metric, at its lowest or its highest"),
         Binding("g", "group", "means", tooltip="A row for each run, or for the mean of its seeds"),
         Binding("enter", "open", "open", tooltip="Open this run"),
         Binding("space", "hide", "hide", tooltip="Show or hide this run's curves"),
@@ -43,6 +48,7 @@ class RunTable(DataTable[Text]):
         border: round $border-blurred;
         border-title-color: $foreground;
         border-title-style: bold;
+        border-subtitle-color: $text-muted;
         background: transparent;
         background-tint: transparent;
         scrollbar-size: 1 1;
@@ -69,12 +75,13 @@ class RunTable(DataTable[Text]):
             show_cursor=False,
         )
         self._board = board
-        self._table = ResultTable(board.comparison)
+        self._table = ResultTable(board.comparison, board.asked)
         self._sorted_by: Column | None = None
         self._reversed = self._grouped = False
         self._columns: list[Column] = []
         self._rows: list[Row] = []
         self._shown: list[list[Text]] = [[]]
+        self._seed_note, self._captions = board.comparison.seed_note(), ("", "")
 
     def on_mount(self) -> None:
         self.watch(self.app, "theme", self.update_rows)
@@ -110,7 +117,9 @@ class RunTable(DataTable[Text]):
         self._rows = self._table.in_order(rows, column, self._reversed)
         places = board.places()
         board.order = [history for row in self._rows for history in row.histories]
-        if board.places() != places:
+        judge, was_ranked = judge_among(self._columns), board.ranked
+        board.ranked = self._table.best_first()
+        if board.places() != places or board.ranked != was_ranked:
             board.redraw()
         cells = [[self._header(one, column) for one in self._columns], *self._cells()]
         if cells[0] != self._shown[0] or len(cells) != len(self._shown):
@@ -129,13 +138,19 @@ class RunTable(DataTable[Text]):
             if board.chosen in one.histories and at != self.cursor_row:
                 self.move_cursor(row=at)
         title = "Mean and range of the seeds" if self._grouped else "Runs"
-        if str(self.border_title) != title:
-            self.border_title = title
+        if judge and judge == column and not self._reversed:
+            title += f", {'lowest' if judge.direction == 'min' else 'highest'} first"
+        elif not judge and any(one.kind == "result" for one in self._columns):
+            title += ", not ranked: b says which way is better"
+        note = (board.caught_up and self._table.ranking.problem()) or self._seed_note
+        if self._captions != (title, note):
+            self._captions = title, note
+            self.border_title, self.border_subtitle = plain(title), plain(note)
 
     def _sort_column(self) -> Column:
         if self._sorted_by in self._columns:
             return self._sorted_by
-        return next((one for one in self._columns if one.kind == "result"), self._columns[0])
+        return judge_among(self._columns) or self._columns[0]
 
     def _header(self, column: Column, sorted_by: Column) -> Text:
         falls = column.highest_first != self._reversed
@@ -185,6 +200,17 @@ class RunTable(DataTable[Text]):
     def _sort(self, column: Column, reverse: bool) -> None:
         self._sorted_by, self._reversed = column, reverse
         self._start_at_the_top()
+
+    def action_rank(self) -> None:
+        shown = [self._sort_column(), *self._columns]
+        names = [one.key for one in shown if one.kind == "result"]
+        self.app.push_screen(RankPicker([*names, *self._table.ranking.metrics()], self._rank))
+
+    def _rank(self, score: Score) -> None:
+        self._board.asked.append(score)
+        self._sorted_by, self._reversed = None, False
+        self._start_at_the_top()
+        self.call_after_refresh(self._reveal, 0)
 
     def action_group(self) -> None:
         self._grouped = not self._grouped

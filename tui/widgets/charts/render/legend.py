@@ -12,6 +12,7 @@ from tx_tui.tui.widgets.charts.render.ticks import exact, short
 from tx_tui.tui.widgets.charts.render.trace import nearest, search
 from tx_tui.tui.widgets.charts.render.view import FEW_RUNS, View
 
+_LAST = "{}, last"
 Words = list[tuple[str, str]]
 """Runs of (text, pen)."""
 
@@ -28,11 +29,15 @@ def heading(panel: Panel, view: View, width: int, rows: int) -> list[Words]:
     """The line for the top border, then at most `rows` more."""
     curves = [curve for curve in panel.curves if curve.marker or curve.history not in view.faint]
     alone = len(curves) == 1 and not (curves[0].label or curves[0].marker)
-    title = next((title for title in panel.titles if cell_len(title) <= width), panel.titles[-1])
+    titles = panel.titles
+    if view.cursor is None and len({curve.history for curve in panel.curves}) > 1:
+        # The table beside it gives best values.
+        titles = tuple(one for one in map(_LAST.format, titles) if cell_len(one) <= width) or titles
+    title = next((title for title in titles if cell_len(title) <= width), titles[-1])
     forms: list[Callable[[float], str]] = [exact, partial(short, digits=5)]
     for form, labelled in product(forms, (True, False)):
         entries = [_entry(curve, view, form, labelled, alone, width) for curve in curves]
-        for shorter in panel.titles:
+        for shorter in titles:
             line = _joined([[(shorter, "title")], *entries], " " if alone else "  ")
             if width_of(line) <= width:
                 return [line]
@@ -43,7 +48,8 @@ def heading(panel: Panel, view: View, width: int, rows: int) -> list[Words]:
             break
     else:
         if view.cursor is None and len({curve.history for curve in curves}) > FEW_RUNS:
-            return [[(clip(title, width), "title")]]  # the table names them
+            plain = next((one for one in panel.titles if cell_len(one) <= width), titles[-1])
+            return [[(clip(plain, width), "title")]]  # the table names them
         lines = _wrapped([entry for entry in entries if width_of(entry) <= width - 2], width - 2)
         lines = lines[:rows] or [[]]
         lines[-1].append((" …", "label"))

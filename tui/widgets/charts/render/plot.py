@@ -52,9 +52,11 @@ class Plot:
             curve for curve, trace in self.traces.items() if self._is_above(trace.highs).any()
         ]
 
-    def _layer(self, curve: Curve) -> tuple[bool, bool]:
+    def _layer(self, curve: Curve) -> tuple[bool, bool, int]:
         """Higher ones are drawn on top."""
-        return curve.history not in self.view.faint, curve.is_validation_loss
+        ranked = self.view.best_first
+        rank = ranked.index(curve.history) if curve.history in ranked else len(ranked)
+        return curve.history not in self.view.faint, curve.is_validation_loss, -rank
 
     def _is_above(self, levels: Floats) -> NDArray[np.bool_]:
         return levels > self.high + (self.high - self.low) * 1e-6

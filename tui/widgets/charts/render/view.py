@@ -23,6 +23,8 @@ class View:
     ascii_only: bool = False
     faint: frozenset[History] = frozenset()
     """Their curves stay in the background."""
+    best_first: tuple[History, ...] = ()
+    """Where curves cross, an earlier one covers a later one."""
 
 
 def extent(all_series: Iterable[Series], axis: Axis) -> Window:

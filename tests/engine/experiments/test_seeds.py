@@ -1,0 +1,71 @@
+import pytest
+
+from tests.engine.logs.made_up import history_of, points
+from tx_tui.engine.config.presets import preset_config
+from tx_tui.engine.experiments.comparison import Comparison
+from tx_tui.engine.experiments.report.page import write_report
+from tx_tui.engine.logs.history import History
+from tx_tui.engine.runs.collection import create_run
+from tx_tui.engine.watching.script_runs import script_config
+
+
+def scripts(*arguments, with_options=True):
+    commands = (["python", "t.py", *line.split()] for line in arguments)
+    configs = (script_config(command, with_options=with_options) for command in commands)
+    return [History.of_run(create_run(one, f"t{at}")) for at, one in enumerate(configs)]
+
+
+@pytest.mark.parametrize("with_options", [True, False])
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("good.yaml", "bad.yaml"),
+        ("-m big", "-m small"),
+        ("--method_name a", "--method_name b"),
+        ("--name a", "--name b"),
+        ("--data_dir a", "--data_dir b"),
+        ("--layers 8 4", "--layers 8 2"),
+        ("--set a --set c", "--set b --set c"),
+        ("--amp", ""),
+        ("--amp good.yaml", "--amp bad.yaml"),
+    ],
+)
+def test_any_other_difference_keeps_runs_apart(one, other, with_options):
+    histories = scripts(f"{one} --seed 1", f"{other} --seed 2", with_options=with_options)
+    comparison = Comparison(histories)
+    assert len(comparison.variants()) == 2 and not comparison.seed_note()
+
+
+@pytest.mark.parametrize("with_options", [True, False])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "a.yaml --seed {}",
+        "--random-seed={} -m big",
+        "seed={0} --output-dir o{0}",
+        "seed={0} a-seed{0}",
+    ],
+)
+def test_seeds_are_averaged_and_that_is_said(line, with_options):
+    comparison = Comparison(scripts(*map(line.format, (1, 2, 3)), with_options=with_options))
+    assert len(comparison.variants()) == 1 and "seed" in comparison.seed_note().partition(" in ")[2]
+
+
+def test_one_seed_twice_means_that_something_unknown_differs():
+    assert len(Comparison(scripts("--seed 1", "--seed 1", "--seed 2")).variants()) == 3
+
+
+def test_the_words_that_differ_show_on_the_screen_and_not_in_a_report(tmp_path):
+    histories = scripts(*(f"{word} -v --seed {seed}" for word in ("plum", "pear") for seed in "12"))
+    comparison = Comparison(histories)
+    assert [own["command"] for own in comparison.settings.values()] == ["plum"] * 2 + ["pear"] * 2
+    assert [variant.name for variant in comparison.variants()] == ["t0+t1", "t2+t3"]
+    write_report(histories, path := tmp_path / "report.html")
+    assert "plum" not in path.read_text()
+
+
+def test_a_loss_per_character_does_not_compare_with_one_per_token():
+    gpt, bert = (History.of_run(create_run(preset_config(task), task)) for task in ("gpt", "mlm"))
+    plain, by_character = (history_of(points(name, [2])) for name in ("val_loss", "val_char_loss"))
+    for pair in [gpt, bert], [gpt, plain], [bert, by_character]:
+        assert "don't compare" in (said := Comparison(pair).caveat(pair)) and "character" in said
