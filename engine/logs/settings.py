@@ -2,7 +2,6 @@
 
 import ast
 import json
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
@@ -11,6 +10,7 @@ from typing import Any
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.printable import printable
+from tx_tui.engine.privacy.stand_ins import stand_in
 
 # Later files win: Lightning's, Hydra's, the Trainer's and Ultralytics' among them.
 FILES = (
@@ -21,15 +21,7 @@ MAX_SETTINGS = 1000
 _MAX_BYTES = 1_000_000
 _MAX_DEPTH = 8
 _MAX_ITEMS = 20
-_SECRET = re.compile(
-    r"(^|[._-])(secret|password|(api|access|secret|wandb)[_-]?key"
-    r"|(hub|hf|auth|api|access)[_-]?token)$|^token$",
-    re.IGNORECASE,
-)
-
-
-def is_secret(key: str) -> bool:
-    return _SECRET.search(key) is not None
+_MAX_COMPARED_ITEMS = 1000
 
 
 def read_settings(folder: Path) -> dict[str, Any]:
@@ -82,6 +74,10 @@ def flatten(values: Any) -> dict[str, Any]:
 def _walk(values: Mapping[Any, Any], above: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
     for key, value in values.items():
         keys = (*above, printable(str(key)))
+        if isinstance(value, list | tuple) and any(
+            isinstance(item, Mapping) for item in value[:_MAX_ITEMS]
+        ):
+            value = dict(enumerate(value[:MAX_SETTINGS]))
         yield ".".join(keys), value
         if isinstance(value, Mapping) and len(keys) < _MAX_DEPTH:
             yield from _walk(value, keys)
@@ -95,7 +91,10 @@ def _plain(value: Any, depth: int = 2) -> Any:
             return "…"
         items = value.items() if isinstance(value, Mapping) else value
         kept = [_plain(item, depth - 1) for item in islice(items, _MAX_ITEMS)]
-        return kept + ["…"] * (len(value) > _MAX_ITEMS)
+        if len(value) > _MAX_ITEMS:  # long lists that differ only later must still differ
+            rest = islice(items, _MAX_ITEMS, _MAX_COMPARED_ITEMS if depth > 1 else _MAX_ITEMS)
+            kept.append(stand_in([len(value), *(_plain(item, 0) for item in rest)]))
+        return kept
     return printable(str(value))
 
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 from tx_tui.corpora.atomic import append, write_atomically
+from tx_tui.engine.privacy.credentials import hide_in_text
 from tx_tui.engine.runs import events
 from tx_tui.engine.runs.control import Control
 from tx_tui.engine.runs.folder import RunFolder
@@ -99,7 +100,7 @@ class Journal:
             self._published = time.monotonic()
 
     def end(self, state: State, cause: str = "") -> None:
-        self.status.state, self.status.cause = state, cause
+        self.status.state, self.status.cause = state, hide_in_text(cause)
         self.status.activity = self.status.eta_seconds = None
         # If even this can't be written, the run shows as interrupted.
         with suppress(OSError, Replaced):

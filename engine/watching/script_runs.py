@@ -10,7 +10,8 @@ import msgspec
 
 from tx_tui.corpora.printable import printable
 from tx_tui.engine.config.script import SCRIPT_TASK, ScriptConfig
-from tx_tui.engine.logs.settings import flatten, is_secret
+from tx_tui.engine.logs.settings import flatten
+from tx_tui.engine.privacy.credentials import hide_in_command, hide_in_settings
 from tx_tui.engine.runs.collection import create_run
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.lease import Lease
@@ -18,7 +19,6 @@ from tx_tui.engine.runs.status import Status
 
 _ASSIGNMENT = re.compile(r"(?:--|\+{0,2})([A-Za-z][\w.-]*)=(.*)", re.DOTALL)
 _FLAG = re.compile(r"--([A-Za-z][\w.-]*)")
-_HIDDEN = "(hidden)"
 
 
 def claim_script(config: ScriptConfig, name: str | None, stem: str) -> tuple[RunFolder, Lease]:
@@ -41,25 +41,20 @@ def script_config(
     *,
     with_options: bool = True,
 ) -> ScriptConfig:
-    """The command's options can count as settings too. Secrets are left out, as runs get shared."""
-    words, found = list(map(printable, command)), dict[str, Any]()
+    """The command's options can count as settings too. Credentials become stand-ins."""
+    words, found = hide_in_command(list(map(printable, command))), dict[str, Any]()
     for at, word in enumerate(words):
         following = words[at + 1] if at + 1 < len(words) else "--"
         if match := _ASSIGNMENT.fullmatch(word):
             found[match[1]] = _typed(match[2])
-            if is_secret(match[1]):
-                words[at] = word[: match.start(2)] + _HIDDEN
         elif match := _FLAG.fullmatch(word):
             has_value = not following.startswith("--")
             found[match[1]] = _typed(following) if has_value else True
-            if has_value and is_secret(match[1]):
-                words[at + 1] = _HIDDEN
     merged = flatten(found) if with_options else {}
     merged |= flatten(model)
     with suppress(Exception):  # a config class may raise anything for a missing value
         merged |= flatten(_as_mapping(settings))
-    shown = {key: _HIDDEN if is_secret(key) else value for key, value in merged.items()}
-    return ScriptConfig(task=SCRIPT_TASK, command=tuple(words), settings=shown)
+    return ScriptConfig(task=SCRIPT_TASK, command=tuple(words), settings=hide_in_settings(merged))
 
 
 def _typed(text: str) -> object:

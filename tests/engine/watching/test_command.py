@@ -14,6 +14,7 @@ from tests.waiting import wait_until
 from tx_tui.engine import UserError
 from tx_tui.engine import list_runs as run_rows
 from tx_tui.engine.hosting.launch import stop_run
+from tx_tui.engine.privacy.stand_ins import stand_in
 from tx_tui.engine.runs import commands
 from tx_tui.engine.runs.collection import delete_run, list_runs
 from tx_tui.engine.runs.lease import holder
@@ -142,7 +143,7 @@ def test_options_are_settings_and_secrets_are_not_kept():
     config = script_config(words.split())
     assert config.settings == {
         **{"lr": 3e-4, "fast": True, "n": 2, "a.b": "no"},
-        **{"hub_token": "(hidden)", "max_new_token": -1},
+        **{"hub_token": stand_in("abc"), "max_new_token": -1},
     }
     assert "abc" not in config.command
     others = script_config(["env", "WANDB_KEY=abc", "x", "--token=abc", "--s3-secret-key", "abc"])

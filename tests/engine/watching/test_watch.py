@@ -12,6 +12,7 @@ from torch.optim import lr_scheduler
 from tests.engine.watching.loops import history_of, logged, regression, step_once
 from tests.waiting import wait_until
 from tx_tui.engine import UserError, load, resume, watch
+from tx_tui.engine.privacy.stand_ins import stand_in
 from tx_tui.engine.profiling import profiler
 from tx_tui.engine.runs import commands
 from tx_tui.engine.runs.collection import delete_run, find_run, rename_run
@@ -33,7 +34,7 @@ def test_a_loop_is_listed_with_its_settings_and_its_losses():
     status, stored = find_run("mine").status(), find_run("mine").settings()
     assert (status.state, status.step, status.steps, status.parameters) == ("finished", 9, 9, 49)
     assert (status.best_step, status.best_scores) == (4, {"val/loss": 1})
-    assert (stored["lr"], stored["data.size"], stored["hub_token"]) == (0.5, 3, "(hidden)")
+    assert (stored["lr"], stored["data.size"], stored["hub_token"]) == (0.5, 3, stand_in("secret"))
     assert logged("mine", "train/loss") == losses
     assert set(logged("mine", "train/lr").values()) == {0.1}
 
