@@ -12,7 +12,9 @@ from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.schema import PRETRAINED_PREFIX, RunConfig
 from tx_tui.engine.runs.checkpoint_index import INITIAL_WEIGHTS, WEIGHTS, checkpoint_path
 from tx_tui.engine.runs.collection import find_run
+from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.journal import Journal
+from tx_tui.engine.runs.sweeps import kept_origin
 from tx_tui.engine.training.weights import choose_checkpoint
 
 
@@ -20,8 +22,9 @@ def copy_origin(config: RunConfig, journal: Journal, corpus: Path, progress: Pro
     """Writes the weights and the settled config to the run, and its corpus to `corpus`."""
     tokenizer: Tokenizer
     folder, notes = None, {"From": public_origin(config.init_from)}
+    kept = kept_origin(journal.run, config.init_from)
     if not config.init_from.startswith(PRETRAINED_PREFIX):
-        base = find_run(config.init_from)
+        base = RunFolder(kept) if kept else find_run(config.init_from)
         step = choose_checkpoint(base, None, task_info(base.config().task).ranking).step
         weights = (checkpoint_path(base.checkpoints_dir, step) / WEIGHTS).read_bytes()
         folder, notes = base.corpus_dir, {"From": f"{base.name}, step {step:,}"}
@@ -34,7 +37,7 @@ def copy_origin(config: RunConfig, journal: Journal, corpus: Path, progress: Pro
         if folder:
             blueprint = Blueprint.load(folder)
         else:
-            blueprint, weights = origin.fetch(config, progress)
+            blueprint, weights = origin.fetch(config, progress, kept)
         config = origin.with_true_sizes(config, blueprint)
         notes |= origin.set_direction(config, blueprint)
         tokenizer = PretrainedTokenizer(blueprint, {})

@@ -18,7 +18,7 @@ from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.config.script import ScriptConfig
 from tx_tui.engine.runs.folder import CONFIG, PACK_MANIFEST, RunFolder
 from tx_tui.engine.runs.status import Status
-from tx_tui.engine.runs.sweeps import SweepFolder, find_sweep, sweep_of
+from tx_tui.engine.runs.sweeps import SweepFolder, find_sweep, release_copies, sweep_of
 
 _NAME = re.compile(r"\w[\w.+ -]{0,59}")
 
@@ -161,6 +161,7 @@ def delete_run(run: RunFolder) -> None:
     refuse_if_live(run, "delete")
     sweep = sweep_of(run)
     with _writing():
+        release_copies(run)
         if run.path.is_symlink():
             run.path.unlink()
         else:

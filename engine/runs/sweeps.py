@@ -1,5 +1,7 @@
 """A sweep's folder, which stands among the runs and holds its plan. Its runs are ordinary ones."""
 
+import hashlib
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -35,9 +37,38 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def membership(run: RunFolder) -> Membership | None:
+    """A copy of a sweep's run has the same file in it, but is a run of its own."""
+    own = _claimed(run.path)
+    if own is None or _has_planned_name(run.path, own):
+        return own
+    return own if _members(run.path.parent, own.sweep).get(own.place) == run.path else None
+
+
+def _claimed(path: Path) -> Membership | None:
     with suppress(UserError):
-        return read_stored(run.path / MEMBERSHIP, Membership)
+        return read_stored(path / MEMBERSHIP, Membership)
     return None
+
+
+def _has_planned_name(path: Path, own: Membership) -> bool:
+    return re.fullmatch(rf"{re.escape(own.sweep)}-0{{0,2}}{own.place + 1}", path.name) is not None
+
+
+def _members(folder: Path, sweep: str) -> dict[int, Path]:
+    """Of the runs that claim one place, it goes to the one with the plan's name, or the oldest.
+
+    Renaming a run leaves its files' change times alone, while any copy has newer ones.
+    """
+    claims = []
+    for file in folder.glob(f"[!.]*/{MEMBERSHIP}"):
+        if (own := _claimed(path := file.parent)) and own.sweep == sweep and RunFolder.is_run(path):
+            with suppress(OSError):
+                age = file.stat().st_ctime_ns
+                claims.append((own.place, not _has_planned_name(path, own), age, path))
+    found: dict[int, Path] = {}
+    for place, _, _, path in sorted(claims):
+        found.setdefault(place, path)
+    return found
 
 
 class SweepFolder(LeasedFolder):
@@ -54,12 +85,13 @@ class SweepFolder(LeasedFolder):
 
     def members(self) -> dict[int, RunFolder]:
         """By their place in the plan, and in its order."""
-        found: dict[int, RunFolder] = {}
-        for path in sorted(self.path.parent.glob(f"[!.]*/{MEMBERSHIP}")):
-            run = RunFolder(path.parent)
-            if (own := membership(run)) and own.sweep == self.name and RunFolder.is_run(run.path):
-                found.setdefault(own.place, run)
-        return dict(sorted(found.items()))
+        paths = _members(self.path.parent, self.name)
+        return {place: RunFolder(path) for place, path in paths.items()}
+
+    def origin_path(self, origin: str) -> Path:
+        """Where it keeps its copy of the run or the model that `init_from` names."""
+        digest = hashlib.sha256(origin.encode(errors="surrogatepass")).hexdigest()[:16]
+        return self.path / "origins" / digest / Path(origin).name
 
 
 def find_sweep(name_or_path: str) -> SweepFolder | None:
@@ -72,6 +104,20 @@ def find_sweep(name_or_path: str) -> SweepFolder | None:
             if SweepFolder.is_sweep(path := path.expanduser()):
                 return SweepFolder(path.resolve())
     return None
+
+
+def kept_origin(run: RunFolder, origin: str) -> Path | None:
+    """The copy that its sweep made of what it starts from, if there is one."""
+    sweep = sweep_of(run)
+    return path if sweep and (path := sweep.origin_path(origin)).is_dir() else None
+
+
+def release_copies(run: RunFolder) -> None:
+    """Called before a sweep's run is deleted, so that no copy of it takes its place."""
+    if own := membership(run):
+        for file in run.path.parent.glob(f"[!.]*/{MEMBERSHIP}"):
+            if file.parent != run.path and _claimed(file.parent) == own:
+                file.unlink()
 
 
 def sweep_of(run: RunFolder) -> SweepFolder | None:

@@ -1,6 +1,7 @@
 """Taking a pretrained model in: is it for this task, does it fit, and what are its sizes."""
 
 from functools import partial
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
@@ -22,9 +23,11 @@ from tx_tui.engine.config.system import usable_memory
 _FEED_FORWARD_NAMES = ("intermediate_size", "hidden_dim", "d_ff", "encoder_ffn_dim", "n_inner")
 
 
-def fetch(config: RunConfig, progress: Progress) -> tuple[Blueprint, bytes]:
-    """Returns the model's blueprint, and its weights as a checkpoint holds them."""
-    model, tokenizer = open_pretrained(config.init_from, progress, partial(_check_kind, config))
+def fetch(config: RunConfig, progress: Progress, copy: Path | None) -> tuple[Blueprint, bytes]:
+    """Returns the blueprint and a checkpoint's weights, from the model's `copy` if it has one."""
+    model, tokenizer = open_pretrained(
+        str(copy or config.init_from), progress, partial(_check_kind, config)
+    )
     answerer_for(model, tokenizer, config.init_from)  # it refuses a tokenizer that won't do
     weights = {name: each.detach() for name, each in all_trainable(model).named_parameters()}
     needed, memory = TRAINING_BYTES * model.num_parameters(), usable_memory().total

@@ -9,6 +9,7 @@ from tx_tui.corpora.atomic import FILE_MODE, FOLDER_MODE, drafting, write_atomic
 from tx_tui.corpora.errors import UserError, os_errors
 from tx_tui.corpora.home import runs_dir
 from tx_tui.engine.experiments.results import state_of
+from tx_tui.engine.experiments.sweeps.origins import keep_origin
 from tx_tui.engine.hosting.foreground import check_device
 from tx_tui.engine.hosting.launch import stop_run
 from tx_tui.engine.logs.history import History
@@ -36,6 +37,8 @@ def create_sweep(name: str, plan: Plan) -> SweepFolder:
         draft.mkdir(FOLDER_MODE, parents=True)
         write_atomically(draft / PLAN, encode_config(plan), durable=True)
         SweepFolder(draft).log_path.touch(FILE_MODE)
+        for origin in {trial.config.init_from for trial in plan.trials} - {""}:
+            keep_origin(SweepFolder(draft), origin)
         draft.rename(sweep.path)
     return sweep
 

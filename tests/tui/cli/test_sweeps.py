@@ -1,7 +1,10 @@
 import inspect
+import shutil
+from pathlib import Path
 
 import psutil
 import pytest
+import torch
 
 from tests.engine import small
 from tests.waiting import wait_until
@@ -12,6 +15,7 @@ from tx_tui.engine.runs.collection import delete_run, find_run, list_runs, renam
 from tx_tui.engine.runs.sweeps import find_sweep
 from tx_tui.tui.cli.commands import training
 
+FIXTURES = Path(__file__).parents[2] / "fixtures" / "format-1"
 TINY = [f"--set={key}={value}" for key, value in small.TINY.items() if key != "steps"]
 SWEEP = ["sweep", "copy", "--name", "grid", *TINY, "--set=validations=1"]
 
@@ -58,6 +62,39 @@ def test_a_sweep_trains_each_combination_as_train_would_and_outlasts_a_failure(t
     for run in find_sweep("grid").members().values():
         delete_run(run)
     assert find_sweep("grid") is None
+
+
+@pytest.mark.parametrize("name", ["grid-1", "renamed"])
+def test_a_copy_of_a_run_is_no_part_of_its_sweep(tx, started, name):
+    assert tx(*SWEEP, "--steps=2", "--seeds=2").code == 0
+    run = find_run("grid-1") if name == "grid-1" else rename_run(find_run("grid-1"), name)
+    shutil.copytree(run.path, run.path.with_name("a-copy"))
+    assert tx("resume", "a-copy", "--steps=4").code == 0
+
+    def sweeps():
+        return {run["name"]: run["sweep"] for run in tx("runs", "--json").json()}
+
+    assert sweeps() == {name: "grid", "grid-2": "grid", "a-copy": None}
+    assert [run.name for run in find_sweep("grid").members().values()] == [name, "grid-2"]
+    delete_run(run)
+    assert sweeps() == {"grid-2": "grid", "a-copy": None}
+
+
+@pytest.mark.parametrize("kind", ["run", "folder"])
+def test_every_run_starts_from_the_sweeps_own_copy(tx, started, home, tmp_path, kind):
+    base = shutil.copytree(FIXTURES / "tuned-gpt2", home / "runs" / "base")
+    if kind == "folder":
+        base = tmp_path / "model"
+        assert tx("export", "base", str(base)).code == 0
+    data = f"--data={FIXTURES / 'sweep' / 'text.txt'}"
+    few = "--steps=2", "--set=batch_size=2", "--set=validations=1", "--set=context=16"
+    result = tx("sweep", "gpt", "--name=grid", f"--from={base}", data, *few, "--seeds=2")
+    assert result.out == "grid: 2 of 2 finished\n", result.err
+    before = small.last_weights(find_run("grid-2"))
+    delete_run(find_run("grid-2"))
+    shutil.rmtree(base)
+    assert tx("resume", "grid").out == "grid: 2 of 2 finished\n"
+    torch.testing.assert_close(small.last_weights(find_run("grid-2")), before, rtol=0, atol=0)
 
 
 def test_a_run_that_blew_up_counts_as_diverged_though_it_got_to_its_end(tx, started):
