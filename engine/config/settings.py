@@ -15,7 +15,7 @@ import msgspec.inspect
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.sources.reading import check_source
 from tx_tui.engine.config import fine_tuning
-from tx_tui.engine.config.presets import all_tasks, preset_config, task_info
+from tx_tui.engine.config.presets import TASKS, preset_config, task_info
 from tx_tui.engine.config.schema import PRETRAINED_PREFIX, ModelConfig, RunConfig
 from tx_tui.engine.config.sizing import check_model_fits
 from tx_tui.engine.config.system import usable_memory
@@ -29,7 +29,8 @@ _FIXED = {
     "train.lr_scale",
     "train.extensions",
 }
-_ALIASES = {"data": "data.source", "learning_rate": "train.lr", "from": "init_from"}
+_ALIASES = {"data": "data.source", "from": "init_from"}
+_NOT_ROTARY = ("encoder-decoder", "notebook-bert")  # unless `model.positions` says so
 _MOST_FILE_BYTES = 1_000_000
 
 
@@ -77,9 +78,19 @@ def known_settings() -> dict[str, Setting]:
 
 def task_settings(task: str) -> dict[str, Setting]:
     """The known settings, without those that only other tasks read."""
-    foreign = {key for each in all_tasks() for key in each.own_settings}
-    foreign -= task_info(task).own_settings
+    spec = task_info(task)
+    foreign = {key for name in TASKS for key in task_info(name).own_settings} - spec.own_settings
+    if spec.kind == "pairs":  # whose readers look for the pair's languages
+        foreign.discard("data.pair")
     return {key: setting for key, setting in known_settings().items() if key not in foreign}
+
+
+def _refuse_other_tasks_settings(task: str, given: Iterable[str]) -> None:
+    if foreign := sorted((known_settings().keys() - task_settings(task).keys()) & set(given)):
+        raise UserError(
+            f"{task} has no setting {' or '.join(foreign)}, which only other tasks read. "
+            f"`tx-tui settings {task}` lists its own."
+        )
 
 
 def _unmet_needs(config: RunConfig) -> dict[str, str]:
@@ -93,6 +104,10 @@ def _unmet_needs(config: RunConfig) -> dict[str, str]:
             model.architecture == "modern-bert" and rotary,
             "the model is a modern-bert with rotary positions",
         ),
+        "model.rotary_base": (
+            model.positions == "rotary" or (rotary and model.architecture not in _NOT_ROTARY),
+            "the model has rotary positions",
+        ),
         "train.momentum": (config.train.optimizer == "muon", "train.optimizer is muon"),
         "train.begun_rate": (  # a pretrained model may be one of our exports, which spell
             (subwords and data.word_ends) or fine_tuning.is_pretrained_model(model),
@@ -103,17 +118,9 @@ def _unmet_needs(config: RunConfig) -> dict[str, str]:
 
 
 def unused_settings(config: RunConfig, given: Iterable[str]) -> list[str]:
-    """A warning for each of the `given` settings that the run will not read."""
-    own, unmet, found = task_settings(config.task), _unmet_needs(config), []
-    for key in dict.fromkeys(map(_full_key, given)):
-        if key in known_settings() and key not in own:
-            found.append(
-                f"{key} has no effect on {config.task}. "
-                f"`tx-tui settings {config.task}` lists what has."
-            )
-        elif key in unmet:
-            found.append(f"{key} has no effect unless {unmet[key]}.")
-    return found
+    """A warning for each of the `given` settings that another one turns off."""
+    unmet, keys = _unmet_needs(config), dict.fromkeys(map(_full_key, given))
+    return [f"{key} has no effect unless {unmet[key]}." for key in keys if key in unmet]
 
 
 def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -133,7 +140,7 @@ def differences(config: RunConfig) -> list[str]:
     """The settings in which `config` departs from its preset."""
     values = flat_settings(config)
     preset = flat_settings(fine_tuning.preset_of(config))
-    return [key for key in known_settings() if values[key] != preset[key]]
+    return [key for key in task_settings(config.task) if values[key] != preset[key]]
 
 
 def _full_key(typed: str) -> str:
@@ -145,7 +152,11 @@ def _full_key(typed: str) -> str:
         return names[key]
     if key in _FIXED or f"model.{key}" in _FIXED:
         raise UserError(f"{key} can't be set. `tx-tui settings` lists what can.")
-    close = difflib.get_close_matches(key.rpartition(".")[2], names, n=1)
+    end = key.rpartition(".")[2]
+    meant = f" {end.replace('_', ' ')} "
+    close = [full for full, one in known_settings().items() if meant in f" {one.description} "]
+    if end in names or len(close) != 1:
+        close = difflib.get_close_matches(end, names, n=1)
     hint = f"Did you mean {names[close[0]]}?" if close else "`tx-tui settings` lists them."
     raise UserError(f"There is no setting {typed[:200]!r}. {hint}")
 
@@ -225,6 +236,7 @@ def build_config(
     info = task_info(task)
     if task_info(str(changes.pop("task", task))) != info:
         raise UserError(f"The settings are for another task than {task}. Remove their `task` key.")
+    _refuse_other_tasks_settings(info.name, changes)
     preset_in_file = str(changes.pop("preset", "quick"))
     if {"train.steps", "train.minutes"} & changes.keys():
         changes.setdefault("train.max_epochs", 0)  # a length that was asked for is kept

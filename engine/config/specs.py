@@ -95,7 +95,7 @@ class TaskSpec:
     tour: Path | None = None
     """The text of its tour, in the form that `tour.py` reads."""
     own_settings: frozenset[str] = frozenset()
-    """Those that it reads, of the settings that only some tasks read."""
+    """Those that it reads, of the settings that only some tasks read. The others are refused."""
     tokenizers: tuple[str, ...] = ("words", "subwords")
     workload: Callable[[RunConfig], Workload] = whole_windows
     row_length: Callable[[RunConfig, "Summary"], int] = lambda config, _: config.model.context

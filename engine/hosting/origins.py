@@ -7,7 +7,7 @@ from typing import Any
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.home import runs_dir
 from tx_tui.engine.config.schema import PRETRAINED_PREFIX, RunConfig
-from tx_tui.engine.config.settings import build_config, overlaid
+from tx_tui.engine.config.settings import build_config, overlaid, task_settings
 from tx_tui.engine.runs.collection import find_run
 from tx_tui.engine.runs.targets import hf_name, local_model
 
@@ -40,8 +40,9 @@ def new_config(task: str, preset: str | None, changes: Mapping[str, Any]) -> Run
     if not run.checkpoints():
         raise UserError(f"Run {run.name!r} has no checkpoint to start from. Train it first.")
     origin = run.name if run.path.parent == runs_dir().resolve() else str(run.path)
-    changes = {"data.pair": base.data.pair} | changes | {"init_from": origin}
-    return build_config(task, preset, changes, base)
+    if "data.pair" in task_settings(task):
+        changes = {"data.pair": base.data.pair} | changes
+    return build_config(task, preset, changes | {"init_from": origin}, base)
 
 
 def _from_pretrained(

@@ -110,7 +110,6 @@ GPT = TaskSpec(
         ),
     ),
     tour=Path(__file__).with_name("tour.md"),
-    own_settings=frozenset({"model.rotary_base"}),
     tokenizers=("characters", "subwords"),
     pretrained=PRETRAINED_CAUSAL_LM,
 )

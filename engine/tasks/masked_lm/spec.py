@@ -145,7 +145,6 @@ MLM = TaskSpec(
         {
             "data.word_ends",
             "model.locality",
-            "model.rotary_base",
             "train.affix_share",
             "train.begun_rate",
             "train.even_masks",

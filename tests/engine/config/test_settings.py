@@ -12,6 +12,7 @@ from tx_tui.engine.config.settings import (
     overlaid,
     parse_assignments,
     read_settings_file,
+    task_settings,
     unused_settings,
 )
 
@@ -21,12 +22,14 @@ from tx_tui.engine.config.settings import (
 def test_a_preset_typed_out_in_full_is_that_preset(task, preset):
     config = preset_config(task, preset)
     typed = {
-        key: str(value) for key, value in flat_settings(config).items() if key in known_settings()
+        key: str(value)
+        for key, value in flat_settings(config).items()
+        if key in task_settings(task)
     }
     assert build_config(task, preset, typed) == config
 
 
-@pytest.mark.parametrize("typed", ["lr=.5", "LR = 0.5", "train.lr=5e-1", "learning-rate=0.50"])
+@pytest.mark.parametrize("typed", ["lr=.5", "LR = 0.5", "train.lr=5e-1", "Train.LR=0.50"])
 def test_a_setting_as_people_type_it(typed):
     assert build_config("copy", changes=parse_assignments([typed])).train.lr == 0.5
 
@@ -112,6 +115,7 @@ def test_a_settings_file_as_people_save_it(tmp_path, content):
         ("momentum", {"optimizer": "adamw"}, "train.optimizer is muon"),
         ("begun_rate", {"word_ends": False}, "subwords with data.word_ends"),
         ("begun_rate", {"tokenizer": "words"}, "subwords with data.word_ends"),
+        ("rotary_base", {"positions": "learned"}, "the model has rotary positions"),
         ("locality", {"positions": "learned"}, "modern-bert with rotary positions"),
     ],
 )
@@ -129,3 +133,18 @@ def test_locality_gets_a_warning_with_the_notebooks_bert():
 def test_without_dropout_a_preset_does_not_read_each_batch_twice():
     assert build_config("translate", "best").train.consistency > 0
     assert build_config("translate", "best", {"dropout": 0}).train.consistency == 0
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_another_tasks_setting_is_refused_by_name(task):
+    values = flat_settings(preset_config(task))
+    foreign = known_settings().keys() - task_settings(task).keys()
+    assert ("train.mask_rate" in foreign) == (task != "mlm") and foreign
+    for key in foreign:
+        with pytest.raises(UserError, match=f"{task} has no setting {key},"):
+            build_config(task, changes={key.rpartition(".")[2]: values[key]})
+
+
+def test_a_setting_called_by_its_meaning_is_refused_with_its_name():
+    with pytest.raises(UserError, match=r"no setting 'learning_rate'. Did you mean train\.lr"):
+        build_config("copy", changes={"learning_rate": 0.1})

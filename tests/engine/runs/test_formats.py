@@ -9,7 +9,9 @@ import pytest
 from tests.engine.small import curve, curves, train
 from tx_tui.engine import UserError, list_runs, load, read_metrics, read_settings, resume
 from tx_tui.engine.config.schema import FORMAT
+from tx_tui.engine.config.settings import differences, with_changes
 from tx_tui.engine.experiments.sweeps.launch import claim_sweep
+from tx_tui.engine.hosting.origins import new_config
 from tx_tui.engine.runs.collection import find_run
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.sweeps import find_sweep
@@ -93,6 +95,17 @@ def test_it_resumes(run):
     assert [row for row in after if row[0] <= 20] == before
     assert [step for step, name, _ in after if name == "train/loss"] == [*range(1, 41)]
     assert "damaged" not in run.events_path.read_text()
+
+
+def test_a_run_with_other_tasks_settings_resumes_and_is_a_start_for_others(home):
+    """The first release stored these for `--set mask_rate=0.3 --pair la-en`, with a warning."""
+    run = RunFolder(shutil.copytree(FIRST / "gpt", home / "runs" / "gpt"))
+    run.write_config(with_changes(run.config(), {"train.mask_rate": 0.3, "data.pair": "la-en"}))
+    assert read_settings("gpt")["train.mask_rate"] == 0.3
+    resume("gpt", quiet=True)
+    assert_resumed_as("gpt", run)
+    assert new_config("gpt", None, {"from": "gpt"}).init_from == "gpt"
+    assert not {"train.mask_rate", "data.pair"} & {*differences(run.config())}
 
 
 @pytest.mark.parametrize(

@@ -27,17 +27,19 @@ def test_an_absurd_config_gets_one_short_line(tx, tmp_path, text):
     assert len(tx("train", "copy", "--config", "odd.toml").refusal()) < 400
 
 
-def test_another_tasks_setting_is_accepted_with_a_warning(tx):
-    result = tx("train", "copy", *TINY, "--set", "mask_rate=0.3")
-    assert result.code == 0
-    assert result.err.count("has no effect") == 1
-    assert "tx-tui: train.mask_rate has no effect on copy." in result.err
+def test_another_tasks_setting_is_refused_and_one_that_is_turned_off_gets_a_warning(tx):
+    assert (
+        "copy has no setting train.mask_rate" in tx("train", "copy", "--set=mask_rate=.3").refusal()
+    )
+    result = tx("train", "copy", *TINY, "--set=optimizer=adamw", "--set=momentum=0.3")
+    assert (result.code, result.err.count("train.momentum has no effect")) == (0, 1)
 
 
 @pytest.mark.parametrize(
     ("task", "changes", "unused"),
     [
-        ("cicero", {"batch_tokens": 100, "mask_rate": 0.2}, ["train.batch_tokens"]),
+        ("copy", {"rotary_base": 100}, ["model.rotary_base"]),
+        ("copy", {"rotary_base": 100, "positions": "rotary"}, []),
         ("copy", {"batch_tokens": 100, "preset": "quick"}, []),
         ("copy", {"tokenizer": "words", "vocab_size": 99, "min_count": 2}, ["data.vocab_size"]),
     ],

@@ -7,7 +7,12 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.fine_tuning import preset_of
 from tx_tui.engine.config.presets import preset_config
 from tx_tui.engine.config.schema import RunConfig
-from tx_tui.engine.config.settings import flat_settings, known_settings, parse_assignments
+from tx_tui.engine.config.settings import (
+    flat_settings,
+    known_settings,
+    parse_assignments,
+    task_settings,
+)
 from tx_tui.engine.config.specs import Lesson
 from tx_tui.engine.hosting.origins import new_config
 from tx_tui.engine.runs.collection import check_new_name
@@ -78,10 +83,11 @@ def draft_like(config: RunConfig, lesson: Lesson) -> Draft:
     """The fields that give `config` again."""
     defaults = flat_settings(preset_of(config)) | {ORIGIN: ""}
     defaults[SOURCE] = Draft(lesson, config.preset).defaults().data.source
+    own = task_settings(config.task)
     changed = {
         key: setting_text(value)
         for key, value in flat_settings(config).items()
-        if key in known_settings() and value != defaults[key]
+        if key in own and value != defaults[key]
     }
     if "train.steps" in changed:
         changed.pop("train.minutes", None)  # the minutes were measured into those steps
