@@ -8,5 +8,5 @@ MAX_MARKUP_DEPTH = 200
 MAX_PAIR_TOKENS = 250  # on either side; longer pairs are dropped
 MAX_WORD_CHARACTERS = 64  # longer words are cut up
 
-MIN_PAIRS = 10  # with different sources
+MIN_RECORDS = 10  # that may go to different splits, such as pairs with different sources
 MIN_WORDS = 100

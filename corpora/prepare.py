@@ -1,30 +1,23 @@
 """From a data spec to a tokenized corpus in the cache."""
 
-import hashlib
 import shutil
-from contextlib import suppress
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-import msgspec
 import numpy as np
 
-from tx_tui.corpora.atomic import drafting, write_atomically
+from tx_tui.corpora.atomic import drafting
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.home import cache_dir
+from tx_tui.corpora.home import cache_errors, cache_path
+from tx_tui.corpora.record_types import record_type
+from tx_tui.corpora.record_types.base import Source
 from tx_tui.corpora.sources.catalog import CATALOG
-from tx_tui.corpora.sources.download import cache_errors
 from tx_tui.corpora.sources.reading import check_source, fingerprint, read
 from tx_tui.corpora.spec import DataSpec, Kind, Progress, no_progress
-from tx_tui.corpora.tokenization.corpus import Corpus, TextSplit, Tokenized
-from tx_tui.corpora.tokenization.pairs import tokenize_pairs
-from tx_tui.corpora.tokenization.running_text import RunningText, running_text
-from tx_tui.corpora.tokenization.texts import text_rules, tokenize_texts
+from tx_tui.corpora.tokenization.corpus import Corpus, Tokenized
 from tx_tui.corpora.tokenization.tokenizer import Tokenizer
-from tx_tui.corpora.tokenization.verbatim import tokenize_verbatim
 
-# Raise this whenever the same source and spec would come out differently.
-_RECIPE = 4
+OTHER_SPLIT = "data"
 _MOST_UNKNOWN = 0.5
 
 
@@ -32,7 +25,7 @@ def prepare(spec: DataSpec, kind: Kind, progress: Progress = no_progress) -> Cor
     """Reads, splits and tokenizes, unless the cache has the result for this spec and content."""
     spec = check_source(spec, kind)
     content = fingerprint(spec, kind, progress)
-    folder = cache_dir() / "prepared" / _key(kind, content, spec)
+    folder = cache_path("prepared", kind, content, spec)
     if folder.is_dir():
         try:
             return _load_whole(folder)
@@ -50,9 +43,8 @@ def tokenize_with(
     """Split as by `prepare`, in the tokens of a model that exists. `notes` go into the summary."""
     spec = check_source(spec, kind)
     tokenized = _tokenize(spec, kind, fingerprint(spec, kind, progress), progress, given)
-    train = tokenized.splits["train"]
-    sides = [train.words] if isinstance(train, TextSplit) else [train.source, train.target]
-    unknown = max(float(np.mean(side.ids == given.special.unk)) for side in sides)
+    sides = tokenized.splits["train"].token_ids
+    unknown = max(float(np.mean(ids == given.special.unk)) for ids in sides)
     if unknown > _MOST_UNKNOWN:
         raise UserError(
             f"The model's vocabulary lacks {unknown:.0%} of this text: start from a model of "
@@ -60,51 +52,32 @@ def tokenize_with(
         )
     if unknown:
         notes = notes | {"Unspelt": f"{unknown:.2%} of tokens are not in the model's vocabulary"}
-    summary = msgspec.structs.replace(tokenized.summary, notes=tokenized.summary.notes | notes)
-    return replace(tokenized, summary=summary)
+    return tokenized.summarized(notes=tokenized.summary.notes | notes)
+
+
+def with_other_text(corpus: Corpus, spec: DataSpec, progress: Progress) -> Corpus:
+    """`corpus` with all of another source as its `OTHER_SPLIT`, to score on. Nothing is stored."""
+    records = read(spec, corpus.kind, progress, verbatim=spec.verbatim)
+    split = record_type(corpus.kind).encode(records, spec, corpus.tokenizer, progress)
+    return corpus.with_split(OTHER_SPLIT, split)
 
 
 def _tokenize(
     spec: DataSpec, kind: Kind, content: str, progress: Progress, given: Tokenizer | None = None
 ) -> Tokenized:
-    if kind == "pairs":
-        tokenized = tokenize_pairs(read(spec, kind, progress), spec, progress, given)
-    elif spec.verbatim:
-        tokenized = tokenize_verbatim(
-            read(spec, kind, progress, verbatim=True), spec, progress, given
-        )
-    else:
-        tokenized = tokenize_texts(_running_text(spec, content, progress), spec, progress, given)
+    source = Source(spec, content, partial(read, spec, kind, progress, verbatim=spec.verbatim))
+    tokenized = record_type(kind).prepare(source, given, progress)
     if entry := CATALOG.get(spec.source):
-        terms = {"licence": entry.licence, "credit": entry.credit}
-        tokenized = replace(tokenized, summary=msgspec.structs.replace(tokenized.summary, **terms))
+        return tokenized.summarized(licence=entry.licence, credit=entry.credit)
     return tokenized
-
-
-def _key(*parts: object) -> str:
-    return hashlib.sha256(repr((_RECIPE, parts)).encode()).hexdigest()[:24]
 
 
 def _load_whole(folder: Path) -> Corpus:
     """Damage is found now, while the corpus can be made again, and not in a run's copy."""
     corpus = Corpus.load(folder)
     for split in corpus.summary.splits:
-        (corpus.texts if corpus.kind == "texts" else corpus.pairs)(split)
+        corpus.split(split, record_type(corpus.kind).split_class())
     return corpus
-
-
-def _running_text(spec: DataSpec, content: str, progress: Progress) -> RunningText:
-    """Cached by itself, as it is the slow part and every vocabulary can start from it."""
-    rules = text_rules(spec)
-    key = _key(content, spec.source, spec.columns, spec.encoding, rules)
-    path = cache_dir() / "words" / f"{key}.msgpack"
-    with suppress(OSError, ValueError):
-        return msgspec.msgpack.decode(path.read_bytes(), type=RunningText)
-    text = running_text(read(spec, "texts", progress), rules, progress)
-    with cache_errors():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(path, msgspec.msgpack.encode(text))
-    return text
 
 
 def _store(tokenized: Tokenized, folder: Path) -> None:

@@ -22,22 +22,22 @@ class _Member(NamedTuple):
     read: Callable[[], bytes]
 
 
-def members(archive: File) -> dict[Path, bytes]:
+def members(archive: File, choice: folders.FileChoice) -> dict[Path, bytes]:
     """The content of the members that belong to the corpus, by paths below the archive's own."""
     try:
-        return _members(archive)
+        return _members(archive, choice)
     except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, ValueError) as error:
         raise UserError(f"{archive.path} is not a whole archive: fetch or pack it again") from error
 
 
-def _members(archive: File) -> dict[Path, bytes]:
+def _members(archive: File, choice: folders.FileChoice) -> dict[Path, bytes]:
     listed = (_zip if files.format_suffix(archive.path) == ".zip" else _tar)(archive)
     found = {
         Path(f"{archive.path}/{member.name}"): member
         for member in listed
         if not any(map(folders.is_hidden, member.name.split("/")))
     }
-    chosen = _chosen(list(found), archive)
+    chosen = _chosen(list(found), archive, choice)
     if sum(found[path].size_bytes for path in chosen) > archive.room:
         raise files.too_large(archive.path)
     contents = {}
@@ -47,15 +47,14 @@ def _members(archive: File) -> dict[Path, bytes]:
     return contents
 
 
-def _chosen(paths: list[Path], archive: File) -> list[Path]:
-    spec, kind = archive.spec, archive.kind
+def _chosen(paths: list[Path], archive: File, choice: folders.FileChoice) -> list[Path]:
     paths = list(filter(folders.is_content, paths))
-    chosen = folders.in_order(folders.belonging(paths, spec, kind), spec, kind)
+    chosen = choice.in_order(choice.belonging(paths))
     # With no known suffix, files of one kind can only be the text, as in `wiki.train.tokens`.
-    is_uniform = len(paths) == 1 or (kind == "texts" and len({p.suffix for p in paths}) == 1)
+    is_uniform = len(paths) == 1 or (not choice.parallel and len({p.suffix for p in paths}) == 1)
     if not chosen and is_uniform and not folders.left_out(paths):
         return sorted(paths)
-    folders.check_found(chosen, archive.path, spec, kind)
+    choice.check_found(chosen, archive.path)
     others = sorted({files.format_suffix(path) or path.name for path in set(paths) - set(chosen)})
     kinds = ", ".join(others[:5]) + (", …" if others[5:] else "")
     archive.drop(

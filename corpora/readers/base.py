@@ -11,10 +11,11 @@ from tx_tui.corpora.readers import files
 from tx_tui.corpora.readers.columns import ColumnChoice
 from tx_tui.corpora.readers.decoding import Decoder, split_lines
 from tx_tui.corpora.records import Records, Text
-from tx_tui.corpora.spec import DataSpec, Kind
+from tx_tui.corpora.spec import DataSpec
 
-# The chosen cells of each row, after its line or its number in the file.
-Rows = Iterator[tuple[int | str, list[str]]]
+# The chosen cells of each row, after its line or its number in the file. A cell is a
+# string, unless the choice of columns is `nested`.
+Rows = Iterator[tuple[int | str, list[Any]]]
 # A variant is the same text again: lemmatized, transliterated, or letter by letter.
 DocumentRole = Literal["original", "translation", "variant"]
 
@@ -37,15 +38,11 @@ class File:
     path: Path  # only a name: an archive's member is not on the disk
     content: bytes
     spec: DataSpec
-    kind: Kind
-    records: Records  # for what is dropped and noted
+    choice: ColumnChoice
+    records: Records[Any]  # for what is dropped and noted
     card: DatasetCard = field(default_factory=DatasetCard)
     room: int  # how many bytes the content may unpack to
     tick: Callable[[], None]  # to be called often, so that reading can be cancelled
-
-    @cached_property
-    def choice(self) -> ColumnChoice:
-        return ColumnChoice(self.spec, self.kind, str(self.path))
 
     @cached_property
     def label(self) -> str:

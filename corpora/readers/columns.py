@@ -1,13 +1,15 @@
-"""Which columns of a table hold the text."""
+"""Which columns of a table hold a record."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import ClassVar
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.printable import printable
-from tx_tui.corpora.spec import DataSpec, Kind
+from tx_tui.corpora.spec import DataSpec
 
 _LANGUAGES = (
     "ar ara arabic, cs ces czech čeština, da dan danish dansk, de deu ger german deutsch, "
@@ -35,23 +37,44 @@ class UnclearColumns(UserError):
 
 
 @dataclass(frozen=True)
-class ColumnChoice:
-    """What the user asked of the table called `name`."""
+class ColumnChoice(ABC):
+    """What the user asked of the table called `name`. Each record type has a subclass."""
 
     spec: DataSpec
-    kind: Kind
     name: str
 
+    counts: ClassVar[tuple[int, ...]]  # how many `--columns` may name, the usual number first
+    example: ClassVar[str]  # of `--columns`
+    too_few: ClassVar[str]  # the way out for a table that is too narrow
+    nested: ClassVar[bool] = False  # a cell of JSON or Parquet may be a list, which stays one
+
+    @property
+    @abstractmethod
+    def wanted(self) -> str:
+        """As in "It isn't clear where the table has the text"."""
+
+    @abstractmethod
+    def usual(self, names: Sequence[str]) -> list[list[list[int]]]:
+        """The usual layouts, best first. Each lists, for each cell, the columns that fit it."""
+
+    def are_for_something_else(self, names: Sequence[str]) -> bool:
+        """Whether a table's only columns are not to be read, by their names."""
+        return False
+
+    @property
+    def count(self) -> int:
+        return self.counts[0]
+
     def columns(self, names: Sequence[str]) -> list[int]:
-        """The positions of the text's column, or of the source's and the target's."""
+        """The positions of a record's cells."""
         if found := self.named(names):
             return found
         if self.spec.columns:
             return [self._position(wanted, names) for wanted in self.spec.column_names]
         found = [n for n, name in enumerate(names) if name.strip().lower() not in _ROW_NUMBER]
-        if len(names) == self._count and not self.is_header(names):
+        if len(names) == self.count and not self.is_header(names):
             found = list(range(len(names)))  # a first row of text, be it blank or "No."
-        if len(found) != self._count or self._has_other_languages([names[n] for n in found]):
+        if len(found) != self.count or self.are_for_something_else([names[n] for n in found]):
             raise self._unclear(names)
         return found
 
@@ -60,16 +83,9 @@ class ColumnChoice:
         if any(map(str.isdigit, self.spec.column_names)):
             return []
         if self.spec.columns:
-            options = [[_spelt(wanted, names) for wanted in self.spec.column_names]]
-        elif self.kind == "texts":
-            options = [[_spelt(name, names)] for name in ("text", "sentence", "content")]
+            options = [[by_name(wanted, names) for wanted in self.spec.column_names]]
         else:
-            languages = self.spec.languages
-            options = [
-                [_spelt(language, names) for language in languages],
-                [_meaning(language, names) for language in languages],
-                [_meaning(side, names) for side in ("source", "target")],
-            ]
+            options = self.usual(names)
         settled = (option for option in options if all(len(found) == 1 for found in option))
         return [found[0] for found in next(settled, [])]
 
@@ -82,18 +98,8 @@ class ColumnChoice:
         # Alone, a short code such as `no` or `ja` may well be a word.
         return len(known) == len(cells) or any(len(name) > 3 or name == "id" for name in known)
 
-    @property
-    def _count(self) -> int:
-        return 1 if self.kind == "texts" else 2
-
-    def _has_other_languages(self, names: list[str]) -> bool:
-        """Whether a pair was asked for, and these columns are named for a different one."""
-        if self.kind == "texts" or self.spec.pair == DataSpec(source="-").pair:
-            return False
-        return all(_meant(name) - {"source", "target"} for name in names)
-
     def _position(self, wanted: str, names: Sequence[str]) -> int:
-        if len(found := _spelt(wanted, names)) == 1:
+        if len(found := by_name(wanted, names)) == 1:
             return found[0]
         if wanted in map(str, range(1, len(names) + 1)):
             return int(wanted) - 1
@@ -103,15 +109,14 @@ class ColumnChoice:
         )
 
     def _unclear(self, names: Sequence[str]) -> UnclearColumns:
-        if len(names) < self._count:
+        if len(names) < self.count:
             return UnclearColumns(
-                f"{self.name} has too few columns ({_listed(names)}): give each sentence and its "
-                "translation a column, or give two parallel files as SOURCE,TARGET"
+                f"{self.name} has too few columns ({_listed(names)}): {self.too_few}"
             )
-        wanted = "the text" if self.kind == "texts" else f"the {self.spec.pair} pairs"
         return UnclearColumns(
-            f"It isn't clear where {self.name} has {wanted}: its columns are {_listed(names)}. "
-            f"Choose by name or number, with --columns {'A' if self.kind == 'texts' else 'A,B'}"
+            f"It isn't clear where {self.name} has {self.wanted}: its columns are "
+            f"{_listed(names)}. Choose by name or number, with --columns "
+            + ",".join("ABC"[: self.count])
         )
 
 
@@ -122,7 +127,7 @@ def language_code(name: str) -> str:
     return "grc" if name in ("grc", "gk", "greek") else _MEANINGS.get(name, name)
 
 
-def _spelt(wanted: str, names: Sequence[str]) -> list[int]:
+def by_name(wanted: str, names: Sequence[str]) -> list[int]:
     """The best matches: as typed, or in any letter case, or nested, as `de` in `translation.de`."""
     folded = [name.strip().casefold() for name in names]
     return (
@@ -132,12 +137,12 @@ def _spelt(wanted: str, names: Sequence[str]) -> list[int]:
     )
 
 
-def _meaning(wanted: str, names: Sequence[str]) -> list[int]:
+def by_meaning(wanted: str, names: Sequence[str]) -> list[int]:
     meaning = _MEANINGS.get(wanted.casefold(), wanted)
-    return [n for n, name in enumerate(names) if meaning in _meant(name)]
+    return [n for n, name in enumerate(names) if meaning in meanings(name)]
 
 
-def _meant(name: str) -> set[str]:
+def meanings(name: str) -> set[str]:
     """`de` for `German`, `text_de` or `translation.deu`; also `source` for `German (source)`."""
     words = [word for word in _words(name.removeprefix("translation.")) if word not in _TEXT]
     return {_MEANINGS[word] for word in words} if _MEANINGS.keys() >= set(words) else set()

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.readers.base import Document, DocumentRole
@@ -37,7 +38,7 @@ def as_named(path: Path) -> Document:
 class Editions:
     """Chooses by `spec.language`, and tells `records` what it saw and left out."""
 
-    def __init__(self, spec: DataSpec, records: Records):
+    def __init__(self, spec: DataSpec, records: Records[Any]):
         self._source, self._records = spec.source, records
         self._wanted = language_code(spec.language)
         self._seen: Counter[str] = Counter()

@@ -3,12 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.readers.files import format_suffix, stem
-from tx_tui.corpora.readers.registry import ARCHIVES, DOCUMENTS, TABLES, UNREADABLE
-from tx_tui.corpora.spec import DataSpec, Kind
+from tx_tui.corpora.readers.registry import ARCHIVES, TABLES, UNREADABLE
 
 _ABOUT_THE_FOLDER = re.compile(
     r"(readme|licen[cs]e|copying|contributing|changelog|_about)(\.\w+)?|__cts__\.xml", re.I
@@ -24,41 +24,45 @@ def is_content(path: Path) -> bool:
     return not _ABOUT_THE_FOLDER.fullmatch(path.name)
 
 
-def belonging(paths: Iterable[Path], spec: DataSpec, kind: Kind) -> list[Path]:
-    suffixes = {*TABLES, *(DOCUMENTS if kind == "texts" else _sides(spec))}
-    found = [path for path in paths if format_suffix(path) in suffixes and is_content(path)]
-    # A treebank is released with its statistics, and with its sentences once more as plain text.
-    if treebanks := {stem(path) for path in found if format_suffix(path) == ".conllu"}:
-        copies = {name.with_name(f"{name.name}.txt") for name in treebanks}
-        found = [
-            path
-            for path in found
-            if path.name != "stats.xml" and path.with_name(path.name.lower()) not in copies
-        ]
-    return found
+@dataclass(frozen=True, kw_only=True)
+class FileChoice:
+    """The suffixes of the files that hold a type of record. Tables always do."""
 
+    documents: tuple[str, ...] = ()
+    parallel: tuple[str, ...] = ()  # of a source's file, and of its target's
 
-def in_order(paths: Iterable[Path], spec: DataSpec, kind: Kind) -> list[Path]:
-    """By name. Where there are parallel files, only they, each source before its target."""
-    paths, sides = sorted(paths), _sides(spec)
-    parallel = [path for path in paths if kind == "pairs" and format_suffix(path) in sides]
-    if len(set(map(format_suffix, parallel))) == 2:
-        return sorted(parallel, key=lambda path: (stem(path), sides.index(format_suffix(path))))
-    return paths
+    def belonging(self, paths: Iterable[Path]) -> list[Path]:
+        suffixes = {*TABLES, *self.documents, *self.parallel}
+        found = [path for path in paths if format_suffix(path) in suffixes and is_content(path)]
+        # A treebank comes with its statistics, and with its sentences once more as plain text.
+        if treebanks := {stem(path) for path in found if format_suffix(path) == ".conllu"}:
+            copies = {name.with_name(f"{name.name}.txt") for name in treebanks}
+            found = [
+                path
+                for path in found
+                if path.name != "stats.xml" and path.with_name(path.name.lower()) not in copies
+            ]
+        return found
 
+    def in_order(self, paths: Iterable[Path]) -> list[Path]:
+        """By name. Where there are parallel files, only they, each source before its target."""
+        paths, sides = sorted(paths), self.parallel
+        parallel = [path for path in paths if format_suffix(path) in sides]
+        if len(set(map(format_suffix, parallel))) == 2:
+            return sorted(parallel, key=lambda path: (stem(path), sides.index(format_suffix(path))))
+        return paths
 
-def check_found(paths: list[Path], name: object, spec: DataSpec, kind: Kind) -> None:
-    if kind == "texts" and not paths:
-        raise UserError(
-            f"{name} has no file that ends in {' '.join([*DOCUMENTS, *TABLES])}: "
-            "name the files themselves"
-        )
-    suffixes = set(map(format_suffix, paths))
-    if kind == "pairs" and suffixes.isdisjoint(TABLES) and suffixes < set(_sides(spec)):
-        raise UserError(
-            f"{name} has no table, nor files that end in both {' and '.join(_sides(spec))}: "
-            "give their languages with --pair, or name the files themselves"
-        )
+    def check_found(self, paths: list[Path], name: object) -> None:
+        if set(map(format_suffix, paths)) < set(self.parallel):
+            raise UserError(
+                f"{name} has no table, nor files that end in both {' and '.join(self.parallel)}: "
+                "give their languages with --pair, or name the files themselves"
+            )
+        if not paths:
+            raise UserError(
+                f"{name} has no file that ends in {' '.join([*self.documents, *TABLES])}: "
+                "name the files themselves"
+            )
 
 
 def left_out(paths: Iterable[Path]) -> Counter[str]:
@@ -67,7 +71,3 @@ def left_out(paths: Iterable[Path]) -> Counter[str]:
     reasons |= dict.fromkeys(ARCHIVES, "which tx-tui reads only when named")
     suffixes = sorted(filter(reasons.__contains__, map(format_suffix, paths)))
     return Counter(f"{suffix} files, {reasons[suffix]}" for suffix in suffixes)
-
-
-def _sides(spec: DataSpec) -> list[str]:
-    return [f".{language.lower()}" for language in spec.languages]

@@ -88,18 +88,24 @@ def json_rows(text: str, choice: ColumnChoice, field: str = "") -> Rows:
     chosen = [names[column] for column in choice.columns(names)]
     for number, (start, record) in enumerate(chain(first, records), 1):
         cells = [record.get(name, "") for name in chosen]
-        if any(isinstance(cell, list) for cell in cells):
+        if not choice.nested and any(isinstance(cell, list) for cell in cells):
             raise UserError(
                 f"{choice.name}, line {_line(text, start)} has a list in {' or '.join(chosen)}: "
                 "choose text with --columns, or give one record a line"
             )
-        yield (
-            number,
-            [
-                _SURROGATE.sub("", cell) if isinstance(cell, str) else json.dumps(cell)
-                for cell in cells
-            ],
-        )
+        try:
+            yield number, list(map(_cell, cells))
+        except RecursionError as error:
+            raise _too_deep(choice.name) from error
+
+
+def _cell(value: object) -> object:
+    """A JSON value in which all but lists, objects and null has become valid text."""
+    if isinstance(value, list):
+        return list(map(_cell, value))
+    if isinstance(value, dict):
+        return {key: None if part is None else _cell(part) for key, part in value.items()}
+    return _SURROGATE.sub("", value) if isinstance(value, str) else json.dumps(value)
 
 
 def read_arrow(file: File) -> Rows:
@@ -117,12 +123,15 @@ def read_arrow(file: File) -> Rows:
             table = pa.Table.from_batches([batch]).flatten()
             columns = []
             for column in choice.columns(table.column_names):
-                if pa.types.is_nested(table[column].type):
+                cells = table[column]
+                if not pa.types.is_nested(cells.type):
+                    cells = cells.cast(pa.large_string()).fill_null("")
+                elif not choice.nested:
                     raise UserError(
                         f"{choice.name} has no plain text in {table.column_names[column]!r}: "
                         "choose another column with --columns"
                     )
-                columns.append(table[column].cast(pa.large_string()).fill_null("").to_pylist())
+                columns.append([cell or "" for cell in cells.to_pylist()])
             yield from enumerate(map(list, zip(*columns, strict=True)), done + 1)
             done += len(table)
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
@@ -153,7 +162,7 @@ def _layout(text: str, suffix: str, choice: ColumnChoice, delimiters: str) -> La
     layout = find_layout(text, lambda row: bool(choice.named(row)), delimiters)
     if layout and layout.header_line > _MOST_TITLE_LINES:  # data that only looks like a header
         layout = find_layout(text, None, delimiters)
-    wants_lines = choice.kind == "texts" and suffix != ".csv" and not choice.spec.columns
+    wants_lines = choice.count == 1 and suffix != ".csv" and not choice.spec.columns
     if layout and wants_lines and not choice.named(layout.header):
         return find_layout(text, None, "\t")
     if layout and len(layout.header) == 1 and layout.delimiter != "\t":
@@ -184,12 +193,16 @@ def _json_values(text: str, name: str, field: str) -> Iterator[tuple[int, object
                 f"({error.msg}): mend it there"
             ) from error
         except RecursionError as error:
-            raise UserError(f"{name} nests its JSON too deeply: give flat records") from error
+            raise _too_deep(name) from error
         is_whole_file = is_first and not _NOT_SPACE.search(text, end)
         if field:
             value = _in_field(value, field, name)
         for record in value if (is_whole_file or field) and isinstance(value, list) else [value]:
             yield start, record
+
+
+def _too_deep(name: str) -> UserError:
+    return UserError(f"{name} nests its JSON too deeply: give flat records")
 
 
 def _in_field(value: object, field: str, name: str) -> object:

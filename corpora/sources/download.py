@@ -5,13 +5,13 @@ import hashlib
 import os
 import re
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
 from tx_tui.corpora.atomic import drafting
-from tx_tui.corpora.errors import UserError, os_errors
-from tx_tui.corpora.home import cache_dir
+from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.home import cache_dir, cache_errors
 from tx_tui.corpora.limits import MAX_CORPUS_BYTES
 from tx_tui.corpora.readers.files import is_web_page
 from tx_tui.corpora.readers.registry import ARCHIVES, TABLES
@@ -128,11 +128,6 @@ def _receiving(chunks: Chunks, target: Path, limit: int, on_bytes: OnBytes) -> I
             if file.tell() < total:
                 raise Failed("was cut short")
         yield partial
-
-
-def cache_errors() -> AbstractContextManager[None]:
-    way_out = "Make room there, or set TX_TUI_HOME to another folder."
-    return os_errors(f"Could not write to {cache_dir()}", way_out)
 
 
 def _file_chunks(path: Path) -> Chunks:

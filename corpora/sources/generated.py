@@ -4,7 +4,7 @@ from collections.abc import Callable
 from random import Random
 from typing import TypeVar
 
-from tx_tui.corpora.records import Records
+from tx_tui.corpora.records import Pair, Records
 
 T = TypeVar("T")
 
@@ -23,7 +23,7 @@ _ENGLISH = (  # noqa: SIM905
 _ENGLISH_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()  # noqa: SIM905
 
 
-def copy_records() -> Records:
+def copy_records() -> Records[Pair]:
     random = Random(0)
 
     def draw() -> tuple[str, ...]:
@@ -33,13 +33,13 @@ def copy_records() -> Records:
         # There are few short sequences, and training needs most of them.
         return random.random() < len(_SYMBOLS) ** len(sequence) / 2000 and len(sequence) > 1
 
-    records = Records(symbols=True)
+    records = Records[Pair](symbols=True, published=True)
     for split, sequences in _draw_splits(draw, can_spare, 40_000).items():
-        records.add_pairs(split, ((text, text) for text in map(" ".join, sequences)))
+        records.splits[split] = [(text, text) for text in map(" ".join, sequences)]
     return records
 
 
-def number_records(source: str, target: str) -> Records:
+def number_records(source: str, target: str) -> Records[Pair]:
     random = Random(0)
 
     def draw() -> int:
@@ -53,9 +53,9 @@ def number_records(source: str, target: str) -> Records:
         return not own_word and random.random() < number / 1000
 
     spell = {"de": german_number, "en": english_number}
-    records = Records(morphemes=("hundert", "hundred", "tausend", "und"))
+    records = Records[Pair](morphemes=("hundert", "hundred", "tausend", "und"), published=True)
     for split, numbers in _draw_splits(draw, can_spare, 30_000).items():
-        records.add_pairs(split, ((spell[source](n), spell[target](n)) for n in numbers))
+        records.splits[split] = [(spell[source](n), spell[target](n)) for n in numbers]
     return records
 
 

@@ -14,6 +14,7 @@ from tx_tui.corpora.limits import MAX_CORPUS_BYTES, MAX_FILES
 from tx_tui.corpora.readers import folders
 from tx_tui.corpora.readers.files import format_suffix, reading, too_large
 from tx_tui.corpora.readers.registry import UNREADABLE
+from tx_tui.corpora.record_types import record_type
 from tx_tui.corpora.sources.catalog import CATALOG
 from tx_tui.corpora.sources.download import fetch_url, is_url
 from tx_tui.corpora.spec import DataSpec, Kind, Progress
@@ -43,10 +44,10 @@ def absolute(spec: DataSpec, kind: Kind) -> str:
 
 def local_files(spec: DataSpec, kind: Kind, progress: Progress) -> list[Path]:
     """The files of an absolute source, in order. URLs are downloaded first."""
-    paths = []
+    paths, may_be_page = [], ".html" in record_type(kind).files(spec).documents
     for part in _parts(spec.source):
         if is_url(part):
-            paths.append(fetch_url(part, progress, may_be_page=kind == "texts"))
+            paths.append(fetch_url(part, progress, may_be_page=may_be_page))
         else:
             paths += _matches(part, spec, kind)
     size = 0
@@ -135,16 +136,17 @@ def _matches(part: str, spec: DataSpec, kind: Kind) -> list[Path]:
             f"There is no corpus or file {part!r}: choose {names}, a file, a URL or hub:NAME"
         )
     paths: dict[Path, None] = {}
+    choice = record_type(kind).files(spec)
     for match in matches:
         found = list(islice(_walk(match), MAX_FILES + 1)) if match.is_dir() else [match]
         if len(found) > MAX_FILES or len(paths) >= MAX_FILES:
             raise UserError(f"{part} has over {MAX_FILES:,} files: choose fewer, with a glob")
         if match.is_dir():
-            found = folders.belonging(found, spec, kind)
+            found = choice.belonging(found)
         paths |= dict.fromkeys(map(_checked, found))
     if all(map(Path.is_dir, matches)):
-        folders.check_found(list(paths), part, spec, kind)
-    return folders.in_order(paths, spec, kind)
+        choice.check_found(list(paths), part)
+    return choice.in_order(paths)
 
 
 def _walk(folder: Path) -> Iterator[Path]:

@@ -4,26 +4,29 @@ import hashlib
 import re
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.readers.decoding import check_encoding
 from tx_tui.corpora.readers.file_reader import FileReader
-from tx_tui.corpora.readers.files import by_split, reading
-from tx_tui.corpora.records import GAP, Records, Text
+from tx_tui.corpora.readers.files import reading
+from tx_tui.corpora.record_types import record_type
+from tx_tui.corpora.record_types.texts import add_texts
+from tx_tui.corpora.records import Records, Text
 from tx_tui.corpora.sources import generated, locations
 from tx_tui.corpora.sources.catalog import CATALOG, Entry
 from tx_tui.corpora.sources.download import fetch
 from tx_tui.corpora.sources.locations import HUB_PREFIX
 from tx_tui.corpora.spec import DataSpec, Kind, Progress, no_progress
+from tx_tui.corpora.summary import counted
 
 # Raise this whenever the same files would be read differently.
 _READERS_VERSION = 4
 _PAIR = re.compile(r"\w+-\w+")
 _SPLITS = ("train", "val", "test")
 _MULTI30K_FILES = {"multi30k": "{}.{}.gz", "multi30k-tok": "{}.lc.norm.tok.{}"}
-_KIND_NAMES = {"texts": "running text", "pairs": "sentence pairs"}
 
 
 def check_source(spec: DataSpec, kind: Kind) -> DataSpec:
@@ -31,10 +34,12 @@ def check_source(spec: DataSpec, kind: Kind) -> DataSpec:
     locations.refuse_secrets(spec.source)
     if not _PAIR.fullmatch(spec.pair):
         raise UserError(f"{spec.pair!r} is not a pair of languages: write it like de-en")
-    wanted = 1 if kind == "texts" else 2
-    if spec.columns and len(spec.column_names) != wanted:
-        example = "one, like text" if kind == "texts" else "two, like de,en"
-        raise UserError(f"--columns {spec.columns} doesn't fit {_KIND_NAMES[kind]}: name {example}")
+    wanted = record_type(kind)
+    if spec.columns and len(spec.column_names) not in wanted.columns.counts:
+        raise UserError(
+            f"--columns {spec.columns} doesn't fit {wanted.description}: "
+            f"name {wanted.columns.example}"
+        )
     spec = msgspec.structs.replace(spec, encoding=check_encoding(spec.encoding))
     if spec.source.lower() in CATALOG and not Path(spec.source).exists():
         spec = msgspec.structs.replace(spec, source=spec.source.lower())
@@ -49,18 +54,22 @@ def check_source(spec: DataSpec, kind: Kind) -> DataSpec:
 
 def read(
     spec: DataSpec, kind: Kind, progress: Progress = no_progress, *, verbatim: bool = False
-) -> Records:
+) -> Records[Any]:
     """With `verbatim`, a plain file is one text as it was written, and not a text a line."""
     spec = check_source(spec, kind)
     if spec.source in CATALOG:
         records = _read_entry(spec, kind, progress, verbatim)
     else:
         records = _read_files(spec, kind, progress, verbatim)
-    if gaps := sum(text.count(GAP) for texts in records.texts.values() for text in texts):
-        handling = "each is marked in the text" if verbatim else "training never reads across one"
-        records.notes["Gaps"] = f"{gaps:,}, where text is lost; {handling}"
-    if not (records.texts.get("train") or records.pairs.get("train")):
-        raise UserError(f"{spec.source} has no {_KIND_NAMES[kind]} in it: choose another source")
+    wanted = record_type(kind)
+    if not records.splits.get("train"):
+        causes = "".join(
+            f" ({counted(n, what)} dropped)" for what, n in records.dropped.most_common(1) if n
+        )
+        raise UserError(
+            f"{spec.source} has no {wanted.description} in it{causes}: choose another source"
+        )
+    records.notes |= wanted.notes(records)
     return records
 
 
@@ -84,20 +93,22 @@ def fingerprint(spec: DataSpec, kind: Kind, progress: Progress) -> str:
     return digest.hexdigest()
 
 
-def _read_files(spec: DataSpec, kind: Kind, progress: Progress, verbatim: bool) -> Records:
-    reader = FileReader(spec, kind, progress, verbatim)
+def _read_files(spec: DataSpec, kind: Kind, progress: Progress, verbatim: bool) -> Records[Any]:
+    wanted = record_type(kind)
+    reader, choice = FileReader[Any](spec, wanted.columns, progress, verbatim), wanted.files(spec)
     if spec.source.startswith(HUB_PREFIX):
         from tx_tui.corpora.sources import hub
 
         found, reader.card, others = hub.dataset(spec.source, progress)
-        splits = {name: reader.unpack(paths) for name, paths in found.items()}
+        splits = {name: reader.unpack(paths, choice) for name, paths in found.items()}
         reason = f"splits not named for training, validation or test ({', '.join(others)})"
         reader.records.dropped += Counter({reason: len(others)})
     else:
-        splits = by_split(reader.unpack(locations.local_files(spec, kind, progress)))
+        paths = locations.local_files(spec, kind, progress)
+        splits = wanted.files_by_split(reader.unpack(paths, choice))
         reader.records.dropped += locations.left_out(spec)
     for split, paths in splits.items():
-        reader.read(paths, split)
+        wanted.read(reader, paths, split)
     return reader.records
 
 
@@ -105,8 +116,8 @@ def _check_entry(entry: Entry, spec: DataSpec, kind: Kind) -> None:
     if entry.kind != kind:
         fitting = ", ".join(name for name, other in CATALOG.items() if other.kind == kind)
         raise UserError(
-            f"{entry.name} has {_KIND_NAMES[entry.kind]}, but this task needs "
-            f"{_KIND_NAMES[kind]}: choose {fitting} or a file"
+            f"{entry.name} has {record_type(entry.kind).description}, but this task needs "
+            f"{record_type(kind).description}: choose {fitting} or a file"
         )
     if entry.languages and len(set(spec.languages) & set(entry.languages)) != 2:
         raise UserError(
@@ -114,42 +125,43 @@ def _check_entry(entry: Entry, spec: DataSpec, kind: Kind) -> None:
         )
 
 
-def _read_entry(spec: DataSpec, kind: Kind, progress: Progress, verbatim: bool) -> Records:
+def _read_entry(spec: DataSpec, kind: Kind, progress: Progress, verbatim: bool) -> Records[Any]:
     if spec.source == "copy":
         return generated.copy_records()
     if spec.source == "numbers":
         return generated.number_records(*spec.languages)
-    paths = fetch(spec.source, progress)
-    reader = FileReader(DataSpec(source=spec.source), kind, progress, verbatim)
+    paths, wanted = fetch(spec.source, progress), record_type(kind)
+    reader = FileReader[Any](DataSpec(source=spec.source), wanted.columns, progress, verbatim)
     if pattern := _MULTI30K_FILES.get(spec.source):
         for split, stem in ("train", "train"), ("val", "val"), ("test", "test_2016_flickr"):
             sides = [paths[0].with_name(pattern.format(stem, side)) for side in spec.languages]
-            reader.read(sides, split)
+            wanted.read(reader, sides, split)
+        reader.records.published = True
         return reader.records
     if spec.source == "shakespeare":
         return _shakespeare(paths[0], verbatim)
     split_of = CATALOG[spec.source].split_of
     train, val, test = ([path for path in paths if split_of(path) == name] for name in _SPLITS)
     if val:
-        reader.read(train)
-        reader.read(val, "val")
+        wanted.read(reader, train)
+        wanted.read(reader, val, "val")
     else:
         *others, atticus = train
-        reader.read(others)
-        reader.records.focus = len(reader.records.texts.get("train", []))
-        reader.read([atticus])
+        wanted.read(reader, others)
+        reader.records.focus = len(reader.records.splits.get("train", []))
+        wanted.read(reader, [atticus])
     if test:
-        reader.read(test, "test")
+        wanted.read(reader, test, "test")
     return reader.records
 
 
-def _shakespeare(path: Path, verbatim: bool) -> Records:
-    """Validation is the last tenth of the characters, as in nanoGPT."""
+def _shakespeare(path: Path, verbatim: bool) -> Records[Any]:
+    """Validation is the last tenth of the characters, as in nanoGPT, whose GPT drops nothing."""
     with reading(path):
         text = path.read_text("utf-8")
-    records, cut = Records(verbatim=verbatim), int(0.9 * len(text))
+    records, cut = Records[Text](verbatim=verbatim, published=verbatim), int(0.9 * len(text))
     for split, start, end in ("train", 0, cut), ("val", cut, len(text)):
         part, first_line = text[start:end], text.count("\n", 0, start) + 1
         lines = enumerate([part] if verbatim else part.split("\n"), first_line)
-        records.add_texts(split, (Text(line, ((0, f"{path.name}:{n}"),)) for n, line in lines))
+        add_texts(records, split, (Text(line, ((0, f"{path.name}:{n}"),)) for n, line in lines))
     return records

@@ -8,11 +8,12 @@ SPLIT.places.json            the citations of running text, if its source has an
 val.json, test.json          the held-out pairs as text, for scoring
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self, TypeVar
 
 import msgspec
 import numpy as np
@@ -29,6 +30,7 @@ from tx_tui.corpora.tokenization.verbatim_tokenizer import VerbatimTokenizer
 FORMAT = 1
 
 Integers = NDArray[np.integer]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,53 @@ class Sequences:
         positions += np.arange(len(positions), dtype=np.int32)
         return Sequences.from_lengths(self.ids[positions], lengths)
 
+    def arrays(self, name: str) -> dict[str, Integers]:
+        """What `StoredSplit.sequences` reads back."""
+        return {f"{name}.ids": self.ids, f"{name}.lengths": self.lengths}
+
+
+@dataclass(frozen=True)
+class StoredSplit:
+    """A split's files. Raising any error while loading from it marks them as damaged."""
+
+    name: str
+    folder: Path
+    arrays: Mapping[str, Integers]
+    vocabulary_size: int
+    focus_start: int
+
+    def sequences(self, name: str) -> Sequences:
+        ids, lengths = self.arrays[f"{name}.ids"], self.arrays[f"{name}.lengths"]
+        if lengths.sum() != len(ids) or ids.max() >= self.vocabulary_size:
+            raise ValueError("the ids don't match their lengths or the vocabulary")
+        return Sequences.from_lengths(ids, lengths)
+
+    def json(self, suffix: str, shape: type[list[T]], count: int) -> list[T]:
+        with stored_file(self.folder / f"{self.name}{suffix}") as content:
+            if len(items := msgspec.json.decode(content, type=shape)) != count:
+                raise ValueError("the items and their ids differ in number")
+        return items
+
+
+class Split(ABC):
+    """The ids of one split. Each record type has a subclass."""
+
+    @property
+    @abstractmethod
+    def token_ids(self) -> list[Integers]:
+        """Of each side of the records."""
+
+    @abstractmethod
+    def stored(self) -> tuple[dict[str, Integers], dict[str, object]]:
+        """Arrays of integers from 0 up by name, and JSON files by what follows the split's name."""
+
+    @classmethod
+    @abstractmethod
+    def load(cls, stored: StoredSplit) -> Self: ...
+
+
+SplitT = TypeVar("SplitT", bound=Split)
+
 
 def _no_indices() -> NDArray[np.int64]:
     return np.zeros(0, np.int64)
@@ -81,7 +130,7 @@ class Citations:
 
 
 @dataclass(frozen=True)
-class TextSplit:
+class TextSplit(Split):
     words: Sequences  # the running text, one entry a word
     document_starts: NDArray[np.int64]  # word indices
     focus_start: int = 0  # the word at which the text that resembles validation begins
@@ -95,12 +144,51 @@ class TextSplit:
         following = np.searchsorted(self.gaps, words, "right")
         return bounds[following], bounds[following + 1]
 
+    @property
+    def token_ids(self) -> list[Integers]:
+        return [self.words.ids]
+
+    def stored(self) -> tuple[dict[str, Integers], dict[str, object]]:
+        arrays = self.words.arrays("words") | {"document_starts": self.document_starts}
+        if len(self.gaps):
+            arrays["gaps"] = self.gaps
+        if not any(places := self.citations.names):
+            return arrays, {}
+        return arrays | {"place_starts": self.citations.starts}, {".places.json": places}
+
+    @classmethod
+    def load(cls, stored: StoredSplit) -> Self:
+        documents = stored.arrays["document_starts"].astype(np.int64)
+        gaps, starts = (
+            stored.arrays.get(name, _no_indices()).astype(np.int64)
+            for name in ("gaps", "place_starts")
+        )
+        places = stored.json(".places.json", list[str], len(starts)) if len(starts) else ()
+        words = stored.sequences("words")
+        return cls(words, documents, stored.focus_start, gaps, Citations(starts, places))
+
 
 @dataclass(frozen=True)
-class PairSplit:
+class PairSplit(Split):
     source: Sequences
     target: Sequences
     texts: list[Pair]  # as they were read; empty for "train"
+
+    @property
+    def token_ids(self) -> list[Integers]:
+        return [self.source.ids, self.target.ids]
+
+    def stored(self) -> tuple[dict[str, Integers], dict[str, object]]:
+        arrays = self.source.arrays("source") | self.target.arrays("target")
+        return arrays, {".json": self.texts} if self.texts else {}
+
+    @classmethod
+    def load(cls, stored: StoredSplit) -> Self:
+        source, target = map(stored.sequences, ("source", "target"))
+        if len(source) != len(target):
+            raise ValueError("the sides differ in number")
+        texts = [] if stored.name == "train" else stored.json(".json", list[Pair], len(source))
+        return cls(source, target, texts)
 
 
 class _Format(msgspec.Struct):
@@ -121,8 +209,7 @@ class Corpus:
         self.summary = manifest.summary
         self.kind = manifest.summary.kind
         self._focus_start = manifest.focus_start
-        self._texts: dict[str, TextSplit] = {}
-        self._pairs: dict[str, PairSplit] = {}
+        self._splits: dict[str, Any] = {}
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -133,62 +220,28 @@ class Corpus:
         ours = VerbatimTokenizer if manifest.verbatim else Tokenizer
         return cls(folder, (ForeignTokenizer if manifest.foreign else ours).load(folder), manifest)
 
-    def texts(self, split: str) -> TextSplit:
-        if split not in self._texts:
-            with stored_file(self._split_file(split)) as content:
+    def split(self, name: str, holder: type[SplitT]) -> SplitT:
+        if name not in self._splits:
+            if name not in self.summary.splits:
+                raise UserError(f"This corpus has no {name} split: use val")
+            focus_start = self._focus_start if name == "train" else 0
+            with stored_file(self.folder / f"{name}.safetensors") as content:
                 arrays = safetensors.numpy.load(content)
-                self._texts[split] = TextSplit(
-                    self._sequences(arrays, "words"),
-                    arrays["document_starts"].astype(np.int64),
-                    self._focus_start if split == "train" else 0,
-                    arrays.get("gaps", _no_indices()).astype(np.int64),
-                    self._citations(split, arrays),
-                )
-        return self._texts[split]
+                stored = StoredSplit(name, self.folder, arrays, self.tokenizer.size, focus_start)
+                self._splits[name] = holder.load(stored)
+        split: SplitT = self._splits[name]
+        return split
+
+    def texts(self, split: str) -> TextSplit:
+        return self.split(split, TextSplit)
 
     def pairs(self, split: str) -> PairSplit:
-        if split not in self._pairs:
-            with stored_file(self._split_file(split)) as content:
-                arrays = safetensors.numpy.load(content)
-                source, target = (self._sequences(arrays, side) for side in ("source", "target"))
-                if len(source) != len(target):
-                    raise ValueError("the sides differ in number")
-            texts: list[Pair] = []
-            if split != "train":
-                with stored_file(self.folder / f"{split}.json") as content:
-                    texts = msgspec.json.decode(content, type=list[Pair])
-                    if len(texts) != len(source):
-                        raise ValueError("texts and ids differ in number")
-            self._pairs[split] = PairSplit(source, target, texts)
-        return self._pairs[split]
+        return self.split(split, PairSplit)
 
-    def with_split(self, name: str, split: TextSplit | PairSplit) -> Self:
+    def with_split(self, name: str, split: Split) -> Self:
         corpus = copy(self)
-        if isinstance(split, TextSplit):
-            corpus._texts = self._texts | {name: split}
-        else:
-            corpus._pairs = self._pairs | {name: split}
+        corpus._splits = self._splits | {name: split}
         return corpus
-
-    def _citations(self, split: str, arrays: Mapping[str, Integers]) -> Citations:
-        if "place_starts" not in arrays:
-            return Citations()
-        with stored_file(self.folder / f"{split}.places.json") as content:
-            names = msgspec.json.decode(content, type=list[str])
-            if len(names) != len(arrays["place_starts"]):
-                raise ValueError("places and their starts differ in number")
-        return Citations(arrays["place_starts"].astype(np.int64), names)
-
-    def _split_file(self, split: str) -> Path:
-        if split not in self.summary.splits:
-            raise UserError(f"This corpus has no {split} split: use val")
-        return self.folder / f"{split}.safetensors"
-
-    def _sequences(self, arrays: Mapping[str, Integers], name: str) -> Sequences:
-        ids, lengths = arrays[f"{name}.ids"], arrays[f"{name}.lengths"]
-        if lengths.sum() != len(ids) or ids.max() >= self.tokenizer.size:
-            raise ValueError("the ids don't match their lengths or the vocabulary")
-        return Sequences.from_lengths(ids, lengths)
 
 
 @dataclass(frozen=True)
@@ -197,31 +250,22 @@ class Tokenized:
 
     tokenizer: Tokenizer
     summary: Summary
-    splits: Mapping[str, TextSplit | PairSplit]
+    splits: Mapping[str, Split]
+    focus_start: int = 0
+
+    def summarized(self, **fields: object) -> Self:
+        """With these fields of its summary replaced."""
+        return replace(self, summary=msgspec.structs.replace(self.summary, **fields))
 
     def save(self, folder: Path) -> None:
         self.tokenizer.save(folder)
         for name, split in self.splits.items():
-            if isinstance(split, TextSplit):
-                arrays = _arrays("words", split.words) | {"document_starts": split.document_starts}
-                if len(split.gaps):
-                    arrays["gaps"] = split.gaps
-                if any(places := split.citations.names):
-                    arrays["place_starts"] = split.citations.starts
-                    (folder / f"{name}.places.json").write_bytes(msgspec.json.encode(places))
-            else:
-                arrays = _arrays("source", split.source) | _arrays("target", split.target)
-                if split.texts:
-                    (folder / f"{name}.json").write_bytes(msgspec.json.encode(split.texts))
+            arrays, files = split.stored()
             narrow = {key: row.astype(np.min_scalar_type(row.max())) for key, row in arrays.items()}
             (folder / f"{name}.safetensors").write_bytes(safetensors.numpy.save(narrow))
-        train = self.splits["train"]
-        focus_start = train.focus_start if isinstance(train, TextSplit) else 0
+            for suffix, content in files.items():
+                (folder / f"{name}{suffix}").write_bytes(msgspec.json.encode(content))
         verbatim = isinstance(self.tokenizer, VerbatimTokenizer)
         foreign = isinstance(self.tokenizer, ForeignTokenizer)
-        manifest = _Manifest(FORMAT, self.summary, focus_start, verbatim, foreign)
+        manifest = _Manifest(FORMAT, self.summary, self.focus_start, verbatim, foreign)
         (folder / "corpus.json").write_bytes(msgspec.json.encode(manifest))
-
-
-def _arrays(name: str, sequences: Sequences) -> dict[str, Integers]:
-    return {f"{name}.ids": sequences.ids, f"{name}.lengths": sequences.lengths}

@@ -4,34 +4,27 @@ from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import chain, compress
+from itertools import chain
 
 import numpy as np
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.limits import MAX_PAIR_TOKENS, MIN_PAIRS
-from tx_tui.corpora.records import ONE_SIDE_BLANK, Pair, Records
+from tx_tui.corpora.limits import MAX_PAIR_TOKENS
+from tx_tui.corpora.records import LONG_PAIRS, ONE_SIDE_BLANK, Pair, Records
 from tx_tui.corpora.spec import DataSpec, Progress
-from tx_tui.corpora.summary import FIRST_RECORDS, SplitSize, Summary, excerpt
+from tx_tui.corpora.summary import SplitSize, Summary
 from tx_tui.corpora.tokenization import vocabulary
 from tx_tui.corpora.tokenization.corpus import PairSplit, Sequences, Tokenized
-from tx_tui.corpora.tokenization.splits import hold_out
 from tx_tui.corpora.tokenization.tokenizer import Rules, Splitter, Tokenizer
-from tx_tui.corpora.tokenization.words import normalize
 
-_MOST_HELD_OUT_PAIRS = 1000
 _BATCH = 500
-_TOO_LONG = f"pairs with more than {MAX_PAIR_TOKENS} tokens on a side"
-# So many characters never fit, and learning merges inside them would be slow.
-_SURELY_TOO_LONG = 40 * MAX_PAIR_TOKENS
 
 
 def tokenize_pairs(
-    records: Records, spec: DataSpec, progress: Progress, given: Tokenizer | None = None
+    records: Records[Pair], spec: DataSpec, progress: Progress, given: Tokenizer | None = None
 ) -> Tokenized:
     """A `given` vocabulary is kept as it is."""
-    dropped = records.dropped.copy()
-    splits = _split(records, dropped)
+    splits, dropped = records.splits, records.dropped
     splitter: Splitter = "backend"
     if spec.tokenizer == "words":
         splitter = "spaces" if records.symbols else "nltk"
@@ -74,7 +67,6 @@ def tokenize_pairs(
     val_words = [word for pair in encoded["val"].texts for text in pair for word in words_of(text)]
     summary = Summary(
         kind="pairs",
-        first_records=[" → ".join(map(excerpt, pair)) for pair in train.texts[:FIRST_RECORDS]],
         splits={
             name: SplitSize(len(split.source), len(split.source.ids) + len(split.target.ids))
             for name, split in encoded.items()
@@ -83,42 +75,9 @@ def tokenize_pairs(
         max_length=int(lengths.max()),
         vocabulary_size=tokenizer.size,
         unknown_words=sum(word not in counts for word in val_words) / len(val_words),
-        dropped=dict(+dropped),
-        notes=records.notes,
     )
     encoded["train"] = PairSplit(train.source, train.target, [])
     return Tokenized(tokenizer, summary, encoded)
-
-
-def _split(records: Records, dropped: Counter[str]) -> dict[str, list[Pair]]:
-    """The source's own splits, or seeded ones in which equal sources stay on one side."""
-    splits = {}
-    for name, pairs in records.pairs.items():
-        kept = [pair for pair in pairs if max(map(len, pair)) <= _SURELY_TOO_LONG]
-        dropped[_TOO_LONG] += len(pairs) - len(kept)
-        splits[name] = kept
-    sources: set[str] = set()
-    for source, _ in splits["train"]:
-        sources.add(_identity(source))
-        if len(sources) == MIN_PAIRS:
-            break
-    else:
-        raise UserError(
-            f"The data has only {len(sources)} usable pairs with different sources: "
-            f"bring at least {MIN_PAIRS}"
-        )
-    if not splits.get("val"):
-        for name in ["val"] if splits.get("test") else ["val", "test"]:
-            pairs = splits["train"]
-            keys = [_identity(source) for source, _ in pairs]
-            held_out = hold_out(keys, [1] * len(pairs), 1, _MOST_HELD_OUT_PAIRS)
-            splits[name] = list(compress(pairs, held_out))
-            splits["train"] = [pair for pair, held in zip(pairs, held_out, strict=True) if not held]
-    return {name: splits[name] for name in ("train", "val", "test") if splits.get(name)}
-
-
-def _identity(source: str) -> str:
-    return normalize(source, lowercase=True)
 
 
 def _encoder(
@@ -139,7 +98,7 @@ def encode_pairs(
     for pair in pairs:
         sides = [encode(text) for encode, text in zip(encoders, pair, strict=True)]
         if max(map(len, sides)) > MAX_PAIR_TOKENS:
-            dropped[_TOO_LONG] += 1
+            dropped[LONG_PAIRS] += 1
         elif not all(sides):
             dropped[ONE_SIDE_BLANK] += 1
         else:

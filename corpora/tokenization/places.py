@@ -2,10 +2,10 @@
 
 from bisect import bisect_right
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import accumulate, pairwise
 
-from tx_tui.corpora.records import GAP, Places, Records, Text, citation
+from tx_tui.corpora.records import GAP, Places, citation
 from tx_tui.corpora.tokenization.tokenizer import Rules
 
 
@@ -13,27 +13,21 @@ class Part:
     """Text without a gap. It is split into words as a whole, for a sentence runs across lines."""
 
     def __init__(self, text: str, places: Places, rules: Rules) -> None:
-        self.text = rules.folded(text)
+        self.text = text
         self.places = [(0, places[0][1])]
         """As (word, citation), as far as words have been counted."""
         stretches = (text[start:stop] for (start, _), (stop, _) in pairwise(places))
-        ends = accumulate(_size(rules.normalize(stretch)) for stretch in stretches)
+        ends = accumulate(size(stretch, rules) for stretch in stretches)
         self._ahead = deque(zip(ends, (name for _, name in places[1:]), strict=True))
         self._words = self._characters = 0
 
-    def count(self, words: Sequence[str]) -> None:
-        """Takes the next words. Each belongs to the place that it begins in."""
-        for word in words if self._ahead else ():
+    def count(self, sizes: Iterable[int]) -> None:
+        """Takes the sizes of the next words. Each belongs to the place that it begins in."""
+        for word_size in sizes if self._ahead else ():
             while self._ahead and self._ahead[0][0] <= self._characters:
                 self.places.append((self._words, self._ahead.popleft()[1]))
             self._words += 1
-            self._characters += len(word)
-
-
-def placed_texts(records: Records) -> Iterator[Text]:
-    """Of all splits."""
-    for name, texts in records.texts.items():
-        yield from map(Text, texts, records.places.get(name) or [()] * len(texts))
+            self._characters += word_size
 
 
 def placed_parts(text: str, places: Places, rules: Rules) -> Iterator[Part]:
@@ -47,6 +41,7 @@ def placed_parts(text: str, places: Places, rules: Rules) -> Iterator[Part]:
         start = stop + len(GAP)
 
 
-def _size(text: str) -> int:
-    """The characters of its words: nltk drops only spaces, and writes a `"` with two."""
+def size(text: str, rules: Rules) -> int:
+    """The characters of its words by nltk, which drops only spaces and writes a `"` with two."""
+    text = rules.normalize(text)
     return len(text) - text.count(" ") + text.count('"')

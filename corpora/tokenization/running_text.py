@@ -2,8 +2,10 @@
 
 from array import array
 from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import count, pairwise, zip_longest
+from functools import cache, partial
+from itertools import count, pairwise
 
 import msgspec
 import numpy as np
@@ -11,12 +13,11 @@ from numpy.typing import NDArray
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.limits import MIN_WORDS
-from tx_tui.corpora.records import Records, show_gaps
+from tx_tui.corpora.records import Records, Text
 from tx_tui.corpora.spec import Progress
-from tx_tui.corpora.summary import FIRST_RECORDS, excerpt
-from tx_tui.corpora.tokenization.places import placed_parts, placed_texts
-from tx_tui.corpora.tokenization.splits import SHARED_WORDS, hold_out, repeats
-from tx_tui.corpora.tokenization.tokenizer import Rules
+from tx_tui.corpora.splits import REPEATED_WORDS, SHARED_WORDS, TOO_REPETITIVE, hold_out, unrepeated
+from tx_tui.corpora.tokenization.places import Part, placed_parts, size
+from tx_tui.corpora.tokenization.tokenizer import Rules, Tokenizer
 from tx_tui.corpora.tokenization.words import split_stretches
 
 _PASSAGE_WORDS = 256  # held out together, so that a masked word has its context
@@ -34,8 +35,15 @@ class Stream(msgspec.Struct):
     places: list[str]
 
 
+class Spellings(msgspec.Struct):
+    """The distinct words."""
+
+    texts: list[str]
+    ids: list[tuple[int, ...]]  # empty unless a tokenizer has read the text
+
+
 class RunningText(msgspec.Struct):
-    spellings: list[str]
+    spellings: Spellings
     splits: dict[str, Stream]
     focus_start: int
     first_records: list[str]
@@ -65,6 +73,17 @@ class _Words:
     def __getitem__(self, chosen: NDArray[np.bool_]) -> "_Words":
         return _Words(self.words[chosen], self.spans[chosen], self.table)
 
+    def positions(self, sizes: Iterable[int]) -> NDArray[np.int64]:
+        """Where each word begins, on a scale that doesn't depend on how words were found.
+
+        It rises through the text: by the parts between gaps, then by the `size` of what precedes.
+        """
+        parts = (self.table.documents + self.table.gaps_before)[self.spans].astype(np.int64)
+        own = np.fromiter(sizes, np.int64)[self.words]
+        starts = np.cumsum(own) - own
+        firsts = np.maximum.accumulate(np.where(np.diff(parts, prepend=-1) > 0, starts, 0))
+        return np.asarray((parts << 32) + starts - firsts)
+
     def stream(self) -> Stream:
         starts = np.flatnonzero(np.diff(self.spans, prepend=np.int32(-1)))
         spans = self.spans[starts]
@@ -76,62 +95,96 @@ class _Words:
         )
 
 
-def running_text(records: Records, rules: Rules, progress: Progress) -> RunningText:
-    spellings, splits = _split_into_words(records, rules, progress)
-    if (size := len(splits["train"].words)) < MIN_WORDS:
-        raise UserError(f"The text has only {size} words: bring at least {MIN_WORDS}")
+def running_text(
+    records: Records[Text],
+    preview: list[str],
+    rules: Rules,
+    progress: Progress,
+    tokenizer: Tokenizer | None = None,
+) -> RunningText:
+    """The words are nltk's, or those that `tokenizer` reads in the same passages."""
+    spellings, splits = _split_into_words(records.splits, rules, progress)
+    whole = splits["train"]
+    if len(whole.words) < MIN_WORDS:
+        raise UserError(f"The text has only {len(whole.words)} words: bring at least {MIN_WORDS}")
+    validates = np.zeros(len(whole.words), bool)
     if "val" not in splits:
         progress("Choosing validation text", 0, 0)
-        whole = splits.pop("train")
-        held_out = _seeded(whole) if records.focus is None else _last_tenth(whole, records.focus)
-        splits = {"train": whole[~held_out], "val": whole[held_out], **splits}
-    before = len(splits["train"].words)
-    train = splits["train"] = _without_repeats(splits, spellings, progress)
-    if len(train.words) < MIN_WORDS // 2 or not len(splits["val"].words):
-        raise UserError(
-            "The text repeats itself too much to keep training and validation apart: "
-            "bring more varied text"
-        )
+        validates = _seeded(whole) if records.focus is None else _last_tenth(whole, records.focus)
+    others = [split.words for name, split in splits.items() if name != "train"]
+    held_out, trains = np.concatenate([whole.words[validates], *others]), ~validates
+    trains[~validates] = unrepeated(whole.words[trains], held_out, spellings.texts, progress)
+    if trains.sum() < MIN_WORDS // 2 or not ("val" in splits or validates.any()):
+        raise UserError(TOO_REPETITIVE)
     dropped = records.dropped.copy()
-    reason = f"training words in passages that share {SHARED_WORDS} in a row with held-out text"
-    dropped[reason] = before - len(train.words)
+    dropped[REPEATED_WORDS] = int(np.sum(~trains & ~validates))
+
+    if tokenizer:  # each of its words goes where the word of nltk's goes in which it begins
+        ours = whole.positions(map(len, spellings.texts))
+        spellings, splits = _split_into_words(records.splits, rules, progress, tokenizer)
+        theirs = splits["train"].positions(size(text, rules) for text in spellings.texts)
+        within = (np.searchsorted(ours, theirs, "right") - 1).clip(0)
+        trains, validates = trains[within], validates[within]
+    whole = splits.pop("train")
+    splits = {
+        "train": whole[trains],
+        **({"val": whole[validates]} if validates.any() else {}),
+    } | splits
+    if "val" not in splits or not trains.any():
+        raise UserError("The model's tokenizer finds no words in this text: start from another")
     return RunningText(
         spellings,
         {name: split.stream() for name, split in splits.items()},
-        int(np.searchsorted(train.documents, records.focus or 0)),
-        [excerpt(show_gaps(text)) for text in records.texts["train"][:FIRST_RECORDS]],
+        int(np.searchsorted(splits["train"].documents, records.focus or 0)),
+        preview,
         dict(+dropped),
         records.notes,
     )
 
 
-def whole_text(records: Records, rules: Rules, progress: Progress) -> tuple[list[str], Stream]:
-    """The spellings and all the words of a source, with nothing held out."""
-    one = Records()
-    one.add_texts("train", placed_texts(records))
-    spellings, splits = _split_into_words(one, rules, progress)
+def whole_text(
+    records: Records[Text], rules: Rules, progress: Progress, tokenizer: Tokenizer | None = None
+) -> tuple[Spellings, Stream]:
+    """All the words of a source, with nothing held out."""
+    texts = {"train": list(records.all())}
+    spellings, splits = _split_into_words(texts, rules, progress, tokenizer)
     return spellings, splits["train"].stream()
 
 
 def _split_into_words(
-    records: Records, rules: Rules, progress: Progress
-) -> tuple[list[str], dict[str, _Words]]:
+    texts: Mapping[str, list[Text]],
+    rules: Rules,
+    progress: Progress,
+    tokenizer: Tokenizer | None = None,
+) -> tuple[Spellings, dict[str, _Words]]:
     index: defaultdict[str, int] = defaultdict(count().__next__)
-    done, total = 0, sum(len(text) for split in records.texts.values() for text in split)
+    spelled: defaultdict[tuple[str, tuple[int, ...]], int] = defaultdict(count().__next__)
+    size_of = cache(partial(size, rules=rules))
+
+    def stretches(part: Part) -> Iterator[Iterable[int]]:
+        if tokenizer:
+            for read in tokenizer.read(part.text):
+                part.count(size_of(word.text) for word in read)
+                yield (spelled[word.text, tuple(word.ids)] for word in read)
+        else:
+            for found in split_stretches(rules.folded(part.text), rules.lowercase):
+                part.count(map(len, found))
+                yield map(index.__getitem__, found)
+
+    done, total = 0, sum(len(text) for split in texts.values() for text, _ in split)
     splits = {}
-    for name, split in records.texts.items():
+    for name, split in texts.items():
         words, next_report, gaps = array("i"), 0, 0
         starts, documents, gaps_before, citations = array("q"), array("i"), array("i"), []
-        for number, (text, places) in enumerate(zip_longest(split, records.places.get(name, ()))):
-            for at, part in enumerate(placed_parts(text, places or (), rules)):
+        for number, (text, places) in enumerate(split):
+            for at, part in enumerate(placed_parts(text, places, rules)):
                 gaps += at > 0
                 first = len(words)
-                for stretch in split_stretches(part.text, rules.lowercase):
+                for stretch in stretches(part):
                     if len(words) >= next_report:
                         progress("Splitting words", done, total)
                         next_report = len(words) + _WORDS_A_REPORT
-                    words.extend(map(index.__getitem__, stretch))
-                    part.count(stretch)
+                    words.extend(stretch)
                 for start, citation in part.places:
                     starts.append(first + start)
                     documents.append(number)
@@ -143,7 +196,8 @@ def _split_into_words(
             spans = np.repeat(np.arange(len(starts), dtype=np.int32), lengths)
             table = _Spans(np.asarray(documents), np.asarray(gaps_before), citations)
             splits[name] = _Words(np.asarray(words, np.int32), spans, table)
-    return list(index), splits
+    written = list(index) or [text for text, _ in spelled]
+    return Spellings(written, [ids for _, ids in spelled]), splits
 
 
 def _last_tenth(text: _Words, first_document: int) -> NDArray[np.bool_]:
@@ -152,30 +206,11 @@ def _last_tenth(text: _Words, first_document: int) -> NDArray[np.bool_]:
 
 
 def _seeded(text: _Words) -> NDArray[np.bool_]:
-    size = len(text.words)
-    block = min(_PASSAGE_WORDS, size // 50)
-    longest = min(_PASSAGE_WORDS, max(size // 20, 2 * SHARED_WORDS))
-    bounds = [0, *(np.flatnonzero(np.diff(text.documents)) + 1).tolist(), size]
-    cuts = [cut for start, end in pairwise(bounds) for cut in range(start, end, longest)] + [size]
+    total = len(text.words)
+    block = min(_PASSAGE_WORDS, total // 50)
+    longest = min(_PASSAGE_WORDS, max(total // 20, 2 * SHARED_WORDS))
+    bounds = [0, *(np.flatnonzero(np.diff(text.documents)) + 1).tolist(), total]
+    cuts = [cut for start, end in pairwise(bounds) for cut in range(start, end, longest)] + [total]
     passages = [text.words[start:end].tobytes() for start, end in pairwise(cuts)]
     sizes = np.diff(cuts)
     return np.repeat(hold_out(passages, sizes.tolist(), block, _MOST_HELD_OUT_WORDS), sizes)
-
-
-def _without_repeats(splits: dict[str, _Words], spellings: list[str], progress: Progress) -> _Words:
-    """The training text. Letter case never hides a repetition, nor does punctuation."""
-    index: defaultdict[str, int] = defaultdict(count().__next__)
-    folded = np.array([index[word.lower()] for word in spellings], np.int32)
-    is_word = np.array([any(map(str.isalnum, word)) for word in spellings])
-    held_out = np.concatenate([split.words for name, split in splits.items() if name != "train"])
-    bare_held_out = folded[held_out[is_word[held_out]]]
-    train = splits["train"]
-    while True:  # closing a gap can make a new run
-        marked = repeats(folded[train.words], folded[held_out], progress)
-        bare = is_word[train.words]
-        marked_bare = repeats(folded[train.words[bare]], bare_held_out, progress)
-        # Punctuation goes with the word before it.
-        marked |= np.append(False, marked_bare)[np.cumsum(bare, dtype=np.int32)]
-        if not marked.any():
-            return train
-        train = train[~marked]

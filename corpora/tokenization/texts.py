@@ -1,15 +1,21 @@
 """From running text to the ids that a masked language model trains on."""
 
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
 
+from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.records import Records, Text
 from tx_tui.corpora.spec import DataSpec, Progress
 from tx_tui.corpora.summary import SplitSize, Summary
 from tx_tui.corpora.tokenization import vocabulary
 from tx_tui.corpora.tokenization.corpus import Citations, Sequences, TextSplit, Tokenized
-from tx_tui.corpora.tokenization.running_text import RunningText, Stream
+from tx_tui.corpora.tokenization.running_text import RunningText, Stream, whole_text
 from tx_tui.corpora.tokenization.tokenizer import Rules, Tokenizer
+from tx_tui.corpora.tokenization.verbatim import joined
 
 _BATCH = 10_000
 
@@ -32,24 +38,28 @@ def tokenize_texts(
     text: RunningText, spec: DataSpec, progress: Progress, given: Tokenizer | None = None
 ) -> Tokenized:
     """A `given` vocabulary is kept as it is."""
+    spellings = text.spellings.texts
     words = {name: np.frombuffer(split.words, np.int32) for name, split in text.splits.items()}
-    seen = np.bincount(words["train"], minlength=len(text.spellings))
-    counts = {word: n for word, n in zip(text.spellings, seen.tolist(), strict=True) if n}
+    seen = np.bincount(words["train"], minlength=len(spellings))
+    counts: Counter[str] = Counter()
+    for word, times in zip(spellings, seen.tolist(), strict=True):
+        if times:
+            counts[word] += times
 
     progress("Learning the vocabulary", 0, 0)
     rules = text_rules(spec)
     sample = words["train"][:: len(words["train"]) // vocabulary.SAMPLE_WORDS + 1]
     lines = (
-        " ".join(text.spellings[word] for word in sample[start : start + _BATCH].tolist())
+        " ".join(spellings[word] for word in sample[start : start + _BATCH].tolist())
         for start in range(0, len(sample), _BATCH)
     )
     draft = given or vocabulary.learn(spec, rules, counts, lines)
 
-    pieces: list[list[int]] = []
-    for start in range(0, len(text.spellings), _BATCH):
-        progress("Tokenizing", start, len(text.spellings))
-        pieces += map(draft.pieces, text.spellings[start : start + _BATCH])
-    spelled = Sequences.from_lengths(list(chain.from_iterable(pieces)), list(map(len, pieces)))
+    pieces: list[Sequence[int]] = list(text.spellings.ids)
+    for start in range(len(pieces), len(spellings), _BATCH):
+        progress("Tokenizing", start, len(spellings))
+        pieces += map(draft.pieces, spellings[start : start + _BATCH])
+    spelled = _sequences(pieces)
     frequency = np.bincount(spelled.ids, np.repeat(seen, spelled.lengths), minlength=draft.size)
     # A model that spells may need any piece. Another is only asked for the last of a word.
     is_target = np.full(draft.size, draft.marks_ends)
@@ -78,8 +88,31 @@ def tokenize_texts(
         median_length=int(np.median(lengths)),
         max_length=int(lengths.max()),
         vocabulary_size=tokenizer.size,
-        unknown_words=float(np.mean(seen[words["val"]] == 0)),
+        unknown_words=float(
+            np.mean(np.array([word not in counts for word in spellings])[words["val"]])
+        ),
         dropped=text.dropped,
         notes=text.notes,
     )
-    return Tokenized(tokenizer, summary, splits)
+    return Tokenized(tokenizer, summary, splits, text.focus_start)
+
+
+def encode_texts(
+    records: Records[Text], spec: DataSpec, tokenizer: Tokenizer, progress: Progress
+) -> TextSplit:
+    """All of the text, with the words as written, for scores that are counted by the word."""
+    reader = None if spec.verbatim else tokenizer
+    spellings, stream = whole_text(records, text_rules(spec), progress, reader)
+    words = np.frombuffer(stream.words, np.int32)
+    if len(words) < 2:
+        raise UserError(f"{spec.source} has too few words to score: bring a longer text")
+    if spec.verbatim:
+        ids = tokenizer.encode(joined(records.all(), spec.lowercase))
+        text = TextSplit(_sequences([ids]), np.zeros(1, np.int64))
+    else:
+        text = text_split(_sequences(spellings.ids).take(words), stream)
+    return replace(text, written=[spellings.texts[word] for word in words.tolist()])
+
+
+def _sequences(rows: Sequence[Sequence[int]]) -> Sequences:
+    return Sequences.from_lengths(list(chain.from_iterable(rows)), list(map(len, rows)))

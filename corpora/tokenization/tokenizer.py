@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from pathlib import Path
@@ -26,6 +26,7 @@ from tx_tui.corpora.tokenization.words import (
     join_words,
     normalize,
     split_masked_words,
+    split_stretches,
     split_words,
 )
 
@@ -117,7 +118,16 @@ class Tokenizer:
         """`text` in the corpus's case and spelling."""
         return self._rules.normalize(text)
 
+    def read(self, text: str) -> Iterator[list[Word]]:
+        """The words of running text with their ids, a few thousand at a time.
+
+        This is what a masked model trains, validates and is scored on.
+        """
+        for words in split_stretches(self._rules.folded(text), self._rules.lowercase):
+            yield [Word(word, self.pieces(word)) for word in words]
+
     def words(self, text: str) -> list[Word]:
+        """Of a typed text, which may have masks."""
         if self._rules.splitter == "backend":
             return self._backend_words(self.normalize(text))
         if self._rules.kind == "pairs":

@@ -1,7 +1,9 @@
 """Text as it stands, spaces and line breaks included, for a model that learns to write it."""
 
-from collections import Counter
+from array import array
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import count
 
 import numpy as np
 import regex
@@ -11,12 +13,14 @@ from tokenizers import Regex, decoders, models, normalizers, pre_tokenizers
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.limits import MAX_WORD_CHARACTERS
-from tx_tui.corpora.records import Records, show_gaps
+from tx_tui.corpora.records import Records, Text, show_gaps
 from tx_tui.corpora.spec import DataSpec, Progress
-from tx_tui.corpora.summary import FIRST_RECORDS, SplitSize, Summary, excerpt
+from tx_tui.corpora.splits import REPEATED_WORDS, TOO_REPETITIVE, unrepeated
+from tx_tui.corpora.summary import SplitSize, Summary
 from tx_tui.corpora.tokenization.corpus import Sequences, TextSplit, Tokenized
 from tx_tui.corpora.tokenization.tokenizer import SPECIALS, UNK, Rules, Tokenizer, bpe_trainer
 from tx_tui.corpora.tokenization.verbatim_tokenizer import VerbatimTokenizer, normalize_verbatim
+from tx_tui.corpora.tokenization.words import UNSPACED
 
 MIN_CHARACTERS = 500
 _BETWEEN_TEXTS = "\n\n"
@@ -26,13 +30,17 @@ _STRETCH = regex.compile(r".{1,100000}\Z|.{1,100000}\n|.{1,100000}(?= )|.{1,1000
 _RUN = f"{{1,{MAX_WORD_CHARACTERS}}}"
 _PIECE = rf" ?[\p{{L}}\p{{M}}]{_RUN}| ?\p{{N}}| ?[^\s\p{{L}}\p{{M}}\p{{N}}]|\s"
 _WORD = regex.compile(r"\w+")
+_COUNTED_WORD = regex.compile(rf"({UNSPACED}\p{{M}}*|[\w--{UNSPACED}]+)", regex.VERSION1)
 
 
 def tokenize_verbatim(
-    records: Records, spec: DataSpec, progress: Progress, given: Tokenizer | None = None
+    records: Records[Text], spec: DataSpec, progress: Progress, given: Tokenizer | None = None
 ) -> Tokenized:
     """A `given` vocabulary is kept as it is."""
     texts = _split_texts(records, spec.lowercase)
+    dropped = records.dropped.copy()
+    if not records.published:
+        texts["train"], dropped[REPEATED_WORDS] = _without_repeats(texts, progress)
     progress("Learning the vocabulary", 0, 0)
     if given:
         words_seen = Counter(word[0] for word in _WORD.finditer(texts["train"]))
@@ -44,36 +52,35 @@ def tokenize_verbatim(
         ids = np.concatenate(list(_encoded(text, tokenizer, progress)))
         # The stream is not divided into words: it is stored as one.
         splits[name] = TextSplit(Sequences.from_lengths(ids, [len(ids)]), np.zeros(1, np.int64))
-        sizes[name] = SplitSize(len(records.texts.get(name) or [text]), len(ids))
+        sizes[name] = SplitSize(len(records.splits.get(name) or [text]), len(ids))
 
     train = texts["train"]
     per_character = sizes["train"].tokens / len(train)
-    lengths = [min(len(text), len(train)) * per_character for text in records.texts["train"]]
+    lengths = [min(len(text), len(train)) * per_character for text, _ in records.splits["train"]]
     words = _WORD.findall(texts["val"])
     summary = Summary(
         kind="texts",
-        first_records=[excerpt(text) for text in records.texts["train"][:FIRST_RECORDS]],
         splits=sizes,
         median_length=round(float(np.median(lengths))),
         max_length=round(max(lengths)),
         vocabulary_size=tokenizer.size,
         unknown_words=sum(word not in tokenizer.counts for word in words) / max(1, len(words)),
-        dropped=dict(+records.dropped),
+        dropped=dict(+dropped),
         notes=records.notes,
     )
     return Tokenized(tokenizer, summary, splits)
 
 
-def joined(texts: Iterable[str], lowercase: bool) -> str:
+def joined(texts: Iterable[Text], lowercase: bool) -> str:
     """Texts as one stream, with a blank line between two."""
-    *others, last = map(show_gaps, texts)
+    *others, last = (show_gaps(text) for text, _ in texts)
     whole = _BETWEEN_TEXTS.join([*(text.rstrip("\n") for text in others), last])
     return normalize_verbatim(whole, lowercase)
 
 
-def _split_texts(records: Records, lowercase: bool) -> dict[str, str]:
+def _split_texts(records: Records[Text], lowercase: bool) -> dict[str, str]:
     """Unless the source has a validation split, that is the last tenth of the characters."""
-    texts = {name: joined(split, lowercase) for name, split in records.texts.items() if split}
+    texts = {name: joined(split, lowercase) for name, split in records.splits.items() if split}
     whole = texts.pop("train")
     if len(whole) < MIN_CHARACTERS:
         raise UserError(
@@ -81,10 +88,33 @@ def _split_texts(records: Records, lowercase: bool) -> dict[str, str]:
         )
     if "val" not in texts:
         # Of the work in focus, if the source has one.
-        focus = joined(records.texts["train"][records.focus or 0 :], lowercase)
+        focus = joined(records.splits["train"][records.focus or 0 :], lowercase)
         cut = len(whole) - len(focus) + int(0.9 * len(focus))
         whole, texts = whole[:cut], {"val": whole[cut:], **texts}
     return {"train": whole, **texts}
+
+
+def _without_repeats(texts: dict[str, str], progress: Progress) -> tuple[str, int]:
+    """The training text, and how many words it lost. Each takes what follows it up to the next."""
+    index: defaultdict[str, int] = defaultdict(count().__next__)
+    train, held_out, starts = array("i"), array("i"), []
+    for name, text in texts.items():
+        for stretch in _STRETCH.finditer(text):
+            progress("Splitting words", stretch.start(), len(text))
+            parts = _COUNTED_WORD.split(stretch[0])  # every second one is a word
+            (train if name == "train" else held_out).extend(map(index.__getitem__, parts[1::2]))
+            if name == "train":
+                starts.append(stretch.start() + np.cumsum(list(map(len, parts)))[:-1:2])
+    kept = unrepeated(np.asarray(train), np.asarray(held_out), list(index), progress)
+    whole = texts["train"]
+    changes = np.concatenate(starts)[np.diff(kept, prepend=True)].tolist()
+    bounds = [0, *changes, len(whole)]
+    rest = "".join(
+        whole[start:stop] for start, stop in zip(bounds[::2], bounds[1::2], strict=False)
+    )
+    if len(rest) < MIN_CHARACTERS // 2:
+        raise UserError(TOO_REPETITIVE)
+    return rest, int(np.sum(~kept))
 
 
 def _learn(text: str, spec: DataSpec) -> VerbatimTokenizer:

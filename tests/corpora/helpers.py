@@ -7,8 +7,17 @@ from tx_tui.corpora.sources.reading import read
 from tx_tui.corpora.spec import DataSpec
 
 
+def written(records):
+    """All records, texts without their places."""
+    return [getattr(record, "text", record) for record in records.all()]
+
+
+def written_splits(records):
+    return {name: [text for text, _ in split] for name, split in records.splits.items()}
+
+
 def texts(source, **settings):
-    return list(read(DataSpec(source=str(source), **settings), "texts").all())
+    return written(read(DataSpec(source=str(source), **settings), "texts"))
 
 
 def pairs(source, **settings):

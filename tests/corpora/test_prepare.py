@@ -13,8 +13,8 @@ from tests.corpora.helpers import refusal, runs_of_eight, sentences, spelled
 from tx_tui.corpora.errors import Cancelled
 from tx_tui.corpora.prepare import prepare
 from tx_tui.corpora.spec import DataSpec
+from tx_tui.corpora.splits import repeats
 from tx_tui.corpora.tokenization.corpus import Corpus, Sequences
-from tx_tui.corpora.tokenization.splits import repeats
 from tx_tui.corpora.tokenization.tokenizer import UNK
 
 LINES = list(sentences(200))

@@ -29,14 +29,14 @@ def read(file: File) -> Rows:
     for number, unit in enumerate(units, 1):
         cells = [_segment(unit, tag) for tag in wanted]
         file.drop(f"translation units without {' or '.join(wanted)}", not any(cells))
-        for row in [cells] if file.kind == "pairs" else [[cell] for cell in cells]:
+        for row in [cells] if file.choice.count == 2 else [[cell] for cell in cells]:
             yield f"unit {number}", row
 
 
 def _wanted(tags: list[str], file: File) -> list[str]:
     """`tags` begins with the source language."""
     spec, codes = file.spec, list(dict.fromkeys(map(language_code, tags)))
-    if file.kind == "pairs":
+    if file.choice.count == 2:
         asked, flag = spec.column_names or list(spec.languages), "--pair"
     elif spec.language.lower() == ALL:
         return tags
@@ -46,7 +46,7 @@ def _wanted(tags: list[str], file: File) -> list[str]:
     if all(name in tags or language_code(name) in codes for name in asked):
         return asked
     is_default = spec.pair == DataSpec(source="-").pair and not spec.columns
-    if file.kind == "pairs" and is_default and len(tags) == 2:
+    if file.choice.count == 2 and is_default and len(tags) == 2:
         return tags
     raise UserError(
         f"{file.path} doesn't have {' and '.join(asked)}: "

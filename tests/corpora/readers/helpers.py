@@ -1,6 +1,7 @@
 from pathlib import Path
 
 from tx_tui.corpora.readers.base import File
+from tx_tui.corpora.record_types.texts import TextColumn
 from tx_tui.corpora.records import Records
 from tx_tui.corpora.sources.reading import read
 from tx_tui.corpora.spec import DataSpec
@@ -11,7 +12,7 @@ def in_memory(name, text):
         path=Path(name),
         content=text.encode(),
         spec=DataSpec(source=name),
-        kind="texts",
+        choice=TextColumn(DataSpec(source=name), name),
         records=Records(),
         room=10**6,
         tick=lambda: None,
@@ -27,6 +28,6 @@ def cited(source):
     records = records_of(source)
     return [
         (citation, text[start:end].strip())
-        for text, places in zip(records.texts["train"], records.places["train"], strict=True)
+        for text, places in records.splits["train"]
         for (start, citation), (end, _) in zip(places, [*places[1:], (None, "")], strict=True)
     ]

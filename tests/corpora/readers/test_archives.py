@@ -8,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tests.corpora.helpers import pairs, refusal, texts
+from tests.corpora.helpers import pairs, refusal, texts, written
 from tests.corpora.readers.helpers import records_of
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.readers import archives, file_reader
@@ -39,14 +39,14 @@ def test_an_archive_is_read_like_a_folder(write, name):
     members = {"./b/2.txt.gz": gzip.compress(b"duo"), "1.xml": b"<p>unus</p>", "README.md": b"no"}
     members |= {"__MACOSX/._1.xml": b"\0", "scan.pdf": b"%PDF", "more.zip": b"PK"}
     records = records_of(write(name, packed(name, members)))
-    assert list(records.all()) == ["unus", "duo"]
+    assert written(records) == ["unus", "duo"]
     assert records.dropped == {f"other files in {name} (.pdf, .zip)": 2}
 
 
 def test_parallel_members_bring_their_splits(write):
     names = [f"{split}.{side}" for split in ("train", "eval") for side in ("en", "de", "ids")]
     path = write("a.zip", packed("a.zip", {name: name.encode() for name in names}))
-    assert read(DataSpec(source=str(path)), "pairs").pairs == {
+    assert read(DataSpec(source=str(path)), "pairs").splits == {
         "train": [("train.de", "train.en")],
         "val": [("eval.de", "eval.en")],
     }
@@ -70,7 +70,7 @@ def test_no_members_path_touches_the_disk(write, tmp_path, name):
 def test_an_archive_in_a_folder_is_only_counted(write):
     write("a.zip", packed("a.zip", {"a.txt": b"unus"}))
     records = records_of(write("a.txt", "unus").parent)
-    assert list(records.all()) == ["unus"] and records.dropped.total() == 1
+    assert written(records) == ["unus"] and records.dropped.total() == 1
 
 
 @pytest.mark.parametrize("name", NAMES)

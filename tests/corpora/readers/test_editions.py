@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.corpora.helpers import refusal, texts
+from tests.corpora.helpers import refusal, texts, written
 from tests.corpora.readers.helpers import cited, in_memory, records_of
 from tx_tui.corpora.readers.markup import documents
 from tx_tui.corpora.records import GAP, citation
@@ -48,7 +48,7 @@ def test_of_an_inscription_only_the_edition_is_read_unless_asked(write):
 
 def test_an_authors_folder_gives_the_fullest_edition_of_each_original(author):
     records = records_of(author)
-    assert list(records.all()) == ["arma virumque cano", "Tityre tu"]
+    assert written(records) == ["arma virumque cano", "Tityre tu"]
     assert records.notes == {"Languages": "la (3 documents), en (2 documents); read: la"}
     assert sorted(records.dropped.values()) == [1, 2]
     assert all("--language" in reason for reason in records.dropped)
@@ -70,20 +70,20 @@ def test_a_text_that_calls_itself_a_commentary_is_read(write):
 def test_an_editors_english_among_the_verses_is_left_out(write, mark):
     body = f'<div type="edition" xml:lang="lat"><l {mark}>The plot</l><l>poeta</l></div>'
     records = records_of(write("a.xml", tei(body)))
-    assert list(records.all()) == ["poeta"] and records.dropped.total() == 1
+    assert written(records) == ["poeta"] and records.dropped.total() == 1
 
 
 def test_a_broken_file_among_sound_ones_is_named(write):
     write("a.xml", tei("<p>unus"))
     records = records_of(write("b.xml", tei("<p>duo</p>")).parent)
-    assert list(records.all()) == ["duo"]
+    assert written(records) == ["duo"]
     assert records.dropped == {"files of XML that isn't well-formed (a.xml)": 1}
 
 
 def test_gaps_are_kept_and_counted(write):
     body = "<p>ad <gap><desc>lost</desc></gap> ven<gap/></p><p><gap/></p><p>finis</p>"
     records = records_of(write("a.xml", tei(body)))
-    assert list(records.all()) == [f"ad {GAP} ven{GAP} {GAP}", "finis"]
+    assert written(records) == [f"ad {GAP} ven{GAP} {GAP}", "finis"]
     assert records.notes["Gaps"].startswith("3,")
 
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.corpora.helpers import refusal, texts
+from tests.corpora.helpers import refusal, texts, written
 from tests.corpora.readers.helpers import in_memory
 from tx_tui.corpora.limits import MAX_MARKUP_DEPTH
 from tx_tui.corpora.readers.markup import documents, parsing
@@ -145,7 +145,7 @@ def test_no_entity_or_dtd_is_loaded(write, server):
     document = p4(f"<p>unus &file; &a9; &remote; {include} duo</p>", subset)
     path = write("a.xml", document.replace("tei2.dtd", f"{server.url}/e"))
     records = read(DataSpec(source=str(path)), "texts")
-    assert list(records.all()) == ["unus duo"] and records.dropped.total() == 3
+    assert written(records) == ["unus duo"] and records.dropped.total() == 3
     assert not server.requests
 
 

@@ -12,11 +12,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.corpora.helpers import pairs, refusal, texts
+from tests.corpora.helpers import pairs, refusal, texts, written
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.readers import file_reader as readers
 from tx_tui.corpora.readers import tables
-from tx_tui.corpora.readers.columns import ColumnChoice
+from tx_tui.corpora.record_types.pairs import PairColumns
 from tx_tui.corpora.sources.reading import read
 from tx_tui.corpora.spec import DataSpec
 
@@ -27,7 +27,7 @@ PAIRS = [
     ('"Ja", sagte sie; mehr nicht.', '"Yes," she said.'),
     ("eins\u2028zwei\x85drei", "one two three"),
 ]
-CHOICE = ColumnChoice(DataSpec(source="a"), "pairs", "a")
+CHOICE = PairColumns(DataSpec(source="a"), "a")
 
 
 def table(rows, **dialect):
@@ -138,7 +138,7 @@ def test_a_pair_that_the_table_lacks_is_refused(write):
 def test_what_is_left_out_is_counted(write):
     rows = "A title\nfoo\tbar\n" + "ein Hund\ta dog\n" * 30 + "nur hier\t\neins\tzwei\tdrei\n"
     records = read(DataSpec(source=str(write("a.tsv", rows))), "pairs")
-    assert list(records.all()) == [("ein Hund", "a dog")] * 30
+    assert written(records) == [("ein Hund", "a dog")] * 30
     assert records.dropped == {
         "lines above a table": 1,
         "row taken for a header: foo | bar": 1,
@@ -190,8 +190,8 @@ def test_a_workbooks_cells_read_as_shown_and_its_other_sheets_are_named(write):
     cells = ["two\nlines", 0.1 + 0.2, 1984, True, datetime.date(2020, 1, 31)]
     content = workbook(Notes=[("by", "me")], Data=[("id", "text"), *enumerate(cells)])
     records = read(DataSpec(source=str(write("a.xlsx", content))), "texts")
-    assert list(records.all()) == ["two\nlines", "0.3", "1984", "TRUE", "2020-01-31"]
-    assert [places[0][1] for places in records.places["train"][:2]] == ["a.xlsx:2", "a.xlsx:3"]
+    assert written(records) == ["two\nlines", "0.3", "1984", "TRUE", "2020-01-31"]
+    assert [places[0][1] for _, places in records.splits["train"][:2]] == ["a.xlsx:2", "a.xlsx:3"]
     assert records.dropped == {"sheets of a.xlsx that --columns doesn't name (Notes)": 1}
 
 
@@ -214,7 +214,7 @@ def test_a_translation_memory_gives_the_pair_without_formatting(write, name, enc
 
 def test_a_memory_of_two_languages_starts_from_its_source(write):
     records = read(DataSpec(source=str(write("a.tmx", memory({"en": "a", "fr": "b"})))), "pairs")
-    assert list(records.all()) == [("b", "a")] and "read: fr, en" in records.notes["Languages"]
+    assert written(records) == [("b", "a")] and "read: fr, en" in records.notes["Languages"]
 
 
 def test_parquet_counts_as_unpacked(write, monkeypatch):

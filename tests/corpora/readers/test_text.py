@@ -1,6 +1,6 @@
 import pytest
 
-from tests.corpora.helpers import pairs, refusal, texts
+from tests.corpora.helpers import pairs, refusal, texts, written, written_splits
 from tests.corpora.readers.helpers import cited, records_of
 from tx_tui.corpora.records import GAP, citation
 from tx_tui.corpora.sources.reading import read
@@ -21,8 +21,8 @@ def test_lines_have_their_numbers_and_printed_gaps_are_gaps(write):
 def test_verbatim_keeps_the_layout(write):
     spec = DataSpec(source=str(write("a.txt", "  Unus [...]\r\n\r\n\tduo\r\n")))
     records = read(spec, "texts", verbatim=True)
-    assert records.texts == {"train": ["  Unus [...]\n\n\tduo\n"]}
-    assert citation(records.places["train"][0], 15) == "a.txt:3"
+    assert written_splits(records) == {"train": ["  Unus [...]\n\n\tduo\n"]}
+    assert citation(records.splits["train"][0].places, 15) == "a.txt:3"
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def test_verbatim_keeps_the_layout(write):
 )
 def test_a_gutenberg_book_is_the_book_alone(write, content):
     records = records_of(write("a.txt", content))
-    assert list(records.all()) == ["Once upon a time", "Gutenberg printed."]
+    assert written(records) == ["Once upon a time", "Gutenberg printed."]
     assert records.dropped.total() == len(list(filter(None, content.split("\n")))) - 2
 
 
@@ -98,7 +98,7 @@ def test_subtitles_give_what_is_said(write, name):
 def test_mistyped_times_are_not_speech(write):
     cues = "1\n00:00:01,000 --> 00:00:02,000\nunus\n\n2\n00:00:03,000 --> 00:0x\nduo\n"
     records = records_of(write("a.srt", cues))
-    assert list(records.all()) == ["unus\nduo"] and records.dropped.total() == 1
+    assert written(records) == ["unus\nduo"] and records.dropped.total() == 1
     assert "no timed subtitles" in refusal(texts, write("b.srt", "unus"))
 
 

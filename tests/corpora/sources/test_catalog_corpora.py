@@ -6,7 +6,7 @@ import pytest
 import sacrebleu
 import tokenizers
 
-from tests.corpora.helpers import runs_of_eight, spelled, texts
+from tests.corpora.helpers import runs_of_eight, spelled, texts, written_splits
 from tx_tui.corpora.prepare import prepare
 from tx_tui.corpora.records import GAP
 from tx_tui.corpora.sources.catalog import CATALOG
@@ -30,7 +30,7 @@ def hf_tokenizer(corpus):
 def test_shakespeare_is_split_by_characters_and_keeps_its_lines(mirror):
     whole = (mirror / "shakespeare/input.txt").read_text()
     records = read(DataSpec(source="shakespeare"), "texts", verbatim=True)
-    assert records.texts == {"train": [whole[:1_003_854]], "val": [whole[1_003_854:]]}
+    assert written_splits(records) == {"train": [whole[:1_003_854]], "val": [whole[1_003_854:]]}
 
 
 def test_latin_has_one_edition_of_each_work_and_holds_out_several_authors():

@@ -34,7 +34,7 @@ def assert_held_out(splits):
 
 
 def test_held_out_numbers_are_new_but_their_words_are_not():
-    splits = number_records("de", "en").pairs
+    splits = number_records("de", "en").splits
     assert_held_out(splits)
     known = {word for _, english in splits["train"] for word in english.replace("-", " ").split()}
     assert len(known) == 30  # 0 to 19, eight tens, hundred and thousand
@@ -42,7 +42,7 @@ def test_held_out_numbers_are_new_but_their_words_are_not():
 
 
 def test_copy_has_eleven_symbols_and_every_length():
-    splits = copy_records().pairs
+    splits = copy_records().splits
     assert_held_out(splits)
     assert all(source == target for split in splits.values() for source, target in split)
     train = [source.split() for source, _ in splits["train"]]

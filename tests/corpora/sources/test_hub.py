@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.corpora.helpers import pairs, refusal, sentences, texts
+from tests.corpora.helpers import pairs, refusal, sentences, texts, written_splits
 from tx_tui.corpora.prepare import prepare
 from tx_tui.corpora.sources.reading import read
 from tx_tui.corpora.spec import DataSpec
@@ -46,7 +46,7 @@ from tx_tui.corpora.spec import DataSpec
 results = {}
 for source in sys.argv[1:]:
     try:
-        results[source] = read(DataSpec(source=source), "pairs").pairs
+        results[source] = read(DataSpec(source=source), "pairs").splits
     except Exception as error:
         results[source] = f"{type(error).__name__}: {error}"
         log.write(traceback.format_exc())
@@ -81,7 +81,7 @@ def test_a_folder_brings_its_splits_and_cells_stay_as_typed(write):
     write("train.csv", "en,de\n007,NA\n")
     write("validation.csv", "en,de\nnull,1.0\n")
     folder = write("test.csv", "en,de\ndog,Hund\n").parent
-    assert read(DataSpec(source=f"hub:{folder}"), "pairs").pairs == {
+    assert read(DataSpec(source=f"hub:{folder}"), "pairs").splits == {
         "train": [("NA", "007")],
         "val": [("1.0", "null")],
         "test": [("Hund", "dog")],
@@ -125,7 +125,7 @@ def test_a_split_named_eval_validates_and_an_unknown_one_is_named(write):
         listed += f"  - split: {split}\n    path: {number}.txt\n"
     card = f"---\nconfigs:\n- config_name: default\n  data_files:\n{listed}---\n"
     records = read(DataSpec(source=f"hub:{write('README.md', card).parent}"), "texts")
-    assert records.texts == {"train": ["train"], "val": ["eval"]}
+    assert written_splits(records) == {"train": ["train"], "val": ["eval"]}
     assert ["(extra)" in reason for reason in records.dropped] == [True]
 
 

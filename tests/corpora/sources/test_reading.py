@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.corpora.helpers import pairs, refusal, texts
+from tests.corpora.helpers import pairs, refusal, texts, written
 from tx_tui.corpora.readers import decoding, files
 from tx_tui.corpora.readers import file_reader as readers
 from tx_tui.corpora.sources import locations
@@ -49,7 +49,7 @@ def test_a_stray_carriage_return_shifts_no_line(write, end):
     source = write("a.de", end.join(["ein\rHund", "Katze", "die Maus", ""]))
     target = write("a.en", end.join(["a dog", "cat", "the\rmouse", ""]))
     records = read(DataSpec(source=f"{source},{target}"), "pairs")
-    assert list(records.all()) == [
+    assert written(records) == [
         ("ein Hund", "a dog"),
         ("Katze", "cat"),
         ("die Maus", "the mouse"),
@@ -63,8 +63,7 @@ def test_a_name_that_is_not_utf_8_is_read_and_cited(write):
     path = write(os.fsdecode(b"f\xfcr/Br\xe4ute.txt"), "unus")
     for source in path, path.parent, path.parent / "*.txt":
         records = read(check_source(DataSpec(source=str(source)), "texts"), "texts")
-        assert records.texts == {"train": ["unus"]}
-        assert records.places == {"train": [((0, "Br\\xe4ute.txt:1"),)]}
+        assert records.splits == {"train": [("unus", ((0, "Br\\xe4ute.txt:1"),))]}
 
 
 def test_the_fingerprint_follows_the_language(write):
@@ -105,7 +104,7 @@ def test_a_folder_says_what_it_leaves_out(write):
     write("draft.docx", "PK")
     write("phi001/Notes.DOCX", "PK")
     records = read(DataSpec(source=str(folder)), "texts")
-    assert list(records.all()) == ["duo", "unus"]
+    assert written(records) == ["duo", "unus"]
     assert records.dropped == {
         "tables with no column named text": 1,
         ".docx files, which tx-tui can't read": 2,
@@ -132,7 +131,7 @@ def test_parallel_files_stay_aligned(write):
     source = write("a.de", "eins\tx\n\nnur hier\nvier\u2028y\n\n\n")
     target = write("a.en", "one\n\n\nfour")
     records = read(DataSpec(source=f"{source},{target}"), "pairs")
-    assert list(records.all()) == [("eins\tx", "one"), ("vier\u2028y", "four")]
+    assert written(records) == [("eins\tx", "one"), ("vier\u2028y", "four")]
     assert records.dropped == {"pairs with one side blank": 1}
 
 
@@ -145,7 +144,7 @@ def test_a_folder_of_parallel_files_brings_its_splits(write):
     for split in "train", "dev", "test_2016":
         for language in "de", "en", "fr":
             folder = write(f"{split}.{language}", f"{split} {language}").parent
-    assert read(DataSpec(source=str(folder), pair="fr-de"), "pairs").pairs == {
+    assert read(DataSpec(source=str(folder), pair="fr-de"), "pairs").splits == {
         "train": [("train fr", "train de")],
         "val": [("dev fr", "dev de")],
         "test": [("test_2016 fr", "test_2016 de")],
@@ -155,7 +154,7 @@ def test_a_folder_of_parallel_files_brings_its_splits(write):
 
 
 def test_multi30k_in_any_direction(mirror):
-    splits = read(DataSpec(source="multi30k", pair="CS-de"), "pairs").pairs
+    splits = read(DataSpec(source="multi30k", pair="CS-de"), "pairs").splits
     assert list(map(len, splits.values())) == [29_000, 1014, 1000]
     assert "\t" in splits["train"][7365][1] and splits["train"][0][1].startswith("Zwei junge")
 

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tx_tui.corpora.record_types.texts import add_texts
 from tx_tui.corpora.records import GAP, Records, Text
 from tx_tui.corpora.spec import DataSpec, no_progress
 from tx_tui.corpora.tokenization.running_text import running_text, whole_text
@@ -16,8 +17,8 @@ WORDS = ["Jūlius", "vēnit", "res", "respondit", "quod", "uenit", "amabat", ","
 
 def learn():
     draw, records = np.random.default_rng(0), Records()
-    records.add_texts("train", (" ".join(draw.choice(WORDS, 12)) for _ in range(100)))
-    text = running_text(records, text_rules(SPEC), no_progress)
+    add_texts(records, "train", (Text(" ".join(draw.choice(WORDS, 12))) for _ in range(100)))
+    text = running_text(records, [], text_rules(SPEC), no_progress)
     return tokenize_texts(text, SPEC, no_progress).tokenizer
 
 
@@ -66,10 +67,10 @@ def test_every_word_keeps_its_place_and_every_gap_its_word(lines):
             words += form != GAP
         text += "\n"
     records = Records()
-    records.add_texts("train", [Text(text, places)])
+    add_texts(records, "train", [Text(text, places)])
 
     spellings, stream = whole_text(records, text_rules(SPEC), no_progress)
-    written = [spellings[word] for word in np.frombuffer(stream.words, np.int32)]
+    written = [spellings.texts[word] for word in np.frombuffer(stream.words, np.int32)]
     split = text_split(None, stream)
     for at, word in enumerate(written):
         assert "line" not in word or split.citations.of(at) in word

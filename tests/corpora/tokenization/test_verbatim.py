@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.prepare import prepare
-from tx_tui.corpora.records import Records
+from tx_tui.corpora.records import Records, Text
 from tx_tui.corpora.spec import DataSpec, no_progress
 from tx_tui.corpora.tokenization.verbatim import tokenize_verbatim
 
@@ -33,7 +33,9 @@ def test_the_text_is_kept_as_it_stands_and_its_last_tenth_validates(tmp_path, to
 @pytest.fixture(scope="module", params=TOKENIZERS)
 def tokenizer(request):
     spec = DataSpec(source="-", tokenizer=request.param, vocab_size=80)
-    return tokenize_verbatim(Records(texts={"train": [PLAY]}), spec, no_progress).tokenizer
+    return tokenize_verbatim(
+        Records(splits={"train": [Text(PLAY)]}, published=True), spec, no_progress
+    ).tokenizer
 
 
 @given(text=st.lists(st.sampled_from([*sorted(set(PLAY[:300])), "[MASK]", " the"])).map("".join))

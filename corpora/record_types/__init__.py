@@ -1,0 +1,17 @@
+"""The record types by name. To add one, write its module and list it here."""
+
+from pkgutil import resolve_name
+from typing import Any
+
+from tx_tui.corpora.record_types.base import RecordType
+from tx_tui.corpora.spec import Kind
+
+_TYPES = {
+    "texts": "texts:Texts",
+    "pairs": "pairs:Pairs",
+}
+
+
+def record_type(kind: Kind) -> RecordType[Any]:
+    found: RecordType[Any] = resolve_name(f"{__name__}.{_TYPES[kind]}")()
+    return found

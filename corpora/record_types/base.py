@@ -1,0 +1,112 @@
+"""What a type of record must say about itself.
+
+Checking a source imports its record type, so a type imports its tokenizing code on use.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Generic
+
+from tx_tui.corpora.readers import files
+from tx_tui.corpora.readers.columns import ColumnChoice
+from tx_tui.corpora.readers.file_reader import FileReader
+from tx_tui.corpora.readers.folders import FileChoice
+from tx_tui.corpora.records import R, Records
+from tx_tui.corpora.spec import DataSpec, Progress
+from tx_tui.corpora.summary import FIRST_RECORDS, excerpt
+
+if TYPE_CHECKING:
+    from tx_tui.corpora.tokenization.corpus import Split, Tokenized
+    from tx_tui.corpora.tokenization.tokenizer import Tokenizer
+
+
+@dataclass(frozen=True)
+class Source(Generic[R]):
+    """A checked source. Reading it may be slow, and is not needed if a result is cached."""
+
+    spec: DataSpec
+    fingerprint: str
+    read: Callable[[], Records[R]]
+
+
+class RecordType(ABC, Generic[R]):
+    description: str
+    """As in "This file has no running text in it"."""
+    advice: str
+    """Tells someone who is choosing a file what will do."""
+    columns: type[ColumnChoice]
+    """Finds a record's cells in a table."""
+
+    @abstractmethod
+    def files(self, spec: DataSpec) -> FileChoice:
+        """Which files of a folder or an archive hold such records."""
+
+    def files_by_split(self, paths: list[Path]) -> dict[str, list[Path]]:
+        return files.by_split(paths)
+
+    @abstractmethod
+    def read(self, reader: FileReader[R], paths: Sequence[Path], split: str = "train") -> None:
+        """Adds the records of the files to `reader.records`."""
+
+    def notes(self, records: Records[R]) -> dict[str, str]:
+        """Lines for the preview about all that was read, by their labels."""
+        return {}
+
+    @abstractmethod
+    def shown(self, record: R) -> Sequence[str]:
+        """The record's parts, as `data show` and the preview print them."""
+
+    def preview(self, records: Records[R]) -> list[str]:
+        first = records.splits["train"][:FIRST_RECORDS]
+        return [" → ".join(map(excerpt, self.shown(record))) for record in first]
+
+    @abstractmethod
+    def prepare(self, source: Source[R], given: Tokenizer | None, progress: Progress) -> Tokenized:
+        """Splits the source, and tokenizes it with `given` or a vocabulary learnt from it."""
+
+    @abstractmethod
+    def encode(
+        self, records: Records[R], spec: DataSpec, tokenizer: Tokenizer, progress: Progress
+    ) -> Split:
+        """All of the records as one split, to score a model on."""
+
+    @abstractmethod
+    def split_class(self) -> type[Split]:
+        """The class that holds a split's ids, and stores and loads them."""
+
+
+class WholeRecords(RecordType[R]):
+    """Records that are never cut: each one is trained on, held out or dropped as a whole."""
+
+    groups: str
+    """What `group` tells apart, as in "The data has only 3 usable documents"."""
+
+    @abstractmethod
+    def key(self, record: R) -> Hashable:
+        """A training record with the key of a held-out one repeats it, and is dropped."""
+
+    def group(self, record: R) -> Hashable:
+        """Records of one group go to the same split."""
+        return self.key(record)
+
+    def stratum(self, record: R) -> Hashable:
+        """Each stratum has its share of groups held out. A group's first record decides."""
+        return None
+
+    @abstractmethod
+    def tokenize(
+        self, records: Records[R], spec: DataSpec, given: Tokenizer | None, progress: Progress
+    ) -> Tokenized:
+        """Takes records that have been split. It may add to their `dropped` and `notes`."""
+
+    def prepare(self, source: Source[R], given: Tokenizer | None, progress: Progress) -> Tokenized:
+        from tx_tui.corpora.splits import split_whole
+
+        records = split_whole(source.read(), self.key, self.group, self.stratum, self.groups)
+        return self.tokenize(records, source.spec, given, progress).summarized(
+            first_records=self.preview(records), dropped=dict(+records.dropped), notes=records.notes
+        )
