@@ -152,8 +152,8 @@ def main() -> None:
     model, corpus = load(arguments.run), Corpus.load(find_run(arguments.run).corpus_dir)
     tokenizer = corpus.tokenizer
     if arguments.source:
-        texts = read(DataSpec(source=arguments.source), "texts").texts.values()
-        text = " ".join(text for split in texts for text in split).replace(GAP, " ")
+        texts = read(DataSpec(source=arguments.source), "texts").all()
+        text = " ".join(text for text, _ in texts).replace(GAP, " ")
     else:
         val = corpus.texts("val").words
         text = join_words([tokenizer.word(val[at]) for at in range(len(val))])

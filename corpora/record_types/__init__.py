@@ -7,11 +7,11 @@ from tx_tui.corpora.record_types.base import RecordType
 from tx_tui.corpora.spec import Kind
 
 _TYPES = {
-    "texts": "texts:Texts",
-    "pairs": "pairs:Pairs",
+    "texts": "tx_tui.corpora.record_types.texts:Texts",
+    "pairs": "tx_tui.corpora.record_types.pairs:Pairs",
 }
 
 
 def record_type(kind: Kind) -> RecordType[Any]:
-    found: RecordType[Any] = resolve_name(f"{__name__}.{_TYPES[kind]}")()
+    found: RecordType[Any] = resolve_name(_TYPES[kind])()
     return found

@@ -126,10 +126,9 @@ def running_text(
         within = (np.searchsorted(ours, theirs, "right") - 1).clip(0)
         trains, validates = trains[within], validates[within]
     whole = splits.pop("train")
-    splits = {
-        "train": whole[trains],
-        **({"val": whole[validates]} if validates.any() else {}),
-    } | splits
+    if validates.any():
+        splits = {"val": whole[validates], **splits}
+    splits = {"train": whole[trains], **splits}
     if "val" not in splits or not trains.any():
         raise UserError("The model's tokenizer finds no words in this text: start from another")
     return RunningText(

@@ -11,6 +11,7 @@ from textual.binding import Binding
 from textual.content import Content
 
 from tx_tui.corpora.printable import printable
+from tx_tui.corpora.record_types import record_type
 from tx_tui.corpora.spec import Kind
 from tx_tui.tui.shell.phrases import muted, plain
 from tx_tui.tui.widgets.dialogs import Picker
@@ -18,10 +19,6 @@ from tx_tui.tui.widgets.rows import Row
 
 _MOST_READ = 50_000
 _MOST_SHOWN = 200
-_ADVICE = {
-    "texts": "A text, XML or HTML file, a table, or a whole folder.",
-    "pairs": "A table, or two files: Tab on the source, then Enter on the target.",
-}
 
 
 class FilePicker(Picker):
@@ -42,7 +39,7 @@ class FilePicker(Picker):
         typed = typed[max(typed.rfind("//"), typed.rfind("/~")) + 1 :]
         folder, wanted = os.path.split(os.path.expanduser(typed))  # noqa: PTH111
         self._folder = Path(folder).absolute()
-        note = muted(_ADVICE[self._kind])
+        note = muted(record_type(self._kind).advice)
         rows = {}
         try:
             entries = _entries(self._folder, wanted)

@@ -12,7 +12,7 @@ import numpy as np
 import regex
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.gaps import GAPS, LOST, lost_letters
+from tx_tui.corpora.tokenization.gaps import GAPS, LOST, lost_letters
 from tx_tui.corpora.tokenization.words import MASK_WORD, TYPED_MASK
 from tx_tui.engine.probes.adapters.base import Context, MaskedLM, ids_of
 from tx_tui.engine.probes.adapters.lexicon import Lexicon

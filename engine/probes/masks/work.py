@@ -7,8 +7,7 @@ from typing import NamedTuple, Self
 
 import regex
 
-from tx_tui.corpora.records import GAP, Places, Records, citation, show_gaps
-from tx_tui.corpora.tokenization.places import placed_texts
+from tx_tui.corpora.records import GAP, Places, Records, Text, citation, show_gaps
 from tx_tui.corpora.tokenization.tokenizer import Word
 from tx_tui.engine.probes.adapters.base import MaskedLM
 
@@ -31,11 +30,11 @@ class Work(NamedTuple):
     places: Places
 
     @classmethod
-    def of(cls, records: Records) -> Self:
+    def of(cls, records: Records[Text]) -> Self:
         parts: list[str] = []
         places: list[tuple[int, str]] = []
         size = 0
-        for number, (text, own) in enumerate(placed_texts(records), 1):
+        for number, (text, own) in enumerate(records.all(), 1):
             bounds = [*(own or [(0, "")]), (len(text), "")]
             for (start, name), (stop, _) in pairwise(bounds):
                 places.append((size, name or f"text {number}"))

@@ -1,7 +1,10 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.corpora.helpers import refusal, runs_of_eight, sentences
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.prepare import prepare
 from tx_tui.corpora.records import Records, Text
@@ -41,6 +44,24 @@ def tokenizer(request):
 @given(text=st.lists(st.sampled_from([*sorted(set(PLAY[:300])), "[MASK]", " the"])).map("".join))
 def test_any_text_of_known_characters_comes_back(tokenizer, text):
     assert tokenizer.decode(tokenizer.encode(text)) == text
+
+
+def test_what_repeats_the_end_is_dropped_from_training(tmp_path):
+    lines = list(sentences(60))
+    before, after = "\n".join(lines[:30]) + "\n", "\n".join(lines[30:]) + "\n"
+    ending = " ".join(sentences(3, seed=1)) + "\n"
+    whole = before + ending.upper().replace(",", ";") + after + ending
+    (path := tmp_path / "poem.txt").write_text(whole)
+    corpus = prepared(path)
+    train, val = texts(corpus)
+    assert train == (before + after)[: len(train)] and len(train) + len(val) == len(whole) - len(
+        ending
+    )
+    assert not runs_of_eight(re.findall(r"\w+", train)) & runs_of_eight(re.findall(r"\w+", val))
+    assert list(corpus.summary.dropped.values()) == [len(ending.split())]
+
+    path.write_text("To be, or not to be.\n" * 100)
+    assert "repeats itself" in refusal(prepared, path)
 
 
 def test_too_little_text_is_refused(tmp_path):

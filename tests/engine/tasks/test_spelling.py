@@ -6,8 +6,8 @@ import pytest
 import torch
 
 from tests.engine import small
+from tx_tui.corpora.prepare import OTHER_SPLIT, with_other_text
 from tx_tui.corpora.spec import DataSpec, no_progress
-from tx_tui.corpora.tokenization.other_text import SPLIT, with_other_text
 from tx_tui.corpora.tokenization.tokenizer import MASK, PAD
 from tx_tui.engine.config.settings import build_config
 from tx_tui.engine.probes.masks.search import best_words
@@ -106,7 +106,7 @@ class Even(torch.nn.Module):
 
 def bits_of_even_guesses(task, path):
     corpus = with_other_text(task.corpus, DataSpec(source=str(path)), no_progress)
-    result = make_task(task.config, corpus).evaluate(Even(task.tokenizer.output_size), SPLIT)
+    result = make_task(task.config, corpus).evaluate(Even(task.tokenizer.output_size), OTHER_SPLIT)
     return result.scores["bits_per_word"]
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import regex
 
-from tx_tui.corpora.gaps import GAPS
+from tx_tui.corpora.tokenization.gaps import GAPS
 from tx_tui.corpora.tokenization.words import MASK_WORD, STANDS_ALONE
 from tx_tui.tui.widgets.playground.field import Pin
 

@@ -3,7 +3,7 @@
 from rich.style import Style
 from rich.text import Text
 
-from tx_tui.corpora.gaps import GAPS
+from tx_tui.corpora.tokenization.gaps import GAPS
 from tx_tui.corpora.tokenization.words import TYPED_MASK, loosely
 from tx_tui.engine.runs.queries import Gap, Query, Restore, Restored
 from tx_tui.tui.widgets.playground.render.cells import (
