@@ -47,7 +47,7 @@ SPECIALS = ("[PAD]", "[UNK]", "[BOS]", "[EOS]", MASK_WORD)
 Splitter = Literal["nltk", "spaces", "backend"]
 
 _BACKEND_WORD = regex.compile(r"\w+|\S")
-_COUNTED_WORD = regex.compile(rf"{STANDS_ALONE}|[\w--{UNSPACED}]+|\S", regex.VERSION1)
+COUNTED_WORD = regex.compile(rf"{STANDS_ALONE}|[\w--{UNSPACED}]+|\S", regex.VERSION1)
 _PUNCTUATION = regex.compile(r"\W")
 
 
@@ -92,7 +92,7 @@ class Rules(msgspec.Struct, frozen=True, kw_only=True):
         if self.splitter == "nltk":
             return split_words(self.folded(text), self.lowercase)
         text = self.normalize(text)
-        return text.split() if self.splitter == "spaces" else _COUNTED_WORD.findall(text)
+        return text.split() if self.splitter == "spaces" else COUNTED_WORD.findall(text)
 
 
 class Tokenizer:
@@ -197,7 +197,7 @@ class Tokenizer:
 
     def has_seen(self, word: str) -> bool:
         """Scripts without spaces are counted by the character."""
-        parts = _COUNTED_WORD.findall(word) if self._rules.splitter == "backend" else [word]
+        parts = COUNTED_WORD.findall(word) if self._rules.splitter == "backend" else [word]
         return all(part in self.counts for part in parts)
 
     def save(self, folder: Path) -> None:

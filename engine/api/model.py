@@ -207,7 +207,7 @@ class Model:
 
         With `data`, on all of that source instead; running text also gets `bits_per_word`.
         """
-        from tx_tui.corpora.tokenization import other_text
+        from tx_tui.corpora.prepare import OTHER_SPLIT, with_other_text
         from tx_tui.engine.tasks.task import make_task
 
         stored = self._of_run("evaluated")
@@ -217,8 +217,8 @@ class Model:
         task, name = stored.task, str(split)
         if data is not None:
             spec = task.config.data.reading(data, columns, encoding, language)
-            corpus = other_text.with_other_text(task.corpus, spec, progress)
-            task, name = make_task(task.config, corpus), other_text.SPLIT
+            corpus = with_other_text(task.corpus, spec, progress)
+            task, name = make_task(task.config, corpus), OTHER_SPLIT
         with self._answerer.inference():
             result = task.evaluate(stored.model, name, None, beam, progress)
         report: dict[str, float | str] = {**result.scores, "split": name}

@@ -38,6 +38,10 @@ class PretrainedLexicon(Lexicon):
         """In the middle of a sentence."""
         return self.encode(" " * self.spells_space + word)
 
+    def ends_word(self, id: int) -> bool:
+        """Only for a vocabulary that marks the ends of words."""
+        return id in self._special or self._tokens[id].endswith(WORD_END)
+
     def normalize(self, letters: str) -> str:
         normalizer = self._tokenizer.backend_tokenizer.normalizer
         normal: str = normalizer.normalize_str(letters) if normalizer else letters

@@ -1,13 +1,14 @@
 """A `transformers` tokenizer, with the calls that corpora and tasks make of ours."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
-from tx_tui.corpora.tokenization.tokenizer import ForeignTokenizer, SpecialIds
+from tx_tui.corpora.tokenization.tokenizer import COUNTED_WORD, ForeignTokenizer, SpecialIds, Word
 from tx_tui.engine.backbones.base import Ids
 from tx_tui.engine.backbones.hf.adapters.base import frame
 from tx_tui.engine.backbones.hf.adapters.seq2seq import decoder_prompt
@@ -15,7 +16,9 @@ from tx_tui.engine.backbones.hf.blueprint import Blueprint
 from tx_tui.engine.backbones.hf.lexicon import PretrainedLexicon
 
 _ABSENT = -1
-_FOLLOWS_CLOSELY = re.compile(r"[.,;:!?)\]}»”’%]+|'(s|d|m|ll|re|ve)")
+# A long text is cut before a single space, where no tokenizer joins the two sides.
+_STRETCH = re.compile(r"(?s).{1,20000}\Z|.{1,20000}(?<=\S)(?= \S)|.{1,20000}")
+_NOT_SPACE = re.compile(r"\S")
 # The bytes 0x80 to 0xBF go on with a character: as a byte-level vocabulary writes them, and others.
 _LATER_BYTE = re.compile("[\xa1-\xbf\u0122-\u0143]")
 _BYTE_TOKEN = re.compile(r"<0x(\w\w)>")
@@ -41,13 +44,35 @@ class PretrainedTokenizer(ForeignTokenizer):
         found = self._hf(text_target=text, add_special_tokens=False, verbose=False)
         return self._known(found["input_ids"])
 
-    def pieces(self, word: str) -> list[int]:
-        """Running text has lost its spaces, so those before punctuation are left out by rule."""
-        if _FOLLOWS_CLOSELY.fullmatch(word):
-            alone, both = self.encode("a"), self.encode(f"a{word}")
-            if both[: len(alone)] == alone and both != alone:
-                return both[len(alone) :]
-        return self._known(self._lexicon.pieces(word)) or [max(self.special.unk, 0)]
+    def read(self, text: str) -> Iterator[list[Word]]:
+        """The stock tokenizer's ids for the text as it is written, grouped into words."""
+        for stretch in _STRETCH.findall(text):
+            found = self._hf(
+                stretch,
+                add_special_tokens=False,
+                split_special_tokens=True,  # a [MASK] in a corpus is text like any other
+                return_offsets_mapping=True,
+                verbose=False,
+            )
+            yield self._grouped(stretch, self._known(found["input_ids"]), found["offset_mapping"])
+
+    def _grouped(self, text: str, ids: list[int], spans: list[tuple[int, int]]) -> list[Word]:
+        """A token begins a word where the text does. A token of spaces goes with the next word."""
+        word_starts = {word.start() for word in COUNTED_WORD.finditer(text)}
+        firsts, starts, read = [0], [0], 0
+        for at, (start, stop) in enumerate(spans):
+            if self.marks_ends:
+                begins = at > 0 and self._lexicon.ends_word(ids[at - 1])
+            else:
+                letter = _NOT_SPACE.search(text, start)
+                begins = start >= read and letter is not None and letter.start() in word_starts
+            if begins and _NOT_SPACE.search(text, starts[-1], read):
+                firsts.append(at)
+                starts.append(start)
+            read = max(read, stop)
+        bounds = zip(pairwise([*starts, None]), pairwise([*firsts, None]), strict=True)
+        words = (Word(text[slice(*span)].strip(), ids[slice(*part)]) for span, part in bounds)
+        return [word for word in words if word.ids]
 
     def decode(self, ids: Iterable[int]) -> str:
         return str(self._hf.decode(list(ids), clean_up_tokenization_spaces=False))
@@ -61,7 +86,7 @@ class PretrainedTokenizer(ForeignTokenizer):
 
     @cached_property
     def characters(self) -> Ids:
-        """How many each token begins."""
+        """For each token, the number of characters that begin in it."""
 
         def count(token: str) -> int:
             if self._lexicon.spells_space:

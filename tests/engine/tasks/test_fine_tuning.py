@@ -55,7 +55,7 @@ def data(tmp_path_factory):
     return folder
 
 
-def config_for(data, name, origin, **changes):
+def config_for(data, name, origin, /, **changes):
     task = (TASKS | SLOW_TASKS)[name]
     own = {"data": str(data / "text.txt"), "context": 16, "validation_size": 32}
     if task == "translate":
@@ -145,7 +145,7 @@ def test_the_export_answers_like_the_run_and_names_no_path(tuned, name, tmp_path
     assert any("writes de" in str(w.message) for w in recwarn if w.category is Caution) == (
         name in LANGUAGES
     )
-    assert "fine-tuned from `base`" in (folder / "README.md").read_text()
+    assert "fine-tuned from `base (hidden-" in (folder / "README.md").read_text()
     for file in [*folder.glob("*.json"), folder / "README.md"]:
         assert str(tmp_path.parent) not in file.read_text(), file
 
@@ -206,3 +206,22 @@ def test_a_pack_that_names_a_larger_model_than_it_holds_builds_none(tuned, tmp_p
     config.write_text(json.dumps(json.loads(config.read_text()) | {key: 10**11}))
     with pytest.raises(UserError, match="larger model than was saved"):
         load(pack(run, tmp_path / "run.zip"))
+
+
+@pytest.mark.parametrize("name", ["bert", "roberta"])
+def test_a_bert_reads_the_ids_of_its_stock_tokenizer(data, tmp_path, name):
+    draw, stock = random.Random(0), getattr(hf_models, name)(tmp_path / "model")
+    words = ["don't", '"king', 'dogs"', "red-green", "Rome.", "(two)", "cannot", "naïve", "猫犬"]
+    text = " ".join(draw.choices(words + hf_models.TEXT[1].split(), k=5000))
+    (tmp_path / "text.txt").write_text(text)
+    config = config_for(data, name, f"hf:{stock}", data=str(tmp_path / "text.txt"), steps=1)
+    corpus = load_model(small.train(create_run(config))).task.corpus
+    expected = transformers.AutoTokenizer.from_pretrained(stock)(text, add_special_tokens=False)
+
+    read = [word for stretch in corpus.tokenizer.read(text) for word in stretch]
+    assert [id for word in read for id in word.ids] == expected.input_ids
+    assert "".join(word.text for word in read) == text.replace(" ", "")
+    assert {"king", "Rome", "cannot", "猫"} <= {word.text for word in read}
+    for split in "train", "val":
+        first = corpus.texts(split).words.ids[:40].tolist()
+        assert str(first)[1:-1] in str(expected.input_ids)

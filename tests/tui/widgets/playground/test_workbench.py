@@ -4,9 +4,9 @@ import pytest
 
 from tests.tui.widgets.playground.fakes import FakeClient
 from tests.tui.widgets.playground.stage import visit
+from tx_tui.corpora.tokenization.gaps import GAPS
 from tx_tui.engine.config.settings import build_config
 from tx_tui.engine.experiments.answers import saved_answers
-from tx_tui.corpora.tokenization.gaps import GAPS
 from tx_tui.engine.runs import queries as q
 from tx_tui.engine.runs.collection import create_run
 from tx_tui.tui.widgets.sharing import keep_answer
