@@ -229,8 +229,11 @@ class Model:
             report["signature"] = result.signature
         return report
 
-    def export(self, folder: str | os.PathLike[str]) -> Path:
-        """Write a new folder that stock `transformers` loads, with a model card."""
+    def export(self, folder: str | os.PathLike[str], *, adapter: bool = False) -> Path:
+        """Write a new folder that stock `transformers` loads, with a model card.
+
+        A LoRA run is merged into its base. With `adapter`, the folder is for `peft` instead.
+        """
         stored, target = self._of_run("exported"), free_folder(folder)
         if self._answerer.off:
             raise UserError("An export has all its heads. Export the whole model.")
@@ -238,8 +241,10 @@ class Model:
         from tx_tui.engine.export.card import model_card
 
         with building(target) as draft:
-            stored.task.backbone.export(stored.model, draft, BEAM)
-            (draft / "README.md").write_text(model_card(self.name, stored), encoding="utf-8")
+            stored.task.backbone.export(stored.model, draft, BEAM, adapter)
+            (draft / "README.md").write_text(
+                model_card(self.name, stored, adapter), encoding="utf-8"
+            )
         return target
 
     def export_embeddings(self, folder: str | os.PathLike[str]) -> Path:

@@ -8,9 +8,11 @@ from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.tokenization.corpus import Corpus
 from tx_tui.engine.config.presets import architecture_of
 from tx_tui.engine.config.schema import RunConfig
@@ -50,13 +52,17 @@ class Backbone(ABC):
     target_frame = Frame()
     instruction = ""
     """What begins each source, for a translator that must be told its task. It is in `frame`."""
+    frozen_dtype = torch.float32
+    """Of the weights that are not trained."""
+    reads_frozen = True
+    """False for a rank that is sent those weights by another."""
 
     def __init__(self, config: RunConfig, corpus: Corpus) -> None:
         self.config, self.corpus, self.tokenizer = config, corpus, corpus.tokenizer
 
     @abstractmethod
     def new_model(self) -> Any:
-        """Builds the model with random weights, from torch's current random state."""
+        """Builds the model. The weights that it trains come from torch's current random state."""
 
     @abstractmethod
     def logits(self, model: Any, inputs: Sequence[Tensor], wanted: Tensor | None) -> Tensor:
@@ -91,17 +97,28 @@ class Backbone(ABC):
     def stock(self, model: nn.Module, beam: int) -> tuple[Any, Any]:
         """Returns the model and its tokenizer as objects of `transformers`."""
 
-    def export(self, model: nn.Module, folder: Path, beam: int) -> None:
-        """Writes the files that `from_pretrained` loads."""
+    def stock_adapter(self, model: nn.Module) -> tuple[Any, Any]:
+        """Returns the model as an object of `peft`, and its tokenizer."""
+        raise UserError("This run trained all its weights, so it has no adapter. Export it whole.")
+
+    def export(self, model: nn.Module, folder: Path, beam: int, adapter: bool = False) -> None:
+        """Writes the files that `from_pretrained` loads: that of `peft`, if `adapter`."""
         from tx_tui.engine.backbones.quiet import quietly
 
-        stock_model, tokenizer = self.stock(model, beam)
+        stock_model, tokenizer = self.stock_adapter(model) if adapter else self.stock(model, beam)
         with quietly():
-            stock_model.save_pretrained(folder)
+            # Left to itself, peft would ask the Hub whether the vocabulary has changed.
+            stock_model.save_pretrained(
+                folder, **{"save_embedding_layers": False} if adapter else {}
+            )
+        tokenizer.save_pretrained(folder)
         # safetensors writes its files for the owner alone, whatever the umask.
         for weights in folder.glob("*.safetensors"):
-            shutil.copymode(folder / "config.json", weights)
-        tokenizer.save_pretrained(folder)
+            shutil.copymode(folder / "tokenizer_config.json", weights)
+
+
+def trained_weights(model: nn.Module) -> dict[str, nn.Parameter]:
+    return {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
 
 
 def backbone_for(config: RunConfig, corpus: Corpus) -> Backbone:

@@ -17,6 +17,7 @@ _SHARE_OF_RATE, _SHARE_OF_STEPS = 0.3, 0.25  # of the preset's, which starts fro
 # Steps, most epochs, and how many times the batch and the validation of `quick`.
 _PRETRAINED_LENGTHS = {"best": (2000, 5, 2), "large": (10_000, 5, 8)}
 _QUICK_LENGTH = 200, 3, 1
+LORA_RATE_FACTOR = 10  # an adapter learns best at about ten times the rate of the whole model
 
 
 def is_pretrained_model(model: ModelConfig) -> bool:
@@ -87,12 +88,14 @@ def _fine_tuning(recipe: RunConfig, spec: PretrainedSpec, base: RunConfig | None
     # The true sizes are filled in once the model has been fetched.
     unknown = ModelConfig(architecture=spec.name, width=4, heads=1, layers=1, feed_forward=4)
     model = replace(base.model if base else unknown, dropout=0.1, inner_dropout=0.1)
+    lora = base.train.lora if base else spec.lora
     train = TrainConfig(
         steps=steps,
         max_epochs=epochs,
         batch_size=spec.batch_size * scale,
         optimizer="adamw",
-        lr=spec.lr,
+        lr=float(f"{spec.lr * (LORA_RATE_FACTOR if lora else 1):.2g}"),
+        lora=lora,
         beta2=0.999,
         warmup=0.1,
         pad_rate=min(recipe.train.pad_rate, 0.1),

@@ -120,6 +120,9 @@ class TrainConfig(Section, frozen=True, kw_only=True):
     checkpoint_gb: Annotated[
         float, Meta(ge=0, le=1e6, description="if above 0, fewer checkpoints, to fit so many GB")
     ] = 0.0
+    lora: Annotated[
+        int, Meta(ge=0, le=1024, description="if above 0, train only an adapter of this rank")
+    ] = 0
     compile: Annotated[bool, Meta(description="torch.compile the layers; slow to start")] = False
     graphs: Annotated[bool, Meta(description="on a GPU, replay each step as a CUDA graph")] = False
     lr_scale: Annotated[float, Meta(ge=0)] = 1.0

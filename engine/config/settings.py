@@ -254,6 +254,13 @@ def build_config(
     config = with_changes(recipe, changes)
     given, taken = flat_settings(config), flat_settings(recipe) if base else {}
     fine_tuning.refuse_inherited(recipe, (key for key in changes if given[key] != taken.get(key)))
+    if config.train.lora and not fine_tuning.is_pretrained_model(config.model):
+        raise UserError(
+            "train.lora adapts a pretrained model. Add --from hf:NAME, or leave it out."
+        )
+    if "train.lr" not in changes and bool(config.train.lora) != bool(recipe.train.lora):
+        factor = fine_tuning.LORA_RATE_FACTOR ** (1 if config.train.lora else -1)
+        config = with_changes(config, {"train.lr": float(f"{factor * config.train.lr:.2g}")})
     model = config.model
     if not (model.dropout or model.inner_dropout or "train.consistency" in changes):
         config = with_changes(config, {"train.consistency": 0})  # two passes would be the same
@@ -271,7 +278,7 @@ def build_config(
             f"model.width {model.width} can't be split into {model.heads} heads of even size. "
             f"Make it a multiple of {2 * model.heads}, or change model.heads."
         )
-    check_model_fits(model, usable_memory().total)
+    check_model_fits(config, usable_memory().total)
     return config
 
 

@@ -5,25 +5,37 @@ from typing import TYPE_CHECKING
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.presets import architecture_of, task_info
-from tx_tui.engine.config.schema import ModelConfig, RunConfig
+from tx_tui.engine.config.schema import RunConfig
+from tx_tui.engine.config.system import has_native_bf16
 
 if TYPE_CHECKING:
     from tx_tui.corpora.summary import Summary
 
-TRAINING_BYTES = 16  # a weight, its gradient and two moments, in fp32
+_TRAINED_BYTES = 16  # a weight, its gradient and two moments, in fp32
 
 
-def check_model_fits(model: ModelConfig, memory: int, vocabulary: int = 0) -> int:
-    """The bytes that are left for activations."""
+def training_bytes(config: RunConfig) -> int:
+    """The memory that each weight of the model takes in training."""
+    if not config.train.lora:
+        return _TRAINED_BYTES
+    has_bf16 = config.precision == "bf16" or (
+        config.precision == "auto" and (config.device != "cpu" or has_native_bf16())
+    )
+    return 2 if has_bf16 else 4
+
+
+def check_model_fits(config: RunConfig, memory: int, vocabulary: int = 0) -> int:
+    """Returns the bytes that are left for activations."""
+    model, size = config.model, training_bytes(config)
     architecture = architecture_of(model)
     tables = 1 if model.tie_embeddings else architecture.untied_tables
     weights = architecture.layer_weights(model) + tables * vocabulary * model.width
-    if weights * TRAINING_BYTES > memory:
+    if weights * size > memory:
         raise UserError(
-            f"A model of {weights:,} weights needs {weights * TRAINING_BYTES / 1e9:,.1f} GB to "
+            f"A model of {weights:,} weights needs {weights * size / 1e9:,.1f} GB to "
             f"train, and there are {memory / 1e9:,.1f} GB. Lower model.width or model.layers."
         )
-    return memory - weights * TRAINING_BYTES
+    return memory - weights * size
 
 
 def micro_batches_that_fit(
@@ -31,7 +43,7 @@ def micro_batches_that_fit(
 ) -> int:
     """How many micro-batches a batch needs. Linux kills a process that takes too much."""
     model, train = config.model, config.train
-    left = check_model_fits(model, memory, corpus.vocabulary_size)
+    left = check_model_fits(config, memory, corpus.vocabulary_size)
     length = task_info(config.task).row_length(config, corpus)
     stacks = architecture_of(model).stacks
     # Floats that the backward pass keeps for each token, roughly.

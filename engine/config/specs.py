@@ -47,6 +47,8 @@ class PretrainedSpec(ArchitectureSpec):
     to_hf: str = ""
     backbone: str = "tx_tui.engine.backbones.hf.backbone:PretrainedBackbone"
     lr: float
+    """For training all the weights."""
+    lora: int = 0
     batch_size: int
     validation_size: int
     context: int = 0

@@ -17,7 +17,7 @@ from tx_tui.engine.training.weights import StoredModel
 _LOCAL_SETTINGS = ("init_from", "data.source", "device", "nproc", "train.minutes")
 
 
-def model_card(name: str, stored: StoredModel) -> str:
+def model_card(name: str, stored: StoredModel, adapter: bool) -> str:
     task, config = stored.task, stored.task.config
     parameters = sum(weight.numel() for weight in stored.model.parameters())
     made, knowledge = "trained from scratch", "It knows nothing beyond the text described below."
@@ -26,7 +26,7 @@ def model_card(name: str, stored: StoredModel) -> str:
         made = f"fine-tuned from `{printable(origin)}`"
         knowledge = "That model's data and licence count too, beside those below."
     sections = [
-        "---\nlibrary_name: transformers\n"
+        f"---\nlibrary_name: {'peft' if adapter else 'transformers'}\n"
         f"pipeline_tag: {task.card.pipeline_tag}\ntags: [tx-tui]\n---",
         f"# {printable(name)}",
         f"{task.card.model_kind} of {parameters:,} "
@@ -34,6 +34,11 @@ def model_card(name: str, stored: StoredModel) -> str:
         f"`{config.task}`). These are its weights at step {stored.checkpoint.step:,} of "
         f"{config.train.steps:,}. {knowledge}",
         "## Use",
+        *(
+            ["This is a LoRA adapter: `transformers` loads its base too if `peft` is installed."]
+            if adapter
+            else []
+        ),
         f"```python\n{task.card.usage}\n```",
         _limits(task),
         "## Data and licence",

@@ -1,5 +1,6 @@
 """Gives a new run its own copy of the weights and the tokenizer that it starts from."""
 
+import shutil
 from pathlib import Path
 
 from tx_tui.corpora.atomic import write_atomically
@@ -15,34 +16,61 @@ from tx_tui.engine.runs.collection import find_run
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.journal import Journal
 from tx_tui.engine.runs.sweeps import kept_origin
-from tx_tui.engine.training.weights import choose_checkpoint
+from tx_tui.engine.training.weights import choose_checkpoint, load_model
 
 
 def copy_origin(config: RunConfig, journal: Journal, corpus: Path, progress: Progress) -> RunConfig:
     """Writes the weights and the settled config to the run, and its corpus to `corpus`."""
-    tokenizer: Tokenizer
-    folder, notes = None, {"From": public_origin(config.init_from)}
+    base, step, notes = None, 0, {"From": public_origin(config.init_from)}
     kept = kept_origin(journal.run, config.init_from)
     if not config.init_from.startswith(PRETRAINED_PREFIX):
         base = RunFolder(kept) if kept else find_run(config.init_from)
         step = choose_checkpoint(base, None, task_info(base.config().task).ranking).step
-        weights = (checkpoint_path(base.checkpoints_dir, step) / WEIGHTS).read_bytes()
-        folder, notes = base.corpus_dir, {"From": f"{base.name}, step {step:,}"}
-        tokenizer = Corpus.load(folder).tokenizer
-    if is_pretrained_model(config.model):
-        from tx_tui.engine.backbones.hf import origin
-        from tx_tui.engine.backbones.hf.blueprint import Blueprint
-        from tx_tui.engine.backbones.hf.tokenizer import PretrainedTokenizer
-
-        if folder:
-            blueprint = Blueprint.load(folder)
-        else:
-            blueprint, weights = origin.fetch(config, progress, kept)
-        config = origin.with_true_sizes(config, blueprint)
-        notes |= origin.set_direction(config, blueprint)
-        tokenizer = PretrainedTokenizer(blueprint, {})
+        notes = {"From": f"{base.name}, step {step:,}"}
+    if base and not is_pretrained_model(config.model):
+        tokenizer, weights = Corpus.load(base.corpus_dir).tokenizer, _weights(base, step)
+    else:
+        taken = _take_pretrained(config, base, step, kept, corpus, notes, progress)
+        config, tokenizer, weights = taken
     journal.write(lambda run: write_atomically(run.path / INITIAL_WEIGHTS, weights, durable=True))
     journal.write(lambda run: run.write_config(config))
     kind = task_info(config.task).kind
     tokenize_with(tokenizer, config.data, kind, notes, progress).save(corpus)
     return config
+
+
+def _weights(run: RunFolder, step: int) -> bytes:
+    return (checkpoint_path(run.checkpoints_dir, step) / WEIGHTS).read_bytes()
+
+
+def _take_pretrained(
+    config: RunConfig,
+    base: RunFolder | None,
+    step: int,
+    kept: Path | None,
+    corpus: Path,
+    notes: dict[str, str],
+    progress: Progress,
+) -> tuple[RunConfig, Tokenizer, bytes]:
+    """Returns the config with the model's sizes, its tokenizer, and the weights that it trains."""
+    from tx_tui.engine.backbones.hf import lora, origin
+    from tx_tui.engine.backbones.hf.blueprint import Blueprint
+    from tx_tui.engine.backbones.hf.tokenizer import PretrainedTokenizer
+
+    if base and base.config().train.lora == config.train.lora:
+        blueprint, weights = Blueprint.load(base.corpus_dir), _weights(base, step)
+        for file in lora.BASE_FILES if config.train.lora else ():
+            shutil.copyfile(base.corpus_dir / file, corpus / file)
+    else:
+        if base:
+            stored = load_model(base, step)
+            model, tokenizer, name = *stored.task.backbone.stock(stored.model, beam=1), ""
+        else:
+            model, tokenizer, name = origin.fetch(config, progress, kept)
+        weights = b"" if config.train.lora else origin.checkpoint_weights(model)
+        blueprint = Blueprint.of(model, tokenizer)
+        if config.train.lora:
+            lora.store_base(model, corpus, name)
+    config = origin.with_true_sizes(config, blueprint)
+    notes |= origin.set_direction(config, blueprint)
+    return config, PretrainedTokenizer(blueprint, {}), weights

@@ -58,7 +58,7 @@ class ProgressReporter:
         if not self._introduced and status.parameters and status.state != "preparing":
             self._introduced = True
             yield (
-                f"{self._run.name}: {status.parameters:,} parameters, {status.steps:,} steps, "
+                f"{self._run.name}: {status.size}, {status.steps:,} steps, "
                 f"{status.device} {status.precision}"
             )
         lines = [

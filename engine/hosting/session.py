@@ -1,6 +1,8 @@
 """One engine's time with a run, from preparing the data to letting go of the lease."""
 
 import errno
+import os
+import shutil
 import tempfile
 import threading
 import traceback
@@ -9,6 +11,7 @@ from pathlib import Path
 
 from tx_tui.corpora import atomic
 from tx_tui.corpora.errors import Cancelled, UserError
+from tx_tui.corpora.home import cache_dir
 from tx_tui.corpora.printable import printable
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.runs.control import Control
@@ -91,7 +94,9 @@ class Session:
         if config.init_from:
             from tx_tui.engine.hosting.init_from import copy_origin
 
-            with tempfile.TemporaryDirectory() as folder:
+            # Not among the system's temporary files, which may have no room for a model.
+            cache_dir().mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=cache_dir()) as folder:
                 config = copy_origin(config, self.journal, Path(folder), self._progress)
                 self.journal.write(lambda run: _copy_corpus(Path(folder), run))
             return config
@@ -126,7 +131,11 @@ def _copy_corpus(source: Path, run: RunFolder) -> None:
     with atomic.drafting(run.corpus_dir) as copy:
         copy.mkdir(atomic.FOLDER_MODE)
         for file in source.iterdir():
-            atomic.write_atomically(copy / file.name, file.read_bytes(), durable=True)
+            (copy / file.name).touch(atomic.FILE_MODE)
+            with file.open("rb") as original, (copy / file.name).open("wb") as written:
+                shutil.copyfileobj(original, written)  # LoRA's base can be as large as the memory
+                written.flush()
+                os.fsync(written.fileno())
         copy.rename(run.corpus_dir)
 
 

@@ -15,6 +15,7 @@ from tx_tui.engine.config.scores import Score
 WEIGHTS = "weights.safetensors"
 OPTIMIZER = "optimizer.safetensors"
 INITIAL_WEIGHTS = "initial.safetensors"  # those that a run starts from, until step 0 is saved
+BASE_WEIGHTS = "model.safetensors"  # in the corpus folder: what LoRA leaves frozen
 RECORD = "checkpoint.json"
 RESUMABLE = 2  # the newest can be damaged
 SPREAD = 12

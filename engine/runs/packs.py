@@ -19,7 +19,7 @@ from tx_tui.corpora.atomic import FILE_MODE, FOLDER_MODE, drafting
 from tx_tui.corpora.errors import UserError, os_errors
 from tx_tui.corpora.home import cache_dir
 from tx_tui.engine.config.presets import architecture_of
-from tx_tui.engine.runs.checkpoint_index import WEIGHTS
+from tx_tui.engine.runs.checkpoint_index import BASE_WEIGHTS, WEIGHTS
 from tx_tui.engine.runs.folder import CONFIG, EVENTS, PACK_MANIFEST, RunFolder
 
 PACK_FORMAT = 1
@@ -111,6 +111,8 @@ def _check_model(run: RunFolder, pack: str) -> None:
     except UserError:
         raise UserError(f"This tx-tui can't read the settings in {pack}. Upgrade it.") from None
     sizes = [path.stat().st_size for path in run.checkpoints_dir.glob(f"*/{WEIGHTS}")]
+    if (base := run.corpus_dir / BASE_WEIGHTS).is_file() and sizes:
+        sizes = [base.stat().st_size]
     least = architecture_of(model).layer_weights(model)
     if not run.corpus_dir.is_dir() or min(sizes, default=0) < least:
         raise UserError(f"{pack} lacks the text or weights that its settings name. Get it again.")

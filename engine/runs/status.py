@@ -30,6 +30,8 @@ class Status(msgspec.Struct, kw_only=True):
     device: str = ""
     precision: str = ""
     parameters: _Count = 0
+    trainable: _Count = 0
+    """How many of them are trained, if not all."""
     lr: float = 0.0
     """The learning rate of the next step."""
     best_step: _Count | None = None
@@ -45,6 +47,12 @@ class Status(msgspec.Struct, kw_only=True):
     """What somebody's own script can be asked to do. Without `stop`, it is interrupted."""
     exit_code: int | None = None
     """Of the command that `tx-tui run` started; as in a shell, 128 + N stands for signal N."""
+
+    @property
+    def size(self) -> str:
+        if self.trainable:
+            return f"{self.trainable:,} of {self.parameters:,} parameters trained"
+        return f"{self.parameters:,} parameters"
 
     @property
     def live(self) -> bool:

@@ -11,6 +11,7 @@ from tx_tui.engine.config.schema import PRETRAINED_PREFIX
 from tx_tui.engine.runs.collection import find_run
 from tx_tui.engine.runs.folder import CONFIG
 
+ADAPTER_CONFIG = "adapter_config.json"
 _PAIR_OPTION = re.compile(r"(.*?)\s+--pair[\s=]+(.*)", re.DOTALL)
 
 
@@ -31,15 +32,16 @@ def hf_name(target: str) -> str | None:
 
 
 def local_model(name: str) -> Path | None:
-    """The folder, if it has a config."""
+    """The folder, if it has the config of a model or of an adapter."""
     with suppress(OSError, ValueError, RuntimeError):
-        if (folder := Path(name).expanduser()).joinpath(CONFIG).is_file():
+        folder = Path(name).expanduser()
+        if (folder / CONFIG).is_file() or (folder / ADAPTER_CONFIG).is_file():
             return folder
     return None
 
 
 def is_pretrained(target: str | Path) -> bool:
-    """Whether `target` is `hf:NAME` or a folder that `transformers` wrote.
+    """Whether `target` is `hf:NAME` or a folder that `transformers` or `peft` wrote.
 
     A run wins over a folder of its name, such as `tx-tui export NAME NAME` leaves.
     """
@@ -48,6 +50,7 @@ def is_pretrained(target: str | Path) -> bool:
         return False
     name, _ = split_pair(str(target))
     with suppress(OSError, ValueError, RuntimeError, msgspec.DecodeError):
-        msgspec.json.decode((Path(name).expanduser() / CONFIG).read_bytes(), type=_HfConfig)
+        if not ((folder := Path(name).expanduser()) / ADAPTER_CONFIG).is_file():
+            msgspec.json.decode((folder / CONFIG).read_bytes(), type=_HfConfig)
         return True
     return hf_name(name) is not None

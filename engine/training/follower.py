@@ -9,6 +9,7 @@ import safetensors.torch
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.tokenization.corpus import Corpus
+from tx_tui.engine.runs.checkpoint_index import BASE_WEIGHTS
 from tx_tui.engine.runs.folder import decode_config, encode_config
 from tx_tui.engine.tasks.task import AnyTask, make_task
 from tx_tui.engine.training.device import is_out_of_memory
@@ -28,7 +29,8 @@ class _TaskMessage(msgspec.Struct):
 
 
 def send_task(group: ProcessGroup, task: AnyTask) -> None:
-    files = {path.name: path.read_bytes() for path in task.corpus.folder.iterdir()}
+    paths = (path for path in task.corpus.folder.iterdir() if path.name != BASE_WEIGHTS)
+    files = {path.name: path.read_bytes() for path in paths}
     group.share(msgspec.msgpack.encode(_TaskMessage(encode_config(task.config), files)))
 
 

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from tx_tui.engine.backbones.base import trained_weights
 from tx_tui.engine.config.schema import TrainConfig
 from tx_tui.engine.models.affixes import Affixes
 
@@ -36,8 +37,8 @@ class Optimizer:
         """`tokens` spell the rows of the embeddings, for `train.affix_share`."""
         self._train = train
         self._dtype = torch.bfloat16 if dtype == torch.bfloat16 else torch.float32
-        self._parameters = dict(model.named_parameters())
-        self.param_groups = [{"params": list(model.parameters())}]  # all that GradScaler reads
+        self._parameters = trained_weights(model)
+        self.param_groups = [{"params": [*self._parameters.values()]}]  # all that GradScaler reads
         self.state: dict[str, Tensor] = {}
         """Changed in place, so it can be saved and loaded like weights."""
 

@@ -24,7 +24,7 @@ from tx_tui.engine.training.length import settle_length
 from tx_tui.engine.training.loop import Loop
 from tx_tui.engine.training.saving import checkpoints
 from tx_tui.engine.training.trainer import Trainer
-from tx_tui.engine.training.weights import inherit_weights, read_tensors
+from tx_tui.engine.training.weights import inherit_weights, read_tensors, weights_of
 
 
 def train(config: RunConfig, journal: Journal, control: Control, progress: Progress) -> None:
@@ -63,6 +63,8 @@ def train(config: RunConfig, journal: Journal, control: Control, progress: Progr
 
         status.step, status.steps = start.step if start else 0, config.train.steps
         status.parameters = sum(parameter.numel() for parameter in trainer.model.parameters())
+        if config.train.lora:
+            status.trainable = sum(weight.numel() for weight in weights_of(trainer.model).values())
         journal.rewind(start.step if start and not is_new else -1)
         if is_new:
             journal.log(Reference(0, "val/loss", task.frequency_loss(), "token frequencies alone"))
@@ -89,7 +91,8 @@ def _save_inherited(run: RunFolder, trainer: Trainer) -> Checkpoint:
         raise UserError(
             f"No checkpoint of this run is whole. Start a new one with --from {config.init_from}."
         )
-    inherit_weights(trainer.model, read_tensors(run.path / INITIAL_WEIGHTS))
+    if (run.path / INITIAL_WEIGHTS).stat().st_size:  # a new adapter inherits nothing
+        inherit_weights(trainer.model, read_tensors(run.path / INITIAL_WEIGHTS))
     record = Checkpoint()
     checkpoints.save(run.checkpoints_dir, trainer.state, record, task_info(config.task).ranking)
     return record

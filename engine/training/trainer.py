@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.engine.backbones.base import Ids
+from tx_tui.engine.backbones.base import Ids, trained_weights
 from tx_tui.engine.models.random_state import seeded
 from tx_tui.engine.profiling.profiler import Profiler
 from tx_tui.engine.tasks.task import AnyTask, Batch
@@ -79,6 +79,9 @@ class Trainer:
         hardware.reclaim()
         self.micro_batches = task.config.train.accumulate
         self.loss_scale = _FP16_SCALE
+        task.backbone.reads_frozen = self.group.rank == 0  # DDP sends them to the others
+        if hardware.precision == "bf16":
+            task.backbone.frozen_dtype = torch.bfloat16
         with seeded(task.config.seed):
             self.model: nn.Module = task.new_model().to(hardware.device)
         self.optimizer = Optimizer(self.model, task.config.train, hardware.dtype, task.spellings())
@@ -86,7 +89,7 @@ class Trainer:
         # DDP's exchange of gradients is driven from Python, which a replay leaves out.
         graphed = task.config.train.graphs and self.group.size == 1
         self.graphs = Graphs(hardware.device, self._graph_state, graphed)
-        self._parameters = list(self.model.parameters())
+        self._parameters = list(trained_weights(self.model).values())
         self._figures = torch.zeros(2, device=hardware.device)  # the step's loss and gradient norm
         self.profiler = Profiler(self.model)
         self._gradient_norms = torch.zeros(len(self._parameters), device=hardware.device)

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from tx_tui.corpora.errors import Caution, UserError, os_errors
 from tx_tui.corpora.tokenization.corpus import Corpus
+from tx_tui.engine.backbones.base import trained_weights
 from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.scores import Score
 from tx_tui.engine.models.random_state import own_random_state
@@ -28,8 +29,9 @@ from tx_tui.engine.tasks.task import AnyTask, make_task
 
 
 def weights_of(model: nn.Module) -> dict[str, Tensor]:
-    """A tied table is there once, under its first name."""
-    return {name: parameter.detach() for name, parameter in model.named_parameters()}
+    """Returns what a checkpoint holds. A tied table is there once, under its first name."""
+    weights = trained_weights(model) or dict(model.named_parameters())
+    return {name: weight.detach() for name, weight in weights.items()}
 
 
 def read_tensors(path: Path) -> dict[str, Tensor]:

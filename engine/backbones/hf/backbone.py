@@ -1,24 +1,39 @@
 """A pretrained model under a task."""
 
 import copy
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from functools import cached_property
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.tokenization.corpus import Corpus
 from tx_tui.engine.backbones.base import Backbone, Frame, Ids
+from tx_tui.engine.backbones.hf import lora
 from tx_tui.engine.backbones.hf.adapters.causal_lm import PretrainedCausalLM
 from tx_tui.engine.backbones.hf.adapters.masked_lm import PretrainedMaskedLM
 from tx_tui.engine.backbones.hf.adapters.seq2seq import PretrainedSeq2Seq, decoder_prompt
 from tx_tui.engine.backbones.hf.blueprint import Blueprint
 from tx_tui.engine.backbones.hf.languages import instructions
 from tx_tui.engine.backbones.hf.tokenizer import PretrainedTokenizer
+from tx_tui.engine.backbones.quiet import quietly
+from tx_tui.engine.config.presets import architecture_of
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.models.attention import pick
+from tx_tui.engine.models.random_state import own_random_state
+from tx_tui.engine.runs.targets import hf_name
+
+_PLAIN_ATTENTION_TOKENS = 512
+_PEFT_TASKS = {
+    "transformers:AutoModelForCausalLM": "CAUSAL_LM",
+    "transformers:AutoModelForSeq2SeqLM": "SEQ_2_SEQ_LM",
+    "transformers:AutoModelForSequenceClassification": "SEQ_CLS",
+    "transformers:AutoModelForTokenClassification": "TOKEN_CLS",
+}
 
 
 class PretrainedBackbone(Backbone):
@@ -41,7 +56,9 @@ class PretrainedBackbone(Backbone):
             self.target_frame = Frame(decoder_prompt(self.blueprint)[1:], [tokenizer.special.eos])
 
     def new_model(self) -> Any:
-        return self.blueprint.new_model(self.config.model)
+        if not self.config.train.lora:
+            return self.blueprint.new_model(self.config.model)
+        return self._with_adapter(self.frozen_dtype).get_base_model().train()
 
     def logits(self, model: Any, inputs: Sequence[Tensor], wanted: Tensor | None) -> Tensor:
         ids, *written = inputs
@@ -51,7 +68,10 @@ class PretrainedBackbone(Backbone):
             return pick(output.logits, wanted).flatten(0, -2)
         # Padding comes last, so a causal model needs no mask: its pad token may be a real one too.
         options = {"use_cache": False} if model.can_generate() else {"attention_mask": real}
-        with nullcontext() if wanted is None else _scoring_only(model, wanted):
+        with (
+            nullcontext() if wanted is None else _scoring_only(model, wanted),
+            _fused_attention(model) if ids.shape[1] > _PLAIN_ATTENTION_TOKENS else nullcontext(),
+        ):
             logits: Tensor = model(ids, **options).logits
         return logits.flatten(0, -2)
 
@@ -69,10 +89,11 @@ class PretrainedBackbone(Backbone):
             logits, targets, reduction="none", label_smoothing=smoothing
         )
         loss = (losses if times is None else losses * times).sum()
-        if not torch.is_grad_enabled():
+        if not loss.requires_grad:
             return loss
         # The optimiser and DDP want a gradient for every weight, and a model may leave some unused.
-        return loss + 0 * torch.stack([weight.sum() for weight in model.parameters()]).sum()
+        trained = [weight.sum() for weight in model.parameters() if weight.requires_grad]
+        return loss + 0 * torch.stack(trained).sum()
 
     def masked_lm(self, model: Any) -> PretrainedMaskedLM:
         return PretrainedMaskedLM(model, self.blueprint.tokenizer)
@@ -87,7 +108,53 @@ class PretrainedBackbone(Backbone):
         return self.tokenizer.characters
 
     def stock(self, model: nn.Module, beam: int) -> tuple[Any, Any]:
+        if self.config.train.lora:
+            model = self._adapted_copy(model).merge_and_unload()
         return model, self.blueprint.tokenizer
+
+    def stock_adapter(self, model: nn.Module) -> tuple[Any, Any]:
+        if not self.config.train.lora:
+            return super().stock_adapter(model)
+        name, _, revision = self._base.name.partition("@")
+        if self._base.is_local:
+            name = hf_name(self.config.init_from) or ""
+        if not name:
+            raise UserError(
+                "This adapter's base is a model that only this run holds, so peft could not load "
+                "it by name. Export the merged model instead."
+            )
+        adapted = self._adapted_copy(model)
+        settings = adapted.peft_config["default"]
+        settings.base_model_name_or_path, settings.revision = name, revision or None
+        settings.task_type = _PEFT_TASKS.get(architecture_of(self.config.model).model)
+        return adapted, self.blueprint.tokenizer
+
+    @cached_property
+    def _base(self) -> lora.Base:
+        return lora.checked_base(self.corpus.folder)
+
+    def _with_adapter(self, dtype: torch.dtype) -> Any:
+        folder = self.corpus.folder if self.reads_frozen and self._base else None
+        base = self.blueprint.frozen_model(self.config.model, folder, dtype)
+        return lora.with_adapter(base, self.config.train.lora)
+
+    def _adapted_copy(self, model: nn.Module) -> Any:
+        """The copy is in fp32, as merging into bf16 would round off much of the adapter."""
+        with own_random_state():
+            adapted = self._with_adapter(torch.float32)
+        lora.copy_adapter(model, adapted.get_base_model())
+        return adapted.eval()
+
+
+@contextmanager
+def _fused_attention(model: Any) -> Iterator[None]:
+    """The playground needs plain attention's weights, but their memory grows as length squared."""
+    with quietly(), suppress(ValueError):  # some models have no other kind
+        model.set_attn_implementation("sdpa")
+    try:
+        yield
+    finally:
+        model.set_attn_implementation("eager")
 
 
 def _scoring_only(model: Any, wanted: Tensor) -> AbstractContextManager[object]:

@@ -15,14 +15,17 @@ from torch import nn
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.tokenization.stored import stored_file
-from tx_tui.engine.backbones.hf.loading import auto_class, stored_config, stored_tokenizer
+from tx_tui.engine.backbones.hf.loading import LOADING, auto_class, stored_config, stored_tokenizer
 from tx_tui.engine.backbones.quiet import quietly
 from tx_tui.engine.config.presets import architecture_of
 from tx_tui.engine.config.schema import ModelConfig
-from tx_tui.engine.runs.checkpoint_index import WEIGHTS
+from tx_tui.engine.models.random_state import own_random_state
+from tx_tui.engine.runs.checkpoint_index import BASE_WEIGHTS, WEIGHTS
 from tx_tui.engine.runs.folder import RunFolder
 
 _GENERATION, _TIES = "generation_config.json", "tied_weights.json"
+# The playground reads the weights of attention, which only the eager kind gives.
+_BUILDING = {"attn_implementation": "eager", "trust_remote_code": False}
 _DROPOUT = re.compile(r"dropout|pdrop|layerdrop")
 _INNER = re.compile(r"att(entio)?n|activation")
 _PARTS = re.compile(r"(layers?|experts|groups|blocks)$")
@@ -65,13 +68,10 @@ class Blueprint:
         (folder / _TIES).write_text(json.dumps(self.ties))
 
     def new_model(self, settings: ModelConfig) -> Any:
-        """With random weights."""
+        """Builds the model with random weights, all of them trainable."""
         with quietly():
             model = resolve_name(architecture_of(settings).model).from_config(
-                self._with_dropout(settings),
-                dtype=torch.float32,
-                attn_implementation="eager",  # the playground reads the weights of attention
-                trust_remote_code=False,
+                self._with_dropout(settings), dtype=torch.float32, **_BUILDING
             )
         if model.can_generate():
             model.generation_config = copy.deepcopy(self.generation_config)
@@ -81,8 +81,20 @@ class Blueprint:
             _put(model, name, apart[self.ties.get(name, name)])
         return all_trainable(model).train()
 
+    def frozen_model(self, settings: ModelConfig, folder: Path | None, dtype: torch.dtype) -> Any:
+        """Loads the weights that `folder` holds. Without one, they are random."""
+        auto, config = resolve_name(architecture_of(settings).model), self._with_dropout(settings)
+        with quietly(), own_random_state():
+            if folder:
+                model = auto.from_pretrained(folder, config=config, dtype=dtype, **LOADING)
+            else:
+                model = auto.from_config(config, dtype=dtype, **_BUILDING)
+        if model.can_generate():
+            model.generation_config = copy.deepcopy(self.generation_config)
+        return model
+
     def _with_dropout(self, settings: ModelConfig) -> Any:
-        """Wherever the model has any."""
+        """Returns the config with the run's dropout rates, wherever the model has dropout."""
         config = copy.deepcopy(self.config)
         for key, value in vars(self.config).items():
             if _DROPOUT.search(key) and isinstance(value, float) and value:
@@ -94,7 +106,8 @@ class Blueprint:
 def _check_size(folder: Path) -> None:
     """Or a line in a stranger's pack could have a huge model built."""
     stored_bytes = 0
-    for path in RunFolder(folder.parent).checkpoints_dir.glob(f"*/{WEIGHTS}"):
+    checkpoints = RunFolder(folder.parent).checkpoints_dir.glob(f"*/{WEIGHTS}")
+    for path in folder / BASE_WEIGHTS, *checkpoints:
         with suppress(OSError):  # a live run prunes them
             stored_bytes = max(stored_bytes, path.stat().st_size)
     if not stored_bytes:

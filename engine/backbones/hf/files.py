@@ -5,24 +5,27 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatch
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import huggingface_hub
-from huggingface_hub import errors
+import msgspec
+from huggingface_hub import constants, errors
 from huggingface_hub.utils.tqdm import tqdm
 
 from tx_tui.corpora.errors import Cancelled, UserError
 from tx_tui.corpora.printable import printable
 from tx_tui.corpora.spec import Progress
+from tx_tui.engine.config.schema import PRETRAINED_PREFIX
 from tx_tui.engine.config.system import usable_memory
 from tx_tui.engine.runs.folder import CONFIG
-from tx_tui.engine.runs.targets import hf_name, local_model
+from tx_tui.engine.runs.targets import ADAPTER_CONFIG, hf_name, local_model
 
 _WEIGHTS = "model.safetensors"
 _INDEX = "model.safetensors.index.json"
-_SHARDS = "model-*-of-*.safetensors"
+ADAPTER_WEIGHTS = "adapter_model.safetensors"
+_TEMPLATE = "chat_template.jinja"
 # No code and no pickles.
-_SMALL_FILES = ("*.json", "vocab.txt", "merges.txt", "*.model", "*.spm")
+_SMALL_FILES = ("*.json", "vocab.txt", "merges.txt", "*.model", "*.spm", _TEMPLATE)
 _TOKENIZER_FILES = (
     "tokenizer.json",
     "tokenizer_config.json",
@@ -32,6 +35,11 @@ _TOKENIZER_FILES = (
     "sentencepiece.bpe.model",
 )
 _LOOKUP_SECONDS = 10
+
+
+class _Adapter(msgspec.Struct):
+    base_model_name_or_path: Annotated[str, msgspec.Meta(min_length=1, max_length=1000)]
+    revision: str | None = None
 
 
 def model_folder(name: str, progress: Progress, check_config: Callable[[Path], object]) -> Path:
@@ -46,31 +54,71 @@ def model_folder(name: str, progress: Progress, check_config: Callable[[Path], o
         raise UserError(f"{name} has no {CONFIG}. Name a model's folder, or one as hf:NAME.")
     repository, _, revision = repository.partition("@")
     with _hub_errors(name):
-        cached = huggingface_hub.try_to_load_from_cache(repository, CONFIG, None, revision or None)
-        with suppress(UserError):
-            if isinstance(cached, str):
-                return _checked(Path(cached).parent, name)
+        for file in ADAPTER_CONFIG, CONFIG:
+            cached = huggingface_hub.try_to_load_from_cache(
+                repository, file, None, revision or None
+            )
+            with suppress(UserError):
+                if isinstance(cached, str):
+                    return _with_template(_checked(Path(cached).parent, name), repository)
         progress("Looking up the model", 0, 0)
         return _checked(_download(name, repository, revision or None, progress, check_config), name)
 
 
-def _checked(folder: Path, name: str) -> Path:
-    weights = {_WEIGHTS}
-    if not (folder / _WEIGHTS).is_file():
+def base_of_adapter(folder: Path) -> str | None:
+    """Names the model that the adapter in `folder` is for. None if it holds no adapter."""
+    if not (folder / ADAPTER_CONFIG).is_file():
+        return None
+    try:
+        adapter = msgspec.json.decode((folder / ADAPTER_CONFIG).read_bytes(), type=_Adapter)
+    except (OSError, msgspec.DecodeError):
+        raise UserError(
+            f"{folder / ADAPTER_CONFIG} names no base model. Set its base_model_name_or_path."
+        ) from None
+    name = adapter.base_model_name_or_path
+    # A relative path was written from where the training ran, which is often just above.
+    for place in Path(), *folder.resolve().parents:
+        if (place / name / CONFIG).is_file() and not (place / name / ADAPTER_CONFIG).exists():
+            return str(place / name)
+    if name.startswith(("/", ".", "~")) or name.count("/") > 1 or Path(name).exists():
+        raise UserError(
+            f"The base model of this adapter is not at {printable(name)}. Set "
+            f"base_model_name_or_path in {folder / ADAPTER_CONFIG} to where it is."
+        )
+    return f"{PRETRAINED_PREFIX}{name}" + (f"@{adapter.revision}" if adapter.revision else "")
+
+
+def _with_template(folder: Path, repository: str) -> Path:
+    """Whoever filled the cache may have left the chat template out. The Hub is asked just once."""
+    known = huggingface_hub.try_to_load_from_cache(repository, _TEMPLATE, None, folder.name)
+    with suppress(Exception):  # without a network, the model is used as it is
+        if known is None and b"ForCausalLM" in (folder / CONFIG).read_bytes():
+            huggingface_hub.hf_hub_download(repository, _TEMPLATE, revision=folder.name)
+    return folder
+
+
+def _weight_files(folder: Path, has: Callable[[str], bool]) -> list[str]:
+    """Returns none unless all of them are there, and are safetensors."""
+    files = [ADAPTER_WEIGHTS if has(ADAPTER_CONFIG) else _WEIGHTS]
+    if files == [_WEIGHTS] and not has(_WEIGHTS):
         with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
-            weights = set(json.loads((folder / _INDEX).read_bytes())["weight_map"].values())
-    if not all(
-        str(file).endswith(".safetensors") and (folder / file).is_file() for file in weights
-    ):
+            files = sorted(set(json.loads((folder / _INDEX).read_bytes())["weight_map"].values()))
+    return files if all(str(file).endswith(".safetensors") and has(file) for file in files) else []
+
+
+def _checked(folder: Path, name: str) -> Path:
+    if not _weight_files(folder, lambda file: (folder / file).is_file()):
         raise _no_safetensors(name)
-    if not any((folder / file).is_file() for file in _TOKENIZER_FILES):
+    if not (folder / ADAPTER_CONFIG).is_file() and not any(
+        (folder / file).is_file() for file in _TOKENIZER_FILES
+    ):
         raise UserError(f"{name} has no tokenizer. Save one beside the model.")
     return folder
 
 
 def _no_safetensors(name: str) -> UserError:
     return UserError(
-        f"{name} has no {_WEIGHTS}, and tx-tui opens no pickled weights, as they can run code. "
+        f"{name} has no safetensors file, and tx-tui opens no pickles, as they can run code. "
         "Name a revision that has the file (hf:NAME@REVISION), or convert the model."
     )
 
@@ -87,11 +135,15 @@ def _download(
     )
     sizes = {file.rfilename: file.size or 0 for file in info.siblings or []}
     files = [file for file in sizes if "/" not in file]
-    weights = [_WEIGHTS] if _WEIGHTS in files else [f for f in files if fnmatch(f, _SHARDS)]
-    if CONFIG not in files:
+    config = next((file for file in (ADAPTER_CONFIG, CONFIG) if file in files), None)
+    if config is None:
         raise UserError(f"{name} is not a `transformers` model: it has no {CONFIG}. Try another.")
-    folder = Path(huggingface_hub.hf_hub_download(repository, CONFIG, revision=revision)).parent
-    check_config(folder)
+    folder = Path(huggingface_hub.hf_hub_download(repository, config, revision=revision)).parent
+    if config == CONFIG:
+        check_config(folder)
+    if _INDEX in files:
+        huggingface_hub.hf_hub_download(repository, _INDEX, revision=info.sha)
+    weights = _weight_files(folder, files.__contains__)
     if not weights:
         raise _no_safetensors(name)
     # The weights come last, so a folder that has them is whole.
@@ -100,8 +152,19 @@ def _download(
         raise UserError(f"{name} takes {total / 1e9:.0f} GB, more than memory holds. Try another.")
     for file in wanted:
         bar = _reporting(progress, f"Downloading {printable(file)}")
-        huggingface_hub.hf_hub_download(repository, file, revision=info.sha, tqdm_class=bar)
+        with _over_http():
+            huggingface_hub.hf_hub_download(repository, file, revision=info.sha, tqdm_class=bar)
     return folder
+
+
+@contextmanager
+def _over_http() -> Iterator[None]:
+    """Xet downloads in threads of its own, which can't be stopped, and reports two rival counts."""
+    before, constants.HF_HUB_DISABLE_XET = constants.HF_HUB_DISABLE_XET, True
+    try:
+        yield
+    finally:
+        constants.HF_HUB_DISABLE_XET = before
 
 
 def _reporting(progress: Progress, what: str) -> Any:

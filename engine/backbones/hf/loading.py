@@ -1,11 +1,14 @@
 """Opens a `transformers` model for the playground. No code or pickle of its own is ever run."""
 
+import copy
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+import safetensors
 import torch
 import transformers
 
@@ -16,13 +19,19 @@ from tx_tui.engine.backbones.hf.adapters.causal_lm import PretrainedCausalLM, Sa
 from tx_tui.engine.backbones.hf.adapters.examples import SampleSources, SampleTexts
 from tx_tui.engine.backbones.hf.adapters.masked_lm import PretrainedMaskedLM
 from tx_tui.engine.backbones.hf.adapters.seq2seq import PretrainedSeq2Seq, decoder_prompt
-from tx_tui.engine.backbones.hf.files import model_folder
+from tx_tui.engine.backbones.hf.files import ADAPTER_WEIGHTS, base_of_adapter, model_folder
 from tx_tui.engine.backbones.hf.languages import language_ids, set_languages
 from tx_tui.engine.backbones.quiet import quietly
+from tx_tui.engine.config.system import usable_memory
 from tx_tui.engine.models.random_state import own_random_state
 from tx_tui.engine.probes.answering import Answerer
 
 _OFFLINE: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
+LOADING: dict[str, Any] = {
+    "use_safetensors": True,
+    "attn_implementation": "eager",  # the fused kernels keep their weights to themselves
+    **_OFFLINE,
+}
 _WAY_OUT = "Try hf:google-bert/bert-base-multilingual-cased or hf:google-t5/t5-small."
 
 
@@ -32,6 +41,8 @@ def load_pretrained(
     """`name` is `hf:NAME`, `hf:NAME@REVISION` or a folder. The model runs on the CPU, in fp32."""
     name = printable(name)
     model, tokenizer = open_pretrained(name, progress)
+    if is_adapted(model) and not model.active_peft_config.is_prompt_learning:
+        model = model.get_base_model()  # the adapter's layers are inside it
     with quietly(), _loading(name):
         takes_pair = pair is not None and set_languages(model, tokenizer, pair)
         answerer = answerer_for(model, tokenizer, name)
@@ -51,15 +62,69 @@ def load_pretrained(
 
 
 def open_pretrained(
-    name: str, progress: Progress, check: Callable[[Any], object] = lambda _config: None
+    name: str,
+    progress: Progress,
+    check: Callable[[Any], object] = lambda _config: None,
+    weight_bytes: int = 4,
+    dtype: torch.dtype | str = torch.float32,
 ) -> tuple[Any, Any]:
-    """The model and its tokenizer. `check` sees the config before any weights are fetched."""
-    with quietly():
-        folder = model_folder(name, progress, lambda folder: check(stored_config(folder, name)))
-        progress("Loading the model", 0, 0)
+    """Returns the model and its tokenizer; for a folder that `peft` wrote, a `PeftModel`.
+
+    Before any weights are fetched, `check` sees the config, and a model is refused if the memory
+    does not hold `weight_bytes` for each of its weights.
+    """
+
+    @cache
+    def checked_config(folder: Path) -> Any:
         check(config := stored_config(folder, name))
+        _check_memory(config, name, weight_bytes)
+        return config
+
+    with quietly():
+        folder = model_folder(name, progress, checked_config)
+        if base := base_of_adapter(folder):
+            model, tokenizer = open_pretrained(base, progress, check, weight_bytes, dtype)
+            with _loading(name), own_random_state():
+                return _adapted(model, tokenizer, folder)
+        progress("Loading the model", 0, 0)
+        config = checked_config(folder)
         with _loading(name), own_random_state():
-            return _model(folder, config, name), stored_tokenizer(folder)
+            return _model(folder, config, name, dtype), stored_tokenizer(folder)
+
+
+def is_adapted(model: Any) -> bool:
+    """Whether this is a `PeftModel`. Asking does not import `peft`, which is slow to load."""
+    return hasattr(model, "active_peft_config")
+
+
+def _adapted(model: Any, tokenizer: Any, folder: Path) -> tuple[Any, Any]:
+    import peft
+
+    if (folder / "tokenizer_config.json").is_file():
+        tokenizer = stored_tokenizer(folder)
+    with safetensors.safe_open(folder / ADAPTER_WEIGHTS, "pt") as stored:
+        # Training may have added tokens. Then peft saves the whole of the grown table.
+        table = model.get_input_embeddings()
+        own_name = next(name for name, part in model.named_modules() if part is table)
+        for key in stored.keys():  # noqa: SIM118 (it is no dictionary)
+            if key.endswith((f"{own_name}.weight", f"{own_name}.base_layer.weight")):
+                model.resize_token_embeddings(stored.get_slice(key).get_shape()[0])
+    with warnings.catch_warnings():
+        # An adapter for another model would otherwise load as none, and the base would answer.
+        warnings.filterwarnings("error", ".*missing adapter keys")
+        adapted = peft.PeftModel.from_pretrained(model, str(folder), torch_device="cpu")
+    return adapted.eval(), tokenizer
+
+
+def _check_memory(config: Any, name: str, weight_bytes: int) -> None:
+    with _loading(name), torch.device("meta"):
+        model = auto_class(config).from_config(copy.deepcopy(config), trust_remote_code=False)
+    needed, memory = weight_bytes * model.num_parameters(), usable_memory().total
+    if needed > memory:
+        way_out = "Try a smaller model" + (", or --set lora=16." if weight_bytes > 4 else ".")
+        raise UserError(
+            f"{name} needs {needed / 1e9:,.1f} GB, and there are {memory / 1e9:,.1f} GB. {way_out}"
+        )
 
 
 def stored_tokenizer(folder: Path) -> Any:
@@ -96,14 +161,9 @@ def auto_class(config: Any) -> Any:
     return transformers.AutoModelForCausalLM if known else None
 
 
-def _model(folder: Path, config: Any, name: str) -> Any:
+def _model(folder: Path, config: Any, name: str, dtype: torch.dtype | str) -> Any:
     model, report = auto_class(config).from_pretrained(
-        folder,
-        use_safetensors=True,
-        dtype=torch.float32,
-        attn_implementation="eager",  # the fused kernels keep their weights to themselves
-        output_loading_info=True,
-        **_OFFLINE,
+        folder, dtype=dtype, output_loading_info=True, **LOADING
     )
     if report["missing_keys"]:
         raise UserError(

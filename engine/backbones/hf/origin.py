@@ -6,6 +6,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 import safetensors.torch
+import torch
 from msgspec.structs import replace
 
 from tx_tui.corpora.errors import UserError
@@ -13,31 +14,42 @@ from tx_tui.corpora.spec import Progress
 from tx_tui.engine.backbones.hf import languages
 from tx_tui.engine.backbones.hf.adapters.base import longest_row
 from tx_tui.engine.backbones.hf.blueprint import Blueprint, all_trainable
-from tx_tui.engine.backbones.hf.loading import answerer_for, auto_class, open_pretrained
+from tx_tui.engine.backbones.hf.loading import answerer_for, auto_class, is_adapted, open_pretrained
 from tx_tui.engine.config.fine_tuning import inherited
 from tx_tui.engine.config.presets import all_tasks
 from tx_tui.engine.config.schema import RunConfig
-from tx_tui.engine.config.sizing import TRAINING_BYTES
-from tx_tui.engine.config.system import usable_memory
+from tx_tui.engine.config.sizing import training_bytes
+from tx_tui.engine.runs.targets import hf_name
 
 _FEED_FORWARD_NAMES = ("intermediate_size", "hidden_dim", "d_ff", "encoder_ffn_dim", "n_inner")
 
 
-def fetch(config: RunConfig, progress: Progress, copy: Path | None) -> tuple[Blueprint, bytes]:
-    """Returns the blueprint and a checkpoint's weights, from the model's `copy` if it has one."""
+def fetch(config: RunConfig, progress: Progress, copy: Path | None) -> tuple[Any, Any, str]:
+    """Returns the model, its tokenizer, and its name unless an adapter was merged into it.
+
+    A sweep has its own `copy` of a local model.
+    """
+    name, lora = config.init_from, config.train.lora
+    # With a GPU, the host only has to hold the weights on their way there.
+    on_host = config.device == "cpu" or not torch.cuda.is_available()
+    size = training_bytes(config) if on_host else 2 if lora else 8
+    check = partial(_check_kind, config)
     model, tokenizer = open_pretrained(
-        str(copy or config.init_from), progress, partial(_check_kind, config)
+        str(copy or name), progress, check, size, "auto" if lora else torch.float32
     )
+    if is_adapted(model):
+        if model.active_peft_config.is_prompt_learning:
+            raise UserError(
+                f"{name} is a tuned prompt, which can't be merged. Start from its base."
+            )
+        model, name = model.float().merge_and_unload(), ""
     answerer_for(model, tokenizer, config.init_from)  # it refuses a tokenizer that won't do
-    weights = {name: each.detach() for name, each in all_trainable(model).named_parameters()}
-    needed, memory = TRAINING_BYTES * model.num_parameters(), usable_memory().total
-    if needed > memory and config.device == "cpu":
-        raise UserError(
-            f"{config.init_from} needs {needed / 1e9:,.1f} GB to train, and there are "
-            f"{memory / 1e9:,.1f} GB. Try a smaller model."
-        )
-    packed = {name: weight.contiguous() for name, weight in weights.items()}
-    return Blueprint.of(model, tokenizer), safetensors.torch.save(packed)
+    return model, tokenizer, hf_name(name) or ""
+
+
+def checkpoint_weights(model: Any) -> bytes:
+    weights = all_trainable(model).named_parameters()
+    return safetensors.torch.save({name: each.detach().contiguous() for name, each in weights})
 
 
 def _check_kind(config: RunConfig, hf_config: Any) -> None:

@@ -190,7 +190,7 @@ def test_pickled_weights_are_not_opened(own_copy):
     (folder / "model.safetensors").unlink()
     index = {"weight_map": {"cls.predictions.bias": "pytorch_model.bin"}}
     (folder / "model.safetensors.index.json").write_text(json.dumps(index))
-    with pytest.raises(UserError, match="no pickled weights"):
+    with pytest.raises(UserError, match="opens no pickles"):
         load_pretrained(str(folder))
 
 

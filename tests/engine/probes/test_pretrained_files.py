@@ -4,14 +4,17 @@ import hashlib
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 from urllib.parse import urlparse
 
 import huggingface_hub
 import pytest
+import transformers
 from huggingface_hub import constants
 
 from tx_tui.corpora.errors import Cancelled, UserError
 from tx_tui.corpora.spec import no_progress
+from tx_tui.engine.backbones.hf import loading
 from tx_tui.engine.backbones.hf.files import model_folder
 
 COMMIT, TOKEN = "c" * 40, "hf_notARealToken"
@@ -107,7 +110,7 @@ def test_the_weights_of_an_unsuitable_model_are_not_fetched(hub):
     with pytest.raises(UserError, match=r"\{\}"):
         fetch(check_config=refuse)
     del hub.files["model.safetensors"]
-    with pytest.raises(UserError, match="no pickled weights"):
+    with pytest.raises(UserError, match="opens no pickles"):
         fetch()
     assert not {"model.safetensors", "pytorch_model.bin"} & set(hub.fetched)
 
@@ -134,3 +137,35 @@ def test_without_a_network_the_message_says_so(hub):
     hub.server_close()
     with pytest.raises(UserError, match="Check the network"):
         fetch()
+
+
+def test_the_index_names_the_shards_and_the_chat_template_comes_along(hub):
+    shard = "model.safetensors-00001-of-00001.safetensors"
+    hub.files[shard] = hub.files.pop("model.safetensors")
+    hub.files["model.safetensors.index.json"] = json.dumps({"weight_map": {"w": shard}}).encode()
+    hub.files["chat_template.jinja"] = b"{{ messages }}"
+    assert {shard, "chat_template.jinja"} <= {file.name for file in fetch().iterdir()}
+
+
+def test_a_template_that_the_cache_lacks_is_fetched(hub):
+    hub.files["config.json"] = b'{"architectures": ["LlamaForCausalLM"]}'
+    fetch()
+    hub.files["chat_template.jinja"] = b"{{ messages }}"
+    assert (fetch() / "chat_template.jinja").read_bytes() == b"{{ messages }}"
+
+
+def test_a_download_can_be_stopped_because_it_is_not_left_to_xet(hub, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", False)
+    seen = set()
+    fetch(progress=lambda what, done, _: done and seen.add(constants.HF_HUB_DISABLE_XET))
+    assert (seen, constants.HF_HUB_DISABLE_XET) == ({True}, False)
+
+
+def test_a_model_that_fits_only_in_its_own_bf16_is_refused_before_the_download(hub, monkeypatch):
+    config = transformers.GPT2Config(n_layer=1, n_embd=8, n_head=2, vocab_size=99, n_positions=8)
+    weights = transformers.GPT2LMHeadModel(config).num_parameters()
+    hub.files["config.json"] = config.to_json_string().encode()
+    monkeypatch.setattr(loading, "usable_memory", lambda: SimpleNamespace(total=3 * weights))
+    with pytest.raises(UserError, match="Try a smaller model"):
+        loading.open_pretrained("hf:some/model", no_progress)
+    assert "model.safetensors" not in hub.fetched

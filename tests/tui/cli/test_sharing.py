@@ -26,7 +26,9 @@ def test_a_pack_answers_and_replays_as_its_run_does(tx, trained, tmp_path, monke
     monkeypatch.setattr(packing, "TARGET_BYTES", 0)  # all but the best in half precision
     assert tx("pack", "fable", "for class.zip").code == 0
     with zipfile.ZipFile("for class.zip") as archive:
-        assert json.loads(archive.read("config.json"))["data"]["source"].startswith("fable.txt (hidden-")
+        assert json.loads(archive.read("config.json"))["data"]["source"].startswith(
+            "fable.txt (hidden-"
+        )
         assert not [name for name in archive.namelist() if "optimizer" in name]
     before = files_in(tmp_path)
     for command, *rest in ["fill-mask", "canis [MASK]", "--json"], ["metrics"], ["eval"]:

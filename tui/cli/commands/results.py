@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
+from tx_tui.corpora.errors import UserError
 from tx_tui.engine.api.defaults import BEAM
 from tx_tui.engine.config.scores import score_phrase
 from tx_tui.tui.cli import options
@@ -62,13 +63,20 @@ def export(
         bool,
         Option("--embeddings", help="Write the word vectors instead, as word2vec text and TSV."),
     ] = False,
+    adapter: Annotated[
+        bool, Option("--adapter", help="Write only a LoRA run's adapter, for peft to load.")
+    ] = False,
     step: options.Step = None,
 ) -> None:
     """Write a folder that stock transformers loads."""
     from tx_tui.engine.export.destination import free_folder
 
+    if embeddings and adapter:
+        raise UserError("An export is of --embeddings or of an --adapter. Give one of them.")
     free_folder(folder)  # before the seconds that loading takes
     model = _load_run(run, step)
-    written = model.export_embeddings(folder) if embeddings else model.export(folder)
+    written = (
+        model.export_embeddings(folder) if embeddings else model.export(folder, adapter=adapter)
+    )
     note(f"Exported step {model.step:,} of {model.name}.")
     say(str(written))

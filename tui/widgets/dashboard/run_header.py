@@ -51,8 +51,11 @@ class RunHeader(Widget):
         name = plain(self._run_name, "bold")
         room = width - scores.cell_length - 2
         if status.parameters:
-            facts.insert(1, f"{status.parameters:,} parameters")
-            if line(name).cell_length > room:
+            brief = [f"LoRA {status.trainable / 1e6:.2g}M"] if status.trainable else []
+            for size in status.size, *brief:
+                facts.insert(1, size)
+                if line(name).cell_length <= room:
+                    break
                 del facts[1]
         name = name.truncate(max(room - line(Content()).cell_length, 8), ellipsis=True)
         return _spread(line(name), scores, width)
