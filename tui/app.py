@@ -183,7 +183,7 @@ class TxTuiApp(BaseApp):
         return _panel_around(screen.focused) is not None
 
     def action_command_palette(self) -> None:
-        if not Palette.is_open(self):
+        if not isinstance(self.screen, Palette):
             self.push_screen(Palette(id="--command-palette"))
 
     def action_help(self) -> None:

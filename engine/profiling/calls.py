@@ -25,7 +25,7 @@ class _ObservedCall:
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         if self.own is None:
-            usual = super(self._kind, owner if instance is None else instance).__call__  # type: ignore[arg-type]
+            usual = super(self._kind, owner if instance is None else instance).__call__  # type: ignore[misc]
         else:
             usual = self.own.__get__(instance, owner)
         if torch.compiler.is_compiling() or instance is not self._model:
@@ -65,4 +65,4 @@ def observing_calls(
             if observed.own is None:
                 del kind.__call__
             else:
-                kind.__call__ = observed.own
+                kind.__call__ = observed.own  # type: ignore[method-assign]

@@ -63,8 +63,9 @@ class HookedProfiler:
 
     def _forward_begins(self) -> None:
         is_capturing = torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()
+        is_tracing = torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
         # A validation, an export, or a CUDA graph's capture, in which nothing may wait for the GPU.
-        if not torch.is_grad_enabled() or torch.jit.is_tracing() or is_capturing:
+        if not torch.is_grad_enabled() or is_tracing or is_capturing:
             self._profiler.phase = None
         self._profiler.enter("forward")
 

@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import torch
 
@@ -112,7 +112,7 @@ def hardware_for(config: RunConfig, device: str) -> Hardware:
 
 def _restore_on_exit(undo: ExitStack) -> None:
     """torch has an old and a new set of switches for TF32, and the old ones overwrite the new."""
-    backends = torch.backends
+    backends: Any = torch.backends
     matmuls = backends.cuda.matmul, backends.mkldnn.matmul
     for backend in *matmuls, backends.cudnn.conv, backends.cudnn.rnn:
         undo.callback(setattr, backend, "fp32_precision", backend.fp32_precision)

@@ -49,11 +49,11 @@ class Rows(OptionList):
 
     def action_page_up(self) -> None:
         if self.scrollable_content_region.area:  # with no room there are no lines to page through
-            super().action_page_up()
+            super().action_page_up()  # type: ignore[no-untyped-call]
 
     def action_page_down(self) -> None:
         if self.scrollable_content_region.area:
-            super().action_page_down()
+            super().action_page_down()  # type: ignore[no-untyped-call]
 
     def on_resize(self) -> None:
         self.show(self._rows)

@@ -16,7 +16,7 @@ from tx_tui.engine.runs.queries.inside import Lens, Lensed
 
 
 @ModelAdapter.answers(Lens, when=predicts)
-def lens(model: ModelAdapter, query: Lens, _: Context) -> Lensed:
+def lens(model: ModelAdapter, query: Lens, _context: Context) -> Lensed:
     """Of an encoder-decoder, the decoder's layers."""
     top = query.top
     check_count("The number of guesses", top, MAX_TOP)
