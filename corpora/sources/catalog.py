@@ -19,6 +19,10 @@ _SHAKESPEARE = (
     "https://raw.githubusercontent.com/karpathy/char-rnn/"
     "6f9487a6fe5b420b7ca9afb0d7c078e37c1d1b4e/data/tinyshakespeare"
 )
+_UD_LATIN = (
+    "https://raw.githubusercontent.com/UniversalDependencies/UD_Latin-Perseus/"
+    "ab43a1406659e2cff73605e7aa6eb81aeebd6f5e"
+)
 
 # Whole works that are held out, by Perseus's numbers for author and work.
 _CICERO_TEST = (
@@ -86,8 +90,13 @@ def _upstream(path: str) -> str:
     if folder == "perseus":
         author, work, *_ = name.split(".")
         return f"{_PERSEUS}/{author}/{work}/{name}"
-    multi30k = {"multi30k": f"{_MULTI30K}/raw", "multi30k-tok": f"{_MULTI30K}/tok"}
-    return f"{multi30k.get(folder, _SHAKESPEARE)}/{name}"
+    folders = {
+        "multi30k": f"{_MULTI30K}/raw",
+        "multi30k-tok": f"{_MULTI30K}/tok",
+        "shakespeare": _SHAKESPEARE,
+        "ud-latin-perseus": _UD_LATIN,
+    }
+    return f"{folders[folder]}/{name}"
 
 
 def _pinned(prefix: str) -> tuple[PinnedFile, ...]:
@@ -175,6 +184,15 @@ CATALOG: dict[str, Entry] = {
             licence="Public domain",
             credit="Andrej Karpathy's tiny Shakespeare (karpathy/char-rnn)",
             files=_pinned("shakespeare/"),
+        ),
+        Entry(
+            name="ud-latin-perseus",
+            kind="labelled texts",
+            description="2,273 Latin sentences with parts of speech",
+            licence="CC BY-NC-SA 2.5",
+            credit="Celano, Zeman and Gamba, from the Perseus treebank "
+            "(UniversalDependencies/UD_Latin-Perseus)",
+            files=_pinned("ud-latin-perseus/"),
         ),
     )
 }
