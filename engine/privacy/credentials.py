@@ -43,6 +43,8 @@ _LOGIN = re.compile(
     r"|\s(?:-u|--user)\s+[\w.@-]+:(?P<curl>[^\s\"']+)"
 )
 _LOGIN_FLAGS = ("-u", "--user")  # curl's, which take NAME:PASSWORD
+_BARE_KEY = re.compile(r"[A-Za-z][\w.]*")  # as in `--opts HUB.TOKEN x`, or `wandb login x`
+_UNITS = ("token", "key")  # which are values too, as in `--level token data.txt`
 _STRETCH = re.compile(r"(?<![\w+-])[\w+-]{12,}={0,2}", re.ASCII)
 _ISSUED = re.compile(
     r"(hf_|gh[pousr]_|github_pat_|glpat-|sk-|xox[a-z]-|AKIA)(?=[a-z_-]*[A-Z\d])[\w-]{16,}=*"
@@ -107,7 +109,8 @@ def hide_in_command(command: Sequence[str]) -> list[str]:
             words.append(stand_in(word) if is_padded else hidden)
         else:
             words.append(hide_in_value(flag if is_value else "", word))
-        flag = word if FLAG.fullmatch(word) else ""
+        is_key = _BARE_KEY.fullmatch(word) and _ends_in_secret(word) and word.lower() not in _UNITS
+        flag = word if FLAG.fullmatch(word) or is_key else ""
     return words
 
 

@@ -19,6 +19,7 @@ from tx_tui.engine.privacy.stand_ins import stand_in
         *("-u me:@@", "-H 'Authorization: Bearer @@'", "-H 'X-Api-Key: @@'"),
         *("--opts a=1,token=@@,b=2", """--opts '{"n": 1, "api_key": "@@"}'"""),
         *("""--opts "{'db': {'pwd': '@@'}}" """, "sh -c 'A_KEY=@@ python t.py --token @@'"),
+        *("--opts SOLVER.LR 1 HUB.TOKEN @@", "--set password @@", "wandb login @@"),
         "--db 'Server=a;Password=@@;User=b'",
     ],
 )
@@ -42,6 +43,7 @@ def test_a_named_secret_is_not_stored_and_still_tells_runs_apart(typed, secret, 
         "--model meta-llama/Llama-3.1-8B-Instruct --out ../runs/lr3e-4_bs32_wd0.1/2024-01-01",
         "--revision 0f3c9a7be1d24c58a6f07d9e3b1c5a2f4d6e8b90 --scheduler ReduceLROnPlateau",
         "--from /cache/snapshots/0f3c9a7be1d24c58a6f07d9e3b1c5a2f4d6e8b90 https://host/a.txt",
+        "--level token data.txt",
         "sh -c 'python t.py --seed 1 --num_key_value_heads 8'",
     ],
 )
