@@ -22,24 +22,38 @@ SHARES = ("val/exact", "val/top1", "val/top5")
 # Each matches one whole word of a name. Digits may follow it, as in `bleu4` and `map50`.
 _LOWER = re.compile(
     r"(loss|nll|ppl|perplexity|xent|crossentropy|cost|bpc|bpb|bpd|err|errors?|[wcdet]er|ece"
-    r"|brier|r?msl?e|mae|s?mape|fid|kid|fvd|fad|lpips|mcd|epe|chamfer|hausdorff|levenshtein)\d*"
+    r"|brier|n?r?msl?e|mae|s?mape|fid(\d+k)?|kid|fvd|fad|lpips|mcd|epe|chamfer|hausdorff|hd95"
+    r"|levenshtein|fpr)\d*"
 )
 _HIGHER = re.compile(
     r"(acc|accuracy|accuracies|exact|em|f1|fbeta|fscore|fmeasure|precision|recall|sensitivity"
     r"|specificity|auc|auroc|auprc|m?ap|m?iou|dice|jaccard|mcc|matthews|pearsonr?|spearmanr?|kappa"
     r"|r2|(sacre|sp)?bleu|chrf|rouge\w*|meteor|cider|comet|bleurt|bertscore|ndcg|mrr|hits|las|uas"
-    r"|psnr|ssim|pesq|stoi|(si)?sdr|reward|top\d)\d*"
+    r"|psnr|ssim|pesq|stoi|(si)?sdr|reward|rew|success|winrate|top\d|pass\d)\d*"
 )
+# Names of several words, each with one word that is better in the same way.
+_PHRASES = {
+    r"cross entropy|neg\w* log likelihood|edit distance|frechet inception distance": "nll",
+    r"(top|pass|pass at) \d+|r squared|win rate|(inception|clip) score": "acc",
+    r"(episod\w+|mean|avg|average) returns?|log likelihood": "reward",
+}
+_AFTER_A_WORD = re.compile(
+    r"(?<=\d)(?=[A-Z][a-z])|(?<=[a-z]{3})(?=[A-Z]{2})"
+)  # F1Score, BinaryAUROC
 # With one of these, a name is about a score and is not the score: `acc_std`, `neg_log_loss`.
 _NOT_THE_SCORE = {"std", "stderr", "stdev", "var", "variance", "ci", "gap", "drop", "diff", "delta"}
 _NOT_THE_SCORE |= {"neg", "negative", "count", "num", "time", "runtime", "steps", "grad", "mixed"}
-_NOT_THE_SCORE |= {"scale", "scaler", "weight", "coef", "threshold", "thresh"}
+_NOT_THE_SCORE |= {"scale", "scaler", "weight", "coef", "threshold", "thresh", "size"}
+_NOT_THE_SCORE |= {"saving", "savings", "reduction", "improvement", "gain", "change"}
 
 
 @lru_cache(maxsize=1 << 16)
 def direction_of(metric: str) -> Direction | None:
     """Whether a metric of this name is best at its lowest or its highest. None if unknown."""
-    parts = words(re.sub(r"(?i)cross[\W_]entropy|negative[\W_]log[\W_]likelihood", "nll", metric))
+    text = " ".join(words(_AFTER_A_WORD.sub(" ", metric)))
+    for phrase, word in _PHRASES.items():
+        text = re.sub(rf"\b({phrase})\b", word, text)
+    parts = text.split()
     if not _NOT_THE_SCORE.isdisjoint(parts):
         return None
     lower = [at for at, word in enumerate(parts) if _LOWER.fullmatch(word)]

@@ -18,7 +18,8 @@ VAL_LOSS, TRAIN_LOSS = "val loss", "train loss"
 _LOSSES: dict[str, Role] = {VAL_LOSS: "val loss", TRAIN_LOSS: "train loss"}
 _MOST_SCORES = 6
 _MOST_NAMED = 8
-_TEST = {"test", "testing"}
+_TRAIN, _TEST = {"train", "training"}, {"test", "testing"}
+_ONE_SIDED = {"precision", "recall", "sensitivity", "specificity"}  # a poor model can top each
 
 
 def main_loss(history: History, kind: Role) -> str | None:
@@ -88,6 +89,19 @@ class Ranking:
     def metrics(self) -> list[str]:
         return list(dict.fromkeys(name for one in self._histories for name in one.series))
 
+    def of_training(self) -> set[str]:
+        """The metrics whose name says so, or that have a held-out twin, as `acc` has `val_acc`."""
+        names = [TRAIN_LOSS, *self.metrics()]
+        twins = {
+            tuple(word for word in words(name) if not is_held_out(word))
+            for name in filter(is_held_out, names)
+        }
+        return {
+            name
+            for name in names
+            if not is_held_out(name) and (words(name) in twins or _TRAIN.intersection(words(name)))
+        }
+
     def problem(self) -> str:
         """Why the runs can't be ranked as the user asked, if so."""
         if not self._asked:
@@ -104,7 +118,7 @@ class Ranking:
 
     def columns(self) -> list[Score]:
         """The first ranks the runs, if it has a direction."""
-        counts, chosen = Counter[str](), self.chosen
+        counts, chosen, of_training = Counter[str](), self.chosen, self.of_training()
         for history in self._histories:
             losses = {column: metric_of(history, column) for column in _LOSSES}
             counts.update(column for column, name in losses.items() if name)
@@ -117,14 +131,21 @@ class Ranking:
         def direction(name: str) -> Direction | None:
             return chosen.get(name) or self._declared.get(name) or direction_of(name)
 
+        # A part of the loss, such as a detector's `val/box_loss`, judges less well than a score.
+        is_part = not any(
+            is_whole_loss(main_loss(one, "val loss") or "") for one in self._histories
+        )
+
         def place(name: str) -> tuple[object, ...]:
             return (
-                "train" in words(name),
+                name in of_training,
                 not direction(name),
+                is_part and role(name) == "val loss",
                 not is_held_out(name),
                 _is_test(name),
                 -counts[name],
                 name not in self._declared,
+                not _ONE_SIDED.isdisjoint(words(name)),
                 role(name) == "val loss" and (1 if name == VAL_LOSS else 2),
             )
 

@@ -12,7 +12,6 @@ from tx_tui.engine.experiments.ranking import TRAIN_LOSS, VAL_LOSS, Ranking
 from tx_tui.engine.experiments.results import Result, mean_and_range, result_of, result_text
 from tx_tui.engine.experiments.seeds import is_seed
 from tx_tui.engine.logs.history import History
-from tx_tui.engine.logs.roles import is_held_out
 
 _FIRST_RESULTS = 2
 _FIRST_SETTINGS = 3
@@ -83,9 +82,9 @@ class ResultTable:
 
     def result_columns(self) -> list[Column]:
         """A metric of the training data shows its last value, as its best is a lucky batch."""
-        columns, chosen = [], self.ranking.chosen
+        columns, chosen, of_training = [], self.ranking.chosen, self.ranking.of_training()
         for name, direction in self.ranking.columns():
-            is_best = bool(direction) and (is_held_out(name) or name in chosen)
+            is_best = bool(direction) and (name in chosen or name not in of_training)
             is_best &= name != TRAIN_LOSS
             title = f"{'best' if is_best else 'last'} {name.removeprefix('val/')}"
             columns.append(Column("result", name, title, direction, is_best))

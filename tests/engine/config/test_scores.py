@@ -8,10 +8,14 @@ from tx_tui.engine.runs.checkpoint_index import Checkpoint, best_first
 
 NAMES = {
     "min": "val/loss eval_wer val/cer FID val_ppl valid/top1_error dice_loss val/loss_iou val_rmse "
-    "val_mean_absolute_error val_binary_crossentropy val/cross_entropy val_bpb LPIPS",
+    "val_mean_absolute_error val_binary_crossentropy val/cross_entropy val_bpb LPIPS "
+    "fid50k_full val/nrmse val/top_1_error val/negative_log_likelihood val/edit_distance",
     "max": "val/acc acc1 val/top5 eval_f1 eval_rougeL metrics/mAP50-95(B) val/mIoU chrF++ ndcg@10 "
-    "eval_matthews_correlation eval_exact_match val_PSNR eval_overall_precision",
-    None: "val/wobble eval_gen_len val/acc_std neg_log_loss loss_scale grad_acc_steps error_f1",
+    "eval_matthews_correlation eval_exact_match val_PSNR eval_overall_precision val/F1Score "
+    "val/BinaryAUROC pass@1 val/top-5 rollout/ep_rew_mean charts/episodic_return eval/success_rate "
+    "val/log_likelihood sacreBLEU",
+    None: "val/wobble eval_gen_len val/acc_std neg_log_loss loss_scale grad_acc_steps error_f1 "
+    "val/error_reduction val/map_size",
 }
 
 

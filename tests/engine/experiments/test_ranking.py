@@ -63,3 +63,19 @@ def test_a_report_lists_the_best_run_first_and_draws_it_last(tmp_path):
     page = path.read_text()
     assert page.index("<td>good") < page.index("<td>bad") and "The lowest val/wer is first" in page
     assert page.index("<title>bad: val/wer") < page.index("<title>good: val/wer")
+
+
+@pytest.mark.parametrize(
+    ("logged", "titles"),
+    [
+        ("loss acc val_acc", "best val_acc, last acc, last train loss"),
+        ("loss fid", "best fid, last train loss"),
+        ("eval_precision eval_f1", "best eval_f1, best eval_precision"),
+        ("val/box_loss metrics/mAP50(B)", "best metrics/mAP50(B), best val loss"),
+        ("acc val_loss", "best val loss, best acc"),
+    ],
+)
+def test_the_most_telling_score_is_first_and_one_of_training_gives_its_last(logged, titles):
+    metrics = {name: [1, 2] for name in logged.split()}
+    columns = ResultTable(Comparison(runs(a=metrics, b=metrics))).result_columns()
+    assert ", ".join(column.title for column in columns) == titles
