@@ -1,5 +1,6 @@
 """What stands in `config.json` when a run is somebody's own script, and not one of our tasks."""
 
+import re
 from typing import Any
 
 import msgspec
@@ -9,6 +10,20 @@ from tx_tui.engine.config.schema import FORMAT
 SCRIPT_TASK = "script"
 SCRIPT_SCORE = "val/loss"
 """The key in `Status.best_scores` of the lowest validation loss, whatever the script calls it."""
+# Only within these sections, since `teacher.run_id` and `resume.output_dir` name an input.
+_SECTION = (
+    r"hydra|train(er|ing)?|(init_)?args|log(ger|ging)?|paths|exp(eriment)?|wandb|mlflow|slurm"
+)
+_OUTPUT = re.compile(
+    rf"(({_SECTION})[._])*"
+    r"((out|output|log|logs|logging|save|work|results?|run|default_root|tb|tensorboard)"
+    r"[._]?(dir|folder|path|file)|(run|wandb|job)[._](name|id)|timestamp)"
+)
+
+
+def is_output(key: str) -> bool:
+    """Whether it only names the run or the place of its output, and so differs in every run."""
+    return _OUTPUT.fullmatch(key.lower().replace("-", "_")) is not None
 
 
 class ScriptConfig(msgspec.Struct, frozen=True, kw_only=True):
@@ -18,3 +33,5 @@ class ScriptConfig(msgspec.Struct, frozen=True, kw_only=True):
     """A record to read. It is never executed from here."""
     settings: dict[str, Any] = {}
     """Plain values by dotted key."""
+    checksum: str = ""
+    """Of the scripts and config files that the command names, as they were at the start."""

@@ -13,9 +13,10 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.printable import printable
 from tx_tui.corpora.summary import SplitSize, Summary
 from tx_tui.engine.config.metric_words import words
+from tx_tui.engine.config.script import is_output
 from tx_tui.engine.experiments import seeds
 from tx_tui.engine.experiments.ranking import main_loss, spec_of
-from tx_tui.engine.experiments.seeds import COMMAND, is_output, is_seed
+from tx_tui.engine.experiments.seeds import COMMAND, is_seed
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.privacy.credentials import hide_in_value
 from tx_tui.engine.privacy.public import public_key, public_value

@@ -16,6 +16,7 @@ from tx_tui.engine.privacy.public import (
     public_sentence,
     public_settings,
 )
+from tx_tui.engine.privacy.stand_ins import stand_in
 from tx_tui.engine.runs import events
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.status import Status
@@ -35,7 +36,10 @@ class PublicRun:
             command = tuple(public_command(script.command))
             self.left_out += hidden_keys({"parts of the command": command} | settings)
             self.left_out += ["what it printed"] * self._run.output_path.exists()
-            return ScriptConfig(task=script.task, command=command, settings=settings)
+            checksum = script.checksum and stand_in(script.checksum)
+            return ScriptConfig(
+                task=script.task, command=command, settings=settings, checksum=checksum
+            )
         # The other settings are numbers and choices of ours, or name a codec or two languages.
         texts = {key for key, setting in known_settings().items() if setting.is_text}
         texts -= {"data.encoding", "data.pair"}

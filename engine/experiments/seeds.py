@@ -10,17 +10,13 @@ from contextlib import suppress
 from typing import Any
 
 from tx_tui.corpora.errors import UserError
+from tx_tui.engine.config.script import is_output
 from tx_tui.engine.logs.history import History
 
 COMMAND = "command"
 """The key of a script's words that no setting stands for, such as `-m big` or `good.yaml`."""
 
 _SEED = re.compile(r"(^|[._-])seed(_everything)?$", re.IGNORECASE)
-_OUTPUT = re.compile(
-    r"(^|\.)(out|output|log|logs|logging|save|work|results?|run|default_root|tb|tensorboard)"
-    r"[._]?(dir|folder|path|file)$"
-    r"|(^|[._])(run|wandb|job)[._](name|id)$|(^|\.)(timestamp|date)$"
-)
 _OPTION = re.compile(r"(?P<sign>--?|\+{0,2})(?P<key>[A-Za-z][\w.-]*)(=(?P<value>.*))?", re.DOTALL)
 
 
@@ -28,18 +24,15 @@ def is_seed(key: str) -> bool:
     return _SEED.search(key) is not None
 
 
-def is_output(key: str) -> bool:
-    """Whether it only names the run or the place of its output, and so differs in every run."""
-    return _OUTPUT.search(key.lower().replace("-", "_")) is not None
-
-
 def facts_of(history: History) -> dict[str, Any]:
-    """Its settings; and for a script, its model's size and the rest of its command."""
+    """Its settings; and for a script, its model's size, its files and the rest of its command."""
     facts = dict(history.settings)
     with suppress(UserError):
         if history.run and (script := history.run.script()):
             if parameters := history.run.status().parameters:
                 facts.setdefault("parameters", parameters)
+            if script.checksum:
+                facts["script and config"] = script.checksum
             rest = tuple(_unexplained(script.command, facts))
             facts[COMMAND] = (str(facts[COMMAND]), *rest) if COMMAND in facts else rest
     return facts

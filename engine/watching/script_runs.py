@@ -2,14 +2,17 @@
 
 import dataclasses
 import re
+import zlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from tx_tui.corpora.printable import printable
-from tx_tui.engine.config.script import SCRIPT_TASK, ScriptConfig
+from tx_tui.engine.config.script import SCRIPT_TASK, ScriptConfig, is_output
 from tx_tui.engine.logs.settings import flatten
 from tx_tui.engine.privacy.credentials import hide_in_command, hide_in_settings
 from tx_tui.engine.runs.collection import create_run
@@ -19,6 +22,8 @@ from tx_tui.engine.runs.status import Status
 
 _ASSIGNMENT = re.compile(r"(?:--|\+{0,2})([A-Za-z][\w.-]*)=(.*)", re.DOTALL)
 _FLAG = re.compile(r"--([A-Za-z][\w.-]*)")
+_SOURCE = re.compile(r"\.(py|sh|ya?ml|json|jsonnet|toml|gin|cfg|ini|conf)$", re.IGNORECASE)
+_MOST_SOURCE_BYTES = 1_000_000
 
 
 def claim_script(config: ScriptConfig, name: str | None, stem: str) -> tuple[RunFolder, Lease]:
@@ -54,7 +59,24 @@ def script_config(
     merged |= flatten(model)
     with suppress(Exception):  # a config class may raise anything for a missing value
         merged |= flatten(_as_mapping(settings))
-    return ScriptConfig(task=SCRIPT_TASK, command=tuple(words), settings=hide_in_settings(merged))
+    return ScriptConfig(
+        task=SCRIPT_TASK,
+        command=tuple(words),
+        settings=hide_in_settings(merged),
+        checksum=_checksum(command),
+    )
+
+
+def _checksum(command: Sequence[str]) -> str:
+    """A config that was edited between two runs makes them two experiments."""
+    contents = []
+    for before, word in pairwise(["", *command]):
+        key, _, name = word.rpartition("=")
+        if _SOURCE.search(name) and not is_output((key or before).lstrip("-+")):
+            with suppress(OSError, ValueError):
+                if (path := Path(name)).is_file() and path.stat().st_size <= _MOST_SOURCE_BYTES:
+                    contents.append(path.read_bytes())
+    return f"#{zlib.crc32(b''.join(contents)):08x}" if contents else ""
 
 
 def _typed(text: str) -> object:

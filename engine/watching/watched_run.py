@@ -43,10 +43,9 @@ class WatchedRun:
         self._joint = Joint.join()
         if self._joint:
             folder, self._lease = self._joint.run, self._joint.lease
-            started_as = folder.script()
-            folder.write_config(
-                script_config(started_as.command if started_as else (), settings, model)
-            )
+            started_as = folder.script() or script_config(())
+            config = script_config(started_as.command, settings, model)
+            folder.write_config(replace(config, checksum=started_as.checksum))
         else:
             config, name = (
                 script_config(sys.argv, settings, model, with_options=False),

@@ -1,11 +1,12 @@
 import pytest
 
 from tests.engine.logs.made_up import history_of, points
+from tx_tui.engine import pack, report
 from tx_tui.engine.config.presets import preset_config
 from tx_tui.engine.experiments.comparison import Comparison
 from tx_tui.engine.experiments.report.page import write_report
 from tx_tui.engine.logs.history import History
-from tx_tui.engine.runs.collection import create_run
+from tx_tui.engine.runs.collection import create_run, find_run
 from tx_tui.engine.watching.script_runs import script_config
 
 
@@ -26,6 +27,9 @@ def scripts(*arguments, with_options=True):
         ("--data_dir a", "--data_dir b"),
         ("--layers 8 4", "--layers 8 2"),
         ("--set a --set c", "--set b --set c"),
+        ("--teacher_run_id a", "--teacher_run_id b"),
+        ("resume.output_dir=a", "resume.output_dir=b"),
+        ("+model/size=a", "+model/size=b"),
         ("--amp", ""),
         ("--amp good.yaml", "--amp bad.yaml"),
     ],
@@ -44,11 +48,28 @@ def test_any_other_difference_keeps_runs_apart(one, other, with_options):
         "--random-seed={} -m big",
         "seed={0} --output-dir o{0}",
         "seed={0} a-seed{0}",
+        "++trainer.seed={0} hydra.run.dir=o{0} --wandb_run_name r{0}",
     ],
 )
 def test_seeds_are_averaged_and_that_is_said(line, with_options):
     comparison = Comparison(scripts(*map(line.format, (1, 2, 3)), with_options=with_options))
     assert len(comparison.variants()) == 1 and "seed" in comparison.seed_note().partition(" in ")[2]
+
+
+def test_a_config_that_was_edited_keeps_runs_apart_also_in_packs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    runs = []
+    for seed, rate in enumerate([1, 1, 2]):
+        (tmp_path / "private.yaml").write_text(f"lr: {rate}")
+        config = script_config(["python", "t.py", "private.yaml", f"--seed={seed}"])
+        runs.append(create_run(config, f"t{seed}"))
+    packs = [find_run(pack(run.path, tmp_path / f"{run.name}.zip")) for run in runs]
+    for each in runs, packs:
+        variants = Comparison([*map(History.of_run, each)]).variants()
+        assert [len(variant.histories) for variant in variants] == [2, 1]
+    page = report(*(run.path for run in runs), out=tmp_path / "report.html").read_text()
+    for text in page, (packs[0].path / "config.json").read_text():
+        assert "private" not in text and runs[0].script().checksum[1:] not in text
 
 
 def test_one_seed_twice_means_that_something_unknown_differs():
