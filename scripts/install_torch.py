@@ -9,7 +9,7 @@ import sys
 from contextlib import suppress
 from importlib import metadata
 
-from tx_tui.engine.config import gpus
+from tx_tui.engine.machine import gpus
 
 _PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
 _FROM_PYPI = [f"torch=={gpus.TORCH_VERSION}"]

@@ -4,10 +4,10 @@ import time
 from functools import cache
 
 from tx_tui.corpora.sources.catalog import CATALOG
-from tx_tui.engine.config import gpus
 from tx_tui.engine.config.presets import architecture_of, task_info
 from tx_tui.engine.config.schema import PRETRAINED_PREFIX, RunConfig
-from tx_tui.engine.config.system import has_native_bf16
+from tx_tui.engine.machine import gpus
+from tx_tui.engine.machine.system import has_native_bf16
 
 # Fitted to the presets' times on two cores.
 _START_SECONDS = 6

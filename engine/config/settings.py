@@ -18,7 +18,7 @@ from tx_tui.engine.config import fine_tuning
 from tx_tui.engine.config.presets import TASKS, preset_config, task_info
 from tx_tui.engine.config.schema import PRETRAINED_PREFIX, ModelConfig, RunConfig
 from tx_tui.engine.config.sizing import check_model_fits
-from tx_tui.engine.config.system import usable_memory
+from tx_tui.engine.machine.system import usable_memory
 
 _FIXED = {
     "format",

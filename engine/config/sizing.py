@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.presets import architecture_of, task_info
 from tx_tui.engine.config.schema import RunConfig
-from tx_tui.engine.config.system import has_native_bf16
+from tx_tui.engine.machine.system import has_native_bf16
 
 if TYPE_CHECKING:
     from tx_tui.corpora.summary import Summary

@@ -15,9 +15,9 @@ from typing import Any, Self
 import torch
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.engine.config import gpus, system
 from tx_tui.engine.config.fine_tuning import is_pretrained_model
 from tx_tui.engine.config.schema import DEVICE_PATTERN, Precision, RunConfig
+from tx_tui.engine.machine import gpus, system
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 _GIL_SECONDS = 2e-4

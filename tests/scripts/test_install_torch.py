@@ -16,7 +16,7 @@ from packaging.utils import canonicalize_name
 
 from scripts import install_torch
 from tests.engine.config.fake_gpus import plug_in
-from tx_tui.engine.config.gpus import TORCH_VERSION
+from tx_tui.engine.machine.gpus import TORCH_VERSION
 
 ROOT = Path(__file__).parents[2]
 PLAIN = [f"torch=={TORCH_VERSION}"]

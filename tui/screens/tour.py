@@ -12,9 +12,9 @@ from textual.widgets import Input
 
 from tx_tui.corpora.home import runs_dir
 from tx_tui.engine.config.presets import task_info
-from tx_tui.engine.config.tour import CHARTS, EXAMPLE, Stop, read_tour
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.tasks.tour import CHARTS, EXAMPLE, Stop, read_tour
 from tx_tui.tui.screens.dashboard import Dashboard
 from tx_tui.tui.widgets.dashboard.tour_bar import TourBar
 

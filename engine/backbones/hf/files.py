@@ -16,7 +16,7 @@ from tx_tui.corpora.errors import Cancelled, UserError
 from tx_tui.corpora.printable import printable
 from tx_tui.corpora.spec import Progress
 from tx_tui.engine.config.schema import PRETRAINED_PREFIX
-from tx_tui.engine.config.system import usable_memory
+from tx_tui.engine.machine.system import usable_memory
 from tx_tui.engine.runs.folder import CONFIG
 from tx_tui.engine.runs.targets import ADAPTER_CONFIG, hf_name, local_model
 

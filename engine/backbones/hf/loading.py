@@ -22,7 +22,7 @@ from tx_tui.engine.backbones.hf.adapters.seq2seq import PretrainedSeq2Seq, decod
 from tx_tui.engine.backbones.hf.files import ADAPTER_WEIGHTS, base_of_adapter, model_folder
 from tx_tui.engine.backbones.hf.languages import language_ids, set_languages
 from tx_tui.engine.backbones.quiet import quietly
-from tx_tui.engine.config.system import usable_memory
+from tx_tui.engine.machine.system import usable_memory
 from tx_tui.engine.models.random_state import own_random_state
 from tx_tui.engine.probes.answering import Answerer
 

@@ -3,7 +3,7 @@
 import os
 from contextlib import suppress
 
-from tx_tui.engine.config.gpus import training_card
+from tx_tui.engine.machine.gpus import training_card
 
 _DESKTOP_SHARE = 0.15  # of its memory; a container can't see the processes of other jobs
 

@@ -4,7 +4,7 @@ import platform
 
 import pynvml
 
-from tx_tui.engine.config import gpus
+from tx_tui.engine.machine import gpus
 
 CAPABILITIES = {
     "K80": (3, 7),

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from tx_tui.engine.config import system
+from tx_tui.engine.machine import system
 
 GIB = 2**30
 V1 = "4:memory:/{0}\n2:cpu,cpuacct:/{0}\n1:name=systemd:/\n0::/\n"

@@ -3,9 +3,9 @@ from importlib import metadata
 import pytest
 
 from tests.engine.config.fake_gpus import plug_in
-from tx_tui.engine.config import gpus
 from tx_tui.engine.config.estimate import estimate_seconds
 from tx_tui.engine.config.settings import build_config
+from tx_tui.engine.machine import gpus
 
 
 @pytest.fixture

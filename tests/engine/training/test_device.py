@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from tests.engine.config.fake_gpus import CAPABILITIES, plug_in
 from tx_tui.corpora.errors import UserError
-from tx_tui.engine.config import gpus, system
 from tx_tui.engine.config.fine_tuning import continuing
 from tx_tui.engine.config.presets import preset_config
+from tx_tui.engine.machine import gpus, system
 from tx_tui.engine.training.device import Hardware, choose_hardware, gpu_problem, hardware_for
 from tx_tui.tui.cli.main import run as command_line
 

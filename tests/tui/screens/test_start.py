@@ -1,8 +1,9 @@
 import pytest
 
 from tests.tui.driving import TINY, untrained_run, using
-from tx_tui.engine.config import estimate, gpus
+from tx_tui.engine.config import estimate
 from tx_tui.engine.config.presets import PRESETS
+from tx_tui.engine.machine import gpus
 from tx_tui.engine.runs.collection import list_runs
 from tx_tui.tui.shell import key_order
 from tx_tui.tui.widgets.start.lessons import LESSONS

@@ -36,7 +36,7 @@ def _versions() -> Iterator[tuple[str, str]]:
 def _hardware() -> Iterator[tuple[str, str]]:
     import psutil
 
-    from tx_tui.engine.config.system import usable_cores, usable_memory
+    from tx_tui.engine.machine.system import usable_cores, usable_memory
 
     memory = usable_memory()
     yield "memory", f"{memory.free / 2**30:.1f} of {memory.total / 2**30:.1f} GiB free"

@@ -8,7 +8,7 @@ from textual.reactive import var
 from textual.timer import Timer
 from textual.widgets import Static
 
-from tx_tui.engine.config.system import Load, gpu_loads, machine_load
+from tx_tui.engine.machine.system import Load, gpu_loads, machine_load
 
 _SECONDS = 2.0
 

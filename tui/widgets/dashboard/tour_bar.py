@@ -6,7 +6,7 @@ from textual.content import Content
 from textual.geometry import Size
 from textual.widget import Widget
 
-from tx_tui.engine.config.tour import Stop
+from tx_tui.engine.tasks.tour import Stop
 from tx_tui.tui.shell.phrases import joined, muted, plain
 
 _MARKED = re.compile(r"(`[^`]+`|\*[^*]+\*)")

@@ -28,7 +28,7 @@ def time_needed(config: RunConfig) -> str:
 
 def uses_gpu(device: str = "auto") -> bool:
     """The driver can be slow to answer."""
-    from tx_tui.engine.config.gpus import training_card
+    from tx_tui.engine.machine.gpus import training_card
 
     return training_card(device) is not None
 

@@ -4,8 +4,8 @@ import pynvml
 from textual.app import App
 
 from tests.tui.widgets.charts.test_board import shown, until
-from tx_tui.engine.config import system
-from tx_tui.engine.config.system import Load, usable_memory
+from tx_tui.engine.machine import system
+from tx_tui.engine.machine.system import Load, usable_memory
 from tx_tui.tui.widgets.dashboard import system as widget
 
 GIB = 2**30

@@ -5,7 +5,7 @@ import pytest
 from tests.conftest import SHARED
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.presets import PRESETS, TASKS, preset_config, task_info
-from tx_tui.engine.config.tour import EXAMPLE, Stop, read_tour
+from tx_tui.engine.tasks.tour import EXAMPLE, Stop, read_tour
 
 NOTEBOOK_CELLS = 76  # and an empty one at the end
 SOURCES = (None, "numbers", "mine.txt")
