@@ -18,13 +18,13 @@ if TYPE_CHECKING:
     from tx_tui.engine.api.loading import load
     from tx_tui.engine.api.model import Model, UnknownWordWarning
     from tx_tui.engine.api.training import resume, train
-    from tx_tui.engine.watching.callback import TrainerCallback
-    from tx_tui.engine.watching.watch import watch
+    from tx_tui.engine.watching.inside.callback import TrainerCallback
+    from tx_tui.engine.watching.inside.watch import watch
 else:
     # On first use, because every part of the engine runs this file, and the app must start fast.
     _MODULES = {
         "Model": "tx_tui.engine.api.model",
-        "TrainerCallback": "tx_tui.engine.watching.callback",
+        "TrainerCallback": "tx_tui.engine.watching.inside.callback",
         "UnknownWordWarning": "tx_tui.engine.api.model",
         "UserError": "tx_tui.corpora.errors",
         "list_runs": "tx_tui.engine.api.experiments",
@@ -35,7 +35,7 @@ else:
         "report": "tx_tui.engine.api.experiments",
         "resume": "tx_tui.engine.api.training",
         "train": "tx_tui.engine.api.training",
-        "watch": "tx_tui.engine.watching.watch",
+        "watch": "tx_tui.engine.watching.inside.watch",
     }
 
     def __getattr__(name: str) -> object:

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from tx_tui.corpora.atomic import FILE_MODE
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.runs.folder import RunFolder
-from tx_tui.engine.watching.family import Family, Interruption
+from tx_tui.engine.watching.outside.family import Family, Interruption
 from tx_tui.engine.watching.script_runs import claim_script, script_config, usable_name
 
 _SCRIPT_SUFFIXES = (".py", ".sh")
@@ -39,7 +39,7 @@ def start_command(
     run.output_path.touch(FILE_MODE)
     pipes = [] if relay is None else [relay]
     arguments = ["-" if relay is None else str(relay), *command]
-    module = "tx_tui.engine.watching.supervisor"
+    module = "tx_tui.engine.watching.outside.supervisor"
     return Supervised(run, lease.pass_to_module(module, run.log_path, arguments, pipes))
 
 

@@ -11,8 +11,8 @@ from typing import NoReturn
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.hosting.progress import outcome
 from tx_tui.engine.runs.folder import RunFolder
-from tx_tui.engine.watching import relay
 from tx_tui.engine.watching.command import start_command
+from tx_tui.engine.watching.outside import relay
 from tx_tui.tui.cli.output import abandon, note
 from tx_tui.tui.shell.hang_up import catching_signals
 

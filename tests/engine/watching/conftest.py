@@ -1,6 +1,6 @@
 import pytest
 
-from tx_tui.engine.watching import watched_run
+from tx_tui.engine.watching.inside import watched_run
 
 
 @pytest.fixture(autouse=True)

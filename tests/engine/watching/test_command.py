@@ -18,9 +18,9 @@ from tx_tui.engine.privacy.stand_ins import stand_in
 from tx_tui.engine.runs import commands
 from tx_tui.engine.runs.collection import delete_run, list_runs
 from tx_tui.engine.runs.lease import holder
-from tx_tui.engine.watching import family
 from tx_tui.engine.watching.command import start_command
-from tx_tui.engine.watching.output import OutputReader, failure_cause
+from tx_tui.engine.watching.outside import family
+from tx_tui.engine.watching.outside.output import OutputReader, failure_cause
 from tx_tui.engine.watching.script_runs import script_config
 from tx_tui.tui.cli.main import run as cli
 

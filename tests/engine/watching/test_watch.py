@@ -17,8 +17,8 @@ from tx_tui.engine.profiling import profiler
 from tx_tui.engine.runs import commands
 from tx_tui.engine.runs.collection import delete_run, find_run, rename_run
 from tx_tui.engine.runs.journal import Journal
-from tx_tui.engine.watching import watched_run
-from tx_tui.engine.watching.values import PendingRows
+from tx_tui.engine.watching.inside import watched_run
+from tx_tui.engine.watching.inside.values import PendingRows
 
 
 def test_a_loop_is_listed_with_its_settings_and_its_losses():

@@ -14,7 +14,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.widgets import Input
 
-from tx_tui.engine.watching.output import OutputReader
+from tx_tui.engine.watching.outside.output import OutputReader
 from tx_tui.tui.shell.phrases import plain
 
 MAX_LINES = 100_000

@@ -20,14 +20,20 @@ from tx_tui.engine.runs.journal import Journal
 from tx_tui.engine.runs.lease import Lease, holder
 from tx_tui.engine.runs.queries import Refusal, Reply
 from tx_tui.engine.runs.status import State
-from tx_tui.engine.watching.family import ECHO_SECONDS, Family, Interruption, Reaper, shell_code
 from tx_tui.engine.watching.joint import RUN_VARIABLE, Joint, StopRequest
-from tx_tui.engine.watching.output import failure_cause
-from tx_tui.engine.watching.pump import Pump, standby
-from tx_tui.engine.watching.relay import Ended, Notice, Relay
+from tx_tui.engine.watching.outside.family import (
+    ECHO_SECONDS,
+    Family,
+    Interruption,
+    Reaper,
+    shell_code,
+)
+from tx_tui.engine.watching.outside.output import failure_cause
+from tx_tui.engine.watching.outside.pump import Pump, standby
+from tx_tui.engine.watching.outside.relay import Ended, Notice, Relay
+from tx_tui.engine.watching.outside.transcript import Transcript
 from tx_tui.engine.watching.remote import NO_MODEL
 from tx_tui.engine.watching.shield import Shield, to_stderr
-from tx_tui.engine.watching.transcript import Transcript
 
 _TICK_SECONDS = 0.1
 _ENDING_TICK_SECONDS = 0.02

@@ -6,7 +6,7 @@ from typing import Any
 
 import transformers
 
-from tx_tui.engine.watching.watch import Watch
+from tx_tui.engine.watching.inside.watch import Watch
 
 _NOT_CHARTED = ("epoch", "num_input_tokens_seen", "total_flos", "train_runtime")
 _TIMINGS = ("_runtime", "_per_second", "_time")

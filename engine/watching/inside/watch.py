@@ -18,12 +18,12 @@ from tx_tui.engine.profiling.hooks import HookedProfiler
 from tx_tui.engine.profiling.profiler import append
 from tx_tui.engine.runs.events import Metrics
 from tx_tui.engine.runs.status import Ability
-from tx_tui.engine.watching.live_model import LiveModel
-from tx_tui.engine.watching.model_settings import model_settings
-from tx_tui.engine.watching.outcome import MainScript
-from tx_tui.engine.watching.ranks import ControlState, Ranks
+from tx_tui.engine.watching.inside.live_model import LiveModel
+from tx_tui.engine.watching.inside.model_settings import model_settings
+from tx_tui.engine.watching.inside.outcome import MainScript
+from tx_tui.engine.watching.inside.ranks import ControlState, Ranks
+from tx_tui.engine.watching.inside.watched_run import WatchedRun
 from tx_tui.engine.watching.shield import Shield
-from tx_tui.engine.watching.watched_run import WatchedRun
 
 
 class Watch:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from tx_tui.engine.watching.relay import Backlog, Output, Relay
+from tx_tui.engine.watching.outside.relay import Backlog, Output, Relay
 
 _PIPE_BYTES = 1 << 20  # the most that Linux gives an ordinary user
 _TAIL_BYTES = 1 << 14

@@ -19,12 +19,12 @@ from tx_tui.engine.runs.events import Metrics
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.journal import Journal
 from tx_tui.engine.runs.queries import Answer, Query, Reply
+from tx_tui.engine.watching.inside.outcome import outcome
+from tx_tui.engine.watching.inside.ranks import ControlState
+from tx_tui.engine.watching.inside.values import PendingRows
 from tx_tui.engine.watching.joint import Joint
-from tx_tui.engine.watching.outcome import outcome
-from tx_tui.engine.watching.ranks import ControlState
 from tx_tui.engine.watching.recorder import Recorder
 from tx_tui.engine.watching.script_runs import claim_script, script_config, usable_name
-from tx_tui.engine.watching.values import PendingRows
 
 _WRITING_SECONDS = 0.5  # as often as a viewer looks
 _LISTENING_SECONDS = 0.1

@@ -1,0 +1,1 @@
+"""The supervisor of `tx-tui run`, which watches a command from outside."""
