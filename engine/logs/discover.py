@@ -9,6 +9,7 @@ from pathlib import Path
 from tx_tui.corpora.errors import UserError, os_errors
 from tx_tui.corpora.printable import printable
 from tx_tui.engine.logs.formats.json_logs import TRAINER_STATE
+from tx_tui.engine.logs.formats.printed_patterns import check_patterns
 from tx_tui.engine.logs.formats.tensorboard_log import is_event_file
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.logs.piped import PipedLog
@@ -25,22 +26,32 @@ _GENERIC_NAMES = ("metrics.csv", "metrics.json", "scalars.json", TRAINER_STATE, 
 _QUICK_PIPE_SECONDS = 0.1
 
 
-def open_histories(targets: Sequence[str], step_column: str | None = None) -> list[History]:
+def open_histories(
+    targets: Sequence[str], step_column: str | None = None, patterns: Sequence[str] = ()
+) -> list[History]:
     """At least one for each target, and each log once. None has been read yet."""
-    return LogFinder(targets, step_column).histories
+    return LogFinder(targets, step_column, patterns=patterns).histories
 
 
 class LogFinder:
     """With `wait`, a folder or a pipe may have no log yet. `look` finds those that appear."""
 
     def __init__(
-        self, targets: Sequence[str], step_column: str | None = None, wait: bool = False
+        self,
+        targets: Sequence[str],
+        step_column: str | None = None,
+        wait: bool = False,
+        patterns: Sequence[str] = (),
+        any_text: bool = False,
     ) -> None:
+        """With `any_text`, a named file in which nothing is read still counts as a printed log."""
+        check_patterns(patterns)  # now, since a search passes over errors
         self.histories: list[History] = []
         self.waiting_for = ""
         """Why there is nothing to show of some target."""
         self._step_column, self._wait = step_column, wait
-        self._search = FolderSearch(step_column)
+        self._patterns, self._any_text = patterns, any_text
+        self._search = FolderSearch(step_column, patterns)
         self._pipe = PipedLog() if "-" in targets else None
         if self._pipe:
             self._pipe.has_ended(_QUICK_PIPE_SECONDS if wait else None)
@@ -100,6 +111,8 @@ class LogFinder:
         history = History("", log.source, run, settings, self._step_column)
         if other := self._search.passed_over.get(folder):
             history.standing_notes.append(printable(f"{other} is passed over. Name it to open it."))
+        if self._patterns and history.shapes is None:
+            history.standing_notes.append("This is no printed log, so --pattern has no effect.")
         return history
 
     def _resolve(self, target: str) -> RunFolder | SweepFolder | Path:
@@ -128,7 +141,7 @@ class LogFinder:
     def _logs(self, target: RunFolder | SweepFolder | Path) -> Iterator[Log]:
         with os_errors(f"Can't read {target}", "Check the path."):
             if isinstance(target, RunFolder):
-                yield log_of_run(target)
+                yield self._of_run(target)
             elif isinstance(target, SweepFolder):
                 if not (members := target.members()) and not self._known:
                     raise UserError(f"Sweep {target.name!r} has no runs. Resume it to make them.")
@@ -137,6 +150,15 @@ class LogFinder:
                 yield from self._in_folder(target)
             else:
                 yield from self._in_file(target)
+
+    def _of_run(self, run: RunFolder) -> Log:
+        """With new patterns, a script's output is read again. The run is not changed."""
+        if self._patterns:
+            from tx_tui.engine.logs.script_output import output_of
+
+            if output := output_of(run, self._patterns):
+                return Log(run.path, output)
+        return log_of_run(run)
 
     def _in_folder(self, folder: Path) -> Iterator[Log]:
         logs = self._search.logs(folder)
@@ -158,8 +180,14 @@ class LogFinder:
             is_piped = self._pipe is not None and path == self._pipe.path
             may_grow = is_piped and not self._is_over(path)
             try:
-                logs = self._named[path] = logs_in_file(path, self._step_column, is_named=True)
+                logs = self._named[path] = logs_in_file(
+                    path, self._step_column, True, self._patterns
+                )
             except UserError as error:
+                if self._any_text:
+                    from tx_tui.engine.logs.formats.printed_log import PrintedLog
+
+                    return [Log(path, PrintedLog(path, self._step_column, self._patterns))]
                 if not may_grow:
                     text = str(error).replace(str(path), "The input") if is_piped else str(error)
                     raise UserError(text) from None

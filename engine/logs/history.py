@@ -5,15 +5,19 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import repeat
 from operator import itemgetter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.printable import printable
+from tx_tui.engine.logs.alignment import BY_TIME, placed_by_time
 from tx_tui.engine.logs.formats.run_events import RunEvents
 from tx_tui.engine.logs.series import Series
 from tx_tui.engine.logs.source import Change, Damage, MetricSource, Note, Points, Purge, StartedOver
 from tx_tui.engine.runs.events import Mark, Reference, Rewind
 from tx_tui.engine.runs.folder import RunFolder
+
+if TYPE_CHECKING:
+    from tx_tui.engine.logs.formats.printed_shapes import ShapeReport
 
 MAX_METRICS = 10_000
 _ROWS_AT_ONCE = 10_000
@@ -48,6 +52,8 @@ class History:
         self.revision = 0
         """Goes up with every change, whoever polled."""
         self._source = source
+        self._as_logged: dict[str, Series] = {}  # of the series that were placed by time
+        self._is_aligned = True
         self._read_settings = read_settings
         self._step_column = step_column
 
@@ -67,6 +73,11 @@ class History:
     @property
     def caught_up(self) -> bool:
         return self._source.caught_up
+
+    @property
+    def shapes(self) -> "list[ShapeReport] | None":
+        """The shapes of a printed log's lines. Any other log has None."""
+        return getattr(self._source, "shapes", None)
 
     @property
     def damage(self) -> str:
@@ -91,8 +102,17 @@ class History:
         """Read a bounded amount of what is new. True if anything changed."""
         before = self.revision
         for change in self._source.poll():
+            self.series.update(self._as_logged)
+            self._as_logged, self._is_aligned = {}, False
             self._apply(change)
             self.revision += 1
+        if self.caught_up and not (self._is_aligned or self.run):
+            self._is_aligned = True
+            if moved := placed_by_time(self.series):
+                self._as_logged = {name: self.series[name] for name in moved}
+                self.series.update(moved)
+                self._apply(Note(BY_TIME))
+                self.revision += 1
         return self.revision != before
 
     def load(self) -> None:

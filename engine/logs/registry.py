@@ -1,7 +1,7 @@
 """Which reader takes a file. A format is one entry of `FORMATS`."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -31,6 +31,7 @@ class Sample:
     step_column: str | None
     is_named: bool
     """The user named it. A search meets data and settings as well, and asks for more."""
+    patterns: Sequence[str] = ()
 
     @cached_property
     def head(self) -> bytes:
@@ -40,6 +41,13 @@ class Sample:
     @cached_property
     def text(self) -> str:
         return self.head.decode("utf-8-sig", errors="replace")
+
+    @cached_property
+    def both_ends(self) -> str:
+        """A long preamble may fill the head."""
+        with self.path.open("rb") as file:
+            file.seek(max(self.path.stat().st_size - _SAMPLE_BYTES, len(self.head)))
+            return self.text + file.read(_SAMPLE_BYTES).decode(errors="replace")
 
     @cached_property
     def lines(self) -> list[dict[str, Any] | None]:
@@ -110,15 +118,21 @@ def _table(file: Sample) -> Iterator[Log]:
         yield Log(file.path, CsvLog(file.path, file.step_column))
 
 
+def _described(file: Sample) -> Iterator[Log]:
+    """Takes a file that the user's patterns describe, whatever else it looks like."""
+    if file.patterns:
+        from tx_tui.engine.logs.formats.printed_log import PrintedLog, has_match
+
+        if has_match(file.both_ends, file.patterns):
+            yield Log(file.path, PrintedLog(file.path, file.step_column, file.patterns))
+
+
 def _printed(file: Sample) -> Iterator[Log]:
     from tx_tui.engine.logs.formats.printed_log import PrintedLog, has_printed_rows
 
-    with file.path.open("rb") as opened:  # a long preamble may fill the head
-        opened.seek(max(file.path.stat().st_size - _SAMPLE_BYTES, len(file.head)))
-        text = file.text + opened.read(_SAMPLE_BYTES).decode(errors="replace")
-    may_be = file.is_named or _COUNTS.search(text)
-    if may_be and has_printed_rows(text, file.step_column, 1 if file.is_named else 2):
-        yield Log(file.path, PrintedLog(file.path, file.step_column))
+    may_be = file.is_named or _COUNTS.search(file.both_ends)
+    if may_be and has_printed_rows(file.both_ends, file.step_column, 1 if file.is_named else 2):
+        yield Log(file.path, PrintedLog(file.path, file.step_column, file.patterns))
 
 
 PRINTED = (".log", ".txt", ".out", ".err")
@@ -126,6 +140,7 @@ FORMATS: dict[Callable[[Sample], Iterator[Log]], tuple[str, ...]] = {
     _tensorboard: (),  # found by folder
     _wandb: (".wandb",),
     _mlflow: (".db", ".sqlite", ".sqlite3"),
+    _described: PRINTED,
     _json_lines: (".jsonl", ".ndjson", ".json", ".csv", *PRINTED),
     _json_document: (".json",),
     _table: (".csv", ".tsv", *PRINTED),
@@ -135,9 +150,11 @@ FORMATS: dict[Callable[[Sample], Iterator[Log]], tuple[str, ...]] = {
 SUFFIXES = tuple({suffix for suffixes in FORMATS.values() for suffix in suffixes})
 
 
-def logs_in_file(path: Path, step_column: str | None, is_named: bool) -> list[Log]:
+def logs_in_file(
+    path: Path, step_column: str | None, is_named: bool, patterns: Sequence[str] = ()
+) -> list[Log]:
     """Raises `UserError` if a named file is no log."""
-    file = Sample(path, step_column, is_named)
+    file = Sample(path, step_column, is_named, patterns)
     for reader, suffixes in FORMATS.items():
         if (is_named or path.suffix.lower() in suffixes) and (logs := list(reader(file))):
             return logs
@@ -153,10 +170,15 @@ def _why_not(file: Sample) -> str:
         return f"{file.path} has no runs yet."
     if "\x00" in file.text:
         return f"{file.path} is not UTF-8 text. tx-tui reads {KINDS}."
+    if file.patterns:
+        return f"No line of {file.path} matches --pattern. `metrics --explain` lists its lines."
     layout = find_layout(file.text)
     names = list(next(filter(None, file.lines), None) or (layout.header if layout else []))
     some = ", ".join(repr(name[:30]) for name in names[:6] if name) + ", …" * (len(names) > 6)
     missing = f"{file.path} has no column named {file.step_column or 'step'}"
     if len(names) > 1 and not has_values(names):
         return f"{missing}. Choose one with --step-column: {some}."
-    return f"{missing}, and no lines such as `step 10 loss 2.5`. --step-column takes another word."
+    return (
+        f"{missing}, and no lines such as `step 10 loss 2.5`. --step-column takes another word, "
+        "and --pattern says what a line means."
+    )

@@ -11,10 +11,11 @@ from tx_tui.engine.config.scores import direction_of
 Role = Literal["train loss", "val loss", "lr", "speed", "score", "other", "bookkeeping"]
 
 _HELD_OUT = {"val", "valid", "validation", "validate", "validating", "dev", "test", "testing"}
-_HELD_OUT |= {"eval", "evaluation", "evaluating"}
+_HELD_OUT |= {"eval", "evaluate", "evaluation", "evaluating"}
 _BOOKKEEPING = {"runtime", "time", "flos", "hp", "eta", "percentage"}
 _STEP_TIMES = [{"time"}, {"dt"}, {"step", "time"}, {"iter", "time"}, {"batch", "time"}]
-_NOT_A_LOSS = {"scale", "scaler", "weight", "coef", "best"}
+_NOT_A_LOSS = {"scale", "scaler", "weight", "coef", "best", "ppl"}
+_OTHER_WORDS_FOR_LOSS = [{"cost"}, {"xent"}, {"cross", "entropy"}]
 # Beside `loss`, these say when or how it was taken, and not which part of it.
 _WHOLE_LOSS = _HELD_OUT | {"loss", "train", "training", "tr", "total", "overall", "sum", "metrics"}
 _WHOLE_LOSS |= {"step", "iter", "batch", "epoch", "avg", "average", "mean", "running", "smooth"}
@@ -30,7 +31,8 @@ def is_held_out(name: str) -> bool:
 def role(name: str) -> Role:
     parts = words(name)
     said, held_out = set(parts), is_held_out(name)
-    if "loss" in said and said.isdisjoint(_NOT_A_LOSS):
+    is_alias = said - _HELD_OUT - {"train"} in _OTHER_WORDS_FOR_LOSS
+    if is_alias or ("loss" in said and said.isdisjoint(_NOT_A_LOSS)):
         return "val loss" if held_out else "train loss"
     if "lr" in said or {"learning", "rate"} <= said:
         return "lr"

@@ -1,14 +1,14 @@
 """The runs and logs in a folder and below it."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.logs.formats.json_logs import CHECKPOINT, TRAINER_STATE, JsonDocumentLog
 from tx_tui.engine.logs.formats.run_events import RunEvents
-from tx_tui.engine.logs.formats.tensorboard_log import TensorBoardLog, is_event_file, parts_of
+from tx_tui.engine.logs.formats.tensorboard_log import is_event_file, logs_in_folder, parts_of
 from tx_tui.engine.logs.registry import PRINTED, SUFFIXES, logs_in_file
 from tx_tui.engine.logs.source import Log
 from tx_tui.engine.runs.folder import CONFIG, RunFolder
@@ -25,8 +25,8 @@ def log_of_run(run: RunFolder) -> Log:
 class FolderSearch:
     """Can be repeated cheaply: a file is looked into again only when it has changed."""
 
-    def __init__(self, step_column: str | None) -> None:
-        self._step_column = step_column
+    def __init__(self, step_column: str | None, patterns: Sequence[str] = ()) -> None:
+        self._step_column, self._patterns = step_column, patterns
         self._files: dict[Path, tuple[int, list[Log]]] = {}
         self.passed_over: dict[Path, str] = {}
         """By folder, a printed log that stands beside a fuller one."""
@@ -57,7 +57,7 @@ class FolderSearch:
             has_events = any(map(is_event_file, files))
             if folder not in parts:
                 parts |= (own := parts_of(folder, folders, has_events)).keys()
-                found += [Log(folder, TensorBoardLog(folder))] * bool(own or has_events)
+                found += logs_in_folder(folder, own) if own or has_events else ()
             yield from self._with_files(folder, files, found)
 
     def _as_one_run(self, folder: Path, folders: list[str], files: list[str]) -> list[Log] | None:
@@ -81,7 +81,7 @@ class FolderSearch:
                 logs = self._in_file(folder / name)
                 (printed if name.lower().endswith(PRINTED) else found).extend(logs)
         # Beside one other log, it is what the same run printed.
-        if len(printed) == 1 and len(found) == 1:
+        if len(printed) == 1 and len(found) == 1 and not self._patterns:
             self.passed_over[folder] = printed.pop().path.name
         return found + printed
 
@@ -91,5 +91,6 @@ class FolderSearch:
                 stamp, (before, logs) = path.stat().st_mtime_ns, self._files.get(path, (0, []))
                 is_settled = bool(logs) and logs[0].path == path  # a database gains runs
                 if stamp != before and not is_settled:
-                    self._files[path] = stamp, logs_in_file(path, self._step_column, False)
+                    found = logs_in_file(path, self._step_column, False, self._patterns)
+                    self._files[path] = stamp, found
         return self._files.get(path, (0, []))[1]

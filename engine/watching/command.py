@@ -26,17 +26,25 @@ class Supervised(NamedTuple):
 
 
 def start_command(
-    command: Sequence[str], name: str | None = None, relay: int | None = None
+    command: Sequence[str],
+    name: str | None = None,
+    relay: int | None = None,
+    patterns: Sequence[str] = (),
 ) -> Supervised:
     """Returns at once. The command runs under a supervisor, which outlives this process.
 
     `relay` is a pipe, to which the supervisor writes the output and the end.
     """
+    from tx_tui.engine.logs.formats.printed_patterns import check_patterns
+    from tx_tui.engine.logs.script_output import store_patterns
+
     _check_program(command)
+    check_patterns(patterns)
     scripts = (word for word in command if word.endswith(_SCRIPT_SUFFIXES))
     stem = usable_name(Path(next(scripts, command[0])).stem)
     run, lease = claim_script(script_config(command), name, stem)
     run.output_path.touch(FILE_MODE)
+    store_patterns(run, patterns)
     pipes = [] if relay is None else [relay]
     arguments = ["-" if relay is None else str(relay), *command]
     module = "tx_tui.engine.watching.outside.supervisor"

@@ -20,13 +20,13 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 _STOPS = (signal.SIGINT, signal.SIGTERM)
 
 
-def run_headless(command: Sequence[str], name: str | None) -> int:
+def run_headless(command: Sequence[str], name: str | None, patterns: Sequence[str] = ()) -> int:
     """Passes the output on, and Ctrl+C back. If the terminal goes, the command goes on."""
     pipe, writing_end = os.pipe()
     # The supervisor inherits the mask, so a signal waits until it can be handled.
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, _STOPS)
     try:
-        run, supervisor = start_command(command, name, writing_end)
+        run, supervisor = start_command(command, name, writing_end, patterns)
     except (UserError, OSError) as error:
         os.close(pipe)
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)

@@ -24,6 +24,7 @@ def open_app(
     ascii_only: bool = False,
     step_column: str | None = None,
     pair: str | None = None,
+    patterns: Sequence[str] = (),
 ) -> None:
     """Runs and logs, a pretrained model, a run beside one, or with no targets the start screen."""
     histories, models, finder = [], [], None
@@ -34,7 +35,7 @@ def open_app(
         models = [target for target in targets if is_pretrained(target)]
         logs = [target for target in targets if target not in models]
         can_wait = is_terminal(sys.stdout, sys.stderr) and not models
-        finder = LogFinder(logs, step_column, wait=can_wait) if logs else None
+        finder = LogFinder(logs, step_column, can_wait, patterns) if logs else None
         histories = finder.histories if finder else []
         if "-" in logs and can_wait:
             _listen_to_the_keyboard()

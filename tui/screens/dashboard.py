@@ -126,10 +126,13 @@ class Dashboard(RunControls):
         if self.playground:
             self.playground.follow(self.status)
 
+    def _notes(self) -> list[str]:
+        return []
+
     def _show(self) -> None:
         score = self._history.latest(self._score)
         self._header.show(self.status, score, self._replay_note)
-        self._notices.show(self.status, warnings(self._history, self.status))
+        self._notices.show(self.status, warnings(self._history, self.status), self._notes())
 
     def on_chart_board_updated(self) -> None:
         """Say what the engine did with a command, once it has done it."""

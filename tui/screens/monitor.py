@@ -20,6 +20,7 @@ from tx_tui.engine.logs.health import HealthWarning, warnings
 from tx_tui.engine.logs.history import History
 from tx_tui.tui.shell.keys import MINOR
 from tx_tui.tui.widgets.charts.comparison import ComparisonBoard
+from tx_tui.tui.widgets.dashboard.shapes import SHAPES_KEY, LineShapes, unread
 from tx_tui.tui.widgets.dashboard.system import SystemFigures
 from tx_tui.tui.widgets.key_hints import KeyHints
 
@@ -52,6 +53,7 @@ class MonitorScreen(Screen[None]):
     """
     BINDINGS = [
         Binding("tab", "next_panel", "focus", tooltip="Go to the next panel"),
+        SHAPES_KEY,
         Binding("R", "report", "report", group=MINOR, tooltip="Write a report as one HTML file"),
     ]
 
@@ -128,6 +130,8 @@ class MonitorScreen(Screen[None]):
             self._growing_until = time.monotonic() + _GROWING_SECONDS
         if self._run_table and not self._loaded:
             self._run_table.update_rows()
+        if not self._loaded:
+            self.refresh_bindings()
         self._loaded = True
         self._show()
 
@@ -140,6 +144,8 @@ class MonitorScreen(Screen[None]):
         self._show()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "shapes":
+            return any(history.shapes for history in self.board.histories)
         return len(self.board.histories) >= {"next_panel": 2, "report": 1}.get(action, 0)
 
     def action_report(self) -> None:
@@ -147,6 +153,10 @@ class MonitorScreen(Screen[None]):
 
         sweep = self._finder and self._finder.sweep
         offer_report(self.app, self.board.histories, sweep.name if sweep else "report")
+
+    def action_shapes(self) -> None:
+        logs = {one.name: one.shapes for one in self.board.histories if one.shapes}
+        self.app.push_screen(LineShapes(logs))
 
     def action_next_panel(self) -> None:
         self.focus_next()
@@ -179,7 +189,7 @@ class MonitorScreen(Screen[None]):
         lines += [
             whose.get(history, "") + text
             for history in shown
-            for text in (*history.notes, *history.standing_notes)
+            for text in (*unread(history.shapes), *history.notes, *history.standing_notes)
         ]
         is_tight = self._run_table and self.size.height < _ROWS_FOR_ALL_WARNINGS
         most = 1 + bool(comparison.caveat(shown)) if is_tight else _MOST_WARNINGS

@@ -1,15 +1,23 @@
 """The dashboard of somebody's own script: its charts, its output, and perhaps its model."""
 
+import asyncio
+import time
+
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal
 
+from tx_tui.engine.logs.formats.printed_log import PrintedLog
+from tx_tui.engine.logs.formats.printed_shapes import ShapeReport
 from tx_tui.engine.logs.history import History
+from tx_tui.engine.logs.script_output import output_of
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.status import Ability
+from tx_tui.engine.watching.joint import Joint
 from tx_tui.tui.screens.dashboard import Dashboard
 from tx_tui.tui.shell.background import in_background
 from tx_tui.tui.widgets.dashboard.output import OutputPanel
+from tx_tui.tui.widgets.dashboard.shapes import SHAPES_KEY, LineShapes, unread
 from tx_tui.tui.widgets.key_hints import KeyHints
 
 _ABILITY_OF_ACTION: dict[str, Ability] = {"pause": "pause", "change_rate": "rate"}
@@ -17,6 +25,7 @@ _NEEDS_CHECKPOINTS = ("save", "validate", "resume", "extend", "replay")
 _OWN_CHECKPOINTS = "This script keeps its own checkpoints: only it can save, validate or resume."
 _UNSAVED = "What the script has not saved is lost, and only you can start it again."
 _ROWS_FOR_THREE_PANELS = 36
+_READING_SHARE = 0.2  # of the time, to spare the script while its output is read for shapes
 
 
 class ScriptDashboard(Dashboard):
@@ -33,6 +42,7 @@ class ScriptDashboard(Dashboard):
     BINDINGS = [
         Binding("p", "output", "output", tooltip="Read and search what the script printed"),
         Binding("k", "interrupt", "stop", tooltip="Stop the script, after a question"),
+        SHAPES_KEY,
         Binding("s,v,r,left_square_bracket", "explain", show=False),
     ]
 
@@ -40,6 +50,7 @@ class ScriptDashboard(Dashboard):
         super().__init__(run, history, beside)
         self._output = OutputPanel(run.output_path) if run.output_path.exists() else None
         self.questions.display = False
+        self._printed: PrintedLog | None = None
 
     def compose(self) -> ComposeResult:
         yield from (self._header, self._notices)
@@ -50,6 +61,32 @@ class ScriptDashboard(Dashboard):
 
     def on_mount(self) -> None:
         self.set_focus(self.board)
+        if self._history.shapes is None and (printed := output_of(self.run)):
+            self.run_worker(self._read_shapes(printed))
+
+    async def _read_shapes(self, printed: PrintedLog) -> None:
+        """The run's events hold only what was read, so the output is read again for the rest."""
+        while not Joint(self.run).requested:  # then the script logs its own metrics
+            started = time.monotonic()
+            await in_background(lambda: list(printed.poll()))
+            if printed.shapes and not self._printed:
+                self._printed = printed
+                self.refresh_bindings()
+            await asyncio.sleep(
+                1 if printed.caught_up else (time.monotonic() - started) / _READING_SHARE
+            )
+        self._printed = None
+        self.refresh_bindings()
+
+    @property
+    def _shapes(self) -> list[ShapeReport]:
+        return self._printed.shapes if self._printed else self._history.shapes or []
+
+    def _notes(self) -> list[str]:
+        return unread(self._shapes)
+
+    def action_shapes(self) -> None:
+        self.app.push_screen(LineShapes({self.run.name: self._shapes}))
 
     def on_resize(self) -> None:
         self._arrange_panels()
@@ -85,6 +122,8 @@ class ScriptDashboard(Dashboard):
             self._output.set_class(is_alone, "-tall")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "shapes":
+            return bool(self._shapes)
         if action == "output":
             return self._output is not None
         if action == "interrupt":

@@ -12,7 +12,7 @@ import numpy as np
 from tx_tui.corpora.readers.delimited import Layout, find_layout
 from tx_tui.engine.logs.formats.cells import may_be_thousands, read_numbers, read_seconds
 from tx_tui.engine.logs.formats.columns import NAME, SPLIT, VALUE, find_column
-from tx_tui.engine.logs.formats.printed_pairs import find_pairs
+from tx_tui.engine.logs.formats.printed_pairs import find_pairs, layout_of
 from tx_tui.engine.logs.formats.steps import Timeline, in_split
 from tx_tui.engine.logs.roles import is_loss
 from tx_tui.engine.logs.source import Change, Damage, Floats, Integers, Note, StartedOver
@@ -27,7 +27,8 @@ def _has_index(header: list[str]) -> bool:
 
 
 def has_values(row: list[str]) -> bool:
-    return any(pair.is_decimal or pair.sign.strip() for cell in row for pair in find_pairs(cell))
+    pairs = (pair for cell in row for pair in find_pairs(cell, layout_of(cell))[0])
+    return any(pair.is_decimal or pair.sign for pair in pairs)
 
 
 def _is_header(row: list[str], timeline: Timeline) -> bool:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from tx_tui.corpora.errors import UserError
+from tx_tui.engine.logs.alignment import Numbering
 from tx_tui.engine.logs.settings import flatten, from_text
 from tx_tui.engine.logs.source import Change, Clock, Damage, Log, RowAxes, StartedOver
 from tx_tui.engine.logs.tail import LineTail
@@ -60,7 +61,7 @@ class MlflowFolder:
     def __init__(self, folder: Path) -> None:
         self._folder = folder / "metrics"
         self._tails: dict[str, LineTail] = {}
-        self._clock = Clock()
+        self._clock, self._numbering = Clock(), Numbering()
         self.caught_up = False
 
     def poll(self) -> Iterator[Change]:
@@ -72,7 +73,7 @@ class MlflowFolder:
         for name, tail in self._tails.items():
             data, started_over = tail.read()
             if started_over:
-                self._tails, self._clock = {}, Clock()
+                self._tails, self._clock, self._numbering = {}, Clock(), Numbering()
                 yield StartedOver()
                 return
             for line in filter(bytes.strip, data.splitlines()):
@@ -85,7 +86,7 @@ class MlflowFolder:
                 break
         else:
             self.caught_up = True
-        yield from _changes(points, self._clock)
+        yield from self._numbering.mend(_changes(points, self._clock))
 
 
 def _select(path: Path, query: str, *values: object) -> list[Any]:
@@ -114,7 +115,7 @@ class MlflowRows:
         self._path, self._run = path, run
         self._last_row = 0
         self._stamps: list[int] = []
-        self._clock = Clock()
+        self._clock, self._numbering = Clock(), Numbering()
         self.caught_up = False
 
     def poll(self) -> Iterator[Change]:
@@ -132,7 +133,7 @@ class MlflowRows:
         self._stamps = stamps if self.caught_up else []
         self._last_row = rows[-1][0] if rows else self._last_row
         points = [(key, time, _value(value, nan), step) for _, key, time, value, step, nan in rows]
-        yield from _changes(points, self._clock)
+        yield from self._numbering.mend(_changes(points, self._clock))
 
 
 def _value(stored: float, is_nan: bool) -> float:

@@ -1,247 +1,368 @@
-"""Metrics in what a training script prints: lines in, steps and values out."""
+"""Metrics in what a training script prints: lines in, steps and values out.
+
+Lines that differ only in their numbers have one shape. What a shape means is worked out once
+(`printed_meaning`), and its values then go on curves of their own (`printed_axis`).
+"""
 
 import math
 import re
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
-from tx_tui.engine.logs.formats.printed_pairs import Pair, find_pairs
-from tx_tui.engine.logs.formats.steps import BY_EPOCH, COUNTED_ON, StepCounter
-from tx_tui.engine.logs.roles import is_held_out, is_loss, role, words
-from tx_tui.engine.logs.source import MAX_STEP
+from tx_tui.engine.logs.formats.printed_axis import Line, PrintedAxis
+from tx_tui.engine.logs.formats.printed_axis import Row as Row
+from tx_tui.engine.logs.formats.printed_meaning import Meaning, meaning_of, split_of
+from tx_tui.engine.logs.formats.printed_pairs import (
+    Place,
+    find_pairs,
+    has_decimal_comma,
+    layout_of,
+    to_number,
+)
+from tx_tui.engine.logs.formats.printed_patterns import Pattern
+from tx_tui.engine.logs.formats.printed_shapes import Shape, ShapeReport, reports
+from tx_tui.engine.logs.formats.printed_tables import as_pairs, header_of
+from tx_tui.engine.logs.roles import is_held_out, is_loss, role
 from tx_tui.engine.runs.events import Rewind
 
 _LONGEST_LINE = 5000
+_LONGEST_HEADING = 200
+_MOST_LAYOUTS = 5000
+_MOST_SHAPES = 4000
 _NAN = math.nan
-# The first that a line has is its step.
-_STEPS = (
-    *("global step", "num updates", "step", "iteration", "iter", "iter num", "itr", "it"),
-    *("update", "current steps", "total timesteps", "steps", "iters", "batch idx", "batch", "s"),
-)
-_NOT_THE_STEP = {"max", "total", "per", "warmup", "num", "start", "best", "last", "every", "save"}
-_TELLING = {"ppl", "perplexity", "reward", "norm", "nll", "xent", "bpb", "bpc", "mse", "mae"}
 _ESCAPE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
-_REDRAW = re.compile(r"[\r\n\x08]+")
-_CODE = re.compile(
-    r"""\s*(?:\#|>>>|(?:def|class|if|elif|for|while|return|assert|import|from)\ )
-    |\s*[\w.]+\ [-+*/]?=\ [^,|;]*$
-    |\s*(?:[\w., ]+\ =\ )?[\w.]+\((?!\w+\))""",
-    re.VERBOSE,
+_TQDM = re.compile(
+    r"(.*?) *(?:\d+%\|[^|]*\| *(\d{1,12})/(\d{1,12})|\b(\d{1,12})it) \[([^\]]*)(\]?)"
 )
-_TQDM = re.compile(r"([^|]*?) *\d+%\|[^|]*\| *(\d+)/(\d+) \[([^\]]*)(\]?)")
-_KERAS = re.compile(r" *(\d+)/(\d+) (?:\[[=>.]+\]|━+|-) ")
-_EPOCH_HEADING = re.compile(
-    r"\W*epoch:? *\[?(\d{1,9})(?: ?/ ?\d+)?(?: \| (?:epoch )?time: [\d.hms ]+)?\W*", re.IGNORECASE
-)
-# Well-known lines, spelt as names and values.
-_RESPELLINGS = {
-    re.compile(r"\A\[(\d+), +(\d+)\]"): r"epoch \1 batch \2",  # PyTorch's tutorials
-    re.compile(r"\bTrain: (\d+) \["): r"epoch \1 [",  # timm
-    re.compile(r"\A(\d+) (train|val) (?=(?:\d+\.\d+|nan)\Z)"): r"step \1 \2 loss ",  # build-nanogpt
-    re.compile(  # `Loss at step 10: 2.5`
-        r"(?i)\b(loss|cost|accuracy) (?:at|after|for|on|in) (step|iteration|iter|epoch|batch)"
-        r" (\d+) ?[:=] *([-\d.,e+]*\d|nan|inf)"
-    ): r"\1: \4, \2 \3",
-}
+_ULTRALYTICS = re.compile(r"(.*): +\d+% [━╸─]+ (\d{1,12})/(\d{1,12})")
+_KERAS = re.compile(r" *(\d{1,12})/(\d{1,12}) (?:\[[=>.]+\]|━+|-) ")
+_TIMED_HEADING = re.compile(r"(?i)(\W*epoch:? *\d+) \| (?:epoch )?time: [\d.hms ]+\W*")
+_MAY_MATTER = re.compile(r"(?i)1|val|test|dev|train|nan|inf|\s\s\S|\t")
+_DECIMAL_COMMA = "A comma inside a value is read as a decimal mark."
 
 
-class Row(NamedTuple):
-    step: float
-    """A whole number, unless the lines give nothing but a fraction of an epoch."""
-    values: dict[str, float]
+class _Layout(NamedTuple):
+    meaning: Meaning
+    places: list[Place]
+    names: list[tuple[slice, str]]
+    """The names that hold digits, which a layout doesn't tell apart."""
 
 
 class PrintedLines:
-    """Reads `name: value`, `name=value` and `name value` in lines that have a step or an epoch.
+    """Finds the steps and values in printed lines.
 
-    Progress bars count until the first such line, which takes their points back with a `Rewind`.
-    With `whole_steps`, lines that have only a fraction of an epoch are numbered instead.
+    When later lines show a better x axis, all points are taken back with a `Rewind` and given
+    again. With `whole_steps`, lines that have only a fraction of an epoch are numbered.
     """
 
-    def __init__(self, step_name: str | None = None, whole_steps: bool = False) -> None:
-        self.notes: list[str] = []
-        """What was guessed or left out, each kind once."""
-        self._step_names = (" ".join(words(step_name)),) if step_name else _STEPS
-        self._whole_steps = whole_steps
-        self._counter, self._bar_counter = StepCounter(), StepCounter()
-        self._heading = self._latest = self._trained = _NAN
-        self._numbered = 0
-        self._bar: Row | None = None  # held until it moves on, as it is drawn many times
+    def __init__(
+        self, step_name: str | None = None, whole_steps: bool = False, patterns: Sequence[str] = ()
+    ) -> None:
+        self._step_name = step_name
+        self._patterns = {
+            Pattern(one): Shape(one, "", "pattern") for one in dict.fromkeys(patterns)
+        }
+        reserved = {name: shape for one, shape in self._patterns.items() for name in one.names}
+        self._axis = PrintedAxis(whole_steps, reserved)
+        self._layouts: dict[object, _Layout] = {}
+        self._shapes: dict[tuple[str, str, str], Shape] = {}
+        self._found: list[Row | Rewind] = []
+        self._notes: dict[str, None] = {}
+        # What the lines so far say about those that follow.
+        self._epoch = self._step = self._training_length = _NAN
+        self._header: list[str] = []
+        self._block, self._block_takes_losses = "", False
+        self._in_block: set[str] = set()
+        self._outside_blocks: set[str] = set()
+        # A bar is drawn many times, so it is held until it moves on.
+        self._bar: Line | None = None
         self._bar_values: dict[str, float] = {}
         self._bar_round = self._bar_step = self._keras_length = 0
 
+    @property
+    def notes(self) -> list[str]:
+        """What was guessed, each kind once. A note never quotes the log."""
+        return [*self._notes, *self._axis.notes]
+
+    def shapes(self) -> list[ShapeReport]:
+        return reports([*self._patterns.values(), *self._shapes.values()])
+
     def read(self, text: str) -> list[Row | Rewind]:
         """`text` is one whole line or several. A carriage return ends a line too."""
-        found: list[Row | Rewind] = []
-        for line in _REDRAW.split(_ESCAPE.sub("", text)):
-            if len(line) > _LONGEST_LINE:
+        text = _ESCAPE.sub("", text).replace("\r", "\n").replace("\b", "\n")
+        for line, layout in zip(text.split("\n"), layout_of(text).split("\n"), strict=True):
+            if not 0 < len(line) <= _LONGEST_LINE or (self._patterns and self._read_given(line)):
                 continue
-            while "%|" in line and (bar := _TQDM.match(line)):
-                found += self._read_tqdm(*bar.groups())
-                line = line[bar.end() :]  # a print can follow on the same line
-            if bar := _KERAS.match(line):
-                self._read_keras(int(bar[1]), int(bar[2]), line[bar.end() :])
-            if heading := _EPOCH_HEADING.fullmatch(line):
-                found += self.flush()
-                self._heading = float(heading[1])
-            elif not (bar and " - " in line) and (row := self._read_line(line)):
-                if math.isnan(self._latest) and self._bar_values:
-                    found.append(Rewind(0))
-                self._latest, self._bar = row.step, None
-                found.append(row)
+            if "1/1" in layout or "1it [" in layout:
+                if rest := self._read_bars(line):
+                    self._read_line(rest, layout[-len(rest) :])
+            elif _MAY_MATTER.search(layout):
+                self._read_line(line, layout)
+        found, self._found = self._found, []
         return found
 
-    def flush(self) -> list[Row]:
-        """The last state of a progress bar. Call it when the output has ended."""
-        bar, self._bar = self._bar, None
-        if bar is None:
-            return []
-        # A bar goes on showing the last validation until there is another.
-        values = {
-            name: value
-            for name, value in bar.values.items()
-            if not (is_held_out(name) or name.endswith("_epoch"))
-            or self._bar_values.get(name) != value
-        }
-        self._bar_values |= values
-        return [Row(bar.step, values)] if values else []
+    def flush(self) -> list[Row | Rewind]:
+        """Returns the last state of a progress bar. Call it when the output has ended."""
+        self._end_bar()
+        return self.read("")
 
-    def _note(self, text: str) -> None:
-        if text not in self.notes:
-            self.notes.append(text)
+    def _shape(
+        self, meaning: Meaning, line: str, source: Literal["line", "bar"] = "line", block: str = ""
+    ) -> Shape:
+        key = meaning.template, source, block
+        if (shape := self._shapes.get(key)) is None:
+            if len(self._shapes) >= _MOST_SHAPES:  # prose has a new shape in each line
+                ranked = sorted(self._shapes.items(), key=lambda e: (not e[1].curves, -e[1].count))
+                self._shapes = dict(ranked[: _MOST_SHAPES // 4])
+            shape = self._shapes[key] = Shape(meaning.template, line, source, meaning.label)
+        return shape
 
-    def _read_tqdm(self, title: str, done: str, length: str, end: str, closed: str) -> list[Row]:
-        if not (math.isnan(self._latest) and closed) or is_held_out(title):
-            return []
-        pairs = find_pairs(title) + [pair for pair in find_pairs(end) if pair.sign == "="]
-        values = _values(pair for pair in pairs if words(pair.name) != ("v", "num"))
-        if not any(map(is_loss, values)) or max(len(done), len(length)) > 12:
-            return []
-        self._bar_round += int(done) < self._bar_step
-        self._bar_step = int(done)
-        step = self._bar_counter.place(int(done), self._bar_round, int(length))
-        rows = self.flush() if self._bar and self._bar.step != step else []
-        if step:
-            self._bar = Row(step, {n: v for n, v in values.items() if words(n) != ("epoch",)})
-        return rows
+    def _lay_out(self, line: str, layout: str) -> _Layout:
+        key: object = layout
+        known = self._layouts.get(key)
+        if known and known.names and any(line[place] != name for place, name in known.names):
+            key = (layout, *(line[place] for place, _ in known.names))
+            known = self._layouts.get(key)
+        if known is None:
+            if len(self._layouts) >= _MOST_LAYOUTS:
+                self._layouts.clear()
+            pairs, places, tail = find_pairs(line, layout)
+            meaning = meaning_of(pairs, tail, self._step_name)
+            names = [(at.name, line[at.name]) for at in places if "1" in layout[at.name]]
+            known = self._layouts[key] = _Layout(meaning, places, names * bool(meaning.fields))
+        return known
+
+    def _values(self, line: str, laid: _Layout) -> dict[str, float]:
+        values = {}
+        for name, pair, factor, is_ratio in laid.meaning.fields:
+            place = laid.places[pair]
+            digits = line[place.number]
+            if "," in digits and has_decimal_comma(digits, name):
+                self._notes[_DECIMAL_COMMA] = None
+            values[name] = to_number(digits, name) * factor
+            if is_ratio:
+                values[name] /= to_number(line[place.total]) or _NAN
+        return values
+
+    def _read_given(self, line: str) -> bool:
+        for pattern, shape in self._patterns.items():
+            if (values := pattern.match(line)) is not None:
+                shape.see(None)
+                shape.example, shape.is_trusted = shape.example or line, True
+                step, epoch = values.pop("step", _NAN), values.pop("epoch", _NAN)
+                self._epoch = self._epoch if math.isnan(epoch) else epoch
+                if not values:
+                    shape.use = "a heading" if pattern.names else "left out, as asked"
+                    self._step = step if pattern.names else self._step
+                elif not step % 1 > 0:
+                    step = self._step if math.isnan(step) else step
+                    self._add(Line(shape, values, self._epoch, step, _NAN, "step"))
+                return True
+        return False
+
+    def _read_line(self, line: str, layout: str) -> None:
+        if self._header and (row := as_pairs(line, self._header)):
+            line, layout = row, layout_of(row)
+        elif "ime: " in line and (heading := _TIMED_HEADING.fullmatch(line)):
+            line, layout = heading[1], layout[: heading.end(1)]
+        if "1" not in layout and len(line) > _LONGEST_HEADING:
+            return
+        laid = self._lay_out(line, layout)
+        meaning, places, _ = laid
+        step = length = epoch = _NAN
+        if meaning.step is not None:
+            step = to_number(line[places[meaning.step].number])
+            length = to_number(line[places[meaning.step].total] or "nan")
+        if meaning.epoch is not None:
+            epoch = to_number(line[places[meaning.epoch].number])
+        if meaning.fields:
+            self._read_values(line, meaning, self._values(line, laid), step, length, epoch)
+            return
+        use = ""
+        if not places and (header := header_of(line)):
+            self._header, use = header, "a table's header"
+        elif meaning.is_heading:
+            use = self._read_heading(line, meaning, step, epoch)
+        if places or use:
+            axes = meaning.step, meaning.epoch
+            shape = self._shape(meaning, line)
+            shape.see([line[at.number] for pair, at in enumerate(places) if pair not in axes])
+            shape.use = use
+
+    def _read_heading(self, line: str, meaning: Meaning, step: float, epoch: float) -> str:
+        """Returns what the heading is good for, if anything."""
+        use = ""
+        if math.isfinite(epoch):
+            if epoch != self._epoch:
+                self._end_bar()
+            self._epoch, use = epoch, "a heading: the epoch of the lines below"
+            self._open_block("")
+        if step % 1 == 0:
+            self._step, use = step, "a heading: the step of the lines below"
+        # `Loading the test set` may come before the first line of training.
+        if meaning.split and (use or self._axis.has_begun or line.rstrip()[-1] in ":*=-#"):
+            self._open_block(meaning.split)
+            return use or f"a heading: the lines below are {meaning.split}"
+        return use
+
+    def _open_block(self, split: str, takes_losses: bool = True) -> None:
+        self._block, self._block_takes_losses = split, takes_losses
+        self._in_block.clear()
+
+    def _block_of(self, line: str, meaning: Meaning, values: dict[str, float]) -> str:
+        """Returns the split that a heading above gives to a line with no step, epoch or split."""
+        template = meaning.template
+        # Training may go on with no heading, in lines like those of a block.
+        is_training = template in self._outside_blocks and self._in_block and line[0] not in " \t"
+        if template in self._in_block or is_training:
+            self._open_block("")
+        if self._block and (self._block_takes_losses or not any(map(is_loss, values))):
+            self._in_block.add(template)
+            return self._block if self._block != "train" else ""
+        if any(map(is_loss, values)) and len(self._outside_blocks) < _MOST_SHAPES:
+            self._outside_blocks.add(template)
+        return ""
+
+    def _read_values(
+        self,
+        line: str,
+        meaning: Meaning,
+        values: dict[str, float],
+        step: float,
+        length: float,
+        epoch: float,
+    ) -> None:
+        first = meaning.fields[0].name
+        is_placed = meaning.step is not None or meaning.epoch is not None
+        block, split = "", meaning.split or split_of(first)
+        if not (is_placed or split or any(map(is_held_out, values))):
+            if block := self._block_of(line, meaning, values):
+                values = {f"{block}/{name}": value for name, value in values.items()}
+        elif meaning.is_telling:
+            self._open_block(split, takes_losses=False)
+        shape = self._shape(meaning, line, block=block)
+        shape.see(None if shape.varies else repr(values))
+        if meaning.split in ("val", "test"):
+            is_another_count = length != self._training_length > 0 and length > 0
+            if meaning.counts_batches or is_another_count:
+                self._open_block(meaning.split)
+                if step != length:
+                    shape.use = "a validation's batches, which are left out"
+                    return
+                step = _NAN
+        elif meaning.step is not None and meaning.is_telling:
+            self._training_length, self._step = length, _NAN
+        if not (meaning.is_telling or meaning.is_tidy) or (step % 1 > 0 and not self._step_name):
+            return
+        if math.isfinite(epoch):
+            self._epoch = epoch
+        if not shape.is_trusted:
+            shape.is_trusted = self._is_metric(meaning, shape, values)
+        if meaning.step is None and not math.isnan(self._step):
+            self._add(Line(shape, values, self._epoch, self._step, _NAN, "heading's step"))
+        else:
+            self._add(Line(shape, values, self._epoch, step, length, meaning.step_name))
+
+    def _is_metric(self, meaning: Meaning, shape: Shape, values: dict[str, float]) -> bool:
+        """Settings and messages have names and numbers as well, but they don't keep changing."""
+        has_begun = self._axis.has_begun or self._bar is not None
+        if meaning.is_telling:
+            if meaning.step is not None or meaning.epoch is not None or shape.varies:
+                return True
+            if meaning.may_be_setting:
+                return False
+            is_result = any(is_held_out(name) or role(name) == "score" for name in values)
+            return (has_begun and is_result) or self._epoch >= 0 or self._step >= 0
+        if meaning.step is not None:
+            is_measured = not meaning.may_be_setting and "other" in map(role, values)
+            return has_begun or is_measured
+        is_foreign = not "".join(values).isascii()
+        may_be = has_begun or is_foreign or meaning.epoch is not None
+        return may_be and shape.varies and not meaning.may_be_setting
+
+    def _add(self, line: Line) -> None:
+        if self._bar and self._bar.shape.source == "bar":
+            self._end_bar()
+        self._found += self._axis.add(line)
+
+    def _read_bars(self, line: str) -> str:
+        """Returns the rest of the line, as a print can follow a bar on the same one."""
+        while ("%|" in line or "it [" in line) and (bar := _TQDM.match(line)):
+            title, done, length, count, end, closed = bar.groups("")
+            if closed:
+                postfix = "".join(end.split(", ", 2)[2:])
+                self._read_tqdm(title, int(done or count), float(length or "nan"), postfix)
+            line = line[bar.end() :]
+        if "% " in line and (bar := _ULTRALYTICS.match(line)):
+            self._read_tqdm(bar[1], int(bar[2]), float(bar[3]), "")
+            return ""
+        if bar := _KERAS.match(line):
+            if " - " not in line:
+                return ""
+            if self._epoch > 0 or bar[0][-2] != "-":
+                self._read_keras(int(bar[1]), int(bar[2]), line[bar.end() :])
+                return ""
+        return line
+
+    def _read_tqdm(self, title: str, done: int, length: float, postfix: str) -> None:
+        if self._header and (row := as_pairs(title, self._header)):
+            self._hold_epoch(row)
+            return
+        if header := header_of(title):
+            self._end_bar()
+            self._header = header
+            return
+        text = f"{title} | {postfix}"
+        laid = self._lay_out(text, layout_of(text))
+        if not laid.meaning.fields:
+            return
+        values = self._values(text, laid)
+        shape = self._shape(laid.meaning, text, "bar")
+        shape.see(None if shape.varies else repr(values))
+        if is_held_out(title) and not any(role(name) == "train loss" for name in values):
+            shape.use = "a validation's batches, which are left out"
+        elif laid.meaning.is_telling:
+            self._bar_round += done < self._bar_step
+            self._bar_step, shape.is_trusted = done, True
+            if self._bar and (self._bar.epoch, self._bar.step) != (self._bar_round, done):
+                self._end_bar()
+            if done:
+                self._bar = Line(shape, values, self._bar_round, done, length, "bar's count")
+                self._open_block("")
 
     def _read_keras(self, done: int, length: int, end: str) -> None:
-        """An epoch's full bar. One of another length is a later `evaluate`."""
-        if done == length and self._heading > 0 and math.isnan(self._latest):
-            values = _values(pair for pair in find_pairs(end) if ":" in pair.sign)
-            if values and "ETA" not in end and (self._keras_length or length) == length:
-                self._bar, self._keras_length = Row(self._heading, values), length
-                self._bar_values = dict.fromkeys(values, _NAN)  # all are new
+        """Reads an epoch's full bar. One of another length is a later `evaluate`."""
+        is_full = done == length == (self._keras_length or length) and "ETA" not in end
+        if is_full and self._epoch > 0 and ": " in end:
+            self._keras_length = length
+            self._hold_epoch(" - ".join(part for part in end.split(" - ") if ": " in part))
 
-    def _read_line(self, line: str) -> Row | None:
-        if _CODE.match(line) or "train_runtime" in line:  # the Trainer's closing row is no point
-            return None
-        for pattern, plainly in _RESPELLINGS.items():
-            line = pattern.sub(plainly, line)
-        pairs = find_pairs(line)
-        step, epoch = _take(pairs, self._step_names), _take(pairs, ("epoch", "ep"))
-        is_named = step is not None and not step.name.endswith(("(val)", "(test)"))
-        counts = [pair for pair in pairs if not pair.name and pair.value <= pair.out_of]
-        if step is None and counts and self._step_names is _STEPS:  # `[2/5][10/500]`
-            step, epoch = counts[-1], epoch or (counts[0] if len(counts) > 1 else None)
-        values = _values(pairs)
-        if not _are_metrics(pairs, values, is_named, started=not math.isnan(self._latest)):
-            return None
-        # `[val] step 10 loss 2.1`, but not `train loss 2.0, val loss 2.1`
-        label = " ".join(f"{pair.before} {pair.name}" for pair in (step, epoch) if pair)
-        label = re.sub(r"\S*[/.]\S*", "", f"{label} {pairs[0].before}")  # not a path
-        if is_held_out(label) and "train" not in words(label) and not any(map(is_held_out, values)):
-            values = {f"val/{name}": value for name, value in values.items()}
-            if step and not is_named:  # it counts the batches of the validation
-                if step.value != step.out_of:
-                    return None
-                step = None
-        at = self._place(step, epoch.value if epoch else self._heading, values)
-        if self._counter.offset:
-            self._note(COUNTED_ON)
-        if any(pair.has_decimal_comma and pair.name for pair in pairs):
-            self._note("A comma inside a value is read as a decimal mark.")
-        if any(role(name) == "train loss" for name in values) and not math.isnan(at):
-            if at < self._trained:
-                self._note("The steps go back, as after a restart. Both passes are shown.")
-            self._trained = at
-        return Row(at, values) if 0 <= at <= MAX_STEP else None
+    def _hold_epoch(self, text: str) -> None:
+        """Keeps the state of a bar of which only the last in each epoch counts."""
+        laid = self._lay_out(text, layout_of(text))
+        if laid.meaning.epoch is not None:
+            epoch = to_number(text[laid.places[laid.meaning.epoch].number])
+            if epoch != self._epoch:
+                self._end_bar()
+            self._epoch = epoch
+        if laid.meaning.fields:
+            shape = self._shape(laid.meaning, text)
+            shape.is_trusted, shape.use = True, "a bar that was drawn again"
+            self._bar = Line(shape, self._values(text, laid), self._epoch)
 
-    def _place(self, step: Pair | None, epoch: float, values: dict[str, float]) -> float:
-        if step:
-            is_whole = step.value % 1 == 0 or self._step_names is not _STEPS
-            return self._counter.place(step.value, epoch, step.out_of) if is_whole else _NAN
-        is_validation = any(role(name) == "val loss" for name in values)
-        if math.isnan(epoch):
-            if is_validation and not math.isnan(self._latest):
-                self._note("A validation without a step is put at the step before it.")
-                return self._latest
-            if any(map(is_loss, values)) and not math.isnan(self._latest):
-                self._note("Lines with a loss but no step are left out.")
-            return _NAN
-        if math.isnan(self._counter.latest) and (epoch % 1 or self._numbered):
-            if not self._whole_steps:
-                self._note(BY_EPOCH)
-                return epoch
-            self._note("No step is printed, so the lines are numbered instead.")
-            last = int(self._latest) if self._latest > 0 else 0
-            self._numbered = max(last + (not all(map(is_held_out, values))), 1)
-            return self._numbered
-        return self._counter.place(_NAN, epoch)
-
-
-def _take(pairs: list[Pair], names: tuple[str, ...]) -> Pair | None:
-    """Removes the pair with the first of these names, alone or after words such as `Train`."""
-    ranked = []
-    for place, pair in enumerate(pairs):
-        said = words(pair.name.rpartition(" ")[2]), words(pair.name)
-        ends = [" ".join(said[0]), " ".join(said[1][-2:])]
-        ends += said[1][:1] if pair.name.endswith(")") else ()  # `Epoch(train)`
-        ends += said[1][1:] if said[1][:1] in (("train",), ("training",)) else ()
-        rank = min((names.index(end) for end in ends if end in names), default=None)
-        is_count = names is not _STEPS or not (pair.is_decimal and pair.value % 1)
-        if rank is not None and is_count and not is_loss(pair.name):
-            qualifiers = set(said[1]) - set(names[rank].split())
-            if qualifiers.isdisjoint(_NOT_THE_STEP) and (names[rank] != "s" or place == 0):
-                ranked.append((rank, place))
-    return pairs.pop(min(ranked)[1]) if ranked else None
-
-
-def _is_telling(name: str) -> bool:
-    return is_loss(name) or role(name) == "score" or not _TELLING.isdisjoint(words(name))
-
-
-def _values(pairs: Iterable[Pair]) -> dict[str, float]:
-    """Prose has words before numbers too, so `name 3` needs a decimal or a name of the field."""
-    values: dict[str, float] = {}
-    in_validation, last = False, ""
-    for pair in pairs:
-        # `val loss 2.1 acc 0.5`, or `train: loss=2.0 | val: loss=2.1`
-        said = f"{pair.before if values else ''} {pair.name.rpartition(' ')[0]}"
-        in_validation = is_held_out(said) or (in_validation and "train" not in words(said))
-        is_plain = pair.name.count(" ") < 3 and (pair.is_decimal or _is_known(pair.name))
-        if pair.name and math.isnan(pair.out_of) and (pair.sign.strip() or is_plain):
-            name = pair.name
-            if is_held_out(name):
-                if len(words(name)) == 1 and role(last) == "train loss" and "train" in words(last):
-                    name = re.sub(r"(?i)train", name, last)  # `loss train: 2.0, val: 2.1`
-            elif in_validation and "train" not in words(name):
-                name = f"val/{name}" if name in values or role(name) == "score" else name
-            values.setdefault(last := name, pair.value)
-    return values
-
-
-def _is_known(name: str) -> bool:
-    return _is_telling(name) or role(name) in ("lr", "speed")
-
-
-def _are_metrics(
-    pairs: list[Pair], values: dict[str, float], has_step: bool, started: bool
-) -> bool:
-    """Settings and messages have names and numbers as well."""
-    if any(map(_is_telling, values)):
-        return True
-    is_tidy = all(pair.name in values and not re.search(r"\w", pair.before) for pair in pairs)
-    if not (values and has_step and is_tidy):
-        return False
-    return started or any(p.is_decimal and role(p.name) == "other" for p in pairs)
+    def _end_bar(self) -> None:
+        bar, self._bar = self._bar, None
+        if bar and bar.shape.source == "bar":
+            # A bar goes on showing the last validation until there is another.
+            values = {
+                name: value
+                for name, value in bar.values.items()
+                if not (is_held_out(name) or name.endswith("_epoch"))
+                or self._bar_values.get(name) != value
+            }
+            self._bar_values |= values
+            bar = bar._replace(values=values)
+        elif bar:
+            bar.shape.see(None)
+        if bar and bar.values:
+            self._found += self._axis.add(bar)

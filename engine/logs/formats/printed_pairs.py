@@ -1,77 +1,119 @@
 """The numbers in one printed line, each with the name that stands before it."""
 
-import math
 import re
 from functools import lru_cache
 from typing import NamedTuple
 
 from tx_tui.engine.logs.roles import is_loss, role
 
+NUMBER = (
+    r"(?:[-+]?(?:\d+,\d+(?![,.]?\d)|(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+)"
+    r"(?:e[-+]?\d+)?|[-+]?(?:nan|inf|infinity)\b)"
+)
+_UNSPACED = "\u3040-\u9fff\uac00-\ud7af"  # Chinese, Japanese and Korean words touch their numbers
 _NUMBER = re.compile(
-    r"""(?<![\w.@/+-])(?<!\d:)
-    ([-+]?(?:\d+,\d+(?![,.]?\d)
-            |(?:[1-9]\d{0,2}(?:,\d{3})+(?![\d])|\d+)(?:\.\d+)?|\.\d+)(?:e[-+]?\d+)?
-      |[-+]?(?:nan|inf|infinity)\b)
-    (?:\ ?(?:/|of\ )\ *(\d+(?:,\d{3})*))?       # 10/500
-    ([a-zµ%]{1,3}(?:/[a-z]+)?)?                 # 35ms, 2.1it/s
-    (?![\w/]|[.:-]\d)""",
+    rf"""(?=[-+.\dni])(?<![^\W{_UNSPACED}])(?<![.@/+-])(?<!\d:)
+    (?!(?<=\bof\ )[ni]|(?<=\bno\ )[ni]|(?<=\bor\ )[ni])  # `number of nan iterations`
+    ({NUMBER})
+    (?:\ ?(?:/|of\ )\ *(\d+(?:,\d{{3}})*))?              # 10/500
+    ([a-zµ%]{{1,3}}(?:/[a-z]+)?)?                        # 35ms, 2.1it/s
+    (?![^\W{_UNSPACED}]|/|[.:-]\d)""",
     re.VERBOSE | re.IGNORECASE,
 )
-_WORD = r"[^\W\d][\w./@-]*"
+_LETTER = r"\w./@\u0300-\u036f\u0900-\u0e7f-"  # with the vowel signs that `\w` lacks
+_WORD = rf"[^\W\d][{_LETTER}]*"
 _NAME = re.compile(
-    rf"""(?<![\w./@-])({_WORD}(?:\ {_WORD}){{0,4}}(?:\ ?\([\w/%]+\))?)['"]?
-    (\s*[:=]\s*|\s+|(?=\[))
-    (?:[\['"\#]\s*|tensor\(\[?|np\.float\d+\()?$""",
+    rf"""(?<![{_LETTER}])({_WORD}(?:\ {_WORD}){{0,4}}(?:\ ?\([\w/%]+\))?)['"]?
+    (\s*[:=\uff1a]\s*|\s+|(?=\[)|(?<=[{_UNSPACED}]))
+    (?:[\['"\#]\s*|(?:tensor|[aA]rray|tf\.Tensor)\(\[?|np\.float\d+\()?$""",
     re.VERBOSE,
 )
 # The unit of the number before, a logger's level, or a joining word.
 _BEFORE_A_NAME = re.compile(r"\A(?:(?:ms|s|sec|[MG]i?B|batches|INFO|DEBUG|and|with|at|the) )+")
-_TENSOR_DETAILS = re.compile(r", (?:device='[\w:]+'|dtype=[\w.]+|grad_fn=<\w+>)")
+_AFTER_A_NAME = re.compile(r" (?:is|was|of)\Z")
+_IGNORED = re.compile(  # in a layout: a tensor's details, dates and times of day
+    r""",\ (?:device='[\w:]+'|dtype=[\w.]+|grad_fn=<\w+>|shape=\(\))
+    |(?:\b1{2,4}[-/.]11(?:[-/.]1{2,4})?[\ T,_-]+|\b(?:[A-Z][a-z]{2}\ +){1,2}11?\ |\b[IWE]1111\ )
+     11:11:11(?:[.,]1+)?(?:\ [AP]M|\ 1111\b)?""",
+    re.VERBOSE,
+)
 _ONE_COMMA = re.compile(r"[-+]?\d+,\d+(?:e[-+]?\d+)?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-_MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6, "B": 1e9}
+_DIGITS_AS_ONES = bytes.maketrans(b"0123456789", b"1111111111")
 _LONGEST_NAME = 100
 
 
 class Pair(NamedTuple):
+    """What surrounds a number. It is the same in all lines of one shape."""
+
     name: str
     """Empty for a number that has none, as in `[10/500]`."""
-    value: float
-    out_of: float
-    """The 500 of `10/500`, or NaN."""
     sign: str
     """What stands between the name and the number."""
-    is_decimal: bool
     before: str
     """Other text since the last number."""
-    has_decimal_comma: bool
+    text: str
+    """All text since the last number."""
+    unit: str
+    has_total: bool
+    """It is the 10 of `10/500`."""
+    is_decimal: bool
+    is_whole: bool
+
+
+class Place(NamedTuple):
+    """Where the parts of a pair lie in a line."""
+
+    name: slice
+    number: slice
+    total: slice
+
+
+def layout_of(text: str) -> str:
+    """Returns the text with every digit as 1. Lines of one layout have numbers in like places."""
+    return text.encode(errors="replace").translate(_DIGITS_AS_ONES).decode()
 
 
 @lru_cache(maxsize=4096)
-def _split(text: str) -> tuple[str, str, str]:
-    """The text before the name, the name, and the sign."""
+def _find_name(text: str) -> tuple[int, int, str]:
+    """Returns where the name at the end of `text` starts and ends, and its sign."""
     if not (found := _NAME.search(text, max(len(text) - _LONGEST_NAME, 0))):
-        return text, "", ""
-    return text[: found.start()], _BEFORE_A_NAME.sub("", found[1]), found[2]
+        return len(text), len(text), ""
+    name = _BEFORE_A_NAME.sub("", found[1])
+    start = found.end(1) - len(name)
+    return start, start + len(_AFTER_A_NAME.sub("", name)), found[2].strip()
 
 
-def _has_decimal_comma(digits: str, name: str) -> bool:
+def find_pairs(line: str, layout: str) -> tuple[tuple[Pair, ...], list[Place], str]:
+    """Returns the pairs, their places, and the text after the last of them."""
+    pairs, places, end = [], [], 0
+    if ":11" in layout or "=" in layout:
+        layout = _IGNORED.sub(lambda found: " " * len(found[0]), layout)
+    for found in _NUMBER.finditer(layout):
+        digits, total, unit = found.groups("")
+        text, number = layout[end : found.start()], slice(*found.span(1))
+        start, stop, sign = _find_name(text)
+        name = slice(end + start, end + stop)
+        is_decimal = not digits.lstrip("+-").isdigit()
+        if "," in digits:
+            is_decimal = "." in digits or has_decimal_comma(line[number], line[name])
+        is_whole = not is_decimal or line[number].endswith(".0")
+        pairs.append(
+            Pair(line[name], sign, text[:start], text, unit, bool(total), is_decimal, is_whole)
+        )
+        places.append(Place(name, number, slice(*found.span(2))))
+        end = found.end()
+    return tuple(pairs), places, layout[end:]
+
+
+def has_decimal_comma(digits: str, name: str) -> bool:
     """`1,200` counts steps or tokens, but a loss or a score is not printed in thousands."""
     if not _ONE_COMMA.fullmatch(digits):
         return False
     return not _THOUSANDS.fullmatch(digits) or is_loss(name) or role(name) in ("score", "lr")
 
 
-def find_pairs(line: str) -> list[Pair]:
-    pairs, end, line = [], 0, _TENSOR_DETAILS.sub("", line)
-    for found in _NUMBER.finditer(line):
-        digits, out_of, unit = found.groups()
-        before, name, sign = _split(line[end : found.start()])
-        comma = _has_decimal_comma(digits, name)
-        digits = digits.replace(",", "." if comma else "")
-        value = float(digits) * _MULTIPLES.get(unit, 1)
-        total = float(out_of.replace(",", "")) if out_of else math.nan
-        is_decimal = not digits.lstrip("+-").isdigit()
-        pairs.append(Pair(name, value, total, sign, is_decimal, before, comma))
-        end = found.end()
-    return pairs
+def to_number(digits: str, name: str = "") -> float:
+    if "," in digits:
+        digits = digits.replace(",", "." if has_decimal_comma(digits, name) else "")
+    return float(digits)

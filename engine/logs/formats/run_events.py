@@ -11,7 +11,7 @@ import numpy as np
 
 from tx_tui.engine.logs.source import MAX_STEP, Change, RowAxes, StartedOver
 from tx_tui.engine.logs.tail import LineTail, TailedLog
-from tx_tui.engine.runs.events import Event, Metrics, decoder
+from tx_tui.engine.runs.events import Event, Metrics, Rewind, decoder
 
 _DAMAGED = (ValueError, RecursionError, msgspec.DecodeError)
 
@@ -24,7 +24,7 @@ class RunEvents(TailedLog):
         data, started_over = self._tail.read()
         if started_over:
             yield StartedOver()
-        events = (event for event in _decode(data) if 0 <= event.step <= MAX_STEP)
+        events = (event for event in _decode(data) if _is_in_range(event))
         for kind, group in groupby(events, type):
             if kind is Metrics:
                 rows = [row for row in cast(Iterator[Metrics], group) if abs(row.tokens) < MAX_STEP]
@@ -37,6 +37,11 @@ class RunEvents(TailedLog):
                 yield from axes.spread(row.values for row in rows)
             else:
                 yield from cast(Iterator[Change], group)
+
+
+def _is_in_range(event: Event) -> bool:
+    """A rewind to -1 takes back step 0 as well."""
+    return (-1 if type(event) is Rewind else 0) <= event.step <= MAX_STEP
 
 
 def _decode(data: bytes) -> list[Event]:

@@ -2,19 +2,21 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
+from tx_tui.engine.logs.alignment import Numbering
 from tx_tui.engine.logs.formats.event_records import Column, RecordReader
 from tx_tui.engine.logs.roles import is_held_out, words
-from tx_tui.engine.logs.source import Change, Clock, Damage, Purge, RowAxes, StartedOver
+from tx_tui.engine.logs.source import Change, Clock, Damage, Log, Purge, RowAxes, StartedOver
 from tx_tui.engine.logs.tail import Tail
 
 _PEEK_BYTES = 4096
+_FIRST_STEPS_BYTES = 1 << 17  # a graph or a text may come before the first scalar
 _TRAINING = ("train", "training")
 _HELD_OUT = ("validation", "val", "valid", "eval", "evaluation", "dev", "test")
 
@@ -36,6 +38,43 @@ def _event_files(folder: Path) -> list[Path]:
 def _first_tags(path: Path, size: int) -> frozenset[str]:
     with path.open("rb") as file:
         return frozenset(one.tag for one in RecordReader().feed(file.read(size)) if one.tag)
+
+
+@lru_cache(maxsize=4096)
+def _step_ranges(path: Path, size: int) -> dict[str | None, tuple[int, int]]:
+    """Returns each tag's first and last step in the start of a file. A purge has no tag."""
+    ranges: dict[str | None, tuple[int, int]] = {}
+    with path.open("rb") as file:
+        for one in RecordReader().feed(file.read(size)):
+            steps = [one.steps.min(), one.steps.max(), *ranges.get(one.tag, ())]
+            ranges[one.tag] = min(steps), max(steps)
+    return ranges
+
+
+def _runs_in(folder: Path) -> list[list[Path]]:
+    """Groups a folder's event files. One that starts every curve again begins another run."""
+    files = _event_files(folder)
+    if len(files) < 2:
+        return [files]
+    runs: list[list[Path]] = [[]]
+    starts: dict[str | None, int] = {}
+    for path in files:
+        ranges = {}
+        with suppress(OSError):
+            ranges = _step_ranges(path, min(path.stat().st_size, _FIRST_STEPS_BYTES))
+        shared = starts.keys() & ranges.keys()
+        if shared and None not in ranges and all(ranges[tag][0] <= starts[tag] for tag in shared):
+            runs.append([])
+            starts = {}
+        runs[-1].append(path)
+        starts = {tag: first for tag, (first, last) in ranges.items() if first < last} | starts
+    return runs
+
+
+def logs_in_folder(folder: Path, parts: Iterable[Path]) -> Iterator[Log]:
+    yield Log(folder, TensorBoardLog(folder))
+    for run in range(1, max(len(_runs_in(one)) for one in (folder, *parts))):
+        yield Log(folder / f"{folder.name} ({run + 1})", TensorBoardLog(folder, run))
 
 
 def _scalars_group(part: Path, name: str) -> str:
@@ -76,8 +115,9 @@ def _named(tag: str, pattern: str) -> str:
 
 
 class TensorBoardLog:
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, run: int = 0) -> None:
+        """`run` chooses among those that were logged into one folder."""
+        self._path, self._run = path, run
         folder = path if path.is_dir() else path.parent
         is_part = folder.name.lower() in _HELD_OUT and _event_files(folder.with_name("train"))
         self._pattern = f"{folder.name}/*" if is_part else "*"
@@ -85,12 +125,16 @@ class TensorBoardLog:
 
     def _start_over(self) -> None:
         self._files: dict[Path, tuple[Tail, RecordReader]] = {}
-        self._clock = Clock()
+        self._clock, self._numbering = Clock(), Numbering()
         self._names: defaultdict[str, set[str]] = defaultdict(set)
         self.caught_up = False
 
     def poll(self) -> Iterator[Change]:
-        for path, pattern in self._paths():
+        paths = self._paths()
+        if any(path.exists() for path in self._files.keys() - dict(paths).keys()):
+            self._start_over()  # a file that was empty has turned out to be another run's
+            yield StartedOver()
+        for path, pattern in paths:
             if path not in self._files:
                 self._files[path] = Tail(path), RecordReader()
             tail, reader = self._files[path]
@@ -100,7 +144,7 @@ class TensorBoardLog:
                 yield StartedOver()
                 return
             if data:
-                yield from self._changes(reader.feed(data), pattern)
+                yield from self._numbering.mend(self._changes(reader.feed(data), pattern))
                 if reader.damaged:
                     yield Damage(f"Damaged records in {path.name} are left out.")
             if not tail.caught_up:
@@ -115,7 +159,8 @@ class TensorBoardLog:
             below = sorted(next(os.walk(self._path), ("", [], []))[1])
             parts = parts_of(self._path, below, bool(_event_files(self._path)))
             folders = {self._path: self._pattern} | parts
-            return [(path, folders[one]) for one in folders for path in _event_files(one)]
+            runs = {one: _runs_in(one)[self._run : self._run + 1] for one in folders}
+            return [(path, folders[one]) for one in folders for run in runs[one] for path in run]
         return []
 
     def _changes(self, columns: list[Column], pattern: str) -> Iterator[Change]:

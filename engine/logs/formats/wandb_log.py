@@ -5,6 +5,8 @@ import struct
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from fnmatch import fnmatchcase
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -20,8 +22,9 @@ SIGNATURE = b":W&B\xe1\xbe\x00"
 _BLOCK = 32768
 _HEADER = struct.Struct("<IHB")  # checksum, length, kind
 _FULL, _FIRST, _LAST = 1, 2, 4
-_HISTORY, _CONFIG, _RUN = 2, 5, 17  # fields of a `Record`
+_HISTORY, _CONFIG, _METRIC, _RUN = 2, 5, 12, 17  # fields of a `Record`
 _RUN_CONFIG, _RUN_NAME = 4, 8
+_METRIC_NAME, _METRIC_GLOB, _STEP_METRIC = 1, 2, 4  # what `define_metric` writes
 _KEY, _NESTED_KEY, _JSON = 1, 2, 16  # fields of an item
 
 
@@ -74,35 +77,85 @@ class _Records:
 
 def wandb_logs(path: Path, step_column: str | None) -> Iterator[Log]:
     name = ""
-    config: dict[str, Any] = {}
-    with suppress(ValueError, RecursionError):
+    with suppress(ValueError):
         for record in islice(_Records().feed(Tail(path).read().data), 100):
-            updates = _field(record, _CONFIG)
             for run in _field(record, _RUN):
-                name = b"".join(_field(run, _RUN_NAME)).decode()
-                updates += _field(run, _RUN_CONFIG)
-            for update in updates:
-                items = _items(update).items()
-                config |= {key: json.loads(text) for key, text in items if key[:1] != "_"}
-    yield Log(path, WandbLog(path, step_column), name, lambda: flatten(config))
+                name = b"".join(_field(run, _RUN_NAME)).decode() or name
+    yield Log(path, WandbLog(path, step_column), name, partial(_settings, path))
+
+
+def _settings(path: Path) -> dict[str, Any]:
+    """Reads the whole file, since a run may add a setting at any time."""
+    config: dict[str, Any] = {}
+    tail, records = Tail(path), _Records()
+    while not tail.caught_up:
+        for record in records.feed(tail.read().data):
+            with suppress(ValueError, RecursionError):
+                updates = _field(record, _CONFIG)
+                updates += [one for run in _field(record, _RUN) for one in _field(run, _RUN_CONFIG)]
+                for update in updates:
+                    items = _items(update).items()
+                    config |= {key: json.loads(text) for key, text in items if key[:1] != "_"}
+    return flatten(config)
+
+
+class _StepMetrics:
+    """Which key is the x axis of which metrics, as `define_metric` declared."""
+
+    def __init__(self) -> None:
+        self._named: dict[str, str] = {}
+        self._globs: dict[str, str] = {}
+        self._latest: dict[str, float] = {}
+
+    def declare(self, metric: bytes) -> None:
+        name, glob, step = (
+            b"".join(_field(metric, number)).decode()
+            for number in (_METRIC_NAME, _METRIC_GLOB, _STEP_METRIC)
+        )
+        if step:
+            (self._named if name else self._globs)[name or glob] = step
+            self._latest.setdefault(step, 0.0)
+
+    def _step_of(self, name: str) -> str:
+        matching = [glob for glob in self._globs if fnmatchcase(name, glob)]
+        return self._named.get(name) or self._globs.get(max(matching, key=len, default=""), "_step")
+
+    def split(self, row: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        """Yields a row for each axis, whose `_step` is that axis's latest value."""
+        if not self._latest:
+            yield row
+            return
+        self._latest |= {key: row[key] for key in self._latest if type(row.get(key)) is float}
+        groups: dict[str, dict[str, Any]] = {}
+        for name, value in row.items():
+            if name not in self._latest and name not in ("_step", "_timestamp"):
+                groups.setdefault(self._step_of(name), {})[name] = value
+        for step, values in groups.items():
+            at = self._latest.get(step, row.get("_step"))
+            yield {"_step": at, "_timestamp": row.get("_timestamp"), **values}
 
 
 class WandbLog(TailedLog):
     _tail: Tail
 
     def __init__(self, path: Path, step_column: str | None) -> None:
-        self._tail, self._records = Tail(path), _Records()
+        self._tail, self._records, self._steps = Tail(path), _Records(), _StepMetrics()
         self._timeline = Timeline(step_column or "_step")
+        self._has_given_step = bool(step_column)
 
     def poll(self) -> Iterator[Change]:
         data, started_over = self._tail.read()
         if started_over:
             self._records, self._timeline = _Records(), self._timeline.anew()
+            self._steps = _StepMetrics()
             yield StartedOver()
         rows: list[dict[str, Any]] = []
         for record in self._records.feed(data):
             try:
-                rows += map(_row, _field(record, _HISTORY))
+                for history in _field(record, _HISTORY):
+                    rows += self._steps.split(_row(history))
+                for metric in () if self._has_given_step else _field(record, _METRIC):
+                    self._steps.declare(metric)
             except ValueError:
                 self._records.damaged = True
         yield from record_changes(rows, self._timeline)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from tx_tui.engine.logs.formats.printed_lines import PrintedLines, Row
+from tx_tui.engine.logs.script_output import stored_patterns
 from tx_tui.engine.runs.events import Metrics, Rewind
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.journal import Journal
@@ -31,10 +32,12 @@ class Transcript:
         """How much output was lost since the last write that succeeded."""
         self._journal = journal
         self._recorder = Recorder(journal)
-        self._parser: PrintedLines | None = PrintedLines(whole_steps=True)
+        self._parser: PrintedLines | None = PrintedLines(
+            whole_steps=True, patterns=stored_patterns(journal.run)
+        )
         self._uncharted: deque[_Span] = deque()
         self._unfinished = b""
-        self._told_notes = 0
+        self._told_notes: set[str] = set()
         self._started = time.monotonic()
 
     @property
@@ -98,10 +101,12 @@ class Transcript:
         for each in found:
             if isinstance(each, Rewind):
                 rows.clear()
+                self._told_notes.clear()
                 self._recorder.rewind()
             else:
                 rows.append(Metrics(int(each.step), seconds, 0, each.values))
         self._recorder.write(rows)
-        for note in self._parser.notes[self._told_notes :] if self._parser else ():
-            self._told_notes += 1
-            self._journal.mark("note", note)
+        for note in self._parser.notes if self._parser else ():
+            if note not in self._told_notes:
+                self._told_notes.add(note)
+                self._journal.mark("note", note)

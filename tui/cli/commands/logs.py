@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.printable import spreadsheet_cell
 from tx_tui.tui.cli import options
-from tx_tui.tui.cli.output import note
+from tx_tui.tui.cli.output import note, say, say_json
 from tx_tui.tui.cli.registry import Door, command
 from tx_tui.tui.cli.screen import open_app
 
 if TYPE_CHECKING:
+    from tx_tui.engine.logs.formats.printed_shapes import ShapeReport
     from tx_tui.engine.logs.history import History
 
 _FOLLOW_SECONDS = 0.5
@@ -24,6 +26,15 @@ StepColumn = Annotated[
     str | None,
     Option(metavar="NAME", help="The column, key or printed word that counts a log's steps."),
 ]
+Patterns = Annotated[
+    list[str] | None,
+    Option(
+        "--pattern",
+        metavar="TEXT",
+        help="What a printed line means, as in 'Up. {step} : Sen. {} : Cost {loss}'. "
+        "Can be repeated.",
+    ),
+]
 
 
 @command("open", Door.WATCH)
@@ -31,6 +42,7 @@ def open_targets(
     targets: options.Targets,
     ascii_only: options.Ascii = False,
     step_column: StepColumn = None,
+    pattern: Patterns = None,
     pair: options.ModelPair = None,
 ) -> None:
     """Attach to a run, or watch and compare runs and logs.
@@ -38,7 +50,7 @@ def open_targets(
     `open hf:NAME` questions a pretrained model, and `open RUN hf:NAME` sets it beside a run.
     `-` reads a log from a pipe.
     """
-    open_app(targets, ascii_only, step_column, pair)
+    open_app(targets, ascii_only, step_column, pair, pattern or ())
 
 
 @command("metrics", Door.WATCH)
@@ -48,6 +60,12 @@ def metrics(
         bool, Option("--follow", help="Go on printing until the run ends, or until Ctrl+C.")
     ] = False,
     step_column: StepColumn = None,
+    pattern: Patterns = None,
+    explain: Annotated[
+        bool,
+        Option("--explain", help="Each shape of printed line, and what was read from it, instead."),
+    ] = False,
+    as_json: Annotated[bool, Option("--json", help="With --explain: print JSON.")] = False,
     profile: Annotated[
         bool, Option("--profile", help="A run's samples of its layers and step times instead.")
     ] = False,
@@ -57,13 +75,19 @@ def metrics(
     If a folder holds several logs, a fourth column names each row's log. `-` reads stdin.
     """
     from tx_tui.engine.logs.discover import LogFinder
+    from tx_tui.engine.logs.formats.printed_shapes import unread_notes
 
     if profile:
         from tx_tui.engine.profiling.names import samples_of
         from tx_tui.engine.runs.collection import find_run
 
         target = str(samples_of(find_run(target)))
-    finder = LogFinder([target], step_column, wait=follow)
+    if (explain and follow) or (as_json and not explain):
+        raise UserError("--json needs --explain, which reads a log once and takes no --follow.")
+    finder = LogFinder([target], step_column, follow, pattern or (), any_text=explain)
+    if explain:
+        _explain(finder.histories, as_json)
+        return
     if not finder.histories:
         note(f"Waiting. {finder.waiting_for}")
     while not finder.histories:
@@ -85,6 +109,7 @@ def metrics(
             log = several * [spreadsheet_cell(history.name)]
             writer.writerows([*row, *log] for row in _new_rows(history, printed[history]))
             remarks = [*history.left_out, *history.notes, *history.standing_notes]
+            remarks += unread_notes(history.shapes or (), "--explain lists all lines")
             for text in (f"{history.name}: {remark}" for remark in remarks):
                 if text not in said:
                     said.add(text)
@@ -98,6 +123,42 @@ def metrics(
                 histories = finder.histories
             else:
                 note(f"{target} now holds {len(finder.histories)} logs. Run this again for all.")
+
+
+def _shapes_of(history: "History") -> "list[ShapeReport] | None":
+    from tx_tui.engine.logs.history import History
+    from tx_tui.engine.logs.script_output import output_of
+    from tx_tui.engine.watching.joint import Joint
+
+    if history.shapes is None:
+        run = history.run
+        if not (run and not Joint(run).requested and (output := output_of(run))):
+            return None
+        history = History(history.name, output)
+    history.load()
+    return history.shapes
+
+
+def _explain(histories: list["History"], as_json: bool) -> None:
+    logs = {one.name: shapes for one in histories if (shapes := _shapes_of(one)) is not None}
+    if not logs:
+        raise UserError(
+            f"The metrics of {histories[0].name} don't come from printed lines. "
+            "Leave out --explain to see them."
+        )
+    if as_json:
+        say_json([{"log": name, **one._asdict()} for name in logs for one in logs[name]])
+        return
+    for name, shapes in logs.items():
+        if len(logs) > 1:
+            say(f"{name}:")
+        if not shapes:
+            note(f"{name} has no line with a number.")
+        for shape in shapes:
+            say(f"{shape.lines:>8,}×  {shape.shape}")
+            say(f"{'!' * shape.missed:>9}  → {shape.reading}")
+    if any(shape.missed for shapes in logs.values() for shape in shapes):
+        note("To read a line marked !, write it as --pattern with {step} or {a name} for each #.")
 
 
 def _new_rows(

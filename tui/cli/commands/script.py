@@ -6,6 +6,7 @@ from typer import Argument, Exit, Option
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.tui.cli import options
+from tx_tui.tui.cli.commands.logs import Patterns
 from tx_tui.tui.cli.output import note, say
 from tx_tui.tui.cli.screen import has_screen, open_app
 
@@ -23,6 +24,7 @@ def run_command(
     ] = False,
     detach: options.Detach = False,
     ascii_only: options.Ascii = False,
+    pattern: Patterns = None,
 ) -> None:
     """Make a run of your own training script, and chart what it prints.
 
@@ -36,8 +38,8 @@ def run_command(
     if not detach and (headless or not has_screen()):
         from tx_tui.tui.cli.headless_script import run_headless
 
-        raise Exit(run_headless(command or [], name))
-    run = start_command(command or [], name).run
+        raise Exit(run_headless(command or [], name, pattern or ()))
+    run = start_command(command or [], name, patterns=pattern or ()).run
     if detach:
         note(f"Running in the background. Watch it: tx-tui open {as_argument(run)}")
         say(run.name)

@@ -6,7 +6,7 @@ from textual.widgets import Static
 
 from tx_tui.engine.logs.health import HealthWarning
 from tx_tui.engine.runs.status import Status
-from tx_tui.tui.shell.phrases import joined, plain
+from tx_tui.tui.shell.phrases import joined, muted, plain
 
 
 class Notices(Static):
@@ -14,11 +14,14 @@ class Notices(Static):
         super().__init__()
         self.display = False
 
-    def show(self, status: Status, warnings: Sequence[HealthWarning]) -> None:
+    def show(
+        self, status: Status, warnings: Sequence[HealthWarning], notes: Sequence[str] = ()
+    ) -> None:
         lines = [plain(f"! {warning.text}", "$warning") for warning in warnings]
         if status.cause and not status.live:
             # A run that diverged needs no warning that it did.
             lines = [plain(f"✗ {status.cause}", "$error"), *([] if status.diverged else lines)]
+        lines += [muted(note) for note in notes]
         if (text := joined("\n", lines)).plain != str(self.content):
             self.display = bool(lines)
             self.update(text)

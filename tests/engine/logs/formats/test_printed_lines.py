@@ -12,7 +12,9 @@ from tx_tui.engine.runs.events import Rewind
 def read(text, **options):
     parser = PrintedLines(**options)
     rows = [row for line in text.split("\n") for row in parser.read(line)]
-    return [*rows, *parser.flush()]
+    rows += parser.flush()
+    start = max((place + 1 for place, row in enumerate(rows) if row == Rewind(0)), default=0)
+    return rows[start:]
 
 
 @pytest.mark.parametrize(
@@ -112,7 +114,7 @@ def test_steps_that_start_again_in_each_epoch_are_counted_on(form):
 def test_a_validation_without_a_step_follows_the_step_before_it():
     parser = PrintedLines()
     rows = parser.read("step 5 loss 2.5\nTest set: Average loss: 2.75, Accuracy: 98/100 (98%)")
-    assert rows[1] == (5, {"val/Average loss": 2.75})
+    assert rows[1] == (5, {"test/Average loss": 2.75, "test/Accuracy": 98})
     assert "without a step" in parser.notes[0]
 
 
@@ -170,7 +172,7 @@ def test_a_bar_gives_its_last_values_at_each_step_and_a_validation_once():
 
 def test_a_script_that_prints_its_metrics_is_not_read_from_its_bars():
     rows = read(f"{LIGHTNING}\nstep 1 loss 2.5\n{LIGHTNING}")
-    assert rows[-2:] == [Rewind(0), (1, {"loss": 2.5})]
+    assert rows == [(1, {"loss": 2.5})]
 
 
 def test_fractions_of_an_epoch_can_be_numbered():

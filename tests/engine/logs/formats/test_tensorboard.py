@@ -12,6 +12,7 @@ from tensorboard.util.tensor_util import make_tensor_proto
 
 from tests.engine.logs.made_up import append, loaded
 from tx_tui.engine.logs import tail
+from tx_tui.engine.logs.discover import open_histories
 
 
 def scalars(step, values):
@@ -100,6 +101,40 @@ def test_a_resumed_writer_purges_what_it_logs_again(folder):
     write(folder, [scalars(6, {"a": 1}), purge, scalars(3, {"a": 2})], ".2")
     history.load()
     assert list(history.rows()) == [(1, "a", 1), (2, "a", 1), (3, "a", 2)]
+
+
+def test_a_second_training_in_one_folder_is_another_run_and_a_resumed_one_is_not(folder):
+    for number, (steps, loss) in enumerate([((0, 1, 2), 1), ((2, 3), 1), ((0, 1), 2)]):
+        write(folder, [scalars(step, {"loss": loss}) for step in steps], f".{number}")
+    first, second = open_histories([str(folder)])
+    first.load(), second.load()
+    assert (first.name, list(first.rows())) == ("tb", [(n, "loss", 1) for n in range(4)])
+    assert (second.name, list(second.rows())) == ("tb (2)", [(0, "loss", 2), (1, "loss", 2)])
+
+
+def test_points_without_a_step_are_numbered_until_a_step_comes(folder):
+    write(folder, [scalars(0, {"loss": loss}) for loss in (3, 2, 2)])
+    history = loaded(folder)
+    assert list(history.rows()) == [(0, "loss", 3), (1, "loss", 2), (2, "loss", 2)]
+    write(folder, [scalars(9, {"loss": 1})], ".2")
+    history.load()
+    assert history.series["loss"].steps.tolist() == [0, 0, 9]
+
+
+def test_a_validation_by_epoch_is_placed_by_its_time(folder):
+    def epoch(number):
+        events = [scalars(20 * number + n, {"loss": 1}) for n in range(20)]
+        events.append(scalars(number, {"val_loss": number}))
+        events[-1].wall_time = events[-2].wall_time + 0.5
+        return events
+
+    write(folder, [*epoch(0), *epoch(1), scalars(2, {"early": 1}), scalars(4, {"early": 1})])
+    history = loaded(folder)
+    write(folder, epoch(2), ".2")
+    history.load()
+    assert history.series["val_loss"].steps.tolist() == [19, 39, 59]
+    assert history.series["early"].steps.tolist() == [2, 4]
+    assert "by their time" in history.notes[0]
 
 
 def test_a_flipped_bit_costs_one_point_and_is_reported(folder):

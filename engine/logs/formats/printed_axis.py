@@ -1,0 +1,231 @@
+"""Puts the values of printed lines on one x axis, and each shape's on curves of its own."""
+
+import math
+from collections import defaultdict
+from enum import IntEnum
+from typing import NamedTuple
+
+from tx_tui.engine.logs.formats.printed_meaning import is_telling
+from tx_tui.engine.logs.formats.printed_shapes import Shape
+from tx_tui.engine.logs.formats.steps import BY_EPOCH, COUNTED_ON, StepCounter
+from tx_tui.engine.logs.roles import is_held_out, role, words
+from tx_tui.engine.logs.source import MAX_STEP
+from tx_tui.engine.runs.events import Rewind
+
+_KEPT_LINES = 20_000  # after these, what has been placed stays where it is
+_MOST_REPLAYED = 200_000  # lines, in all
+
+
+class Row(NamedTuple):
+    step: float
+    """A whole number, unless the lines give nothing but a fraction of an epoch."""
+    values: dict[str, float]
+
+
+class Line(NamedTuple):
+    """One line's numbers. NaN stands for what it doesn't say."""
+
+    shape: Shape
+    values: dict[str, float]
+    epoch: float = math.nan
+    step: float = math.nan
+    length: float = math.nan
+    """The 500 of `step 10/500`."""
+    counter: str = ""
+    """What the line calls its step."""
+
+
+class _Evidence(IntEnum):
+    """What the x axis goes by. A later member outranks an earlier one."""
+
+    NOTHING = 0
+    SOME_EPOCH = 1
+    SOME_STEP = 2
+    TRAINING_EPOCHS = 3
+    TRAINING_ORDER = 4
+    BAR = 5
+    TRAINING_STEPS = 6
+
+    @property
+    def unit(self) -> str:
+        return ("order", "epoch", "step", "epoch", "order", "bar", "step")[self]
+
+
+class _Pace:
+    """How a shape of training lines without a step keeps time with the epochs and steps."""
+
+    def __init__(self) -> None:
+        self.last: Line | None = None
+        self.steps_before = self.lines = self.same_epoch = self.same_step = 0
+
+
+class PrintedAxis:
+    """The best axis shows only as lines come, so the first ones are kept and placed again."""
+
+    def __init__(self, whole_steps: bool, reserved: dict[str, Shape]) -> None:
+        """`reserved` holds the names that the user's patterns give."""
+        self.notes: list[str] = []
+        self._whole_steps, self._reserved = whole_steps, reserved
+        self._evidence = _Evidence.NOTHING
+        self._paces: defaultdict[Shape, _Pace] = defaultdict(_Pace)
+        self._steps_seen = self._replayed = 0
+        self._kept: list[Line] | None = []
+        self._given: list[Row] = []
+        self._held: dict[Shape, Row] = {}
+        self._placer = _Placer("order", reserved)
+
+    @property
+    def has_begun(self) -> bool:
+        return not math.isnan(self._placer.latest)
+
+    def add(self, line: Line) -> list[Row | Rewind]:
+        shape, before = line.shape, self._evidence.unit
+        if self._kept is not None:
+            self._kept.append(line)
+            if len(self._kept) > _KEPT_LINES or self._replayed > _MOST_REPLAYED:
+                self._kept, self._given = None, []
+        if self._evidence < _Evidence.TRAINING_STEPS:
+            evidence = self._weigh(line)
+            if shape.is_trusted:
+                self._evidence = max(self._evidence, evidence)
+        if not shape.is_trusted:
+            if len(self._held) < _KEPT_LINES:
+                self._held.setdefault(shape, Row(self._placer.latest, line.values))
+            return []
+        held, unit = self._held.pop(shape, None), self._evidence.unit
+        if self._kept is not None and (held or unit != before):
+            return self._place_again(self._kept)
+        self._placer.unit = unit
+        rows = self._placer.place(line)
+        if held and held.step >= 0:
+            rows.insert(0, Row(held.step, self._placer.named(line._replace(values=held.values))))
+        if self._kept is not None:
+            self._given += rows
+        self._tell()
+        return [*rows]
+
+    def _tell(self) -> None:
+        if len(self.notes) != len(self._placer.notes):
+            self.notes = list(self._placer.notes)
+
+    def _place_again(self, lines: list[Line]) -> list[Row | Rewind]:
+        """Takes back what was given only if some of it no longer holds."""
+        self._replayed += len(lines)
+        for line in lines:
+            line.shape.curves = {}
+        self._placer = _Placer(self._evidence.unit, self._reserved)
+        given = {repr(row) for row in self._given}  # as text, NaN equals NaN
+        rows = [row for line in lines if line.shape.is_trusted for row in self._placer.place(line)]
+        self._given, self.notes = rows, list(self._placer.notes)
+        if given <= {repr(row) for row in rows}:
+            return [row for row in rows if repr(row) not in given]
+        return [Rewind(0), *rows]
+
+    def _weigh(self, line: Line) -> _Evidence:
+        if line.shape.source == "bar":
+            return _Evidence.BAR
+        training = [name for name in line.values if not is_held_out(name)]
+        has_loss = any(role(name) == "train loss" for name in training)
+        is_given = line.shape.source == "pattern"
+        trains = bool(training) and (is_given or any(map(is_telling, training)))
+        if not math.isnan(line.step):
+            self._steps_seen += 1
+            if self._evidence is _Evidence.BAR:
+                trains = has_loss
+            elif self._evidence >= _Evidence.TRAINING_EPOCHS:
+                trains &= line.shape.count > 1  # a closing remark doesn't change the axis
+            return _Evidence.TRAINING_STEPS if trains else _Evidence.SOME_STEP
+        if self._whole_steps and line.epoch % 1 > 0:
+            return _Evidence.TRAINING_ORDER
+        evidence = _Evidence.NOTHING if math.isnan(line.epoch) else _Evidence.SOME_EPOCH
+        if not trains:
+            return evidence
+        pace = self._paces[line.shape]
+        if pace.last and pace.last.values != line.values:
+            pace.lines += 1
+            if pace.steps_before == self._steps_seen:
+                pace.same_step += 1
+                pace.same_epoch += math.isnan(line.epoch) or pace.last.epoch == line.epoch
+        pace.last, pace.steps_before = line, self._steps_seen
+        # An epoch that comes twice now and then is a restart's.
+        if 3 * pace.same_epoch > pace.lines:
+            return _Evidence.TRAINING_ORDER
+        return (
+            _Evidence.TRAINING_EPOCHS if evidence and 2 * pace.same_step > pace.lines else evidence
+        )
+
+
+class _Placer:
+    def __init__(self, unit: str, reserved: dict[str, Shape]) -> None:
+        self.unit = unit
+        self.latest = math.nan
+        self.notes: dict[str, None] = {}
+        self._counters: defaultdict[str, StepCounter] = defaultdict(StepCounter)
+        self._owners = dict(reserved)
+        self._last: dict[Shape, tuple[float, Line]] = {}
+
+    def place(self, line: Line) -> list[Row]:
+        shape = line.shape
+        if shape.source == "bar" and self.unit != "bar":
+            shape.use = "a progress bar; the printed lines are read instead"
+            return []
+        before = self._last.get(shape)
+        at, shape.placed_by = self._step_of(line, before[0] if before else math.nan)
+        if not 0 <= at <= MAX_STEP:
+            return []
+        self.latest, self._last[shape] = at, (at, line)
+        if before and at <= before[0] and any(map(is_telling, line.values)):
+            if at < before[0]:
+                self.notes["The steps go back, as after a restart. Both passes are shown."] = None
+            elif shape.source != "bar" and repr(line.values) != repr(before[1].values):
+                self.notes["Some steps have several values of one metric. All are shown."] = None
+        return [Row(at, self.named(line))]
+
+    def _step_of(self, line: Line, last_of_shape: float) -> tuple[float, str]:
+        latest = 0 if math.isnan(self.latest) else self.latest
+        if self.unit == "order":
+            self.notes["No step is printed, so the lines are numbered instead."] = None
+            return max(latest + (last_of_shape == latest), 1), "its order"
+        if self.unit == "epoch":
+            if line.epoch % 1 > 0:
+                self.notes[BY_EPOCH] = None
+            return (latest if math.isnan(line.epoch) else line.epoch), "its epoch"
+        if math.isnan(line.step):
+            self.notes["A line without a step is put at the step before it."] = None
+            return latest, "the step before it"
+        counter = self._counters[line.counter]
+        at = counter.place(line.step, -1 if math.isnan(line.epoch) else line.epoch, line.length)
+        if counter.offset:
+            self.notes[COUNTED_ON] = None
+        return at, f"its {line.counter or 'count'}" + ", counted on" * bool(counter.offset)
+
+    def named(self, line: Line) -> dict[str, float]:
+        curves = line.shape.curves
+        for name in line.values:
+            if name not in curves:
+                curves[name] = self._curve_for(name, line)
+        return {curves[name]: value for name, value in line.values.items()}
+
+    def _curve_for(self, name: str, line: Line) -> str:
+        """A name that another kind of line has taken gets the words that tell the two apart."""
+        shape, curve, attempt = line.shape, name, 1
+        while not self._may_share(owner := self._owners.setdefault(curve, shape), line):
+            own = [word for word in shape.label if word not in (*owner.label, *words(name))]
+            if not own and "epoch" in shape.label:
+                own = ["epoch"]
+            is_first = attempt == 1 and bool(own)
+            curve = f"{' '.join(own[-2:])}/{name}" if is_first else f"{name} ({attempt + 1})"
+            attempt += 1
+        return curve
+
+    def _may_share(self, owner: Shape, line: Line) -> bool:
+        """Shapes share a curve if they are one kind of line, with some value more or less."""
+        shape = line.shape
+        if owner is shape or shape.source == "pattern":
+            return True
+        if owner.source != shape.source or owner not in self._last:
+            return False
+        at, other = self._last[owner]
+        if at == self.latest and shape.source != "bar":
+            return other.values == line.values  # two handlers may print each line
+        return owner.label == shape.label and math.isnan(other.step) == math.isnan(line.step)

@@ -1,0 +1,305 @@
+"""What the lines of one shape say: which number is the step, and what the others are called."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+from tx_tui.engine.logs.formats.printed_pairs import Pair
+from tx_tui.engine.logs.roles import is_held_out, is_loss, role, words
+
+# The first that a line has is its step.
+_STEPS = (
+    *("global step", "num updates", "step", "iteration", "iter", "iter num", "itr", "it"),
+    *("update", "current steps", "total timesteps", "steps", "iters", "updates", "up"),
+    *("schritt", "шаг", "步数", "步骤", "迭代", "batch idx", "batch", "s"),
+)
+_EPOCHS = ("epoch", "ep", "epoche", "época", "époque", "эпоха", "轮次", "エポック")
+_NOT_THE_STEP = {"max", "total", "per", "warmup", "num", "start", "best", "last", "every", "save"}
+_TELLING = {"ppl", "perplexity", "reward", "norm", "nll", "xent", "bpb", "bpc", "mse", "mae"}
+_TELLING |= {"cost", "ce", "rmse", "precision", "recall"}
+_TRAINING = {"train", "training"}
+_LINKS = {"at", "after", "for", "on", "in"}  # `loss at step 10`
+_NO_END_OF_A_NAME = _LINKS | {"from", "to", "by", "than", "the", "a", "as", "took", "top"}
+_REMARKS = {"improved", "improve", "decreased", "increased", "reached", "reducing", "stalled"}
+_REMARKS |= {"saving", "saved", "loading", "loaded", "resuming", "restoring", "stopping"}
+_REMARKS |= {"improving"}
+_ENDINGS = {"done", "finished", "complete", "completed", "ended", "skipping", "skipped"}
+_NO_LABEL = {"info", "debug", "warning", "i", "w", "1"}
+_MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6, "B": 1e9}
+_LONGEST_HEADING = 10  # words
+_CODE = re.compile(
+    r"""\s*(?:\#\ |>>>|(?:def|class|if|elif|for|while|return|assert|import|from)\ )
+    |\s*(?:[\w., ]+\ =\ )?[\w.]+\((?!\w+\))""",
+    re.VERBOSE,
+)
+_ASSIGNMENT = re.compile(r"\s*[\w.]+ +[-+*/]?= [^,|;]*$")
+_PATH = re.compile(r"(?<![\w./-])[\w-]*[/.][\w./-]*\w")
+_SOURCE = re.compile(r"(?i)(?:\.py|\b(?:line|lineno|rank|local_rank|pid))\Z")
+_SPLIT_AT_END = re.compile(r"[(\[](\w+)[)\]]\W*\Z|(?:split|mode|phase|stage)\W+(\w+)")
+
+
+class Field(NamedTuple):
+    name: str
+    pair: int
+    """Its number's place among the line's pairs."""
+    factor: float = 1.0
+    is_ratio: bool = False
+    """The value is the 69 of `69/100` divided by the 100."""
+
+
+@dataclass(frozen=True, eq=False)
+class Meaning:
+    template: str
+    """The line with # for each number."""
+    fields: tuple[Field, ...] = ()
+    step: int | None = None
+    epoch: int | None = None
+    """Like `step`, a place among the line's pairs."""
+    step_name: str = ""
+    split: str = ""
+    """`train`, `val` or `test`, where the line says that all of it is about one."""
+    label: tuple[str, ...] = ()
+    """The words that stand before its first value."""
+    is_heading: bool = False
+    """It has no value, but gives its step, epoch or split to the lines below it."""
+    is_telling: bool = False
+    """It has a name that only a metric has."""
+    is_tidy: bool = False
+    """It holds nothing but names with their values."""
+    may_be_setting: bool = False
+    counts_batches: bool = False
+    """Its step counts within an epoch or a validation."""
+
+
+def is_telling(name: str) -> bool:
+    said = words(name)
+    is_known = is_loss(name) or role(name) == "score" or not _TELLING.isdisjoint(said)
+    return is_known or said[-2:] == ("cross", "entropy")
+
+
+def split_of(text: str) -> str:
+    """Returns `train`, `val`, `test` or nothing. The last that the text names counts."""
+    split = ""
+    for word in words(text):
+        if word in _TRAINING:
+            split = "train"
+        elif is_held_out(word) and split != "test":
+            split = "test" if word.startswith("test") else "val"
+    return split
+
+
+def _template(pairs: Iterable[Pair], tail: str) -> str:
+    parts = []
+    for pair in pairs:
+        before, after = pair.before, pair.text[len(pair.before) + len(pair.name) :]
+        parts += [
+            re.sub("1+", "#", before),
+            pair.name,
+            after,
+            "#",
+            "/#" * pair.has_total,
+            pair.unit,
+        ]
+    text = " ".join("".join([*parts, re.sub("1+", "#", tail)]).split())
+    return text.replace("[ #", "[#").replace("( #", "(#").replace("[ ]", "").strip(" -|,")
+
+
+@lru_cache(maxsize=4096)
+def meaning_of(pairs: tuple[Pair, ...], tail: str, step_name: str | None) -> Meaning:
+    template = _template(pairs, tail)
+    text = "1".join([*(pair.text for pair in pairs), tail])
+    if _CODE.match(text) or "train_runtime" in text:  # the Trainer's closing row is no point
+        return Meaning(template)
+    free = _respelt(pairs, tail)
+    _drop_logger_prefix(free, tail)
+    step, counter = _take(free, (" ".join(words(step_name)),) if step_name else _STEPS)
+    epoch, _ = _take(free, _EPOCHS)
+    if step is None and not step_name:
+        step, epoch = _take_counts(free, epoch)
+    # In COCO's `AP @[ IoU=0.50 ] = 0.31`, the named numbers only say which score the last one is.
+    fields = [] if pairs and pairs[-1].text.strip() == "] =" else _fields(free)
+    first = fields[0].pair if fields else len(pairs)
+    label = " ".join(
+        pair.before if place == first else pair.text
+        for place, pair in enumerate(pairs[: first + 1])
+    )
+    label = _PATH.sub("", label if fields else f"{label} {tail}")
+    split = split_of(label)
+    said = tuple(word for word in words(label) if word not in _NO_LABEL and not word.isdigit())
+    is_remark = not _REMARKS.isdisjoint(said) or "best" in said
+    if not fields or (is_remark and step is None):
+        is_bare = not (is_remark or any(pair.is_decimal for pair in free.values()))
+        is_heading = is_bare and len(said) <= _LONGEST_HEADING
+        if len(said) > 2 or free:  # `saving at step 100` is not where the next lines belong
+            step = None
+        split = split if _ENDINGS.isdisjoint(said) else "train"
+        return Meaning(template, (), step, epoch, counter, split, said, is_heading)
+    if not split and (end := _SPLIT_AT_END.search(tail)):
+        split = split_of(end[1] or end[2])
+    names = [field.name for field in fields]
+    if step is None and is_held_out(names[0]) and not any(map(_is_about_training, names)):
+        fields = _in_split(fields, split_of(names[0]), only_scores=True)
+    has_both = {"train loss", "val loss"} <= set(map(role, names))
+    if has_both or "train" in map(split_of, names):  # as in `train loss 2.0, val loss 2.1`
+        split = ""
+    elif split in ("val", "test"):
+        fields = _in_split(fields, split)
+    counts_batches = step is not None and (
+        counter in ("", "batch", "batch idx") or pairs[step].name.endswith(("(val)", "(test)"))
+    )
+    if counts_batches and split in ("val", "test"):
+        fields = [_running_mean(field, pairs) for field in fields]
+    read = {field.pair for field in fields}
+    return Meaning(
+        template,
+        tuple(fields),
+        step,
+        epoch,
+        counter,
+        split,
+        said,
+        is_telling=any(map(is_telling, names)),
+        is_tidy=not is_remark
+        and all(at in read and len(words(pair.before)) < 2 for at, pair in free.items()),
+        may_be_setting=bool(_ASSIGNMENT.match(text)) or not any(free[n].is_decimal for n in read),
+        counts_batches=counts_batches,
+    )
+
+
+def _is_about_training(name: str) -> bool:
+    return role(name) == "train loss" or split_of(name) == "train"
+
+
+def _in_split(fields: list[Field], split: str, only_scores: bool = False) -> list[Field]:
+    return [
+        field
+        if is_held_out(field.name) or (only_scores and not is_telling(field.name))
+        else field._replace(name=f"{split}/{field.name}")
+        for field in fields
+    ]
+
+
+def _running_mean(field: Field, pairs: tuple[Pair, ...]) -> Field:
+    """In `Loss 0.9 (1.2)` of a validation's last batch, the 1.2 is that of all batches."""
+    has_mean = field.pair + 1 < len(pairs) and pairs[field.pair + 1].text.strip() == "("
+    return field._replace(pair=field.pair + 1) if has_mean and not field.is_ratio else field
+
+
+def _respelt(pairs: tuple[Pair, ...], tail: str) -> dict[int, Pair]:
+    """Gives names to the numbers that well-known lines print without one."""
+    names, dropped = {}, set()
+    for place, pair in enumerate(pairs[:-1]):
+        following, said = pairs[place + 1], pair.name.split()
+        gap = following.text.strip()
+        if len(said) > 2 and said[-2] in _LINKS and gap in (":", "="):  # `Loss at step 10: 2.5`
+            names |= {place: said[-1], place + 1: " ".join(said[:-2])}
+        elif gap == "," and pair.text.endswith("[") and not pair.name and following.is_whole:
+            names |= {place: "epoch", place + 1: "batch"}  # `[1, 2000]` in PyTorch's tutorials
+        elif gap == "[" and pair.name.endswith("Train") and following.has_total:  # timm
+            names[place] = "epoch"
+        elif gap == "=" and pair.has_total:  # `HellaSwag: 2510/10042 = 0.25`
+            names |= {place + 1: pair.name}
+            dropped.add(place)
+        elif following.text.startswith(("轮", "步")):  # `第3轮 第100步`
+            names[place] = "epoch" if gap[0] == "轮" else "step"
+            names[place + 1] = following.name.lstrip("轮步 ")
+        elif gap in ("train", "val") and len(pairs) == 2 and not (pair.text or tail):
+            names |= {0: "step", 1: f"{gap} loss"}  # build-nanogpt
+    return {
+        place: pair._replace(name=names[place], sign=":") if place in names else pair
+        for place, pair in enumerate(pairs)
+        if place not in dropped
+    }
+
+
+def _drop_logger_prefix(free: dict[int, Pair], tail: str) -> None:
+    """Removes a source line's number, a rank or a process id from before the message."""
+    for place, pair in list(free.items()):
+        last_word = words(pair.name)[-1:]
+        is_axis = pair.has_total or not {*_STEPS, *_EPOCHS}.isdisjoint(last_word)
+        if pair.is_decimal or is_axis or is_telling(pair.name):
+            return
+        after = free[place + 1].text if place + 1 in free else tail
+        is_tight = pair.text.endswith(":") and after.startswith(("]", ")", ":", " -", " |"))
+        if is_tight or _SOURCE.search(pair.name):
+            del free[place]
+
+
+def _take(free: dict[int, Pair], names: tuple[str, ...]) -> tuple[int | None, str]:
+    """Removes the pair with the first of these names, alone or after words such as `Train`."""
+    ranked = []
+    for place, pair in free.items():
+        said = words(pair.name)
+        ends = [" ".join(words(pair.name.rpartition(" ")[2])), " ".join(said[-2:])]
+        ends += said[:1] if pair.name.endswith(")") else ()  # `Epoch(train)`
+        ends += said[1:] if said[:1] in (("train",), ("training",)) else ()
+        rank = min((names.index(end) for end in ends if end in names), default=None)
+        if rank is None or (names is _STEPS and not pair.is_whole):
+            continue
+        is_linked = not _LINKS.isdisjoint(said[-3:])
+        qualifiers = set(said) - set(names[rank].split())
+        if (is_linked or not is_loss(pair.name)) and qualifiers.isdisjoint(_NOT_THE_STEP):
+            is_word = names[rank] == "up" and pair.name != "Up."  # only Marian's counts updates
+            if not is_word and (names[rank] != "s" or place == 0):
+                ranked.append((rank, place))
+    if not ranked:
+        return None, ""
+    rank, place = min(ranked)
+    del free[place]
+    return place, names[rank]
+
+
+def _take_counts(free: dict[int, Pair], epoch: int | None) -> tuple[int | None, int | None]:
+    """Finds the step and the epoch of `[2/5][10/500]`, `Epoch: [2][10]` or `Test: [10/50]`."""
+    counts = [
+        place
+        for place, pair in free.items()
+        if pair.is_whole
+        and (pair.has_total or (place - 1 == epoch and re.fullmatch(r"\] ?\[ *", pair.text)))
+        and (not pair.name or (split_of(pair.name) and not is_telling(pair.name)))
+    ]
+    if not counts:
+        return None, epoch
+    if epoch is None and len(counts) > 1:
+        del free[epoch := counts[0]]
+    del free[counts[-1]]
+    return counts[-1], epoch
+
+
+def _is_name(pair: Pair) -> bool:
+    """Prose has words before numbers too, so `name 3` needs a decimal or a name of the field."""
+    said = words(pair.name)
+    if not said or not _REMARKS.isdisjoint(said) or said == ("v", "num"):
+        return False
+    if "best" in said and " " in pair.name:
+        return False
+    if pair.has_total:
+        return role(pair.name) == "score"
+    if pair.sign:
+        return True
+    is_known = is_telling(pair.name) or role(pair.name) in ("lr", "speed")
+    is_prose = pair.name.count(" ") > 2 or pair.name.split()[-1] in _NO_END_OF_A_NAME
+    return not is_prose and said != ("best",) and (pair.is_decimal or is_known)
+
+
+def _fields(free: dict[int, Pair]) -> list[Field]:
+    fields: dict[str, Field] = {}
+    split = last = ""
+    for place, pair in free.items():
+        # `val loss 2.1 acc 0.5`, or `train: loss=2.0 | val: loss=2.1`
+        split = split_of(f"{pair.before * bool(fields)} {pair.name.rpartition(' ')[0]}") or split
+        if not _is_name(pair):
+            continue
+        name = pair.name
+        if is_held_out(name):
+            if len(words(name)) == 1 and role(last) == "train loss" and "train" in words(last):
+                name = re.sub(r"(?i)train", name, last)  # `loss train: 2.0, val: 2.1`
+        elif split in ("val", "test") and "train" not in words(name):
+            name = f"{split}/{name}" if name in fields or is_telling(name) else name
+        factor = _MULTIPLES.get(pair.unit, 1)
+        if pair.has_total and place + 1 in free and free[place + 1].unit == "%":
+            factor = 100  # `Accuracy: 69/100 (69%)`
+        fields.setdefault(last := name, Field(name, place, factor, pair.has_total))
+    return list(fields.values())

@@ -1,0 +1,30 @@
+"""The output of a script under `tx-tui run`, read as a printed log with the run's patterns."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import msgspec
+
+from tx_tui.corpora.atomic import write_atomically
+from tx_tui.engine.logs.formats.printed_log import PrintedLog
+from tx_tui.engine.runs.folder import RunFolder
+
+_PATTERNS = "patterns.json"
+
+
+def store_patterns(run: RunFolder, patterns: Sequence[str]) -> None:
+    if patterns:
+        write_atomically(run.path / _PATTERNS, msgspec.json.encode(list(patterns)))
+
+
+def stored_patterns(run: RunFolder) -> list[str]:
+    with suppress(OSError, msgspec.DecodeError):
+        return msgspec.json.decode((run.path / _PATTERNS).read_bytes(), type=list[str])
+    return []
+
+
+def output_of(run: RunFolder, patterns: Sequence[str] = ()) -> PrintedLog | None:
+    """These patterns come before the stored ones. Only a command's run has an output."""
+    if not run.output_path.is_file():
+        return None
+    return PrintedLog(run.output_path, None, [*patterns, *stored_patterns(run)], whole_steps=True)
