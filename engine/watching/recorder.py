@@ -46,7 +46,7 @@ class Recorder:
         status.step, status.best_step, status.best_scores = 0, None, {}
         self._judge = None
         self._recent.clear()
-        self._journal.rewind(0)
+        self._journal.rewind(-1)
 
     def _note_best(self, row: Metrics) -> None:
         """The validation loss judges. Without one, the first held-out score that we know does."""

@@ -14,7 +14,7 @@ from tx_tui.tui.shell.phrases import muted, plain
 from tx_tui.tui.widgets.dialogs import Dialog, LongText
 
 SHAPES_KEY = Binding(
-    "i", "shapes", "lines", group=MINOR, tooltip="Explain what was read from each printed line"
+    "I", "shapes", "lines", group=MINOR, tooltip="Explain what was read from each printed line"
 )
 _WAY_OUT = "# is a number. To say what a line means: --pattern 'Up. {step} : Cost {loss}'"
 
