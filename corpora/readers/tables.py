@@ -81,7 +81,8 @@ def json_rows(text: str, choice: ColumnChoice, field: str = "") -> Rows:
     """From JSON Lines, or from one list of records, which may lie in a `field` of the file."""
     values = _json_values(text, choice.name, field)
     records = ((start, dict(_flat(value))) for start, value in values)
-    first = list(islice(records, _SAMPLE_ROWS))
+    # Nested records have optional fields, which may first occur anywhere.
+    first = list(islice(records, None if choice.nested else _SAMPLE_ROWS))
     if not first:
         return
     names = list(dict.fromkeys(name for _, record in first for name in record))

@@ -9,14 +9,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic
+from typing import TYPE_CHECKING, Any, Generic
 
 from tx_tui.corpora.readers import files
 from tx_tui.corpora.readers.columns import ColumnChoice
 from tx_tui.corpora.readers.file_reader import FileReader
 from tx_tui.corpora.readers.folders import FileChoice
 from tx_tui.corpora.records import R, Records
-from tx_tui.corpora.spec import DataSpec, Progress
+from tx_tui.corpora.spec import DataSpec, Kind, Progress
 from tx_tui.corpora.summary import FIRST_RECORDS, excerpt
 
 if TYPE_CHECKING:
@@ -40,6 +40,11 @@ class RecordType(ABC, Generic[R]):
     """Tells someone who is choosing a file what will do."""
     columns: type[ColumnChoice]
     """Finds a record's cells in a table."""
+    also_takes: tuple[Kind, ...] = ()
+    """The other kinds of catalog corpora that `converted` takes."""
+
+    def converted(self, records: Records[Any]) -> Records[R]:
+        return records
 
     @abstractmethod
     def files(self, spec: DataSpec) -> FileChoice:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.limits import MAX_PAIR_TOKENS
@@ -25,7 +25,7 @@ _SURELY_TOO_LONG = 40 * MAX_PAIR_TOKENS
 
 
 class PairColumns(ColumnChoice):
-    counts = (2,)
+    counts: ClassVar[tuple[int, ...]] = (2,)
     example = "two, like de,en"
     too_few = (
         "give each sentence and its translation a column, "
@@ -59,29 +59,20 @@ class Pairs(WholeRecords[Pair]):
         return FileChoice(parallel=tuple(f".{language.lower()}" for language in spec.languages))
 
     def read(self, reader: FileReader[Pair], paths: Sequence[Path], split: str = "train") -> None:
-        is_table = [files.format_suffix(path) in registry.TABLES for path in paths]
-        if len(paths) == 1 or all(is_table):
-            for file in reader.opened(paths):
-                _add(reader.records, split, (cells for _, cells in reader.rows(file)))
+        if not are_tables(paths):
+            _add(reader.records, split, parallel_rows(reader, paths))
             return
-        sources, targets = paths[::2], paths[1::2]
-        stems = [list(map(files.stem, side)) for side in (sources, targets)]
-        if any(is_table) or (len(paths) > 2 and stems[0] != stems[1]):
-            raise UserError(
-                f"{reader.spec.source} names {len(paths)} files that aren't all tables: "
-                "give tables, or two parallel files as SOURCE,TARGET"
-            )
-        for source, target in zip(sources, targets, strict=True):
-            _add(reader.records, split, reader.parallel_lines(source, target))
+        for file in reader.opened(paths):
+            _add(reader.records, split, (cells for _, cells in reader.rows(file)))
 
     def shown(self, record: Pair) -> Pair:
         return record
 
     def key(self, record: Pair) -> Pair:
-        return _loosely(record[0]), _loosely(record[1])
+        return loosely(record[0]), loosely(record[1])
 
     def group(self, record: Pair) -> str:
-        return _loosely(record[0])
+        return loosely(record[0])
 
     def tokenize(
         self, records: Records[Pair], spec: DataSpec, given: Tokenizer | None, progress: Progress
@@ -107,6 +98,26 @@ class Pairs(WholeRecords[Pair]):
         return PairSplit
 
 
+def are_tables(paths: Sequence[Path]) -> bool:
+    return len(paths) == 1 or all(map(_is_table, paths))
+
+
+def _is_table(path: Path) -> bool:
+    return files.format_suffix(path) in registry.TABLES
+
+
+def parallel_rows(reader: FileReader[Any], paths: Sequence[Path]) -> Iterator[Pair]:
+    sources, targets = paths[::2], paths[1::2]
+    stems = [list(map(files.stem, side)) for side in (sources, targets)]
+    if any(map(_is_table, paths)) or (len(paths) > 2 and stems[0] != stems[1]):
+        raise UserError(
+            f"{reader.spec.source} names {len(paths)} files that aren't all tables: "
+            "give tables, or two parallel files as SOURCE,TARGET"
+        )
+    for source, target in zip(sources, targets, strict=True):
+        yield from reader.parallel_lines(source, target)
+
+
 def _add(records: Records[Pair], split: str, rows: Iterable[Sequence[str]]) -> None:
     kept = records.splits.setdefault(split, [])
     for row in rows:
@@ -119,7 +130,7 @@ def _add(records: Records[Pair], split: str, rows: Iterable[Sequence[str]]) -> N
             records.dropped[ONE_SIDE_BLANK] += 1
 
 
-def _loosely(text: str) -> str:
+def loosely(text: str) -> str:
     from tx_tui.corpora.tokenization.words import normalize
 
     return normalize(text, lowercase=True)

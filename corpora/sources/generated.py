@@ -1,6 +1,7 @@
-"""The two corpora that need no download. Their held-out items never occur in training."""
+"""The corpora that need no download. Their held-out items never occur in training."""
 
 from collections.abc import Callable
+from datetime import date, timedelta
 from random import Random
 from typing import TypeVar
 
@@ -21,6 +22,10 @@ _ENGLISH = (  # noqa: SIM905
     "fourteen fifteen sixteen seventeen eighteen nineteen"
 ).split()
 _ENGLISH_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()  # noqa: SIM905
+_MONTHS = (  # noqa: SIM905
+    "January February March April May June July August September October November December"
+).split()
+_DATE_FORMS = ("{day} {month} {year}", "{month} {day}, {year}", "the {nth} of {month} {year}")
 
 
 def copy_records() -> Records[Pair]:
@@ -56,6 +61,25 @@ def number_records(source: str, target: str) -> Records[Pair]:
     records = Records[Pair](morphemes=("hundert", "hundred", "tausend", "und"), published=True)
     for split, numbers in _draw_splits(draw, can_spare, 30_000).items():
         records.splits[split] = [(spell[source](n), spell[target](n)) for n in numbers]
+    return records
+
+
+def date_records() -> Records[Pair]:
+    random = Random(0)
+
+    def draw() -> date:
+        return date(1700, 1, 1) + timedelta(random.randrange(400 * 365))
+
+    def request(day: date) -> str:
+        ending = {1: "st", 2: "nd", 3: "rd"}.get(0 if day.day // 10 == 1 else day.day % 10, "th")
+        written = random.choice(_DATE_FORMS).format(
+            day=day.day, nth=f"{day.day}{ending}", month=_MONTHS[day.month - 1], year=day.year
+        )
+        return f"As an ISO date: {written}"
+
+    records = Records[Pair]()
+    for split, days in _draw_splits(draw, lambda _: True, 4000).items():
+        records.splits[split] = [(request(day), day.isoformat()) for day in days]
     return records
 
 

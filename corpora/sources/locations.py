@@ -128,10 +128,15 @@ def _expand(pattern: str, most: int) -> list[Path]:
     return [Path(match) for match in islice(glob.iglob(pattern, recursive=True), most)]  # noqa: PTH207
 
 
+def catalog_names(kind: Kind) -> list[str]:
+    kinds = kind, *record_type(kind).also_takes
+    return [name for name, entry in CATALOG.items() if entry.kind in kinds]
+
+
 def _matches(part: str, spec: DataSpec, kind: Kind) -> list[Path]:
     matches = _expand(part, MAX_FILES + 1)
     if not matches:
-        names = ", ".join(name for name, entry in CATALOG.items() if entry.kind == kind)
+        names = ", ".join(catalog_names(kind))
         raise UserError(
             f"There is no corpus or file {part!r}: choose {names}, a file, a URL or hub:NAME"
         )

@@ -57,11 +57,11 @@ def read(
 ) -> Records[Any]:
     """With `verbatim`, a plain file is one text as it was written, and not a text a line."""
     spec = check_source(spec, kind)
-    if spec.source in CATALOG:
-        records = _read_entry(spec, kind, progress, verbatim)
+    wanted = record_type(kind)
+    if entry := CATALOG.get(spec.source):
+        records = wanted.converted(_read_entry(spec, entry.kind, progress, verbatim))
     else:
         records = _read_files(spec, kind, progress, verbatim)
-    wanted = record_type(kind)
     if not records.splits.get("train"):
         causes = "".join(
             f" ({counted(n, what)} dropped)" for what, n in records.dropped.most_common(1) if n
@@ -113,11 +113,10 @@ def _read_files(spec: DataSpec, kind: Kind, progress: Progress, verbatim: bool) 
 
 
 def _check_entry(entry: Entry, spec: DataSpec, kind: Kind) -> None:
-    if entry.kind != kind:
-        fitting = ", ".join(name for name, other in CATALOG.items() if other.kind == kind)
+    if entry.name not in (fitting := locations.catalog_names(kind)):
         raise UserError(
             f"{entry.name} has {record_type(entry.kind).description}, but this task needs "
-            f"{record_type(kind).description}: choose {fitting} or a file"
+            f"{record_type(kind).description}: choose {', '.join(fitting)} or a file"
         )
     if entry.languages and len(set(spec.languages) & set(entry.languages)) != 2:
         raise UserError(
@@ -128,6 +127,8 @@ def _check_entry(entry: Entry, spec: DataSpec, kind: Kind) -> None:
 def _read_entry(spec: DataSpec, kind: Kind, progress: Progress, verbatim: bool) -> Records[Any]:
     if spec.source == "copy":
         return generated.copy_records()
+    if spec.source == "dates":
+        return generated.date_records()
     if spec.source == "numbers":
         return generated.number_records(*spec.languages)
     paths, wanted = fetch(spec.source, progress), record_type(kind)

@@ -1,12 +1,13 @@
 """Text to token ids and back."""
 
+import sys
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Literal, NamedTuple, Self
 
 import msgspec
 import numpy as np
@@ -29,6 +30,9 @@ from tx_tui.corpora.tokenization.words import (
     split_stretches,
     split_words,
 )
+
+if TYPE_CHECKING:
+    from tx_tui.corpora.tokenization.chat.template import ChatTemplate
 
 
 class SpecialIds(NamedTuple):
@@ -99,6 +103,8 @@ class Tokenizer:
     """Ids below `output_size` are the specials and all that a model is trained to predict."""
 
     special = SPECIAL_IDS
+    context = sys.maxsize
+    """The most tokens that its model reads at once. Whoever joins the two sets it."""
 
     def __init__(self, backend: tokenizers.Tokenizer, rules: Rules, counts: Mapping[str, int]):
         self.backend = backend
@@ -151,6 +157,11 @@ class Tokenizer:
 
     def encode_target(self, text: str) -> list[int]:
         return self.encode(text)
+
+    def chat_template(self) -> "ChatTemplate":
+        from tx_tui.corpora.tokenization.chat.template import PlainTemplate
+
+        return PlainTemplate(self.backend, self.special.eos)
 
     def extended(self, counts: Mapping[str, int], is_target: NDArray[np.bool_]) -> Self:
         """With the same ids, for a model that goes on to a text with these words and targets."""

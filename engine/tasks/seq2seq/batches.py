@@ -79,12 +79,12 @@ def cut_by_tokens(lengths: Ids, most_rows: int, most_tokens: int) -> list[int]:
 
 
 class Epochs:
-    """Which pairs each step takes. An epoch has every pair once, in an order of its own."""
+    """Which records each step takes. An epoch has every one once, in an order of its own."""
 
-    def __init__(self, split: PairSplit, seed: int, most_rows: int, most_tokens: int) -> None:
+    def __init__(self, lengths: Ids, seed: int, most_rows: int, most_tokens: int) -> None:
         self._seed = seed
         self._by_length = most_tokens > 0
-        self._lengths = np.maximum(split.source.lengths, split.target.lengths) + 1
+        self._lengths = lengths
         count = len(self._lengths)
         if self._by_length:
             self._cuts = cut_by_tokens(np.sort(self._lengths), most_rows, most_tokens)

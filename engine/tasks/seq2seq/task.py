@@ -146,7 +146,8 @@ class Seq2SeqTask(Task[Pairs]):
     def _epochs(self) -> Epochs:
         train = self.config.train
         split = self.corpus.pairs("train")
-        return Epochs(split, self.config.seed, train.batch_size, train.batch_tokens)
+        lengths = np.maximum(split.source.lengths, split.target.lengths) + 1
+        return Epochs(lengths, self.config.seed, train.batch_size, train.batch_tokens)
 
     def _within_outputs(self, batch: Pairs) -> Pairs:
         """A held-out target can have a token that no training target has."""

@@ -37,7 +37,7 @@ def split_of(lengths):
 )
 def test_an_epoch_has_every_pair_once_in_batches_within_their_bounds(lengths, rows, tokens):
     split = split_of(lengths)
-    epochs = Epochs(split, 3, rows, tokens)
+    epochs = Epochs(np.maximum(split.source.lengths, split.target.lengths) + 1, 3, rows, tokens)
     count = epochs.steps_per_epoch
     batches = [epochs.indices(step) for step in range(count + 1, 2 * count + 1)]
     assert sorted(np.concatenate(batches)) == list(range(len(lengths)))

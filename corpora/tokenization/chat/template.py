@@ -1,0 +1,162 @@
+"""From a conversation to its ids and its loss mask. Training, scoring and chat all pass here."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+import jinja2
+import numpy as np
+from numpy.typing import NDArray
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.printable import printable
+from tx_tui.corpora.records import Message
+
+if TYPE_CHECKING:
+    import tokenizers
+
+PLAIN_TEMPLATE = (
+    "{% for message in messages %}"
+    "{{ message.role | capitalize }}: {{ message.content | trim }}"
+    "{{ (eos_token if message.role == 'assistant' else '') + '\n' }}"
+    "{% endfor %}"
+    "{{ 'Assistant:' if add_generation_prompt else '' }}"
+)
+"""For a model that has none of its own."""
+
+# Noncharacters, which no text should have, mark where each message ends up in the rendered text.
+_MARK = "\ufdd2{}\ufdd3"
+_MARKS = re.compile(_MARK.format(r"(\d+)"))
+
+Turns = list[dict[str, str]]
+Spans = Sequence[tuple[int, int]]
+
+
+class TemplateRefusal(UserError):
+    def __init__(self, cause: str) -> None:
+        self.cause = printable(cause.strip().partition("\n")[0])[:100].rstrip(".")
+        super().__init__(f"The model's chat template refuses this conversation: {self.cause}.")
+
+
+class Encoded(NamedTuple):
+    ids: list[int]
+    scored: NDArray[np.bool_]
+
+
+class ChatTemplate(ABC):
+    @abstractmethod
+    def _render(self, turns: Turns, add_generation_prompt: bool) -> str: ...
+
+    @abstractmethod
+    def _tokens(self, text: str) -> tuple[list[int], Spans]:
+        """Returns the ids, and the characters that each one covers."""
+
+    @abstractmethod
+    def _is_special(self, id: int) -> bool: ...
+
+    def prompt(self, messages: Sequence[Message]) -> list[int]:
+        """Returns the ids after which the model writes its answer."""
+        return self._tokens(self._text(messages, add_generation_prompt=True))[0]
+
+    def encode(self, messages: Sequence[Message]) -> Encoded:
+        """Returns the ids of the whole conversation. Each answer is scored, with its turn's end.
+
+        A template may rewrite earlier turns, as by dropping their reasoning, so the answers are
+        looked for in the whole text, and not by rendering one turn after another.
+        """
+        text, ends = self._located(messages)
+        ids, spans = self._tokens(text)
+        starts, stops = np.array(spans).T
+        scored = np.zeros(len(ids), bool)
+        for at, message in enumerate(messages):
+            if message.role != "assistant" or not message.is_learnt or at not in ends:
+                continue
+            end = ends[at]
+            if at - 1 in ends and messages[at - 1].role == "user":
+                start = _past(self._opening, text, ends[at - 1])
+            elif text.endswith(content := message.content.strip(), 0, end):
+                start = end - len(content)
+            else:
+                raise TemplateRefusal("an answer follows no question")
+            end = _past(_trailing_space(message.content), text, end)
+            first, last = np.searchsorted(stops, [start, _past(self._closing, text, end)], "right")
+            # The token after an answer ends it, even if the last turn ends with another.
+            scored[first : max(last, np.searchsorted(starts, end) + 1)] = True
+        scored[0] = False  # nothing comes before it
+        if not scored.any():
+            raise TemplateRefusal("it leaves out every answer")
+        return Encoded(ids, scored)
+
+    @cached_property
+    def turn_end(self) -> int | None:
+        """The token with which the model ends an answer, if the template has one."""
+        return next(filter(self._is_special, self._tokens(self._closing)[0]), None)
+
+    @cached_property
+    def _opening(self) -> str:
+        """The text between a question and what the model writes."""
+        text, ends = self._located([Message("user", "Q")], add_generation_prompt=True)
+        return text[ends.get(0, len(text)) :]
+
+    @cached_property
+    def _closing(self) -> str:
+        """The text after the last answer."""
+        text, ends = self._located([Message("user", "Q"), Message("assistant", "A")])
+        return text[ends.get(1, len(text)) :]
+
+    def _located(
+        self, messages: Sequence[Message], add_generation_prompt: bool = False
+    ) -> tuple[str, dict[int, int]]:
+        """Returns the text, and where in it each message ends, without its trailing space."""
+        marked = [
+            Message(role, content.rstrip() + _MARK.format(at) + _trailing_space(content))
+            if role != "system"
+            else Message(role, content)
+            for at, (role, content, _) in enumerate(messages)
+        ]
+        parts = _MARKS.split(self._text(marked, add_generation_prompt))
+        text = self._text(messages, add_generation_prompt)
+        if "".join(parts[::2]) != text:
+            raise TemplateRefusal("the end of a message can't be found in its text")
+        ends = np.cumsum(list(map(len, parts[:-1:2]))).tolist()
+        return text, dict(zip(map(int, parts[1::2]), ends, strict=True))
+
+    def _text(self, messages: Sequence[Message], add_generation_prompt: bool) -> str:
+        turns = [{"role": each.role, "content": each.content} for each in messages]
+        try:
+            return self._render(turns, add_generation_prompt)
+        except Exception as error:  # a template is a program, and can raise anything
+            raise TemplateRefusal(str(error)) from None
+
+
+def _trailing_space(text: str) -> str:
+    return text[len(text.rstrip()) :]
+
+
+def _past(expected: str, text: str, start: int) -> int:
+    """Returns how far `text` goes on from `start` as `expected` does."""
+    same = list(map(str.__eq__, expected, text[start : start + len(expected)]))
+    return start + [*same, False].index(False)
+
+
+class PlainTemplate(ChatTemplate):
+    """For one of our own vocabularies."""
+
+    def __init__(self, backend: "tokenizers.Tokenizer", eos: int) -> None:
+        self._backend, self._eos = backend, eos
+        self._template = jinja2.Template(PLAIN_TEMPLATE)
+
+    def _render(self, turns: Turns, add_generation_prompt: bool) -> str:
+        eos = self._backend.id_to_token(self._eos)
+        return self._template.render(
+            messages=turns, add_generation_prompt=add_generation_prompt, eos_token=eos
+        )
+
+    def _tokens(self, text: str) -> tuple[list[int], Spans]:
+        encoding = self._backend.encode(text)
+        return encoding.ids, encoding.offsets
+
+    def _is_special(self, id: int) -> bool:
+        return id == self._eos

@@ -1,0 +1,111 @@
+import csv
+import json
+from datetime import date, datetime
+
+import pyarrow as pa
+import pyarrow.parquet
+import pytest
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.records import Message
+from tx_tui.corpora.sources.reading import read
+from tx_tui.corpora.spec import DataSpec
+
+SYSTEM, QUESTION, ANSWER = "Be brief.", "Add these.\n\n2 and 3", "5"
+PLAIN = Message("user", QUESTION), Message("assistant", ANSWER)
+TOLD = Message("system", SYSTEM), *PLAIN
+
+
+def turns(messages):
+    return [{"role": each.role, "content": each.content} for each in messages]
+
+
+def conversations(*paths, **options):
+    return read(DataSpec(source=",".join(map(str, paths)), **options), "conversations")
+
+
+def written(path, rows):
+    path.write_text("\r\n".join(map(json.dumps, rows)), "utf-8-sig")
+    return path
+
+
+LAYOUTS = {
+    "messages": {"id": 7, "prompt": "ignored", "messages": turns(TOLD)},
+    "parts": {
+        "Messages": [t | {"content": [{"type": "text", "text": t["content"]}]} for t in turns(TOLD)]
+    },
+    "sharegpt": {
+        "system": SYSTEM,
+        "conversations": [{"from": "Human", "value": QUESTION}, {"from": "gpt", "value": ANSWER}],
+    },
+    "alpaca": {"system": SYSTEM, "instruction": "Add these.", "input": "2 and 3", "output": "5"},
+    "dolly": {"system": SYSTEM, "instruction": "Add these.", "context": "2 and 3", "response": 5},
+    "completion": {"system_prompt": SYSTEM, "prompt": QUESTION, "completion": " 5"},
+    "listed completion": {"prompt": turns(TOLD[:2]), "completion": turns(TOLD[2:])},
+    "preference": {"prompt": QUESTION, "chosen": turns(TOLD), "rejected": turns(PLAIN)},
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_each_layout_gives_the_same_conversation_in_json_and_parquet(tmp_path, layout):
+    rows = [LAYOUTS[layout]] * 2
+    (tmp_path / "list.json").write_text(json.dumps(rows, indent=1))
+    pyarrow.parquet.write_table(pa.Table.from_pylist(rows), tmp_path / "a.parquet")
+    for path in written(tmp_path / "a.jsonl", rows), tmp_path / "list.json", tmp_path / "a.parquet":
+        assert conversations(path).splits == {"train": [TOLD] * 2}
+
+
+def test_tables_and_parallel_files_are_questions_and_answers(tmp_path):
+    for header, row, columns in [
+        (["Answer", "Question"], [ANSWER, QUESTION], ""),
+        (["source", "target"], [QUESTION, ANSWER], ""),
+        (["id", "messages"], [1, json.dumps(turns(PLAIN))], ""),
+        (["x", "y", "z"], [ANSWER, "Add these.", "2 and 3"], "y,z,x"),
+    ]:
+        with (tmp_path / "a.csv").open("w", newline="") as file:
+            csv.writer(file, delimiter=";").writerows([header, row, row])
+        assert conversations(tmp_path / "a.csv", columns=columns).splits["train"] == [PLAIN] * 2
+    (tmp_path / "q.txt").write_text("Why?\n")
+    (tmp_path / "a.txt").write_text("So.\n")
+    (found,) = conversations(tmp_path / "q.txt", tmp_path / "a.txt").all()
+    assert found == (Message("user", "Why?"), Message("assistant", "So."))
+
+
+def test_a_field_that_first_comes_late_is_read(tmp_path):
+    rows = [{"instruction": "Hi", "output": "Ho"}] * 150 + [LAYOUTS["alpaca"]]
+    assert conversations(written(tmp_path / "a.jsonl", rows)).splits["train"][-1] == TOLD
+
+
+def test_what_cannot_be_learnt_from_is_counted(tmp_path):
+    question, answer = turns(PLAIN)
+    rows = [
+        [question, answer | {"weight": 0}, question, answer, question],
+        [question],
+        [question, answer | {"content": " "}],
+        [question, answer | {"tool_calls": [{"name": "add"}]}],
+        [question | {"content": [{"type": "image"}]}, answer],
+        "no list",
+    ]
+    records = conversations(written(tmp_path / "a.jsonl", [{"messages": row} for row in rows]))
+    assert list(records.all()) == [(PLAIN[0], PLAIN[1]._replace(is_learnt=False), *PLAIN)]
+    assert list(records.dropped.values()) == [2, 2, 1]
+
+
+def test_a_row_for_each_message_is_not_taken_for_pairs(tmp_path):
+    with pytest.raises(UserError, match="isn't clear where"):
+        conversations(written(tmp_path / "a.jsonl", turns(PLAIN)))
+
+
+def test_the_dates_are_right_and_none_is_in_two_splits():
+    splits = conversations("dates").splits
+    days = {name: {answer.content for _, answer in split} for name, split in splits.items()}
+    assert not days["train"] & (days["val"] | days["test"]) and not days["val"] & days["test"]
+    for question, answer in splits["val"]:
+        words = question.content.partition(": ")[2].replace(",", "").split()
+        day, month, year = (
+            sorted(words[:-1], key=str.isalpha)[0],
+            max(words, key=str.istitle),
+            words[-1],
+        )
+        parsed = datetime.strptime(f"{day.rstrip('stndrh')} {month} {year}", "%d %B %Y")
+        assert parsed.date() == date.fromisoformat(answer.content)
