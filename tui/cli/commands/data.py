@@ -63,7 +63,7 @@ def fetch(
 @options.with_groups
 def show(source: Source, task: options.TaskOption, reading: options.TrainingData) -> None:
     """Print every text, or tab-separated pair, one a line."""
-    from tx_tui.corpora.records import show_gaps
+    from tx_tui.corpora.record_types import record_type
     from tx_tui.corpora.sources.reading import read
     from tx_tui.corpora.summary import counted
     from tx_tui.engine.config.settings import build_config
@@ -72,7 +72,7 @@ def show(source: Source, task: options.TaskOption, reading: options.TrainingData
     with progress() as report:
         records = read(build_config(task, None, changes).data, task_info(task).kind, report)
     for record in records.all():
-        say(*[show_gaps(record)] if isinstance(record, str) else record)
+        say(*record_type(task_info(task).kind).shown(record))
     for label, text in records.notes.items():
         note(f"{label}: {text}.")
     for what, count in records.dropped.items():
