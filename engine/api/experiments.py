@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from tx_tui.corpora.errors import UserError
+from tx_tui.engine.config.scores import Score
 from tx_tui.engine.experiments.records import run_record
 from tx_tui.engine.logs.discover import open_histories
 from tx_tui.engine.logs.history import History
@@ -53,11 +54,12 @@ def read_metrics(*runs: Target, profile: bool = False) -> list[dict[str, Any]]:
     return rows
 
 
-def report(*runs: Target, out: Target) -> Path:
-    """Write one HTML file about runs, sweeps or logs."""
+def report(*runs: Target, out: Target, rank: str | None = None) -> Path:
+    """Write one HTML file about runs, sweeps or logs. `rank` is `[min:|max:]METRIC`."""
     from tx_tui.engine.experiments.report.page import write_report
 
-    write_report(_histories(*runs), path := Path(out).expanduser())
+    asked = [Score.parse(rank)] if rank else []
+    write_report(_histories(*runs), path := Path(out).expanduser(), asked)
     return path
 
 

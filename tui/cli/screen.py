@@ -25,6 +25,7 @@ def open_app(
     step_column: str | None = None,
     pair: str | None = None,
     patterns: Sequence[str] = (),
+    rank: str | None = None,
 ) -> None:
     """Runs and logs, a pretrained model, a run beside one, or with no targets the start screen."""
     histories, models, finder = [], [], None
@@ -60,4 +61,5 @@ def open_app(
         finder=finder,
         pretrained=next(iter(models), None),
         ascii_only=ascii_only,
+        rank=rank,
     )

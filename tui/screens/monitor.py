@@ -152,7 +152,8 @@ class MonitorScreen(Screen[None]):
         from tx_tui.tui.widgets.sharing import offer_report
 
         sweep = self._finder and self._finder.sweep
-        offer_report(self.app, self.board.histories, sweep.name if sweep else "report")
+        stem = sweep.name if sweep else "report"
+        offer_report(self.app, self.board.histories, stem, self.board.asked)
 
     def action_shapes(self) -> None:
         logs = {one.name: one.shapes for one in self.board.histories if one.shapes}

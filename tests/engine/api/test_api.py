@@ -26,7 +26,7 @@ SURFACE = {
     "list_runs": "sweep",
     "read_settings": "run",
     "read_metrics": "runs profile",
-    "report": "runs out",
+    "report": "runs out rank",
     "pack": "run out",
     "Model.translate": "self text beam",
     "Model.generate": "self text tokens temperature top_k seed",

@@ -47,6 +47,11 @@ def test_what_the_app_opens(tx, opened, mine, tmp_path, command, names, pretrain
     assert (call["pretrained"], call["ascii_only"]) == (pretrained, ascii_only)
 
 
+def test_open_takes_the_metric_to_rank_by(tx, opened, mine):
+    assert tx("open", "mine", "--rank", "min:wer").code == 0
+    assert opened[0]["rank"] == "min:wer"
+
+
 def test_no_runs(tx):
     assert tx("runs", "--json").json() == []
     assert tx("runs").out == "" and "tx-tui train" in tx("runs").err

@@ -43,7 +43,7 @@ async def test_24_runs_can_be_read_at_80_by_24(grid):
             return [line.strip("│ ").split() for line in user.lines if "finished" in line][1:]
 
         await user.sees("21 of 24 finished, 3 diverged", "↑ h off the scale", "val loss↑")
-        await user.until(lambda: rows()[0][:6] == ["g", "grid-23", best, best, "1", "1"])
+        await user.until(lambda: rows()[0][:7] == ["g", "grid-23", best, "@10", best, "1", "1"])
         labels = [float(line[1 : line.index("┤")]) for line in user.lines if "┤" in line]
         assert 2 <= max(labels) <= 4
         await user.press("tab", "g")

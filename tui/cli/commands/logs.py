@@ -43,6 +43,7 @@ def open_targets(
     ascii_only: options.Ascii = False,
     step_column: StepColumn = None,
     pattern: Patterns = None,
+    rank: options.Rank = None,
     pair: options.ModelPair = None,
 ) -> None:
     """Attach to a run, or watch and compare runs and logs.
@@ -50,7 +51,7 @@ def open_targets(
     `open hf:NAME` questions a pretrained model, and `open RUN hf:NAME` sets it beside a run.
     `-` reads a log from a pipe.
     """
-    open_app(targets, ascii_only, step_column, pair, pattern or ())
+    open_app(targets, ascii_only, step_column, pair, pattern or (), rank)
 
 
 @command("metrics", Door.WATCH)
