@@ -8,6 +8,7 @@ from hypothesis import settings
 
 # Tests run side by side, and spinning OpenMP threads would fight over the cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ["TX_TUI_NOTIFY"] = ""  # or the developer's phone would ring for each test
 
 # Now, or a command that is first imported in a test would keep that test's patches.
 import tx_tui.tui.cli.parser
@@ -56,6 +57,7 @@ def home(tmp_path, shared_cache, monkeypatch):
     folder.mkdir()
     (folder / "cache").symlink_to(shared_cache)
     monkeypatch.setenv("TX_TUI_HOME", str(folder))
+    monkeypatch.setenv("TX_TUI_NOTIFY", "")
     monkeypatch.setenv("TX_TUI_MIRROR", str(MIRROR))
     return folder
 

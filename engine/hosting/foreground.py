@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from tx_tui.engine.alerts.launch import await_alerts
 from tx_tui.corpora.errors import Caution, UserError
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.config.settings import unused_settings, with_changes
@@ -94,6 +95,8 @@ class ForegroundRun:
         if status.cause:
             # Otherwise the name would be taken when the command is typed again, mended.
             is_unused = self._is_new and status.state == "failed" and self._lease.was_last()
+            if is_unused:
+                await_alerts()  # they are read from the folder
             if is_unused and run.log_path.name not in status.cause and discard_unused(run):
                 raise UserError(status.cause)
             raise UserError(f"{self._run.name} ended at step {status.step:,}. {status.cause}")

@@ -1,9 +1,13 @@
 """Starting and stopping an engine, in a thread of this process or in a process of its own."""
 
+import sys
 import threading
 import time
+from pathlib import Path
 from typing import Any
 
+from tx_tui.engine.alerts.launch import begin_attempt
+from tx_tui.engine.runs.attempts import settle_attempt
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.hosting.session import Session
 from tx_tui.engine.runs.checkpoint_index import resume_point
@@ -13,7 +17,7 @@ from tx_tui.engine.runs.lease import Lease
 from tx_tui.engine.runs.resuming import plan_resume
 
 
-def claim(run: RunFolder, **changes: Any) -> Lease:
+def claim(run: RunFolder, alerts: bool = True, **changes: Any) -> Lease:
     """Take the right to train a new or earlier run, with the `changes` of `plan_resume`."""
     config = run.config()
     if run.is_packed:
@@ -23,7 +27,9 @@ def claim(run: RunFolder, **changes: Any) -> Lease:
     status = run.status()
     resume_point(run.checkpoints_dir)  # if it can't be read, that is said before anything changes
     with run.claiming() as lease:
+        settle_attempt(run, status)
         plan_resume(run, config, status, **changes)
+    begin_attempt(run, lease, [Path(sys.argv[0]).name, *sys.argv[1:]], alerts)
     return lease
 
 

@@ -9,6 +9,8 @@ import traceback
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from tx_tui.engine.logs.checkup import keep_warnings
+from tx_tui.engine.runs.machine_log import log_machine
 from tx_tui.corpora import atomic
 from tx_tui.corpora.errors import Cancelled, UserError
 from tx_tui.corpora.home import cache_dir
@@ -35,6 +37,7 @@ class Session:
         """Never raises: a failure goes into the run's status, and its traceback into the log."""
         ended = threading.Event()
         threading.Thread(target=self._beat, args=(ended,), name="heartbeat", daemon=True).start()
+        log_machine(self.journal, ended)
         with ExitStack() as stack:
             try:
                 stack.enter_context(self._lease.tracked())
@@ -51,6 +54,8 @@ class Session:
     def _end(self) -> None:
         journal, control = self.journal, self.control
         journal.check_lease()
+        if not control.handover:
+            keep_warnings(journal.run, journal.status)
         if journal.status.state == "finished":
             journal.end("finished")
         elif journal.moved:
@@ -115,6 +120,7 @@ class Session:
         except Replaced:
             journal.end("interrupted", _LOST)  # known only to this process
             return
+        keep_warnings(journal.run, journal.status)
         if journal.moved and not journal.status.diverged:
             journal.end("interrupted", _moved_to(journal.run))
         else:

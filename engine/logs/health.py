@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from tx_tui.engine.runs.trouble import HealthWarning as HealthWarning, stall
 from tx_tui.engine.logs import trends
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.logs.roles import (
@@ -21,7 +22,6 @@ from tx_tui.engine.logs.roles import (
 from tx_tui.engine.logs.trends import WINDOW, Curve
 from tx_tui.engine.runs.status import Status
 
-STALL_SECONDS = 60
 _BLOWN_UP = 3  # times the first loss
 # In fp16 a few gradients overflow while the loss scale settles, most of all at the start.
 _LOST_GRADIENTS, _LOST_FIRST_GRADIENTS = 5, 20
@@ -30,31 +30,6 @@ _FAIR_STEPS = 100  # before which no model is expected to have learned
 _REWARDS = {"reward", "rew", "rollout", "return", "episodic", "td"}
 _RIVALS = {"policy", "actor", "critic", "d", "g", "disc", "discriminator", "generator", "gan"}
 _RIVALS |= {"gen", "dis", "adv", "adversarial"}
-
-
-Kind = Literal[
-    "diverged",
-    "diverging",
-    "gradient",
-    "overfitting",
-    "not_learning",
-    "slower",
-    "stalled",
-    "unread",
-]
-
-
-@dataclass(frozen=True)
-class HealthWarning:
-    kind: Kind
-    step: float | None
-    """Where it began. It is None for a part of the log that couldn't be read."""
-    text: str
-    """A sentence for people. Programs go by `kind`."""
-
-    @property
-    def is_divergence(self) -> bool:
-        return self.kind in ("diverged", "diverging")
 
 
 def warnings(history: History, status: Status | None = None) -> list[HealthWarning]:
@@ -177,19 +152,12 @@ def _has_moving_target(history: History) -> bool:
 
 
 def _stall(history: History, train: Curve | None, status: Status | None) -> HealthWarning | None:
-    if status is None or status.state not in ("preparing", "training") or not status.progressed_at:
+    if status is None:
         return None
     times = train.times if train else None
     step_seconds = float(np.diff(times[-WINDOW:]).max(initial=0)) if times is not None else 0
-    silent = time.time() - status.progressed_at
-    if silent < max(STALL_SECONDS, 5 * step_seconds):
-        return None
-    # Until a script has shown its pace, its silence is no stall.
     has_pace = any(len(series) > 1 for series in history.series.values())
-    if not has_pace and history.run and history.run.script():
-        return None
-    text = f"Stalled: no progress for {silent / 60:.0f} min. Is the machine short of memory?"
-    return HealthWarning("stalled", status.step, text)
+    return stall(history.run, status, step_seconds, has_pace)
 
 
 def _slowing(history: History, train: Curve | None) -> HealthWarning | None:

@@ -103,28 +103,32 @@ def machine_load() -> Load:
 
 
 @cache
-def _gpus() -> list[Any]:
-    import pynvml  # slow to import, and never needed for the first paint
-
-    handles = []
+def _gpus() -> dict[int, Any]:
+    try:
+        import pynvml  # slow to import, and never needed for the first paint
+    except ImportError:  # the light client may be without it
+        return {}
+    handles = {}
     with suppress(pynvml.NVMLError):  # no driver
         pynvml.nvmlInit()
         for index in range(pynvml.nvmlDeviceGetCount()):
             with suppress(pynvml.NVMLError):  # another job's card, or one that has failed
-                handles.append(pynvml.nvmlDeviceGetHandleByIndex(index))
+                handles[index] = pynvml.nvmlDeviceGetHandleByIndex(index)
     return handles
 
 
-def gpu_loads() -> list[Load]:
+def gpu_loads() -> dict[int, Load]:
     """Asks the driver, not CUDA, so it takes no GPU memory and can't disturb training."""
+    return {index: load for index, gpu in _gpus().items() if (load := _gpu_load(gpu))}
+
+
+def _gpu_load(gpu: Any) -> Load | None:
     import pynvml
 
-    loads = []
-    for gpu in _gpus():
-        busy = None
-        with suppress(pynvml.NVMLError):
-            busy = pynvml.nvmlDeviceGetUtilizationRates(gpu).gpu / 100
-        with suppress(pynvml.NVMLError):
-            memory = pynvml.nvmlDeviceGetMemoryInfo(gpu)
-            loads.append(Load(busy, memory.used, memory.total))
-    return loads
+    busy = None
+    with suppress(pynvml.NVMLError):
+        busy = pynvml.nvmlDeviceGetUtilizationRates(gpu).gpu / 100
+    with suppress(pynvml.NVMLError):
+        memory = pynvml.nvmlDeviceGetMemoryInfo(gpu)
+        return Load(busy, memory.used, memory.total)
+    return None

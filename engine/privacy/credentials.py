@@ -14,7 +14,7 @@ from tx_tui.engine.privacy.words import looks_random
 _SECRET = re.compile(r"secret|passw|passphrase|passcode|credential|api ?key|authoriz|webhook")
 _MAYBE_SECRET = re.compile(
     r"\w*(token|key|pass|pwd|auth)|pw|psk|pat|pin|otp|jwt|sas|sig|signature|cred|cookie|bearer"
-    r"|dsn|hook|login"
+    r"|dsn|hook|login|notify"
 )
 _QUANTITY = {"max", "min", "num", "n", "per", "top"}
 _KEY_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")

@@ -96,6 +96,10 @@ class RunFolder(LeasedFolder):
         """Sampled figures of each layer and of each phase of a step, written as events."""
         self.answers_path = path / "answers.jsonl"
         """What the user saved in the playground, for the report."""
+        self.attempts_dir = path / "attempts"
+        self.machine_path = path / "machine.jsonl"
+        self.stack_path = path / "stack.txt"
+        """Where a watched script stood when it was last silent."""
 
     @staticmethod
     def is_run(path: Path) -> bool:

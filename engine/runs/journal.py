@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
+from tx_tui.engine.runs.attempts import end_attempt
 from tx_tui.corpora.atomic import append, write_atomically
 from tx_tui.engine.privacy.credentials import hide_in_text
 from tx_tui.engine.runs import events
@@ -107,6 +108,8 @@ class Journal:
             self._drop_reserve()
         with suppress(OSError, Replaced):
             self.publish()
+        with suppress(OSError, Replaced):
+            self.write(lambda run: end_attempt(run, self._lease.token, self.status))
 
     def _drop_reserve(self) -> None:
         self.write(lambda run: (run.path / _RESERVE).unlink(missing_ok=True))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from tx_tui.corpora.atomic import write_atomically
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.home import runs_dir
 from tx_tui.engine.config.schema import FORMAT, RunConfig
@@ -14,6 +15,7 @@ from tx_tui.engine.runs.folder import LeasedFolder, RunFolder, read_stored
 
 PLAN = "sweep.json"
 MEMBERSHIP = "member.json"
+_END = "end.json"
 
 
 class Membership(msgspec.Struct, frozen=True):
@@ -79,6 +81,16 @@ class SweepFolder(LeasedFolder):
     @property
     def log_path(self) -> Path:
         return self.path / "sweep.log"
+
+    def record_end(self, token: str, was_stopped: bool) -> None:
+        with suppress(OSError):
+            write_atomically(self.path / _END, msgspec.json.encode({token: was_stopped}))
+
+    def was_stopped(self, token: str) -> bool | None:
+        """Whether the scheduler with this lease was told to stop. None if it was killed."""
+        with suppress(UserError):
+            return read_stored(self.path / _END, dict[str, bool]).get(token)
+        return None
 
     def plan(self) -> Plan:
         return read_stored(self.path / PLAN, Plan, "Resume its runs one by one.")

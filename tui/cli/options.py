@@ -137,6 +137,22 @@ class TrainingData(Reading):
     pair: Pair = None
 
 
+Notify = Annotated[
+    str | None,
+    Option(
+        metavar="URL|COMMAND",
+        help="Tell it when the run finishes, fails, diverges or stalls.  [default: $TX_TUI_NOTIFY]",
+    ),
+]
+
+
+def take_notify(target: str | None) -> None:
+    if target is not None:
+        from tx_tui.engine.alerts.target import choose_target
+
+        choose_target(target)
+
+
 @dataclass
 class Hosting:
     """Where training runs, and how it is shown."""
@@ -144,8 +160,10 @@ class Hosting:
     headless: Headless = False
     detach: Detach = False
     ascii_only: Ascii = False
+    notify: Notify = None
 
     def __post_init__(self) -> None:
+        take_notify(self.notify)
         if self.headless and self.detach:
             raise UserError("--headless trains here, and --detach elsewhere. Give one of them.")
         if self.detach and ranks.under_torchrun():

@@ -182,9 +182,7 @@ def _results(
     troubled: dict[str, list[str]] = {}
     for history, name in comparison.names.items():
         for warning in warnings(history):
-            # What is said of an unread part may quote the log, or name its folder.
-            text = "A part of the log was not read." if warning.kind == "unread" else warning.text
-            troubled.setdefault(text, []).append(name)
+            troubled.setdefault(warning.public_text, []).append(name)
     for text, whose in troubled.items():
         yield tag("p", f"{', '.join(whose)}: {text}", class_="warning")
 

@@ -5,6 +5,7 @@ import time
 
 import msgspec
 
+from tx_tui.engine.alerts.launch import start_sentinel
 from tx_tui.corpora.atomic import FILE_MODE, FOLDER_MODE, drafting, write_atomically
 from tx_tui.corpora.errors import UserError, os_errors
 from tx_tui.corpora.home import runs_dir
@@ -57,6 +58,7 @@ def claim_sweep(sweep: SweepFolder) -> Lease:
             if trial.membership.place not in members:
                 own = msgspec.structs.replace(trial.membership, sweep=sweep.name)
                 create_run(trial.config, trial.name, files={MEMBERSHIP: encode_config(own)})
+    start_sentinel(sweep, lease)
     return lease
 
 

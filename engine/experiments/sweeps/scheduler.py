@@ -58,6 +58,8 @@ class Scheduler:
                 time.sleep(_POLL_SECONDS)
             if self.control.stop:
                 self._stop_runs(show)
+            if self.control.stop or not self.control.handover:
+                self._sweep.record_end(self._lease.token, self.control.stop)
             show()
         finally:
             for worker in self._workers.values():
@@ -114,7 +116,7 @@ class Scheduler:
     def _start(self, run: RunFolder, slot: Slot) -> None:
         lease = None
         try:
-            lease = claim(run)
+            lease = claim(run, alerts=False)  # the sweep sends them
             if run.config().nproc > 1:
                 spawn(run, lease)
             else:

@@ -1,72 +1,60 @@
-"""One line with the load of the machine."""
+"""The load of the machine that trains, as the run has logged it."""
 
-import asyncio
-from collections.abc import Sequence
+import math
 
-from textual import work
-from textual.reactive import var
-from textual.timer import Timer
+from textual.content import Content
 from textual.widgets import Static
 
-from tx_tui.engine.machine.system import Load, gpu_loads, machine_load
+from tx_tui.engine.machine.system import Load
+from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.machine_log import Sample, current_sample
 
-_SECONDS = 2.0
-
-
-def _memory(loads: Sequence[Load]) -> str:
-    used = sum(load.used_bytes for load in loads) / 2**30
-    total = sum(load.total_bytes for load in loads) / 2**30
-    return f"{used:.{1 if used < 10 else 0}f}/{total:.0f}G"
+_GAP = "   "
+_SCREEN_SHARE = 1 / 5
 
 
-def describe(machine: Load, gpus: Sequence[Load]) -> str:
-    """`CPU 93%  RAM 2.1/8G  GPU 71% 12/80G`. Several GPUs give a mean load and a sum."""
-    text = f"CPU {machine.busy:.0%}  RAM {_memory([machine])}"
-    if gpus:
-        known = [gpu.busy for gpu in gpus if gpu.busy is not None]
-        busy = f" {sum(known) / len(known):.0%}" if known else ""
-        text += f"  {f'{len(gpus)} GPUs' if len(gpus) > 1 else 'GPU'}{busy} {_memory(gpus)}"
-    return text
+def _busy(load: Load) -> str:
+    return ("" if load.busy is None else f"{load.busy:.0%}").rjust(4)
+
+
+def _memory(load: Load) -> str:
+    used, total = load.used_bytes / 2**30, load.total_bytes / 2**30
+    return f"{used:3.{1 if used < 9.95 else 0}f}/{total:.0f}G"
+
+
+def describe(sample: Sample, most_rows: int, width: int) -> list[str]:
+    """The host, and then a row for each card. Past `most_rows`, cards stand side by side."""
+    cards = [f"GPU {at} {_busy(load)}  {_memory(load)}" for at, load in sample.cards.items()]
+    widest = max(map(len, cards), default=0)
+    fitting = (width + len(_GAP)) // (widest + len(_GAP))
+    columns = max(min(math.ceil(len(cards) / max(most_rows, 1)), fitting), 1)
+    rows = math.ceil(len(cards) / columns)
+    return [
+        f"CPU   {_busy(sample.host)}  {_memory(sample.host)} RAM",
+        *(_GAP.join(card.ljust(widest) for card in cards[row::rows]) for row in range(rows)),
+    ]
 
 
 class SystemFigures(Static):
-    """Blank and silent unless `active`, as figures that stood still would mislead."""
-
     DEFAULT_CSS = """
     SystemFigures {
-        width: auto;
-        height: 1;
+        height: auto;
         color: $text-muted;
         text-wrap: nowrap;
         text-overflow: ellipsis;
     }
     """
 
-    active = var(False, init=False)
-    _timer: Timer | None = None
-    _text = ""
+    _lines: tuple[str, ...] = ()
 
-    def on_mount(self) -> None:
-        self.watch_active()
-
-    def watch_active(self) -> None:
-        if self._timer:
-            self._timer.stop()
-        if self.active and self.is_attached:
-            machine_load()  # the first reading only starts the count
-            self._timer = self.set_interval(_SECONDS, self._measure)
-        else:
-            self._show("")
-
-    @work(exclusive=True)
-    async def _measure(self) -> None:
-        # A busy driver can take a second to answer.
-        gpus = await asyncio.to_thread(gpu_loads)
-        self._show(describe(machine_load(), gpus) if self.active else "")
-
-    def _show(self, text: str) -> None:
-        # A change of width would lay out and repaint the whole screen.
-        text = text.rjust(len(self._text)) if text else ""
-        if text != self._text:
-            self.update(text, layout=len(text) != len(self._text))
-            self._text = text
+    def show(self, run: RunFolder | None) -> None:
+        """Give None for a run that is not at work, as figures that stood still would mislead."""
+        self.display = run is not None
+        lines: tuple[str, ...] = ()
+        if run and (sample := current_sample(run)):
+            most_rows = int(self.screen.size.height * _SCREEN_SHARE)
+            lines = tuple(describe(sample, most_rows, self.size.width))
+        if lines != self._lines:
+            # A new layout would repaint the whole screen.
+            self.update(Content("\n".join(lines)), layout=len(lines) != len(self._lines))
+            self._lines = lines

@@ -1,0 +1,1 @@
+"""Telling the user that a run has finished, failed, diverged or stalled."""

@@ -1,0 +1,51 @@
+"""Where alerts go: a URL or a command. Either may be a secret, so no message quotes it."""
+
+import os
+import re
+import shlex
+import subprocess
+from urllib.parse import urlsplit
+
+from tx_tui.corpora.errors import UserError
+
+NOTIFY_VARIABLE = "TX_TUI_NOTIFY"
+_SCHEME = re.compile(r"[a-z][a-z\d+.-]*://", re.IGNORECASE)
+_PROGRAM = re.compile(r"[\w./+-]+")
+
+
+def chosen_target() -> str:
+    return os.environ.get(NOTIFY_VARIABLE, "").strip()
+
+
+def choose_target(target: str) -> None:
+    """Sets it for the runs that this process starts. An empty one turns alerts off."""
+    if target := target.strip():
+        check_target(target)
+    os.environ[NOTIFY_VARIABLE] = target
+
+
+def is_url(target: str) -> bool:
+    return bool(_SCHEME.match(target))
+
+
+def check_target(target: str) -> None:
+    if is_url(target):
+        try:
+            url = urlsplit(target)
+            if url.scheme in ("http", "https") and url.hostname and url.port != 0:
+                return
+        except ValueError:
+            pass
+        raise UserError("The URL for alerts can't be used. Write it as https://HOST/PATH.")
+    try:
+        program = next(iter(shlex.split(target)), "")
+    except ValueError:
+        raise UserError("The command for alerts has an unclosed quote. Close it.") from None
+    # Only a shell knows what it would make of anything but a plain name.
+    is_plain = _PROGRAM.fullmatch(program) or re.fullmatch(r"[\w.+-]+@[\w.-]+", program)
+    lookup = ["/bin/sh", "-c", 'command -v -- "$0"', program]
+    if is_plain and subprocess.run(lookup, capture_output=True).returncode:
+        raise UserError(
+            "The target for alerts is no URL, and no command that can be found. Begin it with "
+            "https://, or with a program such as `mail`."
+        )
