@@ -3,7 +3,7 @@
 import asyncio
 import gc
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -23,6 +23,7 @@ from tx_tui.engine.runs.sweeps import SweepFolder
 from tx_tui.tui.shell import themes
 from tx_tui.tui.shell.ascii import AsciiFilter, read_keys_as
 from tx_tui.tui.shell.base_app import BaseApp
+from tx_tui.tui.shell.bell import ring_for_alerts
 from tx_tui.tui.shell.command_palette import KeyCommands, Palette
 from tx_tui.tui.shell.encoding import ADVICE, narrow_encoding
 from tx_tui.tui.shell.host import Host
@@ -91,6 +92,8 @@ class TxTuiApp(BaseApp):
         self.host = Host()
         self.watched: RunFolder | None = None
         self.sweeps: set[SweepFolder] = set()
+        self._opened: tuple[RunFolder, ...] = ()
+        self._bell: asyncio.Task[None] | None = None
         self._train = train
         self._histories, self._finder = histories, finder
         self._pretrained, self._rank = pretrained, rank
@@ -102,6 +105,8 @@ class TxTuiApp(BaseApp):
         self.theme = themes.remembered_theme().name
 
     def on_mount(self) -> None:
+        # It is no worker, as those are waited for.
+        self._bell = asyncio.create_task(ring_for_alerts(self, lambda: self._opened))
         if self._train:
             self.host.start(*self._train)
             self.open_runs([self._train[0]])
@@ -113,6 +118,15 @@ class TxTuiApp(BaseApp):
             self.push_screen(PretrainedScreen(self._pretrained))
         else:
             self.push_screen(_start_screen())
+
+    def on_unmount(self) -> None:
+        if self._bell:
+            self._bell.cancel()
+
+    def open_page(self, run: RunFolder, changed: Callable[[], object] = lambda: None) -> None:
+        from tx_tui.tui.screens.run_page import RunPage
+
+        self.push_screen(RunPage(run, changed))
 
     def open_runs(self, runs: Sequence[RunFolder]) -> None:
         from tx_tui.engine.logs.discover import open_histories
@@ -132,6 +146,7 @@ class TxTuiApp(BaseApp):
         beside: str | None = None,
         finder: "LogFinder | None" = None,
     ) -> None:
+        self._opened = tuple(history.run for history in histories if history.run)
         if finder and finder.sweep:
             from tx_tui.tui.screens.sweep import SweepScreen
 

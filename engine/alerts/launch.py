@@ -29,7 +29,9 @@ class _Sentinel(NamedTuple):
 _started: list[_Sentinel] = []
 
 
-def begin_attempt(run: RunFolder, lease: Lease, command: Sequence[str], alerts: bool = True) -> None:
+def begin_attempt(
+    run: RunFolder, lease: Lease, command: Sequence[str], alerts: bool = True
+) -> None:
     """Call it after each claim, before the status is replaced. It never raises."""
     attempt = next_attempt(run)
     with suppress(OSError):

@@ -92,7 +92,9 @@ class Lookout:
             news.append(self._alert("finished", end.step, f" finished at step {end.step:,}.{best}"))
         elif end.cause or end.state != "stopped":  # the user knows of a stop that they asked for
             how = "failed" if end.state == "failed" else "ended"
-            news.append(self._alert("failed", end.step, f" {how} at step {end.step:,}. {end.cause}"))
+            news.append(
+                self._alert("failed", end.step, f" {how} at step {end.step:,}. {end.cause}")
+            )
         return news
 
     def _divergence(self, found: list[HealthWarning]) -> list[Alert]:
@@ -122,8 +124,14 @@ class Lookout:
 class Patrol:
     """Follows the attempts of several runs: those that begin after `since`, or are under way."""
 
-    def __init__(self, find_runs: Callable[[], Iterable[RunFolder]], since: float) -> None:
-        self._find_runs, self._since = find_runs, since
+    def __init__(
+        self,
+        find_runs: Callable[[], Iterable[RunFolder]],
+        since: float,
+        skip_end: Callable[[RunFolder], bool],
+    ) -> None:
+        """That a run has finished is not told if `skip_end` holds for it."""
+        self._find_runs, self._since, self._skip_end = find_runs, since, skip_end
         self._lookouts: list[Lookout] = []
         self._changed_at: dict[RunFolder, float] = {}
         self._seen: set[float] = set()  # by when each began, which outlasts a renaming
@@ -136,7 +144,12 @@ class Patrol:
                 if self._changed_at.get(run) != changed_at or time.time() - changed_at < 5:
                     self._changed_at[run] = changed_at
                     self._take_on(run)
-        news = [alert for lookout in self._lookouts for alert in lookout.news()]
+        news = [
+            alert
+            for lookout in self._lookouts
+            for alert in lookout.news()
+            if not (alert.event == "finished" and self._skip_end(lookout.attempt.run))
+        ]
         self._lookouts = [lookout for lookout in self._lookouts if not lookout.is_over]
         return news
 

@@ -49,13 +49,13 @@ def _moved_run() -> RunFolder | None:
 def sweep_alerts(sweep: SweepFolder, token: str, since: float) -> Iterator[Alert]:
     """Each run's trouble is told, but only the whole sweep's end."""
     members = sweep.members()
-    patrol, is_alive = Patrol(members.values, since), True
+    patrol, is_alive = Patrol(members.values, since, skip_end=lambda _: True), True
     while is_alive:
         time.sleep(_SWEEP_POLL_SECONDS)
         is_alive = (owner := lease.holder(sweep.lock_dir)) is not None and owner.token == token
         if not all(run.path.exists() for run in members.values()):  # one was renamed
             members |= sweep.members()
-        yield from (alert for alert in patrol.news() if alert.event != "finished")
+        yield from patrol.news()
     statuses = {run: run.status() for run in sweep.members().values()}
     states: Counter[str] = Counter()
     for run, status in statuses.items():

@@ -54,7 +54,9 @@ def page_lines(record: dict[str, Any]) -> list[tuple[str, str]]:
         "Sweep": [record["sweep"]],
         "Kept in": [record["path"]],
         "Attempts": list(_attempt_lines(record)),
-        "Settings": [f"{key} = {value}" for key, value in record["settings"].items() if value != ""],
+        "Settings": [
+            f"{key} = {value}" for key, value in record["settings"].items() if value != ""
+        ],
     }
     return [
         ("" if at else heading, printable(text))
@@ -72,7 +74,9 @@ def _attempt_lines(record: dict[str, Any]) -> Iterator[str]:
     """Each names the host, job and commit only where they are not the newest one's."""
     for number, one in enumerate(record["attempts"], 1):
         parts = [(one["started"] or "")[:16].replace("T", " ")]
-        parts += [f"{key} {one[key]}" for key in ("host", "job") if one[key] not in (None, record[key])]
+        parts += [
+            f"{key} {one[key]}" for key in ("host", "job") if one[key] not in (None, record[key])
+        ]
         if one["commit"] and _commit(one) != _commit(record):
             parts.append(_commit(one | {"commit": one["commit"][:8]}))
         parts.append(f"{one['state']} at step {one['step']:,}")

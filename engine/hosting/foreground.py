@@ -6,8 +6,8 @@ import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from tx_tui.engine.alerts.launch import await_alerts
 from tx_tui.corpora.errors import Caution, UserError
+from tx_tui.engine.alerts.launch import await_alerts
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.config.settings import unused_settings, with_changes
 from tx_tui.engine.hosting.launch import EngineThread, claim, spawn

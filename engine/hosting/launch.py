@@ -6,10 +6,10 @@ import time
 from pathlib import Path
 from typing import Any
 
-from tx_tui.engine.alerts.launch import begin_attempt
-from tx_tui.engine.runs.attempts import settle_attempt
 from tx_tui.corpora.errors import UserError
+from tx_tui.engine.alerts.launch import begin_attempt
 from tx_tui.engine.hosting.session import Session
+from tx_tui.engine.runs.attempts import settle_attempt
 from tx_tui.engine.runs.checkpoint_index import resume_point
 from tx_tui.engine.runs.commands import Stop
 from tx_tui.engine.runs.folder import RunFolder

@@ -9,17 +9,17 @@ import traceback
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from tx_tui.engine.logs.checkup import keep_warnings
-from tx_tui.engine.runs.machine_log import log_machine
 from tx_tui.corpora import atomic
 from tx_tui.corpora.errors import Cancelled, UserError
 from tx_tui.corpora.home import cache_dir
 from tx_tui.corpora.printable import printable
 from tx_tui.engine.config.schema import RunConfig
+from tx_tui.engine.logs.checkup import keep_warnings
 from tx_tui.engine.runs.control import Control
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.journal import Journal, Replaced
 from tx_tui.engine.runs.lease import SILENT_SECONDS, Lease
+from tx_tui.engine.runs.machine_log import log_machine
 
 _LOST = "Its folder was deleted, moved to another disk, or taken over by another engine."
 

@@ -1,14 +1,10 @@
 """Warnings about a run that is going wrong, for screens, commands, reports and alerts alike."""
 
 import math
-import time
-from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tx_tui.engine.runs.trouble import HealthWarning as HealthWarning, stall
 from tx_tui.engine.logs import trends
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.logs.roles import (
@@ -21,6 +17,8 @@ from tx_tui.engine.logs.roles import (
 )
 from tx_tui.engine.logs.trends import WINDOW, Curve
 from tx_tui.engine.runs.status import Status
+from tx_tui.engine.runs.trouble import HealthWarning as HealthWarning
+from tx_tui.engine.runs.trouble import stall
 
 _BLOWN_UP = 3  # times the first loss
 # In fp16 a few gradients overflow while the loss scale settles, most of all at the start.

@@ -77,7 +77,9 @@ class Attempt(NamedTuple):
             host=socket.gethostname(),
             job=next(filter(None, (printable(os.getenv(key, "")) for key in _JOB_VARIABLES)), None),
             token=token,
-            logged_bytes=self.run.events_path.stat().st_size if self.run.events_path.exists() else 0,
+            logged_bytes=self.run.events_path.stat().st_size
+            if self.run.events_path.exists()
+            else 0,
         )
         for path in self.run.attempts_dir, self.path:
             path.mkdir(FOLDER_MODE, exist_ok=True)

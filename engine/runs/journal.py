@@ -6,10 +6,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
-from tx_tui.engine.runs.attempts import end_attempt
 from tx_tui.corpora.atomic import append, write_atomically
 from tx_tui.engine.privacy.credentials import hide_in_text
 from tx_tui.engine.runs import events
+from tx_tui.engine.runs.attempts import end_attempt
 from tx_tui.engine.runs.control import Control
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.lease import Lease

@@ -19,6 +19,9 @@ class Note(msgspec.Struct, frozen=True):
     text: str = ""
     tags: tuple[str, ...] = ()
 
+    def matches(self, text: str, tags: Iterable[str]) -> bool:
+        return text.casefold() in self.text.casefold() and set(tags) <= set(self.tags)
+
 
 def read_note(run: RunFolder) -> Note:
     with suppress(UserError):

@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 
 from tx_tui.corpora.printable import printable
+from tx_tui.engine.alerts.launch import begin_attempt
 from tx_tui.engine.config.script import SCRIPT_TASK, ScriptConfig, is_output
 from tx_tui.engine.logs.settings import flatten
 from tx_tui.engine.privacy.credentials import hide_in_command, hide_in_settings
@@ -30,6 +31,7 @@ def claim_script(config: ScriptConfig, name: str | None, stem: str) -> tuple[Run
     run = create_run(config, name, stem=stem)
     lease = Lease.claim(run.lock_dir)
     run.mailbox.reset()
+    begin_attempt(run, lease, config.command)
     run.write_status(Status(state="training"))
     return run, lease
 

@@ -20,7 +20,7 @@ from tx_tui.engine.logs.history import History
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.status import Status
 from tx_tui.tui.screens.controls import RunControls
-from tx_tui.tui.shell.keys import MINOR
+from tx_tui.tui.shell.keys import MINOR, PAGE_KEY
 from tx_tui.tui.widgets.charts.board import ChartBoard
 from tx_tui.tui.widgets.dashboard.notices import Notices
 from tx_tui.tui.widgets.dashboard.run_header import RunHeader
@@ -47,6 +47,7 @@ class Dashboard(RunControls):
         Binding("right_square_bracket", "replay(1)", "later", tooltip="Replay: one checkpoint on"),
         Binding("escape", "end_replay", "end replay", tooltip="End the replay"),
         Binding("p", "data", "data", group=MINOR, tooltip="The data: sizes, and what was dropped"),
+        PAGE_KEY,
         # The charts' keys work from the playground too, unless a view there has a use for them.
         *(
             replace(key, action=f"charts({key.action!r})", description="", show=False)
@@ -103,7 +104,7 @@ class Dashboard(RunControls):
         before, self.status = self.status, self._read_status()
         status = self.status
         busy = status.state in ("preparing", "training")
-        self._system.active = self._system.display = busy
+        self._system.show(self.run if busy else None)
         self._show()
         self._follow_status()
         if self._awaits_own_data and self.run.corpus_dir.is_dir():
@@ -161,6 +162,9 @@ class Dashboard(RunControls):
 
     async def action_charts(self, action: str) -> None:
         await self.board.run_action(action)
+
+    def action_page(self) -> None:
+        self.app.open_page(self.run)
 
     def action_data(self) -> None:
         from tx_tui.corpora.tokenization.corpus import Corpus

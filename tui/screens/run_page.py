@@ -64,4 +64,6 @@ class RunPage(Dialog):
             text, typed = "Tags, with spaces between them:", " ".join(old.tags)
             self.app.push_screen(Prompt("Tags", text, typed, lambda tags: store(tags=tags)))
 
-        self.app.push_screen(Prompt("Note", f"A note on {run.name}:", old.text, store, ask_for_tags))
+        self.app.push_screen(
+            Prompt("Note", f"A note on {run.name}:", old.text, store, ask_for_tags)
+        )

@@ -1,7 +1,7 @@
 """What screens and widgets may ask of the app, which imports them and so can't be imported."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from tx_tui.corpora.errors import UserError
@@ -21,6 +21,10 @@ class BaseApp(KeysInOrder):
     @abstractmethod
     def open_sweep(self, sweep: SweepFolder) -> None:
         """Shows its runs compared."""
+
+    @abstractmethod
+    def open_page(self, run: RunFolder, changed: Callable[[], object] = lambda: None) -> None:
+        """Shows its facts. `changed` is called when its note or its tags are edited."""
 
     @contextmanager
     def reporting(self) -> Iterator[None]:

@@ -10,6 +10,7 @@ from textual.app import App
 
 from tx_tui.corpora.home import runs_dir
 from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.sweeps import sweep_of
 from tx_tui.tui.shell.background import in_background
 
 _SECONDS = 1.5
@@ -30,9 +31,19 @@ async def ring_for_alerts(app: App[Any], opened: Callable[[], Iterable[RunFolder
             known = {path.name: known.get(path.name) or RunFolder(path) for path in paths}
         return [*known.values(), *opened()]
 
-    patrol = Patrol(find_runs, since)
+    patrol = Patrol(find_runs, since, skip_end=_sweep_goes_on)
     while True:
         for alert in await in_background(patrol.news):
             app.bell()
-            app.notify(alert.text, severity="information" if alert.event == "finished" else "error")
+            shown = getattr(app.screen, "run", None)
+            if not (shown and shown.name == alert.run):  # a dashboard says it itself
+                is_good = alert.event == "finished"
+                app.notify(alert.text, severity="information" if is_good else "error")
         await asyncio.sleep(_SECONDS)
+
+
+def _sweep_goes_on(run: RunFolder) -> bool:
+    if not ((sweep := sweep_of(run)) and sweep.is_live()):
+        return False
+    statuses = (member.status() for member in sweep.members().values())
+    return any(status.live or status.state == "stopped" for status in statuses)

@@ -11,6 +11,9 @@ from textual.widgets import Input
 
 MINOR = Binding.Group("minor")
 """Keys that are hinted at only if the others leave room."""
+PAGE_KEY = Binding(
+    "I", "page", "info", group=MINOR, tooltip="The run's page: command, commit, note and tags"
+)
 
 
 class Key(NamedTuple):

@@ -16,7 +16,7 @@ _NARROWEST = 12
 class Row(NamedTuple):
     cells: Sequence[Content]
     below: Content | None = None
-    """A second line, which starts under the second cell."""
+    """A second line, which starts under the cell that stretches."""
 
 
 class Rows(OptionList):
@@ -81,4 +81,5 @@ class Rows(OptionList):
         )
         if row.below is None:
             return line
-        return joined("\n", [line, row.below.pad_left(widths[0] + _GAP)])
+        indent = sum(width + _GAP for width in widths[: self._stretch]) or _GAP
+        return joined("\n", [line, row.below.pad_left(indent)])

@@ -12,15 +12,18 @@ from typing import Any, BinaryIO
 from msgspec.structs import replace
 
 from tx_tui.corpora.errors import UserError
+from tx_tui.engine.logs.checkup import keep_warnings
 from tx_tui.engine.logs.roles import role
 from tx_tui.engine.logs.source import MAX_STEP
 from tx_tui.engine.runs import commands, events
 from tx_tui.engine.runs.events import Metrics
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.journal import Journal
+from tx_tui.engine.runs.machine_log import log_machine
 from tx_tui.engine.runs.queries import Answer, Query, Reply
 from tx_tui.engine.watching.inside.outcome import outcome
 from tx_tui.engine.watching.inside.ranks import ControlState
+from tx_tui.engine.watching.inside.stack import report_stack
 from tx_tui.engine.watching.inside.values import PendingRows
 from tx_tui.engine.watching.joint import Joint
 from tx_tui.engine.watching.recorder import Recorder
@@ -82,6 +85,8 @@ class WatchedRun:
             with suppress(OSError):
                 self._journal.begin()
         threading.Thread(target=self._beat, name="heartbeat", daemon=True).start()
+        log_machine(self._journal, self._ended)
+        report_stack(self._journal, self._ended)
 
     @property
     def folder(self) -> RunFolder:
@@ -218,6 +223,8 @@ class WatchedRun:
                         self._journal.mark("stopped", "Stopped")
                 self._journal.end(state, cause)
                 self._lease.release()
+                if "numpy" in sys.modules:
+                    keep_warnings(self.folder, self.status)
             self._files.close()
 
     def _time(self, row: Metrics) -> None:

@@ -8,16 +8,20 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from tx_tui.corpora.printable import printable
+from tx_tui.engine.alerts.target import NOTIFY_VARIABLE
+from tx_tui.engine.logs.checkup import keep_warnings
 from tx_tui.engine.runs.commands import Stop
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.journal import Journal
 from tx_tui.engine.runs.lease import Lease, holder
+from tx_tui.engine.runs.machine_log import log_machine
 from tx_tui.engine.runs.queries import Refusal, Reply
 from tx_tui.engine.runs.status import State
 from tx_tui.engine.watching.joint import RUN_VARIABLE, Joint, StopRequest
@@ -53,6 +57,7 @@ class CommandSupervisor:
         self._stop_request: StopRequest | None = None
         self._command_lease: Lease | None = None
         self._dropped_bytes = 0
+        self._leave_machine = threading.Event()
 
     @property
     def _run(self) -> RunFolder:
@@ -80,6 +85,7 @@ class CommandSupervisor:
             self._end("failed", _CANNOT_EXECUTE, printable(cause))
             return
         os.close(writing_end)
+        log_machine(self._journal, self._leave_machine)
         with standby(pipe, process.pid, self._run.output_path):
             with self._shield:
                 self._command_lease = Lease.claim(self._run.command_lock_dir)
@@ -156,6 +162,7 @@ class CommandSupervisor:
                 joint.mailbox.send(command)
         if not self._joined and joint.requested:
             self._joined = True
+            self._leave_machine.set()  # the watch logs its own, which may be another
             self._transcript.stop_charting()
             self._run.events_path.write_bytes(b"")  # what it logs replaces what it printed
             if process := joint.process:
@@ -199,6 +206,7 @@ class CommandSupervisor:
     def _end(self, state: State, return_code: int, cause: str = "") -> None:
         """Nobody has to wait until a flood of output is charted: the end is told before that."""
         journal, transcript = self._journal, self._transcript
+        self._leave_machine.set()
         if self._joined:
             with self._shield:
                 journal.check_lease()
@@ -221,6 +229,7 @@ class CommandSupervisor:
         self._lease.release()
         if not is_flood:
             self._relay.send(Ended(journal.status))
+        keep_warnings(self._run, journal.status)
 
 
 def main(path: str, token: str, relay_pipe: str, *command: str) -> None:
@@ -228,6 +237,7 @@ def main(path: str, token: str, relay_pipe: str, *command: str) -> None:
     sys.stdin.read()  # the parent closes it once the lease is ours
     if not (lease := Lease.inherit(run.lock_dir, token)):
         sys.exit("The run's folder was deleted or moved before its command started.")
+    os.environ.pop(NOTIFY_VARIABLE, None)  # or the command could print it into the run
     sys.setswitchinterval(_SWITCH_SECONDS)
     with ExitStack() as stack:
         with suppress(OSError):

@@ -8,6 +8,7 @@ from textual import getters, on, work
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical
+from textual.content import Content
 from textual.message import Message
 from textual.widgets import Input, Static
 
@@ -17,7 +18,8 @@ from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.sweeps import sweep_of
 from tx_tui.tui.shell.background import in_background
 from tx_tui.tui.shell.base_app import BaseApp
-from tx_tui.tui.shell.phrases import age, muted, plain, state_label
+from tx_tui.tui.shell.keys import PAGE_KEY
+from tx_tui.tui.shell.phrases import age, joined, muted, plain, state_label
 from tx_tui.tui.widgets.dialogs import Choice, Choose, Prompt
 from tx_tui.tui.widgets.resume import offer_resume
 from tx_tui.tui.widgets.rows import Row, Rows
@@ -37,9 +39,21 @@ class _Filter(Input):
         await self.action_submit()
 
 
+def _remarks(entry: Listed) -> Content | None:
+    """The line under a run: what went wrong, and then what the user wrote."""
+    status, note = entry.status, entry.note
+    cause = "" if status.live else status.cause
+    parts = [plain(f"✗ {cause}", "$error")] if cause else []
+    if not (cause and status.diverged):
+        parts += [plain(f"! {warning.text}", "$warning") for warning in entry.warnings]
+    parts += [plain(f"#{tag}", "$accent") for tag in note.tags]
+    parts += [muted(note.text)] if note.text else []
+    return joined(" ", parts) if parts else None
+
+
 class RunBrowser(Vertical):
     HELP = """
-    Your runs, newest first, with the score of each one's best checkpoint. A run that is training
+    Your runs, newest first, with each one's best score, step and warnings. A run that is training
     can be opened and controlled from here, wherever it was started.
 
     Mark several runs with Space, and Enter overlays their charts.
@@ -48,6 +62,7 @@ class RunBrowser(Vertical):
     BINDINGS = [
         Binding("enter", "open", "open", priority=True, tooltip="Open the run or the marked runs"),
         Binding("space", "mark", "mark", tooltip="Mark the run, to compare it with others"),
+        PAGE_KEY,
         Binding("r", "resume", "resume", tooltip="Resume the run, or train it for longer"),
         Binding("w", "sweep", "its sweep", tooltip="Open the sweep that the run belongs to"),
         Binding("c", "repeat", "again", tooltip="Start again from the run's settings"),
@@ -66,8 +81,10 @@ class RunBrowser(Vertical):
         self._listing = RunListing()
         self._runs: dict[str, Listed] = {}
         self._marked: set[str] = set()
-        self._filter = _Filter(placeholder="name, state, task or data", compact=True)
-        self._rows = Rows(right={3, 4, 5})
+        self._filter = _Filter(
+            placeholder="name, state, task, data, warning, note or #tag", compact=True
+        )
+        self._rows = Rows(right={3, 4, 5, 6})
         self._empty = Static(muted("Your runs will be listed here."))
         self.border_title = "Runs"
 
@@ -111,9 +128,11 @@ class RunBrowser(Vertical):
                 state_label(status.state),
                 plain(entry.task),
                 plain(entry.score),
+                plain(f"{status.step:,}"),
                 muted(when or age(time.time() - entry.last_active)),
                 muted(decimal(entry.size, precision=0)),
-            ]
+            ],
+            _remarks(entry),
         )
 
     @property
@@ -150,6 +169,9 @@ class RunBrowser(Vertical):
         marked = [entry.run for name, entry in self._runs.items() if name in self._marked]
         self._marked.clear()
         self.app.open_runs(marked or [self._chosen])
+
+    def action_page(self) -> None:
+        self.app.open_page(self._chosen, self.reload)
 
     def action_sweep(self) -> None:
         if sweep := sweep_of(self._chosen):

@@ -8,9 +8,12 @@ from pathlib import Path
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.scores import score_phrase
+from tx_tui.engine.logs.checkup import run_warnings
 from tx_tui.engine.runs.collection import last_active, list_runs, size_on_disk
 from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.notes import Note, read_note
 from tx_tui.engine.runs.status import Status
+from tx_tui.engine.runs.trouble import HealthWarning
 
 
 @dataclass(frozen=True)
@@ -23,10 +26,16 @@ class Listed:
     score: str
     last_active: float
     size: int
+    warnings: list[HealthWarning]
+    note: Note
 
     def matches(self, words: Iterable[str]) -> bool:
-        text = f"{self.run.name} {self.status.state} {self.task} {self.about}".casefold()
-        return all(word in text for word in words)
+        """A word that begins with # must be a whole tag."""
+        kinds = (warning.kind for warning in self.warnings)
+        parts = self.run.name, self.status.state, self.task, self.about, self.note.text
+        text = " ".join([*parts, *self.note.tags, *kinds]).casefold()
+        tags = {f"#{tag}".casefold() for tag in self.note.tags}
+        return all(word in text or word in tags for word in words)
 
 
 class RunListing:
@@ -57,4 +66,7 @@ def _listed(run: RunFolder) -> Listed:
             metric = task_info(task).score
         if metric in status.best_scores:
             score = score_phrase(metric, status.best_scores[metric])
-    return Listed(run, status, task, about, score, last_active(run), size_on_disk(run))
+    warnings, note = run_warnings(run, status), read_note(run)
+    return Listed(
+        run, status, task, about, score, last_active(run), size_on_disk(run), warnings, note
+    )
