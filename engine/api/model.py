@@ -38,6 +38,13 @@ class UnknownWordWarning(UserWarning):
     """The model has not seen a word. The message suggests near spellings."""
 
 
+class Restorations(list[list[queries.Restoration]]):
+    """The candidates for each gap."""
+
+    edition = ""
+    """The text with the first choices in their brackets."""
+
+
 def _not_seen(unknown: queries.Unknown, writes: bool) -> str:
     """A model that writes can spell any word whose characters it knows."""
     what = "character" if writes and len(unknown.word) == 1 else "word"
@@ -96,10 +103,12 @@ class Model:
             return self._ask(queries.FillMask(text, top), queries.Filled).masks
         return [self._ask(queries.FillMask(one, top), queries.Filled).masks for one in _texts(text)]
 
-    def restore(self, text: str, *, top: int = MASK_CANDIDATES) -> list[list[queries.Restoration]]:
+    def restore(self, text: str, *, top: int = MASK_CANDIDATES) -> Restorations:
         """For each gap, such as `scri[..]s` or `[---]`, the words that fit: `text` and `p`."""
         answer = self._ask(queries.Restore(_text(text), top), queries.Restored)
-        return [gap.candidates for gap in answer.gaps]
+        found = Restorations(gap.candidates for gap in answer.gaps)
+        found.edition = answer.edition
+        return found
 
     def scan(
         self,

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from tx_tui.engine.probes.masks.pattern import ANY_LETTERS, ONE_LETTER
+from tx_tui.corpora.tokenization.greek import readings
+from tx_tui.engine.probes.masks.pattern import ANY_LETTERS, MAYBE_LETTER, ONE_LETTER
 
 ORDER = 6
 DISCOUNT = 0.9
@@ -56,13 +57,14 @@ class LetterModel:
         """Spellings that fit, best first, by a beam search. See `Pattern` for its signs."""
         beam = _Beam(np.array([""]), np.array([_EDGE]), np.zeros(1))
         for sign in f"{pattern}\0":
-            if sign == ANY_LETTERS:
+            if sign in (ANY_LETTERS, MAYBE_LETTER):
                 lengths = [beam]
-                for _ in range(_MOST_LOST):
+                for _ in range(_MOST_LOST if sign == ANY_LETTERS else 1):
                     lengths.append(self._longer(lengths[-1], self._letters))
                 beam = _Beam(*map(np.concatenate, zip(*lengths, strict=True)))
             else:
-                beam = self._longer(beam, self._letters if sign == ONE_LETTER else np.array([sign]))
+                letters = self._letters if sign == ONE_LETTER else np.array(list(readings(sign)))
+                beam = self._longer(beam, letters)
         return list(dict.fromkeys(beam.texts[np.argsort(-beam.log_probs)].tolist()))
 
     def _longer(self, beam: _Beam, letters: NDArray[np.str_]) -> _Beam:

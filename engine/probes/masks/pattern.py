@@ -7,26 +7,35 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
+from tx_tui.corpora.tokenization.greek import ELISION, readings
 from tx_tui.engine.probes.adapters.spelling import Flags, Speller
 
 # Noncharacters, which no text has.
 ONE_LETTER = "\ufdd2"
 ANY_LETTERS = "\ufdd3"
+MAYBE_LETTER = "\ufdd4"  # one letter or none
 MAX_LENGTH = 60
 
 _LETTER = r"[\p{L}\p{M}]"
 _IS_LETTER = regex.compile(_LETTER)
 _RUNS = regex.compile(f"{ANY_LETTERS}+")
+_COUNTED = rf"(?!{ELISION}){_LETTER}"
+_WILD = {ONE_LETTER: _COUNTED, MAYBE_LETTER: f"(?:{_COUNTED})?", ANY_LETTERS: f"{_LETTER}*"}
+
+
+def expression(pattern: str) -> str:
+    """A regular expression for the words that fit."""
+    return "".join(_WILD.get(sign) or f"[{regex.escape(readings(sign))}]" for sign in pattern)
 
 
 class Pattern:
     def __init__(self, text: str, speller: Speller) -> None:
-        """`text` is known letters, `ONE_LETTER` and `ANY_LETTERS`."""
+        """`text` is known letters, `ONE_LETTER`, `MAYBE_LETTER` and `ANY_LETTERS`."""
         self.text = text = _RUNS.sub(ANY_LETTERS, text)
-        wild = {ONE_LETTER: _LETTER, ANY_LETTERS: f"{_LETTER}*"}
-        self.fits = regex.compile("".join(wild.get(c) or regex.escape(c) for c in text)).fullmatch
+        self.fits = regex.compile(expression(text)).fullmatch
         self._loops, self._end = self._places(ANY_LETTERS), 1 << len(text)
-        self.start = 1 | (1 & self._loops) << 1
+        self._skipped = self._loops | self._places(MAYBE_LETTER)
+        self.start = int(self._with_skips(np.array([1]))[0])
         self._codes = speller.code_points
         self._next: dict[int, NDArray[np.int64]] = {}
 
@@ -35,8 +44,9 @@ class Pattern:
         for code in np.flatnonzero(np.bincount(self._codes.ravel())).tolist():
             self._passes[code] = self._places(chr(code))
             if _IS_LETTER.match(chr(code)):
-                self._passes[code] |= self._places(ONE_LETTER)
                 self._stays[code] = self._loops
+                if chr(code) != ELISION:
+                    self._passes[code] |= self._places(ONE_LETTER) | self._places(MAYBE_LETTER)
 
     def after(self, state: int) -> NDArray[np.int64]:
         """The state after each of the speller's choices; 0 if it doesn't fit."""
@@ -46,7 +56,7 @@ class Pattern:
                 alive = np.flatnonzero((column != 0) & (states != 0))
                 now, codes = states[alive], column[alive]
                 now = (now & self._passes[codes]) << 1 | now & self._stays[codes]
-                states[alive] = now | (now & self._loops) << 1
+                states[alive] = self._with_skips(now)
             self._next[state] = states
         return self._next[state]
 
@@ -58,8 +68,14 @@ class Pattern:
     def rest(self, state: int) -> str | None:
         """The letters that are still to come, if they are all known."""
         rest = self.text[state.bit_length() - 1 :]
-        known = state.bit_count() == 1 and not {ONE_LETTER, ANY_LETTERS} & set(rest)
+        known = state.bit_count() == 1 and all(c not in _WILD and readings(c) == c for c in rest)
         return rest if known else None
 
+    def _with_skips(self, states: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Adds the places that can be reached without a letter."""
+        for _ in range(self._skipped.bit_count()):
+            states = states | (states & self._skipped) << 1
+        return states
+
     def _places(self, character: str) -> int:
-        return sum(1 << place for place, each in enumerate(self.text) if each == character)
+        return sum(1 << at for at, sign in enumerate(self.text) if character in readings(sign))

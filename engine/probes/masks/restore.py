@@ -1,54 +1,36 @@
 """Broken words and lost ones: which words fit the letters that are left, and the text around."""
 
 import math
-import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 from heapq import nlargest
 from itertools import chain, cycle, islice, pairwise
-from typing import NamedTuple
 
 import numpy as np
-import regex
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.tokenization.gaps import GAPS, LOST, lost_letters
-from tx_tui.corpora.tokenization.words import MASK_WORD, TYPED_MASK
 from tx_tui.engine.probes.adapters.base import Context, MaskedLM, ids_of
 from tx_tui.engine.probes.adapters.lexicon import Lexicon
-from tx_tui.engine.probes.limits import check_count, check_size
+from tx_tui.engine.probes.limits import check_count
+from tx_tui.engine.probes.masks.gaps import TypedGap, TypedText
 from tx_tui.engine.probes.masks.letters import LetterModel
-from tx_tui.engine.probes.masks.pattern import ANY_LETTERS, MAX_LENGTH, ONE_LETTER, Pattern
+from tx_tui.engine.probes.masks.pattern import Pattern
 from tx_tui.engine.probes.masks.search import Guess, Search, check_spells, run_searches
 from tx_tui.engine.probes.masks.slots import SPELLING_WINDOW, WINDOW, Slot, word_log_probs
-from tx_tui.engine.runs.queries.masks import Gap, Restoration, Restore, Restored
+from tx_tui.engine.runs.queries.masks import Gap, Restore, Restored
 
-MAX_GAPS = 16
 MAX_RESTORATIONS = 100
 
 # For the weight of a broken word. They were fitted on validation text: see benchmarks/workbench.py.
 MODEL_POWER, LETTERS_POWER, LETTERS_NATS = 0.1, 0.5, 4.0
 UNSEEN_NATS = 2.0  # against a form that the training text lacks
 
-_MOST_LOST_WORDS = 3
 _LEAST_WEIGHED = 20  # so that a share depends little on how many candidates are asked for
 _KNOWN_WORDS = 30  # the commonest that fit are always weighed, however unlikely their first piece
 _JOINT_FILLINGS = 3
 _ROUNDS = 2
-_DOUBTFUL = regex.compile(r"\p{L}\p{M}*\u0323\p{M}*")  # with a dot below
-_NO_SUPPLEMENT = regex.compile(r"\[(?![\p{L}\p{M} ]++\])[^][\s]{0,20}\]?")
 
 _Filling = tuple[tuple[int, ...], ...]  # the ids in each gap
-
-
-class _Gap(NamedTuple):
-    typed: str
-    pattern: str
-    most_words: int = 1
-
-    @property
-    def is_broken_word(self) -> bool:
-        return not TYPED_MASK.fullmatch(self.typed) and self.most_words == 1
 
 
 @MaskedLM.answers(Restore)
@@ -58,78 +40,20 @@ def restore_gaps(model: MaskedLM, query: Restore, _: Context) -> Restored:
     check_spells(model)
     if not text:
         return Restored([], "", [])
-    gaps = [_gap(model, typed) for typed in GAPS.findall(text)]
-    if not gaps:
-        bracket = _NO_SUPPLEMENT.search(text)
-        cause = f": {bracket[0]} is not a bracket of only dots or dashes" if bracket else ""
-        raise UserError(
-            f"The text has no gap{cause}. Write scri[..]s for two lost letters, scri[---] for any "
-            "number, [MASK] for a word, or [---] for one to three."
-        )
-    check_size(len(gaps), "gaps", MAX_GAPS)
-    *before, after = between = GAPS.split(text)
-    words = model.words(MASK_WORD.join(_plain(model, part) for part in between))
-    ranked = _Text(model, ids_of(words), gaps).fill(max(top, _LEAST_WEIGHED))
-    found = [
-        _answer(model, lead, gap, guesses, top)
-        for lead, gap, guesses in zip(before, gaps, ranked, strict=True)
-    ]
-    return Restored(found, after, model.lexicon.unknown(words))
+    typed = TypedText(model, text)
+    ranked = _Text(model, ids_of(typed.words), typed.gaps).fill(max(top, _LEAST_WEIGHED))
+    found = [_answer(model, typed, at, guesses, top) for at, guesses in enumerate(ranked)]
+    return Restored(found, typed.after, model.lexicon.unknown(typed.words))
 
 
-def _plain(model: MaskedLM, text: str) -> str:
-    """Without an editor's brackets, or dots below that are no part of the model's alphabet."""
-
-    def certain(letter: regex.Match[str]) -> str:
-        is_known = all(map(model.lexicon.can_spell, model.lexicon.spell(letter[0])))
-        return letter[0] if is_known else letter[0].replace("\u0323", "")
-
-    text = _DOUBTFUL.sub(certain, unicodedata.normalize("NFD", regex.sub(r"[][]", "", text)))
-    return unicodedata.normalize("NFC", text)
-
-
-def _letters_left(model: MaskedLM, typed: str) -> list[str]:
-    return [model.lexicon.normalize(_plain(model, letters)) for letters in LOST.split(typed)]
-
-
-def _gap(model: MaskedLM, typed: str) -> _Gap:
-    any_word = ONE_LETTER + ANY_LETTERS
-    if TYPED_MASK.fullmatch(typed):
-        return _Gap(typed, any_word)
-    first, *rest = _letters_left(model, typed)
-    counts = map(lost_letters, LOST.findall(typed))
-    lost = (ONE_LETTER * count if count else ANY_LETTERS for count in counts)
-    pattern = first + "".join(chain.from_iterable(zip(lost, rest, strict=True)))
-    check_size(len(pattern), "letters in one word", MAX_LENGTH)
-    if not pattern.strip(ANY_LETTERS):
-        return _Gap(typed, any_word, _MOST_LOST_WORDS)
-    return _Gap(typed, pattern)
-
-
-def _answer(model: MaskedLM, before: str, gap: _Gap, guesses: Sequence[Guess], top: int) -> Gap:
-    """Of a broken word, `p` is the share among the words found that fit."""
+def _answer(model: MaskedLM, typed: TypedText, at: int, guesses: Sequence[Guess], top: int) -> Gap:
+    """For a broken word, `p` is the share among the words found that fit."""
     log_probs = np.array([guess.log_p for guess in guesses])
-    if gap.is_broken_word and guesses:
+    if typed.gaps[at].is_broken_word and guesses:
         log_probs -= np.logaddexp.reduce(log_probs)
-    texts = [guess.text for guess in guesses[:top]]
-    counts = [None if " " in text else model.lexicon.count(text) for text in texts]
-    if gap.is_broken_word:
-        texts = [_as_typed(model, gap, text) for text in texts]
-    return Gap(before, gap.typed, list(map(Restoration, texts, np.exp(log_probs).tolist())), counts)
-
-
-def _as_typed(model: MaskedLM, gap: _Gap, word: str) -> str:
-    """`word` with the letters that are left in their own case and spelling."""
-    first, *rest = LOST.split(gap.typed)
-    known = list(map(regex.escape, _letters_left(model, gap.typed)))
-    lost = (f"(.{{{n}}})" if n else "(.*)" for n in map(lost_letters, LOST.findall(gap.typed)))
-    expression = known[0] + "".join(chain.from_iterable(zip(lost, known[1:], strict=True)))
-    if not (match := regex.fullmatch(expression, word)):
-        return word
-    spelled = first + "".join(chain.from_iterable(zip(match.groups(), rest, strict=True)))
-    # A capital after the first letter: the word stands in an inscription or a title.
-    in_capitals = gap.typed.isupper() and gap.typed[1:].isupper()
-    return spelled.upper() if in_capitals else spelled
+    words = [guess.text for guess in guesses[:top]]
+    counts = [None if " " in word else model.lexicon.count(word) for word in words]
+    return typed.answer(at, words, np.exp(log_probs[:top]).tolist(), counts)
 
 
 @lru_cache(2)
@@ -152,7 +76,7 @@ def _ranked(lexicon: Lexicon, found: dict[str, Guess]) -> list[Guess]:
 class _Text:
     """A text's ids, with one mask for each gap."""
 
-    def __init__(self, model: MaskedLM, ids: Sequence[int], gaps: Sequence[_Gap]) -> None:
+    def __init__(self, model: MaskedLM, ids: Sequence[int], gaps: Sequence[TypedGap]) -> None:
         self._model, self._gaps = model, gaps
         masks = [at for at, id in enumerate(ids) if id == model.mask]
         if len(masks) != len(gaps):
@@ -194,7 +118,7 @@ class _Text:
         slots = [self._slot(at, filling) for filling in fillings]
         return self._words(slots, gap, top)
 
-    def _words(self, slots: Sequence[Slot], gap: _Gap, top: int) -> list[list[Guess]]:
+    def _words(self, slots: Sequence[Slot], gap: TypedGap, top: int) -> list[list[Guess]]:
         pattern, lexicon = self._patterns[gap.pattern], self._model.lexicon
         searches = [Search(slot, top, pattern) for slot in slots]
         if not gap.is_broken_word:
@@ -204,7 +128,7 @@ class _Text:
         known = list(islice(filter(pattern.fits, lexicon.known_words), _KNOWN_WORDS))
         letters = _letter_model(lexicon)
         spellings = letters.likeliest(gap.pattern) if letters else []
-        unseen = [word for word in spellings if not lexicon.count(word)][:top]
+        unseen = [word for word in spellings if pattern.fits(word) and not lexicon.count(word)][:top]
         listed = [self._weighed(slot, known + unseen) for slot in slots]
         # The model's own search is slow, and finds few new forms that the letters' has missed.
         if len(known) == _KNOWN_WORDS or not letters:

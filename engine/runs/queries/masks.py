@@ -39,7 +39,7 @@ class Surprises(Answer, frozen=True):
 
 
 class Restore(Query, frozen=True):
-    """Fill the gaps of a text: `scri[..]s`, `scri[---]`, `[MASK]` and `[---]`."""
+    """Fill the gaps of a text in Leiden, such as `scri[..]s` and `[---]`, and each `[MASK]`."""
 
     text: str
     top: int = 5
@@ -59,12 +59,20 @@ class Gap(Part, frozen=True):
     """Best first, given the best of the other gaps."""
     counts: list[int | None]
     """How often the training text has each, if that is known."""
+    written: list[str]
+    """Each as it would stand in place of `typed`, with what is supplied in brackets."""
 
 
 class Restored(Answer, frozen=True):
     gaps: list[Gap]
     after: str
     unknown: list[Unknown]
+
+    @property
+    def edition(self) -> str:
+        """The text with each gap's first choice in its brackets."""
+        parts = (gap.before + next(iter(gap.written), gap.typed) for gap in self.gaps)
+        return "".join(parts) + self.after
 
 
 class Scan(Query, frozen=True):

@@ -20,7 +20,9 @@ def test_restore_answers_each_line_and_names_one_without_a_gap(tx, trained):
     first, *others = map(json.loads, result.out.splitlines())
     assert first["gaps"][0][0] == {"text": ANIMAL, "p": pytest.approx(1, abs=0.2)}
     assert len(first["gaps"][1]) == 2
-    assert others == [{"gaps": []}] * 2
+    word = first["gaps"][1][0]["text"]
+    assert first["edition"] == f"in {ANIMAL[0]}[{ANIMAL[1:3]}]{ANIMAL[3:]} latrat, [{word}]"
+    assert others == [{"gaps": [], "edition": ""}] * 2
     assert result.code == 1 and "Line 2: The text has no gap" in result.err
     assert tx("restore", "fable", broken).out.startswith(f"{ANIMAL} ")
 

@@ -25,12 +25,13 @@ def restore(
     """Suggest words for the gaps of a broken text.
 
     scri[..]s lacks two letters, scri[---] any number, [MASK] is one word, and [---] alone is one
-    to three. One line out for each line in, with a tab between gaps.
+    to three. Other Leiden marks are read too. One line out for each line in, with a tab between
+    gaps; --json also has the text with the first choices in their brackets.
     """
     with target.model(device) as model:
         for gaps in lines.answers(partial(model.restore, top=top)):
             if as_json:
-                say_json({"gaps": gaps})
+                say_json({"gaps": list(gaps), "edition": getattr(gaps, "edition", "")})
             else:
                 listed = ("  ".join(f"{c.text} {c.p:.1%}" for c in gap) for gap in gaps)
                 say(*(candidates or "(no word fits)" for candidates in listed))

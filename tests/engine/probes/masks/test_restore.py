@@ -71,6 +71,10 @@ def test_a_gap_alone_is_one_to_three_words_ranked_as_wholes(binary):
         ("te[. .]n[- - -]", r"te\w\wn\w*"),
         ("[—]tulam", r"\w*tulam"),
         ("[....]", r"\w{4}"),
+        ("m<a>r[c.]|{x}s", r"marc\ws"),
+        ("m[ca. 5]", r"m\w{4,6}"),
+        ("[2-3]cus", r"\w{2,3}cus"),
+        ("mar++s", r"mar\w\ws"),
         ("[MASK]", r"\w+"),
     ],
 )
@@ -86,8 +90,9 @@ def test_doubtful_and_supplied_letters_are_read_as_letters_and_kept_as_typed(gue
     (plain,) = guesser.ask(Restore("tiro et mar[..]s navem emit")).gaps
     answer = guesser.ask(Restore("t\u1ecbro [et] [m]\u1ea1r[..]s na[vem em]it"))
     assert [(each.text, each.p) for each in answer.gaps[0].candidates] == [
-        ("[m]\u1ea1" + each.text[2:], pytest.approx(each.p)) for each in plain.candidates
+        (each.text, pytest.approx(each.p)) for each in plain.candidates
     ]
+    assert answer.edition == f"t\u1ecbro [et] [m]\u1ea1r[{plain.candidates[0].text[3:5]}]s na[vem em]it"
     assert (answer.after, answer.unknown) == (" na[vem em]it", [])
 
 
@@ -102,11 +107,10 @@ def test_a_model_of_whole_words_offers_those_that_fit(word_guesser):
     ("text", "top", "said"),
     [
         ("marcus [et] tiro", 5, "no gap. Write scri[..]s"),
-        ("[et] mar[c.]s tiro", 5, "no gap: [c.] is not"),
-        ("mar[2]s tiro", 5, "no gap: [2] is not"),
-        ("mar[..s tiro", 5, "no gap: [..s is not"),
+        ("mar[c*]s tiro [..]", 5, "Can't read [c*]"),
+        ("ma<r[..]s tiro", 5, "Can't read <r[..]s tiro: it is never closed"),
         ("a[.] " * 17, 5, "16"),
-        (f"a[{'.' * 70}]", 5, "60"),
+        (f"{'a' * 70}[.]", 5, "60"),
         ("a[.]", 0, "100"),
     ],
 )

@@ -4,7 +4,7 @@ import pytest
 
 from tests.tui.widgets.playground.fakes import FakeClient
 from tests.tui.widgets.playground.stage import visit
-from tx_tui.corpora.tokenization.gaps import GAPS
+from tx_tui.corpora.leiden.gaps import Edition
 from tx_tui.engine.config.settings import build_config
 from tx_tui.engine.experiments.answers import saved_answers
 from tx_tui.engine.runs import queries as q
@@ -24,10 +24,14 @@ def workbench(monkeypatch):
         def answer(self, query, step):
             match query:
                 case q.Restore(text, top):
-                    *before, after = GAPS.split(text)
+                    words, (*before, after), _ = Edition.of(text)
                     found = [q.Restoration(f"verbum{n}", 0.5 / (n + 1)) for n in range(top)]
-                    gaps = zip(before, GAPS.findall(text), strict=True)
-                    return q.Restored([q.Gap(*gap, found, [0] * top) for gap in gaps], after, [])
+                    written = [f"[{each.text}]" for each in found]
+                    gaps = [
+                        q.Gap(lead, word.typed, found, [0] * top, written)
+                        for lead, word in zip(before, words, strict=True)
+                    ]
+                    return q.Restored(gaps, after, [])
                 case q.Scan(""):
                     return q.Scanned([], 0, 0)
                 case q.Scan(_, start):
@@ -55,9 +59,9 @@ async def test_a_candidate_is_tried_in_the_text_and_written_into_it(size):
         assert blank_rows(visitor) <= 3
         await visitor.enter("a scri[..]s et [---].")
         await visitor.press("right", "down")
-        assert "a verbum0 et verbum1." in visitor.screen
+        assert "a [verbum0] et [verbum1]." in visitor.screen
         await visitor.press("w")
-        assert visitor.client.asked[-1].query.text == "a scri[..]s et verbum1."
+        assert visitor.client.asked[-1].query.text == "a scri[..]s et [verbum1]."
         await visitor.show(0)
         await visitor.press("o")
         assert q.Surprise("a [MASK] et verbum1.") in [each.query for each in visitor.client.asked]

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import regex
 
-from tx_tui.corpora.tokenization.gaps import GAPS
-from tx_tui.corpora.tokenization.words import MASK_WORD, STANDS_ALONE
+from tx_tui.corpora.leiden.gaps import with_masks
+from tx_tui.corpora.tokenization.words import MASK_WORD, STANDS_ALONE, TYPED_MASK
 from tx_tui.tui.widgets.playground.field import Pin
 
 _WORD = regex.compile(
-    rf"(?P<mask>{GAPS.pattern})|{STANDS_ALONE}|(?:(?!{STANDS_ALONE})\w)+|\S\p{{M}}*"
+    rf"(?P<mask>{TYPED_MASK.pattern})|{STANDS_ALONE}|(?:(?!{STANDS_ALONE})\w)+|\S\p{{M}}*"
 )
 
 
@@ -22,11 +22,12 @@ class Word:
 
 class Sentence:
     def __init__(self, pin: Pin) -> None:
-        matches = list(_WORD.finditer(pin.text))
+        text = with_masks(pin.text)
+        matches = list(_WORD.finditer(text))
         masks = [index for index, match in enumerate(matches) if match["mask"]]
         truth = pin.truth if len(masks) == 1 else None
         self.words = [
-            Word(truth if match["mask"] else match[0], pin.text[match.start() - 1].isspace())
+            Word(truth if match["mask"] else match[0], text[match.start() - 1].isspace())
             for match in matches
         ]
         self.kept = {index for index in masks if truth is None}

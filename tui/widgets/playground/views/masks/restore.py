@@ -3,7 +3,7 @@
 from rich.style import Style
 from rich.text import Text
 
-from tx_tui.corpora.tokenization.gaps import GAPS
+from tx_tui.corpora.leiden.gaps import with_masks
 from tx_tui.corpora.tokenization.words import TYPED_MASK, loosely
 from tx_tui.engine.runs.queries import Gap, Query, Restore, Restored
 from tx_tui.tui.widgets.playground.render.cells import (
@@ -25,6 +25,7 @@ TOP = 30
 _SIGNS = (
     ("scri[..]s", "two letters are lost"),
     ("scri[---]", "any number of letters"),
+    ("[ca. 7]", "about seven letters"),
     ("[MASK]", "one word"),
     ("[---]", "one to three words"),
 )
@@ -49,13 +50,13 @@ class RestoreView(View[Restored]):
     )
     HELP = """\
 Restore. Mark what is lost: scri[..]s lacks two letters, scri[---] any number, [MASK] is one word,
-and [---] alone is one to three. An example comes with its hidden word broken.
+and [---] alone is one to three. Other Leiden marks are read too. An example has its word broken.
 
 For a broken word, the percentages are shares among the words found that fit its letters. They
 may be forms that training never saw. Several gaps are filled together, and each list assumes the
 first choice in the others.
 
-Left and Right choose a gap, Up and Down a candidate; w writes it into the text.
+Left and Right choose a gap, Up and Down a candidate; w writes it in, in brackets.
 """
     BINDINGS = [
         key("left", "gap(-1)", "Previous gap", "List the candidates for the gap before"),
@@ -80,7 +81,7 @@ Left and Right choose a gap, Up and Down a candidate; w writes it into the text.
 
     @property
     def _truth(self) -> str | None:
-        return self.pin.truth if len(GAPS.findall(self.pin.text)) == 1 else None
+        return self.pin.truth if len(TYPED_MASK.findall(with_masks(self.pin.text))) == 1 else None
 
     def question(self, side: Side[Restored]) -> Query:
         truth, text = self._truth, self.pin.text
@@ -107,7 +108,7 @@ Left and Right choose a gap, Up and Down a candidate; w writes it into the text.
         answer = self.own.answer
         chosen = self._chosen_gap(answer)
         if answer and chosen and self.inputs and self.cursor < len(chosen.candidates):
-            word = chosen.candidates[self.cursor].text
+            word = chosen.written[self.cursor]
             parts = (gap.before + (word if gap is chosen else gap.typed) for gap in answer.gaps)
             self.inputs.enter("".join(parts) + answer.after)
             self.post_message(self.Changed())
@@ -120,7 +121,7 @@ Left and Right choose a gap, Up and Down a candidate; w writes it into the text.
         text = Text()
         for gap in answer.gaps:
             rank = self.cursor if gap is chosen else 0
-            word = gap.candidates[rank].text if rank < len(gap.candidates) else gap.typed
+            word = gap.written[rank] if rank < len(gap.candidates) else gap.typed
             style = palette.strong + (CURSOR + ANCHOR if gap is chosen else BOLD)
             text.append(shown(gap.before)).append(shown(word), style)
         lines = flow(list(text.append(shown(answer.after)).split(" ")), width)

@@ -1,0 +1,1 @@
+"""The Leiden conventions, by which editors print inscriptions and papyri."""
