@@ -3,6 +3,7 @@
 import regex
 
 from tx_tui.corpora.leiden.lengths import DASH
+from tx_tui.corpora.records import GAP
 
 _L = r"[\p{Latin}\p{Greek}\p{Coptic}\p{M}]"
 # Prose has `and/or`, `word[3]`, `friend(s)` and `[...]`, so none of those is here.
@@ -10,14 +11,16 @@ _SURE_MARKS = regex.compile(
     rf"(?<={_L})\[(?:{_L}|{DASH}|[.․…]|\d+\]{_L})(?<!\[(?=(?i:MASK)\])\w)"
     rf"|(?<={_L}|{DASH}|[.․…])(?<!(?i:\[MASK))\]{_L}"
     rf"|(?<={_L})\((?!e?s\)|ies\)|en\)|innen\)){_L}{{2,}}\??\)"
-    rf"|\[ ?(?:{DASH} ?{DASH}|[․\u0323]|{DASH}? ?ca?\. ?[\d?]|{DASH}\d+{DASH}|\.\.?\]|\.{{4}}|\. \.)"
+    rf"|\[ ?(?:{DASH} ?{DASH}|[․\u0323]|{DASH}? ?ca?\. ?[\d?]|{DASH}\d+{DASH}|\.\.?\]|\.{{4}})"
+    rf"|{_L}{GAP}|{GAP}{_L}"
     rf"|(?<={_L})(?:<{_L}+>|\{{{_L}+\}})(?={_L})|<{_L}+={_L}+>|[⟦〚]|⟨{_L}|\p{{Greek}}\p{{M}}*\u0323"
     rf"|(?<={_L}{{2}})(?<!l)·(?={_L}{{2}})"
 )
 _CODE = regex.compile(r" = |==|\w_\w|://|</|\);|\\[a-z]+\{")
 # In a question, these are evidence too.
 _TYPED_MARKS = regex.compile(
-    rf"\[ ?(?:[.…]|{DASH})|{_L}(?:\||\+\+|\[\d+\]){_L}|†{_L}|{_L}[<{{]{_L}+[>}}]|[<{{]{_L}+[>}}]{_L}"
+    rf"\[ ?(?:[.…]|{DASH})|{_L}(?:\||\+\+|\[\d+\]){_L}|†{_L}"
+    rf"|{_L}[<{{]{_L}+[>}}]|[<{{]{_L}+[>}}]{_L}"
 )
 _WORDS_TO_A_MARK = 100
 

@@ -1,7 +1,7 @@
 """Reads an edition's marks, to give the words that the same text has in EpiDoc."""
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -27,7 +27,8 @@ INTERPUNCT = rf"(?<!{_GREEK}[\])ʼ’']*)[·\u0387]|[·\u0387](?={_LETTER}|\[)|[
 _REMARK = (
     rf"\((?:[?!*]|sic!?|(?: ?(?:{DASH}|\.))* ?[?!]?|(?:l\.|=) [^()]{{1,60}}|(?:hand|m\.) ?\d+)\)"
     r"|#[^\s#]*+#\S*+|[†\\]"  # Heidelberg's files repeat a corrected word twice, after a #
-    r"|(?i:(?<=\b(?:d|n|aug|imp|caes|con?s|nob))(?<=(?P<last>.))(?P=last)+(?=[][]*\())"  # Augg(usti)
+    # A doubled letter marks a plural, and is no part of the word: Augg(usti), dd(omini).
+    r"|(?i:(?<=\b(?:d|n|aug|imp|caes|con?s|nob))(?<=(?P<last>.))(?P=last)+(?=[][]*\())"
     r"|^ *\d+ +(?![^\[]*\])"  # a line's number
 )
 _EMPTY_SPACE = (
@@ -47,8 +48,12 @@ _INSIDE = regex.compile(
     rf"|(?P<unread>[^\p{{L}}\p{{M}}\s,;:·\u0387\u037e'’‘᾽᾿῾\u1fcd-\u1fdf´΄\"“”{GAP}])"
 )
 _OUTSIDE = regex.compile(rf"(?P<lost>{TRACES})")
-_DOUBT = regex.compile(rf"(?P<doubt>[?!]|{DASH}(?: ?{DASH})*+)")  # `Aug(ust- -)` has no known ending
+_DOUBT = regex.compile(
+    rf"(?P<doubt>[?!]|{DASH}(?: ?{DASH})*+)"
+)  # `Aug(ust- -)` has no known ending
 _NAMED_CHARACTERS = 24
+# Sanskrit and the Semitic languages are transliterated with dots under these.
+_TRANSLITERATION, _DOTTED_LETTERS = regex.compile("[āīūśšñṅʾʿ]"), "dhlmnrstzDHLMNRSTZ"
 
 
 class UnreadBracket(UserError):
@@ -92,13 +97,32 @@ class _Token:
 
 def read(text: str) -> str:
     """The words of an edition, with a `GAP` wherever letters are lost."""
-    words = "".join(text[p.start : p.stop] if p.is_mask else p.text for p in pieces(text))
-    return " ".join(regex.sub(f"{GAP}+", GAP, words).split())
+    return read_placed(text)[0].strip()
 
 
-def without_dots(text: str) -> str:
-    """Removes the dots under doubtful letters."""
-    return unicodedata.normalize("NFC", unicodedata.normalize("NFD", text).replace("\u0323", ""))
+def read_placed(text: str, offsets: Sequence[int] = ()) -> tuple[str, list[int]]:
+    """Like `read`, and says where each of some rising offsets has moved to."""
+    moved: list[int] = []
+    parts, size = [" "], 0
+    keep = _DOTTED_LETTERS if _TRANSLITERATION.search(text) else ""
+    for piece in pieces(text):
+        own = text[piece.start : piece.stop] if piece.is_mask else piece.text
+        if parts[-1][-1] in f" {GAP}":
+            own = own.lstrip(parts[-1][-1])
+        if not own.isascii():
+            own = without_dots(own, keep)
+        while len(moved) < len(offsets) and (offset := offsets[len(moved)]) < piece.stop:
+            moved.append(size + min(max(0, offset - piece.start), len(own)))
+        if own:
+            parts.append(own)
+            size += len(own)
+    return "".join(parts[1:]), moved + [size] * (len(offsets) - len(moved))
+
+
+def without_dots(text: str, keep: str = "") -> str:
+    """Removes the dots under doubtful letters, but not those under the letters to `keep`."""
+    letters = unicodedata.normalize("NFD", text)
+    return unicodedata.normalize("NFC", regex.sub(rf"(?<![ {keep}])\u0323", "", letters))
 
 
 def pieces(text: str) -> list[Piece]:
@@ -240,7 +264,9 @@ def _read_plain(text: str, token: _Token) -> Iterator[Piece]:
         start, stop = sign.span()
         kind, lost = sign.lastgroup, None
         if kind == "stop":  # `[M. Tullius]` and `[ut valeas.]` have full stops, `scr[ib.]s` a gap
-            if stop < token.stop or (token.is_in_phrase and not text[stop + 1 : stop + 2].isalpha()):
+            if stop < token.stop or (
+                token.is_in_phrase and not text[stop + 1 : stop + 2].isalpha()
+            ):
                 continue
             lost = Length(1, 1)
         elif kind == "lost":

@@ -13,31 +13,41 @@ _BEFORE = rf"(?<={_LETTER}\p{{M}}*)"
 _GRAVE, _ACUTE, _CIRCUMFLEX = "\u0300", "\u0301", "\u0342"
 _ACCENT = regex.compile(f"{_BEFORE}[{_GRAVE}{_ACUTE}{_CIRCUMFLEX}]")
 _ALONE = r"(?<![\p{L}\p{M}])"
-_CAPITAL = "[ΑΕΗΙΟΥΩΡ]"
-
-# These apply in order to decomposed text. An exported tokenizer runs them too, in another regex
-# engine, so none has a group or a look-behind of several lengths.
 _AFTER = rf"{_LETTER}\p{{M}}*\K"
-_SPACING = {"᾿": "\u0313", "᾽": "\u0313", "῾": "\u0314"}
+_CAPITAL = "[ΑΕΗΙΟΥΩΡ]"
+_BREATHED = r"(?>(?:[ΑΕΟ][ιυ]|Ηυ|Υι)(?!\p{M})|[ΑΕΗΙΟΥΩΡ])"  # a diphthong's second vowel has it
+_MARKS = [b + accent for b in "\u0313\u0314" for accent in ("", _GRAVE, _ACUTE, _CIRCUMFLEX)]
+
+# These replacements apply in order to decomposed text. An exported tokenizer makes them too, with
+# a regex engine that has neither groups nor look-behinds of several lengths.
+_BEFORE_CAPITALS = (
+    (rf"{_ALONE}[᾿᾽](?=\p{{M}}?{_CAPITAL})", "\u0313"),
+    (rf"{_ALONE}῾(?=\p{{M}}?{_CAPITAL})", "\u0314"),
+    *((rf"{_ALONE}{marks}{_BREATHED}\K", marks) for marks in _MARKS),
+    (rf"{_ALONE}[\u0313\u0314]\p{{M}}?(?={_CAPITAL})", ""),
+)
+_ELISIONS = (
+    (r"(?:[βγδζθκλμνξπστφχψϲ\u0300\u0301\u0314])\K\u0313", ELISION),
+    (rf"{_LETTER}\p{{M}}*ρ\K\u0313(?!\p{{L}})", ELISION),
+    (rf"{_AFTER}(?<!ς)[{APOSTROPHES}]", ELISION),  # after ς it closes a quotation
+    (rf"{_AFTER}{ELISION}(?={_LETTER})", f"{ELISION} "),
+    (rf"{_ALONE}[’᾽᾿](?=[βγδζθκλμνξπστφχψϲ])", ELISION),
+)
+_ACCENTED = rf"{_LETTER}\p{{M}}*[{_ACUTE}{_CIRCUMFLEX}]\p{{M}}*"
 ONE_FORM = (
     (rf"{_AFTER}\u0323", ""),
-    (rf"[βγδζθκλμνξπστφχψςϲ]\K\u0313|[αεηιουω]\p{{M}}*ρ\K\u0313(?!\p{{L}})", ELISION),
-    (rf"{_AFTER}[{APOSTROPHES}]", ELISION),
-    (rf"{_AFTER}{ELISION}(?=[αεηιουωΑΕΗΙΟΥΩ][ιυ]?\p{{M}})", f"{ELISION} "),
-    (rf"{_AFTER}[{_GRAVE}{_ACUTE}]", _ACUTE),
+    *_BEFORE_CAPITALS,
+    *_ELISIONS,
+    (rf"{_AFTER}{_GRAVE}", _ACUTE),
     (rf"{_AFTER}[\u0304\u0306]", ""),
-    (rf"{_LETTER}\p{{M}}*[{_ACUTE}{_CIRCUMFLEX}]\p{{M}}*(?:{_LETTER}[\u0308\u0345]?)+\K{_ACUTE}", ""),
+    (rf"{_ACCENTED}(?:{_LETTER}[\u0308\u0345]?)+\K{_ACUTE}", ""),  # from an enclitic that follows
     ("Ϲ", "Σ"),
     ("ϐ", "β"),
     (rf"ϲ|ς(?={_LETTER})", "σ"),
     (rf"{_AFTER}σ(?![\p{{L}}\p{{M}}])", "ς"),
-    (rf"{_AFTER}[∙⋅‧⸳]", "·"),
+    (rf"{_LETTER}[\p{{M}}{ELISION}]*\K(?:[∙⋅‧⸳˙]|·(?={_LETTER}))", "· "),
 )
-WITHOUT_ACCENTS = ((rf"{_AFTER}\p{{M}}+", ""),)
-_LEADING_MARKS = regex.compile(
-    rf"{_ALONE}([\u0313\u0314᾿᾽῾][{_GRAVE}{_ACUTE}{_CIRCUMFLEX}]?)({_CAPITAL})"
-    r"(\p{M}*)((?<=[ΑΕΟ])[ιυ](?!\p{M}*\u0308)|(?<=Η)υ|(?<=Υ)ι)?"
-)
+WITHOUT_ACCENTS = ((rf"{_LETTER}\K\p{{M}}+", ""),)
 _HAS_GREEK = regex.compile(r"\p{Greek}")
 _ONE_FORM, _WITHOUT_ACCENTS = (
     [(regex.compile(pattern), new) for pattern, new in rules]
@@ -58,7 +68,7 @@ def one_form(text: str) -> str:
     """Makes one of each: apostrophes, breathings before capitals, grave and acute, sigmas, dots."""
     if not has_greek(text):
         return text
-    text = _LEADING_MARKS.sub(_on_its_vowel, unicodedata.normalize("NFD", text))
+    text = unicodedata.normalize("NFD", text)
     for pattern, new in _ONE_FORM:
         text = pattern.sub(new, text)
     return unicodedata.normalize("NFC", text)
@@ -98,10 +108,3 @@ def readings(letter: str) -> str:
         if first == base and set(marks) <= set(others) and other not in found:
             found += other
     return found
-
-
-def _on_its_vowel(match: regex.Match[str]) -> str:
-    """Marks that were typed before a capital go on it, or on the second vowel of a diphthong."""
-    marks, capital, own, second = match.groups("")
-    marks = _SPACING.get(marks[0], marks[0]) + marks[1:]
-    return capital + second + marks if second else capital + marks + own

@@ -106,7 +106,7 @@ class TypedText:
         """The candidate as a plain word, and as it would stand in the edition."""
         gap, habits = self.gaps[at], self._habits
         spelled = " ".join(map(self._lexicon.spelled, word.split()))
-        runs_on = bool(regex.match(rf"\s+[\p{{L}}\[]|\s+$", self._edition.read[at + 1]))
+        runs_on = bool(regex.match(r"\s+\p{L}|\s+$", self._edition.read[at + 1]))
         if not gap.is_broken_word:
             styled = habits.styled(spelled, runs_on)
             return styled, gap.word.written([styled] + [""] * (len(gap.word.losses) - 1))
@@ -157,7 +157,9 @@ class _Habits(NamedTuple):
         """`runs_on` says that another word follows."""
         if greek.has_greek(text):
             *first, last = text.split(" ")
-            text = " ".join([*map(greek.with_grave, first), greek.with_grave(last) if runs_on else last])
+            text = " ".join(
+                [*map(greek.with_grave, first), greek.with_grave(last) if runs_on else last]
+            )
             if self.unaccented or self.capitals:
                 text = greek.without_accents(text)
             if self.lunate:

@@ -128,7 +128,9 @@ class _Text:
         known = list(islice(filter(pattern.fits, lexicon.known_words), _KNOWN_WORDS))
         letters = _letter_model(lexicon)
         spellings = letters.likeliest(gap.pattern) if letters else []
-        unseen = [word for word in spellings if pattern.fits(word) and not lexicon.count(word)][:top]
+        unseen = [word for word in spellings if pattern.fits(word) and not lexicon.count(word)][
+            :top
+        ]
         listed = [self._weighed(slot, known + unseen) for slot in slots]
         # The model's own search is slow, and finds few new forms that the letters' has missed.
         if len(known) == _KNOWN_WORDS or not letters:

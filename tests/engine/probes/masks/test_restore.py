@@ -92,7 +92,10 @@ def test_doubtful_and_supplied_letters_are_read_as_letters_and_kept_as_typed(gue
     assert [(each.text, each.p) for each in answer.gaps[0].candidates] == [
         (each.text, pytest.approx(each.p)) for each in plain.candidates
     ]
-    assert answer.edition == f"t\u1ecbro [et] [m]\u1ea1r[{plain.candidates[0].text[3:5]}]s na[vem em]it"
+    assert (
+        answer.edition
+        == f"t\u1ecbro [et] [m]\u1ea1r[{plain.candidates[0].text[3:5]}]s na[vem em]it"
+    )
     assert (answer.after, answer.unknown) == (" na[vem em]it", [])
 
 
