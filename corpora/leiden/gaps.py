@@ -8,7 +8,7 @@ import regex
 
 from tx_tui.corpora.leiden import grammar
 from tx_tui.corpora.leiden.detection import has_marks
-from tx_tui.corpora.leiden.grammar import CLOSING, OPENING, Piece
+from tx_tui.corpora.leiden.grammar import CLOSERS, Piece
 from tx_tui.corpora.leiden.lengths import Length
 from tx_tui.corpora.records import GAP
 from tx_tui.corpora.tokenization.words import MASK_WORD, TYPED_MASK, UNSPACED
@@ -16,6 +16,7 @@ from tx_tui.corpora.tokenization.words import MASK_WORD, TYPED_MASK, UNSPACED
 _WHOLE = "\ufdd0"  # stands for a typed mask, which joins no letters
 _IN_WORD = rf"(?:(?!{UNSPACED})[\p{{L}}\p{{M}}{GAP}])"  # in other scripts, each letter is a word
 _WORD = regex.compile(rf"{_WHOLE}|{_IN_WORD}++(?:(?<=\p{{Greek}}\p{{M}}*{GAP}*)['’᾽᾿])?")
+_OPENERS = {closing: opening for opening, closing in CLOSERS.items()}
 _BRACKET = regex.compile(r"\[(?!(?i:MASK)\]|\d+\])")
 
 
@@ -117,10 +118,11 @@ def _letter_by_letter(pieces: Sequence[Piece], text: str) -> Iterator[Piece]:
 
 
 def _with_brackets(text: str, start: int, stop: int, earliest: int) -> tuple[int, int]:
-    """Widens a word by the brackets that open right before it and close right after it."""
-    while start > earliest and text[start - 1] in OPENING:
+    """Widens a word by the square brackets at its edges, and the partners of its own."""
+    inside = text[start:stop] + "[]"
+    while start > earliest and CLOSERS.get(text[start - 1], "\0") in inside:
         start -= 1
-    while stop < len(text) and text[stop] in CLOSING:
+    while _OPENERS.get(text[stop : stop + 1], "\0") in inside:
         stop += 1
     return start, stop
 

@@ -13,10 +13,10 @@ from tx_tui.corpora.records import GAP
 
 _SUPPLEMENT, _DELETION, _ERASURE = "[", "{", "[["
 # The letters inside all of these are read, except those of a deletion.
-_CLOSERS = dict(zip("[{(<⟨〈\u2329⟦〚⟪《⌜⌈⌊⸢⸤", "]})>⟩〉\u232a⟧〛⟫》⌝⌉⌋⸣⸥", strict=True))
-OPENING, CLOSING = ("".join(side) for side in (_CLOSERS, _CLOSERS.values()))
+CLOSERS = dict(zip("[{(<⟨〈\u2329⟦〚⟪《⌜⌈⌊⸢⸤", "]})>⟩〉\u232a⟧〛⟫》⌝⌉⌋⸣⸥", strict=True))
+_OPENING, _CLOSING = ("".join(side) for side in (CLOSERS, CLOSERS.values()))
 _HALF_CLOSED = "[[]"  # an erasure after the first of its closing brackets
-_CLOSERS |= {_ERASURE: "]]", _HALF_CLOSED: "]"}
+_ALL_CLOSERS = CLOSERS | {_ERASURE: "]]", _HALF_CLOSED: "]"}
 _DEEPEST = 8
 _MAY_HOLD_GAPS = set("[<⟨〈\u2329⟦〚") | {_ERASURE}
 
@@ -41,16 +41,15 @@ _TOKEN = regex.compile(
     r"|<(?P<correction>[^<>=]{0,40}=[^<>=]{0,40})>"
     rf"|(?P<hyphen>(?<={_LETTER}|[\])>⟩}}])[-‐](?=\]? *[/|\n]| +\[?{_LETTER}|$))"
     r"|(?P<newline>(?:[/|‖]++(?:\d++(?!\])|[⁰¹²³⁴-⁹]+)?|\n(?: *\d+ +)?))"
-    rf"|(?P<opening>\[\[|[{regex.escape(OPENING)}])|(?P<closing>[{regex.escape(CLOSING)}])"
+    rf"|(?P<opening>\[\[|[{regex.escape(_OPENING)}])|(?P<closing>[{regex.escape(_CLOSING)}])"
 )
 _INSIDE = regex.compile(
     rf"(?P<stop>(?<={_LETTER})\.(?= [^ .]|$))|(?P<lost>{IN_BRACKETS})|(?P<doubt>[?!])"
     rf"|(?P<unread>[^\p{{L}}\p{{M}}\s,;:·\u0387\u037e'’‘᾽᾿῾\u1fcd-\u1fdf´΄\"“”{GAP}])"
 )
 _OUTSIDE = regex.compile(rf"(?P<lost>{TRACES})")
-_DOUBT = regex.compile(
-    rf"(?P<doubt>[?!]|{DASH}(?: ?{DASH})*+)"
-)  # `Aug(ust- -)` has no known ending
+# The dashes of `Aug(ust- -)` say that its ending is not known.
+_IN_EXPANSION = regex.compile(rf"(?P<doubt>[?!]|{DASH}(?: ?{DASH})*+)|(?P<lost>{TRACES})")
 _NAMED_CHARACTERS = 24
 # Sanskrit and the Semitic languages are transliterated with dots under these.
 _TRANSLITERATION, _DOTTED_LETTERS = regex.compile("[āīūśšñṅʾʿ]"), "dhlmnrstzDHLMNRSTZ"
@@ -198,7 +197,7 @@ class _Brackets:
 
     def _closing(self, sign: str, token: _Token) -> None:
         tokens = self._tokens
-        if self._open and _CLOSERS[self._open[-1][0]][0] == sign:
+        if self._open and _ALL_CLOSERS[self._open[-1][0]][0] == sign:
             around, (bracket, first) = self._around, self._open.pop()
             if bracket == _ERASURE:
                 self._open.append((_HALF_CLOSED, first))
@@ -259,7 +258,7 @@ def _read_token(text: str, token: _Token) -> Iterator[Piece]:
 
 def _read_plain(text: str, token: _Token) -> Iterator[Piece]:
     done, innermost = token.start, token.around[-1] if token.around else ""
-    signs = _INSIDE if innermost in _MAY_HOLD_GAPS else _DOUBT if innermost else _OUTSIDE
+    signs = _INSIDE if innermost in _MAY_HOLD_GAPS else _IN_EXPANSION if innermost else _OUTSIDE
     for sign in signs.finditer(text, done, token.stop):
         start, stop = sign.span()
         kind, lost = sign.lastgroup, None
@@ -275,9 +274,9 @@ def _read_plain(text: str, token: _Token) -> Iterator[Piece]:
             bracket = text[max(0, token.start - 1) : token.stop + 1]
             raise UnreadBracket(bracket, "write letters, a dot for each lost one, ca. 7 or ---")
         if lost and innermost:  # `[ --- ]` is `[---]`
-            if text[token.start - 1] in OPENING and text[token.start : start].isspace():
+            if text[token.start - 1] in _OPENING and text[token.start : start].isspace():
                 start = token.start
-            if text[token.stop : token.stop + 1] in CLOSING and text[stop : token.stop].isspace():
+            if text[token.stop : token.stop + 1] in _CLOSING and text[stop : token.stop].isspace():
                 stop = token.stop
         if start > done:
             yield Piece(done, start, text[done:start])

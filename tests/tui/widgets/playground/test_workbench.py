@@ -25,7 +25,10 @@ def workbench(monkeypatch):
             match query:
                 case q.Restore(text, top):
                     words, (*before, after), _ = Edition.of(text)
-                    found = [q.Restoration(f"verbum{n}", 0.5 / (n + 1)) for n in range(top)]
+                    found = [
+                        q.Restoration(f"verbum{chr(97 + n % 26)}", 0.5 / (n + 1))
+                        for n in range(top)
+                    ]
                     written = [f"[{each.text}]" for each in found]
                     gaps = [
                         q.Gap(lead, word.typed, found, [0] * top, written)
@@ -59,12 +62,12 @@ async def test_a_candidate_is_tried_in_the_text_and_written_into_it(size):
         assert blank_rows(visitor) <= 3
         await visitor.enter("a scri[..]s et [---].")
         await visitor.press("right", "down")
-        assert "a [verbum0] et [verbum1]." in visitor.screen
+        assert "a [verbuma] et [verbumb]." in visitor.screen
         await visitor.press("w")
-        assert visitor.client.asked[-1].query.text == "a scri[..]s et [verbum1]."
+        assert visitor.client.asked[-1].query.text == "a scri[..]s et [verbumb]."
         await visitor.show(0)
         await visitor.press("o")
-        assert q.Surprise("a [MASK] et verbum1.") in [each.query for each in visitor.client.asked]
+        assert q.Surprise("a [MASK] et verbumb.") in [each.query for each in visitor.client.asked]
 
 
 @pytest.mark.parametrize("size", SIZES)
