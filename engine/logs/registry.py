@@ -12,6 +12,7 @@ from tx_tui.corpora.readers.delimited import find_layout
 from tx_tui.engine.logs.formats import json_logs
 from tx_tui.engine.logs.formats.csv_log import CsvLog, find_log_layout, has_values
 from tx_tui.engine.logs.formats.json_logs import JsonDocumentLog, JsonLinesLog, parse_object
+from tx_tui.engine.logs.formats.printed_tables import BOX_ROW
 from tx_tui.engine.logs.formats.run_events import RunEvents
 from tx_tui.engine.logs.formats.steps import Timeline
 from tx_tui.engine.logs.formats.tensorboard_log import TensorBoardLog, is_event_file
@@ -110,6 +111,10 @@ def _json_document(file: Sample) -> Iterator[Log]:
 def _table(file: Sample) -> Iterator[Log]:
     if any(file.lines[:1]) or not (layout := find_log_layout(file.text, file.timeline)):
         return
+    if BOX_ROW.fullmatch(file.text.splitlines()[layout.header_line]) and any(
+        cell[:1].isdigit() for cell in layout.header
+    ):
+        return  # `| step | 100 |` is a row of a printed box
     # Source code and prose can have `step` between commas too, but no numbers under it.
     below = [line for line in file.text.splitlines()[layout.header_line + 1 :] if line.strip()][:5]
     cell = rf"""(^|\{layout.delimiter})[ "]*-?[\d.,e+-]+[ "]*(\{layout.delimiter}|$)"""

@@ -37,7 +37,7 @@ def role(name: str) -> Role:
     if "lr" in said or {"learning", "rate"} <= said:
         return "lr"
     is_rate = re.search(r"(\bper |/)(s|sec|second)\b", re.sub(r"[^a-z/]", " ", name.casefold()))
-    if is_rate or not said.isdisjoint({"throughput", "fps", "wps"}):
+    if is_rate or parts[-2:] == ("per", "sec") or not said.isdisjoint({"throughput", "fps", "wps"}):
         return "bookkeeping" if held_out else "speed"
     if direction_of(name):
         return "score"

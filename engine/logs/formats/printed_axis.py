@@ -6,6 +6,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from tx_tui.engine.logs.formats.printed_meaning import is_telling
+from tx_tui.engine.logs.formats.printed_pairs import layout_of
 from tx_tui.engine.logs.formats.printed_shapes import Shape
 from tx_tui.engine.logs.formats.steps import BY_EPOCH, COUNTED_ON, StepCounter
 from tx_tui.engine.logs.roles import is_held_out, role, words
@@ -151,7 +152,7 @@ class PrintedAxis:
         if 3 * pace.same_epoch > pace.lines:
             return _Evidence.TRAINING_ORDER
         return (
-            _Evidence.TRAINING_EPOCHS if evidence and 2 * pace.same_step > pace.lines else evidence
+            _Evidence.TRAINING_EPOCHS if evidence and 3 * pace.same_step > pace.lines else evidence
         )
 
 
@@ -160,7 +161,8 @@ class _Placer:
         self.unit = unit
         self.latest = math.nan
         self.notes: dict[str, None] = {}
-        self._counters: defaultdict[str, StepCounter] = defaultdict(StepCounter)
+        self._counters: defaultdict[object, StepCounter] = defaultdict(StepCounter)
+        self._has_pacer = False
         self._owners = dict(reserved)
         self._last: dict[Shape, tuple[float, Line]] = {}
 
@@ -173,7 +175,10 @@ class _Placer:
         at, shape.placed_by = self._step_of(line, before[0] if before else math.nan)
         if not 0 <= at <= MAX_STEP:
             return []
-        self.latest, self._last[shape] = at, (at, line)
+        self._last[shape] = at, line
+        self._has_pacer = self._has_pacer or (shape.is_telling and line.step >= 0)
+        if shape.is_telling or not self._has_pacer:  # a library's own lines may count otherwise
+            self.latest = at
         if before and at <= before[0] and any(map(is_telling, line.values)):
             if at < before[0]:
                 self.notes["The steps go back, as after a restart. Both passes are shown."] = None
@@ -193,8 +198,11 @@ class _Placer:
         if math.isnan(line.step):
             self.notes["A line without a step is put at the step before it."] = None
             return latest, "the step before it"
-        counter = self._counters[line.counter]
-        at = counter.place(line.step, -1 if math.isnan(line.epoch) else line.epoch, line.length)
+        counter = self._counters[line.counter, line.shape.fold, line.shape.is_telling]
+        if math.isnan(line.length) and counter.is_past_an_epoch(line.step):
+            return line.step, f"its {line.counter or 'count'}"
+        epoch = -1 if math.isnan(line.epoch) else line.epoch
+        at = counter.place(line.step, epoch, line.length, may_repeat=last_of_shape >= 0)
         if counter.offset:
             self.notes[COUNTED_ON] = None
         return at, f"its {line.counter or 'count'}" + ", counted on" * bool(counter.offset)
@@ -213,6 +221,8 @@ class _Placer:
             own = [word for word in shape.label if word not in (*owner.label, *words(name))]
             if not own and "epoch" in shape.label:
                 own = ["epoch"]
+            spelt = {layout_of(word): word for word in words(shape.example)}  # with their digits
+            own = [spelt.get(word, word) for word in own]
             is_first = attempt == 1 and bool(own)
             curve = f"{' '.join(own[-2:])}/{name}" if is_first else f"{name} ({attempt + 1})"
             attempt += 1

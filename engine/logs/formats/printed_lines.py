@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 
 from tx_tui.engine.logs.formats.printed_axis import Line, PrintedAxis
 from tx_tui.engine.logs.formats.printed_axis import Row as Row
+from tx_tui.engine.logs.formats.printed_headings import Headings
 from tx_tui.engine.logs.formats.printed_meaning import Meaning, meaning_of, split_of
 from tx_tui.engine.logs.formats.printed_pairs import (
     Place,
@@ -21,8 +22,8 @@ from tx_tui.engine.logs.formats.printed_pairs import (
 )
 from tx_tui.engine.logs.formats.printed_patterns import Pattern
 from tx_tui.engine.logs.formats.printed_shapes import Shape, ShapeReport, reports
-from tx_tui.engine.logs.formats.printed_tables import as_pairs, header_of
-from tx_tui.engine.logs.roles import is_held_out, is_loss, role
+from tx_tui.engine.logs.formats.printed_tables import BOX_ROW, Box, as_pairs, header_of
+from tx_tui.engine.logs.roles import is_held_out, role
 from tx_tui.engine.runs.events import Rewind
 
 _LONGEST_LINE = 5000
@@ -37,7 +38,8 @@ _TQDM = re.compile(
 _ULTRALYTICS = re.compile(r"(.*): +\d+% [━╸─]+ (\d{1,12})/(\d{1,12})")
 _KERAS = re.compile(r" *(\d{1,12})/(\d{1,12}) (?:\[[=>.]+\]|━+|-) ")
 _TIMED_HEADING = re.compile(r"(?i)(\W*epoch:? *\d+) \| (?:epoch )?time: [\d.hms ]+\W*")
-_MAY_MATTER = re.compile(r"(?i)1|val|test|dev|train|nan|inf|\s\s\S|\t")
+_BEFORE_THE_BEST_AGAIN = re.compile(r"best iteration is:|^Validating .*best\.pt")
+_MAY_MATTER = re.compile(r"(?i)1|val|test|dev|train|best|nan|inf|\s\s\S|\t")
 _DECIMAL_COMMA = "A comma inside a value is read as a decimal mark."
 
 
@@ -65,15 +67,15 @@ class PrintedLines:
         reserved = {name: shape for one, shape in self._patterns.items() for name in one.names}
         self._axis = PrintedAxis(whole_steps, reserved)
         self._layouts: dict[object, _Layout] = {}
-        self._shapes: dict[tuple[str, str, str], Shape] = {}
+        self._shapes: dict[tuple[str, ...], Shape] = {}
         self._found: list[Row | Rewind] = []
         self._notes: dict[str, None] = {}
         # What the lines so far say about those that follow.
-        self._epoch = self._step = self._training_length = _NAN
+        self._epoch = self._step = self._training_length = self._training_epoch = _NAN
         self._header: list[str] = []
-        self._block, self._block_takes_losses = "", False
-        self._in_block: set[str] = set()
-        self._outside_blocks: set[str] = set()
+        self._headings, self._other_counter = Headings(), ""
+        self._box: Box | None = None
+        self._skips_a_row = False
         # A bar is drawn many times, so it is held until it moves on.
         self._bar: Line | None = None
         self._bar_values: dict[str, float] = {}
@@ -93,6 +95,10 @@ class PrintedLines:
         for line, layout in zip(text.split("\n"), layout_of(text).split("\n"), strict=True):
             if not 0 < len(line) <= _LONGEST_LINE or (self._patterns and self._read_given(line)):
                 continue
+            if "old" in line or "OLD" in line:
+                self._headings.see_fold(line)
+            if (self._box or line[0] == "-") and self._read_box(line):
+                continue
             if "1/1" in layout or "1it [" in layout:
                 if rest := self._read_bars(line):
                     self._read_line(rest, layout[-len(rest) :])
@@ -107,14 +113,23 @@ class PrintedLines:
         return self.read("")
 
     def _shape(
-        self, meaning: Meaning, line: str, source: Literal["line", "bar"] = "line", block: str = ""
+        self,
+        meaning: Meaning,
+        line: str,
+        source: Literal["line", "bar"] = "line",
+        block: str = "",
+        own: str = "",
     ) -> Shape:
-        key = meaning.template, source, block
+        """`own` tells a second set that is scored in such lines from the first."""
+        fold = self._headings.fold if meaning.fields and source == "line" else ""
+        key = meaning.template, source, block, fold
         if (shape := self._shapes.get(key)) is None:
             if len(self._shapes) >= _MOST_SHAPES:  # prose has a new shape in each line
                 ranked = sorted(self._shapes.items(), key=lambda e: (not e[1].curves, -e[1].count))
                 self._shapes = dict(ranked[: _MOST_SHAPES // 4])
-            shape = self._shapes[key] = Shape(meaning.template, line, source, meaning.label)
+            label = (*meaning.label, *filter(None, (own, fold)))
+            shape = self._shapes[key] = Shape(meaning.template, line, source, label, fold)
+            shape.is_telling = meaning.is_telling
         return shape
 
     def _lay_out(self, line: str, layout: str) -> _Layout:
@@ -160,6 +175,15 @@ class PrintedLines:
                 return True
         return False
 
+    def _read_box(self, line: str) -> bool:
+        if self._box and (row := BOX_ROW.fullmatch(line)):
+            self._box.add(*row.groups())
+            return True
+        if self._box and (rows := self._box.close()):
+            self._read_line(rows, layout_of(rows))
+        self._box = None if line.strip("- ") else Box()
+        return self._box is not None
+
     def _read_line(self, line: str, layout: str) -> None:
         if self._header and (row := as_pairs(line, self._header)):
             line, layout = row, layout_of(row)
@@ -176,10 +200,14 @@ class PrintedLines:
         if meaning.epoch is not None:
             epoch = to_number(line[places[meaning.epoch].number])
         if meaning.fields:
-            self._read_values(line, meaning, self._values(line, laid), step, length, epoch)
+            if not self._skips_a_row:
+                self._read_values(line, laid, step, length, epoch)
+            self._skips_a_row = False
             return
         use = ""
-        if not places and (header := header_of(line)):
+        if "best" in line and _BEFORE_THE_BEST_AGAIN.search(line):
+            self._skips_a_row, use = True, "a heading: the next line repeats the best one"
+        elif not places and (header := header_of(line)):
             self._header, use = header, "a table's header"
         elif meaning.is_heading:
             use = self._read_heading(line, meaning, step, epoch)
@@ -196,65 +224,61 @@ class PrintedLines:
             if epoch != self._epoch:
                 self._end_bar()
             self._epoch, use = epoch, "a heading: the epoch of the lines below"
-            self._open_block("")
+            self._headings.open("")
         if step % 1 == 0:
             self._step, use = step, "a heading: the step of the lines below"
         # `Loading the test set` may come before the first line of training.
         if meaning.split and (use or self._axis.has_begun or line.rstrip()[-1] in ":*=-#"):
-            self._open_block(meaning.split)
+            self._headings.open(meaning.split, line)
             return use or f"a heading: the lines below are {meaning.split}"
         return use
 
-    def _open_block(self, split: str, takes_losses: bool = True) -> None:
-        self._block, self._block_takes_losses = split, takes_losses
-        self._in_block.clear()
-
-    def _block_of(self, line: str, meaning: Meaning, values: dict[str, float]) -> str:
-        """Returns the split that a heading above gives to a line with no step, epoch or split."""
-        template = meaning.template
-        # Training may go on with no heading, in lines like those of a block.
-        is_training = template in self._outside_blocks and self._in_block and line[0] not in " \t"
-        if template in self._in_block or is_training:
-            self._open_block("")
-        if self._block and (self._block_takes_losses or not any(map(is_loss, values))):
-            self._in_block.add(template)
-            return self._block if self._block != "train" else ""
-        if any(map(is_loss, values)) and len(self._outside_blocks) < _MOST_SHAPES:
-            self._outside_blocks.add(template)
-        return ""
-
     def _read_values(
-        self,
-        line: str,
-        meaning: Meaning,
-        values: dict[str, float],
-        step: float,
-        length: float,
-        epoch: float,
+        self, line: str, laid: _Layout, step: float, length: float, epoch: float
     ) -> None:
-        first = meaning.fields[0].name
+        meaning, values, headings = laid.meaning, self._values(line, laid), self._headings
+        first = meaning.fields[0]
         is_placed = meaning.step is not None or meaning.epoch is not None
-        block, split = "", meaning.split or split_of(first)
+        block, split = "", meaning.split or split_of(first.name)
         if not (is_placed or split or any(map(is_held_out, values))):
-            if block := self._block_of(line, meaning, values):
-                values = {f"{block}/{name}": value for name, value in values.items()}
-        elif meaning.is_telling:
-            self._open_block(split, takes_losses=False)
+            block = headings.split_of(line, meaning.template, values)
+        elif not is_placed and headings.is_test(meaning):
+            block = "test"
+        elif not split and self._is_second_loop(meaning, length, epoch):
+            block = "val"
+        if block:
+            values = {f"{block}/{name.removeprefix('val/')}": values[name] for name in values}
         shape = self._shape(meaning, line, block=block)
-        shape.see(None if shape.varies else repr(values))
-        if meaning.split in ("val", "test"):
+        if is_scored := (block or split) in ("val", "test"):
+            title = headings.title_of(line[: laid.places[first.pair].name.start])
+        if meaning.is_telling and (is_placed or split):
+            headings.see_placed_line(block or split)
+        if is_scored and (meaning.split or block):
             is_another_count = length != self._training_length > 0 and length > 0
             if meaning.counts_batches or is_another_count:
-                self._open_block(meaning.split)
+                headings.open(block or split, meaning.template)
                 if step != length:
+                    shape.see(None)
                     shape.use = "a validation's batches, which are left out"
                     return
                 step = _NAN
-        elif meaning.step is not None and meaning.is_telling:
-            self._training_length, self._step = length, _NAN
+        elif not is_scored and (meaning.is_telling or meaning.step is not None):
+            headings.see_training()
+            if meaning.is_telling and meaning.step is not None:
+                self._training_length, self._step = length, _NAN
+                self._training_epoch = self._epoch if math.isnan(epoch) else epoch
+                self._other_counter = meaning.other_counter or self._other_counter
+        if is_scored:
+            if meaning.step_name and meaning.step_name == self._other_counter:
+                step = _NAN  # the axis counts something else
+            number, own = headings.which_set(shape, f"{step} {epoch} {self._epoch}", title)
+            if number:
+                shape = self._shape(meaning, line, block=f"{block} {number}", own=own)
+        shape.see(None if shape.varies else repr(values))
         if not (meaning.is_telling or meaning.is_tidy) or (step % 1 > 0 and not self._step_name):
             return
-        if math.isfinite(epoch):
+        # DeepSpeed's timer has a step and an epoch of its own, which is always 0 in the Trainer.
+        if math.isfinite(epoch) and (meaning.is_telling or meaning.step_name != "global step"):
             self._epoch = epoch
         if not shape.is_trusted:
             shape.is_trusted = self._is_metric(meaning, shape, values)
@@ -262,6 +286,12 @@ class PrintedLines:
             self._add(Line(shape, values, self._epoch, self._step, _NAN, "heading's step"))
         else:
             self._add(Line(shape, values, self._epoch, step, length, meaning.step_name))
+
+    def _is_second_loop(self, meaning: Meaning, length: float, epoch: float) -> bool:
+        """Within one epoch, a count to another total is the validation's."""
+        is_same_epoch = self._training_epoch == (self._epoch if math.isnan(epoch) else epoch)
+        is_another = length > 0 and length != self._training_length > 0
+        return is_same_epoch and is_another and meaning.counts_batches and meaning.is_telling
 
     def _is_metric(self, meaning: Meaning, shape: Shape, values: dict[str, float]) -> bool:
         """Settings and messages have names and numbers as well, but they don't keep changing."""
@@ -328,7 +358,8 @@ class PrintedLines:
                 self._end_bar()
             if done:
                 self._bar = Line(shape, values, self._bar_round, done, length, "bar's count")
-                self._open_block("")
+                self._headings.see_training()
+                self._headings.open("")
 
     def _read_keras(self, done: int, length: int, end: str) -> None:
         """Reads an epoch's full bar. One of another length is a later `evaluate`."""

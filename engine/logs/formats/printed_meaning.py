@@ -12,32 +12,38 @@ from tx_tui.engine.logs.roles import is_held_out, is_loss, role, words
 # The first that a line has is its step.
 _STEPS = (
     *("global step", "num updates", "step", "iteration", "iter", "iter num", "itr", "it"),
-    *("update", "current steps", "total timesteps", "steps", "iters", "updates", "up"),
-    *("schritt", "шаг", "步数", "步骤", "迭代", "batch idx", "batch", "s"),
+    *("update", "current steps", "total timesteps", "episode", "steps", "iters", "updates"),
+    *("up", "schritt", "шаг", "步数", "步骤", "迭代", "batch idx", "batch", "s"),
 )
-_EPOCHS = ("epoch", "ep", "epoche", "época", "époque", "эпоха", "轮次", "エポック")
+_EPOCHS: tuple[str, ...] = ("epoch", "ep", "episode", "epoche", "época", "époque", "эпоха", "轮次")
+_EPOCHS += ("エポック", "에폭", "에포크")
 _NOT_THE_STEP = {"max", "total", "per", "warmup", "num", "start", "best", "last", "every", "save"}
 _TELLING = {"ppl", "perplexity", "reward", "norm", "nll", "xent", "bpb", "bpc", "mse", "mae"}
 _TELLING |= {"cost", "ce", "rmse", "precision", "recall"}
 _TRAINING = {"train", "training"}
 _LINKS = {"at", "after", "for", "on", "in"}  # `loss at step 10`
-_NO_END_OF_A_NAME = _LINKS | {"from", "to", "by", "than", "the", "a", "as", "took", "top"}
+_NO_END_OF_A_NAME = _LINKS | {"from", "to", "by", "than", "the", "a", "as", "took", "top", "and"}
 _REMARKS = {"improved", "improve", "decreased", "increased", "reached", "reducing", "stalled"}
-_REMARKS |= {"saving", "saved", "loading", "loaded", "resuming", "restoring", "stopping"}
-_REMARKS |= {"improving"}
+_LOADING = {"loading", "loaded", "restoring"}
+_REMARKS |= _LOADING | {"saving", "saved", "resuming", "stopping", "improving"}
 _ENDINGS = {"done", "finished", "complete", "completed", "ended", "skipping", "skipped"}
 _NO_LABEL = {"info", "debug", "warning", "i", "w", "1"}
 _MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6, "B": 1e9}
 _LONGEST_HEADING = 10  # words
 _CODE = re.compile(
-    r"""\s*(?:\#\ |>>>|(?:def|class|if|elif|for|while|return|assert|import|from)\ )
+    r"""(?!\t\ \#)\s*(?:\#\ |>>>|(?:def|class|if|elif|for|while|return|assert|import|from)\ )
     |\s*(?:[\w., ]+\ =\ )?[\w.]+\((?!\w+\))""",
     re.VERBOSE,
 )
 _ASSIGNMENT = re.compile(r"\s*[\w.]+ +[-+*/]?= [^,|;]*$")
-_PATH = re.compile(r"(?<![\w./-])[\w-]*[/.][\w./-]*\w")
+_ALIGNED_RESULT = re.compile(r"\s*(?:eval|test)_\w+(?:  +=| =  )")  # the Trainer's last table
+_PATH_OR_TAG = re.compile(r"(?<![\w./-])[\w-]*[/.][\w./-]*\w|(?i:[\[(](?:new )?best[\])])")
 _SOURCE = re.compile(r"(?i)(?:\.py|\b(?:line|lineno|rank|local_rank|pid))\Z")
-_SPLIT_AT_END = re.compile(r"[(\[](\w+)[)\]]\W*\Z|(?:split|mode|phase|stage)\W+(\w+)")
+_RATE = re.compile(r" ([a-z]+/s(?:ec)?)\b")
+_SPLIT_AT_END = re.compile(
+    r"[(\[](\w+)[)\]]\W*\Z|(?:split|mode|phase|stage|\A%? on(?: the)?)\W+(\w+)"
+)
+_LEVEL = re.compile(r"\b(?:INFO|DEBUG|WARNING)\b")
 
 
 class Field(NamedTuple):
@@ -71,6 +77,8 @@ class Meaning:
     may_be_setting: bool = False
     counts_batches: bool = False
     """Its step counts within an epoch or a validation."""
+    other_counter: str = ""
+    """The `iter` of `iter 80 step 20`."""
 
 
 def is_telling(name: str) -> bool:
@@ -116,6 +124,7 @@ def meaning_of(pairs: tuple[Pair, ...], tail: str, step_name: str | None) -> Mea
     _drop_logger_prefix(free, tail)
     step, counter = _take(free, (" ".join(words(step_name)),) if step_name else _STEPS)
     epoch, _ = _take(free, _EPOCHS)
+    _, other_counter = _take(dict(free), _STEPS)
     if step is None and not step_name:
         step, epoch = _take_counts(free, epoch)
     # In COCO's `AP @[ IoU=0.50 ] = 0.31`, the named numbers only say which score the last one is.
@@ -125,14 +134,17 @@ def meaning_of(pairs: tuple[Pair, ...], tail: str, step_name: str | None) -> Mea
         pair.before if place == first else pair.text
         for place, pair in enumerate(pairs[: first + 1])
     )
-    label = _PATH.sub("", label if fields else f"{label} {tail}")
+    label = _PATH_OR_TAG.sub("", label if fields else f"{label} {tail}")
     split = split_of(label)
     said = tuple(word for word in words(label) if word not in _NO_LABEL and not word.isdigit())
     is_remark = not _REMARKS.isdisjoint(said) or "best" in said
+    if fields and not _LOADING.isdisjoint(said) and split_of(fields[0].name) == "test":
+        is_remark = False  # `Loaded the best model. Test loss: 2.5`
     if not fields or (is_remark and step is None):
         is_bare = not (is_remark or any(pair.is_decimal for pair in free.values()))
         is_heading = is_bare and len(said) <= _LONGEST_HEADING
-        if len(said) > 2 or free:  # `saving at step 100` is not where the next lines belong
+        message = [word for word in words(_LEVEL.split(label)[-1]) if word in said]
+        if len(message) > 2 or free:  # `saving at step 100` is not where the next lines belong
             step = None
         split = split if _ENDINGS.isdisjoint(said) else "train"
         return Meaning(template, (), step, epoch, counter, split, said, is_heading)
@@ -152,6 +164,13 @@ def meaning_of(pairs: tuple[Pair, ...], tail: str, step_name: str | None) -> Mea
     if counts_batches and split in ("val", "test"):
         fields = [_running_mean(field, pairs) for field in fields]
     read = {field.pair for field in fields}
+    is_assignment = bool(_ASSIGNMENT.match(text)) and not _ALIGNED_RESULT.match(text)
+    is_tidy = (step is not None or len(words(tail)) < 3) and all(
+        (at in read and len(words(pair.before)) < 2) or (at == 0 and not pair.name.isascii())
+        for at, pair in free.items()  # the first may be an epoch, in a language that we don't know
+    )
+    if step is not None and sum(bool(free[at].sign) for at in read & free.keys()) > 1:
+        is_tidy = True  # `step=10, skipped=0, lr=[0.1, 0.1]`
     return Meaning(
         template,
         tuple(fields),
@@ -161,10 +180,10 @@ def meaning_of(pairs: tuple[Pair, ...], tail: str, step_name: str | None) -> Mea
         split,
         said,
         is_telling=any(map(is_telling, names)),
-        is_tidy=not is_remark
-        and all(at in read and len(words(pair.before)) < 2 for at, pair in free.items()),
-        may_be_setting=bool(_ASSIGNMENT.match(text)) or not any(free[n].is_decimal for n in read),
+        is_tidy=is_tidy and not is_remark,
+        may_be_setting=is_assignment or not any(free[n].is_decimal for n in read),
         counts_batches=counts_batches,
+        other_counter=other_counter,
     )
 
 
@@ -207,11 +226,32 @@ def _respelt(pairs: tuple[Pair, ...], tail: str) -> dict[int, Pair]:
             names[place + 1] = following.name.lstrip("轮步 ")
         elif gap in ("train", "val") and len(pairs) == 2 and not (pair.text or tail):
             names |= {0: "step", 1: f"{gap} loss"}  # build-nanogpt
+        elif (pair.name, following.name) == ("E", "B"):  # Sockeye
+            names |= {place: "epoch", place + 1: "updates"}
+        elif "accuracy" in words(pair.text) and following.name.endswith(" images"):  # tutorials
+            names[place + 1] = f"{split_of(following.name)} accuracy".strip()
+            dropped.add(place)
+        elif place == 0 and _counts_rounds(pair, following):
+            names[place] = "iteration"
+    for place, pair in enumerate(pairs):  # `900 tok/s`
+        following = pairs[place + 1] if place + 1 < len(pairs) else None
+        rate = _RATE.match(following.before if following else tail)
+        if rate and not (pair.name or pair.has_total or place in names):
+            names[place] = rate[1]
     return {
         place: pair._replace(name=names[place], sign=":") if place in names else pair
         for place, pair in enumerate(pairs)
         if place not in dropped
     }
+
+
+def _counts_rounds(first: Pair, second: Pair) -> bool:
+    """Boosting libraries start a line with `[10]` or `10:`. A launcher puts a rank there."""
+    if first.text.strip() not in ("[", "") or not first.is_whole or first.has_total:
+        return False
+    return second.text.startswith(("]\t", ":\t")) or bool(
+        second.text.startswith("]") and re.match(r"(train|val|eval|test)\w*(-|'s )", second.name)
+    )
 
 
 def _drop_logger_prefix(free: dict[int, Pair], tail: str) -> None:
@@ -223,7 +263,8 @@ def _drop_logger_prefix(free: dict[int, Pair], tail: str) -> None:
             return
         after = free[place + 1].text if place + 1 in free else tail
         is_tight = pair.text.endswith(":") and after.startswith(("]", ")", ":", " -", " |"))
-        if is_tight or _SOURCE.search(pair.name):
+        is_before_level = any(_LEVEL.search(free[at].text) for at in free if at > place)
+        if is_tight or is_before_level or _SOURCE.search(pair.name):
             del free[place]
 
 
@@ -236,7 +277,7 @@ def _take(free: dict[int, Pair], names: tuple[str, ...]) -> tuple[int | None, st
         ends += said[:1] if pair.name.endswith(")") else ()  # `Epoch(train)`
         ends += said[1:] if said[:1] in (("train",), ("training",)) else ()
         rank = min((names.index(end) for end in ends if end in names), default=None)
-        if rank is None or (names is _STEPS and not pair.is_whole):
+        if rank is None or (names is _STEPS and (not pair.is_whole or pair.unit in ("ms", "s"))):
             continue
         is_linked = not _LINKS.isdisjoint(said[-3:])
         qualifiers = set(said) - set(names[rank].split())
@@ -262,7 +303,8 @@ def _take_counts(free: dict[int, Pair], epoch: int | None) -> tuple[int | None, 
     ]
     if not counts:
         return None, epoch
-    if epoch is None and len(counts) > 1:
+    first_value = next((place for place, pair in free.items() if pair.is_decimal), counts[-1])
+    if epoch is None and counts[0] < min(first_value, counts[-1]):
         del free[epoch := counts[0]]
     del free[counts[-1]]
     return counts[-1], epoch
@@ -274,6 +316,8 @@ def _is_name(pair: Pair) -> bool:
     if not said or not _REMARKS.isdisjoint(said) or said == ("v", "num"):
         return False
     if "best" in said and " " in pair.name:
+        return False
+    if said == ("took",) or (said[-1] in ("rank", "pid", "fold") and not pair.is_decimal):
         return False
     if pair.has_total:
         return role(pair.name) == "score"
@@ -297,9 +341,12 @@ def _fields(free: dict[int, Pair]) -> list[Field]:
             if len(words(name)) == 1 and role(last) == "train loss" and "train" in words(last):
                 name = re.sub(r"(?i)train", name, last)  # `loss train: 2.0, val: 2.1`
         elif split in ("val", "test") and "train" not in words(name):
-            name = f"{split}/{name}" if name in fields or is_telling(name) else name
+            name = f"{split}/{name}" if name in fields or is_telling(name) or not name[1:] else name
         factor = _MULTIPLES.get(pair.unit, 1)
         if pair.has_total and place + 1 in free and free[place + 1].unit == "%":
             factor = 100  # `Accuracy: 69/100 (69%)`
-        fields.setdefault(last := name, Field(name, place, factor, pair.has_total))
+        last, repeats = name, 1
+        while name in fields:
+            name = f"{last} ({(repeats := repeats + 1)})"
+        fields[name] = Field(name, place, factor, pair.has_total)
     return list(fields.values())

@@ -21,18 +21,21 @@ _NUMBER = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _LETTER = r"\w./@\u0300-\u036f\u0900-\u0e7f-"  # with the vowel signs that `\w` lacks
-_WORD = rf"[^\W\d][{_LETTER}]*"
+_WORD = rf"[^\W\d][{_LETTER}]*(?:'s(?=\ ))?"
 _NAME = re.compile(
-    rf"""(?<![{_LETTER}])({_WORD}(?:\ {_WORD}){{0,4}}(?:\ ?\([\w/%]+\))?)['"]?
+    rf"""(?<![{_LETTER}])({_WORD}(?:\ {_WORD}){{0,4}}(?:\ ?\([\w/%\ ]+\))?)['"]?
     (\s*[:=\uff1a]\s*|\s+|(?=\[)|(?<=[{_UNSPACED}]))
     (?:[\['"\#]\s*|(?:tensor|[aA]rray|tf\.Tensor)\(\[?|np\.float\d+\()?$""",
     re.VERBOSE,
 )
 # The unit of the number before, a logger's level, or a joining word.
-_BEFORE_A_NAME = re.compile(r"\A(?:(?:ms|s|sec|[MG]i?B|batches|INFO|DEBUG|and|with|at|the) )+")
+_BEFORE_A_NAME = re.compile(
+    r"\A(?:(?:ms|s|sec|[MG]i?B|batches|\w+/s|INFO|DEBUG|and|with|at|the) )+"
+)
 _AFTER_A_NAME = re.compile(r" (?:is|was|of)\Z")
-_IGNORED = re.compile(  # in a layout: a tensor's details, dates and times of day
-    r""",\ (?:device='[\w:]+'|dtype=[\w.]+|grad_fn=<\w+>|shape=\(\))
+_IGNORED = re.compile(  # in a layout: the / of `a=1/b=2`, a bar, a tensor's details, times
+    r"""(?<=1)/(?=[a-z_]+=)|\[[=>.]{5,}\]
+    |,\ (?:device='[\w:]+'|dtype=[\w.]+|grad_fn=<\w+>|shape=\(\))
     |(?:\b1{2,4}[-/.]11(?:[-/.]1{2,4})?[\ T,_-]+|\b(?:[A-Z][a-z]{2}\ +){1,2}11?\ |\b[IWE]1111\ )
      11:11:11(?:[.,]1+)?(?:\ [AP]M|\ 1111\b)?""",
     re.VERBOSE,
@@ -87,7 +90,7 @@ def _find_name(text: str) -> tuple[int, int, str]:
 def find_pairs(line: str, layout: str) -> tuple[tuple[Pair, ...], list[Place], str]:
     """Returns the pairs, their places, and the text after the last of them."""
     pairs, places, end = [], [], 0
-    if ":11" in layout or "=" in layout:
+    if ":11" in layout or "=" in layout or "[>" in layout:
         layout = _IGNORED.sub(lambda found: " " * len(found[0]), layout)
     for found in _NUMBER.finditer(layout):
         digits, total, unit = found.groups("")
@@ -97,7 +100,7 @@ def find_pairs(line: str, layout: str) -> tuple[tuple[Pair, ...], list[Place], s
         is_decimal = not digits.lstrip("+-").isdigit()
         if "," in digits:
             is_decimal = "." in digits or has_decimal_comma(line[number], line[name])
-        is_whole = not is_decimal or line[number].endswith(".0")
+        is_whole = not is_decimal or line[number].endswith(".0") or "e+" in digits
         pairs.append(
             Pair(line[name], sign, text[:start], text, unit, bool(total), is_decimal, is_whole)
         )

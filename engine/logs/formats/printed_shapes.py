@@ -21,6 +21,9 @@ class Shape:
     source: Literal["line", "bar", "pattern"] = "line"
     label: tuple[str, ...] = ()
     """The words that tell it from another shape with the same names."""
+    fold: str = ""
+    is_telling: bool = True
+    """It has a name that only a metric has."""
     count: int = 0
     numbers: object = None
     """Those of its first line, besides the step and the epoch."""

@@ -1,4 +1,4 @@
-"""Tables in columns under a header, as Ultralytics, fastai and skorch print them."""
+"""Printed tables: columns under a header, or a box with a name and its value in each row."""
 
 import re
 
@@ -8,6 +8,8 @@ from tx_tui.engine.logs.formats.printed_pairs import NUMBER
 _CELL = re.compile(rf"{NUMBER}(?:/\d+|[a-z%]{{1,2}})?", re.IGNORECASE)
 _WIDE_GAP = re.compile(r"\s{2,}|\t|\s*[|│]\s*")
 _WHOLE_SET = "all"  # Ultralytics has a row for each class under this one
+_MOST_BOX_ROWS = 200
+BOX_ROW = re.compile(r"\| +([\w/.@-]+) *\| +([^\s|]*) *\| *")
 
 
 def header_of(line: str) -> list[str]:
@@ -34,4 +36,25 @@ def as_pairs(line: str, header: list[str]) -> str:
     if len(cells) != len(header) or not (_CELL.fullmatch(cells[0]) or cells[0] == _WHOLE_SET):
         return ""
     pairs = [f"{a}: {cell}" for a, cell in zip(header, cells, strict=True) if _CELL.fullmatch(cell)]
-    return " | ".join(pairs) if 2 * len(pairs) > len(cells) else ""
+    if 2 * len(pairs) <= len(cells):
+        return ""
+    return "val | " * (cells[0] == _WHOLE_SET) + " | ".join(pairs)
+
+
+class Box:
+    """Gathers the rows between two lines of dashes, as Stable-Baselines3 prints them."""
+
+    def __init__(self) -> None:
+        self._pairs: list[str] = []
+        self._section = ""
+
+    def add(self, name: str, value: str) -> None:
+        if not value:
+            self._section = name if name.endswith("/") else ""
+        elif len(self._pairs) < _MOST_BOX_ROWS:
+            self._pairs.append(f"{self._section}{name}: {value}")
+
+    def close(self) -> str:
+        """Returns all rows as one line."""
+        line, self._pairs, self._section = " | ".join(self._pairs), [], ""
+        return line

@@ -18,21 +18,28 @@ COUNTED_ON = "Steps start again in each epoch, so they are counted on."
 class StepCounter:
     """NaN stands for what a row doesn't say."""
 
-    def __init__(self, may_repeat: bool = True) -> None:
-        """`may_repeat`: each epoch may have just one row, all with the same step."""
-        self._may_repeat = may_repeat
+    def __init__(self) -> None:
         self.latest = math.nan
         """Where the last row with a step was put."""
         self._epoch = self._first = self._step = self._length = math.nan
         self.offset = 0.0
 
-    def place(self, step: float, epoch: float, length: float = math.nan) -> float:
-        """`length` is the 500 of `step 10/500`."""
+    def is_past_an_epoch(self, step: float) -> bool:
+        """Such a step was counted from the start of the run."""
+        return self.offset > 0 and step > self._length
+
+    def place(
+        self, step: float, epoch: float, length: float = math.nan, may_repeat: bool = False
+    ) -> float:
+        """`length` is the 500 of `step 10/500`.
+
+        With `may_repeat`, each epoch may have just one row, all with the same step.
+        """
         if math.isnan(step):  # an epoch's summary follows its last step
             return epoch if math.isnan(self.latest) or math.isnan(epoch) else self.latest
         if math.isfinite(epoch):
             if epoch // 1 != self._epoch:
-                repeats = self._may_repeat and 0 < step == self._step == self._first
+                repeats = may_repeat and 0 < step == self._step == self._first
                 if epoch > self._epoch and (step < self._step or repeats):
                     is_known = self._length >= self._step
                     self.offset += self._length if is_known else self._step + (step == 0)
@@ -56,7 +63,7 @@ class Timeline:
         self.step_column = step_column
         self.time_is_metric = time_is_metric
         """A column named `time` has turned out to be one step's, so the table must be read anew."""
-        self._counter, self._clock = StepCounter(may_repeat=False), Clock()
+        self._counter, self._clock = StepCounter(), Clock()
         self._columns: dict[tuple[str, ...], AxisColumns] = {}
         self._remarks: list[Change] = []
         self._last_timed = np.empty((0, 2))
