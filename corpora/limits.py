@@ -2,6 +2,7 @@
 
 MAX_CORPUS_BYTES = 500_000_000  # all files of a source together, unpacked
 MAX_FILES = 100_000
+MAX_LABELS = 20_000  # different ones, such as a treebank's lemmas
 MAX_LINE_CHARACTERS = 10_000_000
 MAX_MARKUP_TAGS = 1_500_000  # in one file, opening and closing ones: its tree is held in memory
 MAX_MARKUP_DEPTH = 200

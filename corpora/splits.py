@@ -3,7 +3,7 @@
 No vocabulary has a say in this, so models with different tokenizers validate on the same text.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from itertools import compress, count
@@ -29,7 +29,12 @@ Key = Callable[[R], Hashable]
 
 
 def split_whole(
-    records: Records[R], key: Key[R], group: Key[R], stratum: Key[R], groups: str
+    records: Records[R],
+    key: Key[R],
+    group: Key[R],
+    stratum: Key[R],
+    groups: str,
+    size: Callable[[R], int] | None = None,
 ) -> Records[R]:
     """The source's own splits or seeded ones, without the training records that repeat others.
 
@@ -48,7 +53,7 @@ def split_whole(
     if not splits.get("val"):
         for name in ["val"] if splits.get("test") else ["val", "test"]:
             rest = splits["train"]
-            held_out = _held_out_groups(rest, group, stratum)
+            held_out = _held_out_groups(rest, group, stratum, size)
             splits[name] = list(compress(rest, held_out))
             splits["train"] = [each for each, held in zip(rest, held_out, strict=True) if not held]
     if not splits["val"]:
@@ -66,19 +71,39 @@ def split_whole(
     return replace(records, splits=ordered, dropped=dropped)
 
 
-def _held_out_groups(records: list[R], group: Key[R], stratum: Key[R]) -> list[bool]:
+def _held_out_groups(
+    records: list[R], group: Key[R], stratum: Key[R], size: Callable[[R], int] | None
+) -> list[bool]:
     groups = list(map(group, records))
+    sizes: Counter[Hashable] = Counter()
     strata: defaultdict[Hashable, list[Hashable]] = defaultdict(list)
     distinct: dict[Hashable, R] = {}
     for each, record in zip(groups, records, strict=True):
         distinct.setdefault(each, record)
+        sizes[each] += size(record) if size else 1
     for each, record in distinct.items():
         strata[stratum(record)].append(each)
     held: set[Hashable] = set()
     for members in strata.values():
         most = max(1, _MOST_HELD_OUT_GROUPS * len(members) // len(distinct))
-        held.update(compress(members, hold_out(members, [1] * len(members), 1, most)))
+        if size:
+            held.update(members[at] for at in _a_tenth([sizes[each] for each in members])[:most])
+        else:
+            held.update(compress(members, hold_out(members, [1] * len(members), 1, most)))
     return [each in held for each in groups]
+
+
+def _a_tenth(sizes: Sequence[int]) -> list[int]:
+    """Picks groups that make up about a tenth, however unequal they are. One always trains."""
+    order, wanted, total, chosen = list(range(len(sizes))), sum(sizes) / 10, 0, []
+    Random(0).shuffle(order)
+    for index in order:
+        if total < wanted and total + sizes[index] <= 1.25 * wanted:
+            chosen.append(index)
+            total += sizes[index]
+    if total < wanted / 2 and len(sizes) > 1:
+        return [min(order, key=lambda index: abs(sizes[index] - wanted))]
+    return chosen
 
 
 def hold_out(keys: Sequence[Hashable], sizes: Sequence[int], block: int, most: int) -> list[bool]:

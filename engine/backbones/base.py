@@ -18,6 +18,7 @@ from tx_tui.engine.config.presets import architecture_of
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.probes.adapters.base import MaskedLM, Seq2Seq
 from tx_tui.engine.probes.adapters.causal_lm import CausalLM
+from tx_tui.engine.probes.adapters.labeller import Labeller
 
 Ids = NDArray[np.int64]
 
@@ -62,7 +63,10 @@ class Backbone(ABC):
 
     @abstractmethod
     def new_model(self) -> Any:
-        """Builds the model. The weights that it trains come from torch's current random state."""
+        """Builds the model, with a head for the corpus's labels if it has any.
+
+        The weights that it trains come from torch's current random state.
+        """
 
     @abstractmethod
     def logits(self, model: Any, inputs: Sequence[Tensor], wanted: Tensor | None) -> Tensor:
@@ -88,6 +92,9 @@ class Backbone(ABC):
 
     @abstractmethod
     def seq2seq(self, model: Any) -> Seq2Seq: ...
+
+    @abstractmethod
+    def labeller(self, model: Any) -> Labeller: ...
 
     @abstractmethod
     def token_characters(self) -> Ids:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.presets import architecture_of, preset_config, task_info
 from tx_tui.engine.config.schema import PRETRAINED_PREFIX, ModelConfig, RunConfig, TrainConfig
-from tx_tui.engine.config.specs import PretrainedSpec
+from tx_tui.engine.config.specs import ArchitectureSpec, PretrainedSpec, TaskSpec
 
 _VOCABULARY = ("tokenizer", "vocab_size", "min_count", "lowercase", "fold_spelling", "word_ends")
 _DROPOUTS = ("dropout", "inner_dropout")
@@ -60,7 +60,7 @@ def continuing(recipe: RunConfig, origin: str, base: RunConfig | None) -> RunCon
     task, recipe = task_info(recipe.task), replace(recipe, init_from=origin)
     if base is None and task.pretrained is None:
         raise UserError(f"{task.name} can't start from a pretrained model. Name a run instead.")
-    if base and architecture_of(base.model) not in (*task.architectures, task.pretrained):
+    if base and not _can_train(task, architecture_of(base.model)):
         raise UserError(
             f"{origin} is a model for {base.task}, and can't be trained for {task.name}. "
             f"Write `tx-tui train {base.task} --from {origin}`."
@@ -75,6 +75,8 @@ def continuing(recipe: RunConfig, origin: str, base: RunConfig | None) -> RunCon
         lr=float(f"{_SHARE_OF_RATE * recipe.train.lr:.2g}"),
         mask_start=0.0,
     )
+    if task.continued:
+        train = task.continued(recipe.train)
     return replace(
         recipe,
         data=replace(recipe.data, **{name: getattr(base.data, name) for name in _VOCABULARY}),
@@ -83,11 +85,17 @@ def continuing(recipe: RunConfig, origin: str, base: RunConfig | None) -> RunCon
     )
 
 
+def _can_train(task: TaskSpec, architecture: ArchitectureSpec) -> bool:
+    pretrained = task.pretrained.auto_classes if task.pretrained else ()
+    return architecture in task.architectures or architecture.model in pretrained
+
+
 def _fine_tuning(recipe: RunConfig, spec: PretrainedSpec, base: RunConfig | None) -> RunConfig:
     steps, epochs, scale = _PRETRAINED_LENGTHS.get(recipe.preset, _QUICK_LENGTH)
     # The true sizes are filled in once the model has been fetched.
     unknown = ModelConfig(architecture=spec.name, width=4, heads=1, layers=1, feed_forward=4)
-    model = replace(base.model if base else unknown, dropout=0.1, inner_dropout=0.1)
+    model = replace(base.model, architecture=spec.name) if base else unknown
+    model = replace(model, dropout=0.1, inner_dropout=0.1)
     lora = base.train.lora if base else spec.lora
     train = TrainConfig(
         steps=steps,

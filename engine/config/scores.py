@@ -15,8 +15,10 @@ TITLES = {
     "val/chrf": "chrF",
     "val/top1": "Top-1",
     "val/top5": "Top-5",
+    "val/accuracy": "Accuracy",
+    "val/f1": "F1",
 }
-SHARES = ("val/exact", "val/top1", "val/top5")
+SHARES = ("val/exact", "val/top1", "val/top5", "val/accuracy", "val/f1")
 """The other titled scores are out of 100."""
 
 # Each matches one whole word of a name. Digits may follow it, as in `bleu4` and `map50`.
@@ -88,8 +90,9 @@ class Score(NamedTuple):
 def score_phrase(metric: str, value: float) -> str:
     """`top-1 31.4%`, for `val/top1` or `top1`."""
     name = metric.removeprefix("val/")
-    if (metric := f"val/{name}") in SHARES:
-        return f"{TITLES[metric].lower()} {value:.1%}"
+    if (metric := f"val/{name}") in SHARES and not value > 1:  # a script may log percentages
+        title = TITLES[metric]
+        return f"{title if title.isupper() else title.lower()} {value:.1%}"
     return f"{TITLES[metric]} {value:.1f}" if metric in TITLES else f"{name} {value:.3f}"
 
 

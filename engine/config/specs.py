@@ -53,6 +53,12 @@ class PretrainedSpec(ArchitectureSpec):
     validation_size: int
     context: int = 0
     """Of a training window."""
+    other_heads: tuple[str, ...] = ()
+    """The other auto classes that it takes. If it has any, the run's data decide the head."""
+
+    @property
+    def auto_classes(self) -> tuple[str, ...]:
+        return self.model, *self.other_heads
 
 
 @dataclass(frozen=True)
@@ -66,6 +72,8 @@ class Lesson:
     """None leaves the data to the preset."""
     brings: str = ""
     """What the user's own data may be, if the lesson is for that."""
+    builds_on: str = ""
+    """The title of the lesson whose run it starts from, if there is one."""
 
 
 class Workload(NamedTuple):
@@ -89,6 +97,8 @@ class TaskSpec:
     architectures: tuple[ArchitectureSpec, ...]
     recipe: Callable[[str, str | None], Recipe]
     """(preset, the source asked for) -> settings."""
+    continued: Callable[[TrainConfig], TrainConfig] | None = None
+    """The recipe for a run from one of our models. Without it, the preset is cut short."""
     score: str
     """The validation metric that picks the best checkpoint."""
     direction: Direction | None = None
@@ -106,6 +116,8 @@ class TaskSpec:
     """What `--from hf:NAME` may name."""
     run_name: Callable[[RunConfig], str] = lambda config: config.task
     """What a run is called, before its number, unless the user names it."""
+    follow_up: Callable[[RunConfig], Lesson] | None = None
+    """The lesson that puts a finished run to work."""
 
     @property
     def ranking(self) -> Score:

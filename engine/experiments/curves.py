@@ -40,7 +40,9 @@ class Means:
                 sizes = {other.vocabulary for other in bases if other}
                 which = f"{basis.vocabulary:,} tokens" if len(sizes) > 1 else variant.name
                 history.references = {
-                    name: Reference(one.step, name, one.value, f"token frequencies, {which}")
+                    name: Reference(
+                        one.step, name, one.value, f"{one.label.removesuffix(' alone')}, {which}"
+                    )
                     for name, one in history.references.items()
                 }
         return histories

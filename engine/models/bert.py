@@ -1,5 +1,7 @@
 """Encoders that guess hidden words (Devlin et al. 2019)."""
 
+from typing import Self
+
 from torch import Tensor, nn
 
 from tx_tui.corpora.tokenization.tokenizer import SPECIAL_IDS, SpecialIds
@@ -19,6 +21,8 @@ class Bert(nn.Module):
     norm: nn.LayerNorm
     head: nn.Module
     output: Output
+    labels_texts = False
+    """If so, it gives one score for each label of a whole text, and none for its positions."""
 
     def __init__(self, special: SpecialIds) -> None:
         super().__init__()
@@ -26,6 +30,22 @@ class Bert(nn.Module):
 
     def embed(self, ids: Tensor) -> Tensor:
         raise NotImplementedError
+
+    def with_labels(self, count: int, of_words: bool) -> Self:
+        """Makes it a tagger or a classifier: it scores labels in place of tokens."""
+        self.output = Output(self.embedding.embedding_dim, count, tied_to=None)
+        self.labels_texts = not of_words
+        return self
+
+    def pool(self, vectors: Tensor, ids: Tensor) -> Tensor:
+        """[batch, length, width] to [batch, width]: the mean of each text's vectors."""
+        real = (ids != self.special.pad)[..., None]
+        return (vectors * real).sum(dim=1) / real.sum(dim=1)
+
+    def features(self, ids: Tensor, wanted: Tensor | None) -> Tensor:
+        vectors = self.encode(ids, wanted)
+        features: Tensor = self.head(self.pool(vectors, ids) if self.labels_texts else vectors)
+        return features
 
     def encode(self, ids: Tensor, wanted: Tensor | None = None) -> Tensor:
         """[batch, length] to [batch, length, width], or to [wanted, width]."""
@@ -39,18 +59,18 @@ class Bert(nn.Module):
 
     def forward(self, ids: Tensor, wanted: Tensor | None = None) -> Tensor:
         """Scores of the tokens, at every position or at the flat indices `wanted`."""
-        scores: Tensor = self.output(self.head(self.encode(ids, wanted)))
+        scores: Tensor = self.output(self.features(ids, wanted))
         return scores
 
     def loss(
         self,
         ids: Tensor,
-        wanted: Tensor,
+        wanted: Tensor | None,
         targets: Tensor,
         smoothing: float,
         times: Tensor | None = None,
     ) -> Tensor:
-        return self.output.loss(self.head(self.encode(ids, wanted)), targets, smoothing, times)
+        return self.output.loss(self.features(ids, wanted), targets, smoothing, times)
 
 
 class NotebookBert(Bert):
@@ -82,6 +102,16 @@ class NotebookBert(Bert):
 
     def embed(self, ids: Tensor) -> Tensor:
         return with_positions(self.embedding(ids), self.positions)
+
+    def with_labels(self, count: int, of_words: bool) -> Self:
+        if not of_words:  # the paper's pooler
+            width = self.embedding.embedding_dim
+            self.head = nn.Sequential(nn.Linear(width, width), nn.Tanh())
+        return super().with_labels(count, of_words)
+
+    def pool(self, vectors: Tensor, ids: Tensor) -> Tensor:
+        """As in the paper, the first position stands for the text."""
+        return vectors[:, 0]
 
 
 class ModernBert(Bert):

@@ -12,14 +12,17 @@ import torch
 
 from tx_tui.corpora.discovery import import_all
 from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.labelled import Labelled
 from tx_tui.corpora.spec import DataSpec, Progress
-from tx_tui.engine.probes import embeddings, translating
+from tx_tui.engine.probes import embeddings, labelling, translating
 from tx_tui.engine.probes.adapters.base import Context, MaskedLM, ModelAdapter, Seq2Seq, finite
 from tx_tui.engine.probes.adapters.examples import Examples
+from tx_tui.engine.probes.adapters.labeller import Labeller
 from tx_tui.engine.probes.inside import heads, ranking
 from tx_tui.engine.probes.introduction import capabilities
 from tx_tui.engine.probes.masks import scan
 from tx_tui.engine.runs.queries import Answer, Flag, Head, Query, Refusal
+from tx_tui.engine.runs.queries.labels import Labelling
 
 # Adapters register nothing, and those of pretrained models are slow to import.
 import_all("tx_tui.engine.probes", but=("adapters", "loading"))
@@ -71,6 +74,13 @@ class Answerer:
     def scan(self, source: DataSpec, top: int, progress: Progress) -> list[Flag]:
         with self.inference():
             return scan.scan_work(self._as(MaskedLM), source, top, progress)
+
+    def label(self, texts: Sequence[Labelled], progress: Progress) -> list[Labelling]:
+        with self.inference():
+            return labelling.label_texts(self._as(Labeller), texts, progress)
+
+    def labels(self) -> list[str]:
+        return list(self._as(Labeller).labels)
 
     def word_vectors(self) -> tuple[list[str], np.ndarray]:
         """The words that can be neighbours, and their vectors: [words, width]."""

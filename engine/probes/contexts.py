@@ -5,7 +5,7 @@ import torch
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.tokenization.tokenizer import Word
 from tx_tui.corpora.tokenization.words import join_words
-from tx_tui.engine.probes.adapters.base import Context, MaskedLM, ids_of
+from tx_tui.engine.probes.adapters.base import Context, Encoder, ids_of
 from tx_tui.engine.probes.adapters.examples import Passage
 from tx_tui.engine.probes.limits import MAX_MASKS, check_size, check_text
 from tx_tui.engine.probes.masks.slots import window_start
@@ -17,8 +17,8 @@ _SHOWN_WORDS = 6  # on either side
 _WINDOW = 128
 
 
-@MaskedLM.answers(ContextPca)
-def context_map(model: MaskedLM, query: ContextPca, context: Context) -> Projection:
+@Encoder.answers(ContextPca)
+def context_map(model: Encoder, query: ContextPca, context: Context) -> Projection:
     check_text(*query.sentences)
     sentences = list(map(model.clean, query.sentences))
     check_size(len(sentences), "sentences", MAX_MASKS)
@@ -51,7 +51,7 @@ def context_map(model: MaskedLM, query: ContextPca, context: Context) -> Project
     return Projection(*project(list(by_label), torch.stack(uses), query.previous), unknown, places)
 
 
-def _find(model: MaskedLM, word: Word, sentence: str, number: int) -> Passage:
+def _find(model: Encoder, word: Word, sentence: str, number: int) -> Passage:
     words = model.words(sentence)
     for at, each in enumerate(words):
         if each.text.casefold() == word.text.casefold():

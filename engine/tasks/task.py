@@ -18,6 +18,7 @@ from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.models.output import IGNORED
 from tx_tui.engine.probes.answering import Answerer
+from tx_tui.engine.runs.events import Reference
 
 Collated = Sequence[NDArray[Any]]  # ids, and any weights of the loss
 
@@ -140,6 +141,14 @@ class Task(ABC, Generic[BatchT]):
     @abstractmethod
     def frequency_loss(self) -> float:
         """The validation loss of guessing by the training text's frequencies alone."""
+
+    def references(self) -> list[Reference]:
+        """The dashed lines of the charts."""
+        return [Reference(0, "val/loss", self.frequency_loss(), "token frequencies alone")]
+
+    def notes(self) -> list[str]:
+        """What a new run says as it starts."""
+        return []
 
     @abstractmethod
     def answerer(self, model: nn.Module) -> Answerer:

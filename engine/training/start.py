@@ -12,7 +12,6 @@ from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.runs.checkpoint_index import INITIAL_WEIGHTS, Checkpoint
 from tx_tui.engine.runs.control import Control
-from tx_tui.engine.runs.events import Reference
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.journal import Journal
 from tx_tui.engine.tasks.task import make_task
@@ -67,7 +66,8 @@ def train(config: RunConfig, journal: Journal, control: Control, progress: Progr
             status.trainable = sum(weight.numel() for weight in weights_of(trainer.model).values())
         journal.rewind(start.step if start and not is_new else -1)
         if is_new:
-            journal.log(Reference(0, "val/loss", task.frequency_loss(), "token frequencies alone"))
+            journal.log(*task.references())
+            notes += task.notes()
         if is_new and config.train.checkpoint_gb:
             notes.append(_disk_use(trainer))
         for note in notes:

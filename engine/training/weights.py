@@ -52,10 +52,11 @@ def copy_into(own: dict[str, Tensor], stored: dict[str, Tensor]) -> None:
 
 
 def inherit_weights(model: nn.Module, stored: dict[str, Tensor]) -> None:
-    """An output layer may have grown by tokens that only the new data has as targets."""
-    own = weights_of(model)
+    """A new head inherits nothing, and an output layer may have grown by the new data's targets."""
+    own = {name: weight for name, weight in weights_of(model).items() if name in stored}
     copy_into(
-        {name: w[: len(stored.get(name, w))] if w.dim() else w for name, w in own.items()}, stored
+        {name: w[: len(stored[name])] if w.dim() else w for name, w in own.items()},
+        {name: stored[name] for name in own},
     )
 
 

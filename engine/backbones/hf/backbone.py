@@ -15,6 +15,7 @@ from tx_tui.corpora.tokenization.corpus import Corpus
 from tx_tui.engine.backbones.base import Backbone, Frame, Ids
 from tx_tui.engine.backbones.hf import lora
 from tx_tui.engine.backbones.hf.adapters.causal_lm import PretrainedCausalLM
+from tx_tui.engine.backbones.hf.adapters.labeller import PretrainedLabeller
 from tx_tui.engine.backbones.hf.adapters.masked_lm import PretrainedMaskedLM
 from tx_tui.engine.backbones.hf.adapters.seq2seq import PretrainedSeq2Seq, decoder_prompt
 from tx_tui.engine.backbones.hf.blueprint import Blueprint
@@ -31,8 +32,6 @@ _PLAIN_ATTENTION_TOKENS = 512
 _PEFT_TASKS = {
     "transformers:AutoModelForCausalLM": "CAUSAL_LM",
     "transformers:AutoModelForSeq2SeqLM": "SEQ_2_SEQ_LM",
-    "transformers:AutoModelForSequenceClassification": "SEQ_CLS",
-    "transformers:AutoModelForTokenClassification": "TOKEN_CLS",
 }
 
 
@@ -104,6 +103,11 @@ class PretrainedBackbone(Backbone):
     def seq2seq(self, model: Any) -> PretrainedSeq2Seq:
         return PretrainedSeq2Seq(model, self.blueprint.tokenizer)
 
+    def labeller(self, model: Any) -> PretrainedLabeller:
+        labeller = PretrainedLabeller(model, self.blueprint.tokenizer)
+        labeller.context = self.config.model.context  # it reads as it was trained to
+        return labeller
+
     def token_characters(self) -> Ids:
         return self.tokenizer.characters
 
@@ -115,6 +119,11 @@ class PretrainedBackbone(Backbone):
     def stock_adapter(self, model: nn.Module) -> tuple[Any, Any]:
         if not self.config.train.lora:
             return super().stock_adapter(model)
+        if self.corpus.summary.labels:
+            raise UserError(
+                "An adapter can't carry the labels' names and all of the new head. "
+                "Export the merged model instead."
+            )
         name, _, revision = self._base.name.partition("@")
         if self._base.is_local:
             name = hf_name(self.config.init_from) or ""

@@ -6,7 +6,6 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any, Self
 
 import torch
@@ -17,7 +16,6 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.tokenization.stored import stored_file
 from tx_tui.engine.backbones.hf.loading import LOADING, auto_class, stored_config, stored_tokenizer
 from tx_tui.engine.backbones.quiet import quietly
-from tx_tui.engine.config.presets import architecture_of
 from tx_tui.engine.config.schema import ModelConfig
 from tx_tui.engine.models.random_state import own_random_state
 from tx_tui.engine.runs.checkpoint_index import BASE_WEIGHTS, WEIGHTS
@@ -70,7 +68,7 @@ class Blueprint:
     def new_model(self, settings: ModelConfig) -> Any:
         """Builds the model with random weights, all of them trainable."""
         with quietly():
-            model = resolve_name(architecture_of(settings).model).from_config(
+            model = auto_class(self.config).from_config(
                 self._with_dropout(settings), dtype=torch.float32, **_BUILDING
             )
         if model.can_generate():
@@ -83,7 +81,7 @@ class Blueprint:
 
     def frozen_model(self, settings: ModelConfig, folder: Path | None, dtype: torch.dtype) -> Any:
         """Loads the weights that `folder` holds. Without one, they are random."""
-        auto, config = resolve_name(architecture_of(settings).model), self._with_dropout(settings)
+        auto, config = auto_class(self.config), self._with_dropout(settings)
         with quietly(), own_random_state():
             if folder:
                 model = auto.from_pretrained(folder, config=config, dtype=dtype, **LOADING)

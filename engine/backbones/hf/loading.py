@@ -15,8 +15,10 @@ import transformers
 from tx_tui.corpora.errors import Caution, UserError
 from tx_tui.corpora.printable import printable
 from tx_tui.corpora.spec import Progress, no_progress
+from tx_tui.engine.backbones.hf import label_head
 from tx_tui.engine.backbones.hf.adapters.causal_lm import PretrainedCausalLM, SamplePrompts
 from tx_tui.engine.backbones.hf.adapters.examples import SampleSources, SampleTexts
+from tx_tui.engine.backbones.hf.adapters.labeller import PretrainedLabeller, SampleSentence
 from tx_tui.engine.backbones.hf.adapters.masked_lm import PretrainedMaskedLM
 from tx_tui.engine.backbones.hf.adapters.seq2seq import PretrainedSeq2Seq, decoder_prompt
 from tx_tui.engine.backbones.hf.files import ADAPTER_WEIGHTS, base_of_adapter, model_folder
@@ -67,11 +69,12 @@ def open_pretrained(
     check: Callable[[Any], object] = lambda _config: None,
     weight_bytes: int = 4,
     dtype: torch.dtype | str = torch.float32,
+    needs_head: bool = True,
 ) -> tuple[Any, Any]:
     """Returns the model and its tokenizer; for a folder that `peft` wrote, a `PeftModel`.
 
     Before any weights are fetched, `check` sees the config, and a model is refused if the memory
-    does not hold `weight_bytes` for each of its weights.
+    does not hold `weight_bytes` for each of its weights. Unless it `needs_head`, it may lack one.
     """
 
     @cache
@@ -83,13 +86,13 @@ def open_pretrained(
     with quietly():
         folder = model_folder(name, progress, checked_config)
         if base := base_of_adapter(folder):
-            model, tokenizer = open_pretrained(base, progress, check, weight_bytes, dtype)
+            model, tokenizer = open_pretrained(base, progress, check, weight_bytes, dtype, needs_head)
             with _loading(name), own_random_state():
                 return _adapted(model, tokenizer, folder)
         progress("Loading the model", 0, 0)
         config = checked_config(folder)
         with _loading(name), own_random_state():
-            return _model(folder, config, name, dtype), stored_tokenizer(folder)
+            return _model(folder, config, name, dtype, needs_head), stored_tokenizer(folder)
 
 
 def is_adapted(model: Any) -> bool:
@@ -156,18 +159,19 @@ def auto_class(config: Any) -> Any:
     if kind in transformers.MODEL_FOR_MASKED_LM_MAPPING and not getattr(
         config, "is_decoder", False
     ):
-        return transformers.AutoModelForMaskedLM
+        return label_head.auto_class(config) or transformers.AutoModelForMaskedLM
     known = kind in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
     return transformers.AutoModelForCausalLM if known else None
 
 
-def _model(folder: Path, config: Any, name: str, dtype: torch.dtype | str) -> Any:
+def _model(folder: Path, config: Any, name: str, dtype: torch.dtype | str, needs_head: bool) -> Any:
     model, report = auto_class(config).from_pretrained(
         folder, dtype=dtype, output_loading_info=True, **LOADING
     )
-    if report["missing_keys"]:
+    body = "" if needs_head else f"{model.base_model_prefix}."
+    if missing := [key for key in report["missing_keys"] if key.startswith(body)]:
         raise UserError(
-            f"{name} has no weights for {min(report['missing_keys'])}, so it would guess at "
+            f"{name} has no weights for {min(missing)}, so it would guess at "
             f"random: it was saved for another task. {_WAY_OUT}"
         )
     return model.eval().requires_grad_(False)
@@ -181,6 +185,11 @@ def answerer_for(model: Any, tokenizer: Any, name: str) -> Answerer:
     if model.can_generate():
         causal_lm = PretrainedCausalLM(model, tokenizer)
         return Answerer(causal_lm, SamplePrompts(causal_lm))
+    if tokenizer.is_fast and label_head.auto_class(model.config):
+        if model.config.problem_type == "regression":
+            raise UserError(f"{name} gives a number, not a label. {_WAY_OUT}")
+        labeller = PretrainedLabeller(model, tokenizer)
+        return Answerer(labeller, SampleSentence(labeller))
     if tokenizer.mask_token_id is None or not tokenizer.is_fast:
         raise UserError(f"{name} has no mask token, or no tokenizer.json. {_WAY_OUT}")
     masked_lm = PretrainedMaskedLM(model, tokenizer)

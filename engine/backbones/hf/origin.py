@@ -16,7 +16,7 @@ from tx_tui.engine.backbones.hf.adapters.base import longest_row
 from tx_tui.engine.backbones.hf.blueprint import Blueprint, all_trainable
 from tx_tui.engine.backbones.hf.loading import answerer_for, auto_class, is_adapted, open_pretrained
 from tx_tui.engine.config.fine_tuning import inherited
-from tx_tui.engine.config.presets import all_tasks
+from tx_tui.engine.config.presets import all_tasks, task_info
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.config.sizing import training_bytes
 from tx_tui.engine.runs.targets import hf_name
@@ -34,8 +34,9 @@ def fetch(config: RunConfig, progress: Progress, copy: Path | None) -> tuple[Any
     on_host = config.device == "cpu" or not torch.cuda.is_available()
     size = training_bytes(config) if on_host else 2 if lora else 8
     check = partial(_check_kind, config)
+    dtype = "auto" if lora else torch.float32
     model, tokenizer = open_pretrained(
-        str(copy or name), progress, check, size, "auto" if lora else torch.float32
+        str(copy or name), progress, check, size, dtype, not gets_new_head(config)
     )
     if is_adapted(model):
         if model.active_peft_config.is_prompt_learning:
@@ -47,6 +48,11 @@ def fetch(config: RunConfig, progress: Progress, copy: Path | None) -> tuple[Any
     return model, tokenizer, hf_name(name) or ""
 
 
+def gets_new_head(config: RunConfig) -> bool:
+    spec = task_info(config.task).pretrained
+    return bool(spec and spec.other_heads)
+
+
 def checkpoint_weights(model: Any) -> bytes:
     weights = all_trainable(model).named_parameters()
     return safetensors.torch.save({name: each.detach().contiguous() for name, each in weights})
@@ -56,7 +62,7 @@ def _check_kind(config: RunConfig, hf_config: Any) -> None:
     fitting = [
         task.name
         for task in all_tasks()
-        if task.pretrained and resolve_name(task.pretrained.model) is auto_class(hf_config)
+        if task.pretrained and auto_class(hf_config) in map(resolve_name, task.pretrained.auto_classes)
     ]
     if config.task not in fitting:
         raise UserError(

@@ -8,9 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
+from tx_tui.corpora.labelled import Span
 from tx_tui.corpora.tokenization.tokenizer import COUNTED_WORD, ForeignTokenizer, SpecialIds, Word
 from tx_tui.engine.backbones.base import Ids
 from tx_tui.engine.backbones.hf.adapters.base import frame
+from tx_tui.engine.backbones.hf.adapters.labeller import located
 from tx_tui.engine.backbones.hf.adapters.seq2seq import decoder_prompt
 from tx_tui.engine.backbones.hf.blueprint import Blueprint
 from tx_tui.engine.backbones.hf.lexicon import PretrainedLexicon
@@ -38,6 +40,9 @@ class PretrainedTokenizer(ForeignTokenizer):
 
     def encode(self, text: str) -> list[int]:
         return self._known(self._lexicon.encode(text))
+
+    def located(self, text: str) -> tuple[list[int], list[Span]]:
+        return located(self._hf, self.size, text)
 
     def encode_target(self, text: str) -> list[int]:
         """Marian has a vocabulary for each side."""

@@ -11,6 +11,7 @@ from tx_tui.corpora.tokenization.corpus import Corpus
 from tx_tui.corpora.tokenization.verbatim_tokenizer import VerbatimTokenizer
 from tx_tui.engine.backbones.base import Backbone, Frame, Ids
 from tx_tui.engine.backbones.own.causal_lm import RunCausalLM
+from tx_tui.engine.backbones.own.labeller import RunLabeller
 from tx_tui.engine.backbones.own.masked_lm import RunMaskedLM
 from tx_tui.engine.backbones.own.seq2seq import RunSeq2Seq
 from tx_tui.engine.config.presets import architecture_of
@@ -27,7 +28,9 @@ class OwnBackbone(Backbone):
     def new_model(self) -> Any:
         config, tokenizer = self.config.model, self.tokenizer
         build = resolve_name(architecture_of(config).model)
-        return build(config, tokenizer.size, tokenizer.output_size, tokenizer.special)
+        model = build(config, tokenizer.size, tokenizer.output_size, tokenizer.special)
+        data = self.corpus.summary
+        return model.with_labels(len(data.labels), data.tags_words) if data.labels else model
 
     def logits(self, model: Any, inputs: Sequence[Tensor], wanted: Tensor | None) -> Tensor:
         scores: Tensor = model(*inputs, wanted)
@@ -57,6 +60,9 @@ class OwnBackbone(Backbone):
     def seq2seq(self, model: Any) -> RunSeq2Seq:
         return RunSeq2Seq(model, self.corpus, self.config.data.source)
 
+    def labeller(self, model: Any) -> RunLabeller:
+        return RunLabeller(model, self.corpus, self.config.model.context)
+
     def token_characters(self) -> Ids:
         texts = cast(VerbatimTokenizer, self.tokenizer).texts
         return np.array([len(text) for text in texts], np.int64)
@@ -64,4 +70,4 @@ class OwnBackbone(Backbone):
     def stock(self, model: nn.Module, beam: int) -> tuple[Any, Any]:
         from tx_tui.engine.backbones.own.export import as_stock  # transformers is slow to load
 
-        return as_stock(model, self.config.model, self.tokenizer, beam)
+        return as_stock(model, self.config.model, self.tokenizer, beam, self.corpus.summary.labels)

@@ -16,9 +16,9 @@ from tx_tui.engine.models.gpt import Gpt
 
 
 def as_stock(
-    model: nn.Module, config: ModelConfig, tokenizer: Tokenizer, beam: int
+    model: nn.Module, config: ModelConfig, tokenizer: Tokenizer, beam: int, labels: list[str]
 ) -> tuple[Any, Any]:
-    hf, special, context = hf_model(model, config), tokenizer.special, config.context
+    hf, special, context = hf_model(model, config, labels), tokenizer.special, config.context
     if hf.config.is_encoder_decoder:
         hf.generation_config = _generation_config(special, context, beam)
     elif isinstance(model, Gpt):

@@ -1,8 +1,8 @@
 """Each of our models as the `transformers` class of the same shape: mostly a renaming."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, cast
 
 import torch
 import transformers
@@ -25,8 +25,13 @@ NEVER = -1e4  # the score of a token that our model can't predict; it fits fp16
 NORM_EPS = 1e-5  # torch's default, which our models keep
 
 
-def hf_model(model: nn.Module, config: ModelConfig) -> transformers.PreTrainedModel:
-    """Its logits are ours, followed by about `NEVER` for the tokens beyond our output."""
+def hf_model(
+    model: nn.Module, config: ModelConfig, labels: Sequence[str] = ()
+) -> transformers.PreTrainedModel:
+    """Its logits are ours, followed by about `NEVER` for the tokens beyond our output.
+
+    With `labels`, the model is a BERT that scores those.
+    """
     own = getattr(model, "own_positions", config.positions)
     if config.positions not in ("auto", own):
         raise UserError(
@@ -36,9 +41,28 @@ def hf_model(model: nn.Module, config: ModelConfig) -> transformers.PreTrainedMo
     with own_random_state(), torch.no_grad():
         convert: Callable[..., Converted] = resolve_name(architecture_of(config).to_hf)
         hf, weights = convert(model, config)
+        if labels:
+            hf, weights = _with_labels(cast(Bert, model), hf.config, weights, labels)
         hf.load_state_dict(weights)
     hf.eval()
     return hf
+
+
+def _with_labels(model: Bert, config: Any, weights: Weights, labels: Sequence[str]) -> Converted:
+    """Takes the conversion to a masked language model, and gives it the head for labels."""
+    config.id2label = dict(enumerate(labels))
+    config.label2id = {label: index for index, label in enumerate(labels)}
+    config.tie_word_embeddings = False
+    names = {"output": "classifier"}
+    if isinstance(model, NotebookBert):
+        names["norm"] = "bert.encoder.ln"
+        names |= {"head.0": "bert.pooler.dense"} if model.labels_texts else {}
+    auto: Any = transformers.AutoModelForTokenClassification
+    if model.labels_texts:
+        auto = transformers.AutoModelForSequenceClassification
+    hf = auto.from_config(config)
+    weights = weights | renamed(model, "", names)
+    return hf, {name: weights[name] for name in hf.state_dict()}
 
 
 def renamed(module: nn.Module, prefix: str, names: Mapping[str, str]) -> Weights:

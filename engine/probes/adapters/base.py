@@ -148,25 +148,14 @@ class ModelAdapter(ABC):
         return ids.to(next(self.module.parameters()).device)
 
 
-class MaskedLM(ModelAdapter):
-    """A masked language model."""
+class Encoder(ModelAdapter):
+    """A model that reads in both directions."""
 
     attention_kind = "encoder"
-    purpose = "fills masks: use `fill-mask`"
-    mask: int
-    speller: Speller
-    opening_speller: Speller
-    """For a text's first word, which some tokenizers spell in another way."""
-    most_surprises: int
-    """Each word takes a forward pass of its own."""
 
     @abstractmethod
     def words(self, text: str) -> list[Word]:
-        """A mask is a word whose one id is `mask`."""
-
-    @abstractmethod
-    def scores(self, rows: Sequence[Sequence[int]], places: Sequence[tuple[int, int]]) -> Tensor:
-        """The logits at each (row, position): [places, tokens]."""
+        """For a masked language model, a mask is a word whose one id is `mask`."""
 
     @abstractmethod
     def vectors(self, rows: Sequence[Sequence[int]]) -> Tensor:
@@ -182,6 +171,22 @@ class MaskedLM(ModelAdapter):
     def attention(self, row: Sequence[int]) -> tuple[AttentionWeights, Axes]:
         ids, weights = self.read(row)
         return weights, {"encoder": (ids, ids)}
+
+
+class MaskedLM(Encoder):
+    """A masked language model."""
+
+    purpose = "fills masks: use `fill-mask`"
+    mask: int
+    speller: Speller
+    opening_speller: Speller
+    """For a text's first word, which some tokenizers spell in another way."""
+    most_surprises: int
+    """Each word takes a forward pass of its own."""
+
+    @abstractmethod
+    def scores(self, rows: Sequence[Sequence[int]], places: Sequence[tuple[int, int]]) -> Tensor:
+        """The logits at each (row, position): [places, tokens]."""
 
 
 class ForwardPass(NamedTuple):

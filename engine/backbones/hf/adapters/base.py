@@ -6,7 +6,7 @@ from typing import Any
 from torch import Tensor
 
 from tx_tui.engine.backbones.hf.lexicon import PretrainedLexicon
-from tx_tui.engine.probes.adapters.base import ModelAdapter
+from tx_tui.engine.probes.adapters.base import AttentionWeights, Encoder, ModelAdapter
 
 _MOST_CONTEXT = 512
 
@@ -45,3 +45,14 @@ class Pretrained(ModelAdapter):
             "input_ids": self.padded(framed, self._tokenizer.pad_token_id or 0),
             "attention_mask": self.padded([[1] * len(row) for row in framed], 0),
         }
+
+
+class PretrainedEncoder(Pretrained, Encoder):
+    def vectors(self, rows: Sequence[Sequence[int]]) -> Tensor:
+        vectors: Tensor = self._model.base_model(**self._inputs(rows))[0]
+        return vectors[:, len(self._before) :]
+
+    def read(self, row: Sequence[int]) -> tuple[list[int], AttentionWeights]:
+        inputs = self._inputs([row])
+        output = self._model(**inputs, output_attentions=True)
+        return inputs["input_ids"][0].tolist(), {"encoder": list(output.attentions or ())}

@@ -9,8 +9,8 @@ from torch import Tensor
 
 from tx_tui.corpora.tokenization.tokenizer import Word
 from tx_tui.corpora.tokenization.words import MASK_WORD, TYPED_MASK
-from tx_tui.engine.backbones.hf.adapters.base import Pretrained
-from tx_tui.engine.probes.adapters.base import AttentionWeights, MaskedLM
+from tx_tui.engine.backbones.hf.adapters.base import PretrainedEncoder
+from tx_tui.engine.probes.adapters.base import MaskedLM
 from tx_tui.engine.probes.adapters.spelling import MaskPerPiece, OneToken, PieceByPiece, Speller
 
 _NEVER = -1000.0  # our exports rule a token out by an output bias far below this
@@ -18,7 +18,7 @@ _NEVER = -1000.0  # our exports rule a token out by an output bias far below thi
 _INSIDE_WORD = regex.compile(r"\w\w")
 
 
-class PretrainedMaskedLM(Pretrained, MaskedLM):
+class PretrainedMaskedLM(PretrainedEncoder, MaskedLM):
     """A word of one token has the probability that the stock pipeline gives it."""
 
     most_surprises = 100
@@ -79,12 +79,3 @@ class PretrainedMaskedLM(Pretrained, MaskedLM):
         with self._model.base_model.register_forward_hook(keep_places):
             logits: Tensor = self._model(**self._inputs(rows)).logits
         return logits[0]
-
-    def vectors(self, rows: Sequence[Sequence[int]]) -> Tensor:
-        vectors: Tensor = self._model.base_model(**self._inputs(rows))[0]
-        return vectors[:, len(self._before) :]
-
-    def read(self, row: Sequence[int]) -> tuple[list[int], AttentionWeights]:
-        inputs = self._inputs([row])
-        output = self._model(**inputs, output_attentions=True)
-        return inputs["input_ids"][0].tolist(), {"encoder": list(output.attentions or ())}

@@ -1,0 +1,153 @@
+"""Words with their tags, one a line: CoNLL-U, and IOB files of two or more columns."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.labelled import Labelled, is_iob
+from tx_tui.corpora.readers import files
+from tx_tui.corpora.readers.base import File
+
+CONLLU_COLUMNS = (
+    *("id", "form", "lemma", "upos", "xpos"),
+    *("feats", "head", "deprel", "deps", "misc"),
+)
+SUFFIXES = (".conllu", ".conllup", ".conll", ".iob", ".iob2", ".bio")
+_MAY_BE_TAGGED = (".txt", ".tsv", ".tab", "")
+_FEATURE_COLUMNS = ("feats", "misc")
+_PLUS_COLUMNS = re.compile(r"# global\.columns *=(.*)")
+_SENTENCE_ID = re.compile(r"#\s*sent_id\s*=(.*)")
+_COMMENT = re.compile(r"#(\s*\w[\w. ]*=|\s*new(doc|par)\b)")
+_NEW_DOCUMENT = re.compile(r"#\s*newdoc\b|-DOCSTART-")
+_WORD_ID = re.compile(r"\d+([-.]\d+)?")
+_HEADER = re.compile(r"(word|token|form|text)s?", re.I)
+_SAMPLE_SENTENCES = 50
+
+
+@dataclass
+class _Sentence:
+    document: int
+    name: str = ""
+    rows: list[tuple[int, list[str]]] = field(default_factory=list)  # with their line numbers
+
+
+def holds_tagged_words(file: File) -> bool:
+    """A plain or tab-separated file does if it has a word and as many tags on each line."""
+    suffix = files.format_suffix(file.path)
+    if suffix not in _MAY_BE_TAGGED:
+        return suffix in SUFFIXES
+    sentences = list(islice(_sentences(file.lines()), _SAMPLE_SENTENCES))
+    rows = [cells for sentence in sentences for _, cells in sentence.rows]
+    if not rows or (width := _usual_width(sentences)) < 2:
+        return False
+    regular = [cells for cells in rows if len(cells) == width and " " not in cells[0]]
+    if len(regular) < 0.9 * len(rows):
+        return False
+    return is_iob(cells[-1] for cells in regular[1:]) or 1 < len(sentences) < len(rows) / 2
+
+
+def read(file: File) -> Iterator[Labelled]:
+    lines = file.lines()
+    sentences = list(_sentences(lines))
+    if not sentences:
+        return
+    names = _column_names(lines, sentences)
+    word, tag, feature = _chosen(file, names, sentences)
+    # In CoNLL-U `_` is a missing value. Having no features is a label like any other.
+    missing = "_" if "form" in names and names[tag] not in _FEATURE_COLUMNS else ""
+    for sentence in sentences:
+        file.tick()
+        words, labels = [], []
+        for number, cells in sentence.rows:
+            if len(cells) > len(names) or ("id" in names and len(cells) < len(names)):
+                raise UserError(
+                    f"{file.path}, line {number} has {len(cells)} columns, and the others have "
+                    f"{len(names)}: mend it there, with a tab between the columns"
+                )
+            cells += [""] * (len(names) - len(cells))
+            if "id" in names and not cells[names.index("id")].isdigit():
+                continue  # a range of words that are written as one, or an elided word
+            if cells[word]:
+                label = _features(cells[tag]).get(feature, "_") if feature else cells[tag]
+                words.append(cells[word])
+                labels.append("" if label == missing else label)
+        if words:
+            where = sentence.name or f"{file.label}:{sentence.rows[0][0]}"
+            document = f"{file.label}:{sentence.document}" if sentences[-1].document else ""
+            yield Labelled.of_words(words, labels, where, document)
+
+
+def _sentences(lines: Sequence[str]) -> Iterator[_Sentence]:
+    sentence = _Sentence(0)
+    for number, line in enumerate([*lines, ""], 1):
+        begins_document = bool(_NEW_DOCUMENT.match(line))
+        if begins_document or not line.strip():
+            if sentence.rows:
+                yield sentence
+                sentence = _Sentence(sentence.document)
+            sentence.document += begins_document
+            continue
+        cells = [cell.strip() for cell in line.rstrip().split("\t" if "\t" in line else None)]
+        is_remark = line.startswith("# ") and "\t" not in line and not sentence.rows
+        if name := _SENTENCE_ID.match(line):
+            sentence.name = name[1].strip()
+        elif not (_COMMENT.match(line) or (is_remark and len(cells) > 4)):
+            sentence.rows.append((number, cells))
+
+
+def _usual_width(sentences: Sequence[_Sentence]) -> int:
+    widths = Counter(len(cells) for sentence in sentences for _, cells in sentence.rows)
+    return widths.most_common(1)[0][0]
+
+
+def _column_names(lines: Sequence[str], sentences: list[_Sentence]) -> list[str]:
+    """A header is taken off the first sentence. Columns without names are numbered from 1."""
+    if declared := _PLUS_COLUMNS.match(lines[0]):
+        return declared[1].lower().split()
+    width, rows = _usual_width(sentences), sentences[0].rows
+    if width == len(CONLLU_COLUMNS) and _WORD_ID.fullmatch(rows[-1][1][0]):
+        for sentence in sentences:
+            sentence.rows = [row for row in sentence.rows if not row[1][0].startswith("#")]
+        return list(CONLLU_COLUMNS)
+    first = rows[0][1]
+    tags = {cells[-1] for sentence in sentences for _, cells in sentence.rows if cells is not first}
+    if len(first) == width and _HEADER.fullmatch(first[0]) and first[-1] not in tags:
+        return [name.lower() for name in rows.pop(0)[1]]
+    return [str(number) for number in range(1, width + 1)]
+
+
+def _chosen(file: File, names: list[str], sentences: list[_Sentence]) -> tuple[int, int, str]:
+    """Returns the columns of the word and of its tag, and the tag's name if it is a feature."""
+    if len(names) < 2:
+        raise UserError(f"{file.path} has one column: put each word's tag after it, with a tab")
+    asked = file.spec.column_names
+    is_numbered = all(cells[0].isdigit() for _, cells in sentences[-1].rows) and len(names) > 2
+    word = names.index("form") if "form" in names else int(is_numbered)
+    if not asked:
+        return word, names.index("upos") if "upos" in names else len(names) - 1, ""
+
+    def position(name: str) -> int | None:
+        if name.lower() in names:
+            return names.index(name.lower())
+        return int(name) - 1 if name in map(str, range(1, len(names) + 1)) else None
+
+    text, label = asked[:2] if len(asked) > 1 else (str(word + 1), asked[0])
+    own, tag, feature = position(text), position(label), ""
+    for column in (names.index(name) for name in _FEATURE_COLUMNS if tag is None and name in names):
+        rows = (cells for each in sentences for _, cells in each.rows if len(cells) > column)
+        if any(label.lower() in _features(cells[column]) for cells in rows):
+            tag, feature = column, label.lower()
+    if own is None or tag is None:
+        raise UserError(
+            f"{file.path} has no column {text if own is None else label!r}: give --columns two of "
+            + ", ".join(names)
+        )
+    return own, tag, feature
+
+
+def _features(cell: str) -> dict[str, str]:
+    pairs = (feature.partition("=") for feature in cell.split("|"))
+    return {name.lower(): value for name, _, value in pairs if value}
