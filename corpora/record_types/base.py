@@ -108,10 +108,13 @@ class WholeRecords(RecordType[R]):
     ) -> Tokenized:
         """Takes records that have been split. It may add to their `dropped` and `notes`."""
 
-    def prepare(self, source: Source[R], given: Tokenizer | None, progress: Progress) -> Tokenized:
+    def split(self, records: Records[R]) -> Records[R]:
         from tx_tui.corpora.splits import split_whole
 
-        records = split_whole(source.read(), self.key, self.group, self.stratum, self.groups)
+        return split_whole(records, self.key, self.group, self.stratum, self.groups)
+
+    def prepare(self, source: Source[R], given: Tokenizer | None, progress: Progress) -> Tokenized:
+        records = self.split(source.read())
         return self.tokenize(records, source.spec, given, progress).summarized(
             first_records=self.preview(records), dropped=dict(+records.dropped), notes=records.notes
         )

@@ -141,6 +141,11 @@ def _read_entry(spec: DataSpec, kind: Kind, progress: Progress, verbatim: bool) 
         return reader.records
     if spec.source == "shakespeare":
         return _shakespeare(paths[0], verbatim)
+    if len(named := wanted.files_by_split(paths)) > 1:
+        reader.spec = msgspec.structs.replace(reader.spec, columns=spec.columns)
+        for split, own in named.items():
+            wanted.read(reader, own, split)
+        return reader.records
     split_of = CATALOG[spec.source].split_of
     train, val, test = ([path for path in paths if split_of(path) == name] for name in _SPLITS)
     if val:

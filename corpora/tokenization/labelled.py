@@ -109,7 +109,9 @@ def tokenize_labelled(
         frequency = np.bincount(splits["train"].tokens.ids, minlength=draft.size)
         tokenizer, new_ids = vocabulary.rank(draft, rules, frequency, np.ones(draft.size, bool))
         for name, split in splits.items():
-            splits[name] = replace(split, tokens=replace(split.tokens, ids=new_ids[split.tokens.ids]))
+            splits[name] = replace(
+                split, tokens=replace(split.tokens, ids=new_ids[split.tokens.ids])
+            )
 
     lengths = splits["train"].tokens.lengths
     unseen = [word not in counts for record in records.splits["val"] for word in words(record)]

@@ -155,6 +155,11 @@ class Tokenizer:
             return ids
         return [id for word in self.words(text) for id in word.ids]
 
+    def located(self, text: str) -> tuple[list[int], list[tuple[int, int]]]:
+        """Returns the ids that an export's tokenizer gives, and where each one's characters are."""
+        encoding = self._literal_backend.encode(text)
+        return encoding.ids, encoding.offsets
+
     def encode_target(self, text: str) -> list[int]:
         return self.encode(text)
 

@@ -29,7 +29,7 @@ def labels_of(config: Any) -> list[str]:
 
 @torch.no_grad()
 def with_head(model: Any, data: Summary, seed: int) -> Any:
-    """Returns the model with a head for the data's labels. Those that it knew keep their weights."""
+    """Returns the model with a head for the data's labels. Those it knew keep their weights."""
     config, auto = copy.deepcopy(model.config), TAGGER if data.tags_words else CLASSIFIER
     if type(config) not in auto._model_mapping:
         raise UserError(f"transformers has no such head for a {config.model_type}. Try a BERT.")
@@ -51,7 +51,9 @@ def with_head(model: Any, data: Summary, seed: int) -> Any:
     if auto_class(model.config) is auto:
         for row, label in enumerate(labels_of(model.config)):
             if label in config.label2id:
-                for own, known in zip(last.parameters(), _last_layer(model).parameters(), strict=True):
+                for own, known in zip(
+                    last.parameters(), _last_layer(model).parameters(), strict=True
+                ):
                     own[config.label2id[label]] = known[row]
     return new.eval()
 

@@ -86,7 +86,9 @@ def open_pretrained(
     with quietly():
         folder = model_folder(name, progress, checked_config)
         if base := base_of_adapter(folder):
-            model, tokenizer = open_pretrained(base, progress, check, weight_bytes, dtype, needs_head)
+            model, tokenizer = open_pretrained(
+                base, progress, check, weight_bytes, dtype, needs_head
+            )
             with _loading(name), own_random_state():
                 return _adapted(model, tokenizer, folder)
         progress("Loading the model", 0, 0)

@@ -62,7 +62,8 @@ def _check_kind(config: RunConfig, hf_config: Any) -> None:
     fitting = [
         task.name
         for task in all_tasks()
-        if task.pretrained and auto_class(hf_config) in map(resolve_name, task.pretrained.auto_classes)
+        if task.pretrained
+        and auto_class(hf_config) in map(resolve_name, task.pretrained.auto_classes)
     ]
     if config.task not in fitting:
         raise UserError(

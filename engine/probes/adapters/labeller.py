@@ -92,7 +92,9 @@ class Labeller(Encoder):
         A classifier's scores are averaged.
         """
         margin = self.context // 8 if self.tags_words else 0
-        parts = [(at, it) for at, text in enumerate(texts) for it in windows(text, self.context, margin)]
+        parts = [
+            (at, it) for at, text in enumerate(texts) for it in windows(text, self.context, margin)
+        ]
         rows = [texts[at].ids[window.start : window.stop] for at, window in parts]
         scores = dict(self._in_batches(rows, progress))
         found: list[list[Tensor]] = [[] for _ in texts]

@@ -9,7 +9,7 @@ from tx_tui.engine.config.specs import Lesson, PretrainedSpec, Recipe, TaskSpec,
 from tx_tui.engine.tasks.masked_lm.spec import MLM
 
 _TREEBANK = "ud-latin-perseus"
-_TREEBANK_ROWS, _USUAL_ROW_TOKENS = 1300, 26
+_TREEBANK_TOKENS = 25_000
 
 
 def _label(preset: str, source: str | None) -> Recipe:
@@ -27,14 +27,15 @@ def _label(preset: str, source: str | None) -> Recipe:
     )
     train = TrainConfig(
         steps=600,
-        max_epochs=8,
-        batch_size=16,
+        max_epochs=5,
+        batch_size=48,
+        batch_tokens=400,
         optimizer="adamw",
         lr=2e-3,
         warmup=0.1,
         weight_decay=0.01,
         affix_share=0.4,
-        validations=8,
+        validations=5,
         validation_size=1000,
     )
     if preset == "textbook":
@@ -50,8 +51,8 @@ def _from_a_run(train: TrainConfig) -> TrainConfig:
 
 def _workload(config: RunConfig) -> Workload:
     train = config.train
-    most_rows = train.max_epochs * _TREEBANK_ROWS / train.steps or train.batch_size
-    return Workload(min(train.batch_size, most_rows) * _USUAL_ROW_TOKENS, 0)
+    tokens = train.batch_tokens or train.batch_size * config.model.context
+    return Workload(min(tokens, train.max_epochs * _TREEBANK_TOKENS / train.steps or tokens), 0)
 
 
 LABEL = TaskSpec(
@@ -72,7 +73,13 @@ LABEL = TaskSpec(
         ),
     ),
     own_settings=frozenset(
-        {"data.word_ends", "model.locality", "train.affix_share", "train.token_dropout"}
+        {
+            "data.word_ends",
+            "model.locality",
+            "train.affix_share",
+            "train.token_dropout",
+            "train.batch_tokens",
+        }
     ),
     workload=_workload,
     pretrained=PretrainedSpec(

@@ -16,7 +16,6 @@ from tx_tui.corpora.spec import Progress, no_progress
 from tx_tui.corpora.summary import excerpt
 from tx_tui.corpora.tokenization.corpus import Corpus
 from tx_tui.corpora.tokenization.labelled import LabelledSplit
-from tx_tui.engine.backbones.base import Ids
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.models.output import IGNORED
 from tx_tui.engine.probes.answering import Answerer
@@ -24,6 +23,7 @@ from tx_tui.engine.runs.events import Reference
 from tx_tui.engine.tasks.label.examples import HeldOutTexts
 from tx_tui.engine.tasks.label.rows import LabelledRows, padded
 from tx_tui.engine.tasks.label.scoring import label_scores
+from tx_tui.engine.tasks.seq2seq.batches import Epochs
 from tx_tui.engine.tasks.task import (
     CardText,
     Collated,
@@ -35,7 +35,6 @@ from tx_tui.engine.tasks.task import (
 )
 
 _SAMPLE_TEXTS = 64
-_SORTED_BATCHES = 8  # so many are drawn at once, and divided by length
 _CLASSIFIER_USAGE = """\
 from transformers import pipeline
 
@@ -56,16 +55,12 @@ class LabelTask(Task[LabelledRows]):
     def __init__(self, config: RunConfig, corpus: Corpus) -> None:
         super().__init__(config, corpus)
         self.labels, self.tags_words = corpus.summary.labels, corpus.summary.tags_words
-        self._epoch: tuple[int, Ids] = -1, np.zeros(0, np.int64)
         if self.tags_words:
             usage = _TAGGER_USAGE.format("average" if self.tokenizer.marks_ends else "first")
             self.card = CardText("token-classification", "A tagger", usage, "texts", _CAVEAT)
 
     def batch(self, step: int) -> LabelledRows:
-        epoch, place = divmod(step - 1, int(self.steps_per_epoch))
-        if self._epoch[0] != epoch:
-            self._epoch = epoch, self._batches(epoch)
-        batch = self._rows.take(self._epoch[1][place])
+        batch = self._rows.take(self._epochs.indices(step))
         random = np.random.default_rng([self.config.seed, step, 1])
         hidden = random.random(batch.tokens) < self.config.train.token_dropout
         ids = np.where(hidden & (self.special.mask >= 0), self.special.mask, batch.ids.ids)
@@ -73,7 +68,7 @@ class LabelTask(Task[LabelledRows]):
 
     @property
     def steps_per_epoch(self) -> float:
-        return -(-self._rows.rows // self.config.train.batch_size)
+        return self._epochs.steps_per_epoch
 
     def collate(self, batch: LabelledRows) -> Collated:
         return self._arrays(batch, int(batch.ids.lengths.max()))
@@ -155,7 +150,9 @@ class LabelTask(Task[LabelledRows]):
 
     def answerer(self, model: nn.Module) -> Answerer:
         adapter, split = self.backbone.labeller(model), self._split("val")
-        examples = HeldOutTexts(adapter, split, self._chosen(split, self.config.train.validation_size))
+        examples = HeldOutTexts(
+            adapter, split, self._chosen(split, self.config.train.validation_size)
+        )
         return Answerer(adapter, examples, partial(self.sample_loss, model))
 
     def _split(self, name: str) -> LabelledSplit:
@@ -185,13 +182,10 @@ class LabelTask(Task[LabelledRows]):
         context, all_pieces = self.config.model.context, self.tokenizer.marks_ends
         return LabelledRows.of(self._split("train"), self.labels, context, all_pieces)
 
-    def _batches(self, epoch: int) -> Ids:
-        """Returns [steps, batch size]. Every row comes once, and a few twice to fill a batch."""
-        random, size = np.random.default_rng([self.config.seed, epoch]), self.config.train.batch_size
-        order = np.resize(random.permutation(self._rows.rows), int(self.steps_per_epoch) * size)
-        draws = np.arange(len(order)) // (_SORTED_BATCHES * size)
-        order = order[np.lexsort((self._rows.ids.lengths[order], draws))]
-        return random.permutation(order.reshape(-1, size))
+    @cached_property
+    def _epochs(self) -> Epochs:
+        train, lengths = self.config.train, self._rows.ids.lengths
+        return Epochs(lengths, self.config.seed, train.batch_size, train.batch_tokens)
 
     def _arrays(self, batch: LabelledRows, width: int) -> Collated:
         frame, pad = self.backbone.frame, self.special.pad

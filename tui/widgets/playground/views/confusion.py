@@ -14,7 +14,9 @@ Place = tuple[int, int]
 _LEAST_CASE_LINES = 4
 
 
-def _table(answer: Confusion, cursor: Place, width: int, height: int, palette: Palette) -> list[Text]:
+def _table(
+    answer: Confusion, cursor: Place, width: int, height: int, palette: Palette
+) -> list[Text]:
     names, total = answer.labels, len(answer.labels)
     counts = {(cell.truth, cell.guess): cell.count for cell in answer.cells}
     margin = cells.widest(names, max(6, width // 5)) + 1

@@ -71,7 +71,9 @@ def _changes(past: Mapping[int, Labelling], width: int, palette: Palette) -> lis
     by_word = list(zip(*(past[step].words or () for step in steps), strict=False))
     margin = cells.widest([each[0].word for each in by_word], width // 4)
     size = cells.widest([each[-1].label for each in by_word], width // 4)
-    lines = [palette.rule(f"Confidence in each last tag, steps {steps[0]:,} to {steps[-1]:,}", width)]
+    lines = [
+        palette.rule(f"Confidence in each last tag, steps {steps[0]:,} to {steps[-1]:,}", width)
+    ]
     for answers in by_word:
         last = answers[-1]
         shares = [each.p * (each.label == last.label) for each in answers]
