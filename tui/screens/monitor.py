@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import Container, Horizontal
+from textual.containers import Container
 from textual.content import Content
 from textual.screen import Screen
 from textual.widget import Widget
@@ -18,6 +18,8 @@ from tx_tui.corpora.printable import printable
 from tx_tui.engine.logs.discover import LogFinder
 from tx_tui.engine.logs.health import HealthWarning, warnings
 from tx_tui.engine.logs.history import History
+from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.machine_log import current_sample
 from tx_tui.tui.shell.keys import MINOR
 from tx_tui.tui.widgets.charts.comparison import ComparisonBoard
 from tx_tui.tui.widgets.dashboard.shapes import SHAPES_KEY, LineShapes, unread
@@ -41,8 +43,7 @@ class MonitorScreen(Screen[None]):
     ALLOW_IN_MAXIMIZED_VIEW = "KeyHints"
     DEFAULT_CSS = """
     MonitorScreen {
-        & > Horizontal { height: 1; padding: 0 1; }
-        & #logs { width: 1fr; margin-right: 1; }
+        & #logs, & SystemFigures { padding: 0 1; }
         & #logs, & #warnings { text-wrap: nowrap; text-overflow: ellipsis; }
         & #warnings { display: none; padding: 0 1; color: $text-warning; }
         & #waiting { height: 1fr; padding: 1 2; content-align: center middle; text-align: center }
@@ -71,14 +72,13 @@ class MonitorScreen(Screen[None]):
         self._growing_until = 0.0
 
     def compose(self) -> ComposeResult:
-        with Horizontal():
-            yield self._heading
-            yield self._system
+        yield self._heading
         yield self._warnings
         with self._charts:
             yield self._waiting
             yield self.board
             yield from self._table()
+        yield self._system
         yield KeyHints(screen_first=True)
 
     def _table(self) -> Iterator[Widget]:
@@ -168,7 +168,10 @@ class MonitorScreen(Screen[None]):
         if not histories and self._finder:
             why = printable(self._finder.waiting_for)
             _update(self._waiting, Content.assemble(("Waiting for a log\n\n", "bold"), why))
-        growing = self._system.active = time.monotonic() < self._growing_until
+        growing = time.monotonic() < self._growing_until
+        # Only a sweep's runs are sure to share one machine.
+        swept = [one.run for one in histories if one.run and self._finder and self._finder.sweep]
+        self._system.show(next(filter(current_sample, filter(RunFolder.is_live, swept)), None))
         name, facts = self._title(growing)
         _update(self._heading, Content.assemble((name, "bold"), *(f" · {fact}" for fact in facts)))
 

@@ -15,8 +15,12 @@ async def test_runs_are_listed_and_filtered():
     async with using() as user:
         await user.sees("latin", "german")
         rows = [" ".join(line.strip("│ ").split()) for line in user.lines]
-        assert any(row.startswith("latin ✓ finished cicero top-1 25.1% just now") for row in rows)
-        assert any(row.startswith("german ■ stopped translate BLEU 36.4 just now") for row in rows)
+        assert any(
+            row.startswith("latin ✓ finished cicero top-1 25.1% step 10 just now") for row in rows
+        )
+        assert any(
+            row.startswith("german ■ stopped translate BLEU 36.4 step 10 just now") for row in rows
+        )
 
         await user.press("slash", *"x FIN")
         await user.sees("Runs 0 of 2")

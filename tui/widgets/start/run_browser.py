@@ -26,6 +26,7 @@ from tx_tui.tui.widgets.rows import Row, Rows
 from tx_tui.tui.widgets.start.run_listing import Listed, RunListing
 
 _POLL_SECONDS = 2
+_WIDTH_FOR_SIZES = 96
 
 
 class _Filter(Input):
@@ -96,6 +97,9 @@ class RunBrowser(Vertical):
         self.reload()
         self.set_interval(_POLL_SECONDS, self._poll)
 
+    def on_resize(self) -> None:
+        self._show()
+
     def _poll(self) -> None:
         if self.screen.is_current:
             self.reload()
@@ -122,15 +126,16 @@ class RunBrowser(Vertical):
     def _row(self, entry: Listed) -> Row:
         name, status = entry.run.name, entry.status
         when = f"{status.step / status.steps:.0%}" if status.live and status.steps else ""
+        has_room = self.outer_size.width >= _WIDTH_FOR_SIZES
         return Row(
             [
                 plain(f"+ {name}", "bold $accent") if name in self._marked else plain(name),
                 state_label(status.state),
                 plain(entry.task),
                 plain(entry.score),
-                plain(f"{status.step:,}"),
+                plain(f"step {status.step:,}"),
                 muted(when or age(time.time() - entry.last_active)),
-                muted(decimal(entry.size, precision=0)),
+                *([muted(decimal(entry.size, precision=0))] if has_room else []),
             ],
             _remarks(entry),
         )
