@@ -12,6 +12,7 @@ from tx_tui.corpora.spec import Kind
 from tx_tui.engine.runs import commands
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.status import LIVE_STATES
+from tx_tui.tui.screens.follow_up import follow_up_of, start_follow_up
 from tx_tui.tui.screens.playground import PlaygroundScreen
 from tx_tui.tui.shell.base_app import BaseApp
 from tx_tui.tui.shell.keys import MINOR
@@ -41,6 +42,7 @@ class RunControls(PlaygroundScreen):
         Binding("d", "detach", "detach", tooltip="Detach: quit, and let training go on"),
         Binding("r", "resume", "resume", tooltip="Resume from the newest checkpoint"),
         Binding("r", "extend", "train more", tooltip="Train for longer"),
+        Binding("W", "follow_up", "put to work", tooltip="Put to work: train this BERT to label"),
         Binding("s", "save", "save", group=MINOR, tooltip="Save a checkpoint now"),
         Binding("v", "validate", "validate", group=MINOR, tooltip="Validate now"),
         Binding("l", "change_rate", "rate", group=MINOR, tooltip="Change the learning rate"),
@@ -51,11 +53,14 @@ class RunControls(PlaygroundScreen):
         super().__init__(run, kind, beside)
         self.run = run
         self.status = run.status()
+        self._follow_up = follow_up_of(run)
 
     def refresh_status(self) -> None:
         """Called when the run is about to change."""
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "follow_up":
+            return self.status.state == "finished" and self._follow_up is not None
         if action in _STATES_OF_ACTION:
             return self.status.state in _STATES_OF_ACTION[action]
         return super().check_action(action, parameters)
@@ -80,6 +85,10 @@ class RunControls(PlaygroundScreen):
         offer_resume(self.app, self.run, then=self.refresh_status)
 
     action_extend = action_resume
+
+    def action_follow_up(self) -> None:
+        if self._follow_up:
+            start_follow_up(self.app, self.run, self._follow_up)
 
     def action_change_rate(self) -> None:
         from tx_tui.tui.widgets.dialogs import Prompt

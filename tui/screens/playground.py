@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _EXAMPLES: dict[Kind, str] = {
     "texts": "hf:google-bert/bert-base-multilingual-cased",
     "pairs": "hf:google-t5/t5-small",
+    "labelled texts": "hf:dslim/bert-base-NER",
 }
 
 

@@ -124,6 +124,12 @@ def _workload(config: RunConfig) -> Workload:
     return Workload(train.batch_size * config.model.context, mask_rate(train, train.steps // 2))
 
 
+def _follow_up(config: RunConfig) -> Lesson:
+    """Only a model of Latin suits the treebank that a tagger takes by default."""
+    brings = "" if config.data.source in _LATIN else "labelled texts or tagged words"
+    return Lesson("Put it to work", "label", "to classify texts or tag words", brings=brings)
+
+
 MLM = TaskSpec(
     name="mlm",
     kind="texts",
@@ -155,6 +161,7 @@ MLM = TaskSpec(
         }
     ),
     workload=_workload,
+    follow_up=_follow_up,
     pretrained=PRETRAINED_MASKED_LM,
     run_name=lambda config: "cicero" if config.data.source in ("atticus", "cicero") else "mlm",
 )

@@ -23,7 +23,7 @@ from tx_tui.tui.shell.background import in_background
 from tx_tui.tui.shell.phrases import muted, plain
 from tx_tui.tui.widgets.start.draft import FIELDS, MORE, NAME, ORIGIN, SOURCE, Draft
 from tx_tui.tui.widgets.start.lesson_list import LessonList, time_needed, uses_gpu
-from tx_tui.tui.widgets.start.lessons import LESSONS
+from tx_tui.tui.widgets.start.lessons import LESSONS, run_to_build_on
 
 _TYPING_PAUSE = 0.2
 
@@ -83,6 +83,7 @@ class SettingsForm(Vertical):
         super().__init__()
         self._lesson = LESSONS[0]
         self._typed_for: dict[Lesson, dict[str, str]] = {}
+        self._given_origin: set[Lesson] = set()
         self._picker = PresetPicker()
         self._inputs = {key: Input(compact=True, name=key) for key in FIELDS}
         self._labels = {key: Label(label) for key, label in FIELDS.items()}
@@ -109,7 +110,11 @@ class SettingsForm(Vertical):
     def switch_to(self, lesson: Lesson, preset: str) -> None:
         """Each lesson keeps what was typed for it."""
         self._typed_for[self._lesson] = self.draft.typed
-        self.fill(Draft(lesson, preset, self._typed_for.get(lesson, {})))
+        typed = self._typed_for.get(lesson, {})
+        if lesson not in self._given_origin and (origin := run_to_build_on(lesson)):
+            self._given_origin.add(lesson)  # only once, so that the field can be cleared
+            typed = typed | {ORIGIN: typed.get(ORIGIN) or origin}
+        self.fill(Draft(lesson, preset, typed))
 
     def fill(self, draft: Draft) -> None:
         self._lesson, self._picker.preset = draft.lesson, draft.preset
@@ -187,7 +192,11 @@ class SettingsForm(Vertical):
         if config.init_from:  # which has a rate and a length of its own
             self._show_defaults(draft, preset_of(config))
         self.post_message(self.Checked(config))
-        self._verdict.update(await in_background(lambda: _outline(config)))
+        if (earlier := draft.lesson.builds_on) and not config.init_from:
+            advice = f"Train {earlier} first, and start from that. Enter starts from nothing."
+            self._verdict.update(plain(advice, "$warning"))
+        else:
+            self._verdict.update(await in_background(lambda: _outline(config)))
 
     def _show_defaults(self, draft: Draft, preset: RunConfig | None = None) -> None:
         defaults = flat_settings(preset or draft.defaults()) | {
