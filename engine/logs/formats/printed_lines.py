@@ -36,6 +36,7 @@ _TQDM = re.compile(
     r"(.*?) *(?:\d+%\|[^|]*\| *(\d{1,12})/(\d{1,12})|\b(\d{1,12})it) \[([^\]]*)(\]?)"
 )
 _ULTRALYTICS = re.compile(r"(.*): +\d+% [━╸─]+ (\d{1,12})/(\d{1,12})")
+_RICH = re.compile(r"([^━╸╺]*)[━╸╺]+ +(\d{1,12})/(\d{1,12}) +[\d:]+ • [\d:-]+ +\S+it/s(.*)")
 _KERAS = re.compile(r" *(\d{1,12})/(\d{1,12}) (?:\[[=>.]+\]|━+|-) ")
 _TIMED_HEADING = re.compile(r"(?i)(\W*epoch:? *\d+) \| (?:epoch )?time: [\d.hms ]+\W*")
 _BEFORE_THE_BEST_AGAIN = re.compile(r"best iteration is:|^Validating .*best\.pt")
@@ -325,6 +326,9 @@ class PrintedLines:
             line = line[bar.end() :]
         if "% " in line and (bar := _ULTRALYTICS.match(line)):
             self._read_tqdm(bar[1], int(bar[2]), float(bar[3]), "")
+            return ""
+        if " • " in line and (bar := _RICH.match(line)):
+            self._read_tqdm(bar[1], int(bar[2]), float(bar[3]), bar[4].strip())
             return ""
         if bar := _KERAS.match(line):
             if " - " not in line:

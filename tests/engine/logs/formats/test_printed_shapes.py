@@ -125,6 +125,13 @@ FORMS = {
         "val_loss=<b>",
         {"loss": ("a", TENS), "val_loss": ("b", TENS)},
     ),
+    "Lightning's Rich bar": (
+        "Epoch <e>/3 ━━━━╸━━━ 5/10 0:00:01 • 0:00:01 9.5it/s v_num: 0\r"
+        "Epoch <e>/3 ━━━━━━━━ 10/10 0:00:02 • 0:00:00 9.5it/s v_num: 0 loss: 9.0\r"
+        "Epoch <e>/3 ━━━━━━━━ 10/10 0:00:02 • 0:00:00 9.5it/s v_num: 0 loss: <a> val_loss: <b>\r"
+        "Epoch <e>/3 ━━━━━━━━ 0/10 0:00:00 • -:--:-- 0.00it/s v_num: 0 loss: <a> val_loss: <b>",
+        {"loss": ("a", TENS), "val_loss": ("b", TENS)},
+    ),
     "PyTorch's tutorial": (
         "[<e>,    10] loss: <a>\nAccuracy of the network on the 10000 test images: <b> %",
         {"loss": ("a", TENS), "test accuracy": ("b", TENS)},
