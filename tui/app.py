@@ -266,7 +266,7 @@ def _exit_message(run: RunFolder) -> str:
         how = "waits, paused," if status.state == "paused" else "goes on"
         return f"{run.name} {how} in the background. Watch it: tx-tui open {as_argument(run)}"
     state = "was interrupted" if status.state == "interrupted" else status.state
-    is_over = status.state == "finished" or run.script()
+    is_over = status.state == "finished" or "resume" not in run.abilities(status)
     again = "Open it: tx-tui open" if is_over else "Go on: tx-tui resume"
     return f"{run.name} {state} at step {status.step:,}. {again} {as_argument(run)}"
 

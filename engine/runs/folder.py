@@ -6,6 +6,7 @@ import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,7 +20,7 @@ from tx_tui.engine.config.script import SCRIPT_TASK, ScriptConfig
 from tx_tui.engine.runs import events, lease
 from tx_tui.engine.runs.checkpoint_index import Checkpoint, list_checkpoints
 from tx_tui.engine.runs.mailbox import Mailbox
-from tx_tui.engine.runs.status import Status
+from tx_tui.engine.runs.status import ALL_ABILITIES, Ability, Status
 
 _T = TypeVar("_T")
 
@@ -120,6 +121,17 @@ class RunFolder(LeasedFolder):
             if script.task == SCRIPT_TASK and script.format <= FORMAT:
                 return script
         return None
+
+    def abilities(self, status: Status | None = None) -> tuple[Ability, ...]:
+        """What it can be asked to do. A script names its own, which end with it."""
+        if not self._is_script:
+            return ALL_ABILITIES
+        status = status or self.status()
+        return status.abilities if status.live else ()
+
+    @cached_property
+    def _is_script(self) -> bool:
+        return self.script() is not None
 
     def settings(self) -> dict[str, Any]:
         """Plain values by dotted key, for a run of either kind."""

@@ -1,11 +1,13 @@
 """What a run is doing now, as its engine last wrote it to `status.json`."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 import msgspec
 
 State = Literal["preparing", "training", "paused", "stopped", "finished", "failed", "interrupted"]
-Ability = Literal["answer", "pause", "rate", "stop"]
+Ability = Literal["answer", "pause", "rate", "stop", "save", "validate", "resume", "replay"]
+ALL_ABILITIES: tuple[Ability, ...] = get_args(Ability)
+"""A run of one of our tasks has them all."""
 LIVE_STATES: tuple[State, ...] = ("preparing", "training", "paused")
 
 # Beyond these bounds the file is damaged, and nothing that shows it need expect such a value.

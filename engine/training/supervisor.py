@@ -13,6 +13,7 @@ from tx_tui.engine.runs.checkpoint_index import best_first
 from tx_tui.engine.runs.control import Control
 from tx_tui.engine.runs.events import MarkKind
 from tx_tui.engine.runs.journal import Journal
+from tx_tui.engine.runs.status import ALL_ABILITIES
 from tx_tui.engine.training.distributed import Instruction
 from tx_tui.engine.training.meter import Meter
 from tx_tui.engine.training.query_handler import QueryHandler
@@ -99,23 +100,13 @@ class Supervisor:
     def _obey(
         self, command: commands.Command, validate: Callable[[], None]
     ) -> tuple[MarkKind, str] | None:
-        control = self._control
-        match command:
-            case commands.Pause() if not control.paused:
-                control.paused = True
-                return "paused", "Paused"
-            case commands.Continue() if control.paused:
-                control.paused = False
-                return "continued", "Continued"
-            case commands.Save():
-                return "saved", "Saved"
-            case commands.Validate():
-                validate()
-                return "validated", "Validated"
-            case commands.ScaleLearningRate(factor):
-                train = self.config.train
-                train = replace(train, lr_scale=min(train.lr_scale * factor, 1e30))
-                self.config = replace(self.config, train=train)
-                self._journal.write(lambda run: run.write_config(self.config))
-                return "lr", f"Learning rate times {factor:.3g}"
-        return None
+        train = self.config.train
+        before = commands.ControlState(train.lr_scale, self._control.paused)
+        state, mark = commands.interpret(command, before, ALL_ABILITIES)
+        self._control.paused = state.paused
+        if state.factor != before.factor:
+            self.config = replace(self.config, train=replace(train, lr_scale=state.factor))
+            self._journal.write(lambda run: run.write_config(self.config))
+        if mark and mark[0] == "validated":
+            validate()
+        return mark

@@ -149,8 +149,9 @@ class RunBrowser(Vertical):
         return bool(self._runs)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action in ("resume", "repeat") and self._rows.chosen and self._chosen.script():
-            return False  # only its owner can start a script again
+        starts_again = action in ("resume", "repeat") and self._rows.chosen
+        if starts_again and "resume" not in self._chosen.abilities():
+            return False
         if action == "sweep" and self._rows.chosen and not sweep_of(self._chosen):
             return False
         return (self._rows.chosen is not None and not self._filter.has_focus) or action == "leave"
