@@ -23,7 +23,7 @@ def dotted_names(path):
 @pytest.fixture(scope="module")
 def private_names():
     def is_private(name):
-        library, *parts = name.split(".")
+        library, *parts = name.partition("(")[0].split(".")
         hidden = any(part.startswith("_") and not part.endswith("__") for part in parts)
         return library in ("torch", "nn", "textual") and hidden
 

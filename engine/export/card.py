@@ -17,7 +17,7 @@ from tx_tui.engine.training.weights import StoredModel
 _LOCAL_SETTINGS = ("init_from", "data.source", "device", "nproc", "train.minutes")
 
 
-def model_card(name: str, stored: StoredModel, adapter: bool) -> str:
+def model_card(name: str, stored: StoredModel, adapter: bool = False) -> str:
     task, config = stored.task, stored.task.config
     parameters = sum(weight.numel() for weight in stored.model.parameters())
     made, knowledge = "trained from scratch", "It knows nothing beyond the text described below."
