@@ -1,0 +1,103 @@
+"""Reads the documents of a source as editions or as prose, and tells the preview which."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import regex
+
+from tx_tui.corpora.leiden.detection import is_edition
+from tx_tui.corpora.leiden.grammar import UnreadBracket, read_placed
+from tx_tui.corpora.readers.base import Document
+from tx_tui.corpora.records import GAP, Records, Text, citation
+from tx_tui.corpora.summary import counted
+
+_SHORT_CHARACTERS = 2000  # a file with one inscription may have no mark, so such files vote as one
+_HYPHEN = r"(?<=[\p{L}\p{M}\])])[-‐]\]?"
+_ENDS_IN_HYPHEN = regex.compile(rf"(?r){_HYPHEN}\s*\Z")
+_LINE = regex.compile(rf"(?:{_HYPHEN} *\n|.)+")
+_BRACKET = regex.compile(r"[\[(<{/]")
+
+
+def read_marks(documents: Sequence[Document], choice: str, records: Records[Any]) -> list[Document]:
+    """`choice` is the setting `leiden`."""
+    verdicts = _guesses(documents) if choice == "auto" else [choice == "yes"] * len(documents)
+    unread: list[str] = []
+    found = [
+        replace(document, texts=[_read(t, document, unread) for t in _unhyphenated(document.texts)])
+        if is_leiden
+        else document
+        for document, is_leiden in zip(documents, verdicts, strict=True)
+    ]
+    if unread:
+        records.dropped[f"lines with a bracket that can't be read ({unread[0]})"] += len(unread)
+    in_doubt = [
+        is_leiden
+        for document, is_leiden in zip(documents, verdicts, strict=True)
+        if document.leiden is None and any(_BRACKET.search(text) for text, _ in document.texts)
+    ]
+    if in_doubt:
+        records.notes["Brackets"] = _verdict(sum(in_doubt), in_doubt.count(False))
+    return found
+
+
+def _verdict(editions: int, others: int) -> str:
+    if editions and others:
+        leiden, prose = counted(editions, "documents"), counted(others, "documents")
+        return f"read as Leiden in {leiden}, as prose in {prose} (--leiden yes or no decides)"
+    if editions:
+        return "read as an editor's, by the Leiden conventions (--leiden no keeps them)"
+    return "read as prose (--leiden yes reads them as an editor's)"
+
+
+def _guesses(documents: Sequence[Document]) -> list[bool]:
+    texts = ["\n".join(t for t, _ in each.texts) * (each.leiden is None) for each in documents]
+    are_short_ones = is_edition("\n".join(text for text in texts if len(text) < _SHORT_CHARACTERS))
+    return [
+        each.leiden
+        if each.leiden is not None
+        else (are_short_ones and len(text) < _SHORT_CHARACTERS) or is_edition(text)
+        for each, text in zip(documents, texts, strict=True)
+    ]
+
+
+def _unhyphenated(texts: Sequence[Text]) -> Iterator[Text]:
+    """Makes one text of the lines that a word runs across."""
+    lines: list[str] = []
+    places: list[tuple[int, str]] = []
+    size = 0
+    for number, (text, own) in enumerate(texts, 1):
+        lines.append(text)
+        places += [(size + at, name) for at, name in own]
+        size += len(text) + 1
+        if number == len(texts) or not _ENDS_IN_HYPHEN.match(text):
+            yield Text("\n".join(lines), tuple(places))
+            lines, places, size = [], [], 0
+
+
+def _read(text: Text, document: Document, unread: list[str]) -> Text:
+    """A line that can't be read becomes a gap. In EpiDoc, whose marks are tags, it is kept."""
+    parts: list[str] = []
+    places: dict[int, str] = {}
+    ahead, done, size = list(reversed(text.places)), 0, 0
+    for line in _LINE.finditer(text.text):
+        parts.append(text.text[done : line.start()])
+        size += line.start() - done
+        done = line.end()
+        own = []
+        while ahead and ahead[-1][0] < done:
+            own.append(ahead.pop())
+        offsets = [max(0, at - line.start()) for at, _ in own]
+        try:
+            words, offsets = read_placed(line[0], offsets)
+        except UnreadBracket as error:
+            words = line[0]
+            if not document.leiden:
+                unread.append(f"{error.bracket} at {citation(text.places, line.start())}")
+                words, offsets = GAP, [0] * len(own)
+        places |= {size + at: name for at, (_, name) in zip(offsets, own, strict=True)}
+        parts.append(words)
+        size += len(words)
+    if text.places and 0 not in places:
+        places = {0: text.places[0][1]} | places
+    return Text("".join(parts) + text.text[done:], tuple(places.items()))
