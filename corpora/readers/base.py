@@ -75,3 +75,4 @@ class Document:
     role: DocumentRole = "original"
     work: str = ""  # the same for all editions of one work
     edition: str = ""  # the same for all parts of one edition
+    leiden: bool | None = None  # whether its brackets are an editor's, if its format tells

@@ -11,6 +11,7 @@ import msgspec
 
 from tx_tui.corpora.atomic import write_atomically
 from tx_tui.corpora.home import cache_errors, cache_path
+from tx_tui.corpora.leiden.documents import read_marks
 from tx_tui.corpora.readers import files, registry
 from tx_tui.corpora.readers.base import Document, File, Malformed
 from tx_tui.corpora.readers.columns import ColumnChoice, UnclearColumns, by_name
@@ -69,6 +70,7 @@ class Texts(RecordType[Text]):
             names = ", ".join(list(broken)[:3]) + ", …" * (len(broken) > 3)
             reader.records.dropped[f"files of XML that isn't well-formed ({names})"] += len(broken)
         chosen = reader.editions.choose(documents)
+        chosen = read_marks(chosen, reader.spec.leiden, reader.records)
         add_texts(reader.records, split, (text for each in chosen for text in each.texts))
 
     def notes(self, records: Records[Text]) -> dict[str, str]:

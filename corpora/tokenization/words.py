@@ -9,6 +9,7 @@ from itertools import chain
 import regex
 
 from tx_tui.corpora.limits import MAX_WORD_CHARACTERS
+from tx_tui.corpora.tokenization import greek
 
 WORD_START = "▁"
 WORD_END = "</w>"
@@ -66,7 +67,7 @@ def fold_spelling(text: str) -> str:
 
 def loosely(word: str) -> str:
     """The same for all that a model may take for one word."""
-    return fold_spelling(word.lower())
+    return fold_spelling(greek.without_accents(greek.one_form(word)).lower())
 
 
 def split_words(text: str, lowercase: bool) -> list[str]:

@@ -42,6 +42,7 @@ _EDITORS_DIVISIONS = {
 }
 # A heading is the editor's, unless it is a letter's greeting: C. Plinius Tacito suo s.
 _GREETING = re.compile(r"\b(s|sal|salutem|s\. ?d|χαίρειν)\W*$", re.I)
+_DIVIDER = re.compile("interpunct|middot|hedera|leaf|ivy")  # signs between an inscription's words
 ALTERNATIVES = ("choice", "app", "rdgGrp", "subst")
 # Of alternative readings we keep the first that is present: as the edition prints it.
 _READINGS = ("lem", "corr", "reg", "abbr", "add")
@@ -55,6 +56,13 @@ _HTML = _roles(
     "figure figcaption address center details summary hr form",
     line_break="br",
 )
+# By the names of EPUB, ARIA, Project Gutenberg and Pandoc.
+_NOTE_MARKS = {
+    *("noteref", "pagebreak", "doc-noteref", "doc-pagebreak"),
+    *("fnanchor", "pagenum", "footnote-ref"),
+}
+_NOTE_NUMBER = re.compile(r"\s*\[?(\d{1,4}|[a-z*†‡])\]?\s*")
+_LONGEST_MARK = 20
 
 
 def tei_role(tag: Tag) -> Role:
@@ -70,6 +78,8 @@ def tei_role(tag: Tag) -> Role:
         return Role.LINE
     if name == "label" or (name == "ref" and tag.get("cRef")):
         return Role.SKIP
+    if name == "g" and _DIVIDER.search(f"{tag.get('type')} {tag.get('ref')}"):
+        return Role.SPACE
     if name == "del" and tag.get("rend") == "erasure":  # chiselled out, but it can be read
         return Role.INLINE
     role = _TEI.get(name, Role.INLINE)
@@ -88,7 +98,20 @@ def tei_role(tag: Tag) -> Role:
 
 
 def html_role(tag: Tag) -> Role:
-    return Role.SKIP if tag.has_attr("hidden") else _HTML.get(tag.name, Role.INLINE)
+    if tag.has_attr("hidden") or _is_note_mark(tag):
+        return Role.SKIP
+    return _HTML.get(tag.name, Role.INLINE)
+
+
+def _is_note_mark(tag: Tag) -> bool:
+    """Whether it is a footnote's number or a page's, which may stand right against a word."""
+    if tag.name not in ("a", "sup", "span"):
+        return False
+    kinds = (word for key in ("epub:type", "role", "class") for word in tag.get_attribute_list(key))
+    if _NOTE_MARKS.intersection(" ".join(filter(None, kinds)).lower().split()):
+        return len(tag.text) <= _LONGEST_MARK
+    inner = {"a": "sup", "sup": "a"}.get(tag.name)
+    return bool(inner and _NOTE_NUMBER.fullmatch(tag.text) and tag.find(inner))
 
 
 def xml_role(tag: Tag) -> Role:

@@ -47,7 +47,9 @@ def documents(root: Tag, file: File) -> list[Document]:
         inherited = next(filter(None, map(declared_language, [part, *part.parents])), "")
         walk = Walk(file, tei_role, Citations(title))
         texts = walk.texts(part, inherited or is_greek * beta_code.LANGUAGE)
-        found.append(Document(texts, language, role, named.work, str(file.path)))
+        # EpiDoc keeps interpuncts and dotted letters as text, and often some brackets too.
+        is_epidoc = _kind(part) == "edition" and not named.work and bool(part.find("ab"))
+        found.append(Document(texts, language, role, named.work, str(file.path), is_epidoc))
     return found
 
 
@@ -82,13 +84,21 @@ def _language(part: Tag, root: Tag, role: DocumentRole) -> str:
 
 
 def _title(root: Tag, file: File) -> str:
-    """Inscriptions share their titles, and are known by the numbers that name their files."""
+    """With the author. Inscriptions share their titles, and are known by their files' names."""
     header = root.find("teiHeader")
     if header and header.find("msDesc") and root.find("ab"):
         return file.label.rpartition(".")[0] or file.label
-    title = header.find("title") if header else None
-    name = re.split(r"[,(:]", title.text)[0] if title else ""
-    return shorten(name, _TITLE_CHARACTERS, placeholder="…") or file.label
+    statement = header and (header.find("titleStmt") or header)
+    title, author = (_short_name(statement, tag) for tag in ("title", "author"))
+    if title and author and author not in title:
+        return f"{author}, {title}"
+    return title or file.label
+
+
+def _short_name(statement: Tag | None, tag: str) -> str:
+    found = statement.find(tag) if statement else None
+    name = re.split(r"[,(:]", found.text)[0] if found else ""
+    return shorten(name, _TITLE_CHARACTERS, placeholder="…")
 
 
 def _is_all_beta_code(root: Tag) -> bool:
