@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 _WORD = re.compile(r"[^\W\d_]+")
 _NAME_SHARE = 0.9  # other words have capitals too, at the start of a sentence
 # Where a Latin u is a consonant in nearly every word. After l and r it is not: voluit, solvit.
-_CONSONANT = re.compile(r"(?:^|(?<=[aeio])|(?<=[^qg]u)|(?<=^ad|^in|^ob)|(?<=^con|^sub))u(?=[aeiou])")
+_CONSONANT = re.compile(
+    r"(?:^|(?<=[aeio])|(?<=[^qg]u)|(?<=^ad|^in|^ob)|(?<=^con|^sub))u(?=[aeiou])"
+)
 
 
 def usual_spellings(texts: Iterable[str], rules: Rules) -> dict[str, str]:
