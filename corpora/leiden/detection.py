@@ -6,10 +6,10 @@ from tx_tui.corpora.leiden.lengths import DASH
 from tx_tui.corpora.records import GAP
 
 _L = r"[\p{Latin}\p{Greek}\p{Coptic}\p{M}]"
-# Prose has `and/or`, `word[3]`, `friend(s)` and `[...]`, so none of those is here.
+# Prose has `and/or`, `word[3]`, `friend(s)`, `"[T]he` and `[...]`, so none of those is here.
 _SURE_MARKS = regex.compile(
     rf"(?<={_L})\[(?:{_L}|{DASH}|[.․…]|\d+\]{_L})(?<!\[(?=(?i:MASK)\])\w)"
-    rf"|(?<={_L}|{DASH}|[.․…])(?<!(?i:\[MASK))\]{_L}"
+    rf"|(?<={_L}|{DASH}|[.․…])(?<!(?i:\[MASK)|[\"“‘']\[\w)\]{_L}"
     rf"|(?<={_L})\((?!e?s\)|ies\)|en\)|innen\)){_L}{{2,}}\??\)"
     rf"|\[ ?(?:{DASH} ?{DASH}|[․\u0323]|{DASH}? ?ca?\. ?[\d?]|{DASH}\d+{DASH}|\.\.?\]|\.{{4}})"
     rf"|{_L}{GAP}|{GAP}{_L}"
@@ -22,7 +22,7 @@ _TYPED_MARKS = regex.compile(
     rf"\[ ?(?:[.…]|{DASH})|{_L}(?:\||\+\+|\[\d+\]){_L}|†{_L}"
     rf"|{_L}[<{{]{_L}+[>}}]|[<{{]{_L}+[>}}]{_L}"
 )
-_WORDS_TO_A_MARK = 100
+_WORDS_TO_A_MARK = 40
 
 
 def is_edition(text: str) -> bool:

@@ -39,7 +39,7 @@ _TOKEN = regex.compile(
     r"(?P<mask>(?i:\[MASK\])|\bMASK\b)"
     rf"|(?P<remark>{_REMARK})|(?P<space>{_EMPTY_SPACE}|{INTERPUNCT})"
     r"|<(?P<correction>[^<>=]{0,40}=[^<>=]{0,40})>"
-    rf"|(?P<hyphen>(?<={_LETTER}|[\])>⟩}}])[-‐](?=\]? *[/|\n]| +\[?{_LETTER}|$))"
+    rf"|(?P<hyphen>(?<={_LETTER}|[{regex.escape(_CLOSING)}])[-‐](?=\]? *[/|\n]| +\[?{_LETTER}|$))"
     r"|(?P<newline>(?:[/|‖]++(?:\d++(?!\])|[⁰¹²³⁴-⁹]+)?|\n(?: *\d+ +)?))"
     rf"|(?P<opening>\[\[|[{regex.escape(_OPENING)}])|(?P<closing>[{regex.escape(_CLOSING)}])"
 )

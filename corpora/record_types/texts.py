@@ -115,7 +115,7 @@ class Texts(RecordType[Text]):
         from tx_tui.corpora.tokenization.running_text import RunningText, running_text
         from tx_tui.corpora.tokenization.texts import text_rules
 
-        spec, rules = source.spec, text_rules(source.spec)
+        spec, rules = source.spec, text_rules(source.spec, given)
         if given and not given.splits_with_nltk:
             records = source.read()
             return running_text(records, self.preview(records), rules, progress, given)

@@ -23,7 +23,7 @@ from tx_tui.corpora.spec import DataSpec, Kind, Progress, no_progress
 from tx_tui.corpora.summary import counted
 
 # Raise this whenever the same files would be read differently.
-_READERS_VERSION = 4
+_READERS_VERSION = 5
 _PAIR = re.compile(r"\w+-\w+")
 _SPLITS = ("train", "val", "test")
 _MULTI30K_FILES = {"multi30k": "{}.{}.gz", "multi30k-tok": "{}.lc.norm.tok.{}"}
@@ -76,8 +76,10 @@ def read(
 def fingerprint(spec: DataSpec, kind: Kind, progress: Progress) -> str:
     """Changes whenever what is read from a checked source does, as far as this machine can tell."""
     if entry := CATALOG.get(spec.source):
-        return repr((_READERS_VERSION, entry.held_out, [file.sha256 for file in entry.files]))
-    digest = hashlib.sha256(repr((_READERS_VERSION, spec.language)).encode())
+        return repr(
+            (_READERS_VERSION, spec.leiden, entry.held_out, [file.sha256 for file in entry.files])
+        )
+    digest = hashlib.sha256(repr((_READERS_VERSION, spec.language, spec.leiden)).encode())
     if spec.source.startswith(HUB_PREFIX):
         # Its other configurations may be far too large to read.
         for path in locations.hub_files(spec.source):
@@ -132,7 +134,9 @@ def _read_entry(spec: DataSpec, kind: Kind, progress: Progress, verbatim: bool) 
     if spec.source == "numbers":
         return generated.number_records(*spec.languages)
     paths, wanted = fetch(spec.source, progress), record_type(kind)
-    reader = FileReader[Any](DataSpec(source=spec.source), wanted.columns, progress, verbatim)
+    reader = FileReader[Any](
+        DataSpec(source=spec.source, leiden=spec.leiden), wanted.columns, progress, verbatim
+    )
     if pattern := _MULTI30K_FILES.get(spec.source):
         for split, stem in ("train", "train"), ("val", "val"), ("test", "test_2016_flickr"):
             sides = [paths[0].with_name(pattern.format(stem, side)) for side in spec.languages]

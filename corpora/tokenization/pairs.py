@@ -29,7 +29,11 @@ def tokenize_pairs(
     if spec.tokenizer == "words":
         splitter = "spaces" if records.symbols else "nltk"
     rules = Rules(
-        kind="pairs", splitter=splitter, lowercase=spec.lowercase, fold_spelling=spec.fold_spelling
+        kind="pairs",
+        splitter=splitter,
+        lowercase=spec.lowercase,
+        fold_spelling=spec.fold_spelling,
+        fold_accents=spec.fold_accents,
     )
     # nltk is slow, so the words that were counted are kept for encoding, if there aren't too many.
     words_of = lru_cache(100_000 if splitter == "nltk" else 1)(rules.split)

@@ -17,6 +17,7 @@ from tx_tui.corpora.records import Records, Text
 from tx_tui.corpora.spec import Progress
 from tx_tui.corpora.splits import REPEATED_WORDS, SHARED_WORDS, TOO_REPETITIVE, hold_out, unrepeated
 from tx_tui.corpora.tokenization.places import Part, placed_parts, size
+from tx_tui.corpora.tokenization.spellings import usual_spellings
 from tx_tui.corpora.tokenization.tokenizer import Rules, Tokenizer
 from tx_tui.corpora.tokenization.words import split_stretches
 
@@ -49,6 +50,7 @@ class RunningText(msgspec.Struct):
     first_records: list[str]
     dropped: dict[str, int]
     notes: dict[str, str]
+    usual_spellings: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -138,6 +140,7 @@ def running_text(
         preview,
         dict(+dropped),
         records.notes,
+        {} if tokenizer else usual_spellings((text for text, _ in records.splits["train"]), rules),
     )
 
 

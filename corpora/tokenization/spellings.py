@@ -17,7 +17,7 @@ _WORD = re.compile(r"[^\W\d_]+")
 _NAME_SHARE = 0.9  # other words have capitals too, at the start of a sentence
 # Where a Latin u is a consonant in nearly every word. After l and r it is not: voluit, solvit.
 _CONSONANT = re.compile(
-    r"(?:^|(?<=[aeio])|(?<=[^qg]u)|(?<=^ad|^in|^ob)|(?<=^con|^sub))u(?=[aeiou])"
+    r"(?:^|(?<=[aeio])|(?<=[^qg]u)|(?<=^ad|^in|^ob)|(?<=^con|^sub))u(?=[aeiou])(?!u[aeiou])"
 )
 
 

@@ -1,7 +1,7 @@
 """From running text to the ids that a masked language model trains on."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 
@@ -20,9 +20,15 @@ from tx_tui.corpora.tokenization.verbatim import joined
 _BATCH = 10_000
 
 
-def text_rules(spec: DataSpec) -> Rules:
+def text_rules(spec: DataSpec, given: Tokenizer | None = None) -> Rules:
+    """A `given` tokenizer reads Greek in the way that it always has."""
     return Rules(
-        kind="texts", splitter="nltk", lowercase=spec.lowercase, fold_spelling=spec.fold_spelling
+        kind="texts",
+        splitter="nltk",
+        lowercase=spec.lowercase,
+        fold_spelling=spec.fold_spelling,
+        one_greek=given.one_greek if given else True,
+        fold_accents=spec.fold_accents,
     )
 
 
@@ -47,7 +53,7 @@ def tokenize_texts(
             counts[word] += times
 
     progress("Learning the vocabulary", 0, 0)
-    rules = text_rules(spec)
+    rules = text_rules(spec, given)
     sample = words["train"][:: len(words["train"]) // vocabulary.SAMPLE_WORDS + 1]
     lines = (
         " ".join(spellings[word] for word in sample[start : start + _BATCH].tolist())
@@ -69,6 +75,8 @@ def tokenize_texts(
     else:
         tokenizer, new_ids = vocabulary.rank(draft, rules, frequency, is_target)
         spelled = Sequences(new_ids[spelled.ids], spelled.offsets)
+    if tokenizer.splits_with_nltk:
+        tokenizer.spellings = _spellings(text, counts, given)
 
     splits = {}
     for name, split in text.splits.items():
@@ -97,12 +105,22 @@ def tokenize_texts(
     return Tokenized(tokenizer, summary, splits, text.focus_start)
 
 
+def _spellings(
+    text: RunningText, counts: Mapping[str, int], given: Tokenizer | None
+) -> dict[str, str]:
+    """For the words of the training text, and those that a `given` tokenizer knew before."""
+    spellings = {word: each for word, each in text.usual_spellings.items() if word in counts}
+    if given:
+        spellings |= {word: given.spelled(word) for word in given.counts if word not in counts}
+    return {word: spelling for word, spelling in spellings.items() if spelling != word}
+
+
 def encode_texts(
     records: Records[Text], spec: DataSpec, tokenizer: Tokenizer, progress: Progress
 ) -> TextSplit:
     """All of the text, with the words as written, for scores that are counted by the word."""
     reader = None if spec.verbatim else tokenizer
-    spellings, stream = whole_text(records, text_rules(spec), progress, reader)
+    spellings, stream = whole_text(records, text_rules(spec, tokenizer), progress, reader)
     words = np.frombuffer(stream.words, np.int32)
     if len(words) < 2:
         raise UserError(f"{spec.source} has too few words to score: bring a longer text")

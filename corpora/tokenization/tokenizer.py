@@ -16,6 +16,8 @@ import tokenizers
 from numpy.typing import NDArray
 
 from tx_tui.corpora.spec import Kind
+from tx_tui.corpora.tokenization import greek
+from tx_tui.corpora.tokenization.spellings import with_consonant_v
 from tx_tui.corpora.tokenization.stored import stored_file
 from tx_tui.corpora.tokenization.words import (
     MASK_WORD,
@@ -83,9 +85,14 @@ class Rules(msgspec.Struct, frozen=True, kw_only=True):
     splitter: Splitter
     lowercase: bool
     fold_spelling: bool = False
+    one_greek: bool = False
+    """Greek is in `greek.one_form`. A model must go on reading as it was trained to."""
+    fold_accents: bool = False
     output_size: int = 0
 
     def folded(self, text: str) -> str:
+        text = greek.one_form(text) if self.one_greek else text
+        text = greek.without_accents(text) if self.fold_accents else text
         return fold_spelling(text) if self.fold_spelling else text
 
     def normalize(self, text: str) -> str:
@@ -103,6 +110,9 @@ class Tokenizer:
     """Ids below `output_size` are the specials and all that a model is trained to predict."""
 
     special = SPECIAL_IDS
+    one_greek = False
+    spellings: Mapping[str, str] | None = None
+    """How the corpus spells the words that the rules change, if that was recorded."""
     context = sys.maxsize
     """The most tokens that its model reads at once. Whoever joins the two sets it."""
 
@@ -112,6 +122,7 @@ class Tokenizer:
         self.size: int = backend.get_vocab_size()
         self.output_size = rules.output_size
         self.splits_with_nltk = rules.splitter == "nltk"
+        self.one_greek = rules.one_greek
         self._rules = rules
         self._model = backend.model
         self._tokens: list[str] = [backend.id_to_token(id) or "" for id in range(self.size)]
@@ -123,6 +134,24 @@ class Tokenizer:
     def normalize(self, text: str) -> str:
         """`text` in the corpus's case and spelling."""
         return self._rules.normalize(text)
+
+    def spelled(self, word: str) -> str:
+        """A word of the model's as the corpus spells it, as far as that is known."""
+        if self.spellings is not None and word in self.counts:
+            return self.spellings.get(word, word)
+        return with_consonant_v(word) if self._writes_v else word
+
+    @cached_property
+    def _writes_v(self) -> bool:
+        if self.spellings is None:
+            return self._rules.fold_spelling
+        return self._rules.fold_spelling and any("v" in each for each in self.spellings.values())
+
+    @cached_property
+    def _accented(self) -> dict[str, str]:
+        """The commonest Greek word for each spelling without accents."""
+        words = sorted(filter(greek.has_greek, self.counts), key=self.counts.__getitem__)
+        return {greek.without_accents(word).lower(): word for word in words}
 
     def read(self, text: str) -> Iterator[list[Word]]:
         """The words of running text with their ids, a few thousand at a time.
@@ -138,10 +167,15 @@ class Tokenizer:
             return self._backend_words(self.normalize(text))
         if self._rules.kind == "pairs":
             return [Word(word, self.pieces(word)) for word in self._rules.split(text)]
-        return [
-            Word(word, [MASK] if word == MASK_WORD else self.pieces(word))
-            for word in split_masked_words(self._rules.folded(text), self._rules.lowercase)
-        ]
+        words = split_masked_words(self._rules.folded(text), self._rules.lowercase)
+        if self.one_greek and greek.has_greek(text) and not greek.has_accents(text):
+            words = [
+                word
+                if word in self.counts
+                else self._accented.get(greek.without_accents(word).lower(), word)
+                for word in words
+            ]
+        return [Word(word, [MASK] if word == MASK_WORD else self.pieces(word)) for word in words]
 
     def pieces(self, word: str) -> list[int]:
         """The ids of one word that is already split off and normalized."""
@@ -220,6 +254,8 @@ class Tokenizer:
         (folder / "tokenizer.json").write_bytes(self.backend.to_str().encode())
         (folder / "tokenizer_rules.json").write_bytes(msgspec.json.encode(self._rules))
         (folder / "word_counts.json").write_bytes(msgspec.json.encode(self.counts))
+        if self.spellings is not None:
+            (folder / "spellings.json").write_bytes(msgspec.json.encode(self.spellings))
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -231,6 +267,9 @@ class Tokenizer:
             tokenizer = cls(tokenizers.Tokenizer.from_buffer(content), rules, counts)
             if not len(SPECIALS) <= tokenizer.output_size <= tokenizer.size:
                 raise ValueError("the vocabulary doesn't match its rules")
+        if (folder / "spellings.json").exists():
+            with stored_file(folder / "spellings.json") as content:
+                tokenizer.spellings = msgspec.json.decode(content, type=dict[str, str])
         return tokenizer
 
     def _backend_words(self, text: str) -> list[Word]:
@@ -263,6 +302,9 @@ class ForeignTokenizer(Tokenizer):
         other = copy(self)
         other.counts = counts
         return other
+
+    def spelled(self, word: str) -> str:
+        return word
 
     def save(self, folder: Path) -> None:
         (folder / "foreign.json").write_bytes(msgspec.json.encode([self.size, self.counts]))

@@ -12,6 +12,7 @@ from tokenizers import Regex, decoders, models, normalizers, pre_tokenizers
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.spec import DataSpec
+from tx_tui.corpora.tokenization import greek
 from tx_tui.corpora.tokenization.end_marked import end_marked_bpe
 from tx_tui.corpora.tokenization.tokenizer import MASK, SPECIALS, UNK, Rules, Tokenizer, bpe_trainer
 from tx_tui.corpora.tokenization.words import (
@@ -71,7 +72,7 @@ def learn(
     if rules.splitter != "backend":
         marks_starts = spec.tokenizer == "subwords" and not marks_ends
         backend.pre_tokenizer = _word_splitter(rules, marks_starts)
-    backend.normalizer = _normalizer(rules)
+    backend.normalizer = _normalizer(rules, any(map(greek.has_greek, counts)))
     backend.add_special_tokens(list(SPECIALS))
     return Tokenizer(backend, rules, counts)
 
@@ -103,12 +104,19 @@ def _learn_merges(
     backend.train_from_iterator(sample, bpe_trainer(size, alphabet))
 
 
-def _normalizer(rules: Rules) -> normalizers.Normalizer:
+def _normalizer(rules: Rules, has_greek: bool) -> normalizers.Normalizer:
     """What `words.normalize` does, and nltk's respelling of quotes."""
     steps: list[normalizers.Normalizer] = [
         normalizers.Replace(Regex(f"[{INVISIBLE}]"), ""),
         normalizers.Replace(Regex(rf"[{WORD_START}\u001c-\u001f]"), " "),
     ]
+    replacements = [
+        *(greek.ONE_FORM if rules.one_greek else ()),
+        *(greek.WITHOUT_ACCENTS if rules.fold_accents else ()),
+    ]
+    if replacements and has_greek:
+        steps.append(normalizers.NFD())
+        steps += [normalizers.Replace(Regex(pattern), new) for pattern, new in replacements]
     if rules.fold_spelling:
         steps += [normalizers.NFD(), normalizers.Replace(Regex(LENGTH_MARKS), "")]
         steps += [normalizers.Replace(*letters) for letters in FOLDED_LETTERS.items()]

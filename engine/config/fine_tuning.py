@@ -10,7 +10,15 @@ from tx_tui.engine.config.presets import architecture_of, preset_config, task_in
 from tx_tui.engine.config.schema import PRETRAINED_PREFIX, ModelConfig, RunConfig, TrainConfig
 from tx_tui.engine.config.specs import ArchitectureSpec, PretrainedSpec, TaskSpec
 
-_VOCABULARY = ("tokenizer", "vocab_size", "min_count", "lowercase", "fold_spelling", "word_ends")
+_VOCABULARY = (
+    "tokenizer",
+    "vocab_size",
+    "min_count",
+    "lowercase",
+    "fold_spelling",
+    "fold_accents",
+    "word_ends",
+)
 _DROPOUTS = ("dropout", "inner_dropout")
 _NOT_FOR_PRETRAINED = ("train.graphs", "train.consistency", "train.affix_share")
 _SHARE_OF_RATE, _SHARE_OF_STEPS = 0.3, 0.25  # of the preset's, which starts from nothing
@@ -113,7 +121,12 @@ def _fine_tuning(recipe: RunConfig, spec: PretrainedSpec, base: RunConfig | None
         checkpoint_gb=4,
     )
     data = replace(
-        recipe.data, tokenizer="subwords", lowercase=False, fold_spelling=False, word_ends=False
+        recipe.data,
+        tokenizer="subwords",
+        lowercase=False,
+        fold_spelling=False,
+        fold_accents=False,
+        word_ends=False,
     )
     model = replace(model, context=spec.context or model.context)
     return replace(recipe, data=data, model=model, train=train)

@@ -42,7 +42,7 @@ def test_the_setting_overrules_the_guess_and_the_cache(tmp_path):
     path = saved(tmp_path, "a.txt", "".join(f"w{n} f(ilius) mar[it]us x{n}\n" for n in range(60)))
     auto, no = (prepare(DataSpec(source=str(path), leiden=how), "texts") for how in ("auto", "no"))
     assert "maritus" in auto.tokenizer.counts and "Leiden" in auto.summary.notes["Brackets"]
-    assert "maritus" not in no.tokenizer.counts and "[" in no.tokenizer.counts
+    assert "maritus" not in no.tokenizer.counts and "mar[it]us" in no.summary.first_records[0]
     assert texts(saved(tmp_path, "b.txt", "Secun/dae [3]"), leiden="yes") == [f"Secundae {GAP}"]
 
 
@@ -76,8 +76,8 @@ def test_words_join_across_lines_and_a_bad_bracket_is_named_with_its_place(tmp_p
     ],
 )
 def test_a_footnotes_number_is_no_part_of_its_word(tmp_path, mark):
-    page = f"<html><body><p>The lamp{mark} of 3 m<sup>2</sup> was <a href='#x'>lit</a>.</p></body></html>"
-    assert texts(saved(tmp_path, "a.xhtml", page)) == ["The lamp of 3 m2 was lit."]
+    page = f"<html><p>The lamp{mark} of 3 m<sup>2</sup> was <a href='#x'>lit</a>.</p></html>"
+    assert texts(saved(tmp_path, "a.html", page)) == ["The lamp of 3 m2 was lit."]
 
 
 def test_a_citation_names_the_author(tmp_path):
