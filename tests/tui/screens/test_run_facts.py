@@ -65,7 +65,9 @@ async def test_the_list_has_trouble_and_the_page_edits_what_it_filters_by():
     script = Script()
     script.log(2, 1, math.nan)
     async with using(size=(80, 40)) as user:
-        await user.sees("✗ The disk is full.", "! Diverged: the loss is NaN since step 3")
+        await user.sees(
+            "! diverged", "✗ The disk is full.", "! Diverged: the loss is NaN since step 3"
+        )
         user.app.screen.query_one("RunBrowser").focus_list()
         await user.press("I")
         await user.sees("Command   train.py", "training at step 3")

@@ -40,6 +40,15 @@ class _Filter(Input):
         await self.action_submit()
 
 
+def _state(entry: Listed) -> Content:
+    """A run that hangs or has diverged must not look well."""
+    if entry.status.state in ("preparing", "training", "finished"):
+        for warning in entry.warnings:
+            if warning.is_divergence or warning.kind == "stalled":
+                return plain(f"! {warning.kind}", "$warning")
+    return state_label(entry.status.state)
+
+
 def _remarks(entry: Listed) -> Content | None:
     """The line under a run: what went wrong, and then what the user wrote."""
     status, note = entry.status, entry.note
@@ -130,7 +139,7 @@ class RunBrowser(Vertical):
         return Row(
             [
                 plain(f"+ {name}", "bold $accent") if name in self._marked else plain(name),
-                state_label(status.state),
+                _state(entry),
                 plain(entry.task),
                 plain(entry.score),
                 plain(f"step {status.step:,}"),
