@@ -51,6 +51,7 @@ class History:
         """Like `notes`, but about how the log was found, so they outlast a rewriting."""
         self.revision = 0
         """Goes up with every change, whoever polled."""
+        self._restarted_at = -1
         self._source = source
         self._as_logged: dict[str, Series] = {}  # of the series that were placed by time
         self._is_aligned = True
@@ -138,12 +139,17 @@ class History:
         match change:
             case Points():
                 name = printable(change.name)
+                if name in self.series and change.steps.min() <= self._restarted_at:
+                    # What a restarted script logs again replaces its earlier attempt's value.
+                    self.series[name].drop(change.steps[change.steps <= self._restarted_at])
                 if name in self.series or len(self.series) < MAX_METRICS:
                     self.series.setdefault(name, Series()).extend(change)
                 else:
                     self._apply(Damage(f"Only the first {MAX_METRICS:,} metrics are read."))
             case Mark():
                 self.marks.append(Mark(change.step, change.kind, printable(change.text)))
+                if change.kind == "restarted":
+                    self._restarted_at = change.step
             case Reference():
                 self.references[change.name] = Reference(
                     change.step, change.name, change.value, printable(change.label)
@@ -152,7 +158,13 @@ class History:
                 for series in self.series.values():
                     series.cut_after(step)
                 self.series = {name: kept for name, kept in self.series.items() if len(kept)}
-                self.marks = [mark for mark in self.marks if mark.step <= step]
+                # The mark of a restart moves back to the step from which training goes on.
+                self.marks = [
+                    Mark(min(mark.step, max(step, 0)), mark.kind, mark.text)
+                    for mark in self.marks
+                    if mark.step <= step or mark.kind == "restarted"
+                ]
+                self._restarted_at = min(self._restarted_at, step)
                 self.references = {
                     name: kept for name, kept in self.references.items() if kept.step <= step
                 }
@@ -166,4 +178,4 @@ class History:
                     said.append(printable(change.text))
             case StartedOver():
                 self.series, self.marks, self.references = {}, [], {}
-                self.left_out, self.notes = [], []
+                self.left_out, self.notes, self._restarted_at = [], [], -1

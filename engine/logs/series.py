@@ -60,6 +60,13 @@ class Series:
     def cut_after(self, step: int) -> None:
         self._length = int(np.searchsorted(self.steps, step, "right"))
 
+    def drop(self, steps: Steps) -> None:
+        kept = ~np.isin(self.steps, steps)
+        length = int(kept.sum())
+        for column in self._columns.values():
+            column[:length] = column[: self._length][kept]
+        self._length = length
+
     def _optional(self, key: str) -> Floats | None:
         column = self._columns.get(key)
         return None if column is None else column[: self._length]

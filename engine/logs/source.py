@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from tx_tui.engine.runs.events import MAX_STEP as MAX_STEP
 from tx_tui.engine.runs.events import Mark, Reference, Rewind
 
 Floats = NDArray[np.float64]
@@ -16,7 +17,6 @@ Integers = NDArray[np.int64]
 Steps = NDArray[Any]
 """Integers, unless a log counts only in fractions of an epoch."""
 
-MAX_STEP = 2**53  # as far as a float counts in ones
 _SURELY_MILLISECONDS = 1e11  # as seconds, the year 5138
 
 

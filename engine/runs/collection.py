@@ -28,8 +28,12 @@ def _writing() -> AbstractContextManager[None]:
     return os_errors(f"Can't write in {runs_dir()}", way_out)
 
 
+def is_run_name(name: str) -> bool:
+    return bool(_NAME.fullmatch(name)) and name == name.strip()
+
+
 def check_new_name(name: str) -> None:
-    if not _NAME.fullmatch(name) or name != name.strip():
+    if not is_run_name(name):
         raise UserError(
             f"{name[:80]!r} can't name a run. Start with a letter or digit, and use at most 60 "
             "letters, digits, spaces and . _ + -"

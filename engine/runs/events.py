@@ -1,9 +1,13 @@
 """The lines of `events.jsonl`. The file only grows; a `Rewind` takes earlier lines back."""
 
 import math
+from contextlib import suppress
 from typing import Literal
 
 import msgspec
+
+MAX_STEP = 2**53  # as far as a float counts in ones
+_DAMAGED = (ValueError, RecursionError, msgspec.DecodeError)
 
 
 class _Event(msgspec.Struct, tag_field="event", tag=str.lower, gc=False):
@@ -18,7 +22,9 @@ class Metrics(_Event):
     values: dict[str, float]
 
 
-MarkKind = Literal["best", "saved", "validated", "paused", "continued", "lr", "stopped", "note"]
+MarkKind = Literal[
+    "best", "saved", "validated", "paused", "continued", "lr", "stopped", "restarted", "note"
+]
 
 
 class Mark(_Event):
@@ -44,6 +50,17 @@ Event = Metrics | Mark | Reference | Rewind
 
 # Not strict, so that the strings "nan", "inf" and "-inf" are read as floats.
 decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event, strict=False)
+
+
+def decode_lines(data: bytes) -> list[Event]:
+    """A line that a crash cut off is passed over: its steps are logged again on resuming."""
+    with suppress(*_DAMAGED):
+        return decoder.decode_lines(data)
+    events = []
+    for line in data.splitlines():
+        with suppress(*_DAMAGED):
+            events.append(decoder.decode(line))
+    return events
 
 
 def encode(event: Event) -> bytes:

@@ -95,6 +95,8 @@ class RunFolder(LeasedFolder):
         """A lease that names that script's own process."""
         self.profile_path = path / "profile.jsonl"
         """Sampled figures of each layer and of each phase of a step, written as events."""
+        self.texts_path = path / "texts.jsonl"
+        """The texts that a script gave to `log`."""
         self.answers_path = path / "answers.jsonl"
         """What the user saved in the playground, for the report."""
         self.attempts_dir = path / "attempts"

@@ -23,6 +23,7 @@ from tx_tui.corpora.atomic import FOLDER_MODE, drafting, write_atomically
 from tx_tui.corpora.errors import UserError
 
 SILENT_SECONDS = 60
+_DYING_SECONDS = 1.0  # a process that was just killed takes a moment to go
 _OWNER, _RELEASED = "owner.json", "released.json"
 
 
@@ -79,6 +80,31 @@ def holder(folder: Path) -> Owner | None:
     return _living_owner(folder / str(_newest(folder)))
 
 
+def await_silence(folder: Path) -> Owner | None:
+    """Like `holder`, but it waits to see whether a holder that can't be checked is still alive.
+
+    A job may be started again on another host before its last heartbeat is a minute old.
+    """
+    first_beat, started = None, time.monotonic()
+    while owner := holder(folder):
+        with suppress(OSError):
+            beat = (folder / str(_newest(folder)) / _OWNER).stat().st_mtime
+            first_beat = first_beat or beat
+            waited = time.monotonic() - started
+            is_seen = waited > _DYING_SECONDS and (beat != first_beat or _is_here(owner))
+            if is_seen or waited > 2 * SILENT_SECONDS:  # its clock may be ahead of ours
+                return owner
+        time.sleep(0.1)
+    return None
+
+
+def _is_here(owner: Owner) -> bool:
+    with suppress(psutil.Error):
+        is_local = owner.host == socket.gethostname()
+        return is_local and abs(psutil.Process(owner.pid).create_time() - owner.started) < 2
+    return False
+
+
 class Lease:
     def __init__(self, claim: Path, token: str) -> None:
         self._claim = claim
@@ -108,6 +134,17 @@ class Lease:
                 raise UserError(f"{busy}. {way_out}") from None
             raise
         return cls(claim, token)
+
+    @classmethod
+    def shared(cls, folder: Path) -> "Lease":
+        """The holder's lease, for a process that writes the run together with it."""
+        owner = holder(folder)
+        return cls(folder / str(_newest(folder)), owner.token if owner else "")
+
+    @property
+    def number(self) -> int:
+        """How many times the folder has been claimed."""
+        return int(self._claim.name)
 
     @classmethod
     def inherit(cls, folder: Path, token: str) -> "Lease | None":

@@ -22,7 +22,7 @@ _SCRIPT_SUFFIXES = (".py", ".sh")
 class Supervised(NamedTuple):
     run: RunFolder
     supervisor: int
-    """Its process id. SIGINT and SIGTERM tell it to stop the command."""
+    """Its process id. SIGINT tells it to stop the command, and it passes `WARNINGS` on."""
 
 
 def start_command(
@@ -30,6 +30,7 @@ def start_command(
     name: str | None = None,
     relay: int | None = None,
     patterns: Sequence[str] = (),
+    resume: bool = False,
 ) -> Supervised:
     """Returns at once. The command runs under a supervisor, which outlives this process.
 
@@ -42,7 +43,7 @@ def start_command(
     check_patterns(patterns)
     scripts = (word for word in command if word.endswith(_SCRIPT_SUFFIXES))
     stem = usable_name(Path(next(scripts, command[0])).stem)
-    run, lease = claim_script(script_config(command), name, stem)
+    run, lease = claim_script(script_config(command), name, stem, resume)
     run.output_path.touch(FILE_MODE)
     store_patterns(run, patterns)
     pipes = [] if relay is None else [relay]

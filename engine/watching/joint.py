@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from tx_tui.corpora.atomic import FOLDER_MODE
+from tx_tui.corpora.atomic import FOLDER_MODE, discard
 from tx_tui.engine.runs.commands import Stop
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.lease import Lease, holder
@@ -29,7 +29,7 @@ class Joint:
     def __init__(self, run: RunFolder) -> None:
         self.run = run
         self._request = run.path / "watch"
-        self._lock_dir = self._request / "lock"
+        self.lock_dir = self._request / "lock"
         self.mailbox = Mailbox(self._request / "inbox")
 
     @classmethod
@@ -41,7 +41,7 @@ class Joint:
         deadline = time.monotonic() + _JOINING_SECONDS
         with suppress(OSError):
             joint._request.mkdir(FOLDER_MODE)
-            Lease.claim(joint._lock_dir)
+            Lease.claim(joint.lock_dir)
             while joint.run.is_live() and time.monotonic() < deadline:
                 if joint.mailbox.folder.is_dir():
                     return joint
@@ -50,13 +50,13 @@ class Joint:
 
     @property
     def requested(self) -> bool:
-        return (self._lock_dir / "1").is_dir()
+        return (self.lock_dir / "1").is_dir()
 
     @property
     def process(self) -> psutil.Process | None:
         """The watch's process, while it runs on this machine."""
         with suppress(psutil.Error):
-            if (owner := holder(self._lock_dir)) and owner.host == os.uname().nodename:
+            if (owner := holder(self.lock_dir)) and owner.host == os.uname().nodename:
                 process = psutil.Process(owner.pid)
                 # In a container, the same number means another process.
                 return process if abs(process.create_time() - owner.started) < 2 else None
@@ -64,15 +64,18 @@ class Joint:
 
     @property
     def lease(self) -> Lease:
-        """The supervisor's. A script's run is claimed only once."""
-        owner = holder(self.run.lock_dir)
-        return Lease(self.run.lock_dir / "1", owner.token if owner else "")
+        """The supervisor's."""
+        return Lease.shared(self.run.lock_dir)
+
+    def clear(self) -> None:
+        """Lets the watch of a new attempt join."""
+        discard(self._request)
 
     def agree(self) -> None:
         self.mailbox.reset()
 
     def stage_of_stop(self) -> str:
-        if not holder(self._lock_dir):
+        if not holder(self.lock_dir):
             return "exited"
         if "stop" not in self.run.status().abilities:
             return "closed"

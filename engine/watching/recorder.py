@@ -1,14 +1,18 @@
 """Writes a script's metrics, and the status that follows from them."""
 
 import math
+import os
 from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
 
+from tx_tui.corpora.atomic import append
 from tx_tui.engine.config.scores import Score, direction_of
 from tx_tui.engine.config.script import SCRIPT_SCORE
 from tx_tui.engine.logs.roles import is_held_out, is_whole_loss
-from tx_tui.engine.runs.events import Metrics
+from tx_tui.engine.runs.events import Metrics, Rewind, encode
 from tx_tui.engine.runs.journal import Journal
+from tx_tui.engine.watching.earlier import EarlierAttempts
 
 _RECENT_SECONDS = 30  # the ETA follows the speed of about this long
 
@@ -18,8 +22,44 @@ class Recorder:
         self._journal = journal
         self._judge: str | None = None
         self._recent: deque[Metrics] = deque()
+        self._earlier = EarlierAttempts(journal.run.events_path)
+        self._earlier_bytes = 0
+        with suppress(OSError):
+            self._earlier_bytes = journal.run.events_path.stat().st_size
+        self.awaits_restart = self._earlier.exist
+        """It is not yet known from which step this attempt goes on."""
+        self._go_back(self._earlier.step)
+
+    @property
+    def earlier_seconds(self) -> float:
+        return self._earlier.seconds
 
     def write(self, rows: Sequence[Metrics]) -> None:
+        """The rows count their time from the start of this attempt."""
+        for row in rows if self.earlier_seconds else ():
+            row.time = round(row.time + self.earlier_seconds, 3)
+        while rows and self.awaits_restart:
+            self.look_for_restart(rows[0])
+            self._log(rows[:1])
+            rows = rows[1:]
+        self._log(rows)
+
+    def look_for_restart(self, row: Metrics) -> None:
+        """Call it before each row is written, while `awaits_restart`."""
+        if self._earlier.is_restart(row):
+            self.restart_at(row.step)
+
+    def restart_at(self, step: int) -> None:
+        """Takes back what the earlier attempts logged after `step`. It stays in the files."""
+        if self.awaits_restart:
+            self._journal.rewind(step)
+            self.awaits_restart = False
+            self._go_back(step)
+            for path in self._journal.run.profile_path, self._journal.run.texts_path:
+                if path.exists():
+                    append(path, b"\n" + encode(Rewind(step)))
+
+    def _log(self, rows: Sequence[Metrics]) -> None:
         self.note(rows)
         if rows:
             self._journal.log(*(row for row in rows if row.values))
@@ -41,12 +81,19 @@ class Recorder:
             status.eta_seconds = (status.steps - last.step) * step_seconds
 
     def rewind(self) -> None:
-        """Takes back all that was written."""
+        """Takes back all that this attempt has written."""
+        self._go_back(self._earlier.step)
+        self._earlier.start_over()
+        self.awaits_restart = self._earlier.exist
+        self._journal.write(lambda run: os.truncate(run.events_path, self._earlier_bytes))
+
+    def _go_back(self, step: int) -> None:
         status = self._journal.status
-        status.step, status.best_step, status.best_scores = 0, None, {}
+        status.step, status.best_step, status.best_scores = step, None, {}
         self._judge = None
         self._recent.clear()
-        self._journal.rewind(-1)
+        for row in self._earlier.validations(step):
+            self._note_best(row)
 
     def _note_best(self, row: Metrics) -> None:
         """The validation loss judges. Without one, the first held-out score that we know does."""

@@ -13,6 +13,7 @@ from tx_tui.engine.hosting.progress import outcome
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.watching.command import start_command
 from tx_tui.engine.watching.outside import relay
+from tx_tui.engine.watching.outside.signals import WARNINGS
 from tx_tui.tui.cli.output import abandon, note
 from tx_tui.tui.shell.hang_up import catching_signals
 
@@ -20,13 +21,15 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 _STOPS = (signal.SIGINT, signal.SIGTERM)
 
 
-def run_headless(command: Sequence[str], name: str | None, patterns: Sequence[str] = ()) -> int:
-    """Passes the output on, and Ctrl+C back. If the terminal goes, the command goes on."""
+def run_headless(
+    command: Sequence[str], name: str | None, patterns: Sequence[str] = (), resume: bool = False
+) -> int:
+    """Passes the output on, and signals back. If the terminal goes, the command goes on."""
     pipe, writing_end = os.pipe()
     # The supervisor inherits the mask, so a signal waits until it can be handled.
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, _STOPS)
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [*_STOPS, *WARNINGS])
     try:
-        run, supervisor = start_command(command, name, writing_end, patterns)
+        run, supervisor = start_command(command, name, writing_end, patterns, resume)
     except (UserError, OSError) as error:
         os.close(pipe)
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
@@ -38,12 +41,13 @@ def run_headless(command: Sequence[str], name: str | None, patterns: Sequence[st
         os.close(writing_end)
     signals: list[int] = []
 
-    def stop(number: int, _: object) -> None:
-        signals.append(number)
+    def pass_on(number: int, _: object) -> None:
+        if number in _STOPS:
+            signals.append(number)
         with suppress(OSError):
             os.kill(supervisor, number)
 
-    with catching_signals(stop, hang_up=False):
+    with catching_signals(pass_on, hang_up=False, others=WARNINGS):
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         code = _follow(run, pipe)
     if code is None and not signals:

@@ -1,7 +1,7 @@
 """A terminal that closes while a run is starting must not end it before anyone can react."""
 
 import signal
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 
@@ -15,11 +15,13 @@ def release_hang_up() -> None:
 
 
 @contextmanager
-def catching_signals(handle: Callable[[int, object], None], hang_up: bool = True) -> Iterator[None]:
-    """Ctrl+C and SIGTERM; and a hang-up, unless that is ignored, as under nohup."""
-    numbers = [signal.SIGINT, signal.SIGTERM]
+def catching_signals(
+    handle: Callable[[int, object], None], hang_up: bool = True, others: Iterable[int] = ()
+) -> Iterator[None]:
+    """Ctrl+C, SIGTERM and `others`; and a hang-up, unless that is ignored, as under nohup."""
+    numbers = {signal.SIGINT, signal.SIGTERM, *others}
     if hang_up and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
-        numbers.append(signal.SIGHUP)
+        numbers.add(signal.SIGHUP)
     before = {number: signal.signal(number, handle) for number in numbers}
     release_hang_up()
     try:

@@ -1,19 +1,15 @@
 """The `events.jsonl` of one of our own runs."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 from typing import cast
 
-import msgspec
 import numpy as np
 
 from tx_tui.engine.logs.source import MAX_STEP, Change, RowAxes, StartedOver
 from tx_tui.engine.logs.tail import LineTail, TailedLog
-from tx_tui.engine.runs.events import Event, Metrics, Rewind, decoder
-
-_DAMAGED = (ValueError, RecursionError, msgspec.DecodeError)
+from tx_tui.engine.runs.events import Event, Metrics, Rewind, decode_lines
 
 
 class RunEvents(TailedLog):
@@ -24,7 +20,7 @@ class RunEvents(TailedLog):
         data, started_over = self._tail.read()
         if started_over:
             yield StartedOver()
-        events = (event for event in _decode(data) if _is_in_range(event))
+        events = (event for event in decode_lines(data) if _is_in_range(event))
         for kind, group in groupby(events, type):
             if kind is Metrics:
                 rows = [row for row in cast(Iterator[Metrics], group) if abs(row.tokens) < MAX_STEP]
@@ -42,14 +38,3 @@ class RunEvents(TailedLog):
 def _is_in_range(event: Event) -> bool:
     """A rewind to -1 takes back step 0 as well."""
     return (-1 if type(event) is Rewind else 0) <= event.step <= MAX_STEP
-
-
-def _decode(data: bytes) -> list[Event]:
-    """A line that a crash cut off is passed over: its steps are logged again on resuming."""
-    with suppress(*_DAMAGED):
-        return decoder.decode_lines(data)
-    events = []
-    for line in data.splitlines():
-        with suppress(*_DAMAGED):
-            events.append(decoder.decode(line))
-    return events

@@ -7,6 +7,7 @@ from typing import Any
 import transformers
 
 from tx_tui.engine.watching.inside.watch import Watch
+from tx_tui.engine.watching.script_runs import latest_run_name
 
 _NOT_CHARTED = ("epoch", "num_input_tokens_seen", "total_flos", "train_runtime")
 _TIMINGS = ("_runtime", "_per_second", "_time")
@@ -16,10 +17,11 @@ class TrainerCallback(transformers.TrainerCallback):
     """Makes a run of each `Trainer.train()`: `Trainer(..., callbacks=[TrainerCallback("name")])`.
 
     Questions need a tokenizer: the Trainer's `processing_class`, its collator's, or `tokenizer`.
+    After `resume_from_checkpoint` it goes on in the same run, and with `resume` it always does.
     """
 
-    def __init__(self, name: str, *, tokenizer: Any = None) -> None:
-        self._name, self._tokenizer = name, tokenizer
+    def __init__(self, name: str, *, tokenizer: Any = None, resume: bool = False) -> None:
+        self._name, self._tokenizer, self._resumes = name, tokenizer, resume
         self._watch: Watch | None = None
         self._stopping = False
 
@@ -38,7 +40,11 @@ class TrainerCallback(transformers.TrainerCallback):
             getattr(collator, "tokenizer", None),
         )
         self._stopping = False
-        self._watch = Watch(self._name, saves_at_stop=True)
+        name, has_checkpoint = self._name, state.global_step > 0
+        if has_checkpoint and not self._resumes:
+            with suppress(OSError):
+                name = latest_run_name(str(name), output_dir=args.output_dir)
+        self._watch = Watch(name, self._resumes or has_checkpoint, saves_at_stop=True)
         self._watch._start(
             model=model,
             tokenizer=next((each for each in tokenizers if each is not None), None),
@@ -46,6 +52,7 @@ class TrainerCallback(transformers.TrainerCallback):
             settings=settings,
             steps=state.max_steps,
         )
+        self._watch._restart_at(state.global_step)
         # A notebook goes on after an interrupted `train()`. The run then ends with its Trainer.
         weakref.finalize(self, self._watch._close, KeyboardInterrupt()).atexit = False
 

@@ -29,7 +29,7 @@ from tx_tui.engine.watching.shield import Shield
 class Watch:
     """What `watch` returns."""
 
-    def __init__(self, name: str, saves_at_stop: bool = False) -> None:
+    def __init__(self, name: str, resume: bool = False, saves_at_stop: bool = False) -> None:
         self.name = name
         """The run's name, which has a number at its end if the one asked for was taken."""
         self._run: WatchedRun | None = None
@@ -44,7 +44,7 @@ class Watch:
         self._hooks = ExitStack()
         self._shield = Shield()
         self._process = os.getpid()
-        self._saves_at_stop = saves_at_stop
+        self._resumes, self._saves_at_stop = resume, saves_at_stop
         self._script, self._earlier_error = MainScript(), sys.exception()
 
     def __enter__(self) -> Self:
@@ -82,9 +82,11 @@ class Watch:
                 return
             live = LiveModel(model, tokenizer)
             run = self._run = WatchedRun(
-                str(self.name), settings, live.answer, model_settings(live.module)
+                str(self.name), settings, live.answer, model_settings(live.module), self._resumes
             )
             self.name = run.folder.name
+            if run.refusal:
+                self._shield.say("resume", f"This is a new run, {self.name!r}. {run.refusal}")
             self._shield.say("start", f"Watch this run: tx-tui open {as_argument(run.folder)}")
             if tokenizer is not None and live.obstacle:
                 self._shield.say("model", live.obstacle)
@@ -97,6 +99,11 @@ class Watch:
                     self._profiler = HookedProfiler(model, live.module)
                     self._is_sampling = True
             run.write()
+
+    def _restart_at(self, step: int) -> None:
+        with self._shield:
+            if self._run:
+                self._run.restart_at(step)
 
     def _log(self, step: int, values: Mapping[str, Any]) -> bool:
         """True when the script is to stop. At most steps it only appends the values."""
@@ -257,13 +264,15 @@ def watch(
     optimizer: torch.optim.Optimizer | None = None,
     settings: object = None,
     steps: int | None = None,
+    resume: bool = False,
 ) -> Watch:
     """Make a run of your own training loop; call its `log` after every step.
 
     A `transformers` `model` with its `tokenizer` can be questioned as it trains. With `optimizer`
     the learning rate can be changed, and with `model` too, layers and step times are charted.
     `settings` is a dict, a dataclass or a namespace; `steps`, the planned total, gives an ETA.
+    With `resume`, it goes on in the run of that name, if there is one.
     """
-    started = Watch(name)
+    started = Watch(name, resume)
     started._start(model, tokenizer, optimizer, settings, steps)
     return started

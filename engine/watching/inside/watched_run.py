@@ -14,9 +14,9 @@ from msgspec.structs import replace
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.logs.checkup import keep_warnings
 from tx_tui.engine.logs.roles import role
-from tx_tui.engine.logs.source import MAX_STEP
 from tx_tui.engine.runs import commands, events
-from tx_tui.engine.runs.events import Metrics
+from tx_tui.engine.runs.collection import is_run_name
+from tx_tui.engine.runs.events import MAX_STEP, Metrics
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.journal import Journal
 from tx_tui.engine.runs.machine_log import log_machine
@@ -42,7 +42,10 @@ class WatchedRun:
         settings: object,
         answer: Callable[[Query], Answer],
         model: Mapping[str, Any],
+        resume: bool,
     ) -> None:
+        self.refusal = ""
+        """Why the run that was to be resumed was not."""
         self._joint = Joint.join()
         if self._joint:
             folder, self._lease = self._joint.run, self._joint.lease
@@ -52,12 +55,13 @@ class WatchedRun:
         else:
             config, name = (
                 script_config(sys.argv, settings, model, with_options=False),
-                usable_name(name),
+                name if is_run_name(name) else usable_name(name),
             )
             try:
-                folder, self._lease = claim_script(config, name, name)
-            except UserError:  # the name is taken, most often by the same script's last run
-                folder, self._lease = claim_script(config, None, name)
+                folder, self._lease = claim_script(config, name, name, resume)
+            except UserError as error:  # the name is taken, most often by the script's last run
+                self.refusal = str(error) if resume else ""
+                folder, self._lease = claim_script(config, None, usable_name(name))
         self._journal = Journal(folder, self._lease)
         self._find_inboxes()
         self._files = ExitStack()
@@ -67,7 +71,6 @@ class WatchedRun:
         self._is_writable, self._is_line_cut = True, False
         self._unnoted: list[Metrics] = []
         self.status = self._journal.status
-        self.status.step, self.status.best_step, self.status.best_scores = 0, None, {}
         self.control = ControlState()
         """What viewers have asked for."""
         self.pending = PendingRows()
@@ -78,7 +81,7 @@ class WatchedRun:
         self.step, self._rated_step = 0, -1
         self._timed: Metrics | None = None
         self._written_at = self._listened_at = 0.0
-        self._origin = time.monotonic()
+        self._origin = time.monotonic() - self._recorder.earlier_seconds
         self._ended = threading.Event()
         self._writing = threading.RLock()
         if not self._joint:
@@ -113,6 +116,11 @@ class WatchedRun:
                 self._append_rows()
         return is_due
 
+    def restart_at(self, step: int) -> None:
+        """For a caller that knows the step of the checkpoint from which the script goes on."""
+        with self._writing:
+            self._recorder.restart_at(step)
+
     def write_if_due(self) -> None:
         if time.monotonic() - self._written_at > _WRITING_SECONDS:
             self.write()
@@ -135,8 +143,14 @@ class WatchedRun:
 
     def _append_rows(self, wait: bool = False) -> None:
         rows = [self._with_rate(row, lr) for row, lr in self.pending.take(wait)]
-        if not rows:
-            return
+        while rows and self._recorder.awaits_restart:
+            self._recorder.look_for_restart(rows[0])
+            self._timed = None
+            self._write_rows([rows.pop(0)])
+        if rows:
+            self._write_rows(rows)
+
+    def _write_rows(self, rows: list[Metrics]) -> None:
         self._time(rows[-1])
         self._unnoted += rows
         lines = b"".join([events.encode(row) for row in rows if row.values])

@@ -145,9 +145,18 @@ def _is_dismissal(return_code: int) -> bool:
     return shell_code(return_code) - 128 in _DISMISSALS
 
 
+def catches(process: psutil.Process, number: int) -> bool:
+    """Whether the process has a handler for a signal."""
+    return _is_in_mask(process, b"\nSigCgt:", number)
+
+
 def _ignores_ctrl_c(process: psutil.Process) -> bool:
+    return _is_in_mask(process, b"\nSigIgn:", signal.SIGINT)
+
+
+def _is_in_mask(process: psutil.Process, heading: bytes, number: int) -> bool:
     """Only Linux tells."""
     with suppress(OSError, IndexError):
-        mask = Path(f"/proc/{process.pid}/status").read_bytes().split(b"\nSigIgn:")[1].split()[0]
-        return bool(int(mask, 16) >> (signal.SIGINT - 1) & 1)
+        mask = Path(f"/proc/{process.pid}/status").read_bytes().split(heading)[1].split()[0]
+        return bool(int(mask, 16) >> (number - 1) & 1)
     return False

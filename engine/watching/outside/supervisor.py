@@ -4,6 +4,7 @@ RELAY is the number of a pipe to `run --headless`, or `-`. Whatever fails in her
 on, its output is passed on, and its exit code is told.
 """
 
+import math
 import os
 import signal
 import subprocess
@@ -30,11 +31,13 @@ from tx_tui.engine.watching.outside.family import (
     Family,
     Interruption,
     Reaper,
+    catches,
     shell_code,
 )
 from tx_tui.engine.watching.outside.output import failure_cause
 from tx_tui.engine.watching.outside.pump import Pump, standby
 from tx_tui.engine.watching.outside.relay import Ended, Notice, Relay
+from tx_tui.engine.watching.outside.signals import WARNINGS, pass_on
 from tx_tui.engine.watching.outside.transcript import Transcript
 from tx_tui.engine.watching.remote import NO_MODEL
 from tx_tui.engine.watching.shield import Shield, to_stderr
@@ -42,6 +45,7 @@ from tx_tui.engine.watching.shield import Shield, to_stderr
 _TICK_SECONDS = 0.1
 _ENDING_TICK_SECONDS = 0.02
 _LINGERING_SECONDS = 2.0
+_SAVING_SECONDS = 600.0
 _SWITCH_SECONDS = 0.001  # the pump must get its turn soon while output is being charted
 _WORTH_WAITING_BYTES = 1 << 19
 _CANNOT_EXECUTE = 126
@@ -58,6 +62,8 @@ class CommandSupervisor:
         self._command_lease: Lease | None = None
         self._dropped_bytes = 0
         self._leave_machine = threading.Event()
+        self._warnings: list[int] = []
+        self._warned_at: dict[int, float] = {}
 
     @property
     def _run(self) -> RunFolder:
@@ -66,6 +72,13 @@ class CommandSupervisor:
 
     def request_stop(self, *_: object) -> None:
         self._stop_asked = True
+
+    def hear_warning(self, number: int, _: object) -> None:
+        """A scheduler signals all of a job's processes, so one warning may come twice."""
+        now = time.monotonic()
+        if now > self._warned_at.get(number, -math.inf) + ECHO_SECONDS:
+            self._warned_at[number] = now
+            self._warnings.append(number)
 
     def supervise(self, command: Sequence[str]) -> None:
         with self._shield:
@@ -97,12 +110,36 @@ class CommandSupervisor:
             self._keep_output(pump, 0)
         reaper.collect(process.pid)
         code = process.returncode = -signal.SIGKILL if reaper.code is None else reaper.code
-        if interruption.begun or (self._stop_request and not code):
+        if not interruption.begun and (warning := self._heeded_warning(code)):
+            self._end("stopped", code, f"Stopped by {signal.Signals(warning).name}.")
+        elif interruption.begun or (self._stop_request and not code):
             self._end("stopped", code)
         elif code:
             self._end("failed", code, failure_cause(code, pump.tail))
         else:
             self._end("finished", code)
+
+    def _heeded_warning(self, code: int) -> int | None:
+        """The signal that the command ended for. After SIGUSR1, some scripts save and go on."""
+        if signal.SIGTERM in self._warned_at:
+            return signal.SIGTERM
+        status = self._run.status()
+        for number, heard_at in self._warned_at.items():
+            is_soon = time.monotonic() < heard_at + _SAVING_SECONDS
+            is_early = not code and is_soon and not 0 < status.steps <= status.step
+            if is_early or shell_code(code) == 128 + number:
+                return number
+        return None
+
+    def _pass_warnings_on(self, family: Family) -> None:
+        """A Trainer that has no handler would die unsaved, so it is asked to save and stop."""
+        while self._warnings:
+            number, process = self._warnings.pop(0), Joint(self._run).process
+            can_stop = self._joined and "stop" in self._run.status().abilities
+            if can_stop and not (process and catches(process, number)):
+                self._stop_asked |= not self._stop_request
+            else:
+                pass_on(family, number)
 
     def _tell(self, text: str) -> None:
         to_stderr(text)
@@ -128,6 +165,8 @@ class CommandSupervisor:
             ticked = now
             with self._shield:
                 self._attend(family)
+            with self._shield:
+                self._pass_warnings_on(family)
             self._stop_if_asked(interruption)
             if interruption.over:
                 return
@@ -164,7 +203,6 @@ class CommandSupervisor:
             self._joined = True
             self._leave_machine.set()  # the watch logs its own, which may be another
             self._transcript.stop_charting()
-            self._run.events_path.write_bytes(b"")  # what it logs replaces what it printed
             if process := joint.process:
                 family.add(process.pid)
             joint.agree()
@@ -248,8 +286,9 @@ def main(path: str, token: str, relay_pipe: str, *command: str) -> None:
         supervisor = CommandSupervisor(run, lease, relay)
         # Handled, even if they came ignored, so that the command gets them back at their defaults.
         signal.signal(signal.SIGINT, supervisor.request_stop)
-        signal.signal(signal.SIGTERM, supervisor.request_stop)
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT, signal.SIGTERM])
+        for number in WARNINGS:
+            signal.signal(number, supervisor.hear_warning)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT, *WARNINGS])
         supervisor.supervise(command)
 
 

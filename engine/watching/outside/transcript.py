@@ -90,8 +90,10 @@ class Transcript:
             self._record([*found, *parser.flush()], self._seconds())
 
     def stop_charting(self) -> None:
+        """Takes back what was read from the output, as a better source replaces it."""
         self._parser = None
         self._uncharted.clear()
+        self._recorder.rewind()
 
     def _seconds(self) -> float:
         return round(time.monotonic() - self._started, 3)

@@ -19,6 +19,9 @@ def run_command(
     name: Annotated[
         str | None, Option("--name", metavar="NAME", help="The run's name.  [default: SCRIPT-N]")
     ] = None,
+    resume: Annotated[
+        bool, Option("--resume", help="Go on in the run of that --name, if there is one.")
+    ] = False,
     headless: Annotated[
         bool, Option("--headless", help="Print its output here, and exit with its code.")
     ] = False,
@@ -32,14 +35,19 @@ def run_command(
     """
     from tx_tui.engine.hosting.progress import as_argument
     from tx_tui.engine.watching.command import start_command
+    from tx_tui.engine.watching.script_runs import free_run
 
     if headless and detach:
         raise UserError("--headless trains here, and --detach elsewhere. Give one of them.")
+    if resume:
+        if not name:
+            raise UserError("--resume needs --name, to know which run to go on in.")
+        free_run(name)  # it may wait for a minute, which Ctrl+C must be able to end
     if not detach and (headless or not has_screen()):
         from tx_tui.tui.cli.headless_script import run_headless
 
-        raise Exit(run_headless(command or [], name, pattern or ()))
-    run = start_command(command or [], name, patterns=pattern or ()).run
+        raise Exit(run_headless(command or [], name, pattern or (), resume))
+    run = start_command(command or [], name, patterns=pattern or (), resume=resume).run
     if detach:
         note(f"Running in the background. Watch it: tx-tui open {as_argument(run)}")
         say(run.name)

@@ -14,6 +14,7 @@ from tx_tui.tui.widgets.charts.render.view import View, Window
 # Where several share a cell, the one that comes first here shows.
 MARK_SIGNS: dict[MarkKind, str] = {
     "note": "!",
+    "restarted": "r",
     "lr": "l",
     "stopped": "x",
     "paused": "p",
