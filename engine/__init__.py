@@ -19,10 +19,12 @@ if TYPE_CHECKING:
     from tx_tui.engine.api.model import Model, UnknownWordWarning
     from tx_tui.engine.api.training import resume, train
     from tx_tui.engine.watching.inside.callback import TrainerCallback
+    from tx_tui.engine.watching.inside.lightning_logger import LightningLogger
     from tx_tui.engine.watching.inside.watch import watch
 else:
     # On first use, because every part of the engine runs this file, and the app must start fast.
     _MODULES = {
+        "LightningLogger": "tx_tui.engine.watching.inside.lightning_logger",
         "Model": "tx_tui.engine.api.model",
         "TrainerCallback": "tx_tui.engine.watching.inside.callback",
         "UnknownWordWarning": "tx_tui.engine.api.model",
@@ -41,13 +43,19 @@ else:
     def __getattr__(name: str) -> object:
         if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(_MODULES[name]), name)
+        try:
+            return getattr(import_module(_MODULES[name]), name)
+        except ModuleNotFoundError as error:
+            if ".api." in _MODULES[name]:
+                error.add_note(f"`{name}` needs all of tx-tui, and tx-tui-watch only watches.")
+            raise
 
     def __dir__() -> list[str]:
         return __all__
 
 
 __all__ = [
+    "LightningLogger",
     "Model",
     "TrainerCallback",
     "UnknownWordWarning",

@@ -36,6 +36,7 @@ class PublicRun:
             command = tuple(public_command(script.command))
             self.left_out += hidden_keys({"parts of the command": command} | settings)
             self.left_out += ["what it printed"] * self._run.output_path.exists()
+            self.left_out += ["the texts that it logged"] * self._run.texts_path.exists()
             checksum = script.checksum and stand_in(script.checksum)
             return ScriptConfig(
                 task=script.task, command=command, settings=settings, checksum=checksum

@@ -10,7 +10,6 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.home import runs_dir
 from tx_tui.corpora.printable import printable
 from tx_tui.engine.config.scores import score_phrase
-from tx_tui.engine.logs.history import History
 from tx_tui.engine.runs.folder import LeasedFolder, RunFolder
 from tx_tui.engine.runs.status import Status
 
@@ -39,6 +38,8 @@ class ProgressReporter:
     """Made before the engine starts, so that what the run logged earlier is not told again."""
 
     def __init__(self, run: RunFolder) -> None:
+        from tx_tui.engine.logs.history import History  # `watch` must not wait for NumPy
+
         self._run = run
         self._history = History.of_run(run)
         self._history.load()

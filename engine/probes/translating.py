@@ -7,8 +7,6 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate, chain, islice, product
 
-from sacrebleu.metrics.chrf import CHRF
-
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.models.decoding import Decoded
 from tx_tui.engine.probes.adapters.base import Context, Seq2Seq
@@ -45,7 +43,7 @@ def translate(model: Seq2Seq, query: Translate, _: Context) -> Translated:
         # Different pieces can spell the same words.
         hypotheses.setdefault(written, Hypothesis(written, _score(choice), joined, finished))
     best = next(iter(hypotheses))
-    chrf = CHRF().sentence_score(best, [reference]).score if reference else None
+    chrf = _chrf(best, reference) if reference else None
     unknown = model.lexicon.unknown(model.words(text))
     return Translated(list(hypotheses.values()), chrf, unknown, _note(model, text, rows))
 
@@ -107,3 +105,9 @@ def _confidences(model: Seq2Seq, decoded: Decoded) -> list[Candidate]:
         before = sum(map(len, model.decode(decoded.ids[:index]).split()))
         log_probs[min(bisect_right(ends, before), len(words) - 1)] += decoded.log_probs[index]
     return list(map(Candidate, words, map(math.exp, log_probs)))
+
+
+def _chrf(text: str, reference: str) -> float:
+    from sacrebleu.metrics.chrf import CHRF  # the light client does without it
+
+    return CHRF().sentence_score(text, [reference]).score

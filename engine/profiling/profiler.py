@@ -101,7 +101,8 @@ class Profiler:
 
     def _now(self) -> float:
         if not self._first.is_cpu:
-            torch.accelerator.synchronize(self._first.device)
+            # `accelerator` came with torch 2.6, and a watched script may have an older one.
+            getattr(torch, "accelerator", torch.cuda).synchronize(self._first.device)
         return time.perf_counter()
 
 

@@ -12,7 +12,7 @@ _is_held_out = lru_cache(maxsize=1 << 14)(is_held_out)
 
 
 class EarlierAttempts:
-    """Reads the events up to the last mark of a restart. A first attempt has none."""
+    """Reads a run's events as they are when an attempt starts."""
 
     def __init__(self, events_path: Path) -> None:
         self.exist = False
@@ -22,8 +22,11 @@ class EarlierAttempts:
         """How far they came."""
         self._held_out: dict[int, dict[str, float]] = {}
         self._first_step: int | None = None
+        self.bytes = 0
+        """How much of the file is theirs."""
         with suppress(OSError), events_path.open("rb") as file:
-            while lines := file.readlines(_CHUNK_BYTES):
+            self.bytes = events_path.stat().st_size
+            while file.tell() < self.bytes and (lines := file.readlines(_CHUNK_BYTES)):
                 for event in decode_lines(b"".join(lines)):
                     self._read(event)
 

@@ -4,7 +4,6 @@ import math
 import os
 from collections import deque
 from collections.abc import Sequence
-from contextlib import suppress
 
 from tx_tui.corpora.atomic import append
 from tx_tui.engine.config.scores import Score, direction_of
@@ -23,9 +22,6 @@ class Recorder:
         self._judge: str | None = None
         self._recent: deque[Metrics] = deque()
         self._earlier = EarlierAttempts(journal.run.events_path)
-        self._earlier_bytes = 0
-        with suppress(OSError):
-            self._earlier_bytes = journal.run.events_path.stat().st_size
         self.awaits_restart = self._earlier.exist
         """It is not yet known from which step this attempt goes on."""
         self._go_back(self._earlier.step)
@@ -85,7 +81,7 @@ class Recorder:
         self._go_back(self._earlier.step)
         self._earlier.start_over()
         self.awaits_restart = self._earlier.exist
-        self._journal.write(lambda run: os.truncate(run.events_path, self._earlier_bytes))
+        self._journal.write(lambda run: os.truncate(run.events_path, self._earlier.bytes))
 
     def _go_back(self, step: int) -> None:
         status = self._journal.status

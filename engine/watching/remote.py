@@ -9,13 +9,12 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.engine.runs import queries
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.queries import Answer, Head, Query, Question, Refusal, Reply
-from tx_tui.engine.serving.client import QueryClient
 
 _AnswerT = TypeVar("_AnswerT")
 
 NO_MODEL = (
-    "This script offers no model to question now. Give `watch` a transformers language model and "
-    "its tokenizer."
+    "This script offers no model to question now. Give `watch` a `generate` function, or a "
+    "transformers language model and its tokenizer."
 )
 _POLL_SECONDS = 0.005
 _PATIENCE_SECONDS = 600
@@ -36,6 +35,8 @@ class RemoteAnswerer:
         return other
 
     def answer(self, query: Query, step: int | None = None) -> Answer:
+        from tx_tui.engine.serving.client import QueryClient
+
         query = queries.Without(self.off, query) if self.off else query
         client, replies = QueryClient(self._run), list[Reply]()
         deadline = time.monotonic() + _PATIENCE_SECONDS

@@ -18,6 +18,7 @@ from tx_tui.tui.screens.dashboard import Dashboard
 from tx_tui.tui.shell.background import in_background
 from tx_tui.tui.widgets.dashboard.output import OutputPanel
 from tx_tui.tui.widgets.dashboard.shapes import SHAPES_KEY, LineShapes, unread
+from tx_tui.tui.widgets.dashboard.texts import TextPanel
 from tx_tui.tui.widgets.key_hints import KeyHints
 
 _ABILITY_OF_ACTION: dict[str, Ability] = {"pause": "pause", "change_rate": "rate"}
@@ -32,15 +33,15 @@ class ScriptDashboard(Dashboard):
     HELP = """
     Your own script. Under `tx-tui run`, what it prints is charted and can be searched. If it calls
     `watch`, it can be paused; given its optimiser, its rate can be changed; and given a
-    transformers model and tokenizer, it can be questioned. It keeps its own checkpoints, so there
-    is no replay. Quitting leaves it running.
+    function that writes, or a transformers model, it can be questioned. It keeps its own
+    checkpoints, so there is no replay. Quitting leaves it running.
     """
     DEFAULT_CSS = """
-    ScriptDashboard OutputPanel { height: 30%; min-height: 6; }
-    ScriptDashboard OutputPanel.-tall { height: 65%; }
+    ScriptDashboard #words { height: 30%; min-height: 6; }
+    ScriptDashboard #words.-tall { height: 65%; }
     """
     BINDINGS = [
-        Binding("p", "output", "output", tooltip="Read and search what the script printed"),
+        Binding("p", "output", "output", tooltip="Read what the script printed, then its texts"),
         Binding("k", "interrupt", "stop", tooltip="Stop the script, after a question"),
         SHAPES_KEY,
         Binding("s,v,r,left_square_bracket", "explain", show=False),
@@ -49,14 +50,16 @@ class ScriptDashboard(Dashboard):
     def __init__(self, run: RunFolder, history: History, beside: str | None = None) -> None:
         super().__init__(run, history, beside)
         self._output = OutputPanel(run.output_path) if run.output_path.exists() else None
+        self._texts: TextPanel | None = None
+        self._words = Horizontal(*filter(None, [self._output]), id="words")
+        self._words.display = self._output is not None
         self.questions.display = False
         self._printed: PrintedLog | None = None
 
     def compose(self) -> ComposeResult:
         yield from (self._header, self._notices)
         yield Horizontal(self._monitor, self.questions)
-        if self._output:
-            yield self._output
+        yield self._words
         yield KeyHints(screen_first=True)
 
     def on_mount(self) -> None:
@@ -95,9 +98,9 @@ class ScriptDashboard(Dashboard):
         self.call_after_refresh(self._arrange_panels)
 
     def _arrange_panels(self) -> None:
-        if self._output:
+        if self._output or self._texts:
             fits = not self.questions.display or self.size.height >= _ROWS_FOR_THREE_PANELS
-            self._output.display = fits or self._output.has_focus_within
+            self._words.display = fits or self._words.has_focus_within
 
     async def _add_playground(self) -> None:
         """Once the script offers a model, which may be long after it starts."""
@@ -117,15 +120,19 @@ class ScriptDashboard(Dashboard):
 
     def _show(self) -> None:
         super()._show()
-        if self._output:
-            is_alone = self._history.caught_up and not (self._history.series or self.playground)
-            self._output.set_class(is_alone, "-tall")
+        if not self._texts and self.run.texts_path.exists():
+            self._texts = TextPanel(self.run.texts_path)
+            self._words.mount(self._texts)
+            self._arrange_panels()
+            self.refresh_bindings()
+        is_alone = self._history.caught_up and not (self._history.series or self.playground)
+        self._words.set_class(is_alone, "-tall")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "shapes":
             return bool(self._shapes)
         if action == "output":
-            return self._output is not None
+            return bool(self._output or self._texts)
         if action == "interrupt":
             return self.status.live or self.run.orphan() is not None
         lacks = action in _ABILITY_OF_ACTION and not self._can(_ABILITY_OF_ACTION[action])
@@ -158,11 +165,13 @@ class ScriptDashboard(Dashboard):
         self.notify(_OWN_CHECKPOINTS)
 
     def action_output(self) -> None:
-        assert self._output
-        if self.maximized is self._output:
-            self.minimize()
+        """Fills the screen with the output, then with the texts, and then with neither."""
+        panels = [panel for panel in (self._output, self._texts) if panel]
+        later = panels[panels.index(self.maximized) + 1 :] if self.maximized in panels else panels
+        self.minimize()
+        if not later:
             self.set_focus(self.board)
-        else:
-            self._output.display = True
-            self.set_focus(self._output.lines)
-            self.maximize(self._output, container=False)
+            return
+        self._words.display = True
+        self.set_focus(later[0].lines if isinstance(later[0], OutputPanel) else later[0])
+        self.maximize(later[0], container=False)

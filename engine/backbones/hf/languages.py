@@ -5,8 +5,6 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from langcodes import Language
-
 from tx_tui.corpora.errors import UserError
 
 _PAIR = re.compile(r"(\w+)-(\w+)")
@@ -60,7 +58,9 @@ def set_languages(model: Any, tokenizer: Any, pair: str) -> bool:
     return True
 
 
-def _language(code: str) -> Language:
+def _language(code: str) -> Any:
+    from langcodes import Language  # the light client does without it
+
     """Arabic is `ar`, although the written language has a code of its own, `arb`."""
     with suppress(ValueError):
         return Language.get(code).prefer_macrolanguage()

@@ -8,7 +8,6 @@ from itertools import accumulate, chain
 from typing import NamedTuple
 
 import torch
-from rapidfuzz import distance, process
 from torch import Tensor
 
 from tx_tui.corpora.tokenization.tokenizer import Tokenizer, Word
@@ -68,6 +67,8 @@ class Lexicon(ABC):
 
         @lru_cache(256)  # a pinned question is asked again and again
         def nearest(word: str) -> list[str]:
+            from rapidfuzz import distance, process  # the light client does without it
+
             edits, known = min(3, (len(word) + 2) // 3), list(self.known_words)
             found = process.extract(
                 word, known, scorer=distance.OSA.distance, processor=str.lower, score_cutoff=edits

@@ -8,7 +8,6 @@ from functools import lru_cache
 from heapq import nlargest
 
 import regex
-from rapidfuzz.distance import Postfix, Prefix
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.sources.reading import read
@@ -138,6 +137,8 @@ def _in_spelling_of(written: str, normal: str, rival: str) -> str:
 
     But not those beside the change, where a v may have become a vowel: `foverit`, `fuerit`.
     """
+    from rapidfuzz.distance import Postfix, Prefix  # the light client does without it
+
     if len(written) != len(normal):
         return rival
     start = Prefix.similarity(normal, rival)

@@ -41,6 +41,8 @@ class Generated(Answer, frozen=True):
     """The model wrote its token for the end of a text."""
     seconds: float
     unknown: list[Unknown]
+    is_opaque: bool = False
+    """A script's own function wrote it, which takes no temperature and tells no probabilities."""
 
     @property
     def text(self) -> str:

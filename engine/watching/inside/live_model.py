@@ -1,21 +1,19 @@
 """Questions to the model of somebody's script, which must be left exactly as it was found."""
 
 import copy
-import random
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import torch
 from torch import nn
 from torch.nn.parallel import DataParallel, DistributedDataParallel
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.printable import printable
 from tx_tui.engine.profiling.hooks import is_sharded
-from tx_tui.engine.runs.queries import Answer, Query, Refusal
+from tx_tui.engine.runs.queries import Answer, Query
+from tx_tui.engine.watching.inside.undisturbed import undisturbed
 from tx_tui.engine.watching.remote import NO_MODEL
 
 if TYPE_CHECKING:
@@ -47,20 +45,6 @@ def _language_model(model: nn.Module) -> Any:
     return None
 
 
-def _fields_of(module: nn.Module) -> Iterator[dict[Any, Any]]:
-    """All that a forward pass may rebind: `transformers` leaves hooks, buffers and caches."""
-    yield vars(module)
-    yield from (value for value in vars(module).values() if isinstance(value, dict))
-    if hasattr(config := vars(module).get("config"), "sub_configs"):
-        yield vars(config)
-
-
-def _restore(fields: dict[Any, Any], saved: dict[Any, Any]) -> None:
-    for key in fields.keys() - saved.keys():
-        del fields[key]
-    fields.update(saved)
-
-
 class LiveModel:
     def __init__(self, model: object, tokenizer: Any) -> None:
         self.module = _unwrapped(model) if isinstance(model, nn.Module) else None
@@ -71,22 +55,14 @@ class LiveModel:
         self._tokenizer = getattr(tokenizer, "tokenizer", tokenizer)  # a processor holds one
         self.obstacle = ""
         """Why it can't be questioned."""
-        if self._model is None or tokenizer is None:
-            self.obstacle = NO_MODEL
-        elif self.module is not None and is_sharded(self.module):
+        if self.module is not None and is_sharded(self.module):
             self.obstacle = "A model that is sharded among ranks can't be questioned. Use DDP."
+        elif self._model is None or tokenizer is None:
+            self.obstacle = NO_MODEL
 
     def answer(self, query: Query) -> Answer:
-        if self.obstacle:
-            return Refusal(self.obstacle)
-        try:
-            with self._reading():
-                return self._answerer.answer(query)
-        except UserError as error:
-            return Refusal(str(error))
-        except Exception as error:  # a stranger's model can fail in any way
-            cause = printable(f"{type(error).__name__}: {error}")[:200]
-            return Refusal(f"The model failed on this question ({cause}). Try another.")
+        with self._reading():
+            return self._answerer.answer(query)
 
     @cached_property
     def _answerer(self) -> "Answerer":
@@ -101,21 +77,11 @@ class LiveModel:
     @contextmanager
     def _reading(self) -> Iterator[None]:
         device = next(self._model.parameters()).device
-        with ExitStack() as undo:
-            undo.callback(random.setstate, random.getstate())
-            undo.callback(np.random.set_state, np.random.get_state())
-            devices = [] if device.type == "cpu" else [device]
-            undo.enter_context(torch.random.fork_rng(devices, device_type=device.type))
-
+        with undisturbed(self._model), torch.autocast(device.type, enabled=False):
             from tx_tui.engine.backbones.quiet import quietly
 
-            for part in self._model.modules():
-                for fields in _fields_of(part):
-                    undo.callback(_restore, fields, dict(fields))
-                # Not `eval()`: some adapters override it to merge themselves into the weights.
-                part.training = False
-            undo.enter_context(quietly())
-            undo.enter_context(torch.compiler.set_stance("force_eager"))
-            undo.enter_context(torch.autocast(device.type, enabled=False))
-            self._model.set_attn_implementation("eager")  # fused kernels give no attention maps
-            yield
+            with quietly():
+                # Fused kernels give no attention maps. The method came with transformers 4.54.
+                if hasattr(self._model, "set_attn_implementation"):
+                    self._model.set_attn_implementation("eager")
+                yield

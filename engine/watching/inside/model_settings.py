@@ -5,10 +5,8 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from torch import nn
 
-
-def model_settings(model: nn.Module | None) -> dict[str, Any]:
+def model_settings(model: Any) -> dict[str, Any]:
     """Its layout, the pretrained model that it came from, and its adapters, by dotted key."""
     if model is None:
         return {}

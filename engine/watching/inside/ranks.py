@@ -9,6 +9,7 @@ for long, as in an evaluation. Then a waiting rank writes that nothing changes, 
 
 import itertools
 import os
+import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -18,7 +19,6 @@ from typing import Any
 
 import msgspec
 from msgspec.structs import replace
-from torch import distributed
 
 _SYNC_SECONDS = 0.2
 _MOST_STEPS_APART = 1000
@@ -42,9 +42,15 @@ class _Sync(msgspec.Struct):
     """Optimiser steps. While paused it is 0."""
 
 
+def _distributed() -> Any:
+    """Returns `torch.distributed` if the script has set up its process group, or else None."""
+    module = sys.modules.get("torch.distributed")
+    return module if module and module.is_available() and module.is_initialized() else None
+
+
 def place() -> tuple[int, int]:
     """This process's rank, and the number of ranks, even before the group is set up."""
-    if distributed.is_available() and distributed.is_initialized():
+    if distributed := _distributed():
         return distributed.get_rank(), distributed.get_world_size()
     size = int(os.environ.get("WORLD_SIZE") or 1)
     return (int(os.environ.get("RANK") or 0), size) if size > 1 else (0, 1)
@@ -62,9 +68,9 @@ class Ranks:
 
     @cached_property
     def _store(self) -> Any:
-        assert distributed.group.WORLD
+        distributed = _distributed()
         shared = distributed.group.WORLD.get_group_store()
-        store = distributed.PrefixStore(self._prefix, shared)  # type: ignore[attr-defined]
+        store = distributed.PrefixStore(self._prefix, shared)
         store.add("ranks", 1)
         return store
 
@@ -72,7 +78,7 @@ class Ranks:
         """Rank 0's state, if it was time to share it. Returns once that is not paused."""
         self._steps += 1
         control = None
-        while self._due <= self._steps and distributed.is_initialized():
+        while self._due <= self._steps and _distributed():
             self._due = _NEVER  # after a failure there are no more syncs
             sync = self._receive() if self.rank else self._broadcast(decide)
             self._syncs, self._agreed = self._syncs + 1, sync
@@ -81,7 +87,7 @@ class Ranks:
 
     def leave(self, control: ControlState) -> None:
         """So that nobody waits for this rank."""
-        if not (self._syncs and self._due < _NEVER and distributed.is_initialized()):
+        if not (self._syncs and self._due < _NEVER and _distributed()):
             return
         self._due = _NEVER
         if self.rank:

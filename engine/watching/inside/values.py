@@ -1,15 +1,21 @@
 """What a script has logged and we have yet to write. Nothing here waits for a GPU."""
 
+from __future__ import annotations
+
+import sys
 from collections import defaultdict, deque
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple
-
-import torch
-from torch import Tensor
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tx_tui.corpora.printable import printable
 from tx_tui.engine.runs.events import Metrics
+
+if TYPE_CHECKING:
+    import torch
+    from torch import Tensor
+
+_MOST_LEVELS = 8
 
 Row = tuple[Metrics, float | None]  # and the learning rate of its step
 _Place = tuple[dict[str, float], str]  # a row's values, and a name among them
@@ -28,7 +34,9 @@ class PendingRows:
 
     def __init__(self) -> None:
         self.refused: set[str] = set()
-        """Names whose values were not single numbers."""
+        """Names whose values were neither single numbers nor texts."""
+        self.texts: list[tuple[str, str]] = []
+        """The names and texts of the last `add`."""
         self._added: list[tuple[int, float, float | None, dict[str, float | Tensor]]] = []
         self._sent: deque[tuple[list[Row], list[_Copy]]] = deque()
 
@@ -40,16 +48,31 @@ class PendingRows:
 
     def add(self, step: int, seconds: float, lr: float | None, values: Mapping[str, Any]) -> None:
         own: dict[str, float | Tensor] = {}
+        self.texts = []
+        self._sort(values, own)
+        self._added.append((step, seconds, lr, own))
+
+    def _sort(
+        self, values: Mapping[str, Any], own: dict[str, float | Tensor], level: int = 0
+    ) -> None:
+        """Puts the numbers into `own`. The keys of nested dictionaries are joined by slashes."""
+        tensor_class: Any = getattr(sys.modules.get("torch"), "Tensor", ())
         for key, value in values.items():
             try:
-                if isinstance(value, Tensor):
+                if type(value) is float:
+                    own[key] = value
+                elif isinstance(value, tensor_class):
                     # A copy, as the script may go on to change a running total in place.
                     own[key] = float(value.item()) if value.is_cpu else _scalar_copy(value)
+                elif isinstance(value, str):
+                    self.texts.append((_name(key), value))
+                elif isinstance(value, Mapping) and level < _MOST_LEVELS:
+                    inner = {f"{key}/{name}": each for name, each in value.items()}
+                    self._sort(inner, own, level + 1)
                 elif value is not None:
                     own[key] = float(value)
             except (TypeError, ValueError, RuntimeError, OverflowError):
                 self.refused.add(_name(key))
-        self._added.append((step, seconds, lr, own))
 
     def take(self, wait: bool = False) -> list[Row]:
         """The rows whose numbers have arrived, in order; with `wait`, all of them."""
@@ -96,6 +119,8 @@ def _name(key: object) -> str:
 
 
 def _send(group: list[tuple[_Place, Tensor]]) -> _Copy:
+    import torch
+
     places, stacked = [place for place, _ in group], torch.stack([tensor for _, tensor in group])
     if not stacked.is_cuda:
         return _Copy(places, stacked.cpu(), None)

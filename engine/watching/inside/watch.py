@@ -1,29 +1,31 @@
 """`watch`: a run around somebody's own training loop. Whatever fails in here, the loop goes on."""
 
+from __future__ import annotations
+
 import atexit
 import os
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from types import TracebackType
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-import torch
-from torch import nn
-from torch.compiler import is_dynamo_compiling
-
+from tx_tui.corpora.atomic import append
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.hosting.progress import as_argument
-from tx_tui.engine.profiling.hooks import HookedProfiler
-from tx_tui.engine.profiling.profiler import append
-from tx_tui.engine.runs.events import Metrics
+from tx_tui.engine.runs.events import Metrics, encode
 from tx_tui.engine.runs.status import Ability
-from tx_tui.engine.watching.inside.live_model import LiveModel
+from tx_tui.engine.watching.inside.answers import ScriptAnswers, Writer
 from tx_tui.engine.watching.inside.model_settings import model_settings
 from tx_tui.engine.watching.inside.outcome import MainScript
 from tx_tui.engine.watching.inside.ranks import ControlState, Ranks
 from tx_tui.engine.watching.inside.watched_run import WatchedRun
 from tx_tui.engine.watching.shield import Shield
+
+if TYPE_CHECKING:
+    import torch
+
+    from tx_tui.engine.profiling.hooks import HookedProfiler
 
 
 class Watch:
@@ -33,6 +35,7 @@ class Watch:
         self.name = name
         """The run's name, which has a number at its end if the one asked for was taken."""
         self._run: WatchedRun | None = None
+        self._ended_run: WatchedRun | None = None
         self._ranks: Ranks | None = None
         self._profiler: HookedProfiler | None = None
         self._is_sampling = False
@@ -56,9 +59,10 @@ class Watch:
         self._close(error)
 
     def log(self, step: int, values: Mapping[str, Any] | None = None) -> None:
-        """Chart `values`, numbers or tensors. It also answers questions, and waits while paused.
+        """Chart the numbers and tensors in `values`, and keep its texts. It may be nested.
 
-        After `tx-tui stop` it raises KeyboardInterrupt, as Ctrl+C would.
+        It also answers questions, and waits while paused. After
+        `tx-tui stop` it raises KeyboardInterrupt, as Ctrl+C would.
         """
         if self._log(step, values or {}):
             raise KeyboardInterrupt
@@ -70,7 +74,14 @@ class Watch:
         self._close(error if is_new else None)
 
     def _start(
-        self, model: Any, tokenizer: Any, optimizer: Any, settings: object, steps: int | None
+        self,
+        model: Any = None,
+        tokenizer: Any = None,
+        optimizer: Any = None,
+        settings: object = None,
+        steps: int | None = None,
+        generate: Writer | None = None,
+        profiles: bool = True,
     ) -> None:
         atexit.register(self._at_exit)
         with self._shield:
@@ -80,22 +91,28 @@ class Watch:
                     self._hook(optimizer)
             if self._ranks.rank:
                 return
-            live = LiveModel(model, tokenizer)
+            answers = ScriptAnswers(model, tokenizer, generate)
             run = self._run = WatchedRun(
-                str(self.name), settings, live.answer, model_settings(live.module), self._resumes
+                str(self.name),
+                settings,
+                answers.answer,
+                model_settings(answers.module),
+                self._resumes,
             )
             self.name = run.folder.name
             if run.refusal:
                 self._shield.say("resume", f"This is a new run, {self.name!r}. {run.refusal}")
             self._shield.say("start", f"Watch this run: tx-tui open {as_argument(run.folder)}")
-            if tokenizer is not None and live.obstacle:
-                self._shield.say("model", live.obstacle)
-            run.status.abilities = () if live.obstacle else ("answer",)
+            if answers.obstacle and not (tokenizer is None and generate is None):
+                self._shield.say("model", answers.obstacle)
+            run.status.abilities = () if answers.obstacle else ("answer",)
             run.status.steps = int(steps or 0)
             self._offer_controls(self._ranks.size == 1)
-            if live.module is not None:
+            if (live := answers.live) and live.module is not None:
                 run.status.parameters, run.status.device = live.parameters, live.device
-                if self._optimizer is not None:
+                if profiles and self._optimizer is not None:
+                    from tx_tui.engine.profiling.hooks import HookedProfiler
+
                     self._profiler = HookedProfiler(model, live.module)
                     self._is_sampling = True
             run.write()
@@ -123,6 +140,11 @@ class Watch:
         self._heeded_stops = self._control.stops
         return must_stop
 
+    def _log_late(self, step: int, values: Mapping[str, Any]) -> None:
+        with self._shield:
+            if self._ended_run:
+                self._ended_run.record_late(step, values)
+
     def _attend(self, run: WatchedRun) -> None:
         self._name_refused(run)
         with self._shield:
@@ -137,13 +159,16 @@ class Watch:
 
     def _name_refused(self, run: WatchedRun) -> None:
         for name in run.pending.refused:
-            self._shield.say(name, f"{name!r} is not a single number, so it is not charted.")
+            self._shield.say(name, f"{name!r} is no single number and no text, so it is left out.")
 
     def _write_sample(self, run: WatchedRun) -> None:
         self._is_sampling = bool(self._profiler and not self._profiler.idle)
         with self._shield:
             if self._profiler and (sample := self._profiler.take_sample()):
-                append(run.folder.profile_path, Metrics(run.step, round(run.seconds, 3), 0, sample))
+                append(
+                    run.folder.profile_path,
+                    encode(Metrics(run.step, round(run.seconds, 3), 0, sample)),
+                )
 
     def _decide(self) -> ControlState:
         """Rank 0's state. If it is paused, a moment of that has passed."""
@@ -170,12 +195,15 @@ class Watch:
             self._run.status.abilities = (*others, *(controls if can else ()))
 
     def _hook(self, optimizer: Any) -> None:
+        import torch
+
         while hasattr(optimizer, "optimizer"):  # accelerate's and Lightning's wrappers
             optimizer = optimizer.optimizer
         if not isinstance(optimizer, torch.optim.Optimizer):
             raise UserError("`optimizer` is no torch.optim.Optimizer. Give a single one.")
         # Compiled code must not trace into ours.
         begin, end = map(torch.compiler.disable, (self._before_step, self._after_step))
+        is_dynamo_compiling = getattr(torch.compiler, "is_dynamo_compiling", lambda: True)  # 2.3
         has_ranks = bool(self._ranks and self._ranks.size > 1)
 
         def before(stepping: torch.optim.Optimizer, *_: object) -> None:
@@ -214,11 +242,11 @@ class Watch:
             lr = optimizer.param_groups[0].get("lr")
             is_readable = lr is not None and getattr(lr, "is_cpu", True)
             self._lr = float(lr) if lr is not None and is_readable else None
-        self._profile(HookedProfiler.before_update)
+        self._profile(lambda profiler: profiler.before_update())
 
     def _after_step(self) -> None:
         self._restore_rates()
-        self._profile(HookedProfiler.after_update)
+        self._profile(lambda profiler: profiler.after_update())
 
     def _profile(self, call: Callable[[HookedProfiler], None]) -> None:
         """A profiler that has failed would fail again at every step, so it is dropped."""
@@ -253,17 +281,19 @@ class Watch:
         with self._shield:
             if run:
                 self._name_refused(run)
+                self._ended_run = run
                 run.close(error)
 
 
 def watch(
     name: str,
     *,
-    model: nn.Module | None = None,
+    model: torch.nn.Module | None = None,
     tokenizer: Any = None,
     optimizer: torch.optim.Optimizer | None = None,
     settings: object = None,
     steps: int | None = None,
+    generate: Writer | None = None,
     resume: bool = False,
 ) -> Watch:
     """Make a run of your own training loop; call its `log` after every step.
@@ -271,8 +301,9 @@ def watch(
     A `transformers` `model` with its `tokenizer` can be questioned as it trains. With `optimizer`
     the learning rate can be changed, and with `model` too, layers and step times are charted.
     `settings` is a dict, a dataclass or a namespace; `steps`, the planned total, gives an ETA.
+    `generate` takes a prompt and returns a text, so that any model can be questioned.
     With `resume`, it goes on in the run of that name, if there is one.
     """
     started = Watch(name, resume)
-    started._start(model, tokenizer, optimizer, settings, steps)
+    started._start(model, tokenizer, optimizer, settings, steps, generate)
     return started

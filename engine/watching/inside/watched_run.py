@@ -11,6 +11,7 @@ from typing import Any, BinaryIO
 
 from msgspec.structs import replace
 
+from tx_tui.corpora.atomic import append
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.logs.checkup import keep_warnings
 from tx_tui.engine.logs.roles import role
@@ -20,14 +21,16 @@ from tx_tui.engine.runs.events import MAX_STEP, Metrics
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.journal import Journal
 from tx_tui.engine.runs.machine_log import log_machine
-from tx_tui.engine.runs.queries import Answer, Query, Reply
+from tx_tui.engine.runs.queries import Answer, Query, Refusal, Reply
 from tx_tui.engine.watching.inside.outcome import outcome
 from tx_tui.engine.watching.inside.ranks import ControlState
 from tx_tui.engine.watching.inside.stack import report_stack
 from tx_tui.engine.watching.inside.values import PendingRows
 from tx_tui.engine.watching.joint import Joint
 from tx_tui.engine.watching.recorder import Recorder
+from tx_tui.engine.watching.remote import NO_MODEL
 from tx_tui.engine.watching.script_runs import claim_script, script_config, usable_name
+from tx_tui.engine.watching.texts import encode_text
 
 _WRITING_SECONDS = 0.5  # as often as a viewer looks
 _LISTENING_SECONDS = 0.1
@@ -114,7 +117,17 @@ class WatchedRun:
             self.pending.add(step, now - self._origin, lr, values)
             if self._is_writable and (is_due or self.pending.are_all_on_cpu):
                 self._append_rows()
+            if self.pending.texts:
+                lines = b"".join(encode_text(step, *each) for each in self.pending.texts)
+                self._journal.write(lambda run: append(run.texts_path, lines))
         return is_due
+
+    def record_late(self, step: int, values: Mapping[str, Any]) -> None:
+        """Adds numbers to the run after it has ended, as a test after training does."""
+        self.pending.add(step, self.seconds, None, values)
+        if self._lease.held() or self._lease.was_last():
+            rows = (events.encode(row) for row, _ in self.pending.take(wait=True))
+            append(self.folder.events_path, b"".join(rows))
 
     def restart_at(self, step: int) -> None:
         """For a caller that knows the step of the checkpoint from which the script goes on."""
@@ -226,6 +239,7 @@ class WatchedRun:
 
     def close(self, error: BaseException | None) -> None:
         self._ended.set()
+        self._answer = lambda _: Refusal(NO_MODEL)  # so that the model can be freed
         self.status.abilities, self.status.state = (), "training"
         try:
             self.write(wait=True)

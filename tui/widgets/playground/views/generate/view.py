@@ -22,7 +22,8 @@ CHOICES = 6
 # Training waits for each part, and the first is what the user waits for.
 PART_SECONDS = 0.03
 
-_KEYS = (("←→", "token"), ("↑↓", "temperature"), ("a", "top-k"), ("n", "new"), ("g", "go on"))
+_SAMPLING_KEYS = (("←→", "token"), ("↑↓", "temperature"), ("a", "top-k"))
+_KEYS = (("n", "new"), ("g", "go on"))
 _CHOOSING_KEYS = (("↑↓", "choose"), ("enter", "go on"), ("esc", "leave"), ("←→", "token"))
 
 
@@ -78,6 +79,10 @@ unlikely gain. Top-k allows only the k likeliest. Page Down shows earlier versio
         return [*self._kept_on_show, *self.own.answer.tokens] if self.own.answer else []
 
     @property
+    def is_opaque(self) -> bool:
+        return bool(self.own.answer and self.own.answer.is_opaque)
+
+    @property
     def held(self) -> bool:
         return self.cursor is not None
 
@@ -127,9 +132,14 @@ unlikely gain. Top-k allows only the k likeliest. Page Down shows earlier versio
             side.past.pop(side.step, None)  # half a text is no version
 
     def keys(self) -> tuple[tuple[str, str], ...]:
-        return _CHOOSING_KEYS if self.held else (*[("bksp", "back")] * bool(self.branches), *_KEYS)
+        if self.held:
+            return _CHOOSING_KEYS
+        keys = _KEYS if self.is_opaque else (*_SAMPLING_KEYS, *_KEYS)
+        return (*[("bksp", "back")] * bool(self.branches), *keys)
 
     def setting(self) -> str:
+        if self.is_opaque:
+            return ""
         if not self.temperature:
             return "greedy"
         return f"T {self.temperature:g}" + f", top {self.top_k}" * bool(self.top_k)
@@ -137,6 +147,8 @@ unlikely gain. Top-k allows only the k likeliest. Page Down shows earlier versio
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "back":
             return bool(self.branches)
+        if self.is_opaque and action in ("move", "turn", "top_k"):
+            return False
         return self.held or action not in ("branch", "leave")
 
     def action_move(self, by: int) -> None:
@@ -148,7 +160,7 @@ unlikely gain. Top-k allows only the k likeliest. Page Down shows earlier versio
         if index < 0 and self.held:
             self.chosen = index + CHOICES + 1
             self.action_branch()
-        elif 0 <= index < len(self.tokens):
+        elif 0 <= index < len(self.tokens) and not self.is_opaque:
             token = self.tokens[index]
             self.cursor, self.chosen = index, drawing.choices_of(token).index(token.drawn)
             self._show_choice()
@@ -214,7 +226,7 @@ unlikely gain. Top-k allows only the k likeliest. Page Down shows earlier versio
             lines = around_anchor(lines, height - len(rows) - 2)
             return [*lines, palette.rule("What else could have come", width), head, *rows]
         notes = palette.unknown_words(answer.unknown, width, limit=1)
-        if answer.ended:
+        if answer.ended and not answer.is_opaque:
             notes += prose("The model ended its text.", width, palette.muted)
         given = drawing.text_lines(prompt, self._kept_on_show, None, own, width, palette)
         if (hidden := len(given) - max(2, height // 3)) > 1:  # or the new text would be out of view
@@ -222,7 +234,7 @@ unlikely gain. Top-k allows only the k likeliest. Page Down shows earlier versio
         if len(self.sides) > 1:
             return lines[: max(1, height - len(notes))] + notes
         lines = notes + lines if answer.unknown else lines + notes
-        if height >= 20:
+        if height >= 20 and not answer.is_opaque:
             lines += [Text(), drawing.legend(palette), Text()]
             if pin.truth and not self._kept_on_show:
                 lines += drawing.true_lines(pin.truth, width, palette)
