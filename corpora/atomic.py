@@ -54,3 +54,10 @@ def append(path: Path, content: bytes, *, durable: bool = False) -> None:
         file.write(content)
         if durable:
             os.fsync(file.fileno())
+
+
+def append_line(path: Path, line: bytes) -> None:
+    """Like `append`, but it first ends a last line that a crash has cut off."""
+    with open(path, "a+b", opener=_own_file) as file:
+        file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
+        file.write(line if file.read(1) in (b"", b"\n") else b"\n" + line)

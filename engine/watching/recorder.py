@@ -5,7 +5,7 @@ import os
 from collections import deque
 from collections.abc import Sequence
 
-from tx_tui.corpora.atomic import append
+from tx_tui.corpora.atomic import append_line
 from tx_tui.engine.config.scores import Score, direction_of
 from tx_tui.engine.config.script import SCRIPT_SCORE
 from tx_tui.engine.logs.roles import is_held_out, is_whole_loss
@@ -53,7 +53,7 @@ class Recorder:
             self._go_back(step)
             for path in self._journal.run.profile_path, self._journal.run.texts_path:
                 if path.exists():
-                    append(path, b"\n" + encode(Rewind(step)))
+                    append_line(path, encode(Rewind(step)))
 
     def _log(self, rows: Sequence[Metrics]) -> None:
         self.note(rows)

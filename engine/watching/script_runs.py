@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from tx_tui.corpora.atomic import append
+from tx_tui.corpora.atomic import append_line
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.home import runs_dir
 from tx_tui.corpora.printable import printable
@@ -80,15 +80,16 @@ def latest_run_name(name: str, **settings: object) -> str:
 def _claim_again(run: RunFolder, config: ScriptConfig) -> Lease:
     before, earlier = run.status(), run.script() or config
     with run.claiming() as lease:
+        begin_attempt(run, lease, config.command)
         Joint(run).clear()
         # What the script gave to `watch` holds until it calls `watch` again.
         options = script_config(earlier.command).settings
         given = {key: value for key, value in earlier.settings.items() if key not in options}
         run.write_config(replace(config, settings=given | config.settings))
         mark = Mark(before.step, "restarted", f"Attempt {lease.number}")
-        append(run.events_path, b"\n" + encode(mark))  # a kill may have cut the last line off
+        append_line(run.events_path, encode(mark))
         if run.output_path.exists():
-            append(run.output_path, f"\ntx-tui: Attempt {lease.number} starts here.\n".encode())
+            append_line(run.output_path, f"tx-tui: Attempt {lease.number} starts here.\n".encode())
         run.write_status(
             Status(
                 state="training",

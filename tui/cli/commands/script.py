@@ -28,6 +28,7 @@ def run_command(
     detach: options.Detach = False,
     ascii_only: options.Ascii = False,
     pattern: Patterns = None,
+    notify: options.Notify = None,
 ) -> None:
     """Make a run of your own training script, and chart what it prints.
 
@@ -37,6 +38,7 @@ def run_command(
     from tx_tui.engine.watching.command import start_command
     from tx_tui.engine.watching.script_runs import free_run
 
+    options.take_notify(notify)
     if headless and detach:
         raise UserError("--headless trains here, and --detach elsewhere. Give one of them.")
     if resume:
