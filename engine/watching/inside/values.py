@@ -94,7 +94,8 @@ class PendingRows:
 
     def _send_added(self) -> None:
         added, self._added = self._added, []
-        rows, groups = list[Row](), defaultdict[object, list[tuple[_Place, Tensor]]](list)
+        rows: list[Row] = []
+        groups: defaultdict[object, list[tuple[_Place, Tensor]]] = defaultdict(list)
         for step, seconds, lr, own in added:
             values: dict[str, float] = {}
             rows.append((Metrics(step, round(seconds, 3), 0, values), lr))
