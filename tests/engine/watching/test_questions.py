@@ -102,7 +102,7 @@ def test_a_script_without_a_model_says_what_to_give():
         asking = pool.submit(load, "bare")
         while not asking.done():
             run.log(1)
-    with pytest.raises(UserError, match="Give `watch` a transformers"):
+    with pytest.raises(UserError, match="Give `watch` a `generate` function, or a transformers"):
         asking.result()
 
 

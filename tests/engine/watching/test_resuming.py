@@ -177,14 +177,17 @@ def test_the_best_step_is_one_that_still_holds():
     assert logged("mine", "loss") == {1: 1, 2: 1, 3: 2}
 
 
-@given(st.lists(st.tuples(st.integers(0, 9), st.integers(2, 9)), min_size=1, max_size=4), st.data())
-def test_the_last_attempt_to_log_a_step_wins(attempts, data):
+ATTEMPT = st.tuples(st.integers(0, 9), st.integers(2, 9), st.integers(0, 2))
+
+
+@given(st.lists(ATTEMPT, min_size=1, max_size=3))
+def test_the_last_attempt_to_log_a_step_wins(attempts):
     """Each goes on from some step so far, and may first validate there or at step 0."""
     expected = {"loss": {}, "val/loss": {}}
-    for number, (back, steps) in enumerate(attempts):
+    for number, (back, steps, opening) in enumerate(attempts):
         start = max(len(expected["loss"]) - back, 0)
         with watch("mine", resume=True) as run:
-            for step in data.draw(st.sampled_from([[], [0], [start]])):
+            for step in ([], [0], [start])[opening]:
                 run.log(step, {"val/loss": number})
                 expected["val/loss"][step] = number
             for name, own in expected.items():

@@ -44,11 +44,11 @@ def test_values_are_taken_as_they_were_and_odd_ones_are_named_once(capsys):
     with watch("odd") as run:
         for step in (1, 2):
             total += 1
-            odd = {"rows": torch.ones(3), "text": "x", "none": None, "nan": math.nan}
+            odd = {"rows": torch.ones(3), "list": [1], "none": None, "nan": math.nan}
             run.log(torch.tensor(step), {"total": total, "count": torch.tensor(7), **odd})
     assert logged("odd", "total") == {1: 1, 2: 2}
     assert set(history_of("odd").series) - {"train/steps_per_sec"} == {"total", "count", "nan"}
-    assert capsys.readouterr().err.count("is not a single number") == 2
+    assert capsys.readouterr().err.count("is no single number") == 2
 
 
 def test_the_last_values_show_while_a_script_is_busy_elsewhere(monkeypatch):

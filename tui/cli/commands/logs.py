@@ -70,6 +70,9 @@ def metrics(
     profile: Annotated[
         bool, Option("--profile", help="A run's samples of its layers and step times instead.")
     ] = False,
+    texts: Annotated[
+        bool, Option("--texts", help="The texts that a script logged instead, as JSON Lines.")
+    ] = False,
 ) -> None:
     """Print every logged value as CSV: step,name,value.
 
@@ -78,6 +81,11 @@ def metrics(
     from tx_tui.engine.logs.discover import LogFinder
     from tx_tui.engine.logs.formats.printed_shapes import unread_notes
 
+    if texts:
+        if follow or explain or profile:
+            raise UserError("--texts takes no --follow, --explain or --profile.")
+        _print_texts(target)
+        return
     if profile:
         from tx_tui.engine.profiling.names import samples_of
         from tx_tui.engine.runs.collection import find_run
@@ -124,6 +132,18 @@ def metrics(
                 histories = finder.histories
             else:
                 note(f"{target} now holds {len(finder.histories)} logs. Run this again for all.")
+
+
+def _print_texts(name: str) -> None:
+    from tx_tui.engine.runs.collection import find_run
+    from tx_tui.engine.watching.texts import Texts
+
+    texts = Texts(find_run(name).texts_path)
+    if not texts.load():
+        note("The run has no texts. A script gives them to `log`, as it does numbers.")
+    for step, own in sorted(texts.by_step.items()):
+        for key, text in own.items():
+            say_json({"step": step, "name": key, "text": text})
 
 
 def _shapes_of(history: "History") -> "list[ShapeReport] | None":
