@@ -59,7 +59,8 @@ def _read(run: RunFolder, status: Status) -> list[HealthWarning]:
 
     with _reading:
         history = _followed.pop(run, None) or History.of_run(run)
-        history.load()
+        if run.events_path.is_file():  # a device would never end
+            history.load()
         if status.live:
             _followed[run] = history
         return warnings(history, status)
@@ -71,7 +72,7 @@ def _kept_path(run: RunFolder, status: Status) -> Path:
         size = file.seek(0, os.SEEK_END)
         file.seek(max(size - _WITNESS_BYTES, 0))
         facts = _rules(), size, status.step, status.steps, status.diverged
-        digest = hashlib.sha256(repr(facts).encode() + file.read()).hexdigest()
+        digest = hashlib.sha256(repr(facts).encode() + file.read(_WITNESS_BYTES)).hexdigest()
     return cache_dir() / "warnings" / digest[:32]
 
 

@@ -55,13 +55,14 @@ def test_stop_interrupts_the_whole_group():
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs Linux's /dev/full")
 def test_a_full_disk_does_not_end_the_command(tmp_path):
     script = 'until [ -e "$0" ]; do sleep 0.01; done; seq 20000; exit 7'
-    run, _ = start_command(["sh", "-c", script, str(tmp_path / "full")])
+    run, supervisor = start_command(["sh", "-c", script, str(tmp_path / "full")])
     for path in (run.output_path, run.events_path):
         path.unlink()
         path.symlink_to("/dev/full")
     (tmp_path / "full").touch()
     wait_until(lambda: not run.is_live())
     assert run.status().cause == "Exit code 7. Last lines: 19998 | 19999 | 20000"
+    wait_until(lambda: not psutil.pid_exists(supervisor))
 
 
 def test_the_command_and_its_output_outlive_a_killed_supervisor(tmp_path):
