@@ -23,7 +23,7 @@ started = time.process_time()
 history.load()
 print(time.process_time() - started, sum(map(len, history.series.values())))
 """
-WORDS = "the model wrote a sample of text about kings and ships in a far land".split()  # noqa: SIM905
+SOUNDS = [a + b for a in "bcdfglmnprst" for b in "aeiou"]
 chance = random.Random(0)
 
 
@@ -58,7 +58,7 @@ def progress_bars(step: int) -> str:
 
 
 def mostly_prose(step: int) -> str:
-    samples = [chance.choices(WORDS, k=12) for _ in range(9)]
+    samples = [["".join(chance.choices(SOUNDS, k=2)) for _ in range(12)] for _ in range(9)]
     samples[0][5] = str(chance.randrange(2000))
     return "".join(" ".join(words) + "\n" for words in samples) + short_lines(step)
 

@@ -28,12 +28,13 @@ from tx_tui.engine.runs.events import Rewind
 
 _LONGEST_LINE = 5000
 _LONGEST_HEADING = 200
+_SHORTEST_PROSE = 40
 _MOST_LAYOUTS = 5000
 _MOST_SHAPES = 4000
 _NAN = math.nan
 _ESCAPE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 _TQDM = re.compile(
-    r"(.*?) *(?:\d+%\|[^|]*\| *(\d{1,12})/(\d{1,12})|\b(\d{1,12})it) \[([^\]]*)(\]?)"
+    r"(.*?)(?<! ) *+(?:\d+%\|[^|]*\| *(\d{1,12})/(\d{1,12})|\b(\d{1,12})it) \[([^\]]*)(\]?)"
 )
 _ULTRALYTICS = re.compile(r"(.*): +\d+% [━╸─]+ (\d{1,12})/(\d{1,12})")
 _RICH = re.compile(r"([^━╸╺]*)[━╸╺]+ +(\d{1,12})/(\d{1,12}) +[\d:]+ • [\d:-]+ +\S+it/s(.*)")
@@ -41,6 +42,10 @@ _KERAS = re.compile(r" *(\d{1,12})/(\d{1,12}) (?:\[[=>.]+\]|━+|-) ")
 _TIMED_HEADING = re.compile(r"(?i)(\W*epoch:? *\d+) \| (?:epoch )?time: [\d.hms ]+\W*")
 _BEFORE_THE_BEST_AGAIN = re.compile(r"best iteration is:|^Validating .*best\.pt")
 _MAY_MATTER = re.compile(r"(?i)1|val|test|dev|train|best|nan|inf|\s\s\S|\t")
+_MAY_BE_READ = re.compile(
+    r"1[./]1|1e|[^1][:=]\s*1|[^\x00-\x7f]"
+    r"|(?i:step|epoch|episode|iter|batch|update|train|val|test|dev|loss|acc|reward|score)"
+)
 _DECIMAL_COMMA = "A comma inside a value is read as a decimal mark."
 
 
@@ -191,6 +196,12 @@ class PrintedLines:
         elif "ime: " in line and (heading := _TIMED_HEADING.fullmatch(line)):
             line, layout = heading[1], layout[: heading.end(1)]
         if "1" not in layout and len(line) > _LONGEST_HEADING:
+            return
+        is_prose = len(line) > _SHORTEST_PROSE and "1" in layout and not self._step_name
+        if is_prose and layout not in self._layouts and not _MAY_BE_READ.search(layout):
+            # Each line of a sample has a new shape, whose meaning would take long to work out.
+            template = re.sub("1+", "#", " ".join(layout.split()))
+            self._shape(Meaning(template), line).see(re.findall(r"\d+", line.rpartition(":")[2]))
             return
         laid = self._lay_out(line, layout)
         meaning, places, _ = laid

@@ -256,6 +256,7 @@ def _counts_rounds(first: Pair, second: Pair) -> bool:
 
 def _drop_logger_prefix(free: dict[int, Pair], tail: str) -> None:
     """Removes a source line's number, a rank or a process id from before the message."""
+    level = next((place for place, pair in free.items() if _LEVEL.search(pair.text)), 0)
     for place, pair in list(free.items()):
         last_word = words(pair.name)[-1:]
         is_axis = pair.has_total or not {*_STEPS, *_EPOCHS}.isdisjoint(last_word)
@@ -263,8 +264,7 @@ def _drop_logger_prefix(free: dict[int, Pair], tail: str) -> None:
             return
         after = free[place + 1].text if place + 1 in free else tail
         is_tight = pair.text.endswith(":") and after.startswith(("]", ")", ":", " -", " |"))
-        is_before_level = any(_LEVEL.search(free[at].text) for at in free if at > place)
-        if is_tight or is_before_level or _SOURCE.search(pair.name):
+        if is_tight or place < level or _SOURCE.search(pair.name):
             del free[place]
 
 

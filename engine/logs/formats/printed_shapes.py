@@ -73,8 +73,10 @@ def reports(shapes: Iterable[Shape]) -> list[ShapeReport]:
     def is_missed(shape: Shape) -> bool:
         return not (shape.curves or shape.use) and shape.varies and shape.count >= _RECURRING
 
-    def rank(shape: Shape) -> tuple[bool, bool, int]:
-        return not (shape.curves or shape.source == "pattern"), not is_missed(shape), -shape.count
+    def rank(shape: Shape) -> tuple[bool, bool, bool, int]:
+        is_read = bool(shape.curves) or shape.source == "pattern"
+        only_counts = not is_read and "." not in str(shape.numbers)  # hardly a metric
+        return not is_read, not is_missed(shape), only_counts, -shape.count
 
     return [
         ShapeReport(
