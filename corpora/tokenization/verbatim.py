@@ -39,7 +39,7 @@ def tokenize_verbatim(
     """A `given` vocabulary is kept as it is."""
     texts = _split_texts(records, spec.lowercase)
     dropped = records.dropped.copy()
-    if not records.published:
+    if spec.drop_repeats and not records.published:
         texts["train"], dropped[REPEATED_WORDS] = _without_repeats(texts, progress)
     progress("Learning the vocabulary", 0, 0)
     if given:
@@ -113,7 +113,7 @@ def _without_repeats(texts: dict[str, str], progress: Progress) -> tuple[str, in
         whole[start:stop] for start, stop in zip(bounds[::2], bounds[1::2], strict=False)
     )
     if len(rest) < MIN_CHARACTERS // 2:
-        raise UserError(TOO_REPETITIVE)
+        raise UserError(f"{TOO_REPETITIVE}, or set drop_repeats=false")
     return rest, int(np.sum(~kept))
 
 

@@ -24,7 +24,9 @@ LLAMA = ArchitectureSpec(
 
 def _gpt(preset: str, source: str | None) -> Recipe:
     # So few subwords have two characters each: a step reads twice the text, and none is rare.
-    data = DataSpec(source=source or "shakespeare", vocab_size=512, verbatim=True)
+    data = DataSpec(
+        source=source or "shakespeare", vocab_size=512, drop_repeats=True, verbatim=True
+    )
     if preset == "textbook":
         model = ModelConfig(
             architecture="gpt2",
@@ -96,6 +98,7 @@ def _gpt(preset: str, source: str | None) -> Recipe:
 GPT = TaskSpec(
     name="gpt",
     kind="texts",
+    own_settings=frozenset({"data.drop_repeats"}),
     task="tx_tui.engine.tasks.causal_lm.task:CausalLMTask",
     architectures=(GPT2, LLAMA),
     recipe=_gpt,

@@ -16,7 +16,9 @@ TOKENIZERS = ["characters", "subwords"]
 
 
 def prepared(source, tokenizer="characters"):
-    spec = DataSpec(source=str(source), tokenizer=tokenizer, vocab_size=80, verbatim=True)
+    spec = DataSpec(
+        source=str(source), tokenizer=tokenizer, vocab_size=80, drop_repeats=True, verbatim=True
+    )
     return prepare(spec, "texts")
 
 

@@ -45,7 +45,7 @@ SURFACE = {
     "Model.heads": "self rank text",
     "Model.without": "self heads",
     "Model.evaluate": "self split data columns encoding language beam progress",
-    "Model.export": "self folder",
+    "Model.export": "self folder adapter",
     "Model.export_embeddings": "self folder",
 }
 

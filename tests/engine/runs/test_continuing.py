@@ -61,7 +61,7 @@ def test_what_cannot_differ_is_refused(tmp_path):
             new_config(task, None, {"from": first.name} | changes)
     (tmp_path / "greek.txt").write_text("μῆνιν ἄειδε θεὰ " * 60)
     with pytest.raises(UserError, match=r"vocabulary lacks 8\d% of this text"):
-        train("gpt", init_from=first.name, data=tmp_path / "greek.txt", **FAST)
+        train("gpt", init_from=first.name, data=tmp_path / "greek.txt", drop_repeats=False, **FAST)
 
 
 def test_checkpoints_keep_to_their_budget():
