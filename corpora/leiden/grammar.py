@@ -28,7 +28,7 @@ _REMARK = (
     rf"\((?:[?!*]|sic!?|(?: ?(?:{DASH}|\.))* ?[?!]?|(?:l\.|=) [^()]{{1,60}}|(?:hand|m\.) ?\d+)\)"
     r"|#[^\s#]*+#\S*+|[†\\]"  # Heidelberg's files repeat a corrected word twice, after a #
     # A doubled letter marks a plural, and is no part of the word: Augg(usti), dd(omini).
-    r"|(?i:(?<=\b(?:d|n|aug|imp|caes|con?s|nob))(?<=(?P<last>.))(?P=last)+(?=[][]*\())"
+    r"|(?i:(?<=(?<!\p{L}[][/|]*)(?:d|n|aug|imp|caes|con?s|nob))(?<=(?P<last>.))(?P=last)+(?=[][]*\())"
     r"|^ *\d+ +(?![^\[]*\])"  # a line's number
 )
 _EMPTY_SPACE = (
@@ -39,7 +39,7 @@ _TOKEN = regex.compile(
     r"(?P<mask>(?i:\[MASK\])|\bMASK\b)"
     rf"|(?P<remark>{_REMARK})|(?P<space>{_EMPTY_SPACE}|{INTERPUNCT})"
     r"|<(?P<correction>[^<>=]{0,40}=[^<>=]{0,40})>"
-    rf"|(?P<hyphen>(?<={_LETTER}|[{regex.escape(_CLOSING)}])[-‐](?=\]? *[/|\n]| +\[?{_LETTER}|$))"
+    rf"|(?P<hyphen>(?<={_LETTER}|[{regex.escape(_CLOSING)}])[-‐](?= */|\]/|\]? *[|\n]| +\[?{_LETTER}|$))"
     r"|(?P<newline>(?:[/|‖]++(?:\d++(?!\])|[⁰¹²³⁴-⁹]+)?|\n(?: *\d+ +)?))"
     rf"|(?P<opening>\[\[|[{regex.escape(_OPENING)}])|(?P<closing>[{regex.escape(_CLOSING)}])"
 )

@@ -29,7 +29,8 @@ _BEFORE_CAPITALS = (
 _ELISIONS = (
     (r"(?:[βγδζθκλμνξπστφχψϲ\u0300\u0301\u0314])\K\u0313", ELISION),
     (rf"{_LETTER}\p{{M}}*ρ\K\u0313(?!\p{{L}})", ELISION),
-    (rf"{_AFTER}(?<!ς)[{APOSTROPHES}]", ELISION),  # after ς it closes a quotation
+    (rf"‘[^‘’]{{0,200}}ς\K’|{_ALONE}['‘]\S{{1,30}}[ςν]\K['’]", " ’"),  # it closes a quotation
+    (rf"{_AFTER}[{APOSTROPHES}]", ELISION),
     (rf"{_AFTER}{ELISION}(?={_LETTER})", f"{ELISION} "),
     (rf"{_ALONE}[’᾽᾿](?=[βγδζθκλμνξπστφχψϲ])", ELISION),
 )
@@ -39,11 +40,12 @@ ONE_FORM = (
     *_BEFORE_CAPITALS,
     *_ELISIONS,
     (rf"{_AFTER}{_GRAVE}", _ACUTE),
+    *((rf"{_AFTER}{mark}\u0308", f"\u0308{mark}") for mark in (_ACUTE, _CIRCUMFLEX)),
     (rf"{_AFTER}[\u0304\u0306]", ""),
     (rf"{_ACCENTED}(?:{_LETTER}[\u0308\u0345]?)+\K{_ACUTE}", ""),  # from an enclitic that follows
     ("Ϲ", "Σ"),
     ("ϐ", "β"),
-    (rf"ϲ|ς(?={_LETTER})", "σ"),
+    (rf"ϲ|ς(?={_LETTER}|{ELISION})", "σ"),
     (rf"{_AFTER}σ(?![\p{{L}}\p{{M}}])", "ς"),
     (rf"{_LETTER}[\p{{M}}{ELISION}]*\K(?:[∙⋅‧⸳˙]|·(?={_LETTER}))", "· "),
 )

@@ -90,7 +90,7 @@ def tokenize_labelled(
     records: Records[Labelled], spec: DataSpec, progress: Progress, given: Tokenizer | None
 ) -> Tokenized:
     """A `given` vocabulary is kept as it is."""
-    rules = text_rules(spec)
+    rules = text_rules(spec, given)
 
     def words(record: Labelled) -> list[str]:
         text = record.text if isinstance(given, ForeignTokenizer) else rules.normalize(record.text)

@@ -29,6 +29,7 @@ from tx_tui.corpora.records import GAP
         ("$ et sib?]i [- - -?] f(ecit)", "_ et sibi _ fecit"),
         ("1 ἔδοξ[εν τῆι βου-]\n[λῆι· ․․․7․․․] vacat τῶ̣ι", "ἔδοξεν τῆι βουλῆι· _ τῶι"),
         ("στυ̣ρ[ατ -ca.?- ] \\καὶ/ γ  ̣  ̣ον(*)", "στυρατ _ καὶ γ_ον"),
+        ("[a]nn(os) [pi-] / in", "annos pi_ in"),
         ("śrī kṛṣ[ṇa]", "śrī kṛṣṇa"),
     ],
 )
