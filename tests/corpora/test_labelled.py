@@ -1,0 +1,173 @@
+import json
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.corpora.helpers import refusal, sentences
+from tx_tui.corpora.conllu_output import column_for, sentence_rows
+from tx_tui.corpora.labelled import KIND, Labelled, word_spans
+from tx_tui.corpora.prepare import prepare
+from tx_tui.corpora.record_types.labelled import LabelledTexts
+from tx_tui.corpora.records import Records
+from tx_tui.corpora.sources.reading import read
+from tx_tui.corpora.spec import DataSpec
+
+LINES = list(sentences(60))
+CONLLU = """\
+# newdoc id = a
+# sent_id = a-1
+1-2\tvirumque\t_\t_\t_\t_\t_\t_\t_\t_
+1\tvirum\tvir\tNOUN\tn\tCase=Acc|Number=Sing\t3\tobj\t_\t_
+2\tque\tque\tCCONJ\tc\t_\t1\tcc\t_\t_
+2.1\test\tsum\tAUX\tv\t_\t_\t_\t_\t_
+3\tcano\tcano\t_\tv\tNumber=Sing\t0\troot\t_\t_
+"""
+NAMES = [
+    (["Ada", "Lovelace", "left", "#", '"'], ["B-PER", "I-PER", "O", "O", "O"]),
+    (["To", "Rome"], ["O", "B-LOC"]),
+]
+
+
+def records(path, **settings):
+    return read(DataSpec(source=str(path), **settings), KIND)
+
+
+def tagged(path, **settings):
+    return [(each.words, list(each.labels)) for each in records(path, **settings).all()]
+
+
+@pytest.mark.parametrize(
+    ("columns", "labels"),
+    [
+        ("", ["NOUN", "CCONJ", ""]),
+        ("FORM,XPOS", ["n", "c", "v"]),
+        ("2,8", ["obj", "cc", "root"]),
+        ("feats", ["Case=Acc|Number=Sing", "_", "Number=Sing"]),
+        ("form,case", ["Acc", "_", "_"]),
+    ],
+)
+def test_any_column_or_feature_of_a_treebank_is_the_tag(write, columns, labels):
+    path = write("a.conllu", CONLLU)
+    assert tagged(path, columns=columns) == [(["virum", "que", "cano"], labels)]
+    assert "no column 'mood'" in refusal(records, path, columns="form,mood")
+
+
+@pytest.mark.parametrize(
+    ("name", "row", "head"),
+    [
+        ("a.iob", "{}\t{}", ""),
+        ("a.txt", "{} {}", "-DOCSTART- O\n\n"),
+        ("a.conll", "{} NN I-NP {}", ""),
+        ("a.tsv", "{}\t{}\r", "\ufeffToken\tTag\r\n"),
+        ("a.csv", '"{}";{}', "word;tag\n"),
+    ],
+)
+def test_iob_is_read_however_it_was_saved(write, name, row, head):
+    quoted = (lambda word: word.replace('"', '""')) if name == "a.csv" else str
+    blocks = ("\n".join(map(row.format, map(quoted, words), tags)) for words, tags in NAMES)
+    assert tagged(write(name, head + "\n\n".join(blocks))) == NAMES
+
+
+def test_doccanos_spans_and_lists_of_tags_become_iob(write):
+    text = "Ada Lovelace left Romeward."
+    spans = [[0, 12, "PER"], [4, 12, "NAME"], [18, 22, "LOC"]]
+    entities = [{"start_offset": a, "end_offset": b, "label": c} for a, b, c in spans]
+    expected = [
+        (
+            ["Ada", "Lovelace", "left", "Rome", "ward", "."],
+            ["B-PER", "I-PER", "O", "B-LOC", "O", "O"],
+        ),
+        (["None"], ["O"]),
+    ]
+    for key, cell in ("label", spans), ("entities", entities):
+        rows = [{"id": 1, "text": text, key: cell}, {"id": 2, "text": "None", key: []}]
+        path = write(f"{key}.jsonl", "\n".join(map(json.dumps, rows)))
+        assert tagged(path) == expected
+        assert records(path).dropped == {"spans that overlap a longer one": 1}
+    lists = [{"tokens": words, "ner_tags": tags} for words, tags in NAMES]
+    assert tagged(write("lists.json", json.dumps(lists))) == NAMES
+    beyond = write("bad.jsonl", json.dumps({"text": "Ada", "label": [[0, 9, "PER"]]}))
+    assert "bad.jsonl:1 has a span" in refusal(records, beyond)
+    several = write("two.jsonl", json.dumps({"text": "Ada", "label": ["a", "b"]}))
+    assert "has 2 labels" in refusal(records, several)
+
+
+def test_doubtful_labels_are_named_and_kept_apart(write):
+    labels = ["good", "bad"] * 27 + ["Good", "Good", "so so", "so  so", "", "odd"]
+    rows = [f"{label},{line}" for label, line in zip(labels, LINES, strict=True)]
+    path = write("a.csv", "\n".join(["Label,Review", *(row.replace(", ", " ") for row in rows)]))
+    summary = prepare(DataSpec(source=str(path)), KIND).summary
+    assert summary.labels == ["Good", "bad", "good", "odd", "so  so", "so so"]
+    assert summary.notes["Labels"].startswith("good 27, bad 27, Good 2")
+    assert "'good' and 'Good'" in summary.notes["Alike"] and "'so so'" in summary.notes["Alike"]
+    assert "'odd'" in summary.notes["Alone"] and "a.csv:60" in summary.notes["Unlabelled"]
+    assert summary.dropped == {"rows without a label": 1}
+
+
+def test_folders_are_classes_and_a_long_file_stays_on_one_side(write):
+    for number in range(12):
+        text = "\n".join(sentences(150, seed=number))
+        root = write(f"works/{'ab'[number % 2]}/{number}.txt", text).parents[1]
+    write("works/notes.txt", "About these works")
+    found = LabelledTexts().split(records(root))
+    sides = {name: {each.document for each in split} for name, split in found.splits.items()}
+    assert sum(map(len, sides.values())) == 12 < len(list(found.all())) / 3
+    assert all({name[0] for name in side} == {"a", "b"} for side in sides.values())
+    assert all(each.labels == (each.document[0],) for each in found.all())
+    assert found.dropped["files outside the folders of the classes"] == 1
+
+
+def test_folders_and_tables_may_bring_splits_and_documents(write):
+    for path in "train/a/1", "train/b/test", "test/a/3":
+        root = write(f"set/{path}.txt", path).parents[2]
+    found = {name: [it.labels[0] for it in each] for name, each in records(root).splits.items()}
+    assert found == {"train": ["a", "b"], "test": ["a"]}
+    table = write("a.csv", "work,line,poet\nAeneid,Arma virumque,Vergil\n")
+    assert [each.document for each in records(table, columns="line,poet").all()] == ["Aeneid"]
+
+
+def test_labels_that_cannot_be_meant_are_refused(write):
+    for labels, cause in (["a"] * 60, "the one label"), (range(60), "a label of their own"):
+        rows = [json.dumps({"text": a, "label": b}) for a, b in zip(LINES, labels, strict=True)]
+        spec = DataSpec(source=str(write("a.jsonl", "\n".join(rows))))
+        assert cause in refusal(prepare, spec, KIND)
+
+
+@given(st.lists(st.tuples(st.sampled_from("abc"), st.integers(1, 30)), min_size=12, max_size=60))
+def test_documents_stay_whole_and_every_class_is_trained_and_validated(documents):
+    documents += [("a", 1), ("b", 1)]
+    passages = [
+        Labelled(f"{number}-{at}", (label,), document=str(number))
+        for number, (label, size) in enumerate(documents)
+        for at in range(size)
+    ]
+    splits = LabelledTexts().split(Records(splits={"train": passages})).splits
+    assert sum(map(len, splits.values())) == len(passages)
+    assert sum(len({each.document for each in split}) for split in splits.values()) == len(
+        documents
+    )
+    for label, count in Counter(label for label, _ in documents).items():
+        assert any(each.labels == (label,) for each in splits["train"])
+        assert any(each.labels == (label,) for each in splits["val"]) == (count > 1)
+
+
+@pytest.mark.parametrize(
+    ("tags", "columns"), [(["PROPN", "PUNCT", "VERB"], ""), (["B-PER", "O", "O"], "form,NE")]
+)
+def test_the_conllu_that_is_written_can_be_trained_on(write, tags, columns):
+    import conllu
+
+    text, words = "Ada, come", ["Ada", ",", "come"]
+    assert [text[slice(*span)] for span in word_spans(text)] == words
+    rows = sentence_rows("a b", text, list(zip(words, tags, strict=True)), column_for(tags))
+    written = "".join("\t".join(row) + "\n" for row in rows)
+    assert conllu.parse(written)[0][0]["misc"]["SpaceAfter"] == "No"
+    assert tagged(write("a.conllu", written), columns=columns) == [(words, tags)]
+
+
+def test_the_treebank_has_its_published_sizes(mirror):
+    splits = records("ud-latin-perseus").splits
+    sizes = {name: (len(it), sum(len(each.labels) for each in it)) for name, it in splits.items()}
+    assert sizes == {"train": (1334, 18_259), "test": (939, 10_964)}
