@@ -142,6 +142,39 @@ class Model:
         query = queries.Generate(text, tokens, temperature, top_k, seed)
         return self._ask(query, queries.Generated).text
 
+    def chat(
+        self,
+        text: str,
+        *,
+        history: Iterable[tuple[str, str]] = (),
+        system: str = "",
+        base: bool = False,
+        tokens: int = WRITTEN_TOKENS,
+        temperature: float = TEMPERATURE,
+        top_k: int = 0,
+        seed: int | None = None,
+    ) -> str:
+        """The answer to a message. `history` has the earlier ones, each with its answer.
+
+        With `base`, the adapter is off. The other options are those of `generate`.
+        """
+        if queries.Chat.__name__ not in self._answerer.capabilities:
+            raise UserError(
+                f"{self.name} has no chat template. A GPT gets one from `tx-tui train chat --from`."
+            )
+        if base and queries.ChatWithBase.__name__ not in self._answerer.capabilities:
+            raise UserError(f"{self.name} has no adapter to switch off. Ask it without the base.")
+        turns = [_texts([turn] if isinstance(turn, str | dict) else turn) for turn in history]
+        if any(len(turn) != 2 for turn in turns):
+            raise UserError("A turn of the history is a message and its answer. Give pairs.")
+        seed = secrets.randbits(32) if seed is None else seed
+        query = (queries.ChatWithBase if base else queries.Chat)(
+            *(_text(text), tokens, temperature, top_k, seed),
+            history=tuple((message, answer) for message, answer in turns),
+            system=_text(system),
+        )
+        return self._ask(query, queries.Generated).text.strip()
+
     def vector(self, word: str) -> NDArray[np.float32]:
         """A word's input embedding; for a word in pieces, the mean of theirs."""
         answer = self._ask(queries.Neighbors(_text(word), 1), queries.Neighborhood)

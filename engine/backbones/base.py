@@ -53,6 +53,8 @@ class Backbone(ABC):
     target_frame = Frame()
     instruction = ""
     """What begins each source, for a translator that must be told its task. It is in `frame`."""
+    longest_branch = 0
+    """Rows up to this long may come as a prefix tree: its ids, its positions and who sees whom."""
     frozen_dtype = torch.float32
     """Of the weights that are not trained."""
     reads_frozen = True
@@ -60,6 +62,7 @@ class Backbone(ABC):
 
     def __init__(self, config: RunConfig, corpus: Corpus) -> None:
         self.config, self.corpus, self.tokenizer = config, corpus, corpus.tokenizer
+        self.tokenizer.context = config.model.context
 
     @abstractmethod
     def new_model(self) -> Any:

@@ -57,6 +57,17 @@ def refuse_inherited(config: RunConfig, changed: Iterable[str]) -> None:
         )
 
 
+def default_origin(task: str) -> str:
+    origin = task_info(task).origin
+    return PRETRAINED_PREFIX + origin.name if origin else ""
+
+
+def default_config(task: str, preset: str, source: str | None = None) -> RunConfig:
+    """What a run would be had nothing been set but its data."""
+    recipe, origin = preset_config(task, preset, source), default_origin(task)
+    return continuing(recipe, origin, None) if origin else recipe
+
+
 def preset_of(config: RunConfig) -> RunConfig:
     """What `config` would be had nothing been set but its data and where it starts from."""
     recipe = preset_config(config.task, config.preset, config.data.source)
@@ -129,4 +140,5 @@ def _fine_tuning(recipe: RunConfig, spec: PretrainedSpec, base: RunConfig | None
         word_ends=False,
     )
     model = replace(model, context=spec.context or model.context)
-    return replace(recipe, data=data, model=model, train=train)
+    recipe = replace(recipe, data=data, model=model, train=train)
+    return replace(recipe, train=spec.adjusted(recipe))

@@ -22,6 +22,7 @@ TASKS = {
     "translate": "tx_tui.engine.tasks.seq2seq.spec:TRANSLATE",
     "mlm": "tx_tui.engine.tasks.masked_lm.spec:MLM",
     "gpt": "tx_tui.engine.tasks.causal_lm.spec:GPT",
+    "chat": "tx_tui.engine.tasks.chat.spec:CHAT",
     "label": "tx_tui.engine.tasks.label.spec:LABEL",
 }
 ALIASES = {"cicero": "mlm"}

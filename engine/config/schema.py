@@ -10,6 +10,7 @@ from tx_tui.corpora.spec import DataSpec
 FORMAT = 1
 PRETRAINED_PREFIX = "hf:"
 MAX_STEPS = 100_000_000
+MAX_CONTEXT = 1_048_576
 DEVICE_PATTERN = r"^(auto|cpu|mps|cuda(:\d+)?)$"
 
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
@@ -29,7 +30,9 @@ class ModelConfig(Section, frozen=True, kw_only=True):
     inner_dropout: Annotated[
         float, Meta(ge=0, lt=1, description="the same inside attention and feed-forward")
     ] = 0.0
-    context: Annotated[int, Meta(ge=8, le=4096, description="most tokens read at once")] = 256
+    context: Annotated[int, Meta(ge=8, le=MAX_CONTEXT, description="most tokens read at once")] = (
+        256
+    )
     positions: Annotated[
         Literal["auto", "learned", "sinusoidal", "rotary"],
         Meta(description="how order is told; auto is the architecture's own"),

@@ -247,7 +247,8 @@ def build_config(
     default = preset_config(task, preset or preset_in_file)
     source = check_source(with_changes(default, changes).data, info.kind).source
     recipe = preset_config(task, default.preset, source)
-    if origin := changes.get("init_from"):
+    if origin := changes.get("init_from") or fine_tuning.default_origin(task):
+        changes["init_from"] = origin
         if base is None and not origin.startswith(PRETRAINED_PREFIX):
             raise UserError("Only a new run can start from another. Leave init_from out.")
         recipe = fine_tuning.continuing(recipe, origin, base)

@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.presets import architecture_of, task_info
 from tx_tui.engine.config.schema import RunConfig
+from tx_tui.engine.config.specs import PretrainedSpec
 from tx_tui.engine.machine.system import has_native_bf16
 
 if TYPE_CHECKING:
     from tx_tui.corpora.summary import Summary
 
+PLAIN_ATTENTION_TOKENS = 512  # on longer rows, a pretrained model's attention is fused
 _TRAINED_BYTES = 16  # a weight, its gradient and two moments, in fp32
 
 
@@ -46,8 +48,10 @@ def micro_batches_that_fit(
     left = check_model_fits(config, memory, corpus.vocabulary_size)
     length = task_info(config.task).row_length(config, corpus)
     stacks = architecture_of(model).stacks
+    is_pretrained = isinstance(architecture_of(model), PretrainedSpec)
+    attended = min(length, PLAIN_ATTENTION_TOKENS) if is_pretrained else length
     # Floats that the backward pass keeps for each token, roughly.
-    in_layer = 16 * model.width + 3 * model.feed_forward + 3 * model.heads * length
+    in_layer = 16 * model.width + 3 * model.feed_forward + 3 * model.heads * attended
     sequence = 4 * length * (stacks * model.layers * in_layer + corpus.vocabulary_size)
     if sequence > left:
         raise UserError(

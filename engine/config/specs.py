@@ -53,6 +53,8 @@ class PretrainedSpec(ArchitectureSpec):
     validation_size: int
     context: int = 0
     """Of a training window."""
+    adjusted: Callable[[RunConfig], TrainConfig] = lambda config: config.train
+    """The task's own changes to the usual recipe."""
     other_heads: tuple[str, ...] = ()
     """The other auto classes that it takes. If it has any, the run's data decide the head."""
 
@@ -74,6 +76,13 @@ class Lesson:
     """What the user's own data may be, if the lesson is for that."""
     builds_on: str = ""
     """The title of the lesson whose run it starts from, if there is one."""
+
+
+class Download(NamedTuple):
+    """A model on the Hub."""
+
+    name: str
+    size_bytes: int
 
 
 class Workload(NamedTuple):
@@ -114,6 +123,8 @@ class TaskSpec:
     """Of a batch, in tokens, for the estimate of its memory."""
     pretrained: PretrainedSpec | None = None
     """What `--from hf:NAME` may name."""
+    origin: Download | None = None
+    """What a run starts from unless the user names a model. It can't start from nothing."""
     run_name: Callable[[RunConfig], str] = lambda config: config.task
     """What a run is called, before its number, unless the user names it."""
     follow_up: Callable[[RunConfig], Lesson] | None = None

@@ -22,7 +22,7 @@ from tx_tui.engine.runs.journal import Journal
 from tx_tui.engine.runs.sweeps import kept_origin
 from tx_tui.engine.training.weights import choose_checkpoint, load_model
 
-_Tokenize = Callable[[Tokenizer], Tokenized]
+_Tokenize = Callable[[Tokenizer, int], Tokenized]
 
 
 def copy_origin(config: RunConfig, journal: Journal, corpus: Path, progress: Progress) -> RunConfig:
@@ -34,7 +34,8 @@ def copy_origin(config: RunConfig, journal: Journal, corpus: Path, progress: Pro
         step = choose_checkpoint(base, None, task_info(base.config().task).ranking).step
         notes = {"From": f"{base.name}, step {step:,}"}
 
-    def tokenize(tokenizer: Tokenizer) -> Tokenized:
+    def tokenize(tokenizer: Tokenizer, context: int) -> Tokenized:
+        tokenizer.context = context
         return tokenize_with(tokenizer, config.data, task_info(config.task).kind, notes, progress)
 
     if base and not is_pretrained_model(config.model):
@@ -55,7 +56,7 @@ def _weights(run: RunFolder, step: int) -> bytes:
 def _take_own(base: RunFolder, step: int, tokenize: _Tokenize) -> tuple[Tokenized, bytes]:
     """The output layer is left behind if the new run's labels are not the old one's."""
     before, weights = Corpus.load(base.corpus_dir), _weights(base, step)
-    tokenized = tokenize(before.tokenizer)
+    tokenized = tokenize(before.tokenizer, base.config().model.context)
     if tokenized.summary.labels != before.summary.labels:
         tensors = safetensors.torch.load(weights).items()
         body = {name: tensor for name, tensor in tensors if not name.startswith("output.")}
@@ -80,8 +81,8 @@ def _take_pretrained(
 
     def settled(blueprint: Blueprint) -> tuple[RunConfig, Tokenized]:
         sized = origin.with_true_sizes(config, blueprint)
-        notes.update(origin.set_direction(sized, blueprint))
-        return sized, tokenize(PretrainedTokenizer(blueprint, {}))
+        notes.update(origin.fit_for_task(sized, blueprint))
+        return sized, tokenize(PretrainedTokenizer(blueprint, {}), sized.model.context)
 
     if base and base.config().train.lora == config.train.lora and not origin.gets_new_head(config):
         for file in lora.BASE_FILES if config.train.lora else ():

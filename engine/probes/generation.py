@@ -5,7 +5,7 @@ import time
 import zlib
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, groupby
+from itertools import accumulate, chain, cycle, groupby
 
 import numpy as np
 import regex
@@ -13,12 +13,15 @@ import torch
 from numpy.typing import NDArray
 
 from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.records import Message
 from tx_tui.corpora.signs import show_spaces
 from tx_tui.corpora.tokenization.words import STANDS_ALONE
 from tx_tui.engine.probes.adapters.base import Context, finite
 from tx_tui.engine.probes.adapters.causal_lm import CausalLM
-from tx_tui.engine.probes.limits import MAX_TOP, check_count, check_size
+from tx_tui.engine.probes.limits import MAX_TOP, check_count, check_size, check_text
 from tx_tui.engine.runs.queries import (
+    Chat,
+    ChatWithBase,
     Choice,
     Generate,
     Generated,
@@ -39,24 +42,62 @@ Floats = NDArray[np.float64]
 @CausalLM.answers(Generate)
 def generate(model: CausalLM, query: Generate, _: Context) -> Generated:
     text = model.typed(query.text)
+    return _write(model, query, text, model.row(text) or model.start, model.ends)
+
+
+@CausalLM.answers(Chat, when=lambda model: model.template is not None)
+def chat(model: CausalLM, query: Chat, _: Context) -> Generated:
+    """The messages are read as they are given, just as those of a training file are."""
+    assert model.template
+    texts = [query.system, *chain(*query.history), query.text]
+    check_text(*texts)
+    system, *turns = (text.encode(errors="replace").decode() for text in texts)
+    if not turns[-1].strip():
+        _check(model, query)
+        return Generated([], True, 0.0, [])
+    messages = list(map(Message, cycle(("user", "assistant")), turns))
+    prompt = model.template.prompt([Message("system", system)] * bool(system) + messages)
+    if len(prompt) >= model.context:
+        raise UserError(
+            f"The conversation has {len(prompt):,} tokens, and this model reads {model.context:,}. "
+            "Shorten it, or start a new one."
+        )
+    if max(prompt, default=0) >= model.vocabulary_size:
+        raise UserError(
+            "The tokenizer has a token for this chat that the model lacks. Try another."
+        )
+    end = model.template.turn_end
+    return _write(model, query, turns[-1], prompt, model.ends.union(() if end is None else [end]))
+
+
+@CausalLM.answers(ChatWithBase, when=lambda model: model.has_base and model.template is not None)
+def chat_with_base(model: CausalLM, query: ChatWithBase, context: Context) -> Generated:
+    with model.as_base():
+        return chat(model, query, context)
+
+
+def _write(
+    model: CausalLM, query: Generate, text: str, prompt: list[int], ends: frozenset[int]
+) -> Generated:
     _check(model, query)
     started = time.perf_counter()
-    ids = [*(model.row(text) or model.start), *query.written]
+    ids, never = [*prompt, *query.written], [id for id in model.never_written if id not in ends]
+    following = _following(model, ids, framed=not isinstance(query, Chat))
     tokens: list[WrittenToken] = []
     deadline, ended = math.inf, False
     # With the seed alone, one lucky token would follow every prompt.
     seed = query.seed, zlib.crc32(text.encode())
-    for place, logits in enumerate(_following(model, ids), len(query.written)):
+    for place, logits in enumerate(following, len(query.written)):
         if query.seconds and not tokens:
             # Each part reads the text again, which must not be most of the work.
             now = time.perf_counter()
             deadline = now + max(query.seconds, (now - started) * bool(query.written))
-        p, chances = _softmax(logits), _chances(logits, model.never_written, query)
+        p, chances = _softmax(logits), _chances(logits, never, query)
         # Racing against noise that does not depend on the model is a fair draw, and keeps its
         # texts alike from one step of training to the next.
         noise = np.random.default_rng([*seed, place]).exponential(size=len(p))
         drawn = int((chances / noise).argmax())
-        if ended := drawn in model.ends:
+        if ended := drawn in ends:
             break
         chosen, *likeliest = (
             Choice(id, model.added_text(ids, id), float(p[id]), float(chances[id]))
@@ -76,11 +117,11 @@ def window_start(length: int, context: int) -> int:
     return max(0, math.ceil((length - context) / hop) * hop)
 
 
-def _following(model: CausalLM, ids: list[int]) -> Iterator[Floats]:
+def _following(model: CausalLM, ids: list[int], framed: bool) -> Iterator[Floats]:
     """The logits of the token after `ids`, again and again while the caller appends to it."""
     while True:
         seen = start = window_start(len(ids), model.context)
-        read = model.reader()
+        read = model.reader(framed)
         while window_start(len(ids), model.context) == start:
             logits, seen = read(ids[seen:]), len(ids)
             yield finite(logits).cpu().double().numpy()

@@ -14,7 +14,7 @@ def capabilities(model: ModelAdapter, examples: Examples) -> tuple[str, ...]:
 @ModelAdapter.answers(queries.Introduce)
 def introduce(model: ModelAdapter, _: queries.Introduce, context: Context) -> queries.ModelInfo:
     names, inputs = capabilities(model, context.examples), context.examples.default_inputs()
-    return queries.ModelInfo(names, *inputs, model.attention_kind)
+    return queries.ModelInfo(names, *inputs, model.attention_kind, context.examples.system_prompt)
 
 
 @ModelAdapter.answers(queries.Tokenize)

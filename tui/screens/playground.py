@@ -21,6 +21,7 @@ _EXAMPLES: dict[Kind, str] = {
     "texts": "hf:google-bert/bert-base-multilingual-cased",
     "pairs": "hf:google-t5/t5-small",
     "labelled texts": "hf:dslim/bert-base-NER",
+    "conversations": "hf:HuggingFaceTB/SmolLM2-135M-Instruct",
 }
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from msgspec.structs import replace
 from rich.table import Table
 from rich.text import Text
 from textual import work
@@ -12,7 +11,6 @@ from textual.widgets import Static
 
 from tx_tui.corpora.errors import Cancelled, UserError
 from tx_tui.corpora.summary import Summary
-from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.runs.status import Activity
 from tx_tui.tui.shell.background import in_background
@@ -68,14 +66,9 @@ class Preview(Dialog):
             ticker.stop()
 
     def _read(self) -> Summary:
-        from tx_tui.corpora.prepare import prepare
+        from tx_tui.engine.hosting.preview import preview
 
-        kind = task_info(self._config.task).kind
-        summary = prepare(self._config.data, kind, self._progress).summary
-        if not self._config.init_from:
-            return summary
-        note = f"{self._config.init_from}, whose own tokens will replace those counted here"
-        return replace(summary, notes=summary.notes | {"From": note})
+        return preview(self._config, self._progress)
 
     def _progress(self, what: str, done: int, total: int) -> None:
         if self._cancelled:

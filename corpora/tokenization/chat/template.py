@@ -73,15 +73,16 @@ class ChatTemplate(ABC):
         for at, message in enumerate(messages):
             if message.role != "assistant" or not message.is_learnt or at not in ends:
                 continue
-            end = ends[at]
+            kept = _with_and_without_space(message, text, ends[at])
             if at - 1 in ends and messages[at - 1].role == "user":
-                start = _past(self._opening, text, ends[at - 1])
-            elif text.endswith(content := message.content.strip(), 0, end):
-                start = end - len(content)
+                asked = _with_and_without_space(messages[at - 1], text, ends[at - 1])
+                start = max(_past(self._opening, text, end) for end in asked)
+            elif text.endswith(content := message.content.strip(), 0, ends[at]):
+                start = ends[at] - len(content)
             else:
                 raise TemplateRefusal("an answer follows no question")
-            end = _past(_trailing_space(message.content), text, end)
-            first, last = np.searchsorted(stops, [start, _past(self._closing, text, end)], "right")
+            stop, end = max((_past(self._closing, text, end), end) for end in kept)
+            first, last = np.searchsorted(stops, [start, stop], "right")
             # The token after an answer ends it, even if the last turn ends with another.
             scored[first : max(last, np.searchsorted(starts, end) + 1)] = True
         scored[0] = False  # nothing comes before it
@@ -133,6 +134,11 @@ class ChatTemplate(ABC):
 
 def _trailing_space(text: str) -> str:
     return text[len(text.rstrip()) :]
+
+
+def _with_and_without_space(message: Message, text: str, end: int) -> tuple[int, int]:
+    """Returns where the message may end: some templates trim it, and others don't."""
+    return end, _past(_trailing_space(message.content), text, end)
 
 
 def _past(expected: str, text: str, start: int) -> int:

@@ -24,11 +24,13 @@ from tx_tui.engine.backbones.hf.tokenizer import PretrainedTokenizer
 from tx_tui.engine.backbones.quiet import quietly
 from tx_tui.engine.config.presets import architecture_of
 from tx_tui.engine.config.schema import RunConfig
+from tx_tui.engine.config.sizing import PLAIN_ATTENTION_TOKENS
 from tx_tui.engine.models.attention import pick
 from tx_tui.engine.models.random_state import own_random_state
 from tx_tui.engine.runs.targets import hf_name
 
-_PLAIN_ATTENTION_TOKENS = 512
+# These tell the order by the positions that they are given, and mix tokens by attention alone.
+TREE_READERS = ("gemma2", "gemma3_text", "gpt2", "llama", "mistral", "phi3", "qwen2", "qwen3")
 _PEFT_TASKS = {
     "transformers:AutoModelForCausalLM": "CAUSAL_LM",
     "transformers:AutoModelForSeq2SeqLM": "SEQ_2_SEQ_LM",
@@ -48,6 +50,9 @@ class PretrainedBackbone(Backbone):
         tokenizer = self.tokenizer
         self.blueprint = tokenizer.blueprint
         self.frame = Frame(tokenizer.before, tokenizer.after)
+        if self.blueprint.config.model_type in TREE_READERS:
+            window = getattr(self.blueprint.config, "sliding_window", None)
+            self.longest_branch = window or config.model.context
         if self.blueprint.config.is_encoder_decoder:
             self.instruction = "".join(instructions(self.blueprint.config).values()).strip()
             before = tokenizer.before + tokenizer.encode(self.instruction)
@@ -62,14 +67,23 @@ class PretrainedBackbone(Backbone):
     def logits(self, model: Any, inputs: Sequence[Tensor], wanted: Tensor | None) -> Tensor:
         ids, *written = inputs
         real = (ids != self.tokenizer.special.pad).long()
-        if written:
+        if len(written) == 1:
             output = model(ids, attention_mask=real, decoder_input_ids=written[0], use_cache=False)
             return pick(output.logits, wanted).flatten(0, -2)
         # Padding comes last, so a causal model needs no mask: its pad token may be a real one too.
-        options = {"use_cache": False} if model.can_generate() else {"attention_mask": real}
+        options: dict[str, Any] = (
+            {"use_cache": False} if model.can_generate() else {"attention_mask": real}
+        )
+        if written:
+            positions, sees = written
+            mask = torch.zeros_like(sees, dtype=model.dtype).where(
+                sees, torch.finfo(model.dtype).min
+            )
+            options |= {"position_ids": positions, "attention_mask": mask[None, None]}
         with (
+            lora.under_autocast(model),
             nullcontext() if wanted is None else _scoring_only(model, wanted),
-            _fused_attention(model) if ids.shape[1] > _PLAIN_ATTENTION_TOKENS else nullcontext(),
+            _fused_attention(model) if ids.shape[1] > PLAIN_ATTENTION_TOKENS else nullcontext(),
         ):
             logits: Tensor = model(ids, **options).logits
         return logits.flatten(0, -2)

@@ -42,7 +42,9 @@ class _Adapter(msgspec.Struct):
     revision: str | None = None
 
 
-def model_folder(name: str, progress: Progress, check_config: Callable[[Path], object]) -> Path:
+def model_folder(
+    name: str, progress: Progress, check_config: Callable[[Path], object], with_weights: bool = True
+) -> Path:
     """`name` is a folder, `hf:NAME` or `hf:NAME@REVISION`. A cached model needs no network.
 
     `check_config` gets a folder with just the config, and can raise to save the download.
@@ -62,7 +64,8 @@ def model_folder(name: str, progress: Progress, check_config: Callable[[Path], o
                 if isinstance(cached, str):
                     return _with_template(_checked(Path(cached).parent, name), repository)
         progress("Looking up the model", 0, 0)
-        return _checked(_download(name, repository, revision or None, progress, check_config), name)
+        folder = _download(name, repository, revision or None, progress, check_config, with_weights)
+        return _checked(folder, name) if with_weights else folder
 
 
 def base_of_adapter(folder: Path) -> str | None:
@@ -129,6 +132,7 @@ def _download(
     revision: str | None,
     progress: Progress,
     check_config: Callable[[Path], object],
+    with_weights: bool,
 ) -> Path:
     info = huggingface_hub.HfApi().model_info(
         repository, revision=revision, files_metadata=True, timeout=_LOOKUP_SECONDS
@@ -147,7 +151,8 @@ def _download(
     if not weights:
         raise _no_safetensors(name)
     # The weights come last, so a folder that has them is whole.
-    wanted = [f for f in files if any(fnmatch(f, pattern) for pattern in _SMALL_FILES)] + weights
+    wanted = [f for f in files if any(fnmatch(f, pattern) for pattern in _SMALL_FILES)]
+    wanted += weights * with_weights
     if (total := sum(sizes[file] for file in wanted)) > usable_memory().total:
         raise UserError(f"{name} takes {total / 1e9:.0f} GB, more than memory holds. Try another.")
     for file in wanted:

@@ -97,6 +97,20 @@ def open_pretrained(
             return _model(folder, config, name, dtype, needs_head), stored_tokenizer(folder)
 
 
+def open_tokenizer(name: str, progress: Progress) -> tuple[Any, Any]:
+    """Returns the model's config and its tokenizer, without fetching its weights."""
+    with quietly():
+        folder = model_folder(name, progress, lambda _: None, with_weights=False)
+        base = base_of_adapter(folder)
+        config, tokenizer = (
+            open_tokenizer(base, progress) if base else (stored_config(folder, name), None)
+        )
+        if not base or (folder / "tokenizer_config.json").is_file():
+            with _loading(name):
+                tokenizer = stored_tokenizer(folder)
+    return config, tokenizer
+
+
 def is_adapted(model: Any) -> bool:
     """Whether this is a `PeftModel`. Asking does not import `peft`, which is slow to load."""
     return hasattr(model, "active_peft_config")

@@ -4,7 +4,7 @@ A LoRA run keeps its base once, in its corpus folder, and its checkpoints hold t
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -92,6 +92,15 @@ def adapter_off(model: nn.Module) -> Iterator[None]:
             layer.enable_adapters(True)
         for weight, was_trained in trained:
             weight.requires_grad_(was_trained)
+
+
+def under_autocast(model: Any) -> AbstractContextManager[object]:
+    """peft would copy each layer's input to fp32, only for autocast to copy it back."""
+    if not (hasattr(model, "peft_config") and torch.is_autocast_enabled(model.device.type)):
+        return nullcontext()
+    from peft.helpers import disable_input_dtype_casting
+
+    return disable_input_dtype_casting(model)
 
 
 @torch.no_grad()

@@ -7,6 +7,7 @@ from typing import Any
 
 import safetensors.torch
 import torch
+import transformers
 from msgspec.structs import replace
 
 from tx_tui.corpora.errors import UserError
@@ -14,10 +15,17 @@ from tx_tui.corpora.spec import Progress
 from tx_tui.engine.backbones.hf import languages
 from tx_tui.engine.backbones.hf.adapters.base import longest_row
 from tx_tui.engine.backbones.hf.blueprint import Blueprint, all_trainable
-from tx_tui.engine.backbones.hf.loading import answerer_for, auto_class, is_adapted, open_pretrained
+from tx_tui.engine.backbones.hf.chat_template import fit_for_chat
+from tx_tui.engine.backbones.hf.loading import (
+    answerer_for,
+    auto_class,
+    is_adapted,
+    open_pretrained,
+    open_tokenizer,
+)
 from tx_tui.engine.config.fine_tuning import inherited
 from tx_tui.engine.config.presets import all_tasks, task_info
-from tx_tui.engine.config.schema import RunConfig
+from tx_tui.engine.config.schema import MAX_CONTEXT, RunConfig
 from tx_tui.engine.config.sizing import training_bytes
 from tx_tui.engine.runs.targets import hf_name
 
@@ -53,6 +61,13 @@ def gets_new_head(config: RunConfig) -> bool:
     return bool(spec and spec.other_heads)
 
 
+def outline(config: RunConfig, name: str, progress: Progress) -> Blueprint:
+    """Returns as much of the model as a preview of the data needs."""
+    hf_config, tokenizer = open_tokenizer(name, progress)
+    _check_kind(config, hf_config)
+    return Blueprint(tokenizer, hf_config, transformers.GenerationConfig(), {})
+
+
 def checkpoint_weights(model: Any) -> bytes:
     weights = all_trainable(model).named_parameters()
     return safetensors.torch.save({name: each.detach().contiguous() for name, each in weights})
@@ -74,7 +89,7 @@ def _check_kind(config: RunConfig, hf_config: Any) -> None:
 
 def with_true_sizes(config: RunConfig, blueprint: Blueprint) -> RunConfig:
     hf = getattr(blueprint.config, "text_config", None) or blueprint.config
-    context = longest_row(blueprint.config, blueprint.tokenizer)
+    context = min(MAX_CONTEXT, longest_row(blueprint.config, blueprint.tokenizer))
     if "model.context" not in inherited(config):
         context = min(context, config.model.context)
     sizes = (getattr(hf, name, None) for name in _FEED_FORWARD_NAMES)
@@ -90,8 +105,15 @@ def with_true_sizes(config: RunConfig, blueprint: Blueprint) -> RunConfig:
     return replace(config, model=model)
 
 
-def set_direction(config: RunConfig, blueprint: Blueprint) -> dict[str, str]:
-    """Makes the run's pair the one that the model translates. Returns a line for the summary."""
+def fit_for_task(config: RunConfig, blueprint: Blueprint) -> dict[str, str]:
+    """Changes the blueprint, so that an export does the run's task. Returns the summary's lines."""
+    if task_info(config.task).kind == "conversations":
+        return fit_for_chat(blueprint.tokenizer, blueprint.generation_config)
+    return _set_direction(config, blueprint)
+
+
+def _set_direction(config: RunConfig, blueprint: Blueprint) -> dict[str, str]:
+    """Makes the run's pair the one that the model translates."""
     tokenizer, pair = blueprint.tokenizer, config.data.pair
     if not blueprint.config.is_encoder_decoder:
         return {}

@@ -15,6 +15,7 @@ from tx_tui.engine.backbones.hf.adapters.base import frame
 from tx_tui.engine.backbones.hf.adapters.labeller import located
 from tx_tui.engine.backbones.hf.adapters.seq2seq import decoder_prompt
 from tx_tui.engine.backbones.hf.blueprint import Blueprint
+from tx_tui.engine.backbones.hf.chat_template import PretrainedTemplate
 from tx_tui.engine.backbones.hf.lexicon import PretrainedLexicon
 
 _ABSENT = -1
@@ -78,6 +79,9 @@ class PretrainedTokenizer(ForeignTokenizer):
         bounds = zip(pairwise([*starts, None]), pairwise([*firsts, None]), strict=True)
         words = (Word(text[slice(*span)].strip(), ids[slice(*part)]) for span, part in bounds)
         return [word for word in words if word.ids]
+
+    def chat_template(self) -> PretrainedTemplate:
+        return PretrainedTemplate(self._hf)
 
     def decode(self, ids: Iterable[int]) -> str:
         return str(self._hf.decode(list(ids), clean_up_tokenization_spaces=False))

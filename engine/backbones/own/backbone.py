@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from tx_tui.corpora.tokenization.corpus import Corpus
 from tx_tui.corpora.tokenization.verbatim_tokenizer import VerbatimTokenizer
 from tx_tui.engine.backbones.base import Backbone, Frame, Ids
+from tx_tui.engine.backbones.hf.chat_template import fit_for_chat
 from tx_tui.engine.backbones.own.causal_lm import RunCausalLM
 from tx_tui.engine.backbones.own.labeller import RunLabeller
 from tx_tui.engine.backbones.own.masked_lm import RunMaskedLM
@@ -70,4 +71,8 @@ class OwnBackbone(Backbone):
     def stock(self, model: nn.Module, beam: int) -> tuple[Any, Any]:
         from tx_tui.engine.backbones.own.export import as_stock  # transformers is slow to load
 
-        return as_stock(model, self.config.model, self.tokenizer, beam, self.corpus.summary.labels)
+        labels = self.corpus.summary.labels
+        stock_model, tokenizer = as_stock(model, self.config.model, self.tokenizer, beam, labels)
+        if self.corpus.kind == "conversations":
+            fit_for_chat(tokenizer, stock_model.generation_config)
+        return stock_model, tokenizer

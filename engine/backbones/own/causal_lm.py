@@ -71,7 +71,7 @@ class RunCausalLM(CausalLM):
         scores: Tensor = self._model(self._ids(row))[0]
         return scores
 
-    def reader(self) -> Reader:
+    def reader(self, framed: bool = True) -> Reader:
         model, cache = self._model, self._model.new_cache()
         return lambda part: model.output(model.decode(self._ids(part), cache)[0, -1])
 

@@ -2,10 +2,12 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 
 from torch import Tensor
 
 from tx_tui.corpora.signs import unshow_spaces
+from tx_tui.corpora.tokenization.chat.template import ChatTemplate
 from tx_tui.corpora.tokenization.verbatim_tokenizer import normalize_verbatim
 from tx_tui.engine.probes.adapters.base import ModelAdapter
 from tx_tui.engine.runs.queries import Unknown
@@ -23,14 +25,24 @@ class CausalLM(ModelAdapter):
     never_written: list[int]
     ends: frozenset[int] = frozenset()
     """The tokens that end a text."""
+    template: ChatTemplate | None = None
+    """With one, it chats."""
+    has_base = False
+    """Whether it has an adapter, without which `as_base` lets it answer."""
 
     @abstractmethod
     def scores(self, row: Sequence[int]) -> Tensor:
         """For each token, the logits of the next: [length, tokens]."""
 
     @abstractmethod
-    def reader(self) -> Reader:
-        """It takes a row part by part, with a cache, and returns the logits of the next token."""
+    def reader(self, framed: bool = True) -> Reader:
+        """It takes a row part by part, with a cache, and returns the logits of the next token.
+
+        Unless `framed`, the row brings its own first token, as a chat template's does.
+        """
+
+    def as_base(self) -> AbstractContextManager[None]:
+        return nullcontext()
 
     @abstractmethod
     def added_text(self, before: Sequence[int], id: int) -> str:

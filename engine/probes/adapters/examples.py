@@ -26,6 +26,8 @@ class Passage(NamedTuple):
 
 class Examples(ABC):
     capabilities: ClassVar[tuple[type[Query], ...]] = ()
+    system_prompt = ""
+    """The one that its conversations have."""
 
     @abstractmethod
     def default_inputs(self) -> DefaultInputs: ...

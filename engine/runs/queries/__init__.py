@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from tx_tui.corpora.discovery import descendants, import_all
 from tx_tui.engine.runs.queries.base import *
+from tx_tui.engine.runs.queries.chat import *
 from tx_tui.engine.runs.queries.embeddings import *
 from tx_tui.engine.runs.queries.examples import *
 from tx_tui.engine.runs.queries.generation import *

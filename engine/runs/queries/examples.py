@@ -70,7 +70,22 @@ class WindowBatch(Answer, frozen=True):
     """Where in the batch each of `rows` is, from 0."""
 
 
-AnyBatch = MaskedBatch | PairBatch | WindowBatch
+class ChatToken(Part, frozen=True):
+    text: str
+    scored: bool
+
+
+class ChatBatch(Answer, frozen=True):
+    shape: tuple[int, int]
+    rows: list[list[ChatToken]]
+    places: list[int]
+    """Where in the batch each of `rows` is, from 0."""
+    tokens: int
+    """Of the whole batch, without padding; and so the next."""
+    scored: int
+
+
+AnyBatch = MaskedBatch | PairBatch | WindowBatch | ChatBatch
 
 
 class Introduce(Query, frozen=True):
@@ -89,6 +104,7 @@ class ModelInfo(Answer, frozen=True, tag="Introduction"):
     words: tuple[str, ...]
     attention_kind: Kind = "encoder"
     """The kind of a head whose name gives none."""
+    system_prompt: str = ""
 
     def answers(self, query: type[Query]) -> bool:
         return query.__name__ in self.capabilities

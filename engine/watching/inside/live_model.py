@@ -39,6 +39,9 @@ def _unwrapped(model: nn.Module) -> nn.Module:
 def _language_model(model: nn.Module) -> Any:
     """The model itself, or the one inside a wrapper such as PEFT's or Lightning's."""
     for part in model.modules():
+        tuning = getattr(part, "active_peft_config", None)
+        if tuning and tuning.is_prompt_learning:  # the tuned prompt is the wrapper's
+            return None if _language_model(part.base_model) is None else part
         kinds = (kind for kind in type(part).__mro__ if kind.__module__.startswith("transformers"))
         if any(kind.__name__.endswith(_LANGUAGE_MODELS) for kind in kinds):
             return part

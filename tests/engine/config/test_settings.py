@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tx_tui.corpora.errors import UserError
+from tx_tui.engine.config.fine_tuning import default_config, inherited
 from tx_tui.engine.config.presets import PRESETS, TASKS, preset_config
 from tx_tui.engine.config.settings import (
     build_config,
@@ -20,11 +21,11 @@ from tx_tui.engine.config.settings import (
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("preset", PRESETS)
 def test_a_preset_typed_out_in_full_is_that_preset(task, preset):
-    config = preset_config(task, preset)
+    config = default_config(task, preset)
     typed = {
         key: str(value)
         for key, value in flat_settings(config).items()
-        if key in task_settings(task)
+        if key in task_settings(task).keys() - inherited(config)
     }
     assert build_config(task, preset, typed) == config
 

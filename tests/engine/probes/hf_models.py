@@ -162,3 +162,30 @@ def gpt2(folder):
         vocab_size=len(tokenizer), eos_token_id=0, bos_token_id=0, **shape
     )
     return _save(folder, transformers.GPT2LMHeadModel, config, tokenizer)
+
+
+CHAT_TEMPLATE = (
+    "{{ bos_token }}{% for m in messages %}<{{ m.role }}>{{ m.content }}<done>\n{% endfor %}"
+    "{{ '<assistant>' if add_generation_prompt }}"
+)
+
+
+def chat_tokenizer(template=CHAT_TEMPLATE, marks=("<system>", "<user>", "<assistant>", "<done>")):
+    """It puts <s> before a plain text, and its token for a text's end is not that of a turn's."""
+    learner = tokenizers.ByteLevelBPETokenizer()
+    specials = list(dict.fromkeys(["<s>", "</s>", *marks]))
+    learner.train_from_iterator(TEXT, 300, 1, show_progress=False, special_tokens=specials)
+    backend = tokenizers.Tokenizer.from_str(learner.to_str())
+    backend.post_processor = tokenizers.processors.TemplateProcessing("<s> $A", None, [("<s>", 0)])
+    return transformers.PreTrainedTokenizerFast(
+        tokenizer_object=backend, bos_token="<s>", eos_token="</s>", chat_template=template
+    )
+
+
+def chat_model(folder, kind="llama", **changes):
+    tokenizer = chat_tokenizer()
+    sizes = ENCODER | {"hidden_size": 32, "num_key_value_heads": 1, "head_dim": 16}
+    ids = {"vocab_size": len(tokenizer), "bos_token_id": 0, "eos_token_id": 1, "pad_token_id": None}
+    settings = sizes | ids | {"max_position_embeddings": 5000, "initializer_range": 0.2} | changes
+    config = transformers.AutoConfig.for_model(kind, **settings)
+    return _save(folder, transformers.AutoModelForCausalLM.from_config, config, tokenizer)

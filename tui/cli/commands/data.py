@@ -89,12 +89,13 @@ def preview(
     assignments: options.Assignments = None,
 ) -> None:
     """Prepare a corpus as training would, and sum it up."""
-    from tx_tui.corpora.prepare import prepare
-    from tx_tui.engine.config.settings import build_config, parse_assignments
+    from tx_tui.engine.config.settings import parse_assignments
+    from tx_tui.engine.hosting import preview
+    from tx_tui.engine.hosting.origins import new_config
 
     flags = options.given(reading) | {"data": source}
-    config = build_config(task, preset, parse_assignments(assignments or []) | flags)
+    config = new_config(task, preset, parse_assignments(assignments or []) | flags)
     with progress() as report:
-        corpus = prepare(config.data, task_info(task).kind, report)
-    for line in corpus.summary.lines():
+        summary = preview.preview(config, report)
+    for line in summary.lines():
         say(line)

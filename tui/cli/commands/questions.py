@@ -1,17 +1,17 @@
-"""`translate`, `fill-mask`, `generate`, `neighbors`, `pca` and `attention`."""
+"""`translate`, `fill-mask`, `generate`, `chat`, `neighbors`, `pca` and `attention`."""
 
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 from typer import Argument, Exit, Option
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.signs import unshow_spaces
+from tx_tui.corpora.signs import LINE_BREAK, unshow_spaces
 from tx_tui.engine.api.defaults import BEAM, MASK_CANDIDATES, NEIGHBORS, TEMPERATURE, WRITTEN_TOKENS
 from tx_tui.tui.cli import options
 from tx_tui.tui.cli.lines import batches
@@ -44,6 +44,22 @@ class ModelOptions:
         with warnings.catch_warnings(action="default", category=UnknownWordWarning):
             warnings.showwarning = lambda message, *_, **__: note(str(message))
             yield model.without(self.without) if self.without else model
+
+
+@dataclass
+class Sampling:
+    """How a model that writes draws its tokens."""
+
+    tokens: Annotated[int, Option(metavar="N", help="How many to write.")] = WRITTEN_TOKENS
+    temperature: Annotated[
+        float, Option(metavar="T", help="The higher, the bolder; 0 is greedy.")
+    ] = TEMPERATURE
+    top_k: Annotated[
+        int, Option(metavar="K", help="Draw among so many of the likeliest; 0 is all.")
+    ] = 0
+    seed: Annotated[int | None, Option(metavar="S", help="The same seed writes the same text.")] = (
+        None
+    )
 
 
 @dataclass
@@ -131,19 +147,10 @@ def fill_mask(
 @command("generate", Door.LEARN)
 def generate(
     target: ModelOptions,
+    sampling: Sampling,
     text: Annotated[
         str, Argument(metavar="TEXT", help="To go on from. Without it, the model begins.")
     ] = "",
-    tokens: Annotated[int, Option(metavar="N", help="How many to write.")] = WRITTEN_TOKENS,
-    temperature: Annotated[
-        float, Option(metavar="T", help="The higher, the bolder; 0 is greedy.")
-    ] = TEMPERATURE,
-    top_k: Annotated[
-        int, Option(metavar="K", help="Draw among so many of the likeliest; 0 is all.")
-    ] = 0,
-    seed: Annotated[
-        int | None, Option(metavar="S", help="The same seed writes the same text.")
-    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Let a GPT write on from a text.
@@ -151,12 +158,42 @@ def generate(
     Prints the text and what was added; --json has only what was added.
     """
     with target.model() as model:
-        added = model.generate(text, tokens=tokens, temperature=temperature, top_k=top_k, seed=seed)
+        added = model.generate(text, **asdict(sampling))
     if as_json:
         say_json({"text": added})
         return
-    for line in (unshow_spaces(text) + added).splitlines():
+    _say_text(unshow_spaces(text) + added)
+
+
+def _say_text(text: str) -> None:
+    for line in text.splitlines():
         say(*line.split("\t"))
+
+
+@command("chat", Door.LEARN)
+def chat(
+    target: ModelOptions,
+    lines: Lines,
+    sampling: Sampling,
+    system: Annotated[str, Option(metavar="S", help="A system prompt.")] = "",
+    base: Annotated[bool, Option("--base", help="Answer with the adapter off.")] = False,
+    device: options.AnswerDevice = "cpu",
+    as_json: options.Json = False,
+) -> None:
+    """Let a chat model answer a message.
+
+    Each line of stdin is a conversation of its own, and its answer is one line.
+    """
+    with target.model(device) as model:
+
+        def ask(message: str) -> list[str]:
+            return [model.chat(message, system=system, base=base, **asdict(sampling))]
+
+        for answer in map("".join, lines.answers(ask) if lines.text is None else [ask(lines.text)]):
+            if as_json:
+                say_json({"text": answer})
+            else:
+                _say_text((answer if lines.text else answer.replace("\n", LINE_BREAK)) + "\n")
 
 
 @command("neighbors", Door.LEARN)

@@ -173,19 +173,20 @@ def settings(
     preset: options.Preset = None,
 ) -> None:
     """List the settings that --set and --config can change."""
-    from tx_tui.engine.config.presets import preset_config, task_names
+    from tx_tui.engine.config.fine_tuning import default_config, inherited
+    from tx_tui.engine.config.presets import task_names
     from tx_tui.engine.config.settings import flat_settings, known_settings, task_settings
 
     configs = [
-        preset_config(name, preset or "quick") for name in ([task] if task else task_names())
+        default_config(name, preset or "quick") for name in ([task] if task else task_names())
     ]
     values = [
-        {key: flat[key] for key in task_settings(flat["task"])}
-        for flat in map(flat_settings, configs)
+        {key: flat[key] for key in task_settings(config.task).keys() - inherited(config)}
+        for config, flat in zip(configs, map(flat_settings, configs), strict=True)
     ]
 
     def shown(value: object) -> str:
-        if value is None:  # the task doesn't read it
+        if value is None:  # the task doesn't read it, or its pretrained model decides
             return "-"
         return f"{value:g}" if isinstance(value, float) else str(value).lower() or '""'
 

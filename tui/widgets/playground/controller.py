@@ -67,6 +67,8 @@ class QueryController:
         names = [client.name for client in self.clients[: 2 if view.COMPARES else 1]]
         if view.without:
             names = [_lacking(view.without, self._usual_kind), *["whole model"] * view.BESIDE_WHOLE]
+        elif self._has_second_side():
+            names.append(view.second_side())
         view.own.name = names[0]
         if [side.name for side in view.sides] != names:
             view.sides[1:] = [Side(name) for name in names[1:]]
@@ -90,8 +92,13 @@ class QueryController:
 
     def _sides(self) -> list[tuple[QueryClient, Side[Any]]]:
         """While heads are off, the whole model takes the place of a compared one."""
-        clients = self.clients[:1] * 2 if self.view.without else self.clients
-        return list(zip(clients, self.view.sides, strict=False))
+        twice = self.view.without or self._has_second_side()
+        return list(
+            zip(self.clients[:1] * 2 if twice else self.clients, self.view.sides, strict=False)
+        )
+
+    def _has_second_side(self) -> bool:
+        return bool(self.view.second_side()) and len(self.clients) == 1 and not self.view.without
 
     def _frozen_reply(self) -> Reply | None:
         """A frozen answer serves every view of the same question. Another question unfreezes."""
@@ -176,6 +183,8 @@ class QueryController:
             return
         self._following = True
         for client, side in self._sides():
+            if side is not self.view.own and side.answer and self._has_second_side():
+                continue
             if client is self.clients[0] or (client.run and client.run.is_live()):
                 self._ask_side(client, side)
 

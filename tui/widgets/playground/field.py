@@ -71,11 +71,11 @@ class Field(Input, can_focus=False):
         self._place = 0
         self._has_lines = False
 
-    def show(self, inputs: Inputs) -> None:
+    def show(self, inputs: Inputs, blank: bool = False) -> None:
         self.placeholder, self._has_lines = inputs.prompt, inputs.has_lines
-        self._earlier = [pin.text for pin in inputs.pins]
+        self._earlier = [pin.text for pin in inputs.pins] + [""] * blank
         self._place = len(self._earlier) - 1
-        self.value = inputs.pin.text
+        self.value = self._earlier[-1]
         self.cursor_position = len(self.value) if self.has_focus else 0
 
     def edit(self) -> None:

@@ -178,14 +178,13 @@ e draws an example that training has never seen, and f holds the answer until yo
     @on(Input.Submitted)
     def _submit(self, event: Input.Submitted) -> None:
         event.stop()
-        if self.view.inputs:
-            self.view.inputs.enter(event.value)
-            self._show_input()
+        self.view.submit(event.value)
+        self._show_input()
 
     @on(View.Changed)
     def _show_input(self) -> None:
         if self.view.inputs:
-            self._field.show(self.view.inputs)
+            self._field.show(self.view.inputs, self.view.CLEARS_FIELD)
         self._ask()
 
     @on(View.ChoiceMade)

@@ -4,8 +4,7 @@ import shlex
 from dataclasses import dataclass, field
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.engine.config.fine_tuning import preset_of
-from tx_tui.engine.config.presets import preset_config
+from tx_tui.engine.config.fine_tuning import default_config, default_origin, preset_of
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.config.settings import (
     flat_settings,
@@ -51,7 +50,7 @@ class Draft:
 
     def defaults(self) -> RunConfig:
         source = self.typed.get(SOURCE) or self.lesson.source
-        return preset_config(self.lesson.task, self.preset, source)
+        return default_config(self.lesson.task, self.preset, source)
 
     def changes(self) -> dict[str, str]:
         changes = {"data.source": self.lesson.source} if self.lesson.source else {}
@@ -81,7 +80,7 @@ def setting_text(value: object) -> str:
 
 def draft_like(config: RunConfig, lesson: Lesson) -> Draft:
     """The fields that give `config` again."""
-    defaults = flat_settings(preset_of(config)) | {ORIGIN: ""}
+    defaults = flat_settings(preset_of(config)) | {ORIGIN: default_origin(config.task)}
     defaults[SOURCE] = Draft(lesson, config.preset).defaults().data.source
     own = task_settings(config.task)
     changed = {

@@ -7,7 +7,8 @@ from textual.content import Content
 from textual.reactive import var
 
 from tx_tui.corpora.sources.catalog import CATALOG, is_cached
-from tx_tui.engine.config.presets import preset_config
+from tx_tui.engine.config.fine_tuning import default_config
+from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.config.specs import Lesson
 from tx_tui.tui.shell.background import in_background
@@ -33,6 +34,14 @@ def uses_gpu(device: str = "auto") -> bool:
     return training_card(device) is not None
 
 
+def _has_its_model(lesson: Lesson) -> bool:
+    if not (origin := task_info(lesson.task).origin):
+        return False
+    from huggingface_hub import try_to_load_from_cache
+
+    return isinstance(try_to_load_from_cache(origin.name, "model.safetensors"), str)
+
+
 class LessonList(Rows):
     HELP = """
     Choose what the model should learn, and press Enter to train it. Copy is the quickest way to
@@ -56,6 +65,7 @@ class LessonList(Rows):
         super().__init__(stretch=1, right={2, 3})
         self.border_title = "Learn"
         self._times: dict[Lesson, str] = {}
+        self._cached: set[Lesson] = set()
 
     @property
     def lesson(self) -> Lesson:
@@ -81,13 +91,18 @@ class LessonList(Rows):
         self.update_rows()
         if await in_background(uses_gpu):
             self.border_subtitle = "times are a guess for your GPU"
+        self._cached = await in_background(lambda: set(filter(_has_its_model, configs)))
+        self.update_rows()
 
     def _config(self, lesson: Lesson) -> RunConfig:
-        return preset_config(lesson.task, self.preset, lesson.source)
+        return default_config(lesson.task, self.preset, lesson.source)
 
     def _row(self, lesson: Lesson) -> Row:
         if lesson.brings:
             data, about = "", lesson.brings[0].upper() + lesson.brings[1:]
+        elif origin := task_info(lesson.task).origin:
+            where = "cached" if lesson in self._cached else "to get"
+            data, about = f"{decimal(origin.size_bytes, precision=0)} {where}", origin.name
         elif entry := CATALOG.get(self._config(lesson).data.source):
             where = "cached" if is_cached(entry.name) else "to get"
             data = (

@@ -14,7 +14,7 @@ from textual.widget import Widget
 from textual.widgets import Input, Label, Static
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.engine.config.fine_tuning import preset_of
+from tx_tui.engine.config.fine_tuning import default_origin, preset_of
 from tx_tui.engine.config.presets import PRESETS, task_info
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.config.settings import flat_settings
@@ -200,7 +200,7 @@ class SettingsForm(Vertical):
 
     def _show_defaults(self, draft: Draft, preset: RunConfig | None = None) -> None:
         defaults = flat_settings(preset or draft.defaults()) | {
-            ORIGIN: "run or hf:NAME",
+            ORIGIN: default_origin(draft.lesson.task) or "run or hf:NAME",
             "train.minutes": "",
             "data.columns": "found by name",
             NAME: "automatic",

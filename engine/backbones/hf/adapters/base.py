@@ -8,7 +8,9 @@ from torch import Tensor
 from tx_tui.engine.backbones.hf.lexicon import PretrainedLexicon
 from tx_tui.engine.probes.adapters.base import AttentionWeights, Encoder, ModelAdapter
 
-_MOST_CONTEXT = 512
+_UNSTATED = 10**9  # a tokenizer that knows no limit gives a larger one
+_USUAL_CONTEXT = 2048
+_WINDOW = 512
 
 
 def frame(tokenizer: Any) -> tuple[list[int], list[int]]:
@@ -20,9 +22,10 @@ def frame(tokenizer: Any) -> tuple[list[int], list[int]]:
 
 def longest_row(config: Any, tokenizer: Any) -> int:
     length: int = tokenizer.model_max_length
-    if length > (positions := getattr(config, "max_position_embeddings", length)):
+    config = getattr(config, "text_config", None) or config
+    if length > (positions := getattr(config, "max_position_embeddings", length)) > 0:
         length = positions - 2  # RoBERTa's kin count from 2
-    return min(length, _MOST_CONTEXT) - sum(map(len, frame(tokenizer)))
+    return (length if length < _UNSTATED else _USUAL_CONTEXT) - sum(map(len, frame(tokenizer)))
 
 
 class Pretrained(ModelAdapter):
@@ -33,7 +36,9 @@ class Pretrained(ModelAdapter):
         self._tokenizer = tokenizer
         self.lexicon = PretrainedLexicon(tokenizer, len(self.embeddings()))
         self._before, self._after = frame(tokenizer)
-        self.context = longest_row(model.config, tokenizer)
+        # Filling a mask or translating takes many passes, so each reads only a window.
+        window = _WINDOW - len(self._before) - len(self._after)
+        self.context = min(window, longest_row(model.config, tokenizer))
 
     def embeddings(self) -> Tensor:
         table: Tensor = self._model.get_input_embeddings().weight.detach().float()

@@ -5,9 +5,12 @@ from collections.abc import Sequence
 from rich.style import Style
 from rich.text import Text
 
+from tx_tui.corpora.signs import LINE_BREAK
 from tx_tui.engine.runs.queries import (
     AnyBatch,
     BatchToken,
+    ChatBatch,
+    ChatToken,
     MaskAction,
     PairBatch,
     PairRow,
@@ -45,6 +48,11 @@ def summary(batch: AnyBatch, width: int, palette: Palette) -> list[Text]:
     if isinstance(batch, WindowBatch):
         shape = f"{batch.shape[0]}×{batch.shape[1]}"
         return prose(f"{shape}{palette.dot}every token is a target", width, palette.muted)
+    if isinstance(batch, ChatBatch):
+        counts = (
+            f"{batch.shape[0]}×{batch.shape[1]}{palette.dot}{batch.scored:,} of {batch.tokens:,}"
+        )
+        return flow([Text(counts, palette.muted), Text("scored", _scored(palette))], width)
     chosen = sum(batch.actions.get(action, 0) for action in _LETTERS)
     real = chosen + batch.actions.get("plain", 0)
     shape = f"{batch.shape[0]}×{batch.shape[1]}"
@@ -80,6 +88,21 @@ def pair_words(row: PairRow, width: int, palette: Palette) -> list[Text]:
 
 def window_words(row: Sequence[str], width: int, palette: Palette) -> list[Text]:
     return _reads_and_writes(row[:-1], row[1:], width, palette)
+
+
+def _scored(palette: Palette) -> Style:
+    return palette.good + BOLD + Style(underline=True)
+
+
+def chat_words(row: Sequence[ChatToken], width: int, palette: Palette) -> list[Text]:
+    lines: list[list[Text]] = [[]]
+    for token in row:
+        lines[-1].append(
+            Text(shown(token.text), _scored(palette) if token.scored else palette.muted)
+        )
+        if token.text.endswith(LINE_BREAK):
+            lines.append([])
+    return [line for words in filter(None, lines) for line in flow(words, width)]
 
 
 def _reads_and_writes(
@@ -135,6 +158,11 @@ def window_masks(row: Sequence[str], width: int, palette: Palette) -> list[Text]
     corner = row[: min(_CORNER, len(row) - 1)]
     note = f"The first {len(corner)} of {len(row) - 1} positions"
     return _causal_mask(corner, width, palette) + prose(note, width, palette.muted)
+
+
+def chat_masks(row: Sequence[ChatToken], width: int, palette: Palette) -> list[Text]:
+    pairs = [(Text(shown(token.text)), Text(*_digit(token.scored, palette))) for token in row]
+    return interlinear(pairs, width, (Text("text ", palette.muted), Text("loss ", palette.muted)))
 
 
 def _causal_mask(tokens: Sequence[str], width: int, palette: Palette) -> list[Text]:

@@ -65,6 +65,8 @@ class View(LineView, Generic[A]):
     BESIDE_WHOLE: ClassVar[bool] = True
     """While heads are off, the whole model's answer is shown too."""
     HAS_HISTORY: ClassVar[bool] = False
+    CLEARS_FIELD: ClassVar[bool] = False
+    """What is entered next is a new text, and no edit of the last."""
 
     class Changed(Message):
         """The view has a new question."""
@@ -103,6 +105,15 @@ class View(LineView, Generic[A]):
             self.start_over()
             if self.scroll_y:
                 self.scroll_home(animate=False)
+
+    def submit(self, text: str) -> None:
+        """The user has entered `text` in the field."""
+        if self.inputs:
+            self.inputs.enter(text)
+
+    def second_side(self) -> str:
+        """Names another answer of the same model, which training doesn't change, if it has one."""
+        return ""
 
     def start_over(self) -> None:
         """The input is new."""

@@ -7,7 +7,14 @@ from typing import ClassVar
 from rich.text import Text
 
 from tx_tui.engine.runs.queries import AnyBatch as Batch
-from tx_tui.engine.runs.queries import MaskedBatch, PairBatch, Query, ShowBatch, WindowBatch
+from tx_tui.engine.runs.queries import (
+    ChatBatch,
+    MaskedBatch,
+    PairBatch,
+    Query,
+    ShowBatch,
+    WindowBatch,
+)
 from tx_tui.tui.widgets.playground.render import batch_rows
 from tx_tui.tui.widgets.playground.render.palette import Palette
 from tx_tui.tui.widgets.playground.views.base import Side, View, key
@@ -25,7 +32,7 @@ class RowChoice:
 
 def _opening_row(batch: Batch) -> int:
     """The longest row with padding: it has every part of the lesson."""
-    if isinstance(batch, WindowBatch):
+    if isinstance(batch, WindowBatch | ChatBatch):
         return 0
     if isinstance(batch, MaskedBatch):
         padding = [sum(token.action == "padding" for token in row) for row in batch.rows]
@@ -76,9 +83,8 @@ class _BatchView(View[Batch]):
 class BatchWordsView(_BatchView):
     TITLE = "Words"
     CAPTIONS = (
-        "This step's batch: what the model reads, with the answers below",
-        "This step's batch; the answers are below",
-        "This step's batch, answers below",
+        "This step's batch: what the model reads, and what it must answer",
+        "This step's batch, with its answers",
     )
     HELP = """\
 Batch. The very rows that this step trained on.
@@ -89,7 +95,8 @@ random word (R), and 10% are kept (K). A model that spells gets only masks, some
 word's first pieces. The answer is below.
 
 A translator's decoder reads the target shifted by one, and must write the token below. A GPT does
-the same with windows of running text, and every position counts in the loss.
+the same with windows of running text, and every position counts in the loss. A chat
+model reads whole conversations, and only the underlined tokens count: its answers and their ends.
 
 Left and Right go through the rows. f freezes the batch while training goes on.
 """
@@ -97,6 +104,7 @@ Left and Right go through the rows. f freezes the batch while training goes on.
         MaskedBatch: batch_rows.masked_words,
         WindowBatch: batch_rows.window_words,
         PairBatch: batch_rows.pair_words,
+        ChatBatch: batch_rows.chat_words,
     }
 
 
@@ -118,4 +126,5 @@ could read the answer. Left and Right go through the rows; f freezes the batch.
         MaskedBatch: batch_rows.masked_masks,
         WindowBatch: batch_rows.window_masks,
         PairBatch: batch_rows.pair_masks,
+        ChatBatch: batch_rows.chat_masks,
     }

@@ -9,7 +9,16 @@ from rich.text import Text
 
 from tx_tui.corpora.signs import LINE_BREAK, show_spaces
 from tx_tui.engine.runs.queries import Choice, Generated, WrittenToken
-from tx_tui.tui.widgets.playground.render.cells import flow, label, percent, picks, shown, widest
+from tx_tui.tui.widgets.playground.render.cells import (
+    flow,
+    label,
+    percent,
+    picks,
+    shown,
+    widest,
+    window,
+)
+from tx_tui.tui.widgets.playground.render.line_view import around_anchor
 from tx_tui.tui.widgets.playground.render.palette import ANCHOR, BOLD, CURSOR, Palette
 
 _UNLIKELY = 0.1
@@ -97,13 +106,25 @@ def choice_lines(
     return lines
 
 
+def above_choices(
+    text: list[Text], choices: list[Text], chosen: int, width: int, height: int, palette: Palette
+) -> list[Text]:
+    """Both give up lines to fit, but neither the cursor's token nor the chosen one."""
+    head, *rows = choices
+    rows = [rows[at] for at in window(len(rows), height - 4, chosen)]
+    text = around_anchor(text, height - len(rows) - 2)
+    return [*text, palette.rule("What else could have come", width), head, *rows]
+
+
 def _run_on(text: str) -> str:
     """With signs for its line breaks, to take less room."""
     return re.sub(r"\n+", LINE_BREAK, text).strip()
 
 
-def true_lines(truth: str, width: int, palette: Palette) -> list[Text]:
-    return [palette.rule("The true text goes on", width), Text(shown(_run_on(truth)), palette.good)]
+def true_lines(
+    truth: str, width: int, palette: Palette, title: str = "The true text goes on"
+) -> list[Text]:
+    return [palette.rule(title, width), Text(shown(_run_on(truth)), palette.good)]
 
 
 def version_lines(

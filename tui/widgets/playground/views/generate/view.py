@@ -1,6 +1,7 @@
 """What does the model write, what else might it have written, and what did it write before?"""
 
 from collections.abc import Hashable
+from typing import ClassVar
 
 from msgspec.structs import replace
 from rich.text import Text
@@ -8,8 +9,7 @@ from rich.text import Text
 from tx_tui.corpora.signs import unshow_spaces
 from tx_tui.engine.api.defaults import TEMPERATURE
 from tx_tui.engine.runs.queries import Generate, Generated, Query, Reply, WrittenToken
-from tx_tui.tui.widgets.playground.render.cells import prose, window
-from tx_tui.tui.widgets.playground.render.line_view import around_anchor
+from tx_tui.tui.widgets.playground.render.cells import prose
 from tx_tui.tui.widgets.playground.render.palette import Palette
 from tx_tui.tui.widgets.playground.views.base import Side, View, key
 from tx_tui.tui.widgets.playground.views.generate import drawing
@@ -28,7 +28,7 @@ _CHOOSING_KEYS = (("↑↓", "choose"), ("enter", "go on"), ("esc", "leave"), ("
 
 
 class GenerateView(View[Generated]):
-    NEEDS = Generate
+    NEEDS: ClassVar[type[Query]] = Generate
     TAB = TabSpec(MAIN, "Generate", "Gen")
     INPUT = SENTENCE._replace(prompt="a beginning; \\n is a line break", has_lines=True)
     TITLE = "Generate"
@@ -219,12 +219,10 @@ unlikely gain. Top-k allows only the k likeliest. Page Down shows earlier versio
         prompt, tokens = unshow_spaces(pin.text), [*self._kept_on_show, *answer.tokens]
         lines = drawing.text_lines(prompt, tokens, cursor, own, width, palette)
         if cursor is not None:
-            head, *rows = drawing.choice_lines(
+            choices = drawing.choice_lines(
                 tokens[cursor], self.chosen, -CHOICES - 1, width, palette
             )
-            rows = [rows[at] for at in window(len(rows), height - 4, self.chosen)]
-            lines = around_anchor(lines, height - len(rows) - 2)
-            return [*lines, palette.rule("What else could have come", width), head, *rows]
+            return drawing.above_choices(lines, choices, self.chosen, width, height, palette)
         notes = palette.unknown_words(answer.unknown, width, limit=1)
         if answer.ended and not answer.is_opaque:
             notes += prose("The model ended its text.", width, palette.muted)

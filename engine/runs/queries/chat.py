@@ -1,0 +1,15 @@
+"""Queries to a model with a chat template. They are answered as `Generate` is."""
+
+from tx_tui.engine.runs.queries.generation import Generate
+
+
+class Chat(Generate, frozen=True):
+    """Answer the message `text`."""
+
+    history: tuple[tuple[str, str], ...] = ()
+    """The messages before it, each with its answer."""
+    system: str = ""
+
+
+class ChatWithBase(Chat, frozen=True):
+    """The same, with the model's adapter off."""

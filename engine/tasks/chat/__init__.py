@@ -1,0 +1,1 @@
+"""The chat model: answer a conversation as its assistant."""
