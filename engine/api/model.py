@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.labelled import Labelled
 from tx_tui.corpora.spec import DataSpec, Progress, no_progress
 from tx_tui.engine.api.defaults import (
     BEAM,
@@ -25,6 +27,7 @@ from tx_tui.engine.export.embeddings import write_embeddings
 from tx_tui.engine.probes.inside.names import parse_heads
 from tx_tui.engine.probes.limits import MAX_BEAM, check_count
 from tx_tui.engine.runs import queries
+from tx_tui.engine.runs.queries.labels import Embed, Embedded, Labelling
 
 if TYPE_CHECKING:
     from tx_tui.engine.probes.answering import Answerer
@@ -123,6 +126,45 @@ class Model:
         """The most suspect readings: `where`, `word`, `context`, `bits`, `suggestion`, `odds`."""
         spec = DataSpec(source="").reading(source, columns, encoding, language)
         return self._answerer.scan(spec, top, progress)
+
+    @overload
+    def label(self, text: str) -> Labelling: ...  # type: ignore[overload-overlap]
+    @overload
+    def label(self, text: Iterable[str]) -> list[Labelling]: ...
+    def label(self, text: str | Iterable[str]) -> Labelling | list[Labelling]:
+        """A classifier's `labels` (`label`, `p`), or a tagger's `words` (`word`, `label`, `p`).
+
+        Many texts give a list of such answers, which is much faster.
+        """
+        if isinstance(text, str):
+            return self.label([text])[0]
+        return self._answerer.label([Labelled(one, ()) for one in _texts(text)], no_progress)
+
+    def label_source(
+        self,
+        source: str | os.PathLike[str],
+        *,
+        columns: str | None = None,
+        encoding: str | None = None,
+        language: str | None = None,
+        progress: Progress = no_progress,
+    ) -> list[Labelling]:
+        """As `label`, for all of a source. Each answer also has its `where` and its `text`."""
+        from tx_tui.corpora.sources.to_label import texts_to_label
+
+        spec = DataSpec(source="").reading(source, columns, encoding, language)
+        texts = texts_to_label(spec, self.label("").words is None, progress)
+        found = zip(self._answerer.label(texts, progress), texts, strict=True)
+        return [replace(answer, where=text.where, text=text.text) for answer, text in found]
+
+    @property
+    def labels(self) -> list[str]:
+        """All that a classifier or a tagger can give."""
+        return self._answerer.labels()
+
+    def embed(self, text: str, *, word: str = "") -> NDArray[np.float32]:
+        """A BERT's vector for a text, or for `word` in it: the mean of its last layer's output."""
+        return np.array(self._ask(Embed(_text(text), _text(word)), Embedded).vector, np.float32)
 
     def tokenize(self, text: str) -> list[queries.Token]:
         """What the model reads for `text`: each `token` and its `id`."""
