@@ -59,7 +59,7 @@ def label(
             _write_conllu(answers, model.labels)
         else:
             for answer in answers:
-                (say_json if as_json else _write_plain)(answer)
+                (_write_json if as_json else _write_plain)(answer)
 
 
 def _of_lines(model: "Model", lines: Lines, placed: bool) -> Iterator["Labelling"]:
@@ -73,6 +73,11 @@ def _of_lines(model: "Model", lines: Lines, placed: bool) -> Iterator["Labelling
         for (number, text), answer in zip(batch.items(), found, strict=True):
             answer = answer or model.label("")
             yield replace(answer, where=str(number), text=text) if placed else answer
+
+
+def _write_json(answer: "Labelling") -> None:
+    fields = (name for name in answer.__struct_fields__ if getattr(answer, name) is not None)
+    say_json({name: getattr(answer, name) for name in fields})
 
 
 def _write_plain(answer: "Labelling") -> None:

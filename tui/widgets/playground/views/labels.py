@@ -72,7 +72,7 @@ def _changes(past: Mapping[int, Labelling], width: int, palette: Palette) -> lis
     margin = cells.widest([each[0].word for each in by_word], width // 4)
     size = cells.widest([each[-1].label for each in by_word], width // 4)
     lines = [
-        palette.rule(f"Confidence in each last tag, steps {steps[0]:,} to {steps[-1]:,}", width)
+        palette.rule(f"Steps {steps[0]:,} to {steps[-1]:,}: confidence in the last tag", width)
     ]
     for answers in by_word:
         last = answers[-1]
