@@ -22,7 +22,8 @@ IN_BRACKETS = rf"(?:{_RUN} ?)?(?:{_NUMBER}|{_UNCOUNTED})(?: ?{_RUN})?|{_RUN}\??"
 """Lost letters between square brackets. Its groups are for `length`."""
 
 TRACES = (
-    rf"\+{_NUMBER}\+|\++|{_UNDER_SPACE}+|[․]+|#⁷|(?<=\p{{L}}\p{{M}}*)\.{{2,}}+(?=\p{{L}})"
+    rf"\+{_NUMBER}\+|\++|{_UNDER_SPACE}+|[․]+|#⁷"
+    r"|(?<!\.)(?:\.\.(?!\.)|\.{4,}|\.{3}(?=\p{L}))"  # three that end a word are an ellipsis
     rf"|(?:{DASH} ?)?(?:{_ABOUT}) ?(?:(?P<least>\d{{1,3}})|\?) ?{DASH}"
     rf"|{DASH}(?: ?{DASH}){{2,}}+\??|(?<!\S)(?:\$(?!\d)|&\??(?= *$))"
 )

@@ -2,6 +2,7 @@
 
 corpus.json                  format, summary, and where the focus starts
 tokenizer.json               for `tokenizers`; tokenizer_rules.json and word_counts.json go with it
+spellings.json               how the text spells the words that the rules fold; earlier runs lack it
 foreign.json                 for a pretrained model's tokenizer instead, beside that model's files
 SPLIT.safetensors            ids and lengths, each in the smallest unsigned type that holds them
 SPLIT.places.json            the citations of running text, if its source has any

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.labelled import Labelled
-from tx_tui.corpora.spec import DataSpec, Progress, no_progress
+from tx_tui.corpora.spec import DataSpec, Leiden, Progress, no_progress
 from tx_tui.engine.api.defaults import (
     BEAM,
     FLAGS,
@@ -27,6 +27,7 @@ from tx_tui.engine.export.embeddings import write_embeddings
 from tx_tui.engine.probes.inside.names import parse_heads
 from tx_tui.engine.probes.limits import MAX_BEAM, check_count
 from tx_tui.engine.runs import queries
+from tx_tui.engine.runs.queries.base import unspelt_phrase
 from tx_tui.engine.runs.queries.labels import Embed, Embedded, Labelling
 
 if TYPE_CHECKING:
@@ -121,10 +122,11 @@ class Model:
         columns: str | None = None,
         encoding: str | None = None,
         language: str | None = None,
+        leiden: Leiden | None = None,
         progress: Progress = no_progress,
     ) -> list[queries.Flag]:
         """The most suspect readings: `where`, `word`, `context`, `bits`, `suggestion`, `odds`."""
-        spec = DataSpec(source="").reading(source, columns, encoding, language)
+        spec = DataSpec(source="").reading(source, columns, encoding, language, leiden)
         return self._answerer.scan(spec, top, progress)
 
     @overload
@@ -284,6 +286,7 @@ class Model:
         columns: str | None = None,
         encoding: str | None = None,
         language: str | None = None,
+        leiden: Leiden | None = None,
         beam: int = BEAM,
         progress: Progress = no_progress,
     ) -> dict[str, float | str]:
@@ -292,6 +295,7 @@ class Model:
         With `data`, on all of that source instead; running text also gets `bits_per_word`.
         """
         from tx_tui.corpora.prepare import OTHER_SPLIT, with_other_text
+        from tx_tui.corpora.record_types import record_type
         from tx_tui.engine.tasks.task import make_task
 
         stored = self._of_run("evaluated")
@@ -300,12 +304,14 @@ class Model:
         check_count("The beam", beam, MAX_BEAM)
         task, name = stored.task, str(split)
         if data is not None:
-            spec = task.config.data.reading(data, columns, encoding, language)
+            spec = task.config.data.reading(data, columns, encoding, language, leiden)
             corpus = with_other_text(task.corpus, spec, progress)
             task, name = make_task(task.config, corpus), OTHER_SPLIT
         with self._answerer.inference():
             result = task.evaluate(stored.model, name, None, beam, progress)
         report: dict[str, float | str] = {**result.scores, "split": name}
+        ids = task.corpus.split(name, record_type(task.corpus.kind).split_class()).token_ids
+        report["unspelt"] = float(np.mean(np.concatenate(ids) == task.tokenizer.special.unk))
         report |= {"examples": result.examples, "step": stored.checkpoint.step}
         if result.beam:
             report["beam"] = result.beam
@@ -346,6 +352,8 @@ class Model:
         for unknown in getattr(answer, "unknown", []):
             text = _not_seen(unknown, queries.Generate.__name__ in self._answerer.capabilities)
             warnings.warn(text, UnknownWordWarning, stacklevel=3)
+        if share := getattr(answer, "unspelt", 0):
+            warnings.warn(unspelt_phrase(share), UnknownWordWarning, stacklevel=3)
         return answer
 
     def _of_run(self, done: str) -> "StoredModel":

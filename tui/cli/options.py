@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.spec import Leiden
 from tx_tui.engine.config.presets import PRESETS, TASKS, task_names
 from tx_tui.engine.training import ranks
 
@@ -99,6 +100,10 @@ Language = Annotated[
         help="Of editions and translations, which to read.  [default: the originals]",
     ),
 ]
+LeidenOption = Annotated[
+    Leiden | None,
+    Option("--leiden", metavar="auto|yes|no", help="Whether brackets are an editor's.  [default: auto]"),
+]
 Device = Annotated[str | None, _device("Where to train; auto takes CUDA if there is any.")]
 AnswerDevice = Annotated[str, _device("Where the model runs.")]
 Nproc = Annotated[
@@ -130,6 +135,7 @@ class Reading:
     columns: Columns = None
     encoding: Encoding = None
     language: Language = None
+    leiden: LeidenOption = None
 
 
 @dataclass
