@@ -35,6 +35,7 @@ from tx_tui.engine.watching.outside.family import (
     shell_code,
 )
 from tx_tui.engine.watching.outside.output import failure_cause
+from tx_tui.engine.watching.outside.own_logs import OwnLogs
 from tx_tui.engine.watching.outside.pump import Pump, standby
 from tx_tui.engine.watching.outside.relay import Ended, Notice, Relay
 from tx_tui.engine.watching.outside.signals import WARNINGS, pass_on
@@ -60,6 +61,7 @@ class CommandSupervisor:
         self._joined = self._has_news = self._stop_asked = False
         self._stop_request: StopRequest | None = None
         self._command_lease: Lease | None = None
+        self._own_logs: OwnLogs | None = None
         self._dropped_bytes = 0
         self._leave_machine = threading.Event()
         self._warnings: list[int] = []
@@ -83,6 +85,8 @@ class CommandSupervisor:
     def supervise(self, command: Sequence[str]) -> None:
         with self._shield:
             self._journal.begin()
+        with self._shield:
+            self._own_logs = OwnLogs(self._journal, self._transcript, command)
         reaper, (pipe, writing_end) = Reaper(), os.pipe()
         try:
             process = subprocess.Popen(
@@ -98,6 +102,8 @@ class CommandSupervisor:
             self._end("failed", _CANNOT_EXECUTE, printable(cause))
             return
         os.close(writing_end)
+        if self._own_logs:
+            self._own_logs.begin(process.pid)
         log_machine(self._journal, self._leave_machine)
         with standby(pipe, process.pid, self._run.output_path):
             with self._shield:
@@ -189,6 +195,9 @@ class CommandSupervisor:
         self._has_news |= self._transcript.is_behind
         with self._shield:
             self._transcript.chart_some()
+        with self._shield:
+            if self._own_logs and self._own_logs.chart_some():
+                self._has_news = True
 
     def _attend(self, family: Family) -> None:
         self._journal.check_lease()
@@ -202,6 +211,9 @@ class CommandSupervisor:
         if not self._joined and joint.requested:
             self._joined = True
             self._leave_machine.set()  # the watch logs its own, which may be another
+            if self._own_logs:
+                self._own_logs.abandon()
+            self._own_logs = None
             self._transcript.stop_charting()
             if process := joint.process:
                 family.add(process.pid)
@@ -261,6 +273,10 @@ class CommandSupervisor:
                 journal.publish(now=False)
         with self._shield:
             transcript.chart_last_line()
+        with self._shield:
+            if self._own_logs:
+                self._own_logs.finish()
+        with self._shield:
             if state == "stopped":
                 journal.mark("stopped", "Stopped")
         journal.end(state, cause)

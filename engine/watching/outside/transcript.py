@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from tx_tui.engine.logs.formats.printed_lines import PrintedLines, Row
+from tx_tui.engine.logs.roles import with_role
 from tx_tui.engine.logs.script_output import stored_patterns
 from tx_tui.engine.runs.events import Metrics, Rewind
 from tx_tui.engine.runs.folder import RunFolder
@@ -30,8 +31,10 @@ class Transcript:
     def __init__(self, journal: Journal) -> None:
         self.missing_bytes = 0
         """How much output was lost since the last write that succeeded."""
+        self.has_loss = False
+        """Whether a training loss has been read."""
         self._journal = journal
-        self._recorder = Recorder(journal)
+        self.recorder = Recorder(journal)
         self._parser: PrintedLines | None = PrintedLines(
             whole_steps=True, patterns=stored_patterns(journal.run)
         )
@@ -93,7 +96,7 @@ class Transcript:
         """Takes back what was read from the output, as a better source replaces it."""
         self._parser = None
         self._uncharted.clear()
-        self._recorder.rewind()
+        self.recorder.rewind()
 
     def _seconds(self) -> float:
         return round(time.monotonic() - self._started, 3)
@@ -104,10 +107,11 @@ class Transcript:
             if isinstance(each, Rewind):
                 rows.clear()
                 self._told_notes.clear()
-                self._recorder.rewind()
+                self.recorder.rewind()
             else:
                 rows.append(Metrics(int(each.step), seconds, 0, each.values))
-        self._recorder.write(rows)
+        self.has_loss = self.has_loss or any(with_role(row.values, "train loss") for row in rows)
+        self.recorder.write(rows)
         for note in self._parser.notes if self._parser else ():
             if note not in self._told_notes:
                 self._told_notes.add(note)

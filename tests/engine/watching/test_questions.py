@@ -10,10 +10,10 @@ import torch
 import transformers
 
 from tests.engine.probes import hf_models
-from tests.engine.watching.loops import logged
+from tests.engine.watching.loops import history_of, logged
 from tx_tui.engine import TrainerCallback, UserError, load, watch
 from tx_tui.engine.runs import commands, queries
-from tx_tui.engine.runs.collection import find_run
+from tx_tui.engine.runs.collection import find_run, list_runs
 
 MASKED = "Rome is the [MASK] of Italy."
 QUERIES = [
@@ -114,7 +114,7 @@ class _Viewer(transformers.TrainerCallback):
         self._act(state.global_step + 1)
 
 
-def _train(folder, output, callbacks):
+def _train(folder, output, callbacks, **options):
     model, tokenizer = _fresh(folder)
     arguments = transformers.TrainingArguments(
         output,
@@ -136,7 +136,7 @@ def _train(folder, output, callbacks):
         eval_dataset=rows,
         callbacks=callbacks,
     )
-    trainer.train()
+    trainer.train(**options)
     log = trainer.state.log_history
     return [{row["step"]: row[key] for row in log if key in row} for key in ("loss", "eval_loss")]
 
@@ -159,3 +159,15 @@ def test_a_stopped_trainer_saves_its_own_checkpoint(folder, tmp_path):
     status = find_run("hf").status()
     assert (status.state, status.step) == ("stopped", 2)
     assert (tmp_path / "checkpoint-2").is_dir()
+
+
+def test_a_trainer_goes_on_in_the_run_that_saved_its_checkpoint(folder, tmp_path):
+    for name in "hf", "hf":  # so the Trainer's run is hf-2
+        watch(name).close()
+    stop = _Viewer(lambda step: step == 3 and find_run("hf-2").mailbox.send(commands.Stop()))
+    _train(folder, tmp_path, [TrainerCallback("hf"), stop])
+    watch("hf").close()
+    losses = _train(folder, tmp_path, [TrainerCallback("hf")], resume_from_checkpoint=True)
+    assert [logged("hf-2", "train/loss"), logged("hf-2", "val/loss")] == losses
+    assert [mark.step for mark in history_of("hf-2").marks if mark.kind == "restarted"] == [3]
+    assert (find_run("hf-2").status().state, len(list_runs())) == ("finished", 4)

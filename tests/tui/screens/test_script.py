@@ -15,6 +15,7 @@ from tx_tui.engine.runs.queries import Refusal
 from tx_tui.engine.runs.status import Status
 from tx_tui.engine.watching.command import start_command
 from tx_tui.engine.watching.script_runs import claim_script, script_config
+from tx_tui.engine.watching.texts import encode_text
 from tx_tui.tui.widgets.charts.render.heat_map import cells_of
 from tx_tui.tui.widgets.charts.render.panels import Curve
 from tx_tui.tui.widgets.charts.render.view import View
@@ -119,3 +120,18 @@ def test_a_column_of_the_heat_map_keeps_its_highest_sample(tmp_path):
     history.load()
     cells = cells_of(Curve(history, "x", "", 0), View(), (0, 200), 20)
     assert cells.tolist() == [*values.reshape(10, 10).max(axis=1), *[-1] * 10]
+
+
+async def test_logged_texts_are_shown_by_step():
+    run = _script_run()
+    run.output_path.write_text("printed\n")
+    async with watching(run) as user:
+        await user.sees("printed")
+        run.texts_path.write_bytes(
+            b"".join(encode_text(step, "sample", f"[/b] \x1b{step} words") for step in (10, 20))
+        )
+        await user.sees("Texts at step 20", "sample: [/b] 20 words")
+        await user.press("p", "p", "left")
+        await user.sees("sample: [/b] 10 words", "1 of 2")
+        await user.press("p")
+        await user.sees("Loss", "printed")
