@@ -14,6 +14,7 @@ from tx_tui.engine.runs.status import Status
 from tx_tui.engine.runs.trouble import HealthWarning, stall
 
 _RECENT_STEPS = 20
+_LONGEST_LINE_BYTES = 1 << 24
 
 
 class NewRows:
@@ -28,7 +29,7 @@ class NewRows:
             if run.events_path.stat().st_size < self._offset:  # a `watch` has begun it anew
                 self._offset = 0
             file.seek(self._offset)
-            while (line := file.readline()).endswith(b"\n"):
+            while (line := file.readline(_LONGEST_LINE_BYTES)).endswith(b"\n"):
                 self._offset += len(line)
                 with suppress(ValueError, RecursionError, msgspec.DecodeError):
                     if isinstance(row := events.decoder.decode(line), events.Metrics):

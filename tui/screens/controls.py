@@ -11,7 +11,7 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.spec import Kind
 from tx_tui.engine.runs import commands
 from tx_tui.engine.runs.folder import RunFolder
-from tx_tui.engine.runs.status import LIVE_STATES
+from tx_tui.engine.runs.status import LIVE_STATES, Ability
 from tx_tui.tui.screens.follow_up import follow_up_of, start_follow_up
 from tx_tui.tui.screens.playground import PlaygroundScreen
 from tx_tui.tui.shell.base_app import BaseApp
@@ -29,6 +29,15 @@ _STATES_OF_ACTION = {
     "detach": LIVE_STATES,
     "resume": ("stopped", "failed", "interrupted"),
     "extend": ("finished",),
+}
+_ABILITY_OF_ACTION: dict[str, Ability] = {
+    "pause": "pause",
+    "save": "save",
+    "validate": "validate",
+    "change_rate": "rate",
+    "resume": "resume",
+    "extend": "resume",
+    "replay": "replay",
 }
 _MOST_FACTOR = 1e12
 
@@ -58,7 +67,12 @@ class RunControls(PlaygroundScreen):
     def refresh_status(self) -> None:
         """Called when the run is about to change."""
 
+    def _can(self, ability: Ability) -> bool:
+        return ability in self.run.abilities(self.status)
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action in _ABILITY_OF_ACTION and not self._can(_ABILITY_OF_ACTION[action]):
+            return False
         if action == "follow_up":
             return self.status.state == "finished" and self._follow_up is not None
         if action in _STATES_OF_ACTION:

@@ -12,7 +12,6 @@ from tx_tui.engine.logs.formats.printed_shapes import ShapeReport
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.logs.script_output import output_of
 from tx_tui.engine.runs.folder import RunFolder
-from tx_tui.engine.runs.status import Ability
 from tx_tui.engine.watching.joint import Joint
 from tx_tui.tui.screens.dashboard import Dashboard
 from tx_tui.tui.shell.background import in_background
@@ -21,8 +20,6 @@ from tx_tui.tui.widgets.dashboard.shapes import SHAPES_KEY, LineShapes, unread
 from tx_tui.tui.widgets.dashboard.texts import TextPanel
 from tx_tui.tui.widgets.key_hints import KeyHints
 
-_ABILITY_OF_ACTION: dict[str, Ability] = {"pause": "pause", "change_rate": "rate"}
-_NEEDS_CHECKPOINTS = ("save", "validate", "resume", "extend", "replay")
 _OWN_CHECKPOINTS = "This script keeps its own checkpoints: only it can save, validate or resume."
 _UNSAVED = "What the script has not saved is lost, and only you can start it again."
 _ROWS_FOR_THREE_PANELS = 36
@@ -109,9 +106,6 @@ class ScriptDashboard(Dashboard):
             self._arrange_panels()
             await super()._add_playground()
 
-    def _can(self, ability: Ability) -> bool:
-        return self.status.live and ability in self.status.abilities
-
     def _follow_status(self) -> None:
         if self.playground:  # when the script ends, its last answers stay on show
             self.playground.follow(self.status, ask=self._can("answer"))
@@ -135,10 +129,7 @@ class ScriptDashboard(Dashboard):
             return bool(self._output or self._texts)
         if action == "interrupt":
             return self.status.live or self.run.orphan() is not None
-        lacks = action in _ABILITY_OF_ACTION and not self._can(_ABILITY_OF_ACTION[action])
-        return not (lacks or action in _NEEDS_CHECKPOINTS) and super().check_action(
-            action, parameters
-        )
+        return super().check_action(action, parameters)
 
     def action_interrupt(self) -> None:
         from tx_tui.tui.widgets.dialogs import Choice, Choose

@@ -20,6 +20,8 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from tx_tui.engine.runs.commands import ControlState
+
 _SYNC_SECONDS = 0.2
 _MOST_STEPS_APART = 1000
 _KEPT_SYNCS = 1000  # a GPU lets one rank's Python run ahead of another's
@@ -27,13 +29,6 @@ _PATIENCE = timedelta(minutes=2)
 _PATIENCE_WITH_ABSENT = timedelta(seconds=1)  # rank 0 may not watch at all
 _NEVER = 2**62
 _watches = itertools.count()
-
-
-class ControlState(msgspec.Struct, frozen=True):
-    factor: float = 1.0
-    """On the script's own learning rate."""
-    paused: bool = False
-    stops: int = 0
 
 
 class _Sync(msgspec.Struct):

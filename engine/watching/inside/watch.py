@@ -13,12 +13,13 @@ from typing import TYPE_CHECKING, Any, Self
 from tx_tui.corpora.atomic import append
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.hosting.progress import as_argument
+from tx_tui.engine.runs.commands import ControlState
 from tx_tui.engine.runs.events import Metrics, encode
 from tx_tui.engine.runs.status import Ability
 from tx_tui.engine.watching.inside.answers import ScriptAnswers, Writer
 from tx_tui.engine.watching.inside.model_settings import model_settings
 from tx_tui.engine.watching.inside.outcome import MainScript
-from tx_tui.engine.watching.inside.ranks import ControlState, Ranks
+from tx_tui.engine.watching.inside.ranks import Ranks
 from tx_tui.engine.watching.inside.watched_run import WatchedRun
 from tx_tui.engine.watching.shield import Shield
 

@@ -17,13 +17,13 @@ from tx_tui.engine.logs.checkup import keep_warnings
 from tx_tui.engine.logs.roles import role
 from tx_tui.engine.runs import commands, events
 from tx_tui.engine.runs.collection import is_run_name
+from tx_tui.engine.runs.commands import ControlState
 from tx_tui.engine.runs.events import MAX_STEP, Metrics
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.journal import Journal
 from tx_tui.engine.runs.machine_log import log_machine
 from tx_tui.engine.runs.queries import Answer, Query, Refusal, Reply
 from tx_tui.engine.watching.inside.outcome import outcome
-from tx_tui.engine.watching.inside.ranks import ControlState
 from tx_tui.engine.watching.inside.stack import report_stack
 from tx_tui.engine.watching.inside.values import PendingRows
 from tx_tui.engine.watching.joint import Joint
@@ -266,20 +266,15 @@ class WatchedRun:
                 row.values[_SPEED] = round((row.step - earlier.step) / seconds, 4)
 
     def _obey(self, command: commands.Command) -> None:
-        control, abilities = self.control, self.status.abilities
-        match command:
-            case commands.Pause() if "pause" in abilities:
-                self.control = replace(control, paused=True)
-            case commands.Continue():
-                self.control = replace(control, paused=False)
-            case commands.Stop():
-                self.control = replace(control, paused=False, stops=control.stops + 1)
-            case commands.ScaleLearningRate(factor) if "rate" in abilities:
-                self.write()  # the rows so far had the old factor
-                self.control = replace(control, factor=min(control.factor * factor, 1e30))
-                self.status.lr *= factor
-                self._journal.publish()
-                self._journal.mark("lr", f"Learning rate times {factor:.3g}")
+        state, mark = commands.interpret(command, self.control, self.status.abilities)
+        if not (mark and mark[0] == "lr"):  # a pause is marked when it takes effect
+            self.control = state
+            return
+        self.write()  # the rows so far had the old factor
+        self.status.lr *= state.factor / self.control.factor if self.control.factor else 0
+        self.control = state
+        self._journal.publish()
+        self._journal.mark(*mark)
 
     def _beat(self) -> None:
         """It also writes the last status of a script that has gone quiet."""

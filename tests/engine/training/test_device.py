@@ -148,7 +148,8 @@ def test_a_forbidden_card_hides_no_other(machine, monkeypatch):
 
     machine(["T4", "H100"])
     monkeypatch.setattr(pynvml, "nvmlDeviceGetHandleByIndex", handle)
-    assert system._gpus.__wrapped__() == [card.name for card in gpus.nvidia_cards()] == ["H100"]
+    assert list(system._gpus.__wrapped__().values()) == ["H100"]
+    assert [card.name for card in gpus.nvidia_cards()] == ["H100"]
 
 
 def test_a_pretrained_model_gets_fp16_only_when_asked(machine):
