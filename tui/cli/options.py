@@ -102,7 +102,9 @@ Language = Annotated[
 ]
 LeidenOption = Annotated[
     Leiden | None,
-    Option("--leiden", metavar="auto|yes|no", help="Whether brackets are an editor's.  [default: auto]"),
+    Option(
+        "--leiden", metavar="auto|yes|no", help="Whether brackets are an editor's.  [default: auto]"
+    ),
 ]
 Device = Annotated[str | None, _device("Where to train; auto takes CUDA if there is any.")]
 AnswerDevice = Annotated[str, _device("Where the model runs.")]

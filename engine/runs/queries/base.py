@@ -15,9 +15,21 @@ class Query(msgspec.Struct, frozen=True, tag_field="type", tag=True):
     NEEDS_DATA: ClassVar[bool] = False
     """If so, it is a capability only where the model's `Examples` list it."""
 
+    @property
+    def passage(self) -> str:
+        """The running text that the model is to read, if there is one."""
+        return str(getattr(self, "text", ""))
 
-class Answer(msgspec.Struct, frozen=True, tag_field="type", tag=True):
+
+class Answer(msgspec.Struct, frozen=True, tag_field="type", tag=True, kw_only=True):
     """A subclass in any module of this package can be sent back."""
+
+    unspelt: float = 0.0
+    """The share of the question's tokens that the model could not spell."""
+
+
+def unspelt_phrase(share: float) -> str:
+    return f"The model can't spell {max(share, 0.001):.1%} of this text's tokens."
 
 
 class Part(msgspec.Struct, frozen=True):

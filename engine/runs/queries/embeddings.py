@@ -10,6 +10,10 @@ class Neighbors(Query, frozen=True):
     """A word, or an analogy such as `a - b + c`."""
     top: int = 10
 
+    @property
+    def passage(self) -> str:
+        return ""  # the signs of a sum are no text
+
 
 class Neighbor(Part, frozen=True):
     token: str
