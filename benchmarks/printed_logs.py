@@ -16,7 +16,6 @@ from pathlib import Path
 
 READ = """
 import sys, time
-import tx_tui.engine.logs.formats.printed_log
 from tx_tui.engine.logs.discover import open_histories
 started = time.process_time()
 (history,) = open_histories([sys.argv[1]])

@@ -9,7 +9,7 @@ from pathlib import Path
 from tx_tui.corpora.errors import UserError, os_errors
 from tx_tui.corpora.printable import printable
 from tx_tui.engine.logs.formats.json_logs import TRAINER_STATE
-from tx_tui.engine.logs.formats.printed_patterns import check_patterns
+from tx_tui.engine.logs.formats.printed.patterns import check_patterns
 from tx_tui.engine.logs.formats.tensorboard_log import is_event_file
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.logs.piped import PipedLog
@@ -154,7 +154,7 @@ class LogFinder:
     def _of_run(self, run: RunFolder) -> Log:
         """With new patterns, a script's output is read again. The run is not changed."""
         if self._patterns:
-            from tx_tui.engine.logs.script_output import output_of
+            from tx_tui.engine.logs.formats.printed.script_output import output_of
 
             if output := output_of(run, self._patterns):
                 return Log(run.path, output)
@@ -185,7 +185,7 @@ class LogFinder:
                 )
             except UserError as error:
                 if self._any_text:
-                    from tx_tui.engine.logs.formats.printed_log import PrintedLog
+                    from tx_tui.engine.logs.formats.printed.log import PrintedLog
 
                     return [Log(path, PrintedLog(path, self._step_column, self._patterns))]
                 if not may_grow:

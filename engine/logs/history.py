@@ -17,7 +17,7 @@ from tx_tui.engine.runs.events import Mark, Reference, Rewind
 from tx_tui.engine.runs.folder import RunFolder
 
 if TYPE_CHECKING:
-    from tx_tui.engine.logs.formats.printed_shapes import ShapeReport
+    from tx_tui.engine.logs.formats.printed.shapes import ShapeReport
 
 MAX_METRICS = 10_000
 _ROWS_AT_ONCE = 10_000

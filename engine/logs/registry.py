@@ -12,7 +12,7 @@ from tx_tui.corpora.readers.delimited import find_layout
 from tx_tui.engine.logs.formats import json_logs
 from tx_tui.engine.logs.formats.csv_log import CsvLog, find_log_layout, has_values
 from tx_tui.engine.logs.formats.json_logs import JsonDocumentLog, JsonLinesLog, parse_object
-from tx_tui.engine.logs.formats.printed_tables import BOX_ROW
+from tx_tui.engine.logs.formats.printed.tables import BOX_ROW
 from tx_tui.engine.logs.formats.run_events import RunEvents
 from tx_tui.engine.logs.formats.steps import Timeline
 from tx_tui.engine.logs.formats.tensorboard_log import TensorBoardLog, is_event_file
@@ -126,14 +126,14 @@ def _table(file: Sample) -> Iterator[Log]:
 def _described(file: Sample) -> Iterator[Log]:
     """Takes a file that the user's patterns describe, whatever else it looks like."""
     if file.patterns:
-        from tx_tui.engine.logs.formats.printed_log import PrintedLog, has_match
+        from tx_tui.engine.logs.formats.printed.log import PrintedLog, has_match
 
         if has_match(file.both_ends, file.patterns):
             yield Log(file.path, PrintedLog(file.path, file.step_column, file.patterns))
 
 
 def _printed(file: Sample) -> Iterator[Log]:
-    from tx_tui.engine.logs.formats.printed_log import PrintedLog, has_printed_rows
+    from tx_tui.engine.logs.formats.printed.log import PrintedLog, has_printed_rows
 
     may_be = file.is_named or _COUNTS.search(file.both_ends)
     if may_be and has_printed_rows(file.both_ends, file.step_column, 1 if file.is_named else 2):

@@ -36,8 +36,8 @@ def start_command(
 
     `relay` is a pipe, to which the supervisor writes the output and the end.
     """
-    from tx_tui.engine.logs.formats.printed_patterns import check_patterns
-    from tx_tui.engine.logs.script_output import store_patterns
+    from tx_tui.engine.logs.formats.printed.patterns import check_patterns
+    from tx_tui.engine.logs.formats.printed.script_output import store_patterns
 
     _check_program(command)
     check_patterns(patterns)

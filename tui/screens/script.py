@@ -7,10 +7,10 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal
 
-from tx_tui.engine.logs.formats.printed_log import PrintedLog
-from tx_tui.engine.logs.formats.printed_shapes import ShapeReport
+from tx_tui.engine.logs.formats.printed.log import PrintedLog
+from tx_tui.engine.logs.formats.printed.script_output import output_of
+from tx_tui.engine.logs.formats.printed.shapes import ShapeReport
 from tx_tui.engine.logs.history import History
-from tx_tui.engine.logs.script_output import output_of
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.watching.joint import Joint
 from tx_tui.tui.screens.dashboard import Dashboard

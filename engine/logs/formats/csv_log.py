@@ -12,7 +12,7 @@ import numpy as np
 from tx_tui.corpora.readers.delimited import Layout, find_layout
 from tx_tui.engine.logs.formats.cells import may_be_thousands, read_numbers, read_seconds
 from tx_tui.engine.logs.formats.columns import NAME, SPLIT, VALUE, find_column
-from tx_tui.engine.logs.formats.printed_pairs import find_pairs, layout_of
+from tx_tui.engine.logs.formats.printed.pairs import find_pairs, layout_of
 from tx_tui.engine.logs.formats.steps import Timeline, in_split
 from tx_tui.engine.logs.roles import is_loss
 from tx_tui.engine.logs.source import Change, Damage, Floats, Integers, Note, StartedOver

@@ -5,9 +5,9 @@ from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from tx_tui.engine.logs.formats.printed_lines import PrintedLines, Row
+from tx_tui.engine.logs.formats.printed.lines import PrintedLines, Row
+from tx_tui.engine.logs.formats.printed.script_output import stored_patterns
 from tx_tui.engine.logs.roles import with_role
-from tx_tui.engine.logs.script_output import stored_patterns
 from tx_tui.engine.runs.events import Metrics, Rewind
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.journal import Journal

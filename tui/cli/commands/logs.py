@@ -17,7 +17,7 @@ from tx_tui.tui.cli.registry import Door, command
 from tx_tui.tui.cli.screen import open_app
 
 if TYPE_CHECKING:
-    from tx_tui.engine.logs.formats.printed_shapes import ShapeReport
+    from tx_tui.engine.logs.formats.printed.shapes import ShapeReport
     from tx_tui.engine.logs.history import History
 
 _FOLLOW_SECONDS = 0.5
@@ -79,7 +79,7 @@ def metrics(
     If a folder holds several logs, a fourth column names each row's log. `-` reads stdin.
     """
     from tx_tui.engine.logs.discover import LogFinder
-    from tx_tui.engine.logs.formats.printed_shapes import unread_notes
+    from tx_tui.engine.logs.formats.printed.shapes import unread_notes
 
     if texts:
         if follow or explain or profile:
@@ -147,8 +147,8 @@ def _print_texts(name: str) -> None:
 
 
 def _shapes_of(history: "History") -> "list[ShapeReport] | None":
+    from tx_tui.engine.logs.formats.printed.script_output import output_of
     from tx_tui.engine.logs.history import History
-    from tx_tui.engine.logs.script_output import output_of
     from tx_tui.engine.watching.joint import Joint
 
     if history.shapes is None:

@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import Static
 
-from tx_tui.engine.logs.formats.printed_shapes import ShapeReport, unread_notes
+from tx_tui.engine.logs.formats.printed.shapes import ShapeReport, unread_notes
 from tx_tui.tui.shell.keys import MINOR
 from tx_tui.tui.shell.phrases import muted, plain
 from tx_tui.tui.widgets.dialogs import Dialog, LongText

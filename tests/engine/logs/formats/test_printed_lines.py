@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tx_tui.engine.logs.discover import LogFinder
-from tx_tui.engine.logs.formats.printed_lines import PrintedLines, Row
+from tx_tui.engine.logs.formats.printed.lines import PrintedLines, Row
 from tx_tui.engine.runs.events import Rewind
 
 

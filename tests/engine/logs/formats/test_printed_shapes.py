@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.logs import tail
 from tx_tui.engine.logs.discover import open_histories
-from tx_tui.engine.logs.formats.printed_lines import PrintedLines
+from tx_tui.engine.logs.formats.printed.lines import PrintedLines
 from tx_tui.engine.logs.health import warnings
 
 # A form is printed three times. In round n, <e> is n, <s> is 10n, and <a>, <b>, <c> are 1.n, 2.n

@@ -1,7 +1,7 @@
 """Metrics in what a training script prints: lines in, steps and values out.
 
 Lines that differ only in their numbers have one shape. What a shape means is worked out once
-(`printed_meaning`), and its values then go on curves of their own (`printed_axis`).
+(`meaning`), and its values then go on curves of their own (`axis`).
 """
 
 import math
@@ -9,20 +9,20 @@ import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from tx_tui.engine.logs.formats.printed_axis import Line, PrintedAxis
-from tx_tui.engine.logs.formats.printed_axis import Row as Row
-from tx_tui.engine.logs.formats.printed_headings import Headings
-from tx_tui.engine.logs.formats.printed_meaning import Meaning, meaning_of, split_of
-from tx_tui.engine.logs.formats.printed_pairs import (
+from tx_tui.engine.logs.formats.printed.axis import Line, PrintedAxis
+from tx_tui.engine.logs.formats.printed.axis import Row as Row
+from tx_tui.engine.logs.formats.printed.headings import Headings
+from tx_tui.engine.logs.formats.printed.meaning import Meaning, meaning_of, split_of
+from tx_tui.engine.logs.formats.printed.pairs import (
     Place,
     find_pairs,
     has_decimal_comma,
     layout_of,
     to_number,
 )
-from tx_tui.engine.logs.formats.printed_patterns import Pattern
-from tx_tui.engine.logs.formats.printed_shapes import Shape, ShapeReport, reports
-from tx_tui.engine.logs.formats.printed_tables import BOX_ROW, Box, as_pairs, header_of
+from tx_tui.engine.logs.formats.printed.patterns import Pattern
+from tx_tui.engine.logs.formats.printed.shapes import Shape, ShapeReport, reports
+from tx_tui.engine.logs.formats.printed.tables import BOX_ROW, Box, as_pairs, header_of
 from tx_tui.engine.logs.roles import is_held_out, role
 from tx_tui.engine.runs.events import Rewind
 

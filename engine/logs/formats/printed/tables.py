@@ -2,8 +2,8 @@
 
 import re
 
-from tx_tui.engine.logs.formats.printed_meaning import is_telling
-from tx_tui.engine.logs.formats.printed_pairs import NUMBER
+from tx_tui.engine.logs.formats.printed.meaning import is_telling
+from tx_tui.engine.logs.formats.printed.pairs import NUMBER
 
 _CELL = re.compile(rf"{NUMBER}(?:/\d+|[a-z%]{{1,2}})?", re.IGNORECASE)
 _WIDE_GAP = re.compile(r"\s{2,}|\t|\s*[|│]\s*")

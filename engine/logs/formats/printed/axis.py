@@ -5,9 +5,9 @@ from collections import defaultdict
 from enum import IntEnum
 from typing import NamedTuple
 
-from tx_tui.engine.logs.formats.printed_meaning import is_telling
-from tx_tui.engine.logs.formats.printed_pairs import layout_of
-from tx_tui.engine.logs.formats.printed_shapes import Shape
+from tx_tui.engine.logs.formats.printed.meaning import is_telling
+from tx_tui.engine.logs.formats.printed.pairs import layout_of
+from tx_tui.engine.logs.formats.printed.shapes import Shape
 from tx_tui.engine.logs.formats.steps import BY_EPOCH, COUNTED_ON, StepCounter
 from tx_tui.engine.logs.roles import is_held_out, role, words
 from tx_tui.engine.logs.source import MAX_STEP

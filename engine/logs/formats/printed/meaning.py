@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from tx_tui.engine.logs.formats.printed_pairs import Pair
+from tx_tui.engine.logs.formats.printed.pairs import Pair
 from tx_tui.engine.logs.roles import is_held_out, is_loss, role, words
 
 # The first that a line has is its step.

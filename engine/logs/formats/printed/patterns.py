@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from string import Formatter
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.engine.logs.formats.printed_pairs import NUMBER, to_number
+from tx_tui.engine.logs.formats.printed.pairs import NUMBER, to_number
 
 _EXAMPLE = "Write it as in 'Up. {step} : Sen. {} : Cost {loss}', with {{ and }} for braces."
 _TEXT_TYPES = ("w", "W", "l", "s", "S", "D")

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from tx_tui.engine.logs.formats.printed_lines import PrintedLines, Row
-from tx_tui.engine.logs.formats.printed_patterns import Pattern
-from tx_tui.engine.logs.formats.printed_shapes import ShapeReport
+from tx_tui.engine.logs.formats.printed.lines import PrintedLines, Row
+from tx_tui.engine.logs.formats.printed.patterns import Pattern
+from tx_tui.engine.logs.formats.printed.shapes import ShapeReport
 from tx_tui.engine.logs.source import Change, Note, RowAxes, StartedOver
 from tx_tui.engine.logs.tail import LineTail, TailedLog
 from tx_tui.engine.runs.events import Rewind

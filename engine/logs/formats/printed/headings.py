@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from tx_tui.engine.logs.formats.printed_meaning import Meaning
-from tx_tui.engine.logs.formats.printed_shapes import Shape
+from tx_tui.engine.logs.formats.printed.meaning import Meaning
+from tx_tui.engine.logs.formats.printed.shapes import Shape
 from tx_tui.engine.logs.roles import is_held_out, is_loss
 
 _MOST_TEMPLATES = 4000

@@ -1,0 +1,1 @@
+"""Reads what a training script prints, by the shapes of its lines."""
