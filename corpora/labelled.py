@@ -13,8 +13,9 @@ OUTSIDE = "O"
 _IOB_TAG = regex.compile(r"O|[BIES]-.+|[BI]")
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 _LETTERS = rf"[\w--{_UNSPACED}]+"
+_JOINT = r"-|['’](?!s\b)|(?<=\d)[.,](?=\d)"
 _WORD = regex.compile(
-    rf"{_LETTERS}(?:(?:[-'’]|(?<=\d)[.,](?=\d)){_LETTERS})*|\.{{2,}}|\S\p{{M}}*", regex.VERSION1
+    rf"{_LETTERS}(?:(?:{_JOINT}){_LETTERS})*|(?<=\w)['’]s\b|\.{{2,}}|\S\p{{M}}*", regex.VERSION1
 )
 
 
@@ -41,7 +42,7 @@ class Labelled(msgspec.Struct, frozen=True, array_like=True):
 
 
 def word_spans(text: str) -> tuple[Span, ...]:
-    """Splits text that comes without words. Punctuation stands alone, as in treebanks."""
+    """Splits text that comes without words. Punctuation and 's stand alone, as in treebanks."""
     return tuple(word.span() for word in _WORD.finditer(text))
 
 

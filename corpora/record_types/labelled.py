@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from itertools import pairwise
@@ -87,7 +88,7 @@ class LabelledTexts(WholeRecords[Labelled]):
         counts = _counts(records.all())
         spellings = defaultdict(list)
         for label in counts:
-            spellings["".join(label.casefold().split())].append(repr(excerpt(label)))
+            spellings[_loosely(label).rstrip(".")].append(repr(excerpt(label)))
         alike = [" and ".join(each) for each in spellings.values() if len(each) > 1]
         alone = [repr(excerpt(label)) for label, count in counts.items() if count == 1]
         listed = [f"{excerpt(label)} {count:,}" for label, count in counts.most_common()]
@@ -104,7 +105,7 @@ class LabelledTexts(WholeRecords[Labelled]):
         return [" ".join(map("{}/{}".format, record.words, record.labels))]
 
     def key(self, record: Labelled) -> str:
-        return "".join(record.text.casefold().split())
+        return _loosely(record.text)
 
     def group(self, record: Labelled) -> Hashable:
         return (record.document,) if record.document else self.key(record)
@@ -183,10 +184,15 @@ def _add(records: Records[Labelled], split: str, found: Iterable[Labelled]) -> N
         if not all(record.labels):
             records.notes.setdefault("Unlabelled", f"the first gap in the labels is {record.where}")
         if any(record.labels):
-            kept.append(record)
+            labels = (unicodedata.normalize("NFC", label) for label in record.labels)
+            kept.append(replace(record, labels=tuple(labels)))
         else:
             records.dropped["rows without a label"] += 1
     records.dropped = +records.dropped
+
+
+def _loosely(text: str) -> str:
+    return "".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def _root(paths: Sequence[Path]) -> Path:

@@ -62,10 +62,12 @@ def test_any_column_or_feature_of_a_treebank_is_the_tag(write, columns, labels):
         ("a.conll", "{} NN I-NP {}", ""),
         ("a.tsv", "{}\t{}\r", "\ufeffToken\tTag\r\n"),
         ("a.csv", '"{}";{}', "word;tag\n"),
+        ("a.tsv", '"{}"\t"{}"', ""),
+        ("a.bio", "{1}\t{0}\tchecked", ""),
     ],
 )
 def test_iob_is_read_however_it_was_saved(write, name, row, head):
-    quoted = (lambda word: word.replace('"', '""')) if name == "a.csv" else str
+    quoted = (lambda word: word.replace('"', '""')) if '"' in row else str
     blocks = ("\n".join(map(row.format, map(quoted, words), tags)) for words, tags in NAMES)
     assert tagged(write(name, head + "\n\n".join(blocks))) == NAMES
 

@@ -24,6 +24,7 @@ _COMMENT = re.compile(r"#(\s*\w[\w. ]*=|\s*new(doc|par)\b)")
 _NEW_DOCUMENT = re.compile(r"#\s*newdoc\b|-DOCSTART-")
 _WORD_ID = re.compile(r"\d+([-.]\d+)?")
 _HEADER = re.compile(r"(word|token|form|text)s?", re.I)
+_TAG_NAMES = ("upos", "tag", "label", "ner")
 _SAMPLE_SENTENCES = 50
 
 
@@ -95,7 +96,7 @@ def _sentences(lines: Sequence[str]) -> Iterator[_Sentence]:
         if name := _SENTENCE_ID.match(line):
             sentence.name = name[1].strip()
         elif not (_COMMENT.match(line) or (is_remark and len(cells) > 4)):
-            sentence.rows.append((number, cells))
+            sentence.rows.append((number, _unquoted(cells) if '"' in line else cells))
 
 
 def _usual_width(sentences: Sequence[_Sentence]) -> int:
@@ -114,7 +115,7 @@ def _column_names(lines: Sequence[str], sentences: list[_Sentence]) -> list[str]
         return list(CONLLU_COLUMNS)
     first = rows[0][1]
     tags = {cells[-1] for sentence in sentences for _, cells in sentence.rows if cells is not first}
-    if len(first) == width and _HEADER.fullmatch(first[0]) and first[-1] not in tags:
+    if len(first) == width and any(map(_HEADER.fullmatch, first)) and first[-1] not in tags:
         return [name.lower() for name in rows.pop(0)[1]]
     return [str(number) for number in range(1, width + 1)]
 
@@ -124,10 +125,9 @@ def _chosen(file: File, names: list[str], sentences: list[_Sentence]) -> tuple[i
     if len(names) < 2:
         raise UserError(f"{file.path} has one column: put each word's tag after it, with a tab")
     asked = file.spec.column_names
-    is_numbered = all(cells[0].isdigit() for _, cells in sentences[-1].rows) and len(names) > 2
-    word = names.index("form") if "form" in names else int(is_numbered)
+    word, usual_tag = _usual_columns(names, sentences)
     if not asked:
-        return word, names.index("upos") if "upos" in names else len(names) - 1, ""
+        return word, usual_tag, ""
 
     def position(name: str) -> int | None:
         if name.lower() in names:
@@ -146,6 +146,27 @@ def _chosen(file: File, names: list[str], sentences: list[_Sentence]) -> tuple[i
             + ", ".join(names)
         )
     return own, tag, feature
+
+
+def _usual_columns(names: list[str], sentences: Sequence[_Sentence]) -> tuple[int, int]:
+    """Without telling names, the tag is the last column of IOB tags, or else the very last."""
+    rows = [cells for each in sentences for _, cells in each.rows if len(cells) == len(names)]
+    tags = [names.index(name) for name in _TAG_NAMES if name in names]
+    columns = range(len(names))
+    tags = tags or [at for at in reversed(columns) if is_iob(cells[at] for cells in rows[1:])]
+    tag = next(iter(tags), columns[-1])
+    words = [at for at in columns if _HEADER.fullmatch(names[at])]
+    words += [at for at in columns if at != tag and not all(cells[at].isdigit() for cells in rows)]
+    return next(iter(words), 0), tag
+
+
+def _unquoted(cells: list[str]) -> list[str]:
+    """Undoes a spreadsheet's quotes, around all cells or around a word that has a quote in it."""
+    quoted = [len(cell) > 1 and cell[0] == cell[-1] == '"' for cell in cells]
+    return [
+        cell[1:-1].replace('""', '"') if is_quoted and (all(quoted) or '""' in cell[1:-1]) else cell
+        for cell, is_quoted in zip(cells, quoted, strict=True)
+    ]
 
 
 def _features(cell: str) -> dict[str, str]:
