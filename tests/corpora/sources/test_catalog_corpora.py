@@ -12,6 +12,7 @@ from tx_tui.corpora.records import GAP
 from tx_tui.corpora.sources.catalog import CATALOG
 from tx_tui.corpora.sources.reading import read
 from tx_tui.corpora.spec import DataSpec
+from tx_tui.corpora.tokenization.greek import one_form
 from tx_tui.corpora.tokenization.tokenizer import UNK
 from tx_tui.corpora.tokenization.words import fold_spelling, split_words
 from tx_tui.engine.config.presets import preset_config
@@ -47,7 +48,8 @@ def test_latin_has_one_edition_of_each_work_and_holds_out_several_authors():
 @pytest.mark.parametrize("preset", ["textbook", pytest.param("quick", marks=pytest.mark.quality)])
 def test_cicero(mirror, preset):
     spec = preset_config("cicero", preset).data
-    as_read = map(fold_spelling, texts("atticus")) if spec.fold_spelling else texts("atticus")
+    as_read = map(one_form, texts("atticus"))
+    as_read = map(fold_spelling, as_read) if spec.fold_spelling else as_read
     letters = [word for letter in as_read for word in split_words(letter, lowercase=True)]
     letters = [word for word in letters if word != GAP]
     cut = int(0.9 * len(letters))
