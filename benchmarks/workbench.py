@@ -1,168 +1,202 @@
-"""How often Restore and Scan are right, against a word list and a spell checker, and how fast.
+"""How often Restore, Scan and Find are right, beside what the library alone gets, and how fast.
 
-python benchmarks/workbench.py RUN SOURCE     report on another author's text
-python benchmarks/workbench.py RUN --tune restore.UNSEEN_NATS=4 scan.UNSEEN_NATS=6
+python -m benchmarks.workbench RUN                         report on Pliny's letters
+python -m benchmarks.workbench RUN SOURCE --library OTHER  or on any other text
+python -m benchmarks.workbench RUN --fit                   fit the weights on validation works
 
-Without a source it reads the run's validation text. Tune only there, or on the validation works
-of `latin`. Restore's constants gave the true words the greatest share, over 1,000 such gaps in
-those of the works that are not Cicero's, and 740 of other shapes there and in Cicero's.
+The usual library is `latin` without Pliny and without its validation works.
 """
 
 import argparse
 import random
+import resource
 import statistics
 import tempfile
 import time
 import warnings
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import regex
-from rapidfuzz import distance, process
 
-from tx_tui.corpora.records import GAP
+from benchmarks.workbench_cases import (
+    SLIPS,
+    Case,
+    Words,
+    broken_words,
+    latin_library,
+    letters_of,
+    lost_words,
+    passages,
+    pliny,
+    with_slips,
+    words_of,
+)
+from tx_tui.corpora.records import GAP, Text
 from tx_tui.corpora.sources.reading import read
-from tx_tui.corpora.spec import DataSpec
+from tx_tui.corpora.spec import DataSpec, no_progress
 from tx_tui.corpora.tokenization.corpus import Corpus
-from tx_tui.corpora.tokenization.tokenizer import Tokenizer
-from tx_tui.corpora.tokenization.words import join_words
 from tx_tui.engine import Model, UnknownWordWarning, load
-from tx_tui.engine.probes.masks import restore, scan
+from tx_tui.engine.library.index import Index, cached_index
+from tx_tui.engine.library.library import Library, neighbours
+from tx_tui.engine.library.opening import source_library
+from tx_tui.engine.library.search import exact_matches, quote, search
+from tx_tui.engine.library.words import Fold
 from tx_tui.engine.runs.collection import find_run
 
-_WORD = regex.compile(r"(?<!\S)(\p{P}*)([a-z]+)(\p{P}*)(?!\S)")
-_LOST, _LEAST_LETTERS, _REACH = 3, 7, 25
-_SLIPS, _WORDS, _FLAGS, _LEAST_SLIP_LETTERS = 30, 4000, 100, 4
-_LETTERS = "abcdefghilmnopqrstux"
-
-Words = Sequence[str]  # between spaces, with their punctuation
+_ENDINGS = ("a", "am", "ae", "as", "e", "em", "es", "i", "is", "ibus", "o", "os", "um", "us", "t")
+_LEAST_SENTENCE, _MOST_SENTENCE = 6, 30
 
 
-def _letters(word: str) -> str:
-    match = _WORD.fullmatch(word)
-    return match[2] if match else ""
+def _within(ranks: Sequence[int], *tops: int) -> str:
+    return ", ".join(f"{sum(rank < top for rank in ranks) / len(ranks):.1%}" for top in tops)
 
 
-def _cuts(word: str) -> range:
-    return range(1, len(word) - _LOST)
+def _rank(truth: object, found: Sequence[object]) -> int:
+    return found.index(truth) if truth in found else 10**6
 
 
-def _right(ranks: Sequence[int]) -> str:
-    first, five = (sum(rank < top for rank in ranks) / len(ranks) for top in (1, 5))
-    return f"top-1 {first:.1%}, top-5 {five:.1%}"
+def indexing(source: str, fold: Fold) -> None:
+    """Reading included. This comes before torch is loaded, so the memory is the index's own."""
+    with tempfile.TemporaryDirectory() as home:
+        folder, began = Path(home, "index"), time.perf_counter()
+        spec = DataSpec(source=source)
+        index = cached_index(folder, lambda: [*read(spec, "texts").all()], fold, no_progress)
+        indexed = time.perf_counter()
+        Index(folder)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+        print(
+            f"indexing {len(index.text):,} words: {indexed - began:.0f} s in {peak:.1f} GB; "
+            f"opening {time.perf_counter() - indexed:.2f} s"
+        )
 
 
-def restoring(model: Model, tokenizer: Tokenizer, words: Words, cases: int) -> None:
-    """Three letters are lost from inside a word of seven or more."""
-    fitting: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
-    for word in sorted(tokenizer.counts, key=lambda word: -tokenizer.counts[word]):
-        for cut in _cuts(word):
-            fitting[word[:cut], word[cut + _LOST :]].append(word)
-
-    def listed(word: str, cut: int) -> int:
-        return [*fitting[word[:cut], word[cut + _LOST :]][:5], *[""] * 5, word].index(word)
-
-    draw = random.Random(0)
-    long = [at for at, word in enumerate(words) if len(_letters(word)) >= _LEAST_LETTERS]
-    ours, theirs, shares, seconds = [], [], [], []
-    for at in draw.sample(long, min(cases, len(long))):
-        truth = _letters(words[at])
-        cut = draw.choice(_cuts(truth))
-        broken = words[at].replace(truth, f"{truth[:cut]}[{'.' * _LOST}]{truth[cut + _LOST :]}")
-        text = " ".join([*words[max(0, at - _REACH) : at], broken, *words[at + 1 : at + _REACH]])
+def restoring(model: Model, library: Library, name: str, cases: Sequence[Case]) -> None:
+    ours, alone, shares, seconds = [], [], [], []
+    for case in cases:
+        (truth,) = library.keys(case.truth)
         began = time.perf_counter()
-        found = [each for gap in model.restore(text) for each in gap]
+        (found,) = model.restore(case.text, top=10, library=library.name)
         seconds.append(time.perf_counter() - began)
-        ours.append([*(each.text for each in found), *[""] * 5, truth].index(truth))
-        theirs.append(listed(truth, cut))
+        ours.append(_rank([truth], [library.keys(each.text) for each in found]))
         shares.append(found[0].p if found else 0)
-    everywhere = [listed(word := _letters(words[at]), draw.choice(_cuts(word))) for at in long]
+        before = library.ids(case.before)
+        around = neighbours(library.ids(f"{case.before} {GAP} {case.after}"), [len(before)])[0]
+        alone.append(_rank(truth, library.likeliest(case.expression(truth), around, 10)))
     print(
-        f"  restore, model: {_right(ours)}; mean share of the first {statistics.mean(shares):.1%}"
+        f"{name}, top-1 and top-10: {_within(ours, 1, 10)}; library alone {_within(alone, 1, 10)}\n"
+        f"  {len(cases)} gaps; mean p of the first {statistics.mean(shares):.1%}; "
+        f"median {statistics.median(seconds):.2f} s"
     )
-    print(
-        f"  restore, word list: {_right(theirs)}; of all {len(long):,} words {_right(everywhere)}"
-    )
-    print(f"  {len(ours)} gaps; median {statistics.median(seconds):.2f} s, most {max(seconds):.2f}")
 
 
-def _spell_checker(tokenizer: Tokenizer, words: Words) -> list[int]:
-    """The unknown words that are one letter from a known one, by how common that one is."""
-    known, counts = list(tokenizer.counts), tokenizer.counts
-    scores = {}
-    for at, word in enumerate(map(_letters, words)):
-        if word and word not in counts:
-            near = process.extract(
-                word, known, scorer=distance.OSA.distance, score_cutoff=1, limit=None
-            )
-            scores[at] = max((counts[match] for match, _, _ in near), default=0)
-    return sorted(scores, key=lambda at: -scores[at])[:_FLAGS]
+def _scanned(model: Model, library: Library, words: Words) -> tuple[list[int], list[int]]:
+    """The numbers of the flagged words: by Scan, and by the library alone."""
+    from tx_tui.engine.probes.adapters.lexicon import CorpusLexicon
+    from tx_tui.engine.probes.masks.doubts import LIBRARY_ALONE, Study
+    from tx_tui.engine.probes.masks.evidence import Evidence
+    from tx_tui.engine.probes.masks.work import Work
 
-
-def _scanned(model: Model, words: Words) -> list[int]:
-    """With a word on each line, a flag's place is the word's number."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "slips.txt")
-        path.write_text("\n".join(words), "utf-8")
-        flags = model.scan(path, top=_FLAGS)
-    return [int(flag.where.rpartition(":")[2]) - 1 for flag in flags]
+        path.write_text("\n".join(words), "utf-8")  # so a flag's line is its word's number
+        places = [flag.where for flag in model.scan(path, top=100, library=library.name)]
+        work = Work.read(DataSpec(source=str(path)), no_progress)
+    lexicon = CorpusLexicon(Corpus.load(find_run(model.name).corpus_dir).tokenizer)
+    doubts = Study(work, Evidence(lexicon, [library])).doubts(0, len(work.text))
+    doubts.sort(key=lambda doubt: -max(doubt.clues @ LIBRARY_ALONE.vector))
+    alone = [work.where(doubt.span[0]) for doubt in doubts]
+    ours, theirs = ([int(at.rpartition(":")[2]) - 1 for at in each] for each in (places, alone))
+    return ours, theirs
 
 
-def scanning(model: Model, tokenizer: Tokenizer, words: Words, samples: int) -> None:
-    """One letter is changed, in each of thirty words of four letters or more."""
-    draw = random.Random(0)
-    found = {"model": 0, "spell checker": 0}
-    seconds = 0.0
-    starts = range(0, len(words) - _WORDS + 1, _WORDS)
-    starts = starts[:: max(1, len(starts) // samples)][:samples]
-    for start in starts:
-        sample = list(words[start : start + _WORDS])
-        long = [at for at, word in enumerate(sample) if len(_letters(word)) >= _LEAST_SLIP_LETTERS]
-        planted = set(draw.sample(long, _SLIPS))
-        for at in sorted(planted):
-            truth = _letters(sample[at])
-            cut = draw.randrange(len(truth))
-            slip = truth[:cut] + draw.choice(_LETTERS.replace(truth[cut], "")) + truth[cut + 1 :]
-            sample[at] = sample[at].replace(truth, slip)
+def scanning(
+    model: Model, library: Library, name: str, samples: Sequence[Words], fits: Callable[[str], bool]
+) -> None:
+    draw, ours, alone = random.Random(0), list[int](), list[int]()
+    for sample in samples:
+        words, planted = with_slips(sample, draw, fits)
+        for ranks, flagged in zip((ours, alone), _scanned(model, library, words), strict=True):
+            ranks += [_rank(at, flagged) for at in planted]
+    print(
+        f"{name}, in the first 30 and 100 flags: {_within(ours, SLIPS, 100)}; "
+        f"library alone {_within(alone, SLIPS, 100)}\n  {len(ours)} slips"
+    )
+
+
+def finding(library: Library, texts: Sequence[Text], count: int) -> None:
+    """A third of a sentence's words are dropped, or get another ending. No model takes part."""
+    draw, right, seconds = random.Random(0), 0, []
+    sentences = (
+        keys for text, _ in texts for keys in map(library.keys, regex.split(r"[.?!]\s", text))
+    )
+    chosen = [keys for keys in sentences if _LEAST_SENTENCE <= len(keys) <= _MOST_SENTENCE]
+    chosen = draw.sample([keys for keys in chosen if all(keys)], min(count, len(chosen)))
+    for keys in chosen:
+        asked = list(keys)
+        for at in draw.sample(range(len(keys)), round(len(keys) / 3)):
+            stem = regex.sub(r"(?<=..)(?:ibus|[aeiou]+(?:[mst]|nt)?)$", "", keys[at])
+            other = draw.choice([stem + each for each in _ENDINGS if stem + each != keys[at]])
+            asked[at] = draw.choice(["", other])
         began = time.perf_counter()
-        found["model"] += len(planted.intersection(_scanned(model, sample)))
-        seconds += time.perf_counter() - began
-        found["spell checker"] += len(planted.intersection(_spell_checker(tokenizer, sample)))
-    for name, count in found.items():
-        print(f"  scan, {name}: {count / _SLIPS / len(starts):.1%} among the first {_FLAGS} flags")
-    print(f"  {len(starts)} samples; {seconds / len(starts) / _WORDS * 1e4:.0f} s for 10,000 words")
+        _, matches = search(library, [key for key in asked if key], 20)
+        for match in matches:
+            quote(library.index, match, 12)
+        seconds.append(time.perf_counter() - began)
+        first = matches[0].positions
+        sources = exact_matches(library, keys).tolist()
+        right += any(
+            2 * sum(0 <= at - start < len(keys) for at in first) > len(first) for start in sources
+        )
+    print(
+        f"a changed sentence's source is first: {right / len(chosen):.1%}\n"
+        f"  {len(chosen)} sentences; median {statistics.median(seconds):.3f} s, "
+        f"most {max(seconds):.3f} s"
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run")
     parser.add_argument("source", nargs="?")
-    parser.add_argument("--tune", nargs="+", default=[], metavar="PROBE.CONSTANT=VALUE")
-    parser.add_argument(
-        "--gaps", type=int, default=2000, help="400 leave top-1 uncertain by 2.4 points"
-    )
-    parser.add_argument("--samples", type=int, default=5, help="of 4,000 words, to scan")
+    parser.add_argument("--library")
+    parser.add_argument("--fit", action="store_true")
+    parser.add_argument("--time-index", action="store_true", help="index the library anew")
+    parser.add_argument("--lost", type=int, default=1500, help="words")
+    parser.add_argument("--broken", type=int, default=1000, help="words")
+    parser.add_argument("--samples", type=int, default=8, help="of 4,000 words, to scan")
+    parser.add_argument("--sentences", type=int, default=1000, help="to find")
     arguments = parser.parse_args()
-    for setting in arguments.tune:
-        probe, constant, value = regex.split("[.=]", setting, maxsplit=2)
-        constants = vars({"restore": restore, "scan": scan}[probe])
-        constants[constant] = type(constants[constant])(value)
-    warnings.simplefilter("ignore", UnknownWordWarning)
-    model, corpus = load(arguments.run), Corpus.load(find_run(arguments.run).corpus_dir)
-    tokenizer = corpus.tokenizer
-    if arguments.source:
-        texts = read(DataSpec(source=arguments.source), "texts").all()
-        text = " ".join(text for text, _ in texts).replace(GAP, " ")
-    else:
-        val = corpus.texts("val").words
-        text = join_words([tokenizer.word(val[at]) for at in range(len(val))])
-    words = regex.sub(r"[\[\]]", "", tokenizer.normalize(text)).split()
+    name = arguments.library or latin_library()
+    fold = Corpus.load(find_run(arguments.run).corpus_dir).tokenizer.normalize
+    if arguments.time_index:
+        indexing(name, fold)
+    if arguments.fit:
+        from benchmarks.workbench_fit import fit
 
-    print(model, *arguments.tune)
-    for measure, size in (restoring, arguments.gaps), (scanning, arguments.samples):
-        if size:
-            measure(model, tokenizer, words, size)
+        return fit(arguments.run, name, arguments.lost, arguments.broken, arguments.samples)
+
+    warnings.simplefilter("ignore", UnknownWordWarning)
+    model, library = load(arguments.run), source_library(name, fold, no_progress)
+    words = words_of(arguments.source or pliny())
+    print(model)
+    for title, cases in (
+        ("a lost word", lost_words(words, arguments.lost)),
+        ("three lost letters", broken_words(words, arguments.broken)),
+    ):
+        if cases:
+            restoring(model, library, title, cases)
+
+    def is_word(word: str) -> bool:
+        return library.count(*library.keys(letters_of(word))) > 0
+
+    if samples := passages(words, arguments.samples):
+        scanning(model, library, "slips", samples, lambda slip: not is_word(slip))
+        scanning(model, library, "slips that make another word", samples, is_word)
+    if arguments.sentences:
+        numbers = random.Random(0).choices(range(len(library.index.passage_starts)), k=20_000)
+        texts = [Text(library.index.passage(number)[1]) for number in numbers]
+        finding(library, texts, arguments.sentences)
 
 
 if __name__ == "__main__":

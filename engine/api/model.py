@@ -19,11 +19,13 @@ from tx_tui.engine.api.defaults import (
     FLAGS,
     MASK_CANDIDATES,
     NEIGHBORS,
+    PASSAGES,
     TEMPERATURE,
     WRITTEN_TOKENS,
 )
 from tx_tui.engine.export.destination import building, free_folder
 from tx_tui.engine.export.embeddings import write_embeddings
+from tx_tui.engine.library.flags import Flags
 from tx_tui.engine.probes.inside.names import parse_heads
 from tx_tui.engine.probes.limits import MAX_BEAM, check_count
 from tx_tui.engine.runs import queries
@@ -36,6 +38,7 @@ if TYPE_CHECKING:
 
 _AnswerT = TypeVar("_AnswerT")
 _Masks = list[list[queries.Candidate]]
+Source = str | os.PathLike[str]
 
 
 class UnknownWordWarning(UserWarning):
@@ -60,6 +63,10 @@ def _text(given: object) -> str:
     if not isinstance(given, str):
         raise UserError(f"Text is needed here, not {type(given).__name__}. Give one str.")
     return given
+
+
+def _library(given: Source | None) -> str:
+    return "" if given is None else DataSpec(source="").reading(given, None, None, None).source
 
 
 def _texts(given: object) -> list[str]:
@@ -107,27 +114,47 @@ class Model:
             return self._ask(queries.FillMask(text, top), queries.Filled).masks
         return [self._ask(queries.FillMask(one, top), queries.Filled).masks for one in _texts(text)]
 
-    def restore(self, text: str, *, top: int = MASK_CANDIDATES) -> Restorations:
+    def restore(
+        self,
+        text: str,
+        *,
+        top: int = MASK_CANDIDATES,
+        library: Source | None = None,
+        progress: Progress = no_progress,
+    ) -> Restorations:
         """For each gap, such as `scri[..]s` or `[---]`, the words that fit: `text` and `p`."""
-        answer = self._ask(queries.Restore(_text(text), top), queries.Restored)
+        query = queries.Restore(_text(text), top, _library(library))
+        answer = self._ask(query, queries.Restored, progress)
         found = Restorations(gap.candidates for gap in answer.gaps)
         found.edition = answer.edition
         return found
 
     def scan(
         self,
-        source: str | os.PathLike[str],
+        source: Source,
         *,
         top: int = FLAGS,
+        library: Source | None = None,
         columns: str | None = None,
         encoding: str | None = None,
         language: str | None = None,
         leiden: Leiden | None = None,
         progress: Progress = no_progress,
-    ) -> list[queries.Flag]:
-        """The most suspect readings: `where`, `word`, `context`, `bits`, `suggestion`, `odds`."""
+    ) -> Flags:
+        """The most suspect readings, each with `where`, `word`, `suggestion` and `strength`."""
         spec = DataSpec(source="").reading(source, columns, encoding, language, leiden)
-        return self._answerer.scan(spec, top, progress)
+        return Flags(self._answerer.scan(spec, _library(library), top, progress))
+
+    def find(
+        self,
+        text: str,
+        *,
+        top: int = PASSAGES,
+        library: Source | None = None,
+        progress: Progress = no_progress,
+    ) -> queries.Found:
+        """A phrase's `total`, and `passages` (`where`, `text`, `exact`): exact, then similar."""
+        return self._ask(queries.Find(_text(text), top, _library(library)), queries.Found, progress)
 
     @overload
     def label(self, text: str) -> Labelling: ...  # type: ignore[overload-overlap]
@@ -344,8 +371,10 @@ class Model:
             write_embeddings(*self.vectors(), draft)
         return target
 
-    def _ask(self, query: queries.Query, expected: type[_AnswerT]) -> _AnswerT:
-        answer = self._answerer.answer(query, self.step)
+    def _ask(
+        self, query: queries.Query, expected: type[_AnswerT], progress: Progress = no_progress
+    ) -> _AnswerT:
+        answer = self._answerer.answer(query, self.step, progress)
         if isinstance(answer, queries.Refusal):
             raise UserError(answer.reason)
         assert isinstance(answer, expected)

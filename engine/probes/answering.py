@@ -13,7 +13,7 @@ import torch
 from tx_tui.corpora.discovery import import_all
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.labelled import Labelled
-from tx_tui.corpora.spec import DataSpec, Progress
+from tx_tui.corpora.spec import DataSpec, Progress, no_progress
 from tx_tui.engine.probes import embeddings, labelling, translating
 from tx_tui.engine.probes.adapters.base import Context, MaskedLM, ModelAdapter, Seq2Seq, finite
 from tx_tui.engine.probes.adapters.examples import Examples
@@ -21,7 +21,7 @@ from tx_tui.engine.probes.adapters.labeller import Labeller
 from tx_tui.engine.probes.inside import heads, ranking
 from tx_tui.engine.probes.introduction import capabilities
 from tx_tui.engine.probes.masks import scan
-from tx_tui.engine.runs.queries import Answer, Flag, Head, Query, Refusal
+from tx_tui.engine.runs.queries import Answer, FlaggedPassage, Head, Query, Refusal
 from tx_tui.engine.runs.queries.labels import Labelling
 
 # Adapters register nothing, and those of pretrained models are slow to import.
@@ -58,11 +58,16 @@ class Answerer:
     def move_to(self, device: torch.device) -> None:
         self._model.module.to(device)
 
-    def answer(self, query: Query, step: int | None = None) -> Answer:
+    def context(self, step: int | None, progress: Progress) -> Context:
+        return Context(self._examples, self._loss, step, progress)
+
+    def answer(
+        self, query: Query, step: int | None = None, progress: Progress = no_progress
+    ) -> Answer:
         """`step` is how far the model has trained; it says which batch to show."""
         try:
             with self.inference():
-                return self._model.answer(query, Context(self._examples, self._loss, step))
+                return self._model.answer(query, self.context(step, progress))
         except UserError as error:
             return Refusal(str(error))
 
@@ -71,9 +76,12 @@ class Answerer:
         with self.inference():
             return translating.translate_lines(self._as(Seq2Seq), lines, beam)
 
-    def scan(self, source: DataSpec, top: int, progress: Progress) -> list[Flag]:
+    def scan(
+        self, source: DataSpec, library: str, top: int, progress: Progress
+    ) -> list[FlaggedPassage]:
         with self.inference():
-            return scan.scan_work(self._as(MaskedLM), source, top, progress)
+            context = self.context(None, progress)
+            return scan.scan_work(self._as(MaskedLM), source, library, top, context)
 
     def label(self, texts: Sequence[Labelled], progress: Progress) -> list[Labelling]:
         with self.inference():

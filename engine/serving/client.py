@@ -70,7 +70,7 @@ class QueryClient:
             if request and request.question == question:
                 request.receive, request.asked = receive, time.monotonic()
             elif not self._closed:
-                live = self.run and question.step is None and not question.query.TAKES_MINUTES
+                live = self.run and question.step is None and not question.query.takes_minutes
                 self._submit(
                     _PendingRequest(
                         question, receive, time.monotonic(), "live" if live else "read-only"

@@ -76,12 +76,12 @@ def _pretrained(target: str, progress: Progress) -> Opener:
     return lambda _step: (load(), None)
 
 
-def _reply(opener: Opener, question: Question) -> Reply:
+def _reply(opener: Opener, question: Question, progress: Progress) -> Reply:
     try:
         with warnings.catch_warnings(record=True, action="always", category=Caution) as caught:
             answerer, step = opener(question.step)
         warning = " ".join(str(each.message) for each in caught if each.category is Caution)
-        return Reply(question, answerer.answer(question.query, step), step, warning)
+        return Reply(question, answerer.answer(question.query, step, progress), step, warning)
     except UserError as error:
         return Reply(question, Refusal(str(error)), question.step)
     except Exception as error:  # a stranger's model can fail in any way, and the next may work
@@ -124,7 +124,7 @@ def main(kind: str, target: str) -> None:
     while True:
         question = msgspec.json.decode(lines.get(), type=Question)
         torch.set_num_threads(1 if _any_training(run) else threads)
-        send(Output(reply=_reply(opener, question)))
+        send(Output(reply=_reply(opener, question, progress)))
 
 
 if __name__ == "__main__":

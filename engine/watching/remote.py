@@ -34,7 +34,7 @@ class RemoteAnswerer:
         other._expect(queries.Introduce(), queries.ModelInfo)  # refuses a head that isn't there
         return other
 
-    def answer(self, query: Query, step: int | None = None) -> Answer:
+    def answer(self, query: Query, step: int | None = None, progress: object = None) -> Answer:
         from tx_tui.engine.serving.client import QueryClient
 
         query = queries.Without(self.off, query) if self.off else query

@@ -59,7 +59,7 @@ def offer_report(
 
     # Here, as the screen goes on polling these histories, which no other thread may read.
     def write(typed: str) -> None:
-        path = _path(typed)
+        path = typed_path(typed)
         left_out = left_out_note(write_report(histories, path, rank))
         app.notify(f"The report is in {path}. {left_out}".rstrip(), timeout=10)
 
@@ -80,7 +80,7 @@ def offer_pack(app: App[None], run: RunFolder) -> None:
             app.notify(f"{packed.summary()} It is in {path}. {left_out}".rstrip(), timeout=10)
 
     def start(typed: str) -> None:
-        path = _path(typed if typed.lower().endswith(".zip") or not typed else f"{typed}.zip")
+        path = typed_path(typed if typed.lower().endswith(".zip") or not typed else f"{typed}.zip")
         app.notify("Packing…", timeout=2)
         app.run_worker(write(path))
 
@@ -88,7 +88,7 @@ def offer_pack(app: App[None], run: RunFolder) -> None:
     app.push_screen(Prompt("Pack", text, f"{run.name}.zip", start))
 
 
-def _path(typed: str) -> Path:
+def typed_path(typed: str) -> Path:
     with suppress(RuntimeError):  # no such user
         if typed and "\0" not in typed:
             return Path(typed).expanduser().absolute()

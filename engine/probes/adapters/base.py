@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.spec import Progress
 from tx_tui.corpora.tokenization.tokenizer import Word
 from tx_tui.corpora.tokenization.words import normalize
 from tx_tui.engine.models.attention import AttentionKind, attention_layers
@@ -60,6 +61,7 @@ class Context(NamedTuple):
     """Measures the model on a small, fixed part of its validation data, if it has any."""
     step: int | None
     """How far the model has trained."""
+    progress: Progress
 
 
 _ModelT = TypeVar("_ModelT")

@@ -1,11 +1,14 @@
 """The texts that a model is shown with. They come from its data, whichever model that trains."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar, NamedTuple
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.tokenization.tokenizer import Word
 from tx_tui.engine.runs.queries import AnyBatch, Example, Query
+
+if TYPE_CHECKING:
+    from tx_tui.corpora.tokenization.corpus import Corpus
 
 
 class DefaultInputs(NamedTuple):
@@ -17,24 +20,19 @@ class DefaultInputs(NamedTuple):
     words: tuple[str, ...]
 
 
-class Passage(NamedTuple):
-    words: list[Word]
-    at: int
-    """Which of the words it is about."""
-    where: str = ""
-
-
 class Examples(ABC):
     capabilities: ClassVar[tuple[type[Query], ...]] = ()
     system_prompt = ""
     """The one that its conversations have."""
+    corpus: "Corpus | None" = None
+    """The running text that the model trains on. It is the usual library."""
 
     @abstractmethod
     def default_inputs(self) -> DefaultInputs: ...
 
-    def passages(self, word: Word, count: int) -> list[Passage]:
-        """Uses of `word`, for one who has typed none."""
-        return []
+    def sentences(self) -> Iterable[tuple[str, str]]:
+        """Texts with their places, in which to show a word's uses if there is no `corpus`."""
+        return ()
 
     def example(self, index: int) -> Example:
         raise UserError("A pretrained model comes without validation data. Type a text instead.")

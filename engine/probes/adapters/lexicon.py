@@ -18,7 +18,6 @@ _MOST_SUGGESTED = 5  # each takes a pass over all the words of the corpus
 # Below this count a word's pieces have learnt little of it: it would be near for its spelling.
 _LEAST_COUNT_IN_PIECES = 10
 _MOST_IN_PIECES = 5000
-_MOST_LETTERS = 100
 
 
 class Entries(NamedTuple):
@@ -76,23 +75,6 @@ class Lexicon(ABC):
             return [match for match, _, _ in found if match != word][:3]
 
         return nearest
-
-    def near_spellings(self, word: str) -> list[str]:
-        """The known words with one letter added, dropped or changed, or two swapped."""
-        word, alphabet, known = self.normalize(word), self._alphabet, self.known_words
-        edits = []
-        for at in range(len(word) + 1):
-            start, rest = word[:at], word[at:]
-            edits += [start + rest[1:], start + rest[1:2] + rest[:1] + rest[2:]]
-            edits += [start + letter + end for letter in alphabet for end in (rest, rest[1:])]
-        near = dict.fromkeys(edit for edit in edits if edit in known)
-        # Any letter is a single edit from any other.
-        return [each for each in near if each != word and len(each) + len(word) > 2]
-
-    @cached_property
-    def _alphabet(self) -> list[str]:
-        letters = Counter(filter(str.isalpha, "".join(self.known_words)))
-        return [letter for letter, _ in letters.most_common(_MOST_LETTERS)]
 
     def opening_label(self, id: int) -> str:
         """The label of a text's first token, which continues no word."""

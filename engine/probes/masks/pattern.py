@@ -8,12 +8,9 @@ import regex
 from numpy.typing import NDArray
 
 from tx_tui.corpora.tokenization.greek import ELISION, readings
+from tx_tui.engine.library.letters import ANY_LETTERS, MAYBE_LETTER, ONE_LETTER
 from tx_tui.engine.probes.adapters.spelling import Flags, Speller
 
-# Noncharacters, which no text has.
-ONE_LETTER = "\ufdd2"
-ANY_LETTERS = "\ufdd3"
-MAYBE_LETTER = "\ufdd4"  # one letter or none
 MAX_LENGTH = 60
 
 _LETTER = r"[\p{L}\p{M}]"

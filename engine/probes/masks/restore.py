@@ -2,87 +2,83 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
 from heapq import nlargest
 from itertools import chain, cycle, islice, pairwise
 
 import numpy as np
 
 from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.records import GAP
 from tx_tui.engine.probes.adapters.base import Context, MaskedLM, ids_of
-from tx_tui.engine.probes.adapters.lexicon import Lexicon
 from tx_tui.engine.probes.limits import check_count
+from tx_tui.engine.probes.masks.candidates import Place, candidates, weights_for, with_clues
+from tx_tui.engine.probes.masks.evidence import Evidence
 from tx_tui.engine.probes.masks.gaps import TypedGap, TypedText
-from tx_tui.engine.probes.masks.letters import LetterModel
 from tx_tui.engine.probes.masks.pattern import Pattern
 from tx_tui.engine.probes.masks.search import Guess, Search, check_spells, run_searches
-from tx_tui.engine.probes.masks.slots import SPELLING_WINDOW, WINDOW, Slot, word_log_probs
+from tx_tui.engine.probes.masks.slots import SPELLING_WINDOW, WINDOW, Slot
 from tx_tui.engine.runs.queries.masks import Gap, Restore, Restored
 
 MAX_RESTORATIONS = 100
-
-# For the weight of a broken word. They were fitted on validation text: see benchmarks/workbench.py.
-MODEL_POWER, LETTERS_POWER, LETTERS_NATS = 0.1, 0.5, 4.0
-UNSEEN_NATS = 2.0  # against a form that the training text lacks
+LEAST_SHARE = 0.001  # but the first candidate is always shown
 
 _LEAST_WEIGHED = 20  # so that a share depends little on how many candidates are asked for
-_KNOWN_WORDS = 30  # the commonest that fit are always weighed, however unlikely their first piece
 _JOINT_FILLINGS = 3
 _ROUNDS = 2
 
-_Filling = tuple[tuple[int, ...], ...]  # the ids in each gap
+_NOTHING = Guess(0.0, "", ())
+
+_Filling = tuple[Guess, ...]  # what stands in each gap
 
 
 @MaskedLM.answers(Restore)
-def restore_gaps(model: MaskedLM, query: Restore, _: Context) -> Restored:
+def restore_gaps(model: MaskedLM, query: Restore, context: Context) -> Restored:
     text, top = model.typed(query.text), query.top
     check_count("The number of candidates", top, MAX_RESTORATIONS)
     check_spells(model)
     if not text:
+        if query.library:  # a wrong one is refused before the first text
+            Evidence.of(model.lexicon, query.library, context, "")
         return Restored([], "", [])
     typed = TypedText(model, text)
-    ranked = _Text(model, ids_of(typed.words), typed.gaps).fill(max(top, _LEAST_WEIGHED))
-    found = [_answer(model, typed, at, guesses, top) for at, guesses in enumerate(ranked)]
-    return Restored(found, typed.after, model.lexicon.unknown(typed.words))
+    studied = " ".join(GAP if word.ids == [model.mask] else word.text for word in typed.words)
+    evidence = Evidence.of(model.lexicon, query.library, context, studied)
+    ranked = _Text(model, evidence, typed, studied).fill(max(top, _LEAST_WEIGHED))
+    found = [_answer(evidence, typed, at, guesses, top) for at, guesses in enumerate(ranked)]
+    names = (evidence.library.name, evidence.library.left_out) if evidence.library else ("", [])
+    return Restored(found, typed.after, model.lexicon.unknown(typed.words), studied, *names)
 
 
-def _answer(model: MaskedLM, typed: TypedText, at: int, guesses: Sequence[Guess], top: int) -> Gap:
+def _answer(
+    evidence: Evidence, typed: TypedText, at: int, guesses: Sequence[Guess], top: int
+) -> Gap:
     """For a broken word, `p` is the share among the words found that fit."""
     log_probs = np.array([guess.log_p for guess in guesses])
     if typed.gaps[at].is_broken_word and guesses:
         log_probs -= np.logaddexp.reduce(log_probs)
-    words = [guess.text for guess in guesses[:top]]
-    counts = [None if " " in word else model.lexicon.count(word) for word in words]
-    return typed.answer(at, words, np.exp(log_probs[:top]).tolist(), counts)
-
-
-@lru_cache(2)
-def _letter_model(lexicon: Lexicon) -> LetterModel | None:
-    """Of the training text's words. A pretrained model has no list of those."""
-    return None if lexicon.count("") is None else LetterModel(lexicon.known_words)
-
-
-def _ranked(lexicon: Lexicon, found: dict[str, Guess]) -> list[Guess]:
-    """The model's probability decides among likely words, and the letters' among rare ones."""
-    weights = np.array([guess.log_p for guess in found.values()])
-    if found and (letters := _letter_model(lexicon)):
-        if_rare = MODEL_POWER * weights + LETTERS_POWER * letters.log_probs(list(found))
-        weights = np.logaddexp(weights, if_rare - LETTERS_NATS)
-        weights -= [UNSEEN_NATS * (not lexicon.count(word)) for word in found]
-    ids = (guess.ids for guess in found.values())
-    return sorted(map(Guess, weights.tolist(), found, ids), reverse=True)
+    chances = np.exp(log_probs[:top]).tolist()
+    chances = chances[:1] + [p for p in chances[1:] if p >= LEAST_SHARE]
+    words = [guess.text for guess in guesses[: len(chances)]]
+    counts = [
+        evidence.count(evidence.key(word)) if evidence.library and " " not in word else None
+        for word in words
+    ]
+    return typed.answer(at, words, chances, counts)
 
 
 class _Text:
-    """A text's ids, with one mask for each gap."""
+    """A text with one mask for each gap."""
 
-    def __init__(self, model: MaskedLM, ids: Sequence[int], gaps: Sequence[TypedGap]) -> None:
-        self._model, self._gaps = model, gaps
+    def __init__(self, model: MaskedLM, evidence: Evidence, typed: TypedText, studied: str) -> None:
+        """`studied` has the same words as `typed`, with `GAP` for each mask."""
+        self._model, self._evidence, self._gaps = model, evidence, typed.gaps
+        ids = ids_of(typed.words)
         masks = [at for at, id in enumerate(ids) if id == model.mask]
-        if len(masks) != len(gaps):
+        if not len(masks) == len(self._gaps) == studied.count(GAP):
             raise UserError("The text has this model's own mask token. Write [MASK] for it.")
         self._between = [ids[start + 1 : stop] for start, stop in pairwise([-1, *masks, len(ids)])]
-        self._patterns = {gap.pattern: Pattern(gap.pattern, model.speller) for gap in gaps}
+        self._keys_between = list(map(evidence.keys, studied.split(GAP)))
+        self._patterns = {gap.pattern: Pattern(gap.pattern, model.speller) for gap in self._gaps}
 
     def fill(self, top: int) -> list[list[Guess]]:
         """Each gap's candidates, given the best of all the others."""
@@ -91,8 +87,8 @@ class _Text:
         settled = 0  # gaps in a row that have seen the others as they now stand
         for at in islice(cycle(range(len(ranked))), _ROUNDS * len(ranked)):
             (ranked[at],) = self._candidates(at, [filling], top)
-            best = ranked[at][0].ids if ranked[at] else filling[at]
-            settled = settled + 1 if best == filling[at] else 1
+            best = ranked[at][0] if ranked[at] else filling[at]
+            settled = settled + 1 if best.ids == filling[at].ids else 1
             filling = _with(filling, at, best)
             if settled == len(ranked):
                 break
@@ -100,11 +96,12 @@ class _Text:
 
     def _best_jointly(self) -> _Filling:
         """A beam search from the left, in which the gaps to come are masks."""
-        beam: list[tuple[float, _Filling]] = [(0.0, ((self._model.mask,),) * len(self._gaps))]
+        unfilled = Guess(0.0, GAP, (self._model.mask,))
+        beam: list[tuple[float, _Filling]] = [(0.0, (unfilled,) * len(self._gaps))]
         for at in range(len(self._gaps)) if len(self._gaps) > 1 else ():
             found = self._candidates(at, [filling for _, filling in beam], _JOINT_FILLINGS)
             longer = [
-                (log_p + guess.log_p, _with(filling, at, guess.ids))
+                (log_p + guess.log_p, _with(filling, at, guess))
                 for (log_p, filling), guesses in zip(beam, found, strict=True)
                 for guess in guesses
             ]
@@ -115,78 +112,59 @@ class _Text:
         gap = self._gaps[at]
         if gap.most_words > 1:
             return [self._phrases(at, filling, top) for filling in fillings]
-        slots = [self._slot(at, filling) for filling in fillings]
-        return self._words(slots, gap, top)
+        return self._words([self._place(at, filling) for filling in fillings], gap, top)
 
-    def _words(self, slots: Sequence[Slot], gap: TypedGap, top: int) -> list[list[Guess]]:
-        pattern, lexicon = self._patterns[gap.pattern], self._model.lexicon
-        searches = [Search(slot, top, pattern) for slot in slots]
-        if not gap.is_broken_word:
-            run_searches(self._model, searches)
-            return [search.found for search in searches]
-
-        known = list(islice(filter(pattern.fits, lexicon.known_words), _KNOWN_WORDS))
-        letters = _letter_model(lexicon)
-        spellings = letters.likeliest(gap.pattern) if letters else []
-        unseen = [word for word in spellings if pattern.fits(word) and not lexicon.count(word)][
-            :top
-        ]
-        listed = [self._weighed(slot, known + unseen) for slot in slots]
-        # The model's own search is slow, and finds few new forms that the letters' has missed.
-        if len(known) == _KNOWN_WORDS or not letters:
-            for search, guesses in zip(searches, listed, strict=True):
-                for guess in guesses:
-                    search.add(guess)
-            run_searches(self._model, searches)
-        return [
-            _ranked(lexicon, {guess.text: guess for guess in (*search.found, *guesses)})
-            for search, guesses in zip(searches, listed, strict=True)
-        ]
-
-    def _weighed(self, slot: Slot, words: Sequence[str]) -> list[Guess]:
-        spelled = {word: tuple(slot.speller.pieces(word)) for word in words}
-        spelled = {word: ids for word, ids in spelled.items() if slot.speller.writes(word, ids)}
-        log_probs = word_log_probs(self._model, [(slot, ids) for ids in spelled.values()])
-        return list(map(Guess, log_probs, spelled, spelled.values()))
+    def _words(self, places: Sequence[Place], gap: TypedGap, top: int) -> list[list[Guess]]:
+        pattern, is_broken = self._patterns[gap.pattern], gap.is_broken_word
+        found = candidates(self._model, self._evidence, places, pattern, is_broken, top)
+        return [each.ranked(weights_for(self._evidence, is_broken)) for each in found]
 
     def _phrases(self, at: int, filling: _Filling, top: int) -> list[Guess]:
-        """Every number of words is as likely as any other. They are filled from the left."""
-        gap = self._gaps[at]
-        best: list[Guess] = []
-        for length in range(1, gap.most_words + 1):
-            begun = [Guess(-math.log(gap.most_words), "", ())]
+        """Every number of words is as likely as any other. They are filled from the left.
+
+        The library proposes only single words. The words of longer phrases it just weighs.
+        """
+        gap, weights = self._gaps[at], weights_for(self._evidence, False)
+        pattern, prior = self._patterns[gap.pattern], -math.log(gap.most_words)
+        (single,) = self._words([self._place(at, filling)], gap, top)
+        best = [guess._replace(log_p=guess.log_p + prior) for guess in single[:top]]
+        for length in range(2, gap.most_words + 1):
+            begun = [_NOTHING._replace(log_p=prior)]
             bar = best[-1].log_p if len(best) == top else -math.inf
             for to_come in reversed(range(length)):
+                places = [self._place(at, filling, start, to_come) for start in begun]
                 searches = [
-                    Search(
-                        self._slot(at, filling, start.ids, to_come),
-                        top,
-                        self._patterns[gap.pattern],
-                        floor=bar - start.log_p,
-                    )
-                    for start in begun
+                    Search(place.slot, top, pattern, floor=bar - start.log_p)
+                    for start, place in zip(begun, places, strict=True)
                 ]
                 run_searches(self._model, searches)
                 longer = (
                     Guess(start.log_p + log_p, f"{start.text} {text}".strip(), start.ids + ids)
-                    for start, search in zip(begun, searches, strict=True)
-                    for log_p, text, ids in search.found
+                    for start, place, search in zip(begun, places, searches, strict=True)
+                    for log_p, text, ids in with_clues(self._evidence, place, search.found).ranked(
+                        weights
+                    )
                 )
                 begun = nlargest(top, longer)
             best = nlargest(top, [*best, *begun])
         return best
 
-    def _slot(
-        self, at: int, filling: _Filling, begun: Sequence[int] = (), to_come: int = 0
-    ) -> Slot:
-        """For the word of gap `at` that follows the ids `begun`, with `to_come` words after it."""
-        model = self._model
-        filled = [[*ids, *gap] for ids, gap in zip(self._between, [*filling, ()], strict=True)]
-        before = [*chain(*filled[:at]), *self._between[at], *begun]
+    def _place(
+        self, at: int, filling: _Filling, begun: Guess = _NOTHING, to_come: int = 0
+    ) -> Place:
+        """For the word of gap `at` that follows the words `begun`, with `to_come` after it."""
+        model, keys_of, gaps = self._model, self._evidence.keys, [*filling, _NOTHING]
+        filled = [[*ids, *gap.ids] for ids, gap in zip(self._between, gaps, strict=True)]
+        before = [*chain(*filled[:at]), *self._between[at], *begun.ids]
         ids = [*before, *[model.mask] * to_come, *chain(*filled[at + 1 :])]
         window = SPELLING_WINDOW if self._gaps[at].is_broken_word else WINDOW
-        return Slot.around(model, ids, len(before), len(before), min(model.context, window))
+        keys = [own + keys_of(gap.text) for own, gap in zip(self._keys_between, gaps, strict=True)]
+        return Place(
+            Slot.around(model, ids, len(before), len(before), min(model.context, window)),
+            [*chain(*keys[:at]), *self._keys_between[at], *keys_of(begun.text)],
+            [*[""] * to_come, *chain(*keys[at + 1 :])],
+        )
 
 
-def _with(filling: _Filling, at: int, ids: tuple[int, ...]) -> _Filling:
-    return (*filling[:at], ids, *filling[at + 1 :])
+def _with(filling: _Filling, at: int, guess: Guess) -> _Filling:
+    return (*filling[:at], guess, *filling[at + 1 :])

@@ -1,164 +1,190 @@
-"""Suspect readings: words for which a near spelling suits the text much better."""
+"""Suspect readings: words for which a near spelling suits the text and the library much better."""
 
 import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from heapq import nlargest
-
-import regex
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.sources.reading import read
-from tx_tui.corpora.spec import DataSpec, Progress
+from tx_tui.corpora.spec import DataSpec
 from tx_tui.corpora.tokenization.tokenizer import Word
+from tx_tui.engine.library.flags import entries, strength
+from tx_tui.engine.library.verdicts import Verdicts
+from tx_tui.engine.library.words import shared_ends
 from tx_tui.engine.probes.adapters.base import Context, MaskedLM
 from tx_tui.engine.probes.adapters.lexicon import Lexicon
 from tx_tui.engine.probes.adapters.spelling import Draft
+from tx_tui.engine.probes.masks.doubts import Doubt, ScanWeights, Study
+from tx_tui.engine.probes.masks.evidence import UNWRITTEN_LOG_P, Evidence, Weights
 from tx_tui.engine.probes.masks.fill import word_slots
 from tx_tui.engine.probes.masks.search import check_spells
 from tx_tui.engine.probes.masks.slots import SPELLING_WINDOW, Slot, next_choices, word_log_probs
 from tx_tui.engine.probes.masks.work import Work
-from tx_tui.engine.runs.queries.masks import Flag, FlaggedPassage, Scan, Scanned
+from tx_tui.engine.runs.queries import Flag, FlaggedPassage, Scan, Scanned
 
-UNSEEN_NATS = 4.0
-"""What counts against a form that the training text lacks. See benchmarks/workbench.py."""
+# Fitted on validation works by `python -m benchmarks.workbench RUN --fit`.
+WEIGHTS = ScanWeights(Weights(0.3, 0.4, 0.2, 0, -2, 0.7, 0.5), -7.0)
+MODEL_ALONE = ScanWeights(Weights(model=1.0), slip=-5.0)
+LEAST_ODDS = 0.005
 
-_PASSAGE_CHARACTERS = 1200
+_PASSAGE_CHARACTERS = 2400
 _CONTEXT_CHARACTERS = 35  # on either side of a flagged word
 _SHOWN_CHARACTERS = 900
-_WEIGHED = regex.compile(r"[\p{LC}\p{Lo}\p{M}]+")  # no number, mask or elided word
 _MOST_NATS = 700.0  # a float holds no greater odds
+
+_begun: dict[tuple[Lexicon, str, str], Study] = {}  # the scan that a viewer is in the middle of
 
 
 @dataclass
-class _Reading:
-    """A word of the work that has near spellings."""
+class Reading:
+    """A doubted word as the model reads it."""
 
+    doubt: Doubt
     word: Word
-    span: tuple[int, int]
     slot: Slot
-    rivals: dict[str, float]
-    """Each one's log probability, as far as it has been spelt."""
-    log_p: float = 0.0
-    bar: float = 0.0
-    """What a rival must beat: the written word, and then the best rival so far."""
-    best: str = ""
+    suggestions: list[str]
+    """The doubt's rivals, in the case and spelling of the work."""
 
 
-def scan_work(model: MaskedLM, spec: DataSpec, top: int, progress: Progress) -> list[Flag]:
+def scan_work(
+    model: MaskedLM, spec: DataSpec, library: str, top: int, context: Context
+) -> list[FlaggedPassage]:
     """The most suspect readings first."""
     if top < 1:
         raise UserError(f"The number of flags can't be {top:,}. Choose 1 or more.")
     check_spells(model)
-    work = Work.of(read(spec, "texts", progress))
-    flags: list[Flag] = []
+    study = study_of(model, Work.read(spec, context.progress), library, context)
+    flags: list[FlaggedPassage] = []
     done = 0
-    while done < len(work.text):
-        progress("Scanning", done, len(work.text))
-        scanned = scan_passage(model, work, done)
-        flags = nlargest(top, [*flags, *(each.flag for each in scanned.flags)], lambda f: f.odds)
+    while done < len(study.work.text):
+        context.progress("Scanning", done, len(study.work.text))
+        scanned = scan_passage(model, study, done)
+        flags += scanned.flags
         done = scanned.done
-    return flags
+    return entries(flags, Verdicts(study.work.source))[:top]
 
 
 @MaskedLM.answers(Scan)
-def scan_source(model: MaskedLM, query: Scan, _: Context) -> Scanned:
+def scan_source(model: MaskedLM, query: Scan, context: Context) -> Scanned:
     """One passage, for a viewer that asks for one after another and may lose interest."""
-    source, start = query.source, query.start
     check_spells(model)
-    if not source:
+    if not query.source:
         return Scanned([], 0, 0)
-    if not start:
-        _work.cache_clear()  # the file may have been corrected since
-    return scan_passage(model, _work(source), start)
+    key = model.lexicon, query.source, query.library
+    if not query.start or key not in _begun:  # the file may have been corrected since
+        _begun.clear()
+        work = Work.read(DataSpec(source=query.source), context.progress)
+        _begun[key] = study_of(model, work, query.library, context)
+    return scan_passage(model, _begun[key], query.start)
 
 
-@lru_cache(1)
-def _work(source: str) -> Work:
-    return Work.of(read(DataSpec(source=source), "texts"))
+def study_of(model: MaskedLM, work: Work, library: str, context: Context) -> Study:
+    return Study(work, Evidence.of(model.lexicon, library, context, work.text))
 
 
-def scan_passage(model: MaskedLM, work: Work, start: int) -> Scanned:
-    stop, lexicon = work.break_after(start + _PASSAGE_CHARACTERS), model.lexicon
-    readings = [
-        _Reading(word, span, slot, dict.fromkeys(near, 0.0))
-        for words, spans in work.stretches(model, start, stop)
-        for word, span, slot in zip(
-            words, spans, word_slots(model, words, SPELLING_WINDOW), strict=True
-        )
-        if start <= span[0] < stop and _WEIGHED.fullmatch(word.text)
-        if (near := lexicon.near_spellings(word.text))
-    ]
+def readings_of(model: MaskedLM, study: Study, start: int, stop: int) -> list[Reading]:
+    doubts = {doubt.span: doubt for doubt in study.doubts(start, stop)}
+    readings = []
+    for words, spans in study.work.stretches(model, start, stop):
+        slots = word_slots(model, words, SPELLING_WINDOW)
+        for word, span, slot in zip(words, spans, slots, strict=True):
+            if doubt := doubts.get(span):
+                written = study.work.text[slice(*span)]
+                suggestions = [
+                    _in_spelling_of(written, doubt.key, rival, study.spelling(rival))
+                    for rival in doubt.rivals
+                ]
+                readings.append(Reading(doubt, word, slot, suggestions))
+    return readings
+
+
+def scan_passage(model: MaskedLM, study: Study, start: int) -> Scanned:
+    work, library = study.work, study.evidence.library
+    stop, weights = (
+        work.break_after(start + _PASSAGE_CHARACTERS),
+        WEIGHTS if library else MODEL_ALONE,
+    )
+    readings = readings_of(model, study, start, stop)
     written = word_log_probs(model, [(each.slot, each.word.ids) for each in readings])
-    for reading, log_p in zip(readings, written, strict=True):
-        reading.log_p = log_p
-        reading.bar = log_p - UNSEEN_NATS * (lexicon.count(reading.word.text) == 0)
-    bars = [reading.bar for reading in readings]
-    _find_best_rivals(model, readings)
-    flags = [
-        _flag(lexicon, work, reading, reading.bar - own)
-        for reading, own in zip(readings, bars, strict=True)
-        if reading.best
+    # A rival's log odds can only fall from these, as the model spells it.
+    ceilings = [
+        (each.doubt.clues @ weights.vector - weights.words.model * log_p).tolist()
+        for each, log_p in zip(readings, written, strict=True)
     ]
-    return Scanned(flags, stop, len(work.text))
+    best = _best_rivals(model, readings, ceilings, weights.words.model)
+    flags = [
+        _flag(study, readings[number], written[number], rival, log_odds)
+        for number, (log_odds, rival) in sorted(best.items())
+    ]
+    names = (library.name, library.left_out) if library else ("", [])
+    return Scanned(flags, stop, len(work.text), work.source, *names)
 
 
-def _find_best_rivals(model: MaskedLM, readings: Sequence[_Reading]) -> None:
-    """All are spelt side by side, and each is given up once it has fallen below the bar."""
+def _best_rivals(
+    model: MaskedLM, readings: Sequence[Reading], log_odds: list[list[float]], weight: float
+) -> dict[int, tuple[float, int]]:
+    """Returns the log odds and the number of each reading's best rival, if it has a likely one.
+
+    All are spelt side by side, and each is given up once it has fallen below the best.
+    """
     steps = {}
     for number, reading in enumerate(readings):
         speller = reading.slot.speller
-        for rival in reading.rivals:
-            if speller.writes(rival, ids := speller.pieces(rival)):
-                steps[number, rival] = speller.steps(ids)
+        for rival, word in enumerate(map(model.lexicon.normalize, reading.suggestions)):
+            is_written = speller.writes(word, ids := speller.pieces(word))
+            steps[number, rival] = speller.steps(ids) if is_written else []
+            log_odds[number][rival] += 0 if is_written else weight * UNWRITTEN_LOG_P
+    best: dict[int, tuple[float, int]] = {}
+
+    def can_win(number: int, rival: int) -> bool:
+        return log_odds[number][rival] > (best[number][0] if number in best else floor)
+
+    floor = math.log(LEAST_ODDS)
     while steps:
-        asked: defaultdict[tuple[int, Draft], list[str]] = defaultdict(list)
+        for (number, rival), left in steps.items():
+            if not left and can_win(number, rival):
+                best[number] = log_odds[number][rival], rival
+        steps = {key: left for key, left in steps.items() if left and can_win(*key)}
+        asked: defaultdict[tuple[int, Draft], list[int]] = defaultdict(list)
         for (number, rival), ((draft, _), *_) in steps.items():
             asked[number, draft].append(rival)
         drafts = [(readings[number].slot, draft) for number, draft in asked]
         for (number, draft), log_probs in zip(asked, next_choices(model, drafts), strict=True):
-            reading = readings[number]
             for rival in asked[number, draft]:
                 _, choice = steps[number, rival].pop(0)
-                reading.rivals[rival] += float(log_probs[choice])
-                if not steps[number, rival] and reading.rivals[rival] > reading.bar:
-                    reading.bar, reading.best = reading.rivals[rival], rival
-        steps = {
-            (number, rival): left
-            for (number, rival), left in steps.items()
-            if left and readings[number].rivals[rival] > readings[number].bar
-        }
+                log_odds[number][rival] += weight * float(log_probs[choice])
+    return best
 
 
-def _in_spelling_of(written: str, normal: str, rival: str) -> str:
-    """`rival`, with the letters that it shares with `normal` as they are `written`.
+def _in_spelling_of(written: str, key: str, rival: str, usual: str) -> str:
+    """The `usual` spelling of `rival`, with the letters that it shares with `key` as `written`.
 
     But not those beside the change, where a v may have become a vowel: `foverit`, `fuerit`.
     """
-    from rapidfuzz.distance import Postfix, Prefix  # the light client does without it
-
-    if len(written) != len(normal):
-        return rival
-    start = Prefix.similarity(normal, rival)
-    end = max(0, Postfix.similarity(normal[start:], rival[start:]) - 1)
-    start -= start > 1
-    spelled = written[:start] + rival[start : len(rival) - end] + written[len(written) - end :]
-    if written == normal or not written[0].isupper():
+    spelled = usual if len(usual) == len(rival) else rival
+    if len(written) == len(key):
+        start, end = shared_ends(key, rival)
+        start, end = start - (start > 1), max(0, end - 1)
+        spelled = written[:start] + spelled[start : len(rival) - end] + written[len(key) - end :]
+    if not written[0].isupper():
         return spelled
     return spelled.upper() if written.isupper() and len(written) > 1 else spelled.capitalize()
 
 
-def _flag(lexicon: Lexicon, work: Work, reading: _Reading, log_odds: float) -> FlaggedPassage:
-    start, stop = reading.span
+def _flag(
+    study: Study, reading: Reading, log_p: float, rival: int, log_odds: float
+) -> FlaggedPassage:
+    work, doubt, odds = study.work, reading.doubt, math.exp(min(log_odds, _MOST_NATS))
+    start, stop = doubt.span
     word = work.text[start:stop]
     flag = Flag(
         where=work.where(start),
         word=word,
         context=word.join(work.around(start, stop, _CONTEXT_CHARACTERS)),
-        bits=-reading.log_p / math.log(2),
-        suggestion=_in_spelling_of(word, lexicon.normalize(reading.word.text), reading.best),
-        odds=math.exp(min(log_odds, _MOST_NATS)),
+        bits=-log_p / math.log(2),
+        suggestion=reading.suggestions[rival],
+        odds=odds,
+        strength=strength(odds),
     )
-    return FlaggedPassage(flag, *work.around(start, stop, _SHOWN_CHARACTERS))
+    habit = study.habit(doubt.key, doubt.rivals[rival])
+    return FlaggedPassage(flag, *work.around(start, stop, _SHOWN_CHARACTERS), start, habit)

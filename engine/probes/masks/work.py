@@ -7,12 +7,15 @@ from typing import NamedTuple, Self
 
 import regex
 
-from tx_tui.corpora.records import GAP, Places, Records, Text, citation, show_gaps
+from tx_tui.corpora.records import GAP, Places, citation, show_gaps
+from tx_tui.corpora.sources.reading import check_source, read
+from tx_tui.corpora.spec import DataSpec, Progress
+from tx_tui.corpora.tokenization.greek import ELISION
 from tx_tui.corpora.tokenization.tokenizer import Word
 from tx_tui.engine.probes.adapters.base import MaskedLM
 
 _REACH = 400  # characters: more than a model's window has on one side of a word
-_LETTER = regex.compile(r"[\p{L}\p{N}]\p{M}*")
+_LETTER = regex.compile(rf"(?!{ELISION})[\p{{L}}\p{{N}}]\p{{M}}*")
 _BREAK = regex.compile(rf"[\s{GAP}]|\Z")
 _LONGEST_RUN = 200  # without a space, as in a script that has none
 
@@ -28,9 +31,13 @@ class Stretch(NamedTuple):
 class Work(NamedTuple):
     text: str
     places: Places
+    source: str = ""
+    """With its paths absolute."""
 
     @classmethod
-    def of(cls, records: Records[Text]) -> Self:
+    def read(cls, spec: DataSpec, progress: Progress) -> Self:
+        spec = check_source(spec, "texts")
+        records = read(spec, "texts", progress)
         parts: list[str] = []
         places: list[tuple[int, str]] = []
         size = 0
@@ -42,7 +49,7 @@ class Work(NamedTuple):
                 size += len(parts[-1])
             parts.append("\n")
             size += 1
-        return cls("".join(parts), places)
+        return cls("".join(parts), places, spec.source)
 
     def where(self, offset: int) -> str:
         return citation(self.places, offset)

@@ -14,7 +14,9 @@ from tx_tui.engine.runs.queries.embeddings import *
 from tx_tui.engine.runs.queries.examples import *
 from tx_tui.engine.runs.queries.generation import *
 from tx_tui.engine.runs.queries.inside import *
+from tx_tui.engine.runs.queries.library import *
 from tx_tui.engine.runs.queries.masks import *
+from tx_tui.engine.runs.queries.scan import *
 from tx_tui.engine.runs.queries.translation import *
 
 
@@ -23,6 +25,10 @@ class Without(Query, frozen=True):
 
     heads: tuple[Head, ...]
     query: "AnyQuery"
+
+    @property
+    def takes_minutes(self) -> bool:
+        return self.query.takes_minutes
 
 
 import_all(__name__)

@@ -10,8 +10,6 @@ class Query(msgspec.Struct, frozen=True, tag_field="type", tag=True):
 
     USES_HEADS: ClassVar[bool] = True
     """Whether switching heads off can change the answer."""
-    TAKES_MINUTES: ClassVar[bool] = False
-    """If so, a checkpoint answers in place of the live model, and training is spared."""
     NEEDS_DATA: ClassVar[bool] = False
     """If so, it is a capability only where the model's `Examples` list it."""
 
@@ -19,6 +17,10 @@ class Query(msgspec.Struct, frozen=True, tag_field="type", tag=True):
     def passage(self) -> str:
         """The running text that the model is to read, if there is one."""
         return str(getattr(self, "text", ""))
+
+    def takes_minutes(self) -> bool:
+        """If so, a checkpoint answers in place of the live model, and training is spared."""
+        return False
 
 
 class Answer(msgspec.Struct, frozen=True, tag_field="type", tag=True, kw_only=True):

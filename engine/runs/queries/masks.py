@@ -43,6 +43,12 @@ class Restore(Query, frozen=True):
 
     text: str
     top: int = 5
+    library: str = ""
+    """A source; without one, the training text."""
+
+    @property
+    def takes_minutes(self) -> bool:
+        return bool(self.library)
 
 
 class Restoration(Part, frozen=True):
@@ -58,7 +64,7 @@ class Gap(Part, frozen=True):
     candidates: list[Restoration]
     """Best first, given the best of the other gaps."""
     counts: list[int | None]
-    """How often the training text has each, if that is known."""
+    """How often the library or else the training text has each, if there is either."""
     written: list[str]
     """Each as it would stand in place of `typed`, with what is supplied in brackets."""
 
@@ -67,45 +73,17 @@ class Restored(Answer, frozen=True):
     gaps: list[Gap]
     after: str
     unknown: list[Unknown]
+    studied: str = ""
+    """The text as the library was searched for copies of it."""
+    library: str = ""
+    left_out: list[str] = []  # noqa: RUF012
+    """The library's works that don't count, as they are the one under study."""
 
     @property
     def edition(self) -> str:
         """The text with each gap's first choice in its brackets."""
         parts = (gap.before + next(iter(gap.written), gap.typed) for gap in self.gaps)
         return "".join(parts) + self.after
-
-
-class Scan(Query, frozen=True):
-    """Look for suspect readings in the passage of a work that begins at `start`."""
-
-    TAKES_MINUTES = True
-
-    source: str
-    start: int = 0
-
-
-class Flag(Part, frozen=True):
-    where: str
-    word: str
-    context: str
-    bits: float
-    """The model's surprise at `word`."""
-    suggestion: str
-    odds: float
-    """Of the suggestion against the written word."""
-
-
-class FlaggedPassage(Part, frozen=True):
-    flag: Flag
-    before: str
-    after: str
-
-
-class Scanned(Answer, frozen=True):
-    flags: list[FlaggedPassage]
-    done: int
-    """Where the next passage begins."""
-    total: int
 
 
 class Token(Part, frozen=True):

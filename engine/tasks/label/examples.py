@@ -1,13 +1,11 @@
 """The texts that a classifier or a tagger is shown with."""
 
 from functools import cached_property
-from itertools import islice
 
 from tx_tui.corpora.labelled import Labelled
 from tx_tui.corpora.tokenization.labelled import LabelledSplit, Spelled
-from tx_tui.corpora.tokenization.tokenizer import Word
 from tx_tui.engine.probes.adapters import samples
-from tx_tui.engine.probes.adapters.examples import DefaultInputs, Passage
+from tx_tui.engine.probes.adapters.examples import DefaultInputs
 from tx_tui.engine.probes.adapters.labeller import LabelledExamples, Labeller
 from tx_tui.engine.runs.queries import DrawExample, Example
 from tx_tui.engine.runs.queries.labels import ShowConfusion
@@ -34,17 +32,8 @@ class HeldOutTexts(LabelledExamples):
     def example(self, index: int) -> Example:
         return self._shown(self._chosen[index % len(self._chosen)])
 
-    def passages(self, word: Word, count: int) -> list[Passage]:
-        normal = self._model.lexicon.normalize
-        found = (
-            Passage(words, at, record.where)
-            for record in self._split.records[:_SEARCHED_TEXTS]
-            if normal(word.text) in normal(record.text)
-            for words in [self._model.words(record.text)]
-            for at, each in enumerate(words)
-            if normal(each.text) == normal(word.text)
-        )
-        return list(islice(found, count))
+    def sentences(self) -> list[tuple[str, str]]:
+        return [(each.text, each.where) for each in self._split.records[:_SEARCHED_TEXTS]]
 
     @cached_property
     def _words(self) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from tx_tui.corpora.tokenization.corpus import Corpus, Sequences
 from tx_tui.corpora.tokenization.tokenizer import Word
 from tx_tui.corpora.tokenization.words import MASK_WORD, join_words
 from tx_tui.engine.probes.adapters.base import MaskedLM
-from tx_tui.engine.probes.adapters.examples import DefaultInputs, Examples, Passage
+from tx_tui.engine.probes.adapters.examples import DefaultInputs, Examples
 from tx_tui.engine.probes.adapters.samples import LATIN, words_to_plot
 from tx_tui.engine.runs import queries
 from tx_tui.engine.runs.queries import BatchToken, DrawExample, Example, MaskedBatch, ShowBatch
@@ -23,6 +23,7 @@ _SENTENCE_ENDS = frozenset(".?!。")
 
 class TextExamples(Examples):
     capabilities = DrawExample, ShowBatch
+    corpus: Corpus
 
     def __init__(
         self,
@@ -33,7 +34,7 @@ class TextExamples(Examples):
     ) -> None:
         self._tries_latin = tries_latin
         self._model, self._lexicon = model, model.lexicon
-        self._corpus, self._draw_batch = corpus, draw_batch
+        self.corpus, self._draw_batch = corpus, draw_batch
 
     def default_inputs(self) -> DefaultInputs:
         if self._tries_latin and all(
@@ -46,7 +47,7 @@ class TextExamples(Examples):
         return DefaultInputs(example.text, example.truth, words[0], words)
 
     def example(self, index: int) -> Example:
-        split = self._corpus.texts("val")
+        split = self.corpus.texts("val")
         at = int(self._maskable[index % len(self._maskable)])
         first, last = map(int, split.unbroken(at))
         start, stop = max(first, at - _EXAMPLE_WORDS), min(last, at + _EXAMPLE_WORDS + 1)
@@ -56,25 +57,8 @@ class TextExamples(Examples):
         words = [*before, MASK_WORD, *_to_sentence_end(after, keep=True)]
         return Example(join_words(words), truth)
 
-    def passages(self, word: Word, count: int) -> list[Passage]:
-        split = self._corpus.texts("train")
-        text = split.words
-        starts = np.flatnonzero(text.ids[: len(text.ids) - len(word.ids) + 1] == word.ids[0])
-        for offset, id in enumerate(word.ids[1:], 1):
-            starts = starts[text.ids[starts + offset] == id]
-        uses = np.searchsorted(text.offsets, starts, "right") - 1
-        uses = uses[text.offsets[uses + 1] - text.offsets[uses] == len(word.ids)]
-        reach = self._model.context // 2
-        passages = []
-        for at in uses[:: max(1, len(uses) // count)][:count].tolist():
-            first, last = map(int, split.unbroken(at))
-            start, stop = max(first, at - reach), min(last, at + reach)
-            words = self._spelled(text, start, stop)
-            passages.append(Passage(words, at - start, split.citations.of(at)))
-        return passages
-
     def batch(self, step: int, rows: int) -> MaskedBatch:
-        batch, text = self._draw_batch(step), self._corpus.texts("train").words
+        batch, text = self._draw_batch(step), self.corpus.texts("train").words
         names = {action: cast(queries.MaskAction, action.name.lower()) for action in MaskAction}
 
         def token(id: int, action: int, word: int) -> BatchToken:
@@ -95,7 +79,7 @@ class TextExamples(Examples):
     @cached_property
     def _maskable(self) -> np.ndarray:
         """The validation words that make fair examples, shuffled: whole, and not punctuation."""
-        text = self._corpus.texts("val").words
+        text = self.corpus.texts("val").words
         ids = [id for id, letters in enumerate(self._model.speller.letters) if letters.isalpha()]
         fair = np.flatnonzero((text.lengths == 1) & np.isin(text.ids[text.offsets[:-1]], ids))
         return np.random.default_rng(0).permutation(fair if len(fair) else len(text))
@@ -105,7 +89,7 @@ class TextExamples(Examples):
 
     def _word(self, text: Sequences, index: int) -> Word:
         ids = text[index].tolist()
-        return Word(self._corpus.tokenizer.word(ids), ids)
+        return Word(self.corpus.tokenizer.word(ids), ids)
 
     def _spelled(self, text: Sequences, start: int, stop: int) -> list[Word]:
         return [self._word(text, index) for index in range(max(0, start), min(stop, len(text)))]

@@ -139,9 +139,9 @@ def test_contextual_vectors_are_the_encoders_output_at_the_word(guesser):
     assert "Sentence 2 lacks" in guesser.ask(ContextPca("et", ("et", "tiro"))).reason
 
 
-@pytest.mark.parametrize("word", ["et", "epistulam", "terentia"])
+@pytest.mark.parametrize("word", ["et", "epistulam", "terentia", "et terentia"])
 def test_contexts_are_drawn_from_the_corpus(guesser, folder, word):
     points = guesser.ask(ContextPca(word)).points
     assert len(points) >= 10
-    assert all(word in point.token.split() for point in points)
+    assert all(f" {word} " in f" {point.token} " for point in points)
     assert all(set(point.token.replace(".", " ").split()) < set(VOCABULARY) for point in points)

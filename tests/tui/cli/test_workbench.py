@@ -30,12 +30,27 @@ def test_restore_answers_each_line_and_names_one_without_a_gap(tx, trained):
 def test_scan_lists_flags_with_their_places(tx, trained):
     Path("work.txt").write_text(f"in {ANIMAL}\nthe {SLIP} latrat\n")
     flag, *_ = tx("scan", trained("fable"), "work.txt", "--json").json()
-    assert list(flag) == ["where", "word", "context", "bits", "suggestion", "odds"]
+    assert " ".join(flag) == "where word context bits suggestion odds strength times verdict"
     assert (flag["where"], flag["word"], flag["suggestion"]) == ("work.txt:2", SLIP, ANIMAL)
     _, row = tx("scan", "fable", "work.txt", "--top", 1).out.splitlines()
     assert row.split()[:3] == ["work.txt:2", SLIP, ANIMAL]
+    _, row = tx("scan", "fable", "work.txt", "--top", 1, "--csv").out.splitlines()
+    assert row.split(",")[:4] == ["work.txt:2", SLIP, ANIMAL, flag["strength"]]
+    assert "just one" in tx("scan", "fable", "work.txt", "--csv", "--json").refusal()
     assert "absent.txt" in tx("scan", "fable", "absent.txt").refusal()
     assert "translates" in tx("scan", trained("copier"), "work.txt").refusal()
+
+
+def test_find_gives_a_total_and_then_similar_passages(tx, trained):
+    Path("library.txt").write_text("Arma virumque cano.\n" + "et " * 30 + "\nCanit virum, arma.\n")
+    found = tx(
+        "find", trained("fable"), "arma virumque", "--library", "library.txt", "--json"
+    ).json()
+    assert (list(found), found["total"]) == (["total", "passages"], 1)
+    places = [(each["where"], each["exact"]) for each in found["passages"]]
+    assert places == [("library.txt:1", True), ("library.txt:3", False)]
+    assert ANIMAL in tx("find", "fable", ANIMAL, "--top", 1).out
+    assert "absent.txt" in tx("find", "fable", "arma", "--library", "absent.txt").refusal()
 
 
 @pytest.mark.parametrize(("name", "text"), [("fable", f"in {SLIP} [MASK]"), ("copier", "3 5")])

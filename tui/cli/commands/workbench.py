@@ -1,23 +1,34 @@
-"""`restore`, `scan` and `tokenize`."""
+"""`restore`, `scan`, `find` and `tokenize`."""
 
 from dataclasses import asdict
 from functools import partial
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
-from tx_tui.engine.api.defaults import FLAGS, MASK_CANDIDATES
-from tx_tui.engine.config.scores import odds_phrase
+from tx_tui.corpora.errors import UserError
+from tx_tui.engine.api.defaults import FLAGS, MASK_CANDIDATES, PASSAGES
 from tx_tui.tui.cli import options
 from tx_tui.tui.cli.commands.questions import Lines, ModelOptions
 from tx_tui.tui.cli.output import note, progress, say, say_json, say_table
 from tx_tui.tui.cli.registry import Door, command
+
+Library = Annotated[
+    str | None,
+    Option(
+        "--library",
+        metavar="SOURCE",
+        help="The texts that count as evidence, such as latin.  [default: the training text]",
+        autocompletion=options.corpus_names,
+    ),
+]
 
 
 @command("restore", Door.STUDY)
 def restore(
     target: ModelOptions,
     lines: Lines,
+    library: Library = None,
     top: options.Top = MASK_CANDIDATES,
     device: options.AnswerDevice = "cpu",
     as_json: options.Json = False,
@@ -29,7 +40,9 @@ def restore(
     gaps; --json also has the text with the first choices in their brackets.
     """
     with target.model(device) as model:
-        for gaps in lines.answers(partial(model.restore, top=top)):
+        with progress() as report:
+            model.restore("", top=top, library=library, progress=report)  # which indexes it
+        for gaps in lines.answers(partial(model.restore, top=top, library=library)):
             if as_json:
                 say_json({"gaps": list(gaps), "edition": getattr(gaps, "edition", "")})
             else:
@@ -42,23 +55,55 @@ def scan(
     target: ModelOptions,
     source: Annotated[str, Argument(metavar="SOURCE", help="A file, folder, glob, URL or corpus.")],
     reading: options.Reading,
+    library: Library = None,
     top: options.Top = FLAGS,
     device: options.AnswerDevice = "cpu",
     as_json: options.Json = False,
+    as_csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False,
+    as_apparatus: Annotated[
+        bool, Option("--apparatus", help="Print the accepted and the likely flags, in text order.")
+    ] = False,
 ) -> None:
     """Flag the suspect readings of a whole work.
 
-    They are ranked by the odds of the best near spelling against the written word.
+    Likely slips come first, then one entry for each habit of spelling, then weak flags.
     """
+    from tx_tui.engine.library.flags import strength_phrase
+
+    if as_json + as_csv + as_apparatus > 1:
+        raise UserError("Give just one of --json, --csv and --apparatus.")
     with target.model(device) as model, progress() as report:
-        flags = model.scan(source, top=top, progress=report, **asdict(reading))
+        flags = model.scan(source, top=top, library=library, progress=report, **asdict(reading))
     if as_json:
-        say_json(flags)
+        say_json(list(flags))
+    elif as_csv or as_apparatus:
+        print(flags.csv if as_csv else flags.apparatus, end="")
     elif flags:
-        rows = ([f.where, f.word, f.suggestion, odds_phrase(f.odds), f.context] for f in flags)
-        say_table([["WHERE", "WORD", "SUGGESTION", "ODDS", "CONTEXT"], *rows])
+        rows = ([f.where, f.word, f.suggestion, strength_phrase(f), f.context] for f in flags)
+        say_table([["WHERE", "WORD", "SUGGESTION", "STRENGTH", "CONTEXT"], *rows])
     else:
         note("No word has a likelier near spelling.")
+
+
+@command("find", Door.STUDY)
+def find(
+    run: options.RunOrModel,
+    text: Annotated[str, Argument(metavar="TEXT", help="A word or a phrase.")],
+    library: Library = None,
+    top: options.Top = PASSAGES,
+    as_json: options.Json = False,
+) -> None:
+    """Show where a phrase is written, and then similar passages.
+
+    Case and punctuation don't count. A similar passage is marked ~.
+    """
+    with ModelOptions(run).model() as model, progress() as report:
+        found = model.find(text, top=top, library=library, progress=report)
+    if as_json:
+        say_json({"total": found.total, "passages": found.passages})
+    else:
+        note(f"{found.total:,} exact in {found.library}")
+        say_table([each.where, "" if each.exact else "~", each.text] for each in found.passages)
 
 
 @command("tokenize", Door.STUDY)

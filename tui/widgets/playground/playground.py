@@ -169,6 +169,13 @@ e draws an example that training has never seen, and f holds the answer until yo
                 self._current = self.tabs[0].current = 0
             self._switch(focus=self.has_focus_within)
 
+    @on(View.Referred)
+    def _refer(self, referred: View.Referred) -> None:
+        for number, tab in enumerate(self.tabs):
+            for index, view in enumerate(tab.views):
+                if referred.title == view.TITLE:
+                    self.show_view(number, index)
+
     def on_click(self, event: events.Click) -> None:
         meta = event.style.meta
         if "tab" in meta or "view" in meta:

@@ -1,11 +1,10 @@
 """Texts to show a model with that comes without data: those that its vocabulary suits."""
 
-from tx_tui.corpora.tokenization.tokenizer import Word
 from tx_tui.corpora.tokenization.words import MASK_WORD
 from tx_tui.engine.backbones.hf.adapters.seq2seq import PretrainedSeq2Seq
 from tx_tui.engine.probes.adapters import samples
 from tx_tui.engine.probes.adapters.base import MaskedLM
-from tx_tui.engine.probes.adapters.examples import DefaultInputs, Examples, Passage
+from tx_tui.engine.probes.adapters.examples import DefaultInputs, Examples
 
 
 class SampleTexts(Examples):
@@ -19,13 +18,8 @@ class SampleTexts(Examples):
         words = samples.words_to_plot(self._model.lexicon)
         return DefaultInputs(" ".join([*words[:3], MASK_WORD]), None, words[0], words)
 
-    def passages(self, word: Word, count: int) -> list[Passage]:
-        return [
-            Passage(words, at)
-            for words in map(self._model.words, samples.ENGLISH_USES)
-            for at, each in enumerate(words)
-            if each.text == word.text
-        ][:count]
+    def sentences(self) -> list[tuple[str, str]]:
+        return [(text, "") for text in samples.ENGLISH_USES]
 
 
 class SampleSources(Examples):

@@ -38,5 +38,7 @@ def binary(folder):
             p *= next_piece(before, tuple(ids[:at]), after)[id]
         return p
 
-    made.chance = chance
+    train = made.task.corpus.texts("train").words
+    written = (made.task.tokenizer.word(train[at]) for at in range(len(train)))
+    made.chance, made.training_words = chance, list(filter(str.isalpha, written))
     return made

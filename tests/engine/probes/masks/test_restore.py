@@ -1,11 +1,14 @@
 import math
 import re
+from collections import Counter
 
 import pytest
 
+from tests.engine.library.test_letters import letter_chance
+from tests.engine.library.test_library import textbook
 from tests.engine.probes.masks.conftest import all_words
-from tests.engine.probes.masks.test_letters import letter_chance
-from tx_tui.engine.probes.masks import restore
+from tx_tui.engine.probes.masks import candidates
+from tx_tui.engine.probes.masks.evidence import Weights
 from tx_tui.engine.runs.queries import Restore
 
 
@@ -14,25 +17,42 @@ def texts(answer):
 
 
 def weight(binary, before, word, after):
-    """As the manual gives it."""
-    counts, p = binary.task.tokenizer.counts, binary.chance(before, word, after)
-    letters = letter_chance(counts, word)
-    return (p + p**0.1 * letters**0.5 / math.e**4) / (1 if word in counts else math.e**2)
+    """As the manual gives it, by plain counts of the training text."""
+    words = binary.training_words
+    counts, stream = Counter(words), ["", "", *words, "", ""]
+    seen = [tuple(stream[at : at + 3]) for at in range(len(stream) - 2)]
+    near = [*["?", "?", *before.split()][-2:], word, *re.findall(r"\w+", after)[:2]]
+    grams = [tuple(near[at : at + 3]) for at in range(len(near) - 2)]
+    count, hapaxes = counts[word], sum(times == 1 for times in counts.values())
+    clues = Weights(
+        model=math.log(binary.chance(before, word, after)),
+        trigrams=sum(math.log(textbook(seen, gram, len(counts) + 2)) for gram in grams),
+        frequency=math.log((count or hapaxes + 1) / (len(words) + 1)),
+        rarity=count and 1 / count,
+        unseen=not count,
+        letters=0 if count else math.log(letter_chance(counts, word)),
+        length=0 if count else len(word),
+    )
+    return math.exp(sum(a * b for a, b in zip(clues, candidates.BROKEN_WORD, strict=True)))
 
 
-def test_a_broken_words_shares_join_the_model_and_the_letters(binary):
-    counts, fitting = binary.task.tokenizer.counts, [f"a{lost}b" for lost in all_words(3)]
-    weights = {word: weight(binary, "ab", word, "b .") for word in fitting}
-    (gap,) = binary.ask(Restore("ab a[...]b b .", top=50)).gaps
+def shown_shares(weights):
     shares = {word: weight / sum(weights.values()) for word, weight in weights.items()}
-    assert {each.text: each.p for each in gap.candidates} == pytest.approx(shares, rel=1e-3)
-    assert [each.text for each in gap.candidates] == sorted(shares, key=shares.get, reverse=True)
+    return pytest.approx({word: p for word, p in shares.items() if p >= 0.001}, rel=1e-3)
+
+
+@pytest.mark.parametrize(("before", "after"), [("ab", "b ."), ("bbb a ab", "b, aa")])
+def test_a_broken_words_shares_join_the_model_and_the_library(binary, before, after):
+    counts, fitting = binary.task.tokenizer.counts, [f"a{lost}b" for lost in all_words(3)]
+    weights = {word: weight(binary, before, word, after) for word in fitting}
+    (gap,) = binary.ask(Restore(f"{before} a[...]b {after}", top=50)).gaps
+    assert {each.text: each.p for each in gap.candidates} == shown_shares(weights)
+    assert [each.p for each in gap.candidates] == sorted(each.p for each in gap.candidates)[::-1]
     assert gap.counts == [counts.get(each.text, 0) for each in gap.candidates]
-    assert 0 in gap.counts
 
 
 def test_the_context_finds_a_known_word_that_is_not_among_the_commonest(binary, monkeypatch):
-    monkeypatch.setattr(restore, "_KNOWN_WORDS", 1)
+    monkeypatch.setattr(candidates, "_PROPOSED", 1)
     known = {word for word in binary.task.tokenizer.counts if len(word) == 4}
     assert len(known) > 1 and known <= set(*texts(binary.ask(Restore("ab [....] .", top=20))))
 
@@ -43,15 +63,28 @@ def test_two_gaps_are_filled_jointly(binary):
     pairs = all_words(2)
     assert first == max(pairs, key=lambda word: weight(binary, "ab", word, f"{second} ."))
     given_first = {word: weight(binary, f"ab {first}", word, ".") for word in pairs}
-    assert {each.text: each.p for each in answer.gaps[1].candidates} == pytest.approx(
-        {word: p / sum(given_first.values()) for word, p in given_first.items()}, rel=1e-3
-    )
+    assert {each.text: each.p for each in answer.gaps[1].candidates} == shown_shares(given_first)
 
 
-def test_a_gap_alone_is_one_to_three_words_ranked_as_wholes(binary):
+def test_a_library_gives_words_that_the_model_lacks_unless_it_is_the_text(guesser, tmp_path):
+    path = tmp_path / "library.txt"
+    path.write_text("Tiro saepe a Mutina epistulam ad Brutum misit.\n" + "quid agis " * 30)
+
+    def first(text, library=""):
+        (gap,) = guesser.ask(Restore(text, library=str(library))).gaps
+        return gap.candidates[0].text, gap.counts[0]
+
+    assert first("a Mu[...]a epistulam", path) == ("Mutina", 1)
+    assert first("a Mu[...]a epistulam")[1] == 0
+    assert first("Tiro saepe a Mu[...]a epistulam ad Brutum misit", path)[1] == 0
+    assert "nothing.txt" in guesser.ask(Restore("", library=str(tmp_path / "nothing.txt"))).reason
+
+
+def test_a_gap_alone_is_one_to_three_words_ranked_as_wholes(binary, monkeypatch):
+    monkeypatch.setattr(candidates, "LOST_WORD", candidates.MODEL_ALONE)
     (gap,) = binary.ask(Restore("ab [---] b .", top=100)).gaps
     chances = [each.p for each in gap.candidates]
-    assert chances == sorted(chances, reverse=True) and sum(chances) <= 1
+    assert chances == sorted(chances, reverse=True) and sum(chances) <= 1 and chances[-1] >= 0.001
     assert {1, 2} <= {len(each.text.split()) for each in gap.candidates} <= {1, 2, 3}
     for each in gap.candidates[::9]:
         words, p = each.text.split(), 1 / 3
@@ -81,7 +114,7 @@ def test_a_gap_alone_is_one_to_three_words_ranked_as_wholes(binary):
 def test_candidates_are_words_that_fit_the_letters_as_typed(guesser, typed, expression):
     answer = guesser.ask(Restore(f"tiro et ({typed}), navem emit.", top=8))
     (words,), (gap,) = texts(answer), answer.gaps
-    assert len(set(words)) == 8
+    assert 0 < len(set(words)) == len(words) <= 8
     assert all(re.fullmatch(expression, word) for word in words)
     assert (gap.before, gap.typed, answer.after) == ("tiro et (", typed, "), navem emit.")
 

@@ -3,29 +3,38 @@ import math
 import pytest
 from rapidfuzz.distance import OSA
 
+from tests.engine.probes.masks.test_restore import weight
 from tx_tui.corpora.spec import DataSpec, no_progress
 from tx_tui.corpora.tokenization.words import loosely
-from tx_tui.engine.probes.masks import scan
-from tx_tui.engine.runs.queries import ContextPca, Scan
+from tx_tui.engine.probes.masks import candidates, doubts, scan
+from tx_tui.engine.runs.queries import ContextPca, Find, Scan, Studied
 
 
-def flags_of(tiny, path, top=1000):
-    return tiny.answerer.scan(DataSpec(source=str(path)), top, no_progress)
+def flags_of(tiny, path, top=1000, library=""):
+    found = tiny.answerer.scan(DataSpec(source=str(path)), str(library), top, no_progress)
+    return [each.flag for each in found]
 
 
-def test_the_odds_are_those_of_the_best_near_spelling(binary, tmp_path):
+def test_the_odds_are_those_of_the_best_near_spelling(binary, tmp_path, monkeypatch):
+    monkeypatch.setattr(candidates, "BROKEN_WORD", scan.WEIGHTS.words)  # which `weight` reads
+    monkeypatch.setattr(doubts, "_MOST_RIVALS", 100)
+    monkeypatch.setattr(doubts, "_LEAST_LOG_ODDS", -math.inf)
+    monkeypatch.setattr(scan, "LEAST_ODDS", 1e-4)
     words, counts = ["abab", "bbbbb", "a", "aabba", "ba", "babbab"], binary.task.tokenizer.counts
     (tmp_path / "work.txt").write_text("\n".join(words))
     expected = {}
     for at, word in enumerate(words):
         before, after = " ".join(words[:at]), " ".join(words[at + 1 :])
         near = [w for w in counts if OSA.distance(w, word) == 1 and len(w + word) > 2]
-        chances = {each: binary.chance(before, each, after) for each in near}
-        own = binary.chance(before, word, after)
-        weight = own * math.exp(-scan.UNSEEN_NATS * (word not in counts))
-        if chances and chances[best := max(chances, key=chances.get)] > weight:
-            figures = pytest.approx((-math.log2(own), chances[best] / weight), rel=1e-3)
-            expected[f"work.txt:{at + 1}"] = (word, best, figures)
+        odds = {
+            each: weight(binary, before, each, after)
+            / weight(binary, before, word, after)
+            * math.exp(scan.WEIGHTS.slip + scan.WEIGHTS.ending * each.startswith(word[:-2]))
+            for each in filter(str.isalpha, near)
+        }
+        if odds and odds[best := max(odds, key=odds.get)] > scan.LEAST_ODDS:
+            bits = -math.log2(binary.chance(before, word, after))
+            expected[f"work.txt:{at + 1}"] = (word, best, pytest.approx((bits, odds[best]), 1e-3))
 
     flags = flags_of(binary, tmp_path / "work.txt")
     assert len(expected) > 2
@@ -34,8 +43,40 @@ def test_the_odds_are_those_of_the_best_near_spelling(binary, tmp_path):
     assert flags_of(binary, tmp_path / "work.txt", top=2) == flags[:2]
 
 
+def test_a_habit_is_one_entry_after_a_slip_whose_word_the_library_gives(guesser, tmp_path):
+    library, work = tmp_path / "library.txt", tmp_path / "work.txt"
+    library.write_text("tiro maxime laudat sententiam et optime navem emit\n" * 20)
+    lines = ["tiro maxume laudat", "et optume navem emit"] * 3
+    work.write_text("\n".join([*lines, "maxume laudat sentcntiam et"]))
+    slip, habit = flags_of(guesser, work, library=library)[:2]
+    assert (slip.word, slip.suggestion, slip.where) == ("sentcntiam", "sententiam", "work.txt:7")
+    assert (habit.word, habit.suggestion, habit.strength) == ("maxume", "maxime", "habit")
+    assert habit.times == 7
+
+
+def test_a_slip_in_the_library_does_not_vouch_for_itself(guesser, folder, tmp_path):
+    text = "Tullia heri statuam vendidit, quam Marcsu tibi olim dono misit, et hodie villam emit."
+    (tmp_path / "library").mkdir()
+    for path in tmp_path / "work.txt", tmp_path / "library" / "edition.txt":
+        path.write_text(text)
+    (tmp_path / "library" / "other.txt").write_text("quid Marcus agit " * 50)
+    library, work = str(tmp_path / "library"), str(tmp_path / "work.txt")
+    answer = guesser.ask(Scan(work, library=library))
+    assert answer.left_out == ["edition.txt"]
+    assert ("Marcsu", "Marcus") in {(each.flag.word, each.flag.suggestion) for each in answer.flags}
+    assert guesser.ask(Find("marcsu", library=library)).total == 1
+    assert guesser.ask(Find("marcsu", library=library, studied=Studied(source=work))).total == 0
+
+
+def test_find_counts_the_training_text_by_default(guesser):
+    answer = guesser.ask(Find("Navem", top=3))
+    assert answer.total == guesser.task.tokenizer.counts["nauem"] > 3 == len(answer.passages)
+    assert all("navem" in each.text and each.exact for each in answer.passages)
+    assert "no word" in guesser.ask(Find("...")).reason
+
+
 def test_each_slip_of_a_long_work_is_flagged_once_as_written_at_its_place(guesser, tmp_path):
-    lines = ['"Tiro" et Ma\u0301tto, navem emit.'] * 150
+    lines = ['"Tiro" et Marcus, Ma\u0301tto navem emit.'] * 150
     for number in range(0, 150, 7):
         lines[number] = "Quintus et (Marcsu) navem emit."
     path = tmp_path / "work.txt"
@@ -85,4 +126,4 @@ def test_contexts_cite_their_places(guesser, folder):
     ],
 )
 def test_a_suggestion_keeps_the_spelling_of_the_work(written, rival, shown):
-    assert scan._in_spelling_of(written, loosely(written), rival) == shown
+    assert scan._in_spelling_of(written, loosely(written), rival, rival) == shown

@@ -5,6 +5,7 @@ import pytest
 from tests.tui.widgets.playground.fakes import FakeClient
 from tests.tui.widgets.playground.stage import visit
 from tx_tui.corpora.leiden.gaps import Edition
+from tx_tui.corpora.records import GAP
 from tx_tui.engine.config.settings import build_config
 from tx_tui.engine.experiments.answers import saved_answers
 from tx_tui.engine.runs import queries as q
@@ -19,7 +20,7 @@ def workbench(monkeypatch):
     class Client(FakeClient):
         def __init__(self, target):
             super().__init__(target)
-            self.capabilities += ("Restore", "Scan")
+            self.capabilities += ("Restore", "Scan", "Find")
 
         def answer(self, query, step):
             match query:
@@ -34,12 +35,17 @@ def workbench(monkeypatch):
                         q.Gap(lead, word.typed, found, [0] * top, written)
                         for lead, word in zip(before, words, strict=True)
                     ]
-                    return q.Restored(gaps, after, [])
+                    return q.Restored(gaps, after, [], GAP.join([*before, after]))
                 case q.Scan(""):
                     return q.Scanned([], 0, 0)
                 case q.Scan(_, start):
                     stop = min(60, start + 20)
-                    return q.Scanned(list(map(flagged, range(start, stop))), stop, 60)
+                    return q.Scanned(
+                        list(map(flagged, range(start, stop))), stop, 60, str(id(self))
+                    )
+                case q.Find(text, top):
+                    found = [q.Parallel(f"Att. {n}", f"[/x] {text} et", n < 2) for n in range(top)]
+                    return q.Found(2, found, [[(5, 5 + len(text))]] * top, "latin", ["Ep."])
             return super().answer(query, step)
 
     monkeypatch.setattr("tx_tui.tui.widgets.playground.controller.QueryClient", Client)
@@ -47,7 +53,7 @@ def workbench(monkeypatch):
 
 def flagged(n):
     flag = q.Flag(f"Ep. 1.{n}", f"mendum{n}", "", 20, f"rectum{n}", 2.0**n)
-    return q.FlaggedPassage(flag, "ante [/x] " * 90, " post" * 180)
+    return q.FlaggedPassage(flag, "ante [/x] " * 90, f" post{n}" * 180, n)
 
 
 def blank_rows(visitor):
@@ -87,6 +93,44 @@ async def test_a_scan_reads_to_the_end_once_and_a_flag_opens_its_passage(size):
         assert "Ep. 1.58 · 20 bits" in visitor.screen
         scans = [each.query for each in visitor.client.asked if isinstance(each.query, q.Scan)]
         assert [scan.start for scan in scans if scan.source] == [0, 20, 40, 60]
+
+
+async def answer_prompt(visitor, key, text):
+    await visitor.press(key)
+    visitor.app.screen.query_one("Input").value = str(text)
+    await visitor.press("enter")
+
+
+@pytest.mark.parametrize("size", SIZES)
+async def test_one_key_finds_a_candidates_parallels_in_the_chosen_library(size):
+    async with visit("hf:bert", size=size) as visitor:
+        await visitor.show(len(visitor.playground.tabs) - 1)
+        await visitor.enter("ad me scri[..]s quam")
+        await answer_prompt(visitor, "B", "latin")
+        assert visitor.client.asked[-1].query.library == "latin"
+        await visitor.press("down", "F")
+        studied = q.Studied(f"ad me {GAP} quam")
+        assert visitor.client.asked[-1].query == q.Find(
+            "verbumb", 100, "latin", studied, "ad me quam"
+        )
+        assert "2 times in latin, without Ep." in visitor.screen and " ~ " in visitor.screen
+        await visitor.enter("alia")
+        assert visitor.client.asked[-1].query == q.Find("alia", 100, "latin")
+
+
+async def test_verdicts_outlast_a_scan_and_go_out_with_the_list(tmp_path):
+    async with visit("hf:bert", size=SIZES[1]) as visitor:
+        await visitor.show(len(visitor.playground.tabs) - 1)
+        await visitor.press("o")
+        await visitor.enter("work.txt")
+        await visitor.press("x", "w", "a")
+        await answer_prompt(visitor, "E", tmp_path / "flags.csv")
+        await visitor.press("F")
+        query = visitor.client.asked[-1].query
+        assert (query.text, query.studied) == ("rectum58", q.Studied(source="work.txt"))
+    _, first, *_, last = (tmp_path / "flags.csv").read_text("utf-8-sig").splitlines()
+    assert first.startswith("Ep. 1.58,") and "accepted" in first
+    assert last.startswith("Ep. 1.59,") and "dismissed" in last
 
 
 async def test_a_saved_scan_has_every_flag_and_not_only_those_on_the_screen():

@@ -81,6 +81,12 @@ class View(LineView, Generic[A]):
         text: str
         truth: str
 
+    @dataclass
+    class Referred(Message):
+        """Another view is to be shown, whose input has been set."""
+
+        title: str
+
     def __init__(self, shared: Shared) -> None:
         super().__init__()
         self.inputs = shared.inputs(self.INPUT) if self.INPUT else None

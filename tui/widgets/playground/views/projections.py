@@ -170,8 +170,8 @@ Contexts. The embedding table has one vector a word. After the encoder's layers 
 another in every sentence, because attention has mixed its neighbours in. Each number is one use of
 the word, plotted by PCA; uses that are alike lie together.
 
-Type a word to draw its sentences from the corpus, or give your own as word: one sentence | another
-| a third. The arrows choose a sentence; those of the corpus come with their places.
+Type a word or a phrase to draw sentences from the corpus, or give your own as word: one sentence |
+another. The arrows choose a sentence; those of the corpus come with their places.
 """
 
     def _word_and_sentences(self) -> tuple[str, tuple[str, ...]]:

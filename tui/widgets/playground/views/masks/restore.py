@@ -4,8 +4,9 @@ from rich.style import Style
 from rich.text import Text
 
 from tx_tui.corpora.leiden.gaps import with_masks
+from tx_tui.corpora.records import GAP
 from tx_tui.corpora.tokenization.words import TYPED_MASK, loosely
-from tx_tui.engine.runs.queries import Gap, Query, Restore, Restored
+from tx_tui.engine.runs.queries import Gap, Query, Restore, Restored, Studied
 from tx_tui.tui.widgets.playground.render.cells import (
     flow,
     label,
@@ -18,7 +19,12 @@ from tx_tui.tui.widgets.playground.render.cells import (
 )
 from tx_tui.tui.widgets.playground.render.line_view import around_anchor
 from tx_tui.tui.widgets.playground.render.palette import ANCHOR, BOLD, CURSOR, Palette
-from tx_tui.tui.widgets.playground.views.base import Side, View, key
+from tx_tui.tui.widgets.playground.views.base import Side, key
+from tx_tui.tui.widgets.playground.views.masks.library import (
+    PARALLELS_KEY,
+    LibraryView,
+    library_phrase,
+)
 from tx_tui.tui.widgets.playground.views.shared import SENTENCE, STUDY
 
 TOP = 30
@@ -38,7 +44,7 @@ def broken(word: str) -> str:
     return f"{word[:kept]}[{'.' * lost}]{word[kept + lost :]}" if len(word) > 1 else "[.]"
 
 
-class RestoreView(View[Restored]):
+class RestoreView(LibraryView[Restored]):
     NEEDS = Restore
     TAB = STUDY
     INPUT = SENTENCE
@@ -52,11 +58,11 @@ class RestoreView(View[Restored]):
 Restore. Mark what is lost: scri[..]s lacks two letters, scri[---] any number, [MASK] is one word,
 and [---] alone is one to three. Other Leiden marks are read too. An example has its word broken.
 
-For a broken word, the percentages are shares among the words found that fit its letters. They
-may be forms that training never saw. Several gaps are filled together, and each list assumes the
-first choice in the others.
+The model is weighed with a library, which B chooses. For a broken word, the percentages are shares
+among the words found that fit its letters; "unseen" marks a form that neither has seen. Several
+gaps are filled together, and each list assumes the first choice in the others.
 
-Left and Right choose a gap, Up and Down a candidate; w writes it in, in brackets.
+Left and Right choose a gap, Up and Down a candidate; w writes it in, and F finds its parallels.
 """
     BINDINGS = [
         key("left", "gap(-1)", "Previous gap", "List the candidates for the gap before"),
@@ -64,6 +70,7 @@ Left and Right choose a gap, Up and Down a candidate; w writes it in, in bracket
         key("up", "move(-1)", "Previous candidate", "Read the text with a likelier candidate"),
         key("down", "move(1)", "Next candidate", "Read the text with the next candidate"),
         key("w", "write", "Write candidate", "Put the candidate in the text, and fill the rest"),
+        PARALLELS_KEY,
     ]
 
     gap = cursor = 0
@@ -73,7 +80,8 @@ Left and Right choose a gap, Up and Down a candidate; w writes it in, in bracket
 
     def keys(self) -> tuple[tuple[str, str], ...]:
         several = self.own.answer is not None and len(self.own.answer.gaps) > 1
-        return (*[("←→", "gap")] * several, ("↑↓", "candidate"), ("w", "write"))
+        always = (("↑↓", "candidate"), ("w", "write"), ("F", "parallels"), ("B", "library"))
+        return (*[("←→", "gap")] * several, *always)
 
     @property
     def held(self) -> bool:
@@ -87,7 +95,7 @@ Left and Right choose a gap, Up and Down a candidate; w writes it in, in bracket
         truth, text = self._truth, self.pin.text
         if truth and truth.isalpha():
             text = TYPED_MASK.sub(broken(truth), text)
-        return Restore(text, TOP)
+        return Restore(text, TOP, self.library)
 
     def _chosen_gap(self, answer: Restored | None) -> Gap | None:
         return answer.gaps[self.gap % len(answer.gaps)] if answer and answer.gaps else None
@@ -112,6 +120,14 @@ Left and Right choose a gap, Up and Down a candidate; w writes it in, in bracket
             parts = (gap.before + (word if gap is chosen else gap.typed) for gap in answer.gaps)
             self.inputs.enter("".join(parts) + answer.after)
             self.post_message(self.Changed())
+
+    def action_parallels(self) -> None:
+        answer = self.own.answer
+        chosen = self._chosen_gap(answer)
+        if answer and chosen and self.cursor < len(chosen.candidates):
+            before, after = answer.studied.split(GAP)[self.gap % len(answer.gaps) :][:2]
+            word = chosen.candidates[self.cursor].text
+            self.show_parallels(before, word, after, Studied(answer.studied))
 
     def draw_head(self, width: int, height: int, palette: Palette) -> list[Text]:
         """The text as it would read."""
@@ -145,6 +161,8 @@ Left and Right choose a gap, Up and Down a candidate; w writes it in, in bracket
         if len(answer.gaps) > 1:
             count = f"{palette.dot}gap {self.gap % len(answer.gaps) + 1} of {len(answer.gaps)}"
             title = Text.assemble(title, (count, palette.muted))
+        library = shown(library_phrase(answer.library, answer.left_out))
+        title = Text.assemble(title, (f"{palette.dot}by {library}", palette.muted))
         cursor = self.cursor if side is self.own else None
         rows = _candidates(gap, truth, cursor, width, height - len(below) - 1, palette)
         return [title, *rows, *below]

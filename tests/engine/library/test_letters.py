@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tx_tui.engine.probes.masks.letters import DISCOUNT, ORDER, LetterModel
-from tx_tui.engine.probes.masks.pattern import ANY_LETTERS, ONE_LETTER
+from tx_tui.engine.library.kneser_ney import DISCOUNT
+from tx_tui.engine.library.letters import ANY_LETTERS, ONE_LETTER, ORDER, LetterModel
 
 SIGNS = str.maketrans({".": ONE_LETTER, "*": ANY_LETTERS})
 
@@ -41,12 +41,12 @@ def letter_chance(words, word):
 def test_the_probabilities_are_kneser_neys(words, asked):
     words = [*words, "abω"]
     expected = [math.log(letter_chance(words, word)) for word in asked]
-    assert LetterModel(words).log_probs(asked).tolist() == pytest.approx(expected)
+    assert LetterModel.of(words).log_probs(asked).tolist() == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("typed", ["a..b", "....", "b*", "*ab", ".a*b"])
 def test_the_likeliest_spellings_are_those_that_trying_all_finds(typed):
-    model = LetterModel(["abab", "baab", "bba", "aabbab", "b", "bab"])
+    model = LetterModel.of(["abab", "baab", "bba", "aabbab", "b", "bab"])
     fits = re.compile(typed.replace("*", ".*")).fullmatch
     every = ["".join(each) for size in range(1, 11) for each in product("ab", repeat=size)]
     best = sorted(model.log_probs(list(filter(fits, every))), reverse=True)[:4]
@@ -56,6 +56,6 @@ def test_the_likeliest_spellings_are_those_that_trying_all_finds(typed):
 
 
 def test_a_new_form_is_made_of_a_known_stem_and_a_known_ending():
-    model = LetterModel(["portabam", "portare", "laudabamus", "laudare", "amabamus", "et"])
+    model = LetterModel.of(["portabam", "portare", "laudabamus", "laudare", "amabamus", "et"])
     assert model.likeliest("po...bamus".translate(SIGNS))[0] == "portabamus"
     assert model.likeliest("\N{GOTHIC LETTER AHSA}.".translate(SIGNS))

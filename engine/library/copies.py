@@ -1,0 +1,81 @@
+"""Where a library has the text under study itself, in this or another edition.
+
+Titles differ between editions, so the words decide. A trigram that is rare in the library points
+to a place, and that place is a copy if most of the words around it agree too.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tx_tui.engine.library.index import BREAK, Ids, Index, trigrams_at
+
+_MOST_EDITIONS = 8  # a trigram that occurs more often is a common phrase
+_REACH = 7  # words on either side of the trigram's middle
+_AGREEING, _LEAST_AGREEING = 9, 5  # of those fifteen words; of a shorter text, all must agree
+_LEAST_EXCERPT = 12  # words: a shorter text may well be a quotation or a formula
+
+
+class Copies(NamedTuple):
+    positions: NDArray[np.bool_]
+    """One for each word of the library."""
+    works: list[str]
+    """Those that are left out whole."""
+
+
+def find_copies(index: Index, studied: Ids) -> Copies:
+    """`BREAK` stands in `studied` for a lost word."""
+    padded = np.pad(studied, _REACH)
+    own, theirs = _shared_trigrams(index, padded)
+    known, agreeing = np.zeros((2, len(own)), int)
+    reach = range(-_REACH, _REACH + 1)
+    for step in reach:
+        words = padded[own + step]
+        known += words != BREAK
+        agreeing += (words != BREAK) & (words == index.text.take(theirs + step, mode="clip"))
+    is_copy = agreeing >= known.clip(_LEAST_AGREEING, _AGREEING)
+    own, theirs = own[is_copy], theirs[is_copy]
+
+    copied = np.zeros(len(index.text), bool)
+    for step in reach:
+        inside = (own + step >= _REACH) & (own + step < _REACH + len(studied))
+        copied.put(theirs[inside] + step, True, mode="clip")
+    works = _whole_works(index, own, theirs, np.count_nonzero(studied))
+    if works:
+        copied |= np.repeat(np.isin(index.passage_works, works), _passage_sizes(index))
+    return Copies(copied, [index.works[work] for work in works])
+
+
+def _passage_sizes(index: Index) -> NDArray[np.int64]:
+    return np.diff(index.passage_starts, append=len(index.text))
+
+
+def _shared_trigrams(index: Index, studied: Ids) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Returns the position of each one's middle word in the studied text, and in the library."""
+    grams, running = index.trigrams.tables[-1]
+    is_word = studied != BREAK
+    starts = np.flatnonzero(is_word[:-2] & is_word[1:-1] & is_word[2:])
+    wanted = trigrams_at(studied, starts, index.trigrams.base)
+    low, high = running[grams.searchsorted(wanted)], running[grams.searchsorted(wanted + 1)]
+    times = np.where(high - low > _MOST_EDITIONS, 0, high - low)
+    rows = np.repeat(low - (times.cumsum() - times), times) + np.arange(times.sum())
+    return np.repeat(starts, times) + 1, index.positions[rows].astype(np.int64) + 1
+
+
+def _whole_works(
+    index: Index, own: NDArray[np.int64], theirs: NDArray[np.int64], length: int
+) -> list[int]:
+    """Those from which the text is taken, and those that it holds.
+
+    A "work" that is most of the library is a collection in one file, and loses only its copies.
+    """
+    owners = index.passage_works[index.passages_at(theirs)]
+    sizes = np.bincount(index.passage_works + 1, _passage_sizes(index))[1:]
+    works = []
+    for work in np.unique(owners[owners >= 0]).tolist():
+        shared = len(np.unique(own[owners == work, None] + np.arange(-1, 2)))
+        is_collection = 2 * sizes[work] > len(index.text)
+        if shared >= max(_LEAST_EXCERPT, min(length, sizes[work]) / 2) and not is_collection:
+            works.append(work)
+    return works

@@ -1,0 +1,87 @@
+"""A scan's flags as an editor wants them: slips before habits, and as a table or an apparatus."""
+
+import csv
+import io
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
+
+from tx_tui.corpora.printable import printable, spreadsheet_cell
+from tx_tui.engine.library.verdicts import Verdicts
+from tx_tui.engine.runs.queries import Flag, FlaggedPassage, Strength
+
+STRONG_ODDS, FAIR_ODDS = 10.0, 0.5
+
+_LEAST_USES = 2  # of one word, for its spelling to be a habit
+_LEAST_WORDS = 2  # that are habits and share a change, for all its words to be one entry
+_COLUMNS = ("where", "word", "suggestion", "strength", "times", "verdict", "context")
+
+
+def strength(odds: float) -> Strength:
+    return "strong" if odds >= STRONG_ODDS else "fair" if odds >= FAIR_ODDS else "weak"
+
+
+def entries(flags: Iterable[FlaggedPassage], verdicts: Verdicts) -> list[FlaggedPassage]:
+    """Likely slips come first, then an entry for each habit, then weak and dismissed flags."""
+    flags = sorted(flags, key=lambda each: -each.flag.odds)
+    habits = {each.habit.key: each.habit for each in reversed(flags) if each.habit}
+    repeated: defaultdict[str, int] = defaultdict(int)
+    for habit in habits.values():
+        repeated[habit.change] += habit.uses >= _LEAST_USES
+
+    listed: list[FlaggedPassage] = []
+    groups: defaultdict[str, dict[str, FlaggedPassage]] = defaultdict(dict)
+    for each in flags:
+        own = habits[each.habit.key] if each.habit else None
+        if own and repeated[own.change] >= _LEAST_WORDS:
+            groups[own.change].setdefault(own.key, each)
+        elif own and own.uses >= _LEAST_USES:
+            groups[own.key].setdefault(own.key, each)
+        else:
+            listed.append(each)
+    for group in groups.values():
+        first, *others = (group[key] for key in sorted(group, key=lambda key: -habits[key].uses))
+        odds = max(each.flag.odds for each in group.values())
+        times = sum(habits[key].uses for key in group)
+        flag = replace(first.flag, strength="habit", times=times, odds=odds)
+        listed.append(replace(first, flag=flag, others=tuple(each.flag.word for each in others)))
+    return sorted(map(verdicts.applied, listed), key=lambda each: _rank(each.flag))
+
+
+def _rank(flag: Flag) -> tuple[bool, float, int]:
+    if flag.strength == "habit":
+        return flag.verdict == "dismissed", -min(flag.odds, FAIR_ODDS), -flag.times
+    return flag.verdict == "dismissed", -flag.odds, 0
+
+
+def strength_phrase(flag: Flag) -> str:
+    """Or the editor's verdict, once there is one."""
+    return flag.verdict or (f"habit, {flag.times:,}x" if flag.times > 1 else flag.strength)
+
+
+class Flags(list[Flag]):
+    """The most suspect first."""
+
+    def __init__(self, passages: Sequence[FlaggedPassage]) -> None:
+        super().__init__(each.flag for each in passages)
+        self._in_order = [each.flag for each in sorted(passages, key=lambda each: each.offset)]
+
+    @property
+    def csv(self) -> str:
+        table = io.StringIO()
+        rows = ([spreadsheet_cell(str(getattr(flag, name))) for name in _COLUMNS] for flag in self)
+        csv.writer(table, lineterminator="\n").writerows([_COLUMNS, *rows])
+        return table.getvalue()
+
+    @property
+    def apparatus(self) -> str:
+        """A line for each flag that is accepted, or likely and undecided, in the work's order."""
+        lines = []
+        for flag in self._in_order:
+            where = flag.where + " et passim" * (flag.strength == "habit")
+            if flag.verdict == "accepted":
+                lines.append(f"{where}  {flag.suggestion} scripsi : {flag.word} ed.")
+            elif not flag.verdict and flag.strength in ("strong", "fair"):
+                lines.append(f"{where}  {flag.word}] fort. {flag.suggestion}")
+        return "".join(f"{printable(line)}\n" for line in lines)

@@ -1,0 +1,72 @@
+"""From a source, or a run's training text, to its library."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from tx_tui.corpora.home import cache_path
+from tx_tui.corpora.records import GAP, Text
+from tx_tui.corpora.sources.reading import check_source, fingerprint, read
+from tx_tui.corpora.spec import DataSpec, Progress
+from tx_tui.corpora.tokenization.corpus import Corpus
+from tx_tui.engine.library.index import FORMAT, Index, cached_index
+from tx_tui.engine.library.library import Library
+from tx_tui.engine.library.words import Fold, key_of
+
+TRAINING_TEXT = "the training text"
+
+_KEPT_OPEN = 3
+_LETTERS = "".join(filter(str.isalpha, map(chr, [*range(0x500), *range(0x1E00, 0x2000)])))
+_CLOSING = frozenset(".,;:?!)]·")
+
+_open: dict[Path, Index] = {}
+
+
+def source_library(source: str, fold: Fold, progress: Progress) -> Library:
+    """All of a source, with the works that training would hold out."""
+    spec = check_source(DataSpec(source=source), "texts")
+    content = spec.source, fingerprint(spec, "texts", progress)
+    return _library(source, content, lambda: [*read(spec, "texts", progress).all()], fold, progress)
+
+
+def training_library(corpus: Corpus, fold: Fold, progress: Progress) -> Library:
+    """From the run's own copy, since the source may be gone and holds the validation text too."""
+    return _library(TRAINING_TEXT, _digest(corpus), lambda: _training_texts(corpus), fold, progress)
+
+
+def _library(
+    name: str, content: object, texts: Callable[[], Sequence[Text]], fold: Fold, progress: Progress
+) -> Library:
+    # Models that spell every letter alike share an index.
+    folder = cache_path("libraries", FORMAT, content, key_of(_LETTERS, fold))
+    _open[folder] = _open.pop(folder, None) or cached_index(folder, texts, fold, progress)
+    if len(_open) > _KEPT_OPEN:
+        del _open[next(iter(_open))]
+    return Library(name, _open[folder], fold)
+
+
+@lru_cache(2)
+def _digest(corpus: Corpus) -> str:
+    split = corpus.texts("train")
+    words = sorted(corpus.tokenizer.counts), corpus.tokenizer.spellings
+    return cache_path("", split.words.ids.tobytes(), split.citations.names, words).name
+
+
+def _training_texts(corpus: Corpus) -> list[Text]:
+    split = corpus.texts("train")
+    tokenizer = corpus.tokenizer
+    spelled = lru_cache(None)(lambda ids: tokenizer.spelled(tokenizer.word(ids)))
+    ids, unknown = split.words.ids.tolist(), tokenizer.special.unk
+    pieces = (tuple(ids[start:stop]) for start, stop in pairwise(split.words.offsets.tolist()))
+    words = [GAP if unknown in each else spelled(each) for each in pieces]
+    words = [word if word in _CLOSING else f" {word}" for word in words]
+    for gap in split.gaps.tolist():
+        words[gap] = f" {GAP}{words[gap]}"
+    starts = np.union1d(split.citations.starts, [0, len(words)]).tolist()
+    return [
+        Text("".join(words[start:stop]).strip(), [(0, split.citations.of(start))])
+        for start, stop in pairwise(starts)
+    ]

@@ -1,0 +1,36 @@
+"""Where else a phrase is written."""
+
+from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.spec import DataSpec
+from tx_tui.engine.library.search import quote, search
+from tx_tui.engine.probes.adapters.base import Context, MaskedLM
+from tx_tui.engine.probes.limits import check_count, check_size, check_text
+from tx_tui.engine.probes.masks.evidence import open_library
+from tx_tui.engine.probes.masks.work import Work
+from tx_tui.engine.runs.queries import Find, Found
+
+MAX_PASSAGES = 100_000
+MAX_WORDS = 200
+
+_SHOWN_WORDS = 12  # on either side
+
+
+@MaskedLM.answers(Find)
+def find(model: MaskedLM, query: Find, context: Context) -> Found:
+    check_count("The number of passages", query.top, MAX_PASSAGES)
+    check_text(query.text, query.near)
+    library = open_library(model.lexicon, query.library, context)
+    if query.studied:
+        text = query.studied.text
+        if source := query.studied.source:
+            text = Work.read(DataSpec(source=source), context.progress).text
+        library = library.apart_from(library.ids(text))
+    keys = [key for key in library.keys(query.text) if key]
+    check_size(len(keys), "words", MAX_WORDS)
+    if query.text.strip() and not keys:
+        raise UserError("There is no word to look for. Type a word or a phrase.")
+    near = [key for key in library.keys(query.near) if key][:MAX_WORDS]
+    total, matches = search(library, keys, query.top, near) if keys else (0, [])
+    quoted = [quote(library.index, match, _SHOWN_WORDS) for match in matches]
+    passages, marks = [each for each, _ in quoted], [spans for _, spans in quoted]
+    return Found(total, passages, marks, library.name, library.left_out)

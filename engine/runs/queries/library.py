@@ -1,0 +1,43 @@
+"""Queries to a library of texts, and their answers."""
+
+from tx_tui.engine.runs.queries.base import Answer, Part, Query
+
+
+class Studied(Part, frozen=True):
+    """The work under study, which is no evidence for itself: a typed text, or a source."""
+
+    text: str = ""
+    source: str = ""
+
+
+class Find(Query, frozen=True):
+    USES_HEADS = False
+
+    text: str
+    top: int = 20
+    library: str = ""
+    """A source; without one, the training text."""
+    studied: Studied | None = None
+    near: str = ""
+    """If given, the uses of `text` that share most with these words come first."""
+
+    @property
+    def takes_minutes(self) -> bool:
+        return bool(self.library or (self.studied and self.studied.source))
+
+
+class Parallel(Part, frozen=True):
+    where: str
+    text: str
+    exact: bool
+
+
+class Found(Answer, frozen=True):
+    total: int
+    """Of the exact matches."""
+    passages: list[Parallel]
+    marks: list[list[tuple[int, int]]]
+    """For each passage, the spans of the words that match."""
+    library: str
+    left_out: list[str]
+    """The works that don't count, as they are the one under study."""

@@ -1,0 +1,57 @@
+import csv
+
+from tx_tui.engine.library.flags import Flags, entries, strength
+from tx_tui.engine.library.verdicts import Verdicts
+from tx_tui.engine.runs.queries import Flag, FlaggedPassage, Habit
+
+
+def flagged(offset, word, suggestion, odds, uses=0, change="um>im"):
+    flag = Flag(f"Cat. {offset}", word, f"in {word}", 20, suggestion, odds, strength(odds))
+    habit = Habit(word, uses, change) if uses else None
+    return FlaggedPassage(flag, f"ante {offset} ", " post", offset, habit)
+
+
+FLAGS = [
+    *(flagged(at, "maxume", "maxime", 1e6 + at, uses=9) for at in range(9)),
+    flagged(10, "optume", "optime", 1e4, uses=2),
+    flagged(11, "pessume", "pessime", 1e4, uses=1),
+    *(flagged(at, "vorsus", "versus", 50, uses=2, change="or>er") for at in (12, 13)),
+    flagged(14, "rarum", "earum", 0.1),
+    flagged(15, "sentcntia", "sententia", 2, uses=1, change="cn>en"),
+    flagged(16, "atquc", "atque", 900),
+]
+
+
+def listed(source="work"):
+    return [(e.flag.word, e.flag.times, e.others) for e in entries(FLAGS, Verdicts(source))]
+
+
+def test_a_habit_is_one_entry_between_the_slips_and_the_weak_flags():
+    assert listed() == [
+        ("atquc", 1, ()),
+        ("sentcntia", 1, ()),
+        ("maxume", 12, ("optume", "pessume")),
+        ("vorsus", 2, ()),
+        ("rarum", 1, ()),
+    ]
+
+
+def test_verdicts_are_kept_for_their_work_and_make_its_apparatus():
+    verdicts = Verdicts("judged")
+    slip, other, habit, _, weak = entries(FLAGS, verdicts)
+    for passage, verdict in (slip, "dismissed"), (other, "dismissed"), (other, ""):
+        verdicts.keep(passage, verdict)
+    for passage in weak, habit:
+        verdicts.keep(passage, "accepted")
+    assert listed("judged")[-1][0] == listed("another")[0][0] == "atquc"
+    assert Flags(entries(FLAGS, Verdicts("judged"))).apparatus.splitlines() == [
+        "Cat. 8 et passim  maxime scripsi : maxume ed.",
+        "Cat. 14  earum scripsi : rarum ed.",
+        "Cat. 15  sentcntia] fort. sententia",
+    ]
+
+
+def test_a_works_text_is_no_formula_in_the_table():
+    flag = Flag("=1+1.txt:2", "quc", '-"a", b\nquc', 1, "que", 20, "strong")
+    (row,) = csv.DictReader(Flags([FlaggedPassage(flag, "", "")]).csv.splitlines())
+    assert (row["where"], row["context"], row["word"]) == ("'=1+1.txt:2", '\'-"a", b quc', "quc")
