@@ -21,6 +21,8 @@ TRAINING_TEXT = "the training text"
 _KEPT_OPEN = 3
 _LETTERS = "".join(filter(str.isalpha, map(chr, [*range(0x500), *range(0x1E00, 0x2000)])))
 _CLOSING = frozenset(".,;:?!)]·")
+_OPENING = (" (", " [", ' "')
+_QUOTES = {"``": ' "', "''": '"'}  # as nltk writes them
 
 _open: dict[Path, Index] = {}
 
@@ -62,7 +64,8 @@ def _training_texts(corpus: Corpus) -> list[Text]:
     ids, unknown = split.words.ids.tolist(), tokenizer.special.unk
     pieces = (tuple(ids[start:stop]) for start, stop in pairwise(split.words.offsets.tolist()))
     words = [GAP if unknown in each else spelled(each) for each in pieces]
-    words = [word if word in _CLOSING else f" {word}" for word in words]
+    spaced = (_QUOTES.get(word) or " " * (word not in _CLOSING) + word for word in words)
+    words = [b.lstrip() if a in _OPENING else b for a, b in pairwise(["", *spaced])]
     for gap in split.gaps.tolist():
         words[gap] = f" {GAP}{words[gap]}"
     starts = np.union1d(split.citations.starts, [0, len(words)]).tolist()

@@ -49,7 +49,7 @@ def test_find_gives_a_total_and_then_similar_passages(tx, trained):
     assert (list(found), found["total"]) == (["total", "passages"], 1)
     places = [(each["where"], each["exact"]) for each in found["passages"]]
     assert places == [("library.txt:1", True), ("library.txt:3", False)]
-    assert ANIMAL in tx("find", "fable", ANIMAL, "--top", 1).out
+    assert ANIMAL in tx("find", "fable", ANIMAL, "--top", 1).out.lower()
     assert "absent.txt" in tx("find", "fable", "arma", "--library", "absent.txt").refusal()
 
 

@@ -70,7 +70,7 @@ def test_a_slip_in_the_library_does_not_vouch_for_itself(guesser, folder, tmp_pa
 
 def test_find_counts_the_training_text_by_default(guesser):
     answer = guesser.ask(Find("Navem", top=3))
-    assert answer.total == guesser.task.tokenizer.counts["nauem"] > 3 == len(answer.passages)
+    assert answer.total == guesser.task.tokenizer.counts["navem"] > 3 == len(answer.passages)
     assert all("navem" in each.text and each.exact for each in answer.passages)
     assert "no word" in guesser.ask(Find("...")).reason
 

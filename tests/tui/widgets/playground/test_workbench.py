@@ -85,7 +85,8 @@ async def test_a_scan_reads_to_the_end_once_and_a_flag_opens_its_passage(size):
         assert "All read: 60 flags" in visitor.screen
         assert blank_rows(visitor) <= 1
         await visitor.press("down")
-        assert "Ep. 1.58 · 20 bits" in visitor.screen and visitor.screen.count("mendum58") == 2
+        assert "Ep. 1.58 · 20 bits" in visitor.screen
+        assert visitor.screen.count("mendum58") == (3 if size == SIZES[1] else 2)  # with a context
 
         await visitor.press("enter")
         assert "MASK was mendum58" in visitor.screen

@@ -73,7 +73,7 @@ Up and Down choose a passage. B chooses the library; at first it is the training
         lines = [_total(answer, palette)]
         if not answer.passages:
             return lines
-        rows = max(1, min(len(answer.passages), height - 3 - 220 // width))
+        rows = max(1, min(len(answer.passages), max(height // 2, height - 3 - 220 // width)))
         lines += _rows(answer, self.cursor, width, rows, palette)
         passage, where = _marked(answer, self.cursor, palette), answer.passages[self.cursor].where
         passage.stylize(ANCHOR, *answer.marks[self.cursor][0])
