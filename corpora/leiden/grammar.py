@@ -21,12 +21,15 @@ _DEEPEST = 8
 _MAY_HOLD_GAPS = set("[<⟨〈\u2329⟦〚") | {_ERASURE}
 
 _LETTER = r"[\p{L}\p{M}]"
+_RAISED = "[⁰¹²³⁴-⁹]++"
 _GREEK = r"\p{Greek}\p{M}*"
 # After a Greek word and before a space, a raised dot is punctuation.
-INTERPUNCT = rf"(?<!{_GREEK}[\])ʼ’']*)[·\u0387]|[·\u0387](?={_LETTER}|\[)|[•∙⋅⸱❦⁝⋮∶]"
+_INTERPUNCT = rf"(?<!{_GREEK}[\])ʼ’']*)[·\u0387]|[·\u0387](?={_LETTER}|\[)|[•∙⋅⸱❦⁝⋮∶]"
 _REMARK = (
     rf"\((?:[?!*]|sic!?|(?: ?(?:{DASH}|\.))* ?[?!]?|(?:l\.|=) [^()]{{1,60}}|(?:hand|m\.) ?\d+)\)"
-    r"|#[^\s#]*+#\S*+|[†\\]"  # Heidelberg's files repeat a corrected word twice, after a #
+    # The Packard Humanities Institute numbers its signs, and has comments in {² }².
+    rf"|\{{{_RAISED}[^{{}}]{{0,300}}\}}{_RAISED}|(?<=[][<>]){_RAISED}|%{_RAISED}|(?<={_GREEK})\?"
+    rf"|[†\\«»]|#(?!{_RAISED})[^\s#]*+#\S*+"  # Heidelberg's files repeat a corrected word twice, after a #
     # A doubled letter marks a plural, and is no part of the word: Augg(usti), dd(omini).
     r"|(?i:(?<=(?<!\p{L}[][/|]*)(?:d|n|aug|imp|caes|con?s|nob))(?<=(?P<last>.))(?P=last)+(?=[][]*\())"
     r"|^ *\d+ +(?![^\[]*\])"  # a line's number
@@ -37,15 +40,15 @@ _EMPTY_SPACE = (
 )
 _TOKEN = regex.compile(
     r"(?P<mask>(?i:\[MASK\])|\bMASK\b)"
-    rf"|(?P<remark>{_REMARK})|(?P<space>{_EMPTY_SPACE}|{INTERPUNCT})"
+    rf"|(?P<remark>{_REMARK})|(?P<space>{_EMPTY_SPACE}|{_INTERPUNCT}|#(?!⁷){_RAISED})"
     r"|<(?P<correction>[^<>=]{0,40}=[^<>=]{0,40})>"
     rf"|(?P<hyphen>(?<={_LETTER}|[{regex.escape(_CLOSING)}])[-‐](?= */|\]/|\]? *[|\n]| +\[?{_LETTER}|$))"
-    r"|(?P<newline>(?:[/|‖]++(?:\d++(?!\])|[⁰¹²³⁴-⁹]+)?|\n(?: *\d+ +)?))"
+    rf"|(?P<newline>(?:[/|‖]++(?:\d++(?!\])|{_RAISED})?|\n(?: *\d+ +)?))"
     rf"|(?P<opening>\[\[|[{regex.escape(_OPENING)}])|(?P<closing>[{regex.escape(_CLOSING)}])"
 )
 _INSIDE = regex.compile(
     rf"(?P<stop>(?<={_LETTER})\.(?= [^ .]|$))|(?P<lost>{IN_BRACKETS})|(?P<doubt>[?!])"
-    rf"|(?P<unread>[^\p{{L}}\p{{M}}\s,;:·\u0387\u037e'’‘᾽᾿῾\u1fcd-\u1fdf´΄\"“”{GAP}])"
+    rf"|(?P<unread>[^\p{{L}}\p{{M}}\p{{Nl}}\p{{No}}\p{{So}}\s,;:·\u0387\u037e'’‘᾽᾿῾\u1fcd-\u1fdf´΄\"“”{GAP}])"
 )
 _OUTSIDE = regex.compile(rf"(?P<lost>{TRACES})")
 # The dashes of `Aug(ust- -)` say that its ending is not known.

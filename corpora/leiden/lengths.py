@@ -25,7 +25,8 @@ TRACES = (
     rf"\+{_NUMBER}\+|\++|{_UNDER_SPACE}+|[․]+|#⁷"
     r"|(?<!\.)(?:\.\.(?!\.)|\.{4,}|\.{3}(?=\p{L}))"  # three that end a word are an ellipsis
     rf"|(?:{DASH} ?)?(?:{_ABOUT}) ?(?:(?P<least>\d{{1,3}})|\?) ?{DASH}"
-    rf"|{DASH}(?: ?{DASH}){{2,}}+\??|(?<!\S)(?:\$(?!\d)|&\??(?= *$))"
+    rf"|{DASH}(?: ?{DASH}){{2,}}+\??|—(?: ?—)++|(?<![^\n])—|—(?=\n|$)"
+    r"|(?<!\S)(?:\$(?!\d)|&\??(?= *$))"
 )
 """Letters that can't be read, or are lost, with no bracket around them."""
 
