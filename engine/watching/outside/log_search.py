@@ -1,5 +1,6 @@
 """Finds the logs that a command writes, and tells them from those of other jobs."""
 
+import json
 import os
 import re
 import socket
@@ -10,7 +11,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
 import psutil
 
 from tx_tui.corpora.atomic import write_atomically
@@ -22,7 +22,7 @@ from tx_tui.engine.logs.registry import logs_in_file
 from tx_tui.engine.logs.source import Log
 from tx_tui.engine.runs.attempts import attempts
 from tx_tui.engine.runs.collection import last_active, list_runs
-from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.folder import RunFolder, read_stored
 from tx_tui.engine.watching.outside.family import Family
 
 _TAKEN = "logs.json"
@@ -43,9 +43,8 @@ class Found(NamedTuple):
 
 def taken_logs(run: RunFolder) -> list[Path]:
     """Returns the command's own logs that the run charts, those of earlier attempts too."""
-    with suppress(OSError, ValueError):
-        paths = msgspec.json.decode((run.path / _TAKEN).read_bytes(), type=list[bytes])
-        return [Path(os.fsdecode(path)) for path in paths]
+    with suppress(UserError):
+        return list(map(Path, read_stored(run.path / _TAKEN, list[str])))
     return []
 
 
@@ -77,9 +76,9 @@ class LogSearch:
                 elif is_ours is None:
                     found.contested.append(log.path)
         if found.logs:
-            paths = map(os.fsencode, dict.fromkeys([*taken_logs(self._run), *self._taken]))
+            paths = map(str, dict.fromkeys([*taken_logs(self._run), *self._taken]))
             with suppress(OSError):
-                write_atomically(self._run.path / _TAKEN, msgspec.json.encode(list(paths)))
+                write_atomically(self._run.path / _TAKEN, json.dumps(list(paths)).encode())
         return found
 
     def _open_files(self, session: int) -> set[Path]:
@@ -108,7 +107,7 @@ class LogSearch:
             return None
         if place != path:
             return Log(place, JsonDocumentLog(place, None))
-        return next(iter(logs_in_file(path, None, is_named=False)), None)
+        return next(iter(logs_in_file(path, None, is_named=is_event_file(path.name))), None)
 
     def _is_ours(
         self, path: Path, place: Path, open_files: set[Path], roots: list[Path], taken: list[Path]
