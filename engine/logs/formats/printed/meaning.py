@@ -208,7 +208,8 @@ def _running_mean(field: Field, pairs: tuple[Pair, ...]) -> Field:
 
 def _respelt(pairs: tuple[Pair, ...], tail: str) -> dict[int, Pair]:
     """Gives names to the numbers that well-known lines print without one."""
-    names, dropped = {}, set()
+    names: dict[int, str] = {}
+    dropped = set()
     for place, pair in enumerate(pairs[:-1]):
         following, said = pairs[place + 1], pair.name.split()
         gap = following.text.strip()
@@ -234,8 +235,7 @@ def _respelt(pairs: tuple[Pair, ...], tail: str) -> dict[int, Pair]:
         elif place == 0 and _counts_rounds(pair, following):
             names[place] = "iteration"
     for place, pair in enumerate(pairs):  # `900 tok/s`
-        following = pairs[place + 1] if place + 1 < len(pairs) else None
-        rate = _RATE.match(following.before if following else tail)
+        rate = _RATE.match(pairs[place + 1].before if place + 1 < len(pairs) else tail)
         if rate and not (pair.name or pair.has_total or place in names):
             names[place] = rate[1]
     return {

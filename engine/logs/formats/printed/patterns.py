@@ -21,7 +21,7 @@ class Pattern:
     """A named field is a number, and `{}` is any text. It may match anywhere in a line."""
 
     def __init__(self, text: str) -> None:
-        import parse
+        import parse  # type: ignore[import-untyped]
 
         self.text = text
         self.names: list[str] = []
