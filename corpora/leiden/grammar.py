@@ -29,7 +29,7 @@ _REMARK = (
     rf"\((?:[?!*]|sic!?|(?: ?(?:{DASH}|\.))* ?[?!]?|(?:l\.|=) [^()]{{1,60}}|(?:hand|m\.) ?\d+)\)"
     # The Packard Humanities Institute numbers its signs, and has comments in {² }².
     rf"|\{{{_RAISED}[^{{}}]{{0,300}}\}}{_RAISED}|(?<=[][<>]){_RAISED}|%{_RAISED}|(?<={_GREEK})\?"
-    rf"|[†\\«»]|#(?!{_RAISED})[^\s#]*+#\S*+"  # Heidelberg's files repeat a corrected word twice, after a #
+    rf"|[†\\«»]|#(?!{_RAISED})[^\s#]*+#\S*+"  # Heidelberg repeats a corrected word after #
     # A doubled letter marks a plural, and is no part of the word: Augg(usti), dd(omini).
     r"|(?i:(?<=(?<!\p{L}[][/|]*)(?:d|n|aug|imp|caes|con?s|nob))(?<=(?P<last>.))(?P=last)+(?=[][]*\())"
     r"|^ *\d+ +(?![^\[]*\])"  # a line's number
@@ -42,13 +42,15 @@ _TOKEN = regex.compile(
     r"(?P<mask>(?i:\[MASK\])|\bMASK\b)"
     rf"|(?P<remark>{_REMARK})|(?P<space>{_EMPTY_SPACE}|{_INTERPUNCT}|#(?!⁷){_RAISED})"
     r"|<(?P<correction>[^<>=]{0,40}=[^<>=]{0,40})>"
-    rf"|(?P<hyphen>(?<={_LETTER}|[{regex.escape(_CLOSING)}])[-‐](?= */|\]/|\]? *[|\n]| +\[?{_LETTER}|$))"
+    rf"|(?P<hyphen>(?<={_LETTER}|[{regex.escape(_CLOSING)}]|{_RAISED})"
+    rf"[-‐](?= */|\]/|\]? *[|\n]| +\[?{_LETTER}|$))"
     rf"|(?P<newline>(?:[/|‖]++(?:\d++(?!\])|{_RAISED})?|\n(?: *\d+ +)?))"
     rf"|(?P<opening>\[\[|[{regex.escape(_OPENING)}])|(?P<closing>[{regex.escape(_CLOSING)}])"
 )
 _INSIDE = regex.compile(
     rf"(?P<stop>(?<={_LETTER})\.(?= [^ .]|$))|(?P<lost>{IN_BRACKETS})|(?P<doubt>[?!])"
-    rf"|(?P<unread>[^\p{{L}}\p{{M}}\p{{Nl}}\p{{No}}\p{{So}}\s,;:·\u0387\u037e'’‘᾽᾿῾\u1fcd-\u1fdf´΄\"“”{GAP}])"
+    rf"|(?P<unread>[^\p{{L}}\p{{M}}\p{{Nl}}\p{{No}}\p{{So}}\s"
+    rf",;:·\u0387\u037e'’‘᾽᾿῾\u1fcd-\u1fdf´΄\"“”{GAP}])"
 )
 _OUTSIDE = regex.compile(rf"(?P<lost>{TRACES})")
 # The dashes of `Aug(ust- -)` say that its ending is not known.

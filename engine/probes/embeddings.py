@@ -94,7 +94,7 @@ def _nearest(
     best, indices = finite(cosines).clamp(-1, 1).topk(min(top + len(own), len(words)))
     found = zip((words[index] for index in indices.tolist()), best.tolist(), strict=True)
     return [
-        Neighbor(word, cosine, model.lexicon.count(word))
+        Neighbor(model.lexicon.spelled(word), cosine, model.lexicon.count(word))
         for word, cosine in found
         if word not in own
     ][:top]

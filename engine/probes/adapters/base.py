@@ -7,10 +7,12 @@ from itertools import chain
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import torch
+from msgspec.structs import replace
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.leiden.gaps import as_question
 from tx_tui.corpora.spec import Progress
 from tx_tui.corpora.tokenization.tokenizer import Word
 from tx_tui.corpora.tokenization.words import normalize
@@ -108,7 +110,15 @@ class ModelAdapter(ABC):
     def answer(self, query: Query, context: Context) -> Answer:
         if (probe := self.capabilities.get(type(query))) is None:
             raise self.refusal()
-        return probe(self, query, context)
+        answer = probe(self, query, context)
+        share = self.unspelt(query.passage)
+        return replace(answer, unspelt=share) if share else answer
+
+    def unspelt(self, text: str) -> float:
+        """The share of a text's tokens that stand for something the vocabulary lacks."""
+        row = self.row(self.clean(text)) if text else []
+        lacking = {id for id in set(row) if not self.lexicon.can_spell(Word("", [id]))}
+        return sum(id in lacking for id in row) / max(1, len(row))
 
     @abstractmethod
     def embeddings(self) -> Tensor:
@@ -166,6 +176,10 @@ class Encoder(ModelAdapter):
     @abstractmethod
     def read(self, row: Sequence[int]) -> tuple[list[int], AttentionWeights]:
         """One whole forward pass: all the ids that went in, and the attention among them."""
+
+    def clean(self, typed: str) -> str:
+        """An edition loses its marks, and has a mask for each broken word."""
+        return as_question(super().clean(typed))
 
     def row(self, text: str) -> list[int]:
         return ids_of(self.words(text))

@@ -55,6 +55,10 @@ class Lexicon(ABC):
         """In the case and spelling of the model's words."""
         return letters
 
+    def spelled(self, word: str) -> str:
+        """One of the model's words as its corpus spells it: `velim` for `uelim`."""
+        return word
+
     @cached_property
     def known_words(self) -> Collection[str]:
         """Commonest first."""
@@ -93,7 +97,8 @@ class Lexicon(ABC):
         missing = dict.fromkeys(word.text for word in words if not self.knows(word))
         # Any one character is a single edit from any other, so its suggestions would be noise.
         helped = [word for word in missing if len(word) > 1][:_MOST_SUGGESTED]
-        return [Unknown(word, self.suggest(word) if word in helped else []) for word in missing]
+        near = {word: list(map(self.spelled, self.suggest(word))) for word in helped}
+        return [Unknown(self.spelled(word), near.get(word, [])) for word in missing]
 
 
 class CorpusLexicon(Lexicon):
@@ -111,6 +116,9 @@ class CorpusLexicon(Lexicon):
 
     def normalize(self, letters: str) -> str:
         return self._tokenizer.normalize(letters)
+
+    def spelled(self, word: str) -> str:
+        return self._tokenizer.spelled(word)
 
     @cached_property
     def known_words(self) -> Collection[str]:

@@ -51,7 +51,8 @@ class _HiddenWord(Prediction):
         masks = [at for at, word in enumerate(words) if word.ids == [model.mask]]
         if not masks:
             raise UserError("The text has no mask. Write [MASK] in place of a word.")
-        self.tokens, self.at = [word.text for word in words], masks[place % len(masks)]
+        self.tokens = [model.lexicon.spelled(word.text) for word in words]
+        self.at = masks[place % len(masks)]
         self.unknown = model.lexicon.unknown(words)
         self._model, self._ids, self._start = model, ids_of(words), len(ids_of(words[: self.at]))
 
@@ -64,7 +65,8 @@ class _HiddenWord(Prediction):
         slot = self._slot()
         (guesses,) = best_words(self._model, [slot], top)
         log_p = word_log_probs(self._model, [(slot, rival)])[0] if rival else -math.inf
-        found = {each.ids: Candidate(each.text, math.exp(each.log_p)) for each in guesses}
+        spelled = self._model.lexicon.spelled
+        found = {each.ids: Candidate(spelled(each.text), math.exp(each.log_p)) for each in guesses}
         return found, math.exp(log_p)
 
     def loss(self, answer: Ids) -> float:

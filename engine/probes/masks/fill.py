@@ -38,14 +38,15 @@ def fill_mask(model: MaskedLM, query: FillMask, _: Context) -> Filled:
 
     slots = [Slot.around(model, ids, at, at + 1, model.context) for at in positions]
     masks = [
-        [Candidate(guess.text, math.exp(guess.log_p)) for guess in guesses]
+        [Candidate(model.lexicon.spelled(guess.text), math.exp(guess.log_p)) for guess in guesses]
         for guesses in best_words(model, slots, top)
     ]
     followed = {word: pieces for word in track if (pieces := _answer_ids(model, word))}
     asked = [(slot, pieces) for slot in slots for pieces in followed.values()]
     chances = map(math.exp, word_log_probs(model, asked))
     tracked = [[Candidate(word, next(chances)) for word in followed] for _ in slots]
-    return Filled([word.text for word in words], masks, tracked, model.lexicon.unknown(words))
+    spelled = [model.lexicon.spelled(word.text) for word in words]
+    return Filled(spelled, masks, tracked, model.lexicon.unknown(words))
 
 
 def word_slots(model: MaskedLM, words: Sequence[Word], window: int = WINDOW) -> list[Slot]:
@@ -73,7 +74,8 @@ def surprises(model: MaskedLM, query: Surprise, _: Context) -> Surprises:
         ending = None
         if model.speller.guesses_endings and len(word.ids) > 1:
             ending = model.lexicon.label(model.speller.steps(word.ids)[-1][1])
-        found.append(WordSurprise(word.text, bits, guesses[0].text if guesses else "", ending))
+        own, first = map(model.lexicon.spelled, (word.text, guesses[0].text if guesses else ""))
+        found.append(WordSurprise(own, bits, first, ending))
     return Surprises(found, model.lexicon.unknown(words))
 
 

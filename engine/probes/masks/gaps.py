@@ -105,7 +105,7 @@ class TypedText:
     def _shown(self, at: int, word: str) -> tuple[str, str]:
         """The candidate as a plain word, and as it would stand in the edition."""
         gap, habits = self.gaps[at], self._habits
-        spelled = word
+        spelled = " ".join(map(self._lexicon.spelled, word.split()))
         runs_on = bool(regex.match(r"\s+\p{L}|\s+$", self._edition.read[at + 1]))
         if not gap.is_broken_word:
             styled = habits.styled(spelled, runs_on)
@@ -142,7 +142,7 @@ class _Habits(NamedTuple):
     @classmethod
     def of(cls, text: str, lexicon: Lexicon) -> "_Habits":
         words, lower = _WORD.findall(text), text.lower()
-        with_v = (lexicon.normalize(word).lower() for word in words)
+        with_v = (lexicon.spelled(lexicon.normalize(word)).lower() for word in words)
         apostrophe = regex.search(rf"\p{{Greek}}([{greek.APOSTROPHES}])", text)
         return cls(
             capitals=text.isupper() and len(words) > 1 and max(map(len, words)) > 1,

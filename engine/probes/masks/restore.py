@@ -9,8 +9,9 @@ import numpy as np
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.records import GAP
+from tx_tui.corpora.tokenization.words import normalize
 from tx_tui.engine.probes.adapters.base import Context, MaskedLM, ids_of
-from tx_tui.engine.probes.limits import check_count
+from tx_tui.engine.probes.limits import check_count, check_text
 from tx_tui.engine.probes.masks.candidates import Place, candidates, weights_for, with_clues
 from tx_tui.engine.probes.masks.evidence import Evidence
 from tx_tui.engine.probes.masks.gaps import TypedGap, TypedText
@@ -33,7 +34,8 @@ _Filling = tuple[Guess, ...]  # what stands in each gap
 
 @MaskedLM.answers(Restore)
 def restore_gaps(model: MaskedLM, query: Restore, context: Context) -> Restored:
-    text, top = model.typed(query.text), query.top
+    check_text(query.text)
+    text, top = normalize(query.text, lowercase=False), query.top  # with its editor's marks
     check_count("The number of candidates", top, MAX_RESTORATIONS)
     check_spells(model)
     if not text:

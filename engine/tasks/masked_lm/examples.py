@@ -55,7 +55,8 @@ class TextExamples(Examples):
         truth, *after = (word.text for word in self._spelled(split.words, at, stop))
         before = _to_sentence_end(before[::-1], keep=False)[::-1]
         words = [*before, MASK_WORD, *_to_sentence_end(after, keep=True)]
-        return Example(join_words(words), truth)
+        spelled = self._lexicon.spelled
+        return Example(join_words(list(map(spelled, words))), spelled(truth))
 
     def batch(self, step: int, rows: int) -> MaskedBatch:
         batch, text = self._draw_batch(step), self.corpus.texts("train").words

@@ -9,6 +9,7 @@ from textual.binding import Binding
 from textual.message import Message
 
 from tx_tui.engine.runs.queries import Answer, Head, Query, Refusal, Reply
+from tx_tui.engine.runs.queries.base import unspelt_phrase
 from tx_tui.tui.widgets.playground.field import Pin
 from tx_tui.tui.widgets.playground.render.cells import clip, prose, side_by_side
 from tx_tui.tui.widgets.playground.render.line_view import LineView
@@ -224,9 +225,13 @@ class View(LineView, Generic[A]):
 
     def _draw_side(self, side: Side[A], width: int, height: int, palette: Palette) -> list[Text]:
         if side.answer is not None:
-            return [
-                clip(line, width) for line in self.draw(side, side.answer, width, height, palette)
-            ]
+            note = []
+            if share := side.answer.unspelt:
+                note = prose(
+                    unspelt_phrase(share), width, palette.warning, Text("! ", palette.warning)
+                )
+            lines = self.draw(side, side.answer, width, max(1, height - len(note)), palette)
+            return [*note, *(clip(line, width) for line in lines)]
         if side.refused:
             return prose(side.note, width, palette.warning, Text("! ", palette.warning))
         return prose(side.note, width, palette.muted)
