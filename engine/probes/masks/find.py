@@ -1,6 +1,8 @@
 """Where else a phrase is written."""
 
 from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.leiden.detection import has_marks
+from tx_tui.corpora.leiden.grammar import read
 from tx_tui.corpora.spec import DataSpec
 from tx_tui.engine.library.search import quote, search
 from tx_tui.engine.probes.adapters.base import Context, MaskedLM
@@ -25,7 +27,8 @@ def find(model: MaskedLM, query: Find, context: Context) -> Found:
         if source := query.studied.source:
             text = Work.read(DataSpec(source=source), context.progress).text
         library = library.apart_from(library.ids(text))
-    keys = [key for key in library.keys(query.text) if key]
+    phrase = read(query.text) if has_marks(query.text) else query.text
+    keys = [key for key in library.keys(phrase) if key]
     check_size(len(keys), "words", MAX_WORDS)
     if query.text.strip() and not keys:
         raise UserError("There is no word to look for. Type a word or a phrase.")

@@ -22,6 +22,10 @@ class Find(Query, frozen=True):
     """If given, the uses of `text` that share most with these words come first."""
 
     @property
+    def passage(self) -> str:
+        return ""  # the model has no part in a search
+
+    @property
     def takes_minutes(self) -> bool:
         return bool(self.library or (self.studied and self.studied.source))
 

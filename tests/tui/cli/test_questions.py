@@ -24,7 +24,7 @@ from tx_tui.tui.cli import lines
 )
 def test_eval_has_each_tasks_keys(tx, trained, name, keys):
     scores = tx("eval", trained(name), "--json", "--beam", 1).json()
-    assert set(scores) == keys | {"split", "step", "examples"}
+    assert set(scores) == keys | {"split", "step", "examples", "unspelt"}
     assert scores["split"] == "val" and scores["loss"] > 0
 
 
