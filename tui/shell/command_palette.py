@@ -1,6 +1,7 @@
-"""The command palette: every key of the screen and of its widgets, by what it does."""
+"""The command palette: every action of the screen and of its widgets, by what it does."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from textual.app import SystemCommand
 from textual.await_complete import AwaitComplete
@@ -8,7 +9,7 @@ from textual.command import CommandList, CommandPalette, DiscoveryHit, Hit, Hits
 from textual.content import Content
 from textual.screen import Screen
 
-from tx_tui.tui.shell.keys import own_keys, shown_nodes
+from tx_tui.tui.shell.keys import own_keyless, own_keys, shown_nodes
 from tx_tui.tui.shell.phrases import plain
 
 _KEY_WIDTH = 10
@@ -16,10 +17,14 @@ _KEY_WIDTH = 10
 
 def commands_of(screen: Screen[object]) -> Iterator[SystemCommand]:
     """A command's help is its key. A screen can add others through `palette_commands`."""
-    keys = (key for node in shown_nodes(screen) for key in own_keys(node))
-    for meaning, key in {key.meaning: key for key in keys}.items():
-        if key.binding.action != "command_palette":
-            yield SystemCommand(meaning, key.label, key.press)
+    found = {}
+    for node in shown_nodes(screen):
+        keyed = [(key.binding.action, key.meaning, key.label) for key in own_keys(node)]
+        for action, title, label in [*keyed, *((*one, "") for one in own_keyless(node))]:
+            if action != "command_palette":
+                run = partial(screen.app.run_action, action, node)
+                found[title] = SystemCommand(title, label, run)
+    yield from found.values()
     yield from getattr(screen, "palette_commands", list)()
 
 

@@ -1,4 +1,8 @@
-"""The keys that this app's screens and widgets declare, for the hints, help and palette."""
+"""The actions that screens and widgets declare, for the hints, the help and the palette.
+
+A letter has one meaning wherever it works, and its binding's description names that meaning.
+An action that is seldom needed gets no key: it is listed in its class's `KEYLESS`.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -14,6 +18,16 @@ MINOR = Binding.Group("minor")
 PAGE_KEY = Binding(
     "I", "page", "info", group=MINOR, tooltip="The run's page: command, commit, note and tags"
 )
+
+
+class Keyless(NamedTuple):
+    """An action that only the palette offers."""
+
+    action: str
+    title: str
+
+
+RUN_PAGE = Keyless("page", "Show the run's page: command, commit, settings, note and tags")
 
 
 class Key(NamedTuple):
@@ -34,12 +48,9 @@ class Key(NamedTuple):
         text = self.binding.tooltip or self.binding.description
         return text[0].upper() + text[1:]
 
-    async def press(self) -> None:
-        await self.node.app.run_action(self.binding.action, self.node)
-
 
 def own_keys(node: DOMNode) -> list[Key]:
-    """Those that apply now. Textual's own, such as a list's arrows, go without saying."""
+    """Returns the node's keys that apply now, without Textual's own, such as a list's arrows."""
     by_action: dict[str, list[Binding]] = {}
     taken: set[str] = set()
     for cls in type(node).__mro__:
@@ -54,6 +65,12 @@ def own_keys(node: DOMNode) -> list[Key]:
         for action, bindings in by_action.items()
         if node.check_action(*parse(action)[1:])
     ]
+
+
+def own_keyless(node: DOMNode) -> list[Keyless]:
+    """Returns the node's keyless actions that apply now."""
+    declared = (one for cls in type(node).__mro__ for one in vars(cls).get("KEYLESS", ()))
+    return [one for one in declared if node.check_action(*parse(one.action)[1:])]
 
 
 def shown_nodes(screen: Screen[object]) -> Iterator[DOMNode]:
