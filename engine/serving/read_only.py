@@ -28,9 +28,8 @@ from tx_tui.engine.runs.queries import Question, Refusal, Reply
 from tx_tui.engine.runs.status import Activity
 from tx_tui.engine.runs.targets import split_pair
 from tx_tui.engine.serving.read_only_link import Output
-from tx_tui.engine.tasks.task import AnyTask
 from tx_tui.engine.training.device import limit_threads
-from tx_tui.engine.training.weights import load_model
+from tx_tui.engine.training.weights import StoredModel, load_model, with_other_adapter
 
 _LOADED_PARAMETERS = 64_000_000
 
@@ -43,7 +42,7 @@ class Checkpoints:
 
     def __init__(self, run: RunFolder) -> None:
         self._run = run
-        self._task: AnyTask | None = None
+        self._last: StoredModel | None = None
         self._loaded: dict[tuple[int, str | None], tuple[Answerer, int]] = {}
 
     def open(self, step: int | None) -> tuple[Answerer, int]:
@@ -54,12 +53,16 @@ class Checkpoints:
         if key in self._loaded:
             self._loaded[key] = self._loaded.pop(key)
             return self._loaded[key]
-        stored = load_model(self._run, step, self._task)
-        self._task = stored.task
-        room = _LOADED_PARAMETERS // sum(weight.numel() for weight in stored.model.parameters())
-        while len(self._loaded) > max(1, room):
-            del self._loaded[next(iter(self._loaded))]
-        opened = stored.task.answerer(stored.model), stored.checkpoint.step
+        if self._last and self._last.task.config.train.lora:
+            stored = with_other_adapter(self._last, self._run, step)
+            _, (answerer, _) = self._loaded.popitem()
+        else:
+            stored = load_model(self._run, step, self._last.task if self._last else None)
+            room = _LOADED_PARAMETERS // sum(each.numel() for each in stored.model.parameters())
+            while len(self._loaded) > max(1, room):
+                del self._loaded[next(iter(self._loaded))]
+            answerer = stored.task.answerer(stored.model)
+        self._last, opened = stored, (answerer, stored.checkpoint.step)
         self._loaded[opened[1], stored.checkpoint.sha256.get(WEIGHTS)] = opened
         return opened
 

@@ -97,6 +97,15 @@ def choose_checkpoint(run: RunFolder, step: int | None, score: Score) -> Checkpo
     return checkpoint
 
 
+def with_other_adapter(stored: StoredModel, run: RunFolder, step: int | None) -> StoredModel:
+    """Changes the model of a LoRA run into that of another step, which spares loading the base."""
+    checkpoint = choose_checkpoint(run, step, task_info(stored.task.config.task).ranking)
+    folder = checkpoint_path(run.checkpoints_dir, checkpoint.step)
+    adapter, own = read_tensors(folder / WEIGHTS), dict(stored.model.named_parameters())
+    copy_into({name: own[name] for name in own.keys() & adapter.keys()}, adapter)
+    return StoredModel(stored.task, stored.model, checkpoint)
+
+
 def load_model(run: RunFolder, step: int | None = None, task: AnyTask | None = None) -> StoredModel:
     """The kept checkpoint of `step`, or the best. It writes nothing; `task` saves reloading."""
     config = run.config()

@@ -156,9 +156,10 @@ class PlainTemplate(ChatTemplate):
 
     def _render(self, turns: Turns, add_generation_prompt: bool) -> str:
         eos = self._backend.id_to_token(self._eos)
-        return self._template.render(
+        text: str = self._template.render(
             messages=turns, add_generation_prompt=add_generation_prompt, eos_token=eos
         )
+        return text
 
     def _tokens(self, text: str) -> tuple[list[int], Spans]:
         encoding = self._backend.encode(text)

@@ -201,6 +201,11 @@ def answerer_for(model: Any, tokenizer: Any, name: str) -> Answerer:
     if model.can_generate():
         causal_lm = PretrainedCausalLM(model, tokenizer)
         return Answerer(causal_lm, SamplePrompts(causal_lm))
+    if is_adapted(model):
+        raise UserError(
+            f"{name} has a tuned prompt, which tx-tui reads only in a model that writes. "
+            "An adapter such as LoRA works in any."
+        )
     if tokenizer.is_fast and label_head.auto_class(model.config):
         if model.config.problem_type == "regression":
             raise UserError(f"{name} gives a number, not a label. {_WAY_OUT}")

@@ -19,7 +19,9 @@ from tx_tui.engine.backbones.hf.lora import adapter_off
 from tx_tui.engine.hosting.origins import new_config
 from tx_tui.engine.runs import queries as q
 from tx_tui.engine.runs.collection import create_run
+from tx_tui.engine.serving.read_only import Checkpoints
 from tx_tui.engine.training.weights import load_model
+from tx_tui.engine.watching.inside.live_model import LiveModel
 
 __all__ = ["data"]
 MODELS = ["bert", "gpt2", "t5"]
@@ -133,6 +135,38 @@ def test_an_adapter_that_peft_wrote_opens_or_names_what_it_lacks(adapted, tmp_pa
     file.write_text(json.dumps(settings | {"target_modules": ["c_fc"]}))
     with pytest.raises(UserError, match="missing adapter keys"):
         load(folder)
+
+
+def test_replay_swaps_the_adapter_in_one_loaded_base(adapted):
+    run = adapted("gpt2")[1]
+    kept, query = Checkpoints(run), q.Surprise("red dog")
+    first, _ = kept.open(4)
+    for step in 0, 4:
+        stored, (answerer, _) = load_model(run, step), kept.open(step)
+        assert answerer is first
+        assert answerer.answer(query) == stored.task.answerer(stored.model).answer(query)
+
+
+def test_a_translators_tuned_prompt_answers_and_an_encoders_is_refused(adapted):
+    def tuned(name, auto, task):
+        folder, config = adapted(name)[0], peft.PromptTuningConfig
+        model = peft.get_peft_model(
+            auto.from_pretrained(folder), config(task_type=task, num_virtual_tokens=6)
+        )
+        return model.eval(), transformers.AutoTokenizer.from_pretrained(folder)
+
+    with pytest.raises(UserError, match="has a tuned prompt"):
+        LiveModel(*tuned("bert", AUTO_CLASSES["mlm"], "FEATURE_EXTRACTION")).answer(q.Introduce())
+    torch.manual_seed(0)
+    model, tokenizer = tuned("t5", AUTO_CLASSES["translate"], "SEQ_2_SEQ_LM")
+    text = "summarize: red dog"
+    written = model.generate(**tokenizer(text, return_tensors="pt"), max_new_tokens=6)[0]
+    expected = " ".join(tokenizer.decode(written, skip_special_tokens=True).split())
+    own, base = (
+        LiveModel(each, tokenizer).answer(q.Translate(text, 1)).hypotheses[0]
+        for each in (model, model.get_base_model())
+    )
+    assert own.text.startswith(expected) and own != base
 
 
 def test_lora_takes_a_higher_rate_and_only_a_pretrained_model():

@@ -216,7 +216,10 @@ class View(LineView, Generic[A]):
         width, height = ((width - 3) // 2, height) if in_columns else (width, height // 2)
         blocks = []
         for side in self.sides:
-            step_label = "" if side.step is None else f"{palette.dot}step {side.step:,}"
+            has_step = side.step is not None and (
+                side is self.own or side.name != self.second_side()
+            )
+            step_label = "" if not has_step else f"{palette.dot}step {side.step:,}"
             lines = self._draw_side(side, width, max(1, height - 1), palette)
             blocks.append([palette.rule(side.name + step_label, width), *lines])
         if in_columns:
