@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import accumulate, chain
 from typing import NamedTuple, Self
 
@@ -101,17 +101,17 @@ def tokenize_labelled(
     counts = Counter(chain.from_iterable(map(words, texts)))
     progress("Learning the vocabulary", 0, 0)
     sample = texts[:: counts.total() // vocabulary.SAMPLE_WORDS + 1]
-    draft = given or vocabulary.learn(spec, rules, counts, (" ".join(words(it)) for it in sample))
-    splits = {name: LabelledSplit.of(it, draft, progress) for name, it in records.splits.items()}
     if given:
         tokenizer = given.extended(counts, np.zeros(0, bool))
     else:
-        frequency = np.bincount(splits["train"].tokens.ids, minlength=draft.size)
-        tokenizer, new_ids = vocabulary.rank(draft, rules, frequency, np.ones(draft.size, bool))
-        for name, split in splits.items():
-            splits[name] = replace(
-                split, tokens=replace(split.tokens, ids=new_ids[split.tokens.ids])
-            )
+        draft = vocabulary.learn(spec, rules, counts, (" ".join(words(it)) for it in sample))
+        # No token is ever an answer, so their order doesn't matter.
+        tokenizer, _ = vocabulary.rank(draft, rules, np.ones(draft.size), np.ones(draft.size, bool))
+    if texts[0].spans and not isinstance(tokenizer, ForeignTokenizer):
+        tokenizer = tokenizer.marking_capitals()
+    splits = {
+        name: LabelledSplit.of(it, tokenizer, progress) for name, it in records.splits.items()
+    }
 
     lengths = splits["train"].tokens.lengths
     unseen = [word not in counts for record in records.splits["val"] for word in words(record)]

@@ -16,7 +16,7 @@ import tokenizers
 from numpy.typing import NDArray
 
 from tx_tui.corpora.spec import Kind
-from tx_tui.corpora.tokenization import greek
+from tx_tui.corpora.tokenization import capitals, greek
 from tx_tui.corpora.tokenization.spellings import with_consonant_v
 from tx_tui.corpora.tokenization.stored import stored_file
 from tx_tui.corpora.tokenization.words import (
@@ -207,6 +207,14 @@ class Tokenizer:
         outputs = max(self.output_size, int(np.flatnonzero(is_target).max(initial=0)) + 1)
         rules = msgspec.structs.replace(self._rules, output_size=outputs)
         return type(self)(self.backend, rules, Counter(self.counts) + Counter(counts))
+
+    def marking_capitals(self) -> Self:
+        """Returns one whose `located` marks capitals, if it ignores case and spells in pieces."""
+        if not (self.marks_ends and self._rules.lowercase):
+            return self
+        marking = type(self)(capitals.marking_capitals(self.backend), self._rules, self.counts)
+        marking.spellings, marking.context = self.spellings, self.context
+        return marking
 
     def decode(self, ids: Iterable[int]) -> str:
         tokens = [self._tokens[id] for id in ids if id == UNK or id >= len(SPECIALS)]

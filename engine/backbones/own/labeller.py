@@ -18,7 +18,6 @@ class RunLabeller(Labeller):
         self._tokenizer, self._pad = corpus.tokenizer, corpus.tokenizer.special.pad
         self.lexicon, self.context = corpus_lexicon(corpus.tokenizer), context
         self.labels, self.tags_words = corpus.summary.labels, corpus.summary.tags_words
-        self.averages_pieces = corpus.tokenizer.marks_ends
 
     def embeddings(self) -> Tensor:
         return self._model.embedding.weight.detach()

@@ -51,8 +51,7 @@ class Labeller(Encoder):
     purpose = "gives labels: use `label`"
     labels: list[str]
     tags_words: bool
-    averages_pieces: bool
-    """Whether all of a word's pieces decide its tag, or the first alone, as is usual for BERT."""
+    """If so, a word has the tag of its first piece, as in BERT's paper."""
 
     @abstractmethod
     def located(self, text: str) -> tuple[list[int], list[Span]]:
@@ -81,7 +80,17 @@ class Labeller(Encoder):
         return spell(self.located, text.text, text.spans)
 
     def unlabelled(self, text: str) -> Labelled:
-        return Labelled(text, (), word_spans(text) if self.tags_words else ())
+        """Splits a text for a tagger. What is one token, such as `M.`, stays one word."""
+        if not self.tags_words:
+            return Labelled(text, ())
+        spans, joined = word_spans(text), list[Span]()
+        read = 0
+        for (start, stop), ids in zip(spans, spell(self.located, text, spans).words, strict=True):
+            if joined and joined[-1][1] == start and ids[0] < read:
+                start = joined.pop()[0]
+            joined.append((start, stop))
+            read = ids[1]
+        return Labelled(text, (), tuple(joined))
 
     def probabilities(
         self, texts: Sequence[Spelled], progress: Progress = no_progress
@@ -118,12 +127,7 @@ class Labeller(Encoder):
     def _joined(self, logits: Tensor, text: Spelled) -> Tensor:
         if not self.tags_words:
             return self.shares(logits.mean(dim=0, keepdim=True))
-        starts, stops = torch.tensor(text.words, dtype=torch.long).reshape(-1, 2).T
-        shares = self.shares(logits)
-        if not self.averages_pieces:
-            return shares[starts]
-        sums = torch.cat([shares.new_zeros(1, shares.shape[1]), shares]).double().cumsum(dim=0)
-        return ((sums[stops] - sums[starts]) / (stops - starts)[:, None]).float()
+        return self.shares(logits[[start for start, _ in text.words]])
 
 
 class LabelledExamples(Examples):

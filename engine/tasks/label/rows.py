@@ -16,18 +16,18 @@ from tx_tui.engine.probes.adapters.labeller import windows
 class LabelledRows:
     ids: Sequences
     targets: Sequences
-    """A classifier's row has one. A tagger's has one for each id, which may be `IGNORED`."""
+    """A classifier's row has one. A tagger's has one for each id: `IGNORED`, but at a word's first."""
 
     @classmethod
-    def of(cls, split: LabelledSplit, labels: list[str], context: int, all_pieces: bool) -> Self:
+    def of(cls, split: LabelledSplit, labels: list[str], context: int) -> Self:
         """A long text gives a row for each of its windows."""
         index = {label: at for at, label in enumerate(labels)}
         rows, targets = [], []
         for at, record in enumerate(split.records):
             text, own = split.spelled(at), [index.get(label, IGNORED) for label in record.labels]
             tags = np.full(len(text.ids), IGNORED, np.int32)
-            for (start, stop), label in zip(text.words, own, strict=False):
-                tags[start : stop if all_pieces else start + 1] = label
+            for (start, _), label in zip(text.words, own, strict=False):
+                tags[start] = label
             for start, _, _, stop in windows(text, context):
                 wanted = tags[start:stop] if record.spans else np.array(own, np.int32)
                 if (wanted != IGNORED).any():

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -43,9 +42,10 @@ print(classify("A text to label.", truncation=True))"""
 _TAGGER_USAGE = """\
 from transformers import pipeline
 
-tag = pipeline("token-classification", model="PATH/TO/THIS/FOLDER", aggregation_strategy="{}")
+tag = pipeline("token-classification", model="PATH/TO/THIS/FOLDER", aggregation_strategy="first")
 print(tag("Some words to tag ."))"""
 _CAVEAT = "The pipeline cuts a longer text short; `tx-tui label` reads all of it, in windows."
+_TAGGER = CardText("token-classification", "A tagger", _TAGGER_USAGE, "texts", _CAVEAT)
 
 
 class LabelTask(Task[LabelledRows]):
@@ -56,15 +56,10 @@ class LabelTask(Task[LabelledRows]):
         super().__init__(config, corpus)
         self.labels, self.tags_words = corpus.summary.labels, corpus.summary.tags_words
         if self.tags_words:
-            usage = _TAGGER_USAGE.format("average" if self.tokenizer.marks_ends else "first")
-            self.card = CardText("token-classification", "A tagger", usage, "texts", _CAVEAT)
+            self.card = _TAGGER
 
     def batch(self, step: int) -> LabelledRows:
-        batch = self._rows.take(self._epochs.indices(step))
-        random = np.random.default_rng([self.config.seed, step, 1])
-        hidden = random.random(batch.tokens) < self.config.train.token_dropout
-        ids = np.where(hidden & (self.special.mask >= 0), self.special.mask, batch.ids.ids)
-        return replace(batch, ids=replace(batch.ids, ids=ids))
+        return self._rows.take(self._epochs.indices(step))
 
     @property
     def steps_per_epoch(self) -> float:
@@ -179,8 +174,7 @@ class LabelTask(Task[LabelledRows]):
 
     @cached_property
     def _rows(self) -> LabelledRows:
-        context, all_pieces = self.config.model.context, self.tokenizer.marks_ends
-        return LabelledRows.of(self._split("train"), self.labels, context, all_pieces)
+        return LabelledRows.of(self._split("train"), self.labels, self.config.model.context)
 
     @cached_property
     def _epochs(self) -> Epochs:

@@ -35,7 +35,6 @@ class PretrainedLabeller(PretrainedEncoder, Labeller):
         config = model.config
         self.labels = label_head.labels_of(config)
         self.tags_words = label_head.auto_class(config) is label_head.TAGGER
-        self.averages_pieces = self.lexicon.marks_ends  # as our own exports do
         self._is_multi_label = not self.tags_words and (
             len(self.labels) == 1 or config.problem_type == "multi_label_classification"
         )
