@@ -18,6 +18,7 @@ class Query(msgspec.Struct, frozen=True, tag_field="type", tag=True):
         """The running text that the model is to read, if there is one."""
         return str(getattr(self, "text", ""))
 
+    @property
     def takes_minutes(self) -> bool:
         """If so, a checkpoint answers in place of the live model, and training is spared."""
         return False
