@@ -33,7 +33,7 @@ SURFACE = {
     "Model.generate": "self text tokens temperature top_k seed",
     "Model.fill_mask": "self text top",
     "Model.restore": "self text top",
-    "Model.scan": "self source top columns encoding language progress",
+    "Model.scan": "self source top columns encoding language leiden progress",
     "Model.tokenize": "self text",
     "Model.vector": "self word",
     "Model.vectors": "self",
@@ -44,7 +44,7 @@ SURFACE = {
     "Model.lens": "self text top",
     "Model.heads": "self rank text",
     "Model.without": "self heads",
-    "Model.evaluate": "self split data columns encoding language beam progress",
+    "Model.evaluate": "self split data columns encoding language leiden beam progress",
     "Model.export": "self folder adapter",
     "Model.export_embeddings": "self folder",
 }
@@ -127,8 +127,10 @@ def test_vectors_neighbours_and_pca_agree_with_numpy(home):
 
 def test_an_unknown_word_warns_at_the_callers_line(home):
     model = load(small_run("old-fable", home))
-    with pytest.warns(UnknownWordWarning, match="lupus") as caught:
+    with pytest.warns(UnknownWordWarning) as caught:
         assert len(model.fill_mask("lupuz [MASK]")) == 1
-    assert caught[0].filename == __file__
+    unseen, unspelt = (str(each.message) for each in caught)
+    assert "mean lupus?" in unseen and "can't spell 50.0%" in unspelt
+    assert {each.filename for each in caught} == {__file__}
     with pytest.warns(UnknownWordWarning), pytest.raises(UserError, match="no vector"):
         model.vector("lupuz")
