@@ -7,6 +7,7 @@ The mean difference counts all: each step's calls, the rare writes and samples, 
 
 import os
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
@@ -63,7 +64,18 @@ def one_round(watched: Twin, plain: Twin) -> np.ndarray:
     return added
 
 
+def import_seconds() -> float:
+    """The median over fresh processes, without the interpreter's own start."""
+    script = (
+        "import time; started = time.perf_counter(); from tx_tui.engine import watch; "
+        "print(time.perf_counter() - started)"
+    )
+    command = [sys.executable, "-c", script]
+    return statistics.median(float(subprocess.check_output(command)) for _ in range(7))
+
+
 def main(rounds: int = ROUNDS) -> None:
+    print(f"{'importing watch':22} {import_seconds():.3f} s")
     torch.set_num_threads(1)
     rows = next(n for n in range(2, 4096, 2) if 2 * plain_seconds(Twin(n)) >= STEP_SECONDS)
     twins = [Twin(rows), Twin(rows)]

@@ -13,7 +13,6 @@ from pathlib import Path
 from tx_tui.corpora.atomic import FILE_MODE, FOLDER_MODE, drafting, partial_path, write_atomically
 from tx_tui.corpora.errors import UserError, os_errors
 from tx_tui.corpora.home import runs_dir
-from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.config.script import ScriptConfig
 from tx_tui.engine.runs.folder import CONFIG, PACK_MANIFEST, RunFolder
@@ -76,6 +75,8 @@ def create_run(
         for file, content in (files or {}).items():
             write_atomically(path / file, content, durable=True)
         if stem is None and isinstance(config, RunConfig):
+            from tx_tui.engine.config.presets import task_info
+
             stem = task_info(config.task).run_name(config)
         numbered = (f"{stem or config.task}-{number}" for number in itertools.count(1))
         return _move_in(path, numbered if name is None else [name])

@@ -14,7 +14,6 @@ import msgspec
 
 from tx_tui.corpora.atomic import write_atomically
 from tx_tui.corpora.errors import UserError, os_errors
-from tx_tui.engine.config.presets import ALIASES
 from tx_tui.engine.config.schema import FORMAT, RunConfig
 from tx_tui.engine.config.script import SCRIPT_TASK, ScriptConfig
 from tx_tui.engine.runs import events, lease
@@ -143,6 +142,8 @@ class RunFolder(LeasedFolder):
         return script.settings if script else flat_settings(self.config())
 
     def config(self) -> RunConfig:
+        from tx_tui.engine.config.presets import ALIASES  # `watch` starts sooner without them
+
         if self.script():
             way_out = "Name" if self.is_live() else "Start the script again, or name"
             raise UserError(

@@ -201,3 +201,28 @@ def test_the_last_attempt_to_log_a_step_wins(attempts):
         assert len(restarts("mine")) == len(attempts) - 1
     finally:
         delete_run(find_run("mine"))
+
+
+@pytest.mark.quality
+def test_a_trainer_without_a_handler_saves_at_a_warning(job):
+    Path("train.py").write_text(
+        "import os, transformers\n"
+        "from tx_tui.engine import TrainerCallback\n"
+        "config = transformers.GPT2Config(vocab_size=4, n_embd=8, n_layer=1, n_head=1)\n"
+        "transformers.Trainer(\n"
+        "    transformers.GPT2LMHeadModel(config),\n"
+        "    transformers.TrainingArguments('out', max_steps=10**6, logging_steps=1),\n"
+        "    train_dataset=[{'input_ids': [1, 2], 'labels': [1, 2]}],\n"
+        "    callbacks=[TrainerCallback('inner')],\n"
+        ").train(resume_from_checkpoint=any(os.scandir('out')))\n"
+    )
+    step = 0
+    for number in signal.SIGUSR1, signal.SIGTERM:
+        run, supervisor = start_command(["python", "train.py"], "job", resume=True)
+        wait_until(lambda: run.status().step > step + 3, run.output_path.read_text)  # noqa: B023
+        os.kill(supervisor, number)
+        wait_until(lambda: not run.is_live())  # noqa: B023
+        step = run.status().step
+        assert (run.status().state, run.status().exit_code) == ("stopped", 0)
+        assert Path(f"out/checkpoint-{step}").is_dir()
+    assert [at for at, _ in points("job", "train/loss")] == list(range(1, step + 1))

@@ -77,7 +77,8 @@ class TextPanel(VerticalScroll):
         lines, title, count = list[Text](), "Texts", ""
         if self._steps:
             step = self._steps[self._place]
-            title, count = f"Texts at step {step:,}", f"{self._place + 1:,} of {len(self._steps):,}"
+            title = f"Texts at step {step:,}"
+            count = f"← {self._place + 1:,} of {len(self._steps):,} →"
             for name, text in self._by_step[step].items():
                 shown = "\n".join(map(printable, text.expandtabs().splitlines()))
                 lines.append(Text.assemble((f"{name}: ", "bold"), shown))

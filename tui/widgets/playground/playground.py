@@ -273,7 +273,7 @@ e draws an example that training has never seen, and f holds the answer until yo
             "title": frame.tab_bar(self.tabs, self._current, on_border, palette),
             "views": frame.view_bar(tab, width, palette) if len(tab.views) > 1 else Text(),
             "caption": first_that_fits(
-                [Text(text, palette.muted) for text in view.CAPTIONS], width
+                [Text(text, palette.muted) for text in view.captions()], width
             ),
             "hints": frame.hints(_FIELD_KEYS if self._field.has_focus else keys, width, palette),
             "step_label": frame.step_label(controller, on_border, palette),

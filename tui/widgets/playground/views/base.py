@@ -148,6 +148,9 @@ class View(LineView, Generic[A]):
     def keys(self) -> tuple[tuple[str, str], ...]:
         return self.KEYS
 
+    def captions(self) -> tuple[str, ...]:
+        return self.CAPTIONS
+
     def setting(self) -> str:
         """A choice made with the view's keys, in a few words."""
         return ""

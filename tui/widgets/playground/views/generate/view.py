@@ -137,6 +137,9 @@ unlikely gain. Top-k allows only the k likeliest. Page Down shows earlier versio
         keys = _KEYS if self.is_opaque else (*_SAMPLING_KEYS, *_KEYS)
         return (*[("bksp", "back")] * bool(self.branches), *keys)
 
+    def captions(self) -> tuple[str, ...]:
+        return ("The script's own function writes on",) if self.is_opaque else self.CAPTIONS
+
     def setting(self) -> str:
         if self.is_opaque:
             return ""
