@@ -1,24 +1,15 @@
 """How a corpus spells the words that a model folds: `velim` for `uelim`, `Caesar` for `caesar`."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from tx_tui.corpora.tokenization import greek
-
-if TYPE_CHECKING:
-    from tx_tui.corpora.tokenization.tokenizer import Rules
+from tx_tui.corpora.tokenization.tokenizer import Rules
 
 _WORD = re.compile(r"[^\W\d_]+")
 _NAME_SHARE = 0.9  # other words have capitals too, at the start of a sentence
-# Where a Latin u is a consonant in nearly every word. After l and r it is not: voluit, solvit.
-_CONSONANT = re.compile(
-    r"(?:^|(?<=[aeio])|(?<=[^qg]u)|(?<=^ad|^in|^ob)|(?<=^con|^sub))u(?=[aeiou])(?!u[aeiou])"
-)
 
 
 def usual_spellings(texts: Iterable[str], rules: Rules) -> dict[str, str]:
@@ -34,14 +25,6 @@ def usual_spellings(texts: Iterable[str], rules: Rules) -> dict[str, str]:
         forms[rules.normalize(spelling)][spelling] = count
     usual = {form: _usual(spellings, rules.lowercase) for form, spellings in forms.items()}
     return {form: spelling for form, spelling in usual.items() if spelling != form}
-
-
-def with_consonant_v(word: str) -> str:
-    """For a Latin word whose spelling is not on record."""
-    done = 0
-    while found := _CONSONANT.search(word, done):  # one at a time: `uiuus` is `vivus`
-        word, done = f"{word[: found.start()]}v{word[found.end() :]}", found.end()
-    return word
 
 
 def _usual(spellings: Counter[str], ignores_case: bool) -> str:

@@ -111,7 +111,9 @@ def _spellings(
     """For the words of the training text, and those that a `given` tokenizer knew before."""
     spellings = {word: each for word, each in text.usual_spellings.items() if word in counts}
     if given:
-        spellings |= {word: given.spelled(word) for word in given.counts if word not in counts}
+        spellings |= {
+            word: given.spelled(word, cased=True) for word in given.counts if word not in counts
+        }
     return {word: spelling for word, spelling in spellings.items() if spelling != word}
 
 

@@ -17,7 +17,6 @@ from numpy.typing import NDArray
 
 from tx_tui.corpora.spec import Kind
 from tx_tui.corpora.tokenization import capitals, greek
-from tx_tui.corpora.tokenization.spellings import with_consonant_v
 from tx_tui.corpora.tokenization.stored import stored_file
 from tx_tui.corpora.tokenization.words import (
     MASK_WORD,
@@ -31,6 +30,7 @@ from tx_tui.corpora.tokenization.words import (
     split_masked_words,
     split_stretches,
     split_words,
+    with_consonant_v,
 )
 
 if TYPE_CHECKING:
@@ -135,10 +135,14 @@ class Tokenizer:
         """`text` in the corpus's case and spelling."""
         return self._rules.normalize(text)
 
-    def spelled(self, word: str) -> str:
-        """A word of the model's as the corpus spells it, as far as that is known."""
+    def spelled(self, word: str, cased: bool = False) -> str:
+        """A word of the model's as the corpus spells it, as far as that is known.
+
+        A model that ignores case gives a name its capital only if asked for it `cased`.
+        """
         if self.spellings is not None and word in self.counts:
-            return self.spellings.get(word, word)
+            spelling = self.spellings.get(word, word)
+            return spelling.lower() if self._rules.lowercase and not cased else spelling
         return with_consonant_v(word) if self._writes_v else word
 
     @cached_property
@@ -311,7 +315,7 @@ class ForeignTokenizer(Tokenizer):
         other.counts = counts
         return other
 
-    def spelled(self, word: str) -> str:
+    def spelled(self, word: str, cased: bool = False) -> str:
         return word
 
     def save(self, folder: Path) -> None:

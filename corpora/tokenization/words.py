@@ -48,6 +48,10 @@ FOLDED_LETTERS = {"v": "u", "j": "i", "V": "U", "J": "I"}
 LENGTH_MARKS = r"(?<=[A-Za-z])[\u0304\u0306]+"
 _FOLDING = str.maketrans(FOLDED_LETTERS)
 _LENGTH_MARKS = re.compile(LENGTH_MARKS)
+# Where a Latin u is a consonant in nearly every word. After l and r it is not: voluit, solvit.
+_CONSONANT = re.compile(
+    r"(?:^|(?<=[aeio])|(?<=[^qg]u)|(?<=^ad|^in|^ob)|(?<=^con|^sub))u(?=[aeiou])(?!u[aeiou])"
+)
 
 # nltk's patterns give up after some seconds, so a long text goes in by stretches.
 _STRETCH = re.compile(r".{1,20000}\Z|.{1,20000}[.?!](?= )|.{1,20000}(?= )|.{1,20000}")
@@ -63,6 +67,14 @@ def fold_spelling(text: str) -> str:
     """`Jūlius vēnit` as `Iulius uenit`."""
     bare = _LENGTH_MARKS.sub("", unicodedata.normalize("NFD", text))
     return unicodedata.normalize("NFC", bare.translate(_FOLDING))
+
+
+def with_consonant_v(word: str) -> str:
+    """For a Latin word whose spelling is not on record."""
+    done = 0
+    while found := _CONSONANT.search(word, done):  # one at a time: `uiuus` is `vivus`
+        word, done = f"{word[: found.start()]}v{word[found.end() :]}", found.end()
+    return word
 
 
 def loosely(word: str) -> str:

@@ -55,8 +55,11 @@ class Lexicon(ABC):
         """In the case and spelling of the model's words."""
         return letters
 
-    def spelled(self, word: str) -> str:
-        """One of the model's words as its corpus spells it: `velim` for `uelim`."""
+    def spelled(self, word: str, cased: bool = False) -> str:
+        """One of the model's words as its corpus spells it: `velim` for `uelim`.
+
+        With `cased`, a name has its capital even if the model ignores case.
+        """
         return word
 
     @cached_property
@@ -117,8 +120,8 @@ class CorpusLexicon(Lexicon):
     def normalize(self, letters: str) -> str:
         return self._tokenizer.normalize(letters)
 
-    def spelled(self, word: str) -> str:
-        return self._tokenizer.spelled(word)
+    def spelled(self, word: str, cased: bool = False) -> str:
+        return self._tokenizer.spelled(word, cased)
 
     @cached_property
     def known_words(self) -> Collection[str]:

@@ -11,16 +11,11 @@ from tx_tui.corpora.leiden.gaps import BrokenWord, Edition
 from tx_tui.corpora.leiden.grammar import without_dots
 from tx_tui.corpora.leiden.lengths import Length
 from tx_tui.corpora.tokenization import greek
+from tx_tui.engine.library.letters import ANY_LETTERS, MAYBE_LETTER, ONE_LETTER
 from tx_tui.engine.probes.adapters.base import MaskedLM
 from tx_tui.engine.probes.adapters.lexicon import Lexicon
 from tx_tui.engine.probes.limits import check_size
-from tx_tui.engine.probes.masks.pattern import (
-    ANY_LETTERS,
-    MAX_LENGTH,
-    MAYBE_LETTER,
-    ONE_LETTER,
-    expression,
-)
+from tx_tui.engine.probes.masks.pattern import MAX_LENGTH, expression
 from tx_tui.engine.runs.queries.masks import Gap, Restoration
 
 MAX_GAPS = 16
@@ -105,7 +100,7 @@ class TypedText:
     def _shown(self, at: int, word: str) -> tuple[str, str]:
         """The candidate as a plain word, and as it would stand in the edition."""
         gap, habits = self.gaps[at], self._habits
-        spelled = " ".join(map(self._lexicon.spelled, word.split()))
+        spelled = " ".join(self._lexicon.spelled(each, cased=True) for each in word.split())
         runs_on = bool(regex.match(r"\s+\p{L}|\s+$", self._edition.read[at + 1]))
         if not gap.is_broken_word:
             styled = habits.styled(spelled, runs_on)

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from tx_tui.corpora.prepare import prepare, tokenize_with
 from tx_tui.corpora.spec import DataSpec, no_progress
 from tx_tui.corpora.tokenization.greek import one_form, with_grave
-from tx_tui.corpora.tokenization.spellings import with_consonant_v
 from tx_tui.corpora.tokenization.tokenizer import Tokenizer
+from tx_tui.corpora.tokenization.words import with_consonant_v
 
 WORDS = (
     "ἀλλ' δ’ ἄρα Ζεὺς Ἀχιλλεύς Αἴας καὶ λόγος ἄνθρωπος velim Caesar sed Sed seruus servus servus"
@@ -91,12 +91,13 @@ def test_a_setting_folds_accents_and_words_are_shown_with_them(tmp_path, corpus)
     tokenizer = learnt(tmp_path, fold_accents=True)[1].tokenizer
     assert words(tokenizer, "Ἀχιλλεὺς ἄρα") == ["αχιλλευς", "αρα"]
     assert tokenizer.backend.encode("Ἀχιλλεὺς ἄρα").ids == tokenizer.encode("αχιλλευς αρα")
-    assert tokenizer.spelled("αχιλλευς") == "Ἀχιλλεύς"
+    assert tokenizer.spelled("αχιλλευς") == "ἀχιλλεύς"
 
 
 def test_words_are_shown_as_the_corpus_spells_them(corpus):
     shown = map(corpus.tokenizer.spelled, ["uelim", "seruus", "caesar", "sed", "uiuam"])
-    assert list(shown) == ["velim", "servus", "Caesar", "sed", "vivam"]
+    assert list(shown) == ["velim", "servus", "caesar", "sed", "vivam"]
+    assert [corpus.tokenizer.spelled(word, True) for word in ("caesar", "sed")] == ["Caesar", "sed"]
 
 
 def test_the_rule_for_v_changes_only_sure_consonants():

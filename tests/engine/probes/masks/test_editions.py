@@ -20,7 +20,7 @@ def reader(folder):
 
 def test_answers_spell_words_as_the_corpus_does(reader):
     (guesses,) = reader.ask(FillMask("tu [MASK] quam", top=12)).masks
-    assert {"velim", "servus", "Caesar"} <= {each.token for each in guesses}
+    assert {"velim", "servus", "caesar"} <= {each.token for each in guesses}
     assert [each.word for each in reader.ask(Surprise("tu uelim")).words] == ["tu", "velim"]
     assert "servus" in [each.token for each in reader.ask(Neighbors("tu", 20)).neighbors]
 
