@@ -121,7 +121,7 @@ def test_a_watch_has_told_its_failure_before_its_process_ends(server, monkeypatc
 
 @pytest.mark.quality
 def test_a_sweep_tells_each_trouble_and_one_end(server, home):
-    vary = ["--vary", "lr=0.001,0.002,1e9"]
+    vary = ["--vary", "lr=0.001,0.002,1e6"]
     assert cli(["sweep", "copy", "--name", "s", *TINY, *vary, "--notify", server.url]) == 0
     assert server.all_told() == [("s-3", "diverged"), ("s", "finished")]
     assert server.alerts[-1]["text"] == "Sweep s has ended: 2 finished, 1 diverged."
