@@ -23,10 +23,13 @@ _TYPED_MARKS = regex.compile(
     rf"|{_L}[<{{]{_L}+[>}}]|[<{{]{_L}+[>}}]{_L}"
 )
 _WORDS_TO_A_MARK = 40
+_SAMPLES, _SAMPLE_CHARACTERS = 50, 2000  # a long document is judged by evenly spread parts
 
 
 def is_edition(text: str) -> bool:
     """Whether a document has an editor's marks throughout."""
+    step = max(_SAMPLE_CHARACTERS, len(text) // _SAMPLES)
+    text = "".join(text[at : at + _SAMPLE_CHARACTERS] for at in range(0, len(text), step))
     marks = len(_SURE_MARKS.findall(text))
     if marks < 2 or marks * _WORDS_TO_A_MARK < len(text.split()):
         return False

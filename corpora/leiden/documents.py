@@ -15,7 +15,7 @@ from tx_tui.corpora.summary import counted
 _SHORT_CHARACTERS = 2000  # a file with one inscription may have no mark, so such files vote as one
 _HYPHEN = r"(?<=[\p{L}\p{M}\p{Pe}>])[-‐]\]?"
 _ENDS_IN_HYPHEN = regex.compile(rf"(?r){_HYPHEN}\s*\Z")
-_LINE = regex.compile(rf"(?:{_HYPHEN} *\n|.)+")
+_LINE = regex.compile(rf"(?:{_HYPHEN} *\n|.)++")
 _BRACKET = regex.compile(r"[\[(<{/]")
 
 
