@@ -10,11 +10,12 @@ The runs are deleted afterwards.
 import argparse
 import csv
 import secrets
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -25,7 +26,9 @@ from tx_tui.corpora.spec import DataSpec, no_progress
 from tx_tui.corpora.tokenization.labelled import LabelledSplit
 from tx_tui.corpora.tokenization.words import loosely
 from tx_tui.engine import load
+from tx_tui.engine.runs.checkpoint_index import checkpoint_path
 from tx_tui.engine.runs.collection import delete_run, find_run
+from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.tasks.label.task import LabelTask
 from tx_tui.engine.training.weights import load_model
 
@@ -50,15 +53,23 @@ def trained(arguments: list[str]) -> Iterator[tuple[str, float]]:
         delete_run(find_run(name))
 
 
-def compare(base: str, arguments: list[str], also: Callable[[str], None] = lambda _: None) -> None:
+def untrained_copy(base: RunFolder, folder: Path) -> str:
+    """Returns the run with only its step 0: the same model and tokens, with random weights."""
+    later = {checkpoint_path(base.checkpoints_dir, it.step).name for it in base.checkpoints()[1:]}
+    if base.checkpoints()[0].step:
+        sys.exit(f"{base.name} has not kept its step 0")
+    return str(shutil.copytree(base.path, folder / "untrained", ignore=lambda *_: later))
+
+
+def compare(origins: dict[str, str], arguments: list[str]) -> None:
     print(f"{'':28} {'accuracy':>8} {'F1':>6} {'tested':>7} {'seconds':>7}")
-    for title, origin in ("from the run", ["--from", base]), ("from nothing", []):
-        with trained([*arguments, *origin]) as (name, seconds):
+    for title, origin in origins.items():
+        with trained([*arguments, "--from", origin]) as (name, seconds):
             scores = load(name).evaluate("test")
             shares = f"{scores['accuracy']:8.1%} {scores['f1']:6.1%}"
             print(f"{title:28} {shares} {scores['examples']:7,} {seconds:7.0f}", flush=True)
             if not origin:
-                also(name)
+                commonest(name)
 
 
 def commonest(name: str) -> None:
@@ -108,15 +119,17 @@ def main() -> None:
     parser.add_argument("run", help="of `tx-tui train cicero`")
     parser.add_argument("model", choices=["tagger", "classifier"])
     arguments, settings = parser.parse_known_args()
-    base = str(find_run(arguments.run).path)
-    if arguments.model == "tagger":
-        fetch("ud-latin-perseus", no_progress)
-        compare(base, settings, commonest)
-        return
+    base = find_run(arguments.run)
+    origins = {"from the run": str(base.path), "from nothing, own recipe": ""}
     with tempfile.TemporaryDirectory() as folder:
+        if arguments.model == "tagger":
+            fetch("ud-latin-perseus", no_progress)
+            same = {"from the run's step 0": untrained_copy(base, Path(folder))}
+            compare(same | origins, settings)
+            return
         write_genres(Path(folder))
         spelling = ["--set", "lowercase=true", "--set", "fold_spelling=true"]  # as the run has it
-        compare(base, ["--data", folder, *spelling, *settings], commonest)
+        compare(origins, ["--data", folder, *spelling, *settings])
         bag_of_words(Path(folder))
 
 

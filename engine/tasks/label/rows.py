@@ -16,7 +16,7 @@ from tx_tui.engine.probes.adapters.labeller import windows
 class LabelledRows:
     ids: Sequences
     targets: Sequences
-    """A classifier's row has one. A tagger's has one for each id: `IGNORED`, but at a word's first."""
+    """A classifier's row has one. A tagger's has one an id: `IGNORED`, but at a word's first."""
 
     @classmethod
     def of(cls, split: LabelledSplit, labels: list[str], context: int) -> Self:
