@@ -9,12 +9,13 @@ from typing import NamedTuple
 import regex
 
 from tx_tui.corpora.home import cache_dir
+from tx_tui.corpora.leiden.gaps import with_masks
 from tx_tui.corpora.records import GAP
 from tx_tui.corpora.sources.catalog import CATALOG
 from tx_tui.corpora.sources.download import fetch
 from tx_tui.corpora.sources.reading import read
 from tx_tui.corpora.spec import DataSpec, no_progress
-from tx_tui.corpora.tokenization.words import loosely
+from tx_tui.corpora.tokenization.words import TYPED_MASK, loosely
 
 SLIPS = 30
 
@@ -84,22 +85,28 @@ def _case(words: Words, at: int, cut: int) -> Case:
     return Case(before, truth, " ".join([closing, *words[at + 1 : at + 1 + _REACH]]), cut)
 
 
+def _has_one_gap(case: Case) -> bool:
+    """An edition's own dashes or crosses may read as further gaps."""
+    return len(TYPED_MASK.findall(with_masks(case.text))) == 1
+
+
 def _drawn(words: Words, least_letters: int, count: int) -> list[int]:
     long = [at for at, word in enumerate(words) if len(letters_of(word)) >= least_letters]
     return random.Random(0).sample(long, min(count, len(long)))
 
 
 def lost_words(words: Words, count: int) -> list[Case]:
-    return [_case(words, at, 0) for at in _drawn(words, 1, count)]
+    return list(filter(_has_one_gap, (_case(words, at, 0) for at in _drawn(words, 1, count))))
 
 
 def broken_words(words: Words, count: int) -> list[Case]:
     """Three letters are lost from inside a word of seven or more."""
     draw = random.Random(0)
-    return [
+    cases = [
         _case(words, at, draw.randrange(1, len(letters_of(words[at])) - _LOST))
         for at in _drawn(words, _LEAST_LETTERS, count)
     ]
+    return list(filter(_has_one_gap, cases))
 
 
 def passages(words: Words, count: int) -> list[Words]:

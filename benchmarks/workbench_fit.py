@@ -25,7 +25,7 @@ from benchmarks.workbench_cases import (
 )
 from tx_tui.corpora.spec import no_progress
 from tx_tui.engine.probes.adapters.base import MaskedLM, ids_of
-from tx_tui.engine.probes.masks import scan
+from tx_tui.engine.probes.masks import doubts, scan
 from tx_tui.engine.probes.masks.candidates import Place, candidates
 from tx_tui.engine.probes.masks.doubts import Study
 from tx_tui.engine.probes.masks.evidence import Evidence
@@ -110,6 +110,7 @@ def gather(run: str, library: str, lost: int, broken: int, samples: int) -> dict
     both = [Evidence.of(model.lexicon, source, context, "") for source in (library, "")]
     words = [word for work in validation_works() for word in words_of(work)]
     draw = random.Random(0)
+    doubts.LEAST_LOG_ODDS = -7.0  # so that the fit sees what the present weights would pass over
 
     def of_gaps(cases: Sequence[Case]) -> list[Choice]:
         pairs = zip(cycle(both), cases)

@@ -2,33 +2,42 @@
 
 import csv
 import io
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from tx_tui.corpora.printable import printable, spreadsheet_cell
 from tx_tui.engine.library.verdicts import Verdicts
-from tx_tui.engine.runs.queries import Flag, FlaggedPassage, Strength
+from tx_tui.engine.runs.queries import Flag, FlaggedPassage, Habit, Strength
 
 STRONG_ODDS, FAIR_ODDS = 10.0, 0.5
+WEAK_FLAGS = 500
 
 _LEAST_USES = 2  # of one word, for its spelling to be a habit
 _LEAST_WORDS = 2  # that are habits and share a change, for all its words to be one entry
-_COLUMNS = ("where", "word", "suggestion", "strength", "times", "verdict", "context")
+_COLUMNS = ("where", "word", "suggestion", "strength", "times", "likewise", "verdict", "context")
 
 
 def strength(odds: float) -> Strength:
     return "strong" if odds >= STRONG_ODDS else "fair" if odds >= FAIR_ODDS else "weak"
 
 
+def worth_keeping(flags: Iterable[FlaggedPassage], weak: int) -> list[FlaggedPassage]:
+    """All but the weak flags, of which a long work has no end, and the first few of those."""
+    ranked = sorted(flags, key=lambda each: -each.flag.odds)
+    return ranked[: sum(each.flag.odds >= FAIR_ODDS for each in ranked) + weak]
+
+
 def entries(flags: Iterable[FlaggedPassage], verdicts: Verdicts) -> list[FlaggedPassage]:
     """Likely slips come first, then an entry for each habit, then weak and dismissed flags."""
     flags = sorted(flags, key=lambda each: -each.flag.odds)
-    habits = {each.habit.key: each.habit for each in reversed(flags) if each.habit}
-    repeated: defaultdict[str, int] = defaultdict(int)
-    for habit in habits.values():
-        repeated[habit.change] += habit.uses >= _LEAST_USES
+    habits: dict[str, Habit] = {}  # each word's, by its strongest flag
+    repeated: Counter[str] = Counter()
+    for each in flags:
+        if (own := each.habit) and own.key not in habits:
+            habits[own.key] = own
+            repeated[own.change] += own.uses >= _LEAST_USES and each.flag.odds >= FAIR_ODDS
 
     listed: list[FlaggedPassage] = []
     groups: defaultdict[str, dict[str, FlaggedPassage]] = defaultdict(dict)
@@ -44,8 +53,9 @@ def entries(flags: Iterable[FlaggedPassage], verdicts: Verdicts) -> list[Flagged
         first, *others = (group[key] for key in sorted(group, key=lambda key: -habits[key].uses))
         odds = max(each.flag.odds for each in group.values())
         times = sum(habits[key].uses for key in group)
-        flag = replace(first.flag, strength="habit", times=times, odds=odds)
-        listed.append(replace(first, flag=flag, others=tuple(each.flag.word for each in others)))
+        likewise = tuple(each.flag.word for each in others)
+        flag = replace(first.flag, strength="habit", times=times, likewise=likewise, odds=odds)
+        listed.append(replace(first, flag=flag))
     return sorted(map(verdicts.applied, listed), key=lambda each: _rank(each.flag))
 
 
@@ -70,8 +80,11 @@ class Flags(list[Flag]):
     @property
     def csv(self) -> str:
         table = io.StringIO()
-        rows = ([spreadsheet_cell(str(getattr(flag, name))) for name in _COLUMNS] for flag in self)
-        csv.writer(table, lineterminator="\n").writerows([_COLUMNS, *rows])
+        writer = csv.writer(table, lineterminator="\n")
+        writer.writerow(_COLUMNS)
+        for flag in self:
+            cells = asdict(flag) | {"likewise": " ".join(flag.likewise)}
+            writer.writerow(spreadsheet_cell(str(cells[name])) for name in _COLUMNS)
         return table.getvalue()
 
     @property

@@ -8,7 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from tx_tui.corpora.home import cache_path
+from tx_tui.corpora.readers.files import reading
 from tx_tui.corpora.records import GAP, Text
+from tx_tui.corpora.sources.catalog import CATALOG
+from tx_tui.corpora.sources.locations import HUB_PREFIX, local_files
 from tx_tui.corpora.sources.reading import check_source, fingerprint, read
 from tx_tui.corpora.spec import DataSpec, Progress
 from tx_tui.corpora.tokenization.corpus import Corpus
@@ -25,12 +28,13 @@ _OPENING = (" (", " [", ' "')
 _QUOTES = {"``": ' "', "''": '"'}  # as nltk writes them
 
 _open: dict[Path, Index] = {}
+_checked: dict[str, tuple[object, str]] = {}  # a source's stamps, and its fingerprint
 
 
 def source_library(source: str, fold: Fold, progress: Progress) -> Library:
     """All of a source, with the works that training would hold out."""
     spec = check_source(DataSpec(source=source), "texts")
-    content = spec.source, fingerprint(spec, "texts", progress)
+    content = spec.source, _fingerprint(spec, progress)
     return _library(source, content, lambda: [*read(spec, "texts", progress).all()], fold, progress)
 
 
@@ -48,6 +52,20 @@ def _library(
     if len(_open) > _KEPT_OPEN:
         del _open[next(iter(_open))]
     return Library(name, _open[folder], fold)
+
+
+def _fingerprint(spec: DataSpec, progress: Progress) -> str:
+    """Files that have not been touched are not read again for every question."""
+    if spec.source in CATALOG or spec.source.startswith(HUB_PREFIX):
+        return fingerprint(spec, "texts", progress)
+    stamps = []
+    for path in local_files(spec, "texts", progress):
+        with reading(path):
+            status = path.stat()
+        stamps.append((path, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    if spec.source not in _checked or _checked[spec.source][0] != stamps:
+        _checked[spec.source] = stamps, fingerprint(spec, "texts", progress)
+    return _checked[spec.source][1]
 
 
 @lru_cache(2)

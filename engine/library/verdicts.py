@@ -38,7 +38,10 @@ class Verdicts:
 
     def applied(self, passage: FlaggedPassage) -> FlaggedPassage:
         """An accepted flag keeps the reading that was accepted."""
-        flag, decision = passage.flag, self._decisions.get(_place(passage))
+        flag, decision = (
+            passage.flag,
+            self._decisions.get(_place(passage)) if self._decisions else None,
+        )
         if decision is None:
             return passage
         reading = decision.suggestion if decision.verdict == "accepted" else flag.suggestion
@@ -55,5 +58,6 @@ class Verdicts:
 def _place(passage: FlaggedPassage) -> _Place:
     if passage.flag.strength == "habit":
         return "", passage.flag.word.lower(), ""
-    before, after = passage.before.split()[-_PLACE_WORDS:], passage.after.split()[:_PLACE_WORDS]
+    before = passage.before.rsplit(None, _PLACE_WORDS)[-_PLACE_WORDS:]
+    after = passage.after.split(None, _PLACE_WORDS)[:_PLACE_WORDS]
     return " ".join(before), passage.flag.word, " ".join(after)

@@ -15,7 +15,7 @@ from tx_tui.engine.runs.queries import Habit
 
 _WEIGHED = regex.compile(r"[\p{LC}\p{Lo}\p{M}]+")  # no number or elided word
 _MOST_RIVALS = 4
-_LEAST_LOG_ODDS = -7.0  # below this by the library alone, the model would hardly ever flag a word
+LEAST_LOG_ODDS = -5.3  # below this by the library alone, the model would hardly ever flag a word
 _HABIT_RATIO = 4  # the library must prefer its own spelling by so much
 
 
@@ -37,7 +37,7 @@ class ScanWeights:
 
 
 # Fitted on validation works by `python -m benchmarks.workbench RUN --fit`.
-LIBRARY_ALONE = ScanWeights(Weights(0, 0.5, 0.4, 0, -2, 0.7, 0.5), -7.0)
+LIBRARY_ALONE = ScanWeights(Weights(0.0, 0.37, 0.19, -0.86, 2.11, 0.48, 0.25), -6.4, -0.43, 0.05)
 
 
 @dataclass
@@ -84,7 +84,7 @@ class Study:
             if evidence.library:
                 log_odds = rows @ LIBRARY_ALONE.vector
                 best = np.argsort(-log_odds, kind="stable")[:_MOST_RIVALS].tolist()
-                chosen = [each for each in best if log_odds[each] > _LEAST_LOG_ODDS]
+                chosen = [each for each in best if log_odds[each] > LEAST_LOG_ODDS]
             if chosen:
                 doubts.append(Doubt((first, last), key, [near[n] for n in chosen], rows[chosen]))
         return doubts

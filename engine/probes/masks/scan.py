@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.spec import DataSpec
 from tx_tui.corpora.tokenization.tokenizer import Word
-from tx_tui.engine.library.flags import entries, strength
+from tx_tui.engine.library.flags import WEAK_FLAGS, entries, strength, worth_keeping
 from tx_tui.engine.library.verdicts import Verdicts
 from tx_tui.engine.library.words import shared_ends
 from tx_tui.engine.probes.adapters.base import Context, MaskedLM
@@ -23,9 +23,9 @@ from tx_tui.engine.probes.masks.work import Work
 from tx_tui.engine.runs.queries import Flag, FlaggedPassage, Scan, Scanned
 
 # Fitted on validation works by `python -m benchmarks.workbench RUN --fit`.
-WEIGHTS = ScanWeights(Weights(0.3, 0.4, 0.2, 0, -2, 0.7, 0.5), -7.0)
+WEIGHTS = ScanWeights(Weights(0.04, 0.36, 0.15, -0.88, 2.13, 0.46, 0.28), -6.35, -0.44, 0.06)
 MODEL_ALONE = ScanWeights(Weights(model=1.0), slip=-5.0)
-LEAST_ODDS = 0.005
+LEAST_ODDS = 0.01
 
 _PASSAGE_CHARACTERS = 2400
 _CONTEXT_CHARACTERS = 35  # on either side of a flagged word
@@ -59,7 +59,8 @@ def scan_work(
     while done < len(study.work.text):
         context.progress("Scanning", done, len(study.work.text))
         scanned = scan_passage(model, study, done)
-        flags += scanned.flags
+        # Several weak flags may become one habit.
+        flags = worth_keeping([*flags, *scanned.flags], max(WEAK_FLAGS, 4 * top))
         done = scanned.done
     return entries(flags, Verdicts(study.work.source))[:top]
 

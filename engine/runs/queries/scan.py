@@ -32,6 +32,8 @@ class Flag(Part, frozen=True):
     strength: Strength = "weak"
     times: int = 1
     """For a habit, how often the work spells a word in this way."""
+    likewise: tuple[str, ...] = ()
+    """For a habit, the other words that it spells in this way."""
     verdict: Verdict = ""
 
 
@@ -51,8 +53,6 @@ class FlaggedPassage(Part, frozen=True):
     offset: int = 0
     """In the work."""
     habit: Habit | None = None
-    others: tuple[str, ...] = ()
-    """The other words of a habit's entry."""
 
 
 class Scanned(Answer, frozen=True):

@@ -23,7 +23,7 @@ FLAGS = [
 
 
 def listed(source="work"):
-    return [(e.flag.word, e.flag.times, e.others) for e in entries(FLAGS, Verdicts(source))]
+    return [(e.flag.word, e.flag.times, e.flag.likewise) for e in entries(FLAGS, Verdicts(source))]
 
 
 def test_a_habit_is_one_entry_between_the_slips_and_the_weak_flags():

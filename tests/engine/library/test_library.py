@@ -102,6 +102,15 @@ def test_a_passage_is_cited_where_it_begins_and_quoted_as_written():
     assert found(library, "primus ab")[0] == found(library, "fato profugus")[0] == 0
 
 
+def test_a_word_belongs_to_the_place_in_which_it_begins(tmp_path):
+    text = Text("arma virumque\ncano Troiae " + "qui " * 400, [(0, "A 1"), (9, "A 2"), (19, "A 3")])
+    library = Library(
+        "test", cached_index(tmp_path / "index", lambda: [text], str, no_progress), str
+    )
+    places = [found(library, word)[1][0].where for word in ("virumque", "cano", "Troiae")]
+    assert places == ["A 1", "A 2", "A 3"] and found(library, "qui qui")[0] == 399
+
+
 def test_similar_passages_have_any_order_and_endings_and_stay_in_one_work():
     library = library_of(
         Noise=[*prose(0), "et tandem"],

@@ -30,7 +30,9 @@ def test_restore_answers_each_line_and_names_one_without_a_gap(tx, trained):
 def test_scan_lists_flags_with_their_places(tx, trained):
     Path("work.txt").write_text(f"in {ANIMAL}\nthe {SLIP} latrat\n")
     flag, *_ = tx("scan", trained("fable"), "work.txt", "--json").json()
-    assert " ".join(flag) == "where word context bits suggestion odds strength times verdict"
+    assert (
+        " ".join(flag) == "where word context bits suggestion odds strength times likewise verdict"
+    )
     assert (flag["where"], flag["word"], flag["suggestion"]) == ("work.txt:2", SLIP, ANIMAL)
     _, row = tx("scan", "fable", "work.txt", "--top", 1).out.splitlines()
     assert row.split()[:3] == ["work.txt:2", SLIP, ANIMAL]

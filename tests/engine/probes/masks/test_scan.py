@@ -18,7 +18,7 @@ def flags_of(tiny, path, top=1000, library=""):
 def test_the_odds_are_those_of_the_best_near_spelling(binary, tmp_path, monkeypatch):
     monkeypatch.setattr(candidates, "BROKEN_WORD", scan.WEIGHTS.words)  # which `weight` reads
     monkeypatch.setattr(doubts, "_MOST_RIVALS", 100)
-    monkeypatch.setattr(doubts, "_LEAST_LOG_ODDS", -math.inf)
+    monkeypatch.setattr(doubts, "LEAST_LOG_ODDS", -math.inf)
     monkeypatch.setattr(scan, "LEAST_ODDS", 1e-4)
     words, counts = ["abab", "bbbbb", "a", "aabba", "ba", "babbab"], binary.task.tokenizer.counts
     (tmp_path / "work.txt").write_text("\n".join(words))

@@ -6,7 +6,7 @@ from rich.text import Text
 from tx_tui.corpora.atomic import write_atomically
 from tx_tui.corpora.errors import UserError, os_errors
 from tx_tui.corpora.tokenization.words import MASK_WORD
-from tx_tui.engine.library.flags import Flags, entries, strength_phrase
+from tx_tui.engine.library.flags import WEAK_FLAGS, Flags, entries, strength_phrase, worth_keeping
 from tx_tui.engine.library.verdicts import Verdicts
 from tx_tui.engine.runs.queries import FlaggedPassage, Query, Reply, Scan, Scanned, Studied, Verdict
 from tx_tui.tui.widgets.dialogs import Prompt
@@ -101,7 +101,7 @@ list to a file, B chooses the library, and a scans again.
             if query.start and reply.question.step != self._asked_step:  # another one is replayed
                 so_far = replace(part, flags=[], done=0)
             elif query.start == so_far.done:
-                so_far = replace(part, flags=so_far.flags + part.flags)
+                so_far = replace(part, flags=worth_keeping(so_far.flags + part.flags, WEAK_FLAGS))
             if so_far.total and so_far.done != self._so_far.done:
                 self._verdicts = self._verdicts or Verdicts(part.source)
                 self._listed = entries(so_far.flags, self._verdicts)
@@ -174,8 +174,8 @@ list to a file, B chooses the library, and a scans again.
         rows = max(1, min(len(self._listed), (height - 2) * 3 // 5))
         lines += _flags(self._listed, self.cursor, width, rows, palette)
         chosen = self._listed[self.cursor]
-        if chosen.others:
-            lines += prose(f"Likewise {', '.join(chosen.others)}", width, palette.muted)[:2]
+        if chosen.flag.likewise:
+            lines += prose(f"Likewise {', '.join(chosen.flag.likewise)}", width, palette.muted)[:2]
         title = f"{chosen.flag.where}{palette.dot}{chosen.flag.bits:.0f} bits"
         passage = Text(shown(chosen.before))
         passage.append(shown(chosen.flag.word), palette.warning + CURSOR + ANCHOR)
