@@ -94,9 +94,3 @@ def score_phrase(metric: str, value: float) -> str:
         title = TITLES[metric]
         return f"{title if title.isupper() else title.lower()} {value:.1%}"
     return f"{TITLES[metric]} {value:.1f}" if metric in TITLES else f"{name} {value:.3f}"
-
-
-def odds_phrase(odds: float) -> str:
-    if odds >= 1e4:
-        return f"{odds:.0e}:1".replace("e+0", "e").replace("e+", "e")
-    return f"{odds:,.0f}:1" if odds >= 10 else f"{odds:.1f}:1"

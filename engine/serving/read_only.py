@@ -19,7 +19,7 @@ import torch
 from tx_tui.corpora.errors import Caution, UserError
 from tx_tui.corpora.home import runs_dir
 from tx_tui.corpora.printable import printable
-from tx_tui.corpora.spec import Progress
+from tx_tui.corpora.spec import Progress, no_progress
 from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.probes.answering import Answerer
 from tx_tui.engine.runs.checkpoint_index import WEIGHTS, best_first
@@ -79,7 +79,7 @@ def _pretrained(target: str, progress: Progress) -> Opener:
     return lambda _step: (load(), None)
 
 
-def _reply(opener: Opener, question: Question, progress: Progress) -> Reply:
+def _reply(opener: Opener, question: Question, progress: Progress = no_progress) -> Reply:
     try:
         with warnings.catch_warnings(record=True, action="always", category=Caution) as caught:
             answerer, step = opener(question.step)
