@@ -148,7 +148,8 @@ def time_first_tokens(options: list[str], count: int) -> None:
                 time.sleep(0.01)
                 client.poll()
             assert isinstance(replies[0].answer, Generated), replies[0].answer
-            waits.append(time.monotonic() - asked)
+            if run.is_live():  # or a checkpoint has answered
+                waits.append(time.monotonic() - asked)
         client.close()
     if waits:
         print(f"First token: median {statistics.median(waits):.2f} s, longest {max(waits):.2f} s")

@@ -20,6 +20,7 @@ from tx_tui.engine.probes.adapters.base import Context, finite
 from tx_tui.engine.probes.adapters.causal_lm import CausalLM
 from tx_tui.engine.probes.limits import MAX_TOP, check_count, check_size, check_text
 from tx_tui.engine.runs.queries import (
+    Answer,
     Chat,
     ChatWithBase,
     Choice,
@@ -71,7 +72,7 @@ def chat(model: CausalLM, query: Chat, _: Context) -> Generated:
 
 
 @CausalLM.answers(ChatWithBase, when=lambda model: model.has_base and model.template is not None)
-def chat_with_base(model: CausalLM, query: ChatWithBase, context: Context) -> Generated:
+def chat_with_base(model: CausalLM, query: ChatWithBase, context: Context) -> Answer:
     with model.as_base():
         return chat(model, query, context)
 

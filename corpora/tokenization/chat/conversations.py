@@ -75,10 +75,8 @@ def encode_conversations(
             "bring others, or start from another model"
         )
     dropped += lost
-    flags = np.frombuffer(scored, np.uint8)
-    return ConversationSplit(
-        *(Sequences.from_lengths(each, lengths) for each in (ids, flags)), kept
-    )
+    flags = Sequences.from_lengths(np.frombuffer(scored, np.uint8), lengths)
+    return ConversationSplit(Sequences.from_lengths(ids, lengths), flags, kept)
 
 
 def tokenize_conversations(

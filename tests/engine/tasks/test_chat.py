@@ -108,7 +108,7 @@ def test_the_loss_and_its_gradients_are_those_of_peft(taught, base, tmp_path):
 
 @pytest.mark.parametrize(
     "kind, changes",
-    [(kind, {}) for kind in TREE_READERS]
+    [pytest.param(kind, {}, marks=pytest.mark.quality) for kind in TREE_READERS]
     + [("mistral", {"sliding_window": 4}), ("lfm2", {"layer_types": ["conv", "full_attention"]})],
 )
 def test_every_kind_of_model_gets_its_stock_loss(kind, changes, chats, tmp_path):
