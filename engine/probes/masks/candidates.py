@@ -15,8 +15,8 @@ from tx_tui.engine.probes.masks.search import Guess, Search, run_searches
 from tx_tui.engine.probes.masks.slots import Slot, word_log_probs
 
 # Fitted on validation works by `python -m benchmarks.workbench RUN --fit`.
-BROKEN_WORD = Weights(0.08, 0.6, 0.28, 0.64, -0.75, 0.66, 0.52)
-LOST_WORD = Weights(0.46, 0.63, -0.33, -0.71, 0.0, 0.0, 0.0)
+BROKEN_WORD = Weights(0.11, 0.69, 0.18, 0.68, 4.68, 0.76, 0.25)
+LOST_WORD = Weights(0.47, 0.57, -0.3, -0.86)
 MODEL_ALONE = Weights(model=1.0)
 
 _PROPOSED = 30  # by the library, however unlikely the model finds their first piece

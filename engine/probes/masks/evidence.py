@@ -3,12 +3,14 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import filterfalse
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.tokenization.greek import has_greek
 from tx_tui.engine.library.letters import LetterModel, alphabet_of
 from tx_tui.engine.library.library import Library
 from tx_tui.engine.library.opening import source_library, training_library
@@ -79,7 +81,7 @@ class Evidence:
     def near_spellings(self, key: str) -> list[str]:
         """The attested words that are one slip away."""
         if key not in self._near:
-            spellings = edits(key, self._alphabet)
+            spellings = edits(key, self._alphabets[has_greek(key)])
             lists = [self._vocabulary, *(library.index.ids for library in self._libraries)]
             near = {each for words in lists for each in filter(words.__contains__, spellings)}
             # Any letter is a single edit from any other.
@@ -125,5 +127,7 @@ class Evidence:
         return dict.fromkeys(map(str.lower, self._lexicon.known_words if is_needed else ()))
 
     @cached_property
-    def _alphabet(self) -> str:
-        return self.letters.alphabet if self.letters else alphabet_of(self._vocabulary)
+    def _alphabets(self) -> tuple[str, str]:
+        """The other letters, and the Greek ones. Latin works quote enough Greek to slow a scan."""
+        letters = self.letters.alphabet if self.letters else alphabet_of(self._vocabulary)
+        return "".join(filterfalse(has_greek, letters)), "".join(filter(has_greek, letters))
