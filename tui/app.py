@@ -128,11 +128,17 @@ class TxTuiApp(BaseApp):
 
         self.push_screen(RunPage(run, changed))
 
-    def open_runs(self, runs: Sequence[RunFolder]) -> None:
+    def open_runs(self, runs: Sequence[RunFolder], view: str = "") -> None:
         from tx_tui.engine.logs.discover import open_histories
+        from tx_tui.tui.screens.playground import PlaygroundScreen
 
         with self.reporting():
             self._open_histories(open_histories([str(run.path) for run in runs]))
+            if isinstance(self.screen, PlaygroundScreen):
+                self.screen.opening_view = view
+
+    def open_logs(self, finder: "LogFinder") -> None:
+        self._open_histories(finder.histories, finder=finder)
 
     def open_sweep(self, sweep: SweepFolder) -> None:
         from tx_tui.engine.logs.discover import LogFinder

@@ -8,6 +8,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic
 
@@ -22,6 +23,15 @@ from tx_tui.corpora.summary import FIRST_RECORDS, excerpt
 if TYPE_CHECKING:
     from tx_tui.corpora.tokenization.corpus import Split, Tokenized
     from tx_tui.corpora.tokenization.tokenizer import Tokenizer
+
+
+class Fit(IntEnum):
+    """How surely data that can be read as one type of record were meant as that type."""
+
+    POSSIBLE = 1
+    PLAIN = 2  # nearly anything can be read as text
+    STRUCTURED = 3
+    DECLARED = 4  # by labels, or by the names of columns
 
 
 @dataclass(frozen=True)
@@ -56,6 +66,10 @@ class RecordType(ABC, Generic[R]):
     @abstractmethod
     def read(self, reader: FileReader[R], paths: Sequence[Path], split: str = "train") -> None:
         """Adds the records of the files to `reader.records`."""
+
+    def fit(self, records: Records[R]) -> Fit:
+        """Raises a `UserError` if the records are of no use."""
+        return Fit.STRUCTURED
 
     def notes(self, records: Records[R]) -> dict[str, str]:
         """Lines for the preview about all that was read, by their labels."""

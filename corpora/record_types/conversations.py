@@ -14,7 +14,7 @@ from tx_tui.corpora.errors import Caution, UserError
 from tx_tui.corpora.readers.columns import by_name
 from tx_tui.corpora.readers.file_reader import FileReader
 from tx_tui.corpora.readers.folders import FileChoice
-from tx_tui.corpora.record_types.base import WholeRecords
+from tx_tui.corpora.record_types.base import Fit, WholeRecords
 from tx_tui.corpora.record_types.pairs import PairColumns, Pairs, are_tables, loosely, parallel_rows
 from tx_tui.corpora.records import Conversation, Message, Pair, Records
 from tx_tui.corpora.spec import DataSpec, Progress
@@ -51,7 +51,9 @@ class _Unusable(Exception):
 @dataclass(frozen=True)
 class ConversationColumns(PairColumns):
     parts: list[str] = field(default_factory=list)
-    """What each chosen column holds. `columns` fills it in."""
+    """What each chosen column holds. `columns` fills it in, and the next."""
+    usual_parts: list[str] = field(default_factory=list)
+    """The parts whose columns have their usual names."""
 
     counts = (2, 1, 3)
     example = "one with messages, or QUESTION,ANSWER, or INSTRUCTION,INPUT,ANSWER"
@@ -67,7 +69,8 @@ class ConversationColumns(PairColumns):
 
     def columns(self, names: Sequence[str]) -> list[int]:
         found = super().columns(names)
-        self.parts[:] = self._usual_parts(names) or _PARTS_BY_COUNT[len(found)]
+        self.usual_parts[:] = self._usual_parts(names)
+        self.parts[:] = self.usual_parts or _PARTS_BY_COUNT[len(found)]
         return found
 
     def are_for_something_else(self, names: Sequence[str]) -> bool:
@@ -101,8 +104,13 @@ class Conversations(WholeRecords[Conversation]):
             _add(reader.records, split, _PARTS_BY_COUNT[2], parallel_rows(reader, paths))
             return
         for file in reader.opened(paths):
-            parts = cast(ConversationColumns, file.choice).parts
-            _add(reader.records, split, parts, (cells for _, cells in reader.rows(file)))
+            choice = cast(ConversationColumns, file.choice)
+            _add(reader.records, split, choice.parts, (cells for _, cells in reader.rows(file)))
+            reader.records.has_usual_names |= bool(choice.usual_parts)
+
+    def fit(self, records: Records[Conversation]) -> Fit:
+        """Any pairs can be read as questions and answers."""
+        return Fit.DECLARED if records.has_usual_names else Fit.POSSIBLE
 
     def converted(self, records: Records[Pair]) -> Records[Conversation]:
         converted = cast(Records[Conversation], replace(records, splits={}))

@@ -20,7 +20,7 @@ from tx_tui.corpora.readers.base import File
 from tx_tui.corpora.readers.file_reader import FileReader
 from tx_tui.corpora.readers.folders import FileChoice
 from tx_tui.corpora.readers.text import tagged
-from tx_tui.corpora.record_types.base import WholeRecords
+from tx_tui.corpora.record_types.base import Fit, WholeRecords
 from tx_tui.corpora.records import GAP, Records
 from tx_tui.corpora.spec import DataSpec, Progress
 from tx_tui.corpora.summary import counted, excerpt
@@ -81,6 +81,12 @@ class LabelledTexts(WholeRecords[Labelled]):
             size = f"about {_PASSAGE_WORDS} words"
             records.notes["Passages"] = f"{counted(cut, 'long files')} cut into passages of {size}"
         _add(records, split, annotated or (each for passages in filed for each in passages))
+
+    def fit(self, records: Records[Labelled]) -> Fit:
+        """Folders inside folders are more often a library's authors and works than classes."""
+        self._check(records)
+        is_library = any(record.where.count("/") > 1 for record in records.all())
+        return Fit.POSSIBLE if is_library else Fit.DECLARED
 
     def notes(self, records: Records[Labelled]) -> dict[str, str]:
         if len({bool(record.spans) for record in records.all()}) > 1:

@@ -12,7 +12,7 @@ from tx_tui.corpora.readers import files, registry
 from tx_tui.corpora.readers.columns import ColumnChoice, by_meaning, by_name, meanings
 from tx_tui.corpora.readers.file_reader import FileReader
 from tx_tui.corpora.readers.folders import FileChoice
-from tx_tui.corpora.record_types.base import WholeRecords
+from tx_tui.corpora.record_types.base import Fit, WholeRecords
 from tx_tui.corpora.records import LONG_PAIRS, ONE_SIDE_BLANK, Pair, Records
 from tx_tui.corpora.spec import DataSpec, Progress
 
@@ -63,7 +63,14 @@ class Pairs(WholeRecords[Pair]):
             _add(reader.records, split, parallel_rows(reader, paths))
             return
         for file in reader.opened(paths):
+            reader.records.may_be_prose |= not _is_table(file.path) and b"\t" not in file.content
             _add(reader.records, split, (cells for _, cells in reader.rows(file)))
+
+    def fit(self, records: Records[Pair]) -> Fit:
+        """A side that keeps repeating itself is a label or a date, and no sentence."""
+        pairs = list(records.all())
+        repeats = any(len(set(side)) < len(pairs) / 4 for side in zip(*pairs, strict=True))
+        return Fit.POSSIBLE if repeats or records.may_be_prose else Fit.STRUCTURED
 
     def shown(self, record: Pair) -> Pair:
         return record

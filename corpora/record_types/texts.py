@@ -17,7 +17,7 @@ from tx_tui.corpora.readers.base import Document, File, Malformed
 from tx_tui.corpora.readers.columns import ColumnChoice, UnclearColumns, by_name
 from tx_tui.corpora.readers.file_reader import FileReader
 from tx_tui.corpora.readers.folders import FileChoice
-from tx_tui.corpora.record_types.base import RecordType, Source
+from tx_tui.corpora.record_types.base import Fit, RecordType, Source
 from tx_tui.corpora.records import GAP, Records, Text, show_gaps
 from tx_tui.corpora.spec import DataSpec, Progress
 
@@ -72,6 +72,9 @@ class Texts(RecordType[Text]):
         chosen = reader.editions.choose(documents)
         chosen = read_marks(chosen, reader.spec.leiden, reader.records)
         add_texts(reader.records, split, (text for each in chosen for text in each.texts))
+
+    def fit(self, records: Records[Text]) -> Fit:
+        return Fit.PLAIN
 
     def notes(self, records: Records[Text]) -> dict[str, str]:
         gaps = sum(text.count(GAP) for text, _ in records.all())

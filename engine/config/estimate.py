@@ -1,5 +1,6 @@
 """How long a run will take on the device that will train, told before torch is loaded."""
 
+import os
 import time
 from functools import cache
 
@@ -7,14 +8,15 @@ from tx_tui.corpora.sources.catalog import CATALOG
 from tx_tui.engine.config.presets import architecture_of, task_info
 from tx_tui.engine.config.schema import PRETRAINED_PREFIX, RunConfig
 from tx_tui.engine.machine import gpus
-from tx_tui.engine.machine.system import has_native_bf16
+from tx_tui.engine.machine.system import has_native_bf16, usable_cores
 
-# Fitted to the presets' times on two cores.
-_START_SECONDS = 6
-_LAYER_SECONDS = 0.004  # Python's share of a step, for each layer and micro-batch
-_LAYER_FLOPS = 8e8  # and the share that grows on a slow processor
+# Fitted to the times in docs/figures.md. benchmarks/estimates.py checks them on any machine.
+_START_SECONDS = 4
+_LAYER_SECONDS = 0.003  # Python's share of a step, for each layer and micro-batch
 _ROW_WEIGHTS = 750  # the work outside matrix products costs like this many weights × the width
-_BF16_GAIN = 1.5
+_PROBE_GAIN = 1.13  # a step's speed on one core, as a multiple of the probe's
+_CORES_EXPONENT = 0.77  # two cores are 1.7 times as fast as one
+_BF16_GAIN = 2.1  # of the matrix products alone
 _VALIDATION = 1.05
 _MOST_FLOPS = 6e11  # these models are too small to keep many cores busy
 _USUAL_VOCABULARY = {"words": 12_000, "characters": 100}
@@ -38,31 +40,40 @@ def estimate_seconds(config: RunConfig) -> float | None:
     architecture = architecture_of(model)
     tokens, scored = task_info(config.task).workload(config)
     layers = architecture.stacks * model.layers
-    weights = architecture.layer_weights(model) + model.width * (
-        scored * outputs + layers * _ROW_WEIGHTS
-    )
+    products = 6 * tokens * (architecture.layer_weights(model) + model.width * scored * outputs)
+    other_work = 6 * tokens * model.width * layers * _ROW_WEIGHTS
     passes = layers * train.accumulate
     if card := gpus.training_card(config.device):
         rate = next(rate for least, rate in _GPU_FLOPS.items() if card.capability >= least)
         launches = passes * (_GRAPHED_LAYER_SECONDS if train.graphs else _EAGER_LAYER_SECONDS)
-        return _GPU_START_SECONDS + _VALIDATION * train.steps * (
-            6 * tokens * weights / rate + launches
-        )
+        step = (products + other_work) / rate + launches
+        return _GPU_START_SECONDS + _VALIDATION * train.steps * step
     gain = _BF16_GAIN if config.precision in ("auto", "bf16") and has_native_bf16() else 1
-    flops = 6 * tokens * weights + _LAYER_FLOPS * passes
-    step = flops / (gain * _flops()) + _LAYER_SECONDS * passes
+    rate = min(_MOST_FLOPS, _PROBE_GAIN * core_flops() * _threads() ** _CORES_EXPONENT)
+    step = (products / gain + other_work) / rate + _LAYER_SECONDS * passes
     return _START_SECONDS + _VALIDATION * train.steps * step
 
 
+def _threads() -> int:
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    return min(usable_cores(), int(asked)) if asked.isdecimal() and int(asked) else usable_cores()
+
+
 @cache
-def _flops() -> float:
-    """Of fp32 matrix products, on all the cores that this process may use."""
+def core_flops() -> float:
+    """Measures fp32 matrix products on one core.
+
+    BLAS keeps matrices this small on the calling thread, whose own clock stands still while it
+    waits. So neither other programs nor the screen's painting change the result much.
+    """
     import numpy as np
 
-    matrix = np.ones((512, 512), np.float32)
-    times = []
-    for _ in range(20):
-        started = time.perf_counter()
-        matrix @ matrix
-        times.append(time.perf_counter() - started)
-    return min(_MOST_FLOPS, 2 * len(matrix) ** 3 / min(times))
+    count, size = 32, 64
+    matrices = np.ones((count, size, size), np.float32)
+    products, times = np.empty_like(matrices), []
+    for _ in range(200):
+        started = time.thread_time()
+        np.matmul(matrices, matrices, out=products)
+        times.append(time.thread_time() - started)
+    # A coarse clock gives some products no time at all, and then only their mean is right.
+    return 2 * count * size**3 / (min(times) or sum(times) / len(times))

@@ -76,6 +76,8 @@ class Lesson:
     """What the user's own data may be, if the lesson is for that."""
     builds_on: str = ""
     """The title of the lesson whose run it starts from, if there is one."""
+    featured: int = 0
+    """Its place among the few that a newcomer sees, from 1. The others wait behind More."""
 
 
 class Download(NamedTuple):
@@ -115,6 +117,10 @@ class TaskSpec:
     lessons: tuple[Lesson, ...]
     tour: Path | None = None
     """The text of its tour, in the form that `tour.py` reads."""
+    teachers_tour: Path | None = None
+    """A second, longer one."""
+    studies_texts: bool = False
+    """Its models serve Restore, Scan and Find."""
     own_settings: frozenset[str] = frozenset()
     """Those that it reads, of the settings that only some tasks read. The others are refused."""
     tokenizers: tuple[str, ...] = ("words", "subwords")

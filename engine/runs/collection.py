@@ -109,6 +109,10 @@ def list_runs() -> list[RunFolder]:
     return sorted(runs, key=last_active, reverse=True)
 
 
+def has_runs() -> bool:
+    return any(RunFolder.is_run(path.parent) for path in runs_dir().glob(f"[!.]*/{CONFIG}"))
+
+
 def last_active(run: RunFolder) -> float:
     for path in run.events_path, run.path:
         with suppress(OSError):

@@ -1,7 +1,8 @@
 """A task's tour, read from the Markdown page that is also its manual.
 
 Each `## Title` is a stop. Its first line, `> view: Steps · part: Keys`, says what to open, with the
-keys of `Stop`; the rest is its text.
+keys of `Stop`; the rest is its text. Of several stops with one title, a run gets the first that
+suits it.
 """
 
 import re
@@ -25,10 +26,13 @@ class Stop(Struct, frozen=True, forbid_unknown_fields=True):
     """A stage, a kind of attention, or both, as in `cross/Keys`."""
     input: str = ""
     """For the view's field. `EXAMPLE` is the one that it opened with, which suits any data."""
+    truth: str = ""
+    """The right answer to `input`."""
     cells: str = ""
     """Those of the course notebook that it covers, from 1, as in `4-6, 9`."""
     only: str = ""
-    """For runs with such a setting, as in `data.source = cicero, latin`; and so the next."""
+    """For runs with such a setting, as in `data.source = cicero, latin`, or several joined by
+    `and`. `unless` has the same form."""
     unless: str = ""
 
     def suits(self, config: RunConfig) -> bool:
@@ -38,8 +42,11 @@ class Stop(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def _holds(condition: str, config: RunConfig) -> bool:
-    setting, _, values = condition.partition(" = ")
-    return str(attrgetter(setting)(config)).lower() in values.split(", ")
+    parts = (part.partition(" = ") for part in condition.split(" and "))
+    return all(
+        str(attrgetter(setting)(config)).lower() in values.split(", ")
+        for setting, _, values in parts
+    )
 
 
 def _stop(section: str) -> Stop:
@@ -52,7 +59,13 @@ def read_tour(page: Path, config: RunConfig | None = None) -> list[Stop]:
     """The stops that suit `config`, or all."""
     try:
         _, *sections = re.split(r"^## ", page.read_text("utf-8"), flags=re.M)
-        stops = [stop for stop in map(_stop, sections) if config is None or stop.suits(config)]
+        stops = list(map(_stop, sections))
+        if config:
+            by_title: dict[str, Stop] = {}
+            for stop in stops:
+                if stop.suits(config):
+                    by_title.setdefault(stop.title, stop)
+            stops = list(by_title.values())
     except (OSError, ValueError, AttributeError, ValidationError) as error:
         raise UserError(f"The tour in {page} can't be read: {error}") from error
     if not stops:

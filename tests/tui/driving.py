@@ -51,6 +51,19 @@ class User:
     async def no_longer_sees(self, text):
         await self.until(lambda: text not in self.text)
 
+    async def choose(self, entry):
+        """Go to a row of the start screen, by the keys that it shows."""
+        doors = self.app.screen.doors
+        await self.until(lambda: self.app.focused)
+        if not doors.has_focus:
+            await self.press("tab")
+        if entry not in [option.id for option in doors.options]:
+            await self.choose("More")
+            await self.press("enter")
+            await self.no_longer_sees("  More  ")
+        while doors.chosen != entry:
+            await self.press("down")
+
     async def fill(self, text):
         """Replace what the focused field holds, far quicker than key by key."""
         self.app.focused.value = text

@@ -1,6 +1,7 @@
 """Choosing a file, a folder or two parallel files, by typing a part of a name or with arrows."""
 
 import os
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
@@ -11,14 +12,13 @@ from textual.binding import Binding
 from textual.content import Content
 
 from tx_tui.corpora.printable import printable
-from tx_tui.corpora.record_types import record_type
-from tx_tui.corpora.spec import Kind
 from tx_tui.tui.shell.phrases import muted, plain
 from tx_tui.tui.widgets.dialogs import Picker
 from tx_tui.tui.widgets.rows import Row
 
 _MOST_READ = 50_000
 _MOST_SHOWN = 200
+_ADDRESS = re.compile(r"(?:^|/)((?:https?://|hub:).+)")  # it may be pasted after the folder
 
 
 class FilePicker(Picker):
@@ -26,20 +26,24 @@ class FilePicker(Picker):
 
     BINDINGS = [Binding("tab", "mark", "mark")]
 
-    def __init__(self, kind: Kind, use: Callable[[str], object]) -> None:
-        super().__init__("Your data", _typed(Path.cwd()))
-        self._kind = kind
+    def __init__(self, heading: str, advice: str, use: Callable[[list[str]], object]) -> None:
+        super().__init__(heading, _typed(Path.cwd()))
+        self._advice = advice
         self._use = use
         self._folder = Path.cwd()
         self._marked: list[Path] = []
 
     def _list(self) -> None:
+        if address := _ADDRESS.search(self._field.value):
+            self._rows.show({address[1]: Row([plain(address[1]), muted("download")])})
+            self._note.update(muted(self._advice))
+            return
         # As in a shell's prompt for a file, `//` and `/~` start the path anew.
         typed = self._field.value
         typed = typed[max(typed.rfind("//"), typed.rfind("/~")) + 1 :]
         folder, wanted = os.path.split(os.path.expanduser(typed))  # noqa: PTH111
         self._folder = Path(folder).absolute()
-        note = muted(record_type(self._kind).advice)
+        note = muted(self._advice)
         rows = {}
         try:
             entries = _entries(self._folder, wanted)
@@ -78,12 +82,14 @@ class FilePicker(Picker):
 
     def _take(self, name: str) -> None:
         path = Path(os.path.normpath(self._folder / name))
-        if name != "." and os.path.isdir(path):  # noqa: PTH112 (Path's raises where access is denied)
+        if _ADDRESS.match(name):
+            self.close_and(lambda: self._use([name]))
+        elif name != "." and os.path.isdir(path):  # noqa: PTH112 (Path's raises where access is denied)
             self._field.value = _typed(path)
             self._field.action_end()
         else:
-            source = ",".join(map(str, dict.fromkeys([*self._marked, path])))
-            self.close_and(lambda: self._use(source))
+            paths = list(map(str, dict.fromkeys([*self._marked, path])))
+            self.close_and(lambda: self._use(paths))
 
 
 def _typed(folder: Path) -> str:

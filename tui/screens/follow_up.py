@@ -6,7 +6,6 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.config.specs import Lesson
-from tx_tui.engine.runs.collection import create_run
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.tui.shell.base_app import BaseApp
 
@@ -21,9 +20,9 @@ def follow_up_of(run: RunFolder) -> Lesson | None:
 
 def start_follow_up(app: BaseApp, run: RunFolder, lesson: Lesson) -> None:
     """If the lesson needs the user's own data, it is picked and previewed first."""
-    from tx_tui.engine.hosting.launch import claim
     from tx_tui.engine.hosting.origins import new_config
     from tx_tui.tui.screens.file_picker import FilePicker
+    from tx_tui.tui.screens.new_run import data_picker_advice, start_run
     from tx_tui.tui.screens.preview import Preview
 
     def settings(**changes: str) -> RunConfig:
@@ -31,17 +30,15 @@ def start_follow_up(app: BaseApp, run: RunFolder, lesson: Lesson) -> None:
 
     def train(config: RunConfig) -> None:
         with app.reporting():
-            new = create_run(config, None)
-            app.host.start(new, claim(new))
-            app.open_runs([new])
+            app.open_runs([start_run(app, config)])
 
-    def preview(source: str) -> None:
+    def preview(paths: list[str]) -> None:
         with app.reporting():
-            config = settings(data=source)
+            config = settings(data=",".join(paths))
             app.push_screen(Preview(config, lambda: train(config)))
 
     with app.reporting():
         if lesson.brings:
-            app.push_screen(FilePicker(task_info(lesson.task).kind, preview))
+            app.push_screen(FilePicker("Your data", data_picker_advice([lesson]), preview))
         else:
             train(settings())

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from textual.app import App, SystemCommand
 from textual.binding import Binding
@@ -16,6 +16,7 @@ from tx_tui.tui.shell.keys import MINOR
 
 if TYPE_CHECKING:
     from tx_tui.tui.widgets.playground.playground import Playground
+    from tx_tui.tui.widgets.playground.views.base import View
 
 _EXAMPLES: dict[Kind, str] = {
     "texts": "hf:google-bert/bert-base-multilingual-cased",
@@ -69,6 +70,8 @@ class PlaygroundScreen(Screen[None]):
         super().__init__()
         self.questions = Vertical(id="questions")
         self.playground: Playground | None = None
+        self.opening_view = ""
+        """The title of the view to show first, if not the usual one."""
         self._target = target
         self._kind = kind
         self._beside = beside
@@ -87,6 +90,14 @@ class PlaygroundScreen(Screen[None]):
         self.refresh_bindings()
         if self.focused is None:
             self.set_focus(playground.view)
+
+    def on_playground_ready(self) -> None:
+        if view := self.view_titled(self.opening_view):
+            self.show_view(view)
+
+    def view_titled(self, title: str) -> "View[Any] | None":
+        tabs = self.playground.tabs if self.playground else []
+        return next((view for tab in tabs for view in tab.views if title == view.TITLE), None)
 
     def prepare_playground(self, playground: "Playground") -> None:
         """Called before the playground asks its first question."""
@@ -109,12 +120,15 @@ class PlaygroundScreen(Screen[None]):
             yield SystemCommand(
                 f"Show {tab.title}", f"{index + 1}", partial(self.action_show, index)
             )
-            for place, view in enumerate(tab.views if len(tab.views) > 1 else []):
-                show = partial(self._show_view, index, place)
+            for view in tab.views if len(tab.views) > 1 else []:
+                show = partial(self.show_view, view)
                 yield SystemCommand(f"Show {tab.title}: {view.TITLE}", "", show)
 
-    def _show_view(self, tab: int, view: int) -> None:
-        self._reach_playground().show_view(tab, view)
+    def show_view(self, view: "View[Any]") -> None:
+        playground = self._reach_playground()
+        for number, tab in enumerate(playground.tabs):
+            if view in tab.views:
+                playground.show_view(number, tab.views.index(view))
 
     def _reach_playground(self) -> "Playground":
         assert self.playground

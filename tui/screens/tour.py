@@ -6,8 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
 from textual.app import ComposeResult, SystemCommand
 from textual.binding import Binding
+from textual.message import Message
 from textual.widgets import Input
 
 from tx_tui.corpora.home import runs_dir
@@ -16,15 +18,15 @@ from tx_tui.engine.logs.history import History
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.tasks.tour import CHARTS, EXAMPLE, Stop, read_tour
 from tx_tui.tui.screens.dashboard import Dashboard
+from tx_tui.tui.shell.key_names import with_keys
 from tx_tui.tui.widgets.dashboard.tour_bar import TourBar
 
 if TYPE_CHECKING:
     from tx_tui.tui.widgets.playground.field import Pin
-    from tx_tui.tui.widgets.playground.tabs import Tab
 
 OFFER_SECONDS = 60.0
-_OFFER = "New here? `T` starts a tour of how this model learns, a view at a time."
-_PLACES: dict[Path, int] = {}  # by run: one Esc too many must not lose the place
+_OFFER = "New here? {tour} starts a short tour of how this model learns."
+_PLACES: dict[Path, tuple[Path | None, int]] = {}  # by run: leaving it must not lose the place
 
 
 def is_first_visit(task: str, run: RunFolder) -> bool:
@@ -40,9 +42,8 @@ def is_first_visit(task: str, run: RunFolder) -> bool:
 
 class TourDashboard(Dashboard):
     HELP = f"""{Dashboard.HELP}
-    T starts a tour of this model, or puts it away and keeps your place. > and < go from stop to
-    stop, and each opens its view; all other keys work as ever. During the tour, Ctrl+P lists its
-    stops.
+    The tour explains this model a stop at a time, and each stop opens its view. All other keys
+    work as ever. Closing it keeps your place, and the palette lists its stops.
     """
     ALLOW_IN_MAXIMIZED_VIEW = "RunHeader, TourBar, KeyHints"
     BINDINGS = [
@@ -55,20 +56,16 @@ class TourDashboard(Dashboard):
     def __init__(self, run: RunFolder, history: History, beside: str | None = None) -> None:
         super().__init__(run, history, beside)
         self._config = run.config()
-        self._page = task_info(self._config.task).tour
+        self._spec = task_info(self._config.task)
+        self._page, self._place = _PLACES.get(run.path, (self._spec.tour, 0))
         self._bar = TourBar()
         self._stops: list[Stop] = []
         """Empty while the tour is closed."""
-        self._place = _PLACES.get(run.path, 0)
         self._examples: dict[str, Pin] = {}
 
     @property
     def stop(self) -> Stop | None:
         return self._stops[self._place] if self._stops else None
-
-    @property
-    def _tabs(self) -> list["Tab"]:
-        return self.playground.tabs if self.playground else []
 
     def compose(self) -> ComposeResult:
         yield from super().compose()
@@ -76,11 +73,11 @@ class TourDashboard(Dashboard):
 
     def on_mount(self) -> None:
         if self._page and is_first_visit(self._config.task, self.run):
-            self._bar.offer(_OFFER)
+            self._bar.offer(with_keys(_OFFER, self.app, [type(self)]))
             self.set_timer(OFFER_SECONDS, self._show_stop)
 
     def on_unmount(self) -> None:
-        _PLACES[self.run.path] = self._place
+        _PLACES[self.run.path] = self._page, self._place
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         applies = {
@@ -92,8 +89,14 @@ class TourDashboard(Dashboard):
 
     def palette_commands(self) -> Iterator[SystemCommand]:
         yield from super().palette_commands()
+        if page := self._spec.teachers_tour:
+            yield SystemCommand("Tour for teachers: the notebook", "", partial(self._begin, page))
         for place, stop in enumerate(self._stops):
             yield SystemCommand(f"Tour {place + 1}: {stop.title}", "", partial(self._go, place))
+
+    def _begin(self, page: Path) -> None:
+        self._page, self._place = page, 0
+        self.action_tour()
 
     def action_tour(self) -> None:
         assert self._page
@@ -110,13 +113,20 @@ class TourDashboard(Dashboard):
         if self._place + by < len(self._stops):
             self._go(self._place + by)
         else:
-            self._place = 0
+            self._page, self._place = self._spec.tour, 0
             self.action_close_tour()
 
     def on_playground_ready(self) -> None:
-        views = (view for tab in self._tabs for view in tab.views)
+        assert self.playground
+        views = (view for tab in self.playground.tabs for view in tab.views)
         self._examples = {view.TITLE: view.inputs.pin for view in views if view.inputs}
+        self.playground.message_signal.subscribe(self, self._leave_field)
         self._open_view()  # a tour can start while the corpus is still being prepared
+
+    def _leave_field(self, message: Message) -> None:
+        """Once a question is asked, the tour's keys work again."""
+        if self._stops and self.playground and isinstance(message, Input.Submitted):
+            self.set_focus(self.playground.view)
 
     def on_descendant_focus(self) -> None:
         if self._stops:
@@ -129,14 +139,30 @@ class TourDashboard(Dashboard):
         self.refresh_bindings()
 
     def _show_stop(self) -> None:
+        at_charts = self.focused is self.board
+        self.set_class(bool(self._stops) and at_charts, "-tour-at-charts")
+        self.set_class(bool(self._stops) and not at_charts, "-tour-at-playground")
         if not (stop := self.stop):
             self._bar.display = False
             return
-        onward = "next" if self._place + 1 < len(self._stops) else "finish"
-        keys = "`<` back  " * (self._place > 0) + f"`>` {onward}  `T` close"
+        onward = "{turn(1)} " + ("next" if self._place + 1 < len(self._stops) else "finish")
+        keys = "{turn(-1)} back  " * (self._place > 0) + onward + "  {close_tour} close"
         if isinstance(self.focused, Input):  # it would take the tour's keys for text
-            keys = f"`esc`, then `>` {onward}"
-        self._bar.show_stop(stop, f"{self._place + 1}/{len(self._stops)}", keys)
+            keys = f"`esc`, then {onward}"
+        self._bar.show_stop(
+            replace(stop, text=self.text_of(stop)),
+            f"{self._place + 1}/{len(self._stops)}",
+            with_keys(keys, self.app, [type(self)]),
+        )
+
+    def text_of(self, stop: Stop) -> str:
+        """Returns it with today's keys, even before the playground has made its views."""
+        from tx_tui.tui.widgets.playground.playground import Playground
+        from tx_tui.tui.widgets.playground.tabs import view_classes
+
+        views = [view for view in view_classes() if stop.view == view.TITLE]
+        owners = [*views, Playground] if views else [type(self.board)]
+        return with_keys(stop.text, self.app, [*owners, type(self), type(self.app)])
 
     def _open_view(self) -> None:
         if not (stop := self.stop):
@@ -146,14 +172,11 @@ class TourDashboard(Dashboard):
                 self.minimize()
             self.board.action_reset()
             self.set_focus(self.board)
-            return
-        for number, tab in enumerate(self._tabs):
-            for index, view in enumerate(tab.views):
-                if stop.view == view.TITLE:
-                    if view.inputs and stop.input == EXAMPLE:
-                        pin = self._examples.get(view.TITLE, view.inputs.pin)
-                        view.inputs.enter(pin.text, pin.truth)
-                    elif view.inputs and stop.input:
-                        view.inputs.enter(stop.input)
-                    view.turn_to(stop.part)
-                    self._show_view(number, index)
+        elif view := self.view_titled(stop.view):
+            if view.inputs and stop.input == EXAMPLE:
+                pin = self._examples.get(view.TITLE, view.inputs.pin)
+                view.inputs.enter(pin.text, pin.truth)
+            elif view.inputs and stop.input:
+                view.inputs.enter(stop.input, stop.truth or None)
+            view.turn_to(stop.part)
+            self.show_view(view)

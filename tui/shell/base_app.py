@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.runs.folder import RunFolder
@@ -10,13 +11,20 @@ from tx_tui.engine.runs.sweeps import SweepFolder
 from tx_tui.tui.shell.host import Host
 from tx_tui.tui.shell.key_order import KeysInOrder
 
+if TYPE_CHECKING:
+    from tx_tui.engine.logs.discover import LogFinder
+
 
 class BaseApp(KeysInOrder):
     host: Host
 
     @abstractmethod
-    def open_runs(self, runs: Sequence[RunFolder]) -> None:
-        """Shows one run's dashboard, or the charts of several."""
+    def open_runs(self, runs: Sequence[RunFolder], view: str = "") -> None:
+        """Shows one run's dashboard, at the playground's `view`, or the charts of several."""
+
+    @abstractmethod
+    def open_logs(self, finder: "LogFinder") -> None:
+        """Shows the logs and runs that it has found."""
 
     @abstractmethod
     def open_sweep(self, sweep: SweepFolder) -> None:

@@ -1,6 +1,7 @@
 """A list to choose from, whose rows line up in columns and never wrap."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 from textual.content import Content
@@ -15,6 +16,7 @@ _NARROWEST = 12
 
 class Row(NamedTuple):
     cells: Sequence[Content]
+    """If it ends at the cell that stretches, that takes the room of the missing ones too."""
     below: Content | None = None
     """A second line, which starts under the cell that stretches."""
 
@@ -25,7 +27,7 @@ class Rows(OptionList):
         super().__init__(markup=False)
         self._stretch = stretch
         self._right = right
-        self._rows: Mapping[str, Row] = {}
+        self._rows: Mapping[str, Row | Content] = {}
 
     @property
     def chosen(self) -> str | None:
@@ -34,8 +36,8 @@ class Rows(OptionList):
     def choose(self, key: str) -> None:
         self.highlighted = self.get_option_index(key)
 
-    def show(self, rows: Mapping[str, Row]) -> None:
-        """The cursor stays on its row, and nothing is drawn again unless it changed."""
+    def show(self, rows: Mapping[str, Row | Content]) -> None:
+        """Bare `Content` is a heading. The cursor stays on its row, and only changes are drawn."""
         self._rows = rows
         lines = dict(zip(rows, self._lay_out(), strict=True))
         if list(lines) == [option.id for option in self.options]:
@@ -44,7 +46,10 @@ class Rows(OptionList):
                     self.replace_option_prompt(key, line)
             return
         chosen, place = self.chosen, self.highlighted or 0
-        self.set_options(Option(line, id=key) for key, line in lines.items())
+        self.set_options(
+            Option(line, id=key, disabled=isinstance(rows[key], Content))
+            for key, line in lines.items()
+        )
         self.highlighted = self.get_option_index(chosen) if chosen and chosen in lines else place
 
     def action_page_up(self) -> None:
@@ -59,17 +64,21 @@ class Rows(OptionList):
         self.show(self._rows)
 
     def _lay_out(self) -> list[Content]:
-        if not self._rows:
-            return []
-        columns = zip(*(row.cells for row in self._rows.values()), strict=True)
+        rows = list(self._rows.values())
+        if not (cells := [row.cells for row in rows if isinstance(row, Row)]):
+            return [row for row in rows if isinstance(row, Content)]
+        columns = zip_longest(*cells, fillvalue=Content())
         widths = [max(cell.cell_length for cell in column) for column in columns]
         others = sum(widths) - widths[self._stretch] + _GAP * (len(widths) - 1)
         # Unlike `size`, the outer size is kept while another panel is maximised.
         room = self.outer_size.width - self.gutter.width - self.styles.scrollbar_size_vertical
         widths[self._stretch] = max(room - others, _NARROWEST)
-        return [self._line(row, widths) for row in self._rows.values()]
+        return [self._line(row, widths) if isinstance(row, Row) else row for row in rows]
 
     def _line(self, row: Row, widths: list[int]) -> Content:
+        if missing := widths[len(row.cells) :]:
+            last = len(row.cells) - 1
+            widths = [*widths[:last], widths[last] + sum(missing) + _GAP * len(missing)]
         line = joined(
             " " * _GAP,
             (

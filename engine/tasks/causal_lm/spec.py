@@ -104,11 +104,11 @@ GPT = TaskSpec(
     recipe=_gpt,
     score="val/loss",
     lessons=(
-        Lesson("Shakespeare", "gpt", "A GPT learns to write plays"),
+        Lesson("Shakespeare", "gpt", "A GPT learns to write plays", featured=2),
         Lesson(
-            "Your GPT",
+            "GPT",
             "gpt",
-            "A GPT for an author of your choice",
+            "Write more in the same manner",
             brings="text, XML or HTML files, a folder, a table, a URL or hub:NAME",
         ),
     ),

@@ -37,9 +37,9 @@ CHAT = TaskSpec(
     lessons=(
         Lesson("Chat", "chat", "Teach a chatbot to write dates"),
         Lesson(
-            "Your chats",
+            "Chatbot",
             "chat",
-            "Teach a chatbot your own answers",
+            "Answer as your examples do",
             brings="messages, ShareGPT or Alpaca files, a table, a URL or hub:NAME",
         ),
     ),

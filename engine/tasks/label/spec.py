@@ -1,5 +1,7 @@
 """Classifiers and taggers, with their recipes."""
 
+from pathlib import Path
+
 from msgspec.structs import replace
 
 from tx_tui.corpora.spec import DataSpec
@@ -64,14 +66,15 @@ LABEL = TaskSpec(
     continued=_from_a_run,
     score="val/accuracy",
     lessons=(
-        Lesson("Tags", "label", "Cicero's BERT learns parts of speech", builds_on="Cicero"),
+        Lesson("Tags", "label", "Mark Latin parts of speech", builds_on="Cicero"),
         Lesson(
-            "Your labels",
+            "Classifier",
             "label",
-            "A classifier or a tagger",
+            "Label texts, or tag words",
             brings="a table, a folder for each class, CoNLL-U, IOB or doccano's JSON Lines",
         ),
     ),
+    tour=Path(__file__).with_name("tour.md"),
     own_settings=frozenset(
         {
             "data.word_ends",

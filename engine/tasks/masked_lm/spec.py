@@ -138,15 +138,17 @@ MLM = TaskSpec(
     recipe=_mlm,
     score="val/top1",
     lessons=(
-        Lesson("Cicero", "mlm", "A BERT guesses hidden Latin words"),
+        Lesson("Cicero", "mlm", "A BERT guesses Latin words", featured=3),
         Lesson(
-            "Your text",
+            "BERT",
             "mlm",
-            "A BERT for an author of your choice",
+            "Guess hidden words, restore gaps",
             brings="text, XML or HTML files, a folder, a table, a URL or hub:NAME",
         ),
     ),
     tour=Path(__file__).with_name("tour.md"),
+    teachers_tour=Path(__file__).with_name("notebook.md"),
+    studies_texts=True,
     own_settings=frozenset(
         {
             "data.word_ends",

@@ -7,13 +7,37 @@ from tx_tui.engine.config.estimate import estimate_seconds
 from tx_tui.engine.config.settings import build_config
 
 
+def on_a_machine(monkeypatch, flops, cores, bf16):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.setattr(estimate, "core_flops", lambda: flops)
+    monkeypatch.setattr(estimate, "usable_cores", lambda: cores)
+    monkeypatch.setattr(estimate, "has_native_bf16", lambda: bf16)
+    monkeypatch.setattr(estimate.gpus, "training_card", lambda device: None)
+
+
+@pytest.mark.parametrize(
+    ("task", "preset", "cores", "bf16", "measured"),
+    [
+        ("copy", "quick", 2, False, 6),
+        ("translate", "quick", 2, False, 4.0 * 60),
+        ("cicero", "quick", 2, False, 8.2 * 60),
+        ("gpt", "quick", 2, True, 45),
+        ("translate", "best", 1, True, 54 * 60),
+    ],
+)
+def test_the_times_that_were_measured_on_zen_3_and_4_are_met_within_a_third(
+    monkeypatch, task, preset, cores, bf16, measured
+):
+    on_a_machine(monkeypatch, 75e9, cores, bf16)  # a Zen 3's probe; a Zen 4 has the same fp32 units
+    assert estimate_seconds(build_config(task, preset)) == pytest.approx(measured, rel=1 / 3)
+
+
 @pytest.mark.parametrize("task", ["translate", "cicero"])
 def test_for_a_wide_model_it_is_the_time_of_the_operations_that_torch_counts(
     monkeypatch, tmp_path, task
 ):
     flops, steps = 1e6, 10  # so slow that only arithmetic matters
-    monkeypatch.setattr(estimate, "_flops", lambda: flops)
-    monkeypatch.setattr(estimate, "_LAYER_FLOPS", 0)
+    on_a_machine(monkeypatch, flops, cores=1, bf16=False)
     shape = {"layers": 3, "width": 256, "feed_forward": 2048, "batch_size": 16, "max_epochs": 0}
     data = {"data": "numbers"}
     if task == "cicero":

@@ -1,9 +1,11 @@
 import json
+import re
 
 import pytest
 
 from tests.conftest import SHARED
 from tx_tui.corpora.errors import UserError
+from tx_tui.engine.config.fine_tuning import default_config
 from tx_tui.engine.config.presets import PRESETS, TASKS, preset_config, task_info
 from tx_tui.engine.tasks.tour import EXAMPLE, Stop, read_tour
 
@@ -23,12 +25,17 @@ lines.
 > view: Charts · unless: data.word_ends = true
 
 More.
+
+## One
+> view: Guesses · only: task = mlm and preset = quick
+
+For other texts.
 """
 
 
-def tours(task):
-    configs = (preset_config(task, preset, source) for preset in PRESETS for source in SOURCES)
-    return [read_tour(task_info(task).tour, config) for config in configs]
+def tours(task, which="tour"):
+    configs = (default_config(task, preset, source) for preset in PRESETS for source in SOURCES)
+    return [read_tour(getattr(task_info(task), which), config) for config in configs]
 
 
 def cells_of(stop):
@@ -42,6 +49,9 @@ def test_a_page_gives_the_stops_that_suit_the_run(tmp_path):
     page.write_text(PAGE, "utf-8")
     one = Stop("One", "Two lines.", "Guesses", input="a: b", only="data.source = cicero, latin")
     assert read_tour(page, preset_config("cicero")) == [one]
+    (other,) = read_tour(page, preset_config("cicero", source="mine.txt"))
+    assert other.text == "For other texts."
+    assert len(read_tour(page, preset_config("cicero", "textbook", "mine.txt"))) == 1
     assert [stop.title for stop in read_tour(page, preset_config("gpt"))] == ["Two"]
 
 
@@ -57,7 +67,7 @@ def test_a_faulty_page_is_named(tmp_path, fault):
 
 
 def test_no_cell_of_the_notebook_is_left_out_of_any_bert_run():
-    for stops in tours("cicero"):
+    for stops in tours("cicero", "teachers_tour"):
         covered = {cell for stop in stops for cell in cells_of(stop)}
         assert covered == set(range(1, NOTEBOOK_CELLS + 1))
 
@@ -72,9 +82,13 @@ def test_the_notebook_has_those_cells():
 
 
 @pytest.mark.parametrize("task", TASKS)
-def test_a_run_gets_one_wording_of_each_stop(task):
+def test_a_first_tour_is_short_and_goes_from_doing_to_explaining(task):
     for stops in tours(task):
-        assert len({stop.title for stop in stops}) == len(stops)
+        text = " ".join(stop.text for stop in stops)
+        assert len(stops) <= 12
+        assert stops[0].input and "{edit}" in stops[1].text
+        assert text.index("{edit}") < text.index("loss") < text.index("*transformer*")
+        assert "nats" in text and not re.search(r"\bbits?\b", text)
 
 
 def test_every_stop_is_for_some_run():

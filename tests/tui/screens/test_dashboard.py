@@ -42,19 +42,20 @@ async def answered(user, step=None):
 
 
 @pytest.mark.parametrize(
-    ("downs", "data", "task", "score"),
+    ("lesson", "data", "task", "score"),
     [
-        (0, "", "copy", "exact"),
-        pytest.param(1, "", "translate", "BLEU", marks=pytest.mark.quality),
-        pytest.param(3, "atticus", "cicero", "top-1", marks=pytest.mark.quality),
+        ("Copy", "", "copy", "exact"),
+        pytest.param("Numbers", "", "translate", "BLEU", marks=pytest.mark.quality),
+        pytest.param("Cicero", "atticus", "cicero", "top-1", marks=pytest.mark.quality),
     ],
 )
-async def test_each_task_trains_charts_and_answers(request, downs, data, task, score):
+async def test_each_task_trains_charts_and_answers(request, lesson, data, task, score):
     if data:
         request.getfixturevalue("mirror")
     async with using() as user:
+        await user.choose(lesson)
+        await user.press("s")
         await user.sees("✓")
-        await user.press(*["down"] * downs)
         form = user.app.screen.query_one(SettingsForm)
         form.set_field("data.source", data)
         form.set_field("more", f"{TINY} steps=1000000 vocab_size=200")

@@ -16,7 +16,7 @@ async def test_runs_are_listed_and_filtered():
         await user.sees("latin", "german")
         rows = [" ".join(line.strip("│ ").split()) for line in user.lines]
         assert any(
-            row.startswith("latin ✓ finished cicero top-1 25.1% step 10 just now") for row in rows
+            row.startswith("latin ✓ finished mlm top-1 25.1% step 10 just now") for row in rows
         )
         assert any(
             row.startswith("german ■ stopped translate BLEU 36.4 step 10 just now") for row in rows
@@ -32,11 +32,24 @@ async def test_runs_are_listed_and_filtered():
     assert names() == {"latin", "german"}
 
 
+async def test_runs_come_first_and_get_the_room():
+    for number in range(15):
+        untrained_run(f"run-{number:02}")
+    async with using() as user:
+        await user.sees(*(f"run-{number:02}" for number in range(15)), "tab start something")
+        await user.sees("Learn", "Study a text", "Restore, Scan, Find", "Watch your own training")
+        assert "Runs 15" in user.lines[1]
+        await user.press("end", "down")
+        await user.sees("Runs 15", "Put German numbers into English", "enter start", "tab runs")
+        await user.press("up")
+        await user.sees("enter open", "run-07", "run-14")
+
+
 async def test_rename_refuses_a_bad_name_and_delete_asks_first():
     untrained_run("old")
     async with using() as user:
         await user.sees("old")
-        await user.press("b", "n")
+        await user.press("n")
         await user.sees("A new name")
         await user.fill("../[/x]")
         await user.press("enter")
@@ -52,9 +65,8 @@ async def test_rename_refuses_a_bad_name_and_delete_asks_first():
         await user.no_longer_sees("Delete new")
         assert names() == {"new"}
         await user.press("x", "y")
-        await user.sees("Your runs will be listed here")
-        await user.press("x", "enter", "escape")
-        await user.sees("Learn")
+        await user.no_longer_sees("Runs")
+        await user.sees("enter start")
     assert names() == set()
 
 
@@ -63,7 +75,7 @@ async def test_a_live_run_is_neither_renamed_nor_deleted():
     Lease.claim(run.lock_dir)
     async with using() as user:
         await user.sees("● training", "10%")
-        await user.press("b", "x", "y", "n")
+        await user.press("x", "y", "n")
         await user.until(lambda: user.text.count("'busy' is live") == 2)
     assert names() == {"busy"}
 
@@ -74,7 +86,7 @@ async def test_a_damaged_run_says_so_and_can_be_deleted():
     run.path.rename(run.path.with_name("[bold]\x1b[31mbroken"))
     async with using() as user:
         await user.sees("[bold][31mbroken", "unreadable")
-        await user.press("b", "enter", "c", "r")
+        await user.press("enter", "c", "r")
         await user.until(lambda: len(user.app.screen.query("Toast")) == 3)
         assert all("damaged" in str(toast.render()) for toast in user.app.screen.query("Toast"))
         assert "\x1b" not in user.text
@@ -87,7 +99,7 @@ async def test_starting_again_fills_in_the_settings_that_were_changed():
     untrained_run("tuned", config=config)
     async with using() as user:
         await user.sees("tuned")
-        await user.press("b", "c")
+        await user.press("c")
         await user.sees("Settings: Numbers", "‹best›", "Peak rate 0.002", "More model.layers=3")
         assert user.app.screen.form.draft.config() == config
 
@@ -97,7 +109,7 @@ async def test_marked_runs_are_overlaid():
     untrained_run("fast", config=build_config("copy", changes={"lr": 0.02}))
     async with using(size=(120, 36)) as user:
         await user.sees("slow", "fast")
-        await user.press("b", "space", "space", "enter")
+        await user.press("space", "space", "enter")
         await user.sees(" lr ", "0.0001", "0.02")
         assert isinstance(user.app.screen, MonitorScreen)
         await user.press("escape")

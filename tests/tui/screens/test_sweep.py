@@ -57,8 +57,9 @@ async def test_24_runs_can_be_read_at_80_by_24(grid):
 async def test_the_start_screen_makes_a_sweep(monkeypatch):
     monkeypatch.setattr(new_sweep, "spawn_sweep", lambda sweep, lease: lease.release())
     async with using() as user:
-        await user.sees("Settings")
         await user.press("s")
+        await user.sees("Settings")
+        await user.press("w")
         await user.sees("Which settings should vary?")
         await user.fill("layers=1, 0")
         await user.press("enter")

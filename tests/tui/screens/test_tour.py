@@ -1,21 +1,21 @@
 import re
 
 import pytest
+from textual.binding import Binding
 
 from tests.engine import small
-from tests.tui.driving import untrained_run, watching
+from tests.tui.driving import untrained_run, using, watching
 from tx_tui.engine import pack
 from tx_tui.engine.config.presets import TASKS, task_info
 from tx_tui.engine.runs.collection import find_run
 from tx_tui.engine.tasks.tour import CHARTS, EXAMPLE, read_tour
 from tx_tui.tui.screens import tour
 from tx_tui.tui.shell.command_palette import commands_of
-from tx_tui.tui.shell.keys import own_keys, shown_nodes
+from tx_tui.tui.shell.key_names import with_keys
+from tx_tui.tui.shell.keys import own_keys
 from tx_tui.tui.widgets.dashboard.tour_bar import styled
 from tx_tui.tui.widgets.playground.field import Pin
-
-KEYS = {"Esc": "escape", "Enter": "enter", "Space": "space", "Backspace": "backspace"}
-KEYS |= {"←": "left", "→": "right", "↑": "up", "↓": "down", "[": "left_square_bracket"}
+from tx_tui.tui.widgets.playground.tabs import view_classes
 
 
 def trained(task, tmp_path):
@@ -31,34 +31,57 @@ async def settled(user):
     return screen
 
 
-def declared_keys(screen):
-    """Also those that wait for a state, as Space does for training."""
-    nodes = [cls for node in shown_nodes(screen) for cls in type(node).__mro__]
-    bindings = (binding for cls in nodes for binding in vars(cls).get("BINDINGS", ()))
-    return {key for binding in bindings for key in binding.key.split(",")}
+PAGES = {
+    page: task
+    for task in TASKS
+    for page in [task_info(task).tour, task_info(task).teachers_tour]
+    if page
+}
 
 
-@pytest.mark.parametrize("task", TASKS)
-def test_every_text_is_two_lines_at_80_columns(task):
-    for stop in read_tour(task_info(task).tour):
-        assert len(styled(stop.text).wrap(78)) <= 2, stop.title
+async def test_every_stop_has_a_view_and_keys_that_exist_and_fits_in_three_lines():
+    titles = {CHARTS, *(view.TITLE for view in view_classes())}
+    async with watching(untrained_run("any")) as user:
+        for stop in (stop for page in PAGES for stop in read_tour(page)):
+            text = user.app.screen.text_of(stop)
+            assert stop.view in titles
+            assert "{" not in text, text
+            assert len(styled(text).wrap(78)) <= 3, text
+            assert not re.search(r"`([a-z←→↑↓\[\]]|Esc|Space)`", stop.text), "a key is spelt out"
 
 
-@pytest.mark.parametrize("task", ["cicero", "copy", "gpt"])
-async def test_each_stop_opens_its_view_and_names_keys_that_are_there(task, tmp_path, monkeypatch):
+async def test_a_text_follows_a_key_that_changes():
+    class Panel:
+        BINDINGS = (Binding("ctrl+k,z", "edit"), Binding("left", "move(-1)"))
+
+    async with using() as user:
+        assert (
+            with_keys("{edit} {move(-1)} {help}", user.app, [Panel, type(user.app)])
+            == "`ctrl+k` `←` `?`"
+        )
+
+
+@pytest.mark.parametrize(
+    ("task", "which"),
+    [("cicero", "tour"), ("cicero", "teachers_tour"), ("copy", "tour"), ("gpt", "tour")],
+)
+async def test_each_stop_opens_its_view_across_the_screen(task, which, tmp_path):
     run = trained(task, tmp_path)
-    stops = read_tour(task_info(task).tour)  # those for other settings too
-    monkeypatch.setattr(tour, "read_tour", lambda page, _: read_tour(page))
+    stops = read_tour(getattr(task_info(task), which), run.config())
     async with watching(run) as user:
         screen = await settled(user)
         views = [view for tab in screen.playground.tabs for view in tab.views]
         examples = {view: view.inputs.pin for view in views if view.inputs}
+        command = "Take the tour" if which == "tour" else "Tour for teachers"
+        start = next(each for each in commands_of(screen) if each.title.startswith(command))
+        user.app.call_later(start.callback)
         for number, stop in enumerate(stops, 1):
-            user.app.simulate_key("greater_than_sign" if number > 1 else "T")
             await user.sees(f" {number}/{len(stops)} {stop.title}")
             await settled(user)
-            assert " ".join(" ".join(user.lines[3:5]).split()) == styled(stop.text).plain
+            assert " ".join(" ".join(user.lines[3:6]).split()) == styled(screen.text_of(stop)).plain
             view = screen.playground.view
+            panel = screen.board if stop.view == CHARTS else screen.playground
+            await user.until(lambda panel=panel: panel.region.width == 80)
             if stop.view == CHARTS:
                 assert screen.focused is screen.board
             else:
@@ -67,51 +90,47 @@ async def test_each_stop_opens_its_view_and_names_keys_that_are_there(task, tmp_
             if stop.input:
                 assert view.pin == (examples[view] if stop.input == EXAMPLE else Pin(stop.input))
             kind, _, part = stop.part.rpartition("/")
-            await user.until(lambda part=part: any(part in line[36:] for line in user.lines[5:]))
+            await user.until(lambda part=part: any(part in line for line in user.lines[6:]))
             assert not kind or view.own.answer.head.kind == kind
-            named = re.findall(r"`(\w+|.)`", stop.text)
-            keys = {
-                KEYS.get(name, name)
-                for name in named
-                if name in KEYS or re.fullmatch("[a-z]", name)
-            }
-            assert keys <= declared_keys(screen), stop.title
-        await user.press(">")
+            user.app.simulate_key("greater_than_sign")
         await user.no_longer_sees(stops[-1].title)
+        await user.until(lambda: 0 < screen.board.region.width < 80)
         await user.press("T")
-        await user.sees(f" 1/{len(stops)} ")
+        await user.sees(f" 1/{len(read_tour(task_info(task).tour, run.config()))} ")
 
 
 async def test_the_tour_keeps_its_place_and_is_in_the_palette_and_the_help(tmp_path):
     async with watching(trained("copy", tmp_path)) as user:
         user.app.simulate_key("T")  # before there are any tabs
-        await user.sees("Welcome")
+        await user.sees("At work")
         user.app.simulate_key("greater_than_sign")
         screen = await settled(user)
-        await user.until(lambda: screen.playground.view.TITLE == "Words")
+        await user.until(lambda: screen.playground.view.TITLE == "Translate")
 
         await user.press("m", "T")
-        await user.no_longer_sees("Pairs")
+        await user.no_longer_sees("Your turn")
         assert "T" in [key.label for key in own_keys(screen)]
         await user.press("T")
-        await user.sees("Pairs", "< back  > next  T close")
+        await user.sees("Your turn", "< back  > next  T close")
 
         command = next(each for each in commands_of(screen) if each.title.endswith("The loss"))
         command.callback()
-        await user.sees("mean surprise", "Loss")
+        await user.sees("model's surprise", "Loss")
         assert screen.focused is screen.board and not screen.maximized
 
         await user.press("1", "i")
         await user.sees("esc, then > next")
-        await user.press("escape", "?")
-        await user.sees("T starts a tour")
+        await user.press("enter")
+        await user.sees("> next  T close")
+        await user.press("?")
+        await user.sees("The tour explains")
 
         await user.press("escape", "escape")
         await user.sees("Learn")
         user.app.open_runs([screen.run])
         await user.sees("T tour")
         await user.press("T")
-        await user.sees("mean surprise")
+        await user.sees("model's surprise")
 
 
 async def test_a_pack_is_offered_a_tour_and_writes_nowhere_but_the_cache(tmp_path, home):
@@ -125,7 +144,7 @@ async def test_a_pack_is_offered_a_tour_and_writes_nowhere_but_the_cache(tmp_pat
 async def test_a_tour_is_offered_once_and_the_offer_goes_by_itself(monkeypatch):
     run = untrained_run("first")
     async with watching(run) as user:
-        await user.sees("New here? T starts a tour")
+        await user.sees("New here? T starts a short tour")
     async with watching(run) as user:
         await user.sees("T tour")
         assert "New here?" not in user.text

@@ -30,7 +30,11 @@ CHANGES = st.fixed_dictionaries(
 ASCII = AsciiFilter()
 
 
-@given(st.sampled_from(LESSONS[:4]), st.sampled_from(list(PRESETS)), CHANGES)
+@given(
+    st.sampled_from([each for each in LESSONS if each.featured]),
+    st.sampled_from(list(PRESETS)),
+    CHANGES,
+)
 def test_the_fields_for_a_run_give_its_settings_again(lesson, preset, changes):
     source = {"data": lesson.source} if lesson.source else {}
     config = build_config(lesson.task, preset, changes | source)

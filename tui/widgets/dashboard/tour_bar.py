@@ -1,5 +1,6 @@
 """The lines under the header that offer a tour, and then tell it."""
 
+import math
 import re
 
 from textual.content import Content
@@ -11,7 +12,7 @@ from tx_tui.tui.shell.phrases import joined, muted, plain
 
 _MARKED = re.compile(r"(`[^`]+`|\*[^*]+\*)")
 _STYLES = {"`": "bold $accent", "*": "italic"}
-_TEXT_CELLS = 156  # two lines of an 80-column screen
+_TEXT_CELLS = 3 * 78  # three lines of an 80-column screen
 
 
 def styled(text: str) -> Content:
@@ -53,7 +54,7 @@ class TourBar(Widget):
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         """The same at every stop, so that the panels below stay still."""
         needed = super().get_content_height(container, viewport, width)
-        return max(needed, 2 + (width < _TEXT_CELLS)) if self._stop else needed
+        return max(needed, 1 + math.ceil(_TEXT_CELLS / max(width, 1))) if self._stop else needed
 
     def render(self) -> Content:
         if not (stop := self._stop):

@@ -37,11 +37,14 @@ class PlaceholderView(View[ModelInfo]):
         return Introduce()
 
 
+def view_classes() -> list[type[View[Any]]]:
+    return [view for view in descendants(View) if "TITLE" in vars(view) and hasattr(view, "TAB")]
+
+
 def make_tabs(model: ModelInfo) -> list[Tab]:
     """A view is there if the model answers its query, and a tab if it has a view."""
-    views = (view for view in descendants(View) if "TITLE" in vars(view) and hasattr(view, "TAB"))
     shared, tabs = Shared(model), dict[int, Tab]()
-    for view in sorted(views, key=lambda view: (view.TAB.place, view.ORDER)):
+    for view in sorted(view_classes(), key=lambda view: (view.TAB.place, view.ORDER)):
         if model.answers(view.NEEDS):
             place, title, short_title = view.TAB
             tabs.setdefault(place, Tab(title, short_title, [])).views.append(view(shared))

@@ -21,10 +21,7 @@ class AllSettings(Rows):
     preset. The command line takes the same keys after --set.
     """
     ALLOW_MAXIMIZE = True
-    BINDINGS = [
-        Binding("enter", "select", "change", tooltip="Change this setting"),
-        Binding("escape", "screen.focus_lessons", "back", tooltip="Leave the settings"),
-    ]
+    BINDINGS = [Binding("enter", "select", "change", tooltip="Change this setting")]
 
     @dataclass
     class Picked(Message):

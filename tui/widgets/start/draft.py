@@ -1,4 +1,4 @@
-"""A run that has not started: the start screen's fields, and the settings they stand for."""
+"""A run that has not started: the form's fields, and the settings they stand for."""
 
 import shlex
 from dataclasses import dataclass, field
@@ -15,6 +15,7 @@ from tx_tui.engine.config.settings import (
 from tx_tui.engine.config.specs import Lesson
 from tx_tui.engine.hosting.origins import new_config
 from tx_tui.engine.runs.collection import check_new_name
+from tx_tui.tui.widgets.start.lessons import run_to_build_on
 
 SOURCE, NAME, MORE, ORIGIN = "data.source", "name", "more", "init_from"
 FIELDS = {
@@ -71,6 +72,10 @@ class Draft:
         if self.name:
             check_new_name(self.name)
         return new_config(self.lesson.task, self.preset, changes)
+
+
+def first_draft(lesson: Lesson) -> Draft:
+    return Draft(lesson, typed={ORIGIN: run_to_build_on(lesson)})
 
 
 def setting_text(value: object) -> str:

@@ -10,7 +10,7 @@ from textual.binding import Binding
 from textual.containers import Vertical
 from textual.content import Content
 from textual.message import Message
-from textual.widgets import Input, Static
+from textual.widgets import Input
 
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.runs.collection import delete_run, refuse_if_live, rename_run
@@ -27,6 +27,7 @@ from tx_tui.tui.widgets.start.run_listing import Listed, RunListing
 
 _POLL_SECONDS = 2
 _WIDTH_FOR_SIZES = 96
+_BORDER_LINES = 2
 
 
 class _Filter(Input):
@@ -68,9 +69,10 @@ class RunBrowser(Vertical):
 
     Mark several runs with Space, and Enter overlays their charts.
     """
-    ALLOW_MAXIMIZE = True
     BINDINGS = [
         Binding("enter", "open", "open", priority=True, tooltip="Open the run or the marked runs"),
+        Binding("tab", "screen.doors", "start something", tooltip="Learn, study a text or watch"),
+        Binding("down", "down", show=False, priority=True),
         Binding("space", "mark", "mark", tooltip="Mark the run, to compare it with others"),
         PAGE_KEY,
         Binding("r", "resume", "resume", tooltip="Resume the run, or train it for longer"),
@@ -78,13 +80,17 @@ class RunBrowser(Vertical):
         Binding("c", "repeat", "again", tooltip="Start again from the run's settings"),
         Binding("n", "rename", "rename", tooltip="Rename the run"),
         Binding("x,delete", "delete", "delete", tooltip="Delete the run"),
-        Binding("escape", "leave", "back", tooltip="Leave the runs"),
+        Binding("slash", "filter", "filter", tooltip="Filter the runs"),
+        Binding("escape", "unfilter", "all runs", tooltip="Clear the filter"),
     ]
     app = getters.app(BaseApp)
 
     @dataclass
     class Repeated(Message):
         config: RunConfig
+
+    class Changed(Message):
+        """The runs take another number of lines."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -94,20 +100,21 @@ class RunBrowser(Vertical):
         self._filter = _Filter(
             placeholder="name, state, task, data, warning, note or #tag", compact=True
         )
-        self._rows = Rows(right={3, 4, 5, 6})
-        self._empty = Static(muted("Your runs will be listed here."))
+        self.rows = Rows(right={3, 4, 5, 6})
+        self.wanted_height = _BORDER_LINES + 1
         self.border_title = "Runs"
 
     def compose(self) -> ComposeResult:
-        self._filter.display = self._rows.display = False
-        yield from (self._filter, self._rows, self._empty)
+        self._filter.display = False
+        yield from (self._filter, self.rows)
 
     def on_mount(self) -> None:
         self.reload()
         self.set_interval(_POLL_SECONDS, self._poll)
 
     def on_resize(self) -> None:
-        self._show()
+        if self._runs:
+            self._show()
 
     def _poll(self) -> None:
         if self.screen.is_current:
@@ -118,16 +125,18 @@ class RunBrowser(Vertical):
         self._runs = {entry.run.name: entry for entry in await in_background(self._listing.read)}
         self._marked &= self._runs.keys()
         self._show()
-        if choose and choose in (option.id for option in self._rows.options):
-            self._rows.choose(choose)
+        if choose and choose in (option.id for option in self.rows.options):
+            self.rows.choose(choose)
 
     def _show(self) -> None:
         words = self._filter.value.casefold().split()
         rows = {name: self._row(run) for name, run in self._runs.items() if run.matches(words)}
-        self._rows.show(rows)
-        if self._rows.display != bool(self._runs):
-            self._rows.display, self._empty.display = bool(self._runs), not self._runs
-            self.refresh_bindings()
+        self.rows.show(rows)
+        lines = sum(1 + (row.below is not None) for row in rows.values())
+        height = _BORDER_LINES + self._filter.display + lines
+        if (height, self.has_runs) != (self.wanted_height, self.display):
+            self.wanted_height = height
+            self.post_message(self.Changed())
         count = f"{len(rows)} of {len(self._runs)}" if words else len(rows) or ""
         if self.border_title != (title := f"Runs {count}".strip()):
             self.border_title = title
@@ -151,33 +160,43 @@ class RunBrowser(Vertical):
 
     @property
     def _chosen(self) -> RunFolder:
-        return self._runs[self._rows.chosen or ""].run
+        return self._runs[self.rows.chosen or ""].run
 
     @property
     def has_runs(self) -> bool:
         return bool(self._runs)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        starts_again = action in ("resume", "repeat") and self._rows.chosen
+        starts_again = action in ("resume", "repeat") and self.rows.chosen
         if starts_again and "resume" not in self._chosen.abilities():
             return False
-        if action == "sweep" and self._rows.chosen and not sweep_of(self._chosen):
+        if action == "sweep" and self.rows.chosen and not sweep_of(self._chosen):
             return False
-        return (self._rows.chosen is not None and not self._filter.has_focus) or action == "leave"
+        if action in ("filter", "unfilter"):
+            return self.display and (action == "filter" or bool(self._filter.value))
+        return self.rows.chosen is not None and not self._filter.has_focus
 
-    def focus_list(self) -> None:
-        self._rows.focus()
+    def action_down(self) -> None:
+        if self.rows.highlighted == self.rows.option_count - 1:
+            self.screen.focus_next()
+        else:
+            self.rows.action_cursor_down()
 
-    def start_filter(self) -> None:
+    def action_filter(self) -> None:
         self._filter.display = True
         self._filter.focus()
+        self._show()
+
+    async def action_unfilter(self) -> None:
+        await self._filter.action_drop()
 
     def on_input_changed(self) -> None:
         self._show()
 
     def on_input_submitted(self) -> None:
-        self.focus_list()
+        self.rows.focus()
         self._filter.display = bool(self._filter.value)
+        self._show()
 
     @on(Rows.OptionSelected)
     def action_open(self) -> None:
@@ -198,7 +217,7 @@ class RunBrowser(Vertical):
     def action_mark(self) -> None:
         self._marked ^= {self._chosen.name}
         self._show()
-        self._rows.action_cursor_down()
+        self.rows.action_cursor_down()
 
     def action_resume(self) -> None:
         run = self._chosen
@@ -235,9 +254,3 @@ class RunBrowser(Vertical):
             ]
             question = f"Delete {run.name}, with its checkpoints and charts?"
             self.app.push_screen(Choose("Delete", question, choices))
-
-    async def action_leave(self) -> None:
-        if self._filter.value:
-            await self._filter.action_drop()
-        else:
-            await self.screen.run_action("focus_lessons")

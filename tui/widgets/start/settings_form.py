@@ -18,18 +18,23 @@ from tx_tui.engine.config.fine_tuning import default_origin, preset_of
 from tx_tui.engine.config.presets import PRESETS, task_info
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.config.settings import flat_settings
-from tx_tui.engine.config.specs import Lesson
 from tx_tui.tui.shell.background import in_background
 from tx_tui.tui.shell.phrases import muted, plain
+from tx_tui.tui.widgets.start.costs import time_needed, uses_gpu
 from tx_tui.tui.widgets.start.draft import FIELDS, MORE, NAME, ORIGIN, SOURCE, Draft
-from tx_tui.tui.widgets.start.lesson_list import LessonList, time_needed, uses_gpu
-from tx_tui.tui.widgets.start.lessons import LESSONS, run_to_build_on
 
 _TYPING_PAUSE = 0.2
 
 
 class PresetPicker(Widget, can_focus=True):
-    BINDINGS = LessonList.BINDINGS
+    BINDINGS = [
+        Binding("left", "next(-1)", show=False),
+        Binding("right", "next(1)", "preset", key_display="←→", tooltip="Next preset"),
+    ]
+
+    class Changed(Message):
+        pass
+
     preset = reactive("quick")
     has_focus = reactive(False)
     has_gpu = reactive(False)
@@ -51,8 +56,13 @@ class PresetPicker(Widget, can_focus=True):
         )
         return Content.assemble(*names, "  ", muted(PRESETS[self.preset]))
 
-    async def on_click(self) -> None:
-        await self.run_action("screen.next_preset(1)")
+    def action_next(self, direction: int) -> None:
+        names = self.offered
+        self.preset = names[(names.index(self.preset) + direction) % len(names)]
+        self.post_message(self.Changed())
+
+    def on_click(self) -> None:
+        self.action_next(1)
 
 
 class SettingsForm(Vertical):
@@ -65,25 +75,21 @@ class SettingsForm(Vertical):
 
     Start from takes a run, or a pretrained model as hf:NAME, and trains that on with this data.
 
-    More takes any other setting as KEY=VALUE, with spaces between them. Outside a field, a lists
-    them all.
+    More takes any other setting as KEY=VALUE, with spaces between them. See the list below.
     """
     BINDINGS = [
         Binding("enter", "screen.start", "start", priority=True, tooltip="Start training"),
         Binding("down", "move(1)", "field", key_display="↑↓", tooltip="Next row of settings"),
         Binding("up", "move(-1)", show=False),
-        Binding("escape", "screen.focus_lessons", "back", tooltip="Leave the settings"),
     ]
 
     @dataclass
     class Checked(Message):
         config: RunConfig
 
-    def __init__(self) -> None:
+    def __init__(self, draft: Draft) -> None:
         super().__init__()
-        self._lesson = LESSONS[0]
-        self._typed_for: dict[Lesson, dict[str, str]] = {}
-        self._given_origin: set[Lesson] = set()
+        self._first = draft
         self._picker = PresetPicker()
         self._inputs = {key: Input(compact=True, name=key) for key in FIELDS}
         self._labels = {key: Label(label) for key, label in FIELDS.items()}
@@ -101,27 +107,16 @@ class SettingsForm(Vertical):
     @property
     def draft(self) -> Draft:
         typed = {key: field.value.strip() for key, field in self._inputs.items() if field.display}
-        return Draft(self._lesson, self._picker.preset, typed)
+        return Draft(self._first.lesson, self._picker.preset, typed)
 
-    @property
-    def presets(self) -> list[str]:
-        return self._picker.offered
+    def on_preset_picker_changed(self) -> None:
+        self.check()
 
-    def switch_to(self, lesson: Lesson, preset: str) -> None:
-        """Each lesson keeps what was typed for it."""
-        self._typed_for[self._lesson] = self.draft.typed
-        typed = self._typed_for.get(lesson, {})
-        if lesson not in self._given_origin and (origin := run_to_build_on(lesson)):
-            self._given_origin.add(lesson)  # only once, so that the field can be cleared
-            typed = typed | {ORIGIN: typed.get(ORIGIN) or origin}
-        self.fill(Draft(lesson, preset, typed))
-
-    def fill(self, draft: Draft) -> None:
-        self._lesson, self._picker.preset = draft.lesson, draft.preset
+    def on_mount(self) -> None:
+        draft = self._first
+        self._picker.preset = draft.preset
         self.border_title = f"Settings: {draft.lesson.title}"
-        own = bool(draft.lesson.brings)
         shown = {"data.pair": "data.pair" in task_info(draft.lesson.task).own_settings}
-        shown |= dict.fromkeys(["data.columns", "data.encoding"], own)
         self.set_class(shown["data.pair"], "-with-languages")
         for key, field in self._inputs.items():
             field.display = self._labels[key].display = shown.get(key, True)
