@@ -20,7 +20,7 @@ _VOCABULARY = (
     "word_ends",
 )
 _DROPOUTS = ("dropout", "inner_dropout")
-_NOT_FOR_PRETRAINED = ("train.graphs", "train.consistency", "train.affix_share")
+_NOT_FOR_PRETRAINED = ("train.graphs", "train.consistency", "train.affix_share", "train.split_rate")
 _SHARE_OF_RATE, _SHARE_OF_STEPS = 0.3, 0.25  # of the preset's, which starts from nothing
 # Steps, most epochs, and how many times the batch and the validation of `quick`.
 _PRETRAINED_LENGTHS = {"best": (2000, 5, 2), "large": (10_000, 5, 8)}

@@ -110,6 +110,9 @@ class TrainConfig(Section, frozen=True, kw_only=True):
     focus: Annotated[
         float, Meta(ge=0, le=1, description="share of windows from the validated work")
     ] = 0.0
+    split_rate: Annotated[
+        float, Meta(ge=0, le=1, description="share of a labelled text's subwords cut in two")
+    ] = 0.0
     validations: Annotated[int, Meta(ge=1, le=10_000, description="validations in a run")] = 10
     validation_size: Annotated[
         int, Meta(ge=1, description="most pairs or masks in a validation")

@@ -99,6 +99,7 @@ def _unmet_needs(config: RunConfig) -> dict[str, str]:
     subwords, rotary = data.tokenizer == "subwords", model.positions in ("auto", "rotary")
     needs = {
         "data.vocab_size": (subwords, "data.tokenizer is subwords"),
+        "train.split_rate": (subwords, "data.tokenizer is subwords"),
         "data.min_count": (data.tokenizer == "words", "data.tokenizer is words"),
         "model.locality": (
             model.architecture == "modern-bert" and rotary,

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.corpora.helpers import refusal, sentences
-from tx_tui.corpora.conllu_output import column_for, sentence_rows
 from tx_tui.corpora.labelled import KIND, Labelled, word_spans
 from tx_tui.corpora.prepare import prepare
+from tx_tui.corpora.readers.text.conllu_output import column_for, sentence_rows
 from tx_tui.corpora.record_types.labelled import LabelledTexts
 from tx_tui.corpora.records import Records
 from tx_tui.corpora.sources.reading import read

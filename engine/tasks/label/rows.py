@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from typing import Self
 
+import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from tx_tui.corpora.tokenization.corpus import Sequences
 from tx_tui.corpora.tokenization.labelled import LabelledSplit
+from tx_tui.corpora.tokenization.tokenizer import ForeignTokenizer, Tokenizer
 from tx_tui.engine.backbones.base import Ids
 from tx_tui.engine.models.output import IGNORED
 from tx_tui.engine.probes.adapters.labeller import windows
@@ -53,6 +56,35 @@ class LabelledRows:
 
     def take(self, rows: Ids) -> Self:
         return type(self)(self.ids.take(rows), self.targets.take(rows))
+
+    def with_cuts(self, chosen: NDArray[np.bool_], halves: Ids, context: int, tags: bool) -> Self:
+        """Cuts the chosen tokens in two, as BPE-dropout does (Provilkov et al. 2020).
+
+        The model then learns from known words how to read unknown ones. No row outgrows `context`.
+        """
+        ids, offsets, lengths = self.ids.ids, self.ids.offsets, self.ids.lengths
+        cut = chosen & (halves[ids, 0] >= 0)
+        so_far = np.concatenate([[0], cut.cumsum()])
+        cut &= so_far[1:] <= np.repeat(so_far[offsets[:-1]] + context - lengths, lengths)
+        starts = np.concatenate([[0], (1 + cut).cumsum()])
+        firsts, longer = starts[:-1][cut], np.repeat(ids, 1 + cut)
+        longer[firsts], longer[firsts + 1] = halves[ids[cut]].T
+        if not tags:
+            return type(self)(Sequences(longer, starts[offsets]), self.targets)
+        targets = np.repeat(self.targets.ids, 1 + cut)
+        targets[firsts + 1] = IGNORED
+        return type(self)(*(Sequences(each, starts[offsets]) for each in (longer, targets)))
+
+
+def token_halves(tokenizer: Tokenizer) -> Ids:
+    """Returns [tokens, 2]: the two that BPE merged into each token, or -1."""
+    halves = np.full((tokenizer.size, 2), -1)
+    if not isinstance(tokenizer, ForeignTokenizer):
+        model = msgspec.json.decode(tokenizer.backend.to_str())["model"]
+        ids = model["vocab"]
+        for first, second in reversed(model.get("merges", [])):
+            halves[ids[first + second]] = ids[first], ids[second]
+    return halves
 
 
 def padded(rows: Sequences, width: int, padding: int) -> Ids:

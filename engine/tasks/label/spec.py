@@ -29,15 +29,18 @@ def _label(preset: str, source: str | None) -> Recipe:
     )
     train = TrainConfig(
         steps=600,
-        max_epochs=5,
+        max_epochs=7,
         batch_size=48,
         batch_tokens=400,
         optimizer="adamw",
         lr=2e-3,
         warmup=0.1,
         weight_decay=0.01,
-        affix_share=0.4,
-        validations=5,
+        affix_share=0.9,
+        split_rate=0.25,
+        label_smoothing=0.1,
+        average=0.3,
+        validations=4,
         validation_size=1000,
     )
     if preset == "textbook":
@@ -48,7 +51,7 @@ def _label(preset: str, source: str | None) -> Recipe:
 
 
 def _from_a_run(train: TrainConfig) -> TrainConfig:
-    return replace(train, lr=train.lr / 2)
+    return replace(train, lr=float(f"{0.35 * train.lr:.2g}"))
 
 
 def _workload(config: RunConfig) -> Workload:
@@ -80,7 +83,7 @@ LABEL = TaskSpec(
             "data.word_ends",
             "model.locality",
             "train.affix_share",
-            "train.token_dropout",
+            "train.split_rate",
             "train.batch_tokens",
         }
     ),

@@ -15,12 +15,13 @@ from tx_tui.corpora.spec import Progress, no_progress
 from tx_tui.corpora.summary import excerpt
 from tx_tui.corpora.tokenization.corpus import Corpus
 from tx_tui.corpora.tokenization.labelled import LabelledSplit
+from tx_tui.engine.backbones.base import Ids
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.models.output import IGNORED
 from tx_tui.engine.probes.answering import Answerer
 from tx_tui.engine.runs.events import Reference
 from tx_tui.engine.tasks.label.examples import HeldOutTexts
-from tx_tui.engine.tasks.label.rows import LabelledRows, padded
+from tx_tui.engine.tasks.label.rows import LabelledRows, padded, token_halves
 from tx_tui.engine.tasks.label.scoring import label_scores
 from tx_tui.engine.tasks.seq2seq.batches import Epochs
 from tx_tui.engine.tasks.task import (
@@ -59,7 +60,11 @@ class LabelTask(Task[LabelledRows]):
             self.card = _TAGGER
 
     def batch(self, step: int) -> LabelledRows:
-        return self._rows.take(self._epochs.indices(step))
+        batch = self._rows.take(self._epochs.indices(step))
+        if not (rate := self.config.train.split_rate) or step <= self.steps_per_epoch:
+            return batch  # the first epoch shows each text as it is
+        chosen = np.random.default_rng([self.config.seed, step, 1]).random(batch.tokens) < rate
+        return batch.with_cuts(chosen, self._halves, self.config.model.context, self.tags_words)
 
     @property
     def steps_per_epoch(self) -> float:
@@ -175,6 +180,10 @@ class LabelTask(Task[LabelledRows]):
     @cached_property
     def _rows(self) -> LabelledRows:
         return LabelledRows.of(self._split("train"), self.labels, self.config.model.context)
+
+    @cached_property
+    def _halves(self) -> Ids:
+        return token_halves(self.tokenizer)
 
     @cached_property
     def _epochs(self) -> Epochs:

@@ -166,6 +166,23 @@ def test_vectors_are_the_last_layers_means(tagger, tmp_path):
     assert_stock_pipeline_agrees(load(folder), folder)
 
 
+def test_cut_tokens_spell_the_same_words_with_the_same_tags(tmp_path):
+    data = {"data": write_data(tmp_path, True), "context": 16, "vocab_size": 60}
+    plain, cut = (small.task_for("label", **data, split_rate=rate) for rate in (0, 0.9))
+
+    def tagged_text(batch):
+        spell, pairs = (
+            cut.tokenizer.backend.id_to_token,
+            zip(batch.ids.ids, batch.targets.ids, strict=True),
+        )
+        return "".join(f" {tag}:" * bool(tag >= 0) + spell(id) for id, tag in pairs)
+
+    for step in range(40, 50):
+        before, after = plain.batch(step), cut.batch(step)
+        assert tagged_text(after) == tagged_text(before)
+        assert after.tokens > before.tokens and after.ids.lengths.max() <= 16
+
+
 def test_resuming_is_exact(tagger):
     whole = small.last_weights(tagger), small.curves(tagger)
     shutil.rmtree(checkpoint_path(tagger.checkpoints_dir, 30))

@@ -76,8 +76,8 @@ def _of_lines(model: "Model", lines: Lines, placed: bool) -> Iterator["Labelling
 
 
 def _write_json(answer: "Labelling") -> None:
-    fields = (name for name in answer.__struct_fields__ if getattr(answer, name) is not None)
-    say_json({name: getattr(answer, name) for name in fields})
+    fields = {name: getattr(answer, name) for name in ("where", "text", "labels", "words")}
+    say_json({name: value for name, value in fields.items() if value is not None})
 
 
 def _write_plain(answer: "Labelling") -> None:
@@ -99,7 +99,7 @@ def _write_csv(answers: Iterable["Labelling"], tags: bool) -> None:
 
 
 def _write_conllu(answers: Iterable["Labelling"], labels: Sequence[str]) -> None:
-    from tx_tui.corpora.conllu_output import column_for, sentence_rows
+    from tx_tui.corpora.readers.text.conllu_output import column_for, sentence_rows
 
     column = column_for(labels)
     for answer in answers:

@@ -8,7 +8,7 @@ from tx_tui.engine.runs.queries.labels import Case, Cell, Confusion, ShowConfusi
 from tx_tui.tui.widgets.playground.render import cells, labels
 from tx_tui.tui.widgets.playground.render.palette import BOLD, CURSOR, Palette
 from tx_tui.tui.widgets.playground.views.base import Side, View, key
-from tx_tui.tui.widgets.playground.views.labels import LABELS
+from tx_tui.tui.widgets.playground.views.labelling.labels import LABELS
 
 Place = tuple[int, int]
 _LEAST_CASE_LINES = 4

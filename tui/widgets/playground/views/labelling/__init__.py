@@ -1,0 +1,1 @@
+"""The views of a classifier or a tagger."""
