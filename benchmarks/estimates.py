@@ -65,7 +65,10 @@ def main() -> None:
         for lesson in LESSONS:
             config = default_config(lesson.task, arguments.preset, lesson.source)
             is_wanted = not arguments.lessons or lesson.title in arguments.lessons
-            if is_wanted and (estimate := estimate_seconds(config)):
+            estimate = estimate_seconds(config) if is_wanted else None
+            if estimate and config.init_from:
+                print(f"{lesson.title:<38}{estimate:>10.0f}  benchmarks/chat.py has its time")
+            elif estimate:
                 steps, validations = projected(config, hardware, arguments.seconds)
                 total = start + steps + validations
                 ratios.append(estimate / total)

@@ -5,6 +5,7 @@ import time
 from functools import cache
 
 from tx_tui.corpora.sources.catalog import CATALOG
+from tx_tui.engine.config.fine_tuning import default_config
 from tx_tui.engine.config.presets import architecture_of, task_info
 from tx_tui.engine.config.schema import PRETRAINED_PREFIX, RunConfig
 from tx_tui.engine.machine import gpus
@@ -31,8 +32,8 @@ def estimate_seconds(config: RunConfig) -> float | None:
     model, train = config.model, config.train
     if train.minutes:
         return 60 * train.minutes
-    if config.init_from.startswith(PRETRAINED_PREFIX):  # its size is not known yet
-        return None
+    if config.init_from.startswith(PRETRAINED_PREFIX):
+        return _fine_tuning_seconds(config)
     if train.max_epochs and config.data.source not in CATALOG:
         return None
 
@@ -42,7 +43,23 @@ def estimate_seconds(config: RunConfig) -> float | None:
     layers = architecture.stacks * model.layers
     products = 6 * tokens * (architecture.layer_weights(model) + model.width * scored * outputs)
     other_work = 6 * tokens * model.width * layers * _ROW_WEIGHTS
-    passes = layers * train.accumulate
+    return _seconds(config, products, other_work, layers * train.accumulate)
+
+
+def _fine_tuning_seconds(config: RunConfig) -> float | None:
+    """A pretrained model's size is known only for a lesson's own model and data."""
+    origin, lesson = task_info(config.task).origin, default_config(config.task, config.preset)
+    if not origin or (config.init_from, config.data.source) != (
+        lesson.init_from,
+        lesson.data.source,
+    ):
+        return None
+    return _seconds(config, origin.row_flops * config.train.batch_size, 0, 0)
+
+
+def _seconds(config: RunConfig, products: float, other_work: float, passes: float) -> float:
+    """`products` and `other_work` are a step's operations; `passes`, its passes through a layer."""
+    train = config.train
     if card := gpus.training_card(config.device):
         rate = next(rate for least, rate in _GPU_FLOPS.items() if card.capability >= least)
         launches = passes * (_GRAPHED_LAYER_SECONDS if train.graphs else _EAGER_LAYER_SECONDS)

@@ -85,6 +85,8 @@ class Download(NamedTuple):
 
     name: str
     size_bytes: int
+    row_flops: float
+    """The work of training it on one record of its lesson, with the validations' share."""
 
 
 class Workload(NamedTuple):

@@ -9,6 +9,7 @@ from tx_tui.engine.logs.history import History
 from tx_tui.engine.runs.collection import create_run
 from tx_tui.engine.runs.status import Status
 from tx_tui.tui.app import TxTuiApp
+from tx_tui.tui.shell.command_palette import commands_of
 
 TINY = "width=16 heads=2 layers=1 feed_forward=16 batch_size=8 validation_size=16"
 
@@ -63,6 +64,12 @@ class User:
             await self.no_longer_sees("  More  ")
         while doors.chosen != entry:
             await self.press("down")
+
+    async def command(self, title):
+        """Take the palette's command whose title begins so."""
+        (found,) = (each for each in commands_of(self.app.screen) if each.title.startswith(title))
+        self.app.call_later(found.callback)
+        await self.pilot.pause()
 
     async def fill(self, text):
         """Replace what the focused field holds, far quicker than key by key."""

@@ -22,6 +22,7 @@ from tx_tui.tui.screens.file_picker import FilePicker
 from tx_tui.tui.screens.preview import Preview
 from tx_tui.tui.shell.background import in_background
 from tx_tui.tui.shell.base_app import BaseApp
+from tx_tui.tui.shell.keys import Keyless
 from tx_tui.tui.widgets.key_hints import KeyHints
 from tx_tui.tui.widgets.start.all_settings import AllSettings
 from tx_tui.tui.widgets.start.draft import MORE, SOURCE, Draft
@@ -72,10 +73,10 @@ class NewRun(Screen[Draft]):
     BINDINGS = [
         Binding("escape", "leave", "back", tooltip="Leave the settings"),
         Binding("tab", "app.focus_next", "next", tooltip="Go to the next field or panel"),
-        Binding("p", "preview", "preview", tooltip="Preview the data"),
+        Binding("d", "preview", "data", tooltip="Preview the data"),
         Binding("ctrl+o", "pick_file", "file", tooltip="Pick other data"),
-        Binding("w", "sweep", "sweep", tooltip="Sweep: train with several settings and seeds"),
     ]
+    KEYLESS = [Keyless("sweep", "Sweep: train with several settings and seeds")]
     app = getters.app(BaseApp)
 
     def __init__(self, draft: Draft, view: str = "", previews: bool = False) -> None:

@@ -17,7 +17,7 @@ from tx_tui.engine.config.specs import Lesson
 from tx_tui.engine.runs.collection import has_runs
 from tx_tui.tui.shell.background import in_background
 from tx_tui.tui.shell.base_app import BaseApp
-from tx_tui.tui.shell.keys import MINOR
+from tx_tui.tui.shell.keys import Keyless
 from tx_tui.tui.shell.phrases import muted, plain
 from tx_tui.tui.widgets.dialogs import Choice, Choose
 from tx_tui.tui.widgets.key_hints import KeyHints
@@ -57,8 +57,8 @@ class StartScreen(Screen[None]):
     BINDINGS = [
         Binding("tab", "runs", "runs", tooltip="Go to your runs"),
         Binding("s", "settings", "settings", tooltip="Change the lesson's settings first"),
-        Binding("h", "pretrained", "pretrained", group=MINOR, tooltip="Open a pretrained model"),
     ]
+    KEYLESS = [Keyless("pretrained", "Question a pretrained model")]
     app = getters.app(BaseApp)
 
     def __init__(self) -> None:

@@ -47,8 +47,8 @@ class TourDashboard(Dashboard):
     """
     ALLOW_IN_MAXIMIZED_VIEW = "RunHeader, TourBar, KeyHints"
     BINDINGS = [
-        Binding("T", "tour", "tour", tooltip="Take the tour: a lesson on this model"),
-        Binding("T", "close_tour", "Close the tour", show=False),
+        Binding("t", "tour", "tour", tooltip="Take the tour: a lesson on this model"),
+        Binding("t", "close_tour", "tour", show=False, tooltip="Close the tour"),
         Binding("greater_than_sign", "turn(1)", "Tour: next stop", show=False),
         Binding("less_than_sign", "turn(-1)", "Tour: previous stop", show=False),
     ]

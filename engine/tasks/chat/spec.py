@@ -56,5 +56,5 @@ CHAT = TaskSpec(
         context=MAX_CONTEXT,
         adjusted=_fine_tuning,
     ),
-    origin=Download("HuggingFaceTB/SmolLM2-135M-Instruct", 272_000_000),
+    origin=Download("HuggingFaceTB/SmolLM2-135M-Instruct", 272_000_000, row_flops=4e10),
 )

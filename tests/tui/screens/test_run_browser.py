@@ -49,7 +49,7 @@ async def test_rename_refuses_a_bad_name_and_delete_asks_first():
     untrained_run("old")
     async with using() as user:
         await user.sees("old")
-        await user.press("n")
+        await user.command("Rename the run")
         await user.sees("A new name")
         await user.fill("../[/x]")
         await user.press("enter")
@@ -59,12 +59,12 @@ async def test_rename_refuses_a_bad_name_and_delete_asks_first():
         await user.sees("│ new ")
         assert names() == {"new"}
 
-        await user.press("x")
+        await user.press("delete")
         await user.sees("Delete new")
         await user.press("enter")
         await user.no_longer_sees("Delete new")
         assert names() == {"new"}
-        await user.press("x", "y")
+        await user.press("delete", "y")
         await user.no_longer_sees("Runs")
         await user.sees("enter start")
     assert names() == set()
@@ -75,7 +75,8 @@ async def test_a_live_run_is_neither_renamed_nor_deleted():
     Lease.claim(run.lock_dir)
     async with using() as user:
         await user.sees("● training", "10%")
-        await user.press("x", "y", "n")
+        await user.press("delete", "y")
+        await user.command("Rename the run")
         await user.until(lambda: user.text.count("'busy' is live") == 2)
     assert names() == {"busy"}
 
@@ -86,11 +87,11 @@ async def test_a_damaged_run_says_so_and_can_be_deleted():
     run.path.rename(run.path.with_name("[bold]\x1b[31mbroken"))
     async with using() as user:
         await user.sees("[bold][31mbroken", "unreadable")
-        await user.press("enter", "c", "r")
+        await user.press("enter", "s", "r")
         await user.until(lambda: len(user.app.screen.query("Toast")) == 3)
         assert all("damaged" in str(toast.render()) for toast in user.app.screen.query("Toast"))
         assert "\x1b" not in user.text
-        await user.press("x", "y")
+        await user.press("delete", "y")
         await user.until(lambda: not names())
 
 
@@ -99,7 +100,7 @@ async def test_starting_again_fills_in_the_settings_that_were_changed():
     untrained_run("tuned", config=config)
     async with using() as user:
         await user.sees("tuned")
-        await user.press("c")
+        await user.press("s")
         await user.sees("Settings: Numbers", "‹best›", "Peak rate 0.002", "More model.layers=3")
         assert user.app.screen.form.draft.config() == config
 

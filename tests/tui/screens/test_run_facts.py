@@ -68,7 +68,7 @@ async def test_the_list_has_trouble_and_the_page_edits_what_it_filters_by():
         await user.sees(
             "! diverged", "✗ The disk is full.", "! Diverged: the loss is NaN since step 3"
         )
-        await user.press("I")
+        await user.command("Show the run's page")
         await user.sees("Command   train.py", "training at step 3")
         await user.press("enter")
         await user.sees("A note on mine")

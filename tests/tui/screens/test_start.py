@@ -287,6 +287,6 @@ async def test_keys_after_enter_has_closed_a_dialog_wait_for_no_timeout(monkeypa
     untrained_run("kept")
     async with using() as user:
         await user.sees("kept")
-        for key in ["x", "enter", "slash", "k", "e"]:
+        for key in ["delete", "enter", "slash", "k", "e"]:
             user.app.simulate_key(key)
         await user.sees("│ ke ", "Runs 1 of 1")

@@ -59,7 +59,7 @@ async def test_the_start_screen_makes_a_sweep(monkeypatch):
     async with using() as user:
         await user.press("s")
         await user.sees("Settings")
-        await user.press("w")
+        await user.command("Sweep: train")
         await user.sees("Which settings should vary?")
         await user.fill("layers=1, 0")
         await user.press("enter")

@@ -10,7 +10,6 @@ from tx_tui.engine.config.presets import TASKS, task_info
 from tx_tui.engine.runs.collection import find_run
 from tx_tui.engine.tasks.tour import CHARTS, EXAMPLE, read_tour
 from tx_tui.tui.screens import tour
-from tx_tui.tui.shell.command_palette import commands_of
 from tx_tui.tui.shell.key_names import with_keys
 from tx_tui.tui.shell.keys import own_keys
 from tx_tui.tui.widgets.dashboard.tour_bar import styled
@@ -72,9 +71,7 @@ async def test_each_stop_opens_its_view_across_the_screen(task, which, tmp_path)
         screen = await settled(user)
         views = [view for tab in screen.playground.tabs for view in tab.views]
         examples = {view: view.inputs.pin for view in views if view.inputs}
-        command = "Take the tour" if which == "tour" else "Tour for teachers"
-        start = next(each for each in commands_of(screen) if each.title.startswith(command))
-        user.app.call_later(start.callback)
+        await user.command("Take the tour" if which == "tour" else "Tour for teachers")
         for number, stop in enumerate(stops, 1):
             await user.sees(f" {number}/{len(stops)} {stop.title}")
             await settled(user)
@@ -95,41 +92,40 @@ async def test_each_stop_opens_its_view_across_the_screen(task, which, tmp_path)
             user.app.simulate_key("greater_than_sign")
         await user.no_longer_sees(stops[-1].title)
         await user.until(lambda: 0 < screen.board.region.width < 80)
-        await user.press("T")
+        await user.press("t")
         await user.sees(f" 1/{len(read_tour(task_info(task).tour, run.config()))} ")
 
 
 async def test_the_tour_keeps_its_place_and_is_in_the_palette_and_the_help(tmp_path):
     async with watching(trained("copy", tmp_path)) as user:
-        user.app.simulate_key("T")  # before there are any tabs
+        user.app.simulate_key("t")  # before there are any tabs
         await user.sees("At work")
         user.app.simulate_key("greater_than_sign")
         screen = await settled(user)
         await user.until(lambda: screen.playground.view.TITLE == "Translate")
 
-        await user.press("m", "T")
+        await user.press("m", "t")
         await user.no_longer_sees("Your turn")
-        assert "T" in [key.label for key in own_keys(screen)]
-        await user.press("T")
-        await user.sees("Your turn", "< back  > next  T close")
+        assert "t" in [key.label for key in own_keys(screen)]
+        await user.press("t")
+        await user.sees("Your turn", "< back  > next  t close")
 
-        command = next(each for each in commands_of(screen) if each.title.endswith("The loss"))
-        command.callback()
+        await user.command("Tour 3: The loss")
         await user.sees("model's surprise", "Loss")
         assert screen.focused is screen.board and not screen.maximized
 
         await user.press("1", "i")
         await user.sees("esc, then > next")
         await user.press("enter")
-        await user.sees("> next  T close")
+        await user.sees("> next  t close")
         await user.press("?")
         await user.sees("The tour explains")
 
         await user.press("escape", "escape")
         await user.sees("Learn")
         user.app.open_runs([screen.run])
-        await user.sees("T tour")
-        await user.press("T")
+        await user.sees("t tour")
+        await user.press("t")
         await user.sees("model's surprise")
 
 
@@ -144,11 +140,11 @@ async def test_a_pack_is_offered_a_tour_and_writes_nowhere_but_the_cache(tmp_pat
 async def test_a_tour_is_offered_once_and_the_offer_goes_by_itself(monkeypatch):
     run = untrained_run("first")
     async with watching(run) as user:
-        await user.sees("New here? T starts a short tour")
+        await user.sees("New here? t starts a short tour")
     async with watching(run) as user:
-        await user.sees("T tour")
+        await user.sees("t tour")
         assert "New here?" not in user.text
     monkeypatch.setattr(tour, "OFFER_SECONDS", 0.01)
     async with watching(untrained_run("second", "translate")) as user:
-        await user.sees("T tour")
+        await user.sees("t tour")
         await user.no_longer_sees("New here?")

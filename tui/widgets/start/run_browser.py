@@ -18,7 +18,7 @@ from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.sweeps import sweep_of
 from tx_tui.tui.shell.background import in_background
 from tx_tui.tui.shell.base_app import BaseApp
-from tx_tui.tui.shell.keys import PAGE_KEY
+from tx_tui.tui.shell.keys import RUN_PAGE, Keyless
 from tx_tui.tui.shell.phrases import age, joined, muted, plain, state_label
 from tx_tui.tui.widgets.dialogs import Choice, Choose, Prompt
 from tx_tui.tui.widgets.resume import offer_resume
@@ -74,14 +74,16 @@ class RunBrowser(Vertical):
         Binding("tab", "screen.doors", "start something", tooltip="Learn, study a text or watch"),
         Binding("down", "down", show=False, priority=True),
         Binding("space", "mark", "mark", tooltip="Mark the run, to compare it with others"),
-        PAGE_KEY,
         Binding("r", "resume", "resume", tooltip="Resume the run, or train it for longer"),
-        Binding("w", "sweep", "its sweep", tooltip="Open the sweep that the run belongs to"),
-        Binding("c", "repeat", "again", tooltip="Start again from the run's settings"),
-        Binding("n", "rename", "rename", tooltip="Rename the run"),
-        Binding("x,delete", "delete", "delete", tooltip="Delete the run"),
+        Binding("s", "repeat", "settings", tooltip="Start again from the run's settings"),
+        Binding("delete", "delete", "delete", tooltip="Delete the run"),
         Binding("slash", "filter", "filter", tooltip="Filter the runs"),
         Binding("escape", "unfilter", "all runs", tooltip="Clear the filter"),
+    ]
+    KEYLESS = [
+        RUN_PAGE,
+        Keyless("sweep", "Open the sweep that the run belongs to"),
+        Keyless("rename", "Rename the run"),
     ]
     app = getters.app(BaseApp)
 
