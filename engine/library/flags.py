@@ -15,7 +15,6 @@ STRONG_ODDS, FAIR_ODDS = 10.0, 0.5
 WEAK_FLAGS = 500
 
 _LEAST_USES = 2  # of one word, for its spelling to be a habit
-_LEAST_WORDS = 2  # that are habits and share a change, for all its words to be one entry
 _COLUMNS = ("where", "word", "suggestion", "strength", "times", "likewise", "verdict", "context")
 
 
@@ -32,23 +31,23 @@ def worth_keeping(flags: Iterable[FlaggedPassage], weak: int) -> list[FlaggedPas
 def entries(flags: Iterable[FlaggedPassage], verdicts: Verdicts) -> list[FlaggedPassage]:
     """Likely slips come first, then an entry for each habit, then weak and dismissed flags."""
     flags = sorted(flags, key=lambda each: -each.flag.odds)
-    habits: dict[str, Habit] = {}  # each word's, by its strongest flag
-    repeated: Counter[str] = Counter()
+    habits: dict[str, Habit] = {}  # each word's, by its strongest flag that has one
+    repeated, likely = Counter[str](), Counter[str]()  # the words of each change
     for each in flags:
-        if (own := each.habit) and own.key not in habits:
-            habits[own.key] = own
-            repeated[own.change] += own.uses >= _LEAST_USES and each.flag.odds >= FAIR_ODDS
+        if (own := each.habit) and (word := each.flag.word.lower()) not in habits:
+            habits[word] = own
+            repeated[own.change] += own.uses >= _LEAST_USES
+            likely[own.change] += each.flag.odds >= FAIR_ODDS
+    shared = {change for change, count in likely.items() if _is_shared(repeated[change], count)}
 
     listed: list[FlaggedPassage] = []
     groups: defaultdict[str, dict[str, FlaggedPassage]] = defaultdict(dict)
     for each in flags:
-        own = habits[each.habit.key] if each.habit else None
-        if own and repeated[own.change] >= _LEAST_WORDS:
-            groups[own.change].setdefault(own.key, each)
-        elif own and own.uses >= _LEAST_USES:
-            groups[own.key].setdefault(own.key, each)
-        else:
+        own = habits.get(word := each.flag.word.lower())
+        if own is None or not (own.change in shared or own.uses >= _LEAST_USES):
             listed.append(each)
+        elif each.habit == own:
+            groups[own.change if own.change in shared else word].setdefault(word, each)
     for group in groups.values():
         first, *others = (group[key] for key in sorted(group, key=lambda key: -habits[key].uses))
         odds = max(each.flag.odds for each in group.values())
@@ -57,6 +56,11 @@ def entries(flags: Iterable[FlaggedPassage], verdicts: Verdicts) -> list[Flagged
         flag = replace(first.flag, strength="habit", times=times, likewise=likewise, odds=odds)
         listed.append(replace(first, flag=flag))
     return sorted(map(verdicts.applied, listed), key=lambda each: _rank(each.flag))
+
+
+def _is_shared(repeated: int, likely: int) -> bool:
+    """Whether so many words have one change that it is the work's habit in all of them."""
+    return likely >= 2 and repeated >= (1 if likely > 2 else 2)
 
 
 def _rank(flag: Flag) -> tuple[bool, float, int]:

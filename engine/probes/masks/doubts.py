@@ -97,7 +97,7 @@ class Study:
         start, end = shared_ends(key, rival)
         kept = max(0, end - 1)
         change = f"{key[start : len(key) - kept]}>{rival[start : len(rival) - kept]}"
-        return Habit(key, self._uses[key], change)
+        return Habit(self._uses[key], change)
 
     def spelling(self, key: str) -> str:
         """As the work writes a word elsewhere, or else the library; in small letters."""

@@ -40,7 +40,6 @@ class Flag(Part, frozen=True):
 class Habit(Part, frozen=True):
     """The work prefers this spelling of a word to the library's."""
 
-    key: str
     uses: int
     change: str
     """What the suggestion alters, with the letter that follows: `um>im`."""

@@ -7,7 +7,7 @@ from tx_tui.engine.runs.queries import Flag, FlaggedPassage, Habit
 
 def flagged(offset, word, suggestion, odds, uses=0, change="um>im"):
     flag = Flag(f"Cat. {offset}", word, f"in {word}", 20, suggestion, odds, strength(odds))
-    habit = Habit(word, uses, change) if uses else None
+    habit = Habit(uses, change) if uses else None
     return FlaggedPassage(flag, f"ante {offset} ", " post", offset, habit)
 
 
@@ -34,6 +34,17 @@ def test_a_habit_is_one_entry_between_the_slips_and_the_weak_flags():
         ("vorsus", 2, ()),
         ("rarum", 1, ()),
     ]
+
+
+def test_a_habit_takes_in_its_words_other_flags_but_not_slips_that_are_only_alike():
+    def words(*more):
+        return [each.flag.word for each in entries([*FLAGS, *more], Verdicts("work"))]
+
+    alike = [flagged(20 + at, f"{at}vorsi", "versi", 9, 1, "or>er") for at in range(2)]
+    assert words(flagged(30, "Maxume", "Maxima", 1e9)) == words()
+    assert "0vorsi" in words(alike[0]) and "0vorsi" not in words(*alike)
+    slips = [flagged(20 + at, f"{at}tcnt", "tent", 9, 1, "cn>en") for at in range(4)]
+    assert len(words(*slips)) == len(words()) + 4
 
 
 def test_verdicts_are_kept_for_their_work_and_make_its_apparatus():
