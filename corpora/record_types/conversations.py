@@ -50,8 +50,8 @@ class _Unusable(Exception):
 
 @dataclass(frozen=True)
 class ConversationColumns(PairColumns):
-    parts: list[str] = field(default_factory=list)
-    """What each chosen column holds. `columns` fills it in, and the next."""
+    parts: list[str] = field(default_factory=_PARTS_BY_COUNT[2].copy)
+    """What each chosen column holds. `columns` settles it, and the next."""
     usual_parts: list[str] = field(default_factory=list)
     """The parts whose columns have their usual names."""
 

@@ -65,10 +65,15 @@ def test_tables_and_parallel_files_are_questions_and_answers(tmp_path):
         with (tmp_path / "a.csv").open("w", newline="") as file:
             csv.writer(file, delimiter=";").writerows([header, row, row])
         assert conversations(tmp_path / "a.csv", columns=columns).splits["train"] == [PLAIN] * 2
+    (tmp_path / "a.tmx").write_text(
+        '<tmx><body><tu><tuv xml:lang="de"><seg>Why?</seg></tuv>'
+        '<tuv xml:lang="en"><seg>So.</seg></tuv></tu></body></tmx>'
+    )
     (tmp_path / "q.txt").write_text("Why?\n")
     (tmp_path / "a.txt").write_text("So.\n")
     (found,) = conversations(tmp_path / "q.txt", tmp_path / "a.txt").all()
     assert found == (Message("user", "Why?"), Message("assistant", "So."))
+    assert list(conversations(tmp_path / "a.tmx").all()) == [found]
 
 
 def test_a_field_that_first_comes_late_is_read(tmp_path):
