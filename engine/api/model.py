@@ -59,6 +59,11 @@ def _not_seen(unknown: queries.Unknown, writes: bool) -> str:
     return f"The model has not seen the {what} {unknown.word!r}.{hint}"
 
 
+def _warn_unspelt(share: float, stacklevel: int) -> None:
+    if share:
+        warnings.warn(unspelt_phrase(share), UnknownWordWarning, stacklevel=stacklevel)
+
+
 def _text(given: object) -> str:
     if not isinstance(given, str):
         raise UserError(f"Text is needed here, not {type(given).__name__}. Give one str.")
@@ -97,7 +102,9 @@ class Model:
         """One text, or many at once, which is much faster. A `beam` of 1 is greedy."""
         if isinstance(text, str):
             return self._ask(queries.Translate(text, beam), queries.Translated).hypotheses[0].text
-        return self._answerer.translate_lines(_texts(text), beam)
+        translations = self._answerer.translate_lines(lines := _texts(text), beam)
+        _warn_unspelt(self._answerer.unspelt(lines), stacklevel=3)
+        return translations
 
     @overload
     def fill_mask(self, text: str, *, top: int = MASK_CANDIDATES) -> _Masks: ...  # type: ignore[overload-overlap]
@@ -143,7 +150,9 @@ class Model:
     ) -> Flags:
         """The most suspect readings, each with `where`, `word`, `suggestion` and `strength`."""
         spec = DataSpec(source="").reading(source, columns, encoding, language, leiden)
-        return Flags(self._answerer.scan(spec, _library(library), top, progress))
+        found = self._answerer.scan(spec, _library(library), top, progress)
+        _warn_unspelt(found.unspelt, stacklevel=3)
+        return Flags(found)
 
     def find(
         self,
@@ -381,8 +390,7 @@ class Model:
         for unknown in getattr(answer, "unknown", []):
             text = _not_seen(unknown, queries.Generate.__name__ in self._answerer.capabilities)
             warnings.warn(text, UnknownWordWarning, stacklevel=3)
-        if share := getattr(answer, "unspelt", 0):
-            warnings.warn(unspelt_phrase(share), UnknownWordWarning, stacklevel=3)
+        _warn_unspelt(getattr(answer, "unspelt", 0), stacklevel=4)
         return answer
 
     def _of_run(self, done: str) -> "StoredModel":

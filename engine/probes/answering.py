@@ -21,7 +21,7 @@ from tx_tui.engine.probes.adapters.labeller import Labeller
 from tx_tui.engine.probes.inside import heads, ranking
 from tx_tui.engine.probes.introduction import capabilities
 from tx_tui.engine.probes.masks import scan
-from tx_tui.engine.runs.queries import Answer, FlaggedPassage, Head, Query, Refusal
+from tx_tui.engine.runs.queries import Answer, Head, Query, Refusal
 from tx_tui.engine.runs.queries.labels import Labelling
 
 # Adapters register nothing, and those of pretrained models are slow to import.
@@ -76,9 +76,11 @@ class Answerer:
         with self.inference():
             return translating.translate_lines(self._as(Seq2Seq), lines, beam)
 
-    def scan(
-        self, source: DataSpec, library: str, top: int, progress: Progress
-    ) -> list[FlaggedPassage]:
+    def unspelt(self, lines: Sequence[str]) -> float:
+        """The share of their tokens that the model can't spell."""
+        return self._model.unspelt(self._model.clean(" ".join(lines)))
+
+    def scan(self, source: DataSpec, library: str, top: int, progress: Progress) -> scan.Entries:
         with self.inference():
             context = self.context(None, progress)
             return scan.scan_work(self._as(MaskedLM), source, library, top, context)

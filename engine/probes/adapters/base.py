@@ -111,12 +111,12 @@ class ModelAdapter(ABC):
         if (probe := self.capabilities.get(type(query))) is None:
             raise self.refusal()
         answer = probe(self, query, context)
-        share = self.unspelt(query.passage)
+        share = self.unspelt(self.clean(query.passage))
         return replace(answer, unspelt=share) if share else answer
 
     def unspelt(self, text: str) -> float:
-        """The share of a text's tokens that stand for something the vocabulary lacks."""
-        row = self.row(self.clean(text)) if text else []
+        """The share of a clean text's tokens that stand for something the vocabulary lacks."""
+        row = self.row(text) if text else []
         lacking = {id for id in set(row) if not self.lexicon.can_spell(Word("", [id]))}
         return sum(id in lacking for id in row) / max(1, len(row))
 

@@ -4,8 +4,10 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.records import GAP
 from tx_tui.corpora.spec import DataSpec
 from tx_tui.corpora.tokenization.tokenizer import Word
 from tx_tui.engine.library.flags import WEAK_FLAGS, entries, strength, worth_keeping
@@ -46,9 +48,12 @@ class Reading:
     """The doubt's rivals, in the case and spelling of the work."""
 
 
-def scan_work(
-    model: MaskedLM, spec: DataSpec, library: str, top: int, context: Context
-) -> list[FlaggedPassage]:
+class Entries(list[FlaggedPassage]):
+    unspelt = 0.0
+    """The share of the work's tokens that the model could not spell."""
+
+
+def scan_work(model: MaskedLM, spec: DataSpec, library: str, top: int, context: Context) -> Entries:
     """The most suspect readings first."""
     if top < 1:
         raise UserError(f"The number of flags can't be {top:,}. Choose 1 or more.")
@@ -62,7 +67,14 @@ def scan_work(
         # Several weak flags may become one habit.
         flags = worth_keeping([*flags, *scanned.flags], max(WEAK_FLAGS, 4 * top))
         done = scanned.done
-    return entries(flags, Verdicts(study.work.source))[:top]
+    found = Entries(entries(flags, Verdicts(study.work.source))[:top])
+    found.unspelt = _unspelt(model, study.work.text)
+    return found
+
+
+@lru_cache(1)
+def _unspelt(model: MaskedLM, text: str) -> float:
+    return model.unspelt(" ".join(text.replace(GAP, " ").split()))
 
 
 @MaskedLM.answers(Scan)
@@ -118,7 +130,8 @@ def scan_passage(model: MaskedLM, study: Study, start: int) -> Scanned:
         for number, (log_odds, rival) in sorted(best.items())
     ]
     names = (library.name, library.left_out) if library else ("", [])
-    return Scanned(flags, stop, len(work.text), work.source, *names)
+    unspelt = _unspelt(model, work.text)
+    return Scanned(flags, stop, len(work.text), work.source, *names, unspelt=unspelt)
 
 
 def _best_rivals(

@@ -68,5 +68,11 @@ def test_eval_scores_another_text_whole(tx, trained):
     assert (scores["examples"], scores["split"]) == (6, "data")
     assert scores["bits_per_word"] > scores["loss"] / 0.69
 
+    Path("stone.txt").write_text("in|in Ж in/in", "utf-8")
+    read = ("eval", "fable", "--data", "stone.txt", "--leiden", "yes", "--json")
+    tokens = tx("tokenize", "fable", "inin Ж inin", "--json")
+    assert "can't spell" in tokens.err
+    assert tx(*read).json()["unspelt"] == pytest.approx(1 / len(json.loads(tokens.out)))
+
     Path("pairs.tsv").write_text("1 2\t1 2\n3 4 5\t3 4 5\n")
     assert tx("eval", trained("copier"), "--data", "pairs.tsv", "--json").json()["examples"] == 2
