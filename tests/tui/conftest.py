@@ -20,7 +20,7 @@ class InProcessLink(ReadOnlyLink):
         if not isinstance(self._target, RunFolder):
             return super().answer(question)
         self._checkpoints = self._checkpoints or read_only.Checkpoints(self._target)
-        return read_only._reply(self._checkpoints.open, question)
+        return read_only._reply(self._checkpoints.open, question, lambda *_: None)
 
 
 async def _app_is_idle(*_):

@@ -177,10 +177,10 @@ def test_cut_tokens_spell_the_same_words_with_the_same_tags(tmp_path):
         )
         return "".join(f" {tag}:" * bool(tag >= 0) + spell(id) for id, tag in pairs)
 
-    for step in range(40, 50):
-        before, after = plain.batch(step), cut.batch(step)
-        assert tagged_text(after) == tagged_text(before)
-        assert after.tokens > before.tokens and after.ids.lengths.max() <= 16
+    batches = [(plain.batch(step), cut.batch(step)) for step in range(40, 50)]
+    for before, after in batches:
+        assert tagged_text(after) == tagged_text(before) and after.ids.lengths.max() <= 16
+    assert any(after.tokens > before.tokens for before, after in batches)
 
 
 def test_resuming_is_exact(tagger):

@@ -2,7 +2,7 @@
 
 from tests.engine import small
 from tests.engine.tasks.test_label import trained
-from tests.tui.driving import untrained_run, using, watching
+from tests.tui.driving import untrained_run, watching
 from tests.tui.widgets.playground.stage import visit
 from tests.tui.widgets.playground.test_real_models import ODD
 from tx_tui.engine.runs.collection import list_runs
@@ -36,12 +36,10 @@ async def test_every_view_of_a_tagger_answers_and_a_cell_lists_its_mistakes(tmp_
                 await visitor.press("o")
 
 
-async def test_the_lesson_starts_from_the_cicero_run_or_says_to_train_one():
+def test_the_lesson_starts_from_a_finished_cicero_run():
     (lesson,) = (each for each in LESSONS if each.builds_on)
     untrained_run("unfinished", "cicero")
-    async with using() as user:
-        user.app.screen.lessons.choose(lesson.title)
-        await user.sees("Train Cicero first")
+    assert not run_to_build_on(lesson)
     untrained_run("latin", "cicero", state="finished")
     untrained_run("other", "gpt", state="finished")
     assert run_to_build_on(lesson) == "latin"

@@ -4,7 +4,6 @@ import csv
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -50,7 +49,7 @@ def label(
             raise UserError("CoNLL-U has a tag for each word, and this is a classifier. Use --csv.")
         answers: Iterable[Labelling] = _of_lines(model, lines, placed=as_csv or as_conllu)
         if data is not None:
-            reading = asdict(options.Reading(columns, lines.encoding, language))
+            reading = {"columns": columns, "encoding": lines.encoding, "language": language}
             with progress() as report:
                 answers = model.label_source(data, progress=report, **reading)
         if as_csv:
