@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 import msgspec
 import numpy as np
@@ -32,9 +32,6 @@ from tx_tui.corpora.tokenization.words import (
     split_words,
     with_consonant_v,
 )
-
-if TYPE_CHECKING:
-    from tx_tui.corpora.tokenization.chat.template import ChatTemplate
 
 
 class SpecialIds(NamedTuple):
@@ -200,11 +197,6 @@ class Tokenizer:
 
     def encode_target(self, text: str) -> list[int]:
         return self.encode(text)
-
-    def chat_template(self) -> "ChatTemplate":
-        from tx_tui.corpora.tokenization.chat.template import PlainTemplate
-
-        return PlainTemplate(self.backend, self.special.eos)
 
     def extended(self, counts: Mapping[str, int], is_target: NDArray[np.bool_]) -> Self:
         """With the same ids, for a model that goes on to a text with these words and targets."""

@@ -12,7 +12,7 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.records import Conversation, Message, Records
 from tx_tui.corpora.spec import Progress
 from tx_tui.corpora.summary import SplitSize, Summary, counted
-from tx_tui.corpora.tokenization.chat.template import TemplateRefusal
+from tx_tui.corpora.tokenization.chat.template import TemplateRefusal, template_of
 from tx_tui.corpora.tokenization.corpus import Integers, Sequences, Split, StoredSplit, Tokenized
 from tx_tui.corpora.tokenization.tokenizer import COUNTED_WORD, Tokenizer
 
@@ -49,7 +49,7 @@ def encode_conversations(
     progress: Progress,
 ) -> ConversationSplit:
     """One that is too long is dropped and counted. Cut short, its answer would have no end."""
-    template, lost = tokenizer.chat_template(), Counter[str]()
+    template, lost = template_of(tokenizer), Counter[str]()
     ids, scored, lengths, kept = array("i"), bytearray(), [], []
     for done, conversation in enumerate(conversations):
         if done % 100 == 0:

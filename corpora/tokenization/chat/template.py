@@ -3,8 +3,8 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from functools import cached_property, singledispatch
+from typing import NamedTuple
 
 import jinja2
 import numpy as np
@@ -13,9 +13,7 @@ from numpy.typing import NDArray
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.printable import printable
 from tx_tui.corpora.records import Message
-
-if TYPE_CHECKING:
-    import tokenizers
+from tx_tui.corpora.tokenization.tokenizer import Tokenizer
 
 PLAIN_TEMPLATE = (
     "{% for message in messages %}"
@@ -150,8 +148,8 @@ def _past(expected: str, text: str, start: int) -> int:
 class PlainTemplate(ChatTemplate):
     """For one of our own vocabularies."""
 
-    def __init__(self, backend: "tokenizers.Tokenizer", eos: int) -> None:
-        self._backend, self._eos = backend, eos
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self._backend, self._eos = tokenizer.backend, tokenizer.special.eos
         self._template = jinja2.Template(PLAIN_TEMPLATE)
 
     def _render(self, turns: Turns, add_generation_prompt: bool) -> str:
@@ -167,3 +165,9 @@ class PlainTemplate(ChatTemplate):
 
     def _is_special(self, id: int) -> bool:
         return id == self._eos
+
+
+@singledispatch
+def template_of(tokenizer: Tokenizer) -> ChatTemplate:
+    """A pretrained model's tokenizer registers its own."""
+    return PlainTemplate(tokenizer)

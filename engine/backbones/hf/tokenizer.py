@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from tx_tui.corpora.labelled import Span
+from tx_tui.corpora.tokenization.chat.template import template_of
 from tx_tui.corpora.tokenization.tokenizer import COUNTED_WORD, ForeignTokenizer, SpecialIds, Word
 from tx_tui.engine.backbones.base import Ids
 from tx_tui.engine.backbones.hf.adapters.base import frame
@@ -80,9 +81,6 @@ class PretrainedTokenizer(ForeignTokenizer):
         words = (Word(text[slice(*span)].strip(), ids[slice(*part)]) for span, part in bounds)
         return [word for word in words if word.ids]
 
-    def chat_template(self) -> PretrainedTemplate:
-        return PretrainedTemplate(self._hf)
-
     def decode(self, ids: Iterable[int]) -> str:
         return str(self._hf.decode(list(ids), clean_up_tokenization_spaces=False))
 
@@ -110,3 +108,8 @@ class PretrainedTokenizer(ForeignTokenizer):
     def _known(self, ids: list[int]) -> list[int]:
         """A token can have been added to the tokenizer, and not to the model."""
         return [id if id < self.size else max(self.special.unk, 0) for id in ids]
+
+
+@template_of.register
+def _own_template(tokenizer: PretrainedTokenizer) -> PretrainedTemplate:
+    return PretrainedTemplate(tokenizer.blueprint.tokenizer)

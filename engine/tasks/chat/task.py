@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from tx_tui.corpora.spec import Progress, no_progress
 from tx_tui.corpora.tokenization.chat.conversations import ConversationSplit
+from tx_tui.corpora.tokenization.chat.template import template_of
 from tx_tui.engine.backbones.base import Ids
 from tx_tui.engine.models.output import IGNORED
 from tx_tui.engine.probes.answering import Answerer
@@ -103,7 +104,7 @@ class ChatTask(Task[Conversations]):
 
     def answerer(self, model: nn.Module) -> Answerer:
         adapter = self.backbone.causal_lm(model)
-        adapter.template = self.tokenizer.chat_template()
+        adapter.template = template_of(self.tokenizer)
         examples = ConversationExamples(adapter.lexicon, self._split("val").texts, self.batch)
         return Answerer(adapter, examples, partial(self.sample_loss, model))
 
@@ -125,7 +126,7 @@ class ChatTask(Task[Conversations]):
 
     @cached_property
     def _ends(self) -> frozenset[int]:
-        ends = self.special.eos, self.tokenizer.chat_template().turn_end
+        ends = self.special.eos, template_of(self.tokenizer).turn_end
         return frozenset(id for id in ends if id is not None)
 
     @cached_property
