@@ -110,4 +110,4 @@ def _confidences(model: Seq2Seq, decoded: Decoded) -> list[Candidate]:
 def _chrf(text: str, reference: str) -> float:
     from sacrebleu.metrics.chrf import CHRF  # the light client does without it
 
-    return CHRF().sentence_score(text, [reference]).score
+    return float(CHRF().sentence_score(text, [reference]).score)

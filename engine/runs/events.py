@@ -64,10 +64,10 @@ def decode_lines(data: bytes) -> list[Event]:
 
 
 def encode(event: Event) -> bytes:
+    if not isinstance(event, Metrics) or math.isfinite(sum(event.values.values())):
+        return msgspec.json.encode(event) + b"\n"
     plain = msgspec.to_builtins(event)
-    if isinstance(event, Metrics):
-        plain["values"] = {
-            name: value if math.isfinite(value) else str(value)
-            for name, value in event.values.items()
-        }
+    plain["values"] = {
+        name: value if math.isfinite(value) else str(value) for name, value in event.values.items()
+    }
     return msgspec.json.encode(plain) + b"\n"

@@ -36,7 +36,7 @@ def _unwrapped(model: nn.Module) -> nn.Module:
     return model if compiled is None else _unwrapped(compiled)
 
 
-def _language_model(model: nn.Module) -> Any:
+def _language_model(model: Any) -> Any:
     """The model itself, or the one inside a wrapper such as PEFT's or Lightning's."""
     for part in model.modules():
         tuning = getattr(part, "active_peft_config", None)

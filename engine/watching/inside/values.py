@@ -6,7 +6,7 @@ import sys
 from collections import defaultdict, deque
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from tx_tui.corpora.printable import printable
 from tx_tui.engine.runs.events import Metrics
@@ -38,13 +38,14 @@ class PendingRows:
         self.texts: list[tuple[str, str]] = []
         """The names and texts of the last `add`."""
         self._added: list[tuple[int, float, float | None, dict[str, float | Tensor]]] = []
+        self._has_tensors = False
+        """Whether any of the added values is not on the CPU."""
         self._sent: deque[tuple[list[Row], list[_Copy]]] = deque()
 
     @property
     def are_all_on_cpu(self) -> bool:
         """There are rows, and taking them touches no GPU."""
-        on_cpu = all(type(each) is float for *_, own in self._added for each in own.values())
-        return bool(self._added) and on_cpu and not self._sent
+        return bool(self._added) and not (self._has_tensors or self._sent)
 
     def add(self, step: int, seconds: float, lr: float | None, values: Mapping[str, Any]) -> None:
         own: dict[str, float | Tensor] = {}
@@ -60,22 +61,27 @@ class PendingRows:
         for key, value in values.items():
             try:
                 if type(value) is float:
-                    own[key] = value
+                    own[_name(key)] = value
+                elif isinstance(value, tensor_class) and value.is_cpu:
+                    own[_name(key)] = float(value.item())
                 elif isinstance(value, tensor_class):
                     # A copy, as the script may go on to change a running total in place.
-                    own[key] = float(value.item()) if value.is_cpu else _scalar_copy(value)
+                    own[_name(key)], self._has_tensors = _scalar_copy(value), True
                 elif isinstance(value, str):
                     self.texts.append((_name(key), value))
                 elif isinstance(value, Mapping) and level < _MOST_LEVELS:
                     inner = {f"{key}/{name}": each for name, each in value.items()}
                     self._sort(inner, own, level + 1)
                 elif value is not None:
-                    own[key] = float(value)
+                    own[_name(key)] = float(value)
             except (TypeError, ValueError, RuntimeError, OverflowError):
                 self.refused.add(_name(key))
 
     def take(self, wait: bool = False) -> list[Row]:
         """The rows whose numbers have arrived, in order; with `wait`, all of them."""
+        if not (self._has_tensors or self._sent):  # at most steps, so it must be cheap
+            added, self._added = cast("list[Any]", self._added), []
+            return [(Metrics(step, round(at, 3), 0, own), lr) for step, at, lr, own in added]
         self._send_added()
         taken: list[Row] = []
         while self._sent:
@@ -93,7 +99,7 @@ class PendingRows:
         return taken
 
     def _send_added(self) -> None:
-        added, self._added = self._added, []
+        added, self._added, self._has_tensors = self._added, [], False
         rows: list[Row] = []
         groups: defaultdict[object, list[tuple[_Place, Tensor]]] = defaultdict(list)
         for step, seconds, lr, own in added:
@@ -101,9 +107,9 @@ class PendingRows:
             rows.append((Metrics(step, round(seconds, 3), 0, values), lr))
             for key, value in own.items():
                 if isinstance(value, float):
-                    values[_name(key)] = value
+                    values[key] = value
                 else:
-                    groups[value.device, value.dtype].append(((values, _name(key)), value))
+                    groups[value.device, value.dtype].append(((values, key), value))
         if rows:
             self._sent.append((rows, list(map(_send, groups.values()))))
 

@@ -123,6 +123,19 @@ def test_a_tensor_off_the_cpu_is_copied_and_not_read():
     assert (pending.refused, pending.are_all_on_cpu) == ({"rows"}, False)
 
 
+def test_rows_keep_their_order_behind_one_that_must_be_fetched():
+    class Elsewhere(torch.Tensor):
+        is_cpu = False
+
+    pending = PendingRows()
+    pending.add(1, 0, None, {"a": {"b": torch.ones(1).as_subclass(Elsewhere)}})
+    pending.add(2, 0, None, {"c": 2})
+    assert not pending.are_all_on_cpu
+    assert [row.values for row, _ in pending.take()] == [{"a/b": 1}, {"c": 2}]
+    pending.add(3, 0, None, {"c": 3})
+    assert pending.are_all_on_cpu
+
+
 def test_log_waits_while_paused_and_a_stop_interrupts():
     seen = []
 
