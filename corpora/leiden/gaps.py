@@ -69,9 +69,10 @@ class Edition(NamedTuple):
         """A text whose only gaps are masks may be prose. Raises `UnreadBracket`."""
         if TYPED_MASK.search(text) and not (has_marks(text) or _BRACKET.search(text)):
             between = TYPED_MASK.split(text)
-            masks = TYPED_MASK.findall(text)
-            losses = (Piece(0, len(mask), GAP, is_mask=True) for mask in masks)
-            words = [BrokenWord(m, ["", ""], [loss]) for m, loss in zip(masks, losses, strict=True)]
+            words = [
+                BrokenWord(mask, ["", ""], [Piece(0, len(mask), GAP, is_mask=True)])
+                for mask in TYPED_MASK.findall(text)
+            ]
             return cls(words, between, between)
         letters = list(_letter_by_letter(grammar.pieces(text), text))
         reading = "".join(_WHOLE if each.is_mask else each.text for each in letters)

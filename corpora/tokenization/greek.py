@@ -94,6 +94,10 @@ def with_grave(word: str) -> str:
     return unicodedata.normalize("NFC", letters)
 
 
+def _parts(letter: str) -> list[str]:
+    return list(unicodedata.normalize("NFD", letter).replace(_GRAVE, _ACUTE))
+
+
 @cache
 def readings(letter: str) -> str:
     """The letters that a typed one may stand for: editors leave a broken word's accent off."""
@@ -103,10 +107,10 @@ def readings(letter: str) -> str:
         return APOSTROPHES
     if not has_greek(letter):
         return letter
-    base, *marks = unicodedata.normalize("NFD", letter).replace(_GRAVE, _ACUTE)
+    base, *marks = _parts(letter)
     found = letter
     for other in map(chr, [*range(0x386, 0x3CF), *range(0x1F00, 0x1FFD)]):
-        first, *others = unicodedata.normalize("NFD", other).replace(_GRAVE, _ACUTE)
+        first, *others = _parts(other)
         if first == base and set(marks) <= set(others) and other not in found:
             found += other
     return found

@@ -4,7 +4,8 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+
+from msgspec.structs import replace
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.records import GAP
@@ -34,7 +35,8 @@ _CONTEXT_CHARACTERS = 35  # on either side of a flagged word
 _SHOWN_CHARACTERS = 900
 _MOST_NATS = 700.0  # a float holds no greater odds
 
-_begun: dict[tuple[Lexicon, str, str], Study] = {}  # the scan that a viewer is in the middle of
+# The scan that a viewer is in the middle of, with the share of it that can't be spelt.
+_begun: dict[tuple[Lexicon, str, str], tuple[Study, float]] = {}
 
 
 @dataclass
@@ -72,7 +74,6 @@ def scan_work(model: MaskedLM, spec: DataSpec, library: str, top: int, context: 
     return found
 
 
-@lru_cache(1)
 def _unspelt(model: MaskedLM, text: str) -> float:
     return model.unspelt(" ".join(text.replace(GAP, " ").split()))
 
@@ -87,8 +88,9 @@ def scan_source(model: MaskedLM, query: Scan, context: Context) -> Scanned:
     if not query.start or key not in _begun:  # the file may have been corrected since
         _begun.clear()
         work = Work.read(DataSpec(source=query.source), context.progress)
-        _begun[key] = study_of(model, work, query.library, context)
-    return scan_passage(model, _begun[key], query.start)
+        _begun[key] = study_of(model, work, query.library, context), _unspelt(model, work.text)
+    study, unspelt = _begun[key]
+    return replace(scan_passage(model, study, query.start), unspelt=unspelt)
 
 
 def study_of(model: MaskedLM, work: Work, library: str, context: Context) -> Study:
@@ -130,8 +132,7 @@ def scan_passage(model: MaskedLM, study: Study, start: int) -> Scanned:
         for number, (log_odds, rival) in sorted(best.items())
     ]
     names = (library.name, library.left_out) if library else ("", [])
-    unspelt = _unspelt(model, work.text)
-    return Scanned(flags, stop, len(work.text), work.source, *names, unspelt=unspelt)
+    return Scanned(flags, stop, len(work.text), work.source, *names)
 
 
 def _best_rivals(

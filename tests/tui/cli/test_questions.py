@@ -108,7 +108,7 @@ def test_neighbors_and_pca(tx, trained):
 def test_an_unknown_word_gets_suggestions(tx, trained):
     code, out, err = tx("neighbors", trained("old-fable"), "lupuz", "--json")
     assert (code, out) == (0, "[]\n") and "'lupuz'. Did you mean lupus?" in err
-    assert tx("fill-mask", "old-fable", stdin=b"lupuz MASK\nMASK lupuz").err.count("\n") == 1
+    assert tx("fill-mask", "old-fable", stdin=b"lupuz MASK\nMASK lupuz").err.count("lupuz") == 1
 
 
 def test_attention(tx, trained):
