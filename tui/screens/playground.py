@@ -94,6 +94,8 @@ class PlaygroundScreen(Screen[None]):
     def on_playground_ready(self) -> None:
         if view := self.view_titled(self.opening_view):
             self.show_view(view)
+            if self.has_class("-narrow"):
+                self.maximize(self._reach_playground(), container=False)
 
     def view_titled(self, title: str) -> "View[Any] | None":
         tabs = self.playground.tabs if self.playground else []

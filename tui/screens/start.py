@@ -64,6 +64,7 @@ class StartScreen(Screen[None]):
     def __init__(self) -> None:
         super().__init__()
         self.browser, self.doors, self._note = RunBrowser(), Doors(), Static(id="note")
+        self._started_count = 0
         self._drafts: dict[Lesson, Draft] = {}
 
     def compose(self) -> ComposeResult:
@@ -75,7 +76,11 @@ class StartScreen(Screen[None]):
         self._share_room()
 
     def on_screen_resume(self) -> None:
-        self.browser.reload()
+        started = self.app.host.started
+        if new := started[self._started_count :]:  # Enter now leads back to it, and starts no twin
+            self._started_count, self.browser.display = len(started), True
+            self.action_runs()
+        self.browser.reload(choose=new[-1].name if new else None)
         self.call_after_refresh(self.doors.find_costs)
 
     def on_run_browser_changed(self) -> None:
@@ -97,7 +102,7 @@ class StartScreen(Screen[None]):
         wanted = self.browser.wanted_height if self.browser.display else 0
         at_doors = self.focused is self.doors
         room = self.app.size.height - _TITLE_AND_HINT_LINES - _NOTE_LINES * at_doors
-        self.doors.fold(not at_doors and wanted + self.doors.open_height > room)
+        self.doors.fit_into(room - wanted, may_fold=not at_doors)
         self.doors.styles.max_height = max(room - min(wanted, _LEAST_RUN_LINES), 3)
         self.browser.styles.max_height = wanted
         self._note.display = at_doors

@@ -192,7 +192,7 @@ async def test_parallel_files_are_picked_previewed_and_trained_on(data):
         await user.press("enter")
         await user.sees("translate-1", "finished")
         await user.press("escape")
-        await user.sees("Runs 1")
+        await user.sees("Runs 1", "enter open")
     (run,) = list_runs()
     assert run.config().data.source == f"{data}/[red]satz.de,{data}/[red]satz.en"
 

@@ -21,6 +21,7 @@ STUDY_VIEWS = {
     "Scan": "List the suspect readings of a work",
     "Find": "Search a corpus for parallels",
 }
+_BLANK_LINES = 2
 _WATCHING = {SCRIPT: "tx-tui run -- python train.py", LOG: "tx-tui open logs/"}
 
 
@@ -48,23 +49,21 @@ class Doors(Rows):
         self.downloads: dict[Lesson, str] = {}
         self.entry = LESSONS[0].title
         """The title of the chosen row, which is kept while the doors are folded."""
-        self._shows_all = self._is_folded = False
+        self._shows_all, self._is_airy, self._is_folded = False, True, False
 
     @property
     def lesson(self) -> Lesson | None:
         return next((lesson for lesson in LESSONS if lesson.title == self.entry), None)
 
-    @property
-    def open_height(self) -> int:
-        return len(self._open_rows()) + self.gutter.height
-
     def on_mount(self) -> None:
         self._update()
 
-    def fold(self, is_folded: bool) -> None:
-        """Folded, each door takes one line."""
-        if is_folded != self._is_folded:
-            self._is_folded = is_folded
+    def fit_into(self, lines: int, may_fold: bool) -> None:
+        """First the blank lines go. Then, if it `may_fold`, each door takes one line."""
+        spare = lines - self.gutter.height - len(self._open_rows(is_airy=False))
+        shape = spare >= _BLANK_LINES, may_fold and spare < 0
+        if shape != (self._is_airy, self._is_folded):
+            self._is_airy, self._is_folded = shape
             self._update()
 
     @work(exclusive=True, group="more")
@@ -98,12 +97,12 @@ class Doors(Rows):
         self.downloads |= await in_background(lambda: {each: download_of(each) for each in lessons})
 
     def _update(self) -> None:
-        self.show(_folded_rows() if self._is_folded else self._open_rows())
+        self.show(_folded_rows() if self._is_folded else self._open_rows(self._is_airy))
         if not self._is_folded:
             self.choose(self.entry)
         self.post_message(self.Changed())
 
-    def _open_rows(self) -> dict[str, Row | Content]:
+    def _open_rows(self, is_airy: bool) -> dict[str, Row | Content]:
         rows: dict[str, Row | Content] = {_LEARN: _heading(_LEARN)}
         for lesson in LESSONS:
             if lesson.featured or self._shows_all:
@@ -114,7 +113,9 @@ class Doors(Rows):
             rows[MORE_LESSONS] = _row(MORE_LESSONS, ", ".join(others))
         rows[OWN_DATA] = _row(OWN_DATA, "Train on your own texts or tables")
         for door, entries in (_STUDY, STUDY_VIEWS), (_WATCH, _WATCHING):
-            rows |= {f"above {door}": Content(), door: _heading(door)}
+            if is_airy:
+                rows[f"above {door}"] = Content()
+            rows[door] = _heading(door)
             rows |= {title: _row(title, text) for title, text in entries.items()}
         return rows
 
