@@ -22,7 +22,7 @@ _WORD = regex.compile(
 class Labelled(msgspec.Struct, frozen=True, array_like=True):
     text: str
     labels: tuple[str, ...]
-    """The text's one, or one for each of `spans`. A word without a label has an empty one."""
+    """The text's label, or one for each of `spans`. A word without a label has an empty one."""
     spans: tuple[Span, ...] = ()
     """Where each tagged word is in the text."""
     where: str = ""

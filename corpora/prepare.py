@@ -40,7 +40,10 @@ def prepare(spec: DataSpec, kind: Kind, progress: Progress = no_progress) -> Cor
 def tokenize_with(
     given: Tokenizer, spec: DataSpec, kind: Kind, notes: dict[str, str], progress: Progress
 ) -> Tokenized:
-    """Split as by `prepare`, in the tokens of a model that exists. `notes` go into the summary."""
+    """Like `prepare`, but with the tokenizer of a model that exists.
+
+    `notes` go into the summary.
+    """
     spec = check_source(spec, kind)
     tokenized = _tokenize(spec, kind, fingerprint(spec, kind, progress), progress, given)
     sides = tokenized.splits["train"].token_ids
@@ -73,7 +76,7 @@ def _tokenize(
 
 
 def _load_whole(folder: Path) -> Corpus:
-    """Damage is found now, while the corpus can be made again, and not in a run's copy."""
+    """Loads every split, so that damage is found while the corpus can still be made again."""
     corpus = Corpus.load(folder)
     for split in corpus.summary.splits:
         corpus.split(split, record_type(corpus.kind).split_class())

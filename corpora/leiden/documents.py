@@ -20,7 +20,10 @@ _BRACKET = regex.compile(r"[\[(<{/]")
 
 
 def read_marks(documents: Sequence[Document], choice: str, records: Records[Any]) -> list[Document]:
-    """`choice` is the setting `leiden`."""
+    """Reads the editor's marks in the documents that are editions.
+
+    `choice` is the setting `leiden`.
+    """
     verdicts = _guesses(documents) if choice == "auto" else [choice == "yes"] * len(documents)
     unread: list[str] = []
     found = [
@@ -76,7 +79,9 @@ def _unhyphenated(texts: Sequence[Text]) -> Iterator[Text]:
 
 
 def _read(text: Text, document: Document, unread: list[str]) -> Text:
-    """A line that can't be read becomes a gap. In EpiDoc, whose marks are tags, it is kept."""
+    """Reads an edition's marks. A line that can't be read becomes a gap, unless it is from
+    EpiDoc.
+    """
     parts: list[str] = []
     places: dict[int, str] = {}
     ahead, done, size = list(reversed(text.places)), 0, 0

@@ -25,9 +25,9 @@ class BrokenWord(NamedTuple):
 
     typed: str
     letters: list[str]
-    """What is left before, between and after the losses."""
+    """The letters that survive before, between and after the losses."""
     losses: list[Piece]
-    """Their offsets count from the start of `typed`."""
+    """The stretches that are lost, with offsets from the start of `typed`."""
 
     @property
     def is_mask(self) -> bool:
@@ -38,7 +38,7 @@ class BrokenWord(NamedTuple):
         return [loss.lost or Length() for loss in self.losses]
 
     def written(self, supplied: Sequence[str]) -> str:
-        """As it was typed, with the letters for each loss in square brackets."""
+        """Returns the word as it was typed, with the letters for each loss in square brackets."""
         text, done = "", 0
         for loss, letters in zip(self.losses, supplied, strict=True):
             text += self.typed[done : loss.start]
@@ -60,13 +60,13 @@ class Edition(NamedTuple):
 
     words: list[BrokenWord]
     typed: list[str]
-    """What stands before, between and after them."""
+    """The typed text before, between and after the broken words."""
     read: list[str]
-    """The same, without the editor's marks."""
+    """The stretches of `typed`, without the editor's marks."""
 
     @classmethod
     def of(cls, text: str) -> Self:
-        """A text whose only gaps are masks may be prose. Raises `UnreadBracket`."""
+        """Cuts a text at its gaps, or raises `UnreadBracket`. One with only masks may be prose."""
         if TYPED_MASK.search(text) and not (has_marks(text) or _BRACKET.search(text)):
             between = TYPED_MASK.split(text)
             words = [

@@ -76,7 +76,7 @@ class Piece(NamedTuple):
     text: str
     lost: Length | None = None
     frame: str = "[{}]"
-    """For lost letters: with the brackets that a supplement would lack in their place."""
+    """A format that puts a supplement for lost letters in the brackets that its place lacks."""
     is_mask: bool = False
 
 
@@ -130,7 +130,7 @@ def without_dots(text: str, keep: str = "") -> str:
 
 
 def pieces(text: str) -> list[Piece]:
-    """All of `text`, in order. Raises `UnreadBracket`."""
+    """Cuts all of `text` into pieces, in order. Raises `UnreadBracket`."""
     found: list[Piece] = []
     is_hyphenated = False
     for token in _Brackets(text).tokens():
@@ -228,7 +228,10 @@ class _Brackets:
         self._tokens[stop - 1].lacks = "]"
 
     def _lose_if_empty(self, first: int, stop: int, around: tuple[str, ...]) -> int:
-        """`val[` and `[ ]` say that something is lost. Returns the number of tokens added."""
+        """Marks an empty bracket, as in `val[` or `[ ]`, as a loss.
+
+        Returns the number of tokens added.
+        """
         tokens, before = self._tokens, len(self._tokens)
         start = tokens[first - 1].stop if first else 0
         end = tokens[stop - 1].stop if stop > first else start

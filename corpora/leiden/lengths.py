@@ -36,14 +36,16 @@ _SURELY_DOTS = regex.compile(r"[.․…+\u0323 \u00a0]+|#⁷")
 
 
 class Length(NamedTuple):
-    """In letters. `most` is None if the edition doesn't say."""
+    """How many letters are lost. `most` is None if the edition doesn't say."""
 
     least: int = 0
     most: int | None = None
 
 
 def length(lost: regex.Match[str]) -> Length:
-    """Of a match of `IN_BRACKETS` or `TRACES`. A rough count may be off by a quarter."""
+    """Counts the letters in a match of `IN_BRACKETS` or `TRACES`. "About" allows a quarter more or
+    less.
+    """
     text = lost[0]
     if _SURELY_DOTS.fullmatch(text):
         # A word processor turns three dots into one sign.

@@ -51,7 +51,9 @@ class ColumnChoice(ABC):
     @property
     @abstractmethod
     def wanted(self) -> str:
-        """As in "It isn't clear where the table has the text"."""
+        """Names what is looked for, to end a message like "It isn't clear where the table has the
+        text".
+        """
 
     @abstractmethod
     def usual(self, names: Sequence[str]) -> list[list[list[int]]]:
@@ -79,7 +81,7 @@ class ColumnChoice(ABC):
         return found
 
     def named(self, names: Sequence[str]) -> list[int]:
-        """The columns, if their names alone settle it."""
+        """Returns the positions of the columns if their names alone settle them, or else none."""
         if any(map(str.isdigit, self.spec.column_names)):
             return []
         if self.spec.columns:
@@ -122,13 +124,18 @@ class ColumnChoice(ABC):
 
 @lru_cache
 def language_code(name: str) -> str:
-    """`la` for `lat`, `Latin` or `la-Grek`. As in TEI P4, plain `greek` is Ancient Greek."""
+    """Returns a language's code: `la` for `lat`, `Latin` or `la-Grek`.
+
+    As in TEI P4, `greek` is `grc`.
+    """
     name = re.split(r"[-_]", name.strip().casefold())[0]
     return "grc" if name in ("grc", "gk", "greek") else _MEANINGS.get(name, name)
 
 
 def by_name(wanted: str, names: Sequence[str]) -> list[int]:
-    """The best matches: as typed, or in any letter case, or nested, as `de` in `translation.de`."""
+    """Finds the columns called `wanted`: exactly, or in any case, or nested as in
+    `translation.de`.
+    """
     folded = [name.strip().casefold() for name in names]
     return (
         [n for n, name in enumerate(names) if name == wanted]
@@ -143,13 +150,15 @@ def by_meaning(wanted: str, names: Sequence[str]) -> list[int]:
 
 
 def meanings(name: str) -> set[str]:
-    """`de` for `German`, `text_de` or `translation.deu`; also `source` for `German (source)`."""
+    """Says what a column's name means: `de` for `German` or `text_de`, also `source` for `German
+    (source)`.
+    """
     words = [word for word in _words(name.removeprefix("translation.")) if word not in _TEXT]
     return {_MEANINGS[word] for word in words} if _MEANINGS.keys() >= set(words) else set()
 
 
 def _words(name: str) -> list[str]:
-    """Without a region or a number: `en-US` is `en`, and `Sentence 1` is `sentence`."""
+    """Splits a column's name into words, without a region or number: `en-US` is `en`."""
     name = re.sub(r"(?<=[^\W\d]) ?\d$", "", _REGION.sub(r"\1", name.strip()))
     return re.findall(r"[^\s_()]+", name.casefold())
 

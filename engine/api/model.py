@@ -53,7 +53,7 @@ class Restorations(list[list[queries.Restoration]]):
 
 
 def _not_seen(unknown: queries.Unknown, writes: bool) -> str:
-    """A model that writes can spell any word whose characters it knows."""
+    """Words the warning about an unknown word. A model that writes can only lack a character."""
     what = "character" if writes and len(unknown.word) == 1 else "word"
     hint = f" Did you mean {' or '.join(unknown.suggestions)}?" if unknown.suggestions else ""
     return f"The model has not seen the {what} {unknown.word!r}.{hint}"
@@ -99,7 +99,7 @@ class Model:
     @overload
     def translate(self, text: Iterable[str], *, beam: int = BEAM) -> list[str]: ...
     def translate(self, text: str | Iterable[str], *, beam: int = BEAM) -> str | list[str]:
-        """One text, or many at once, which is much faster. A `beam` of 1 is greedy."""
+        """Translates one text, or many at once, which is much faster. A `beam` of 1 is greedy."""
         if isinstance(text, str):
             return self._ask(queries.Translate(text, beam), queries.Translated).hypotheses[0].text
         translations = self._answerer.translate_lines(lines := _texts(text), beam)
@@ -267,11 +267,17 @@ class Model:
         return self._answerer.word_vectors()
 
     def neighbors(self, word: str, *, top: int = NEIGHBORS) -> list[queries.Neighbor]:
-        """Nearest by cosine to a word or a sum like `a - b + c`: `token`, `similarity`, `count`."""
+        """The words nearest by cosine to a word or a sum like `a - b + c`.
+
+        Each has its `token`, `similarity` and `count`.
+        """
         return self._ask(queries.Neighbors(_text(word), top), queries.Neighborhood).neighbors
 
     def pca(self, words: str | Sequence[str]) -> queries.Projection:
-        """`points` (`token`, `x`, `y`) and the shares `explained`; one word brings neighbours."""
+        """Projects words on a plane: `points` (`token`, `x`, `y`) and the shares `explained`.
+
+        One word alone is shown with its neighbours.
+        """
         words = words.split() if isinstance(words, str) else _texts(words)
         return self._ask(queries.Pca(tuple(words)), queries.Projection)
 

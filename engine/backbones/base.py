@@ -49,16 +49,16 @@ class Backbone(ABC):
 
     is_pretrained = False
     frame = Frame()
-    """Around a text, or around a translator's source."""
+    """The ids around a text, or around a translator's source."""
     target_frame = Frame()
     instruction = ""
     """What begins each source, for a translator that must be told its task. It is in `frame`."""
     longest_branch = 0
-    """Rows up to this long may come as a prefix tree: its ids, its positions and who sees whom."""
+    """The longest row that the model can read as part of a prefix tree. 0 if it can't read one."""
     frozen_dtype = torch.float32
-    """Of the weights that are not trained."""
+    """The type of the weights that are not trained."""
     reads_frozen = True
-    """False for a rank that is sent those weights by another."""
+    """Whether this rank loads the frozen weights itself, instead of being sent them."""
 
     def __init__(self, config: RunConfig, corpus: Corpus) -> None:
         self.config, self.corpus, self.tokenizer = config, corpus, corpus.tokenizer
@@ -73,7 +73,7 @@ class Backbone(ABC):
 
     @abstractmethod
     def logits(self, model: Any, inputs: Sequence[Tensor], wanted: Tensor | None) -> Tensor:
-        """Returns [positions, tokens]."""
+        """Returns the scores of the wanted positions: [positions, tokens]."""
 
     @abstractmethod
     def loss(
@@ -112,7 +112,9 @@ class Backbone(ABC):
         raise UserError("This run trained all its weights, so it has no adapter. Export it whole.")
 
     def export(self, model: nn.Module, folder: Path, beam: int, adapter: bool = False) -> None:
-        """Writes the files that `from_pretrained` loads: that of `peft`, if `adapter`."""
+        """Writes the files that `from_pretrained` loads, or with `adapter` those that `peft`
+        loads.
+        """
         from tx_tui.engine.backbones.quiet import quietly
 
         stock_model, tokenizer = self.stock_adapter(model) if adapter else self.stock(model, beam)

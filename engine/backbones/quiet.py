@@ -10,7 +10,7 @@ import transformers
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """Nothing may be printed over a screen, and the Hub's warnings can quote a request."""
+    """Silences both libraries: they would print over a screen, and warnings can quote a request."""
     bars = transformers.utils.logging
     loggers = [logging.getLogger(name) for name in ("transformers", "huggingface_hub")]
     levels, had_bars = [logger.level for logger in loggers], bars.is_progress_bar_enabled()

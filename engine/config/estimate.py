@@ -28,7 +28,7 @@ _GRAPHED_LAYER_SECONDS, _EAGER_LAYER_SECONDS = 4e-4, 2e-3
 
 
 def estimate_seconds(config: RunConfig) -> float | None:
-    """None where the run's length depends on a corpus that has not been read."""
+    """Estimates a run's time. Returns None if its length depends on a corpus not yet read."""
     model, train = config.model, config.train
     if train.minutes:
         return 60 * train.minutes
@@ -47,7 +47,7 @@ def estimate_seconds(config: RunConfig) -> float | None:
 
 
 def _fine_tuning_seconds(config: RunConfig) -> float | None:
-    """A pretrained model's size is known only for a lesson's own model and data."""
+    """Estimates a fine-tuning run's time, which is known only for a lesson's own model and data."""
     origin, lesson = task_info(config.task).origin, default_config(config.task, config.preset)
     if not origin or (config.init_from, config.data.source) != (
         lesson.init_from,
@@ -58,7 +58,7 @@ def _fine_tuning_seconds(config: RunConfig) -> float | None:
 
 
 def _seconds(config: RunConfig, products: float, other_work: float, passes: float) -> float:
-    """`products` and `other_work` are a step's operations; `passes`, its passes through a layer."""
+    """Estimates a run's time from a step's operations and its `passes` through a layer."""
     train = config.train
     if card := gpus.training_card(config.device):
         rate = next(rate for least, rate in _GPU_FLOPS.items() if card.capability >= least)

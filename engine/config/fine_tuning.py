@@ -33,13 +33,13 @@ def is_pretrained_model(model: ModelConfig) -> bool:
 
 
 def public_origin(origin: str) -> str:
-    """Without the folders of this machine."""
+    """Returns the name of what a run starts from, without the folders of this machine."""
     path = Path(origin.removeprefix(PRETRAINED_PREFIX))
     return path.name if path.is_absolute() else origin
 
 
 def inherited(config: RunConfig) -> set[str]:
-    """The settings that the model it starts from has decided."""
+    """Returns the keys of the settings that are decided by the model that the run starts from."""
     if not config.init_from:
         return set()
     keys = {f"data.{name}" for name in _VOCABULARY}
@@ -75,7 +75,10 @@ def preset_of(config: RunConfig) -> RunConfig:
 
 
 def continuing(recipe: RunConfig, origin: str, base: RunConfig | None) -> RunConfig:
-    """`base` is the run that `origin` names; None for a pretrained model."""
+    """Adapts a recipe to start from `origin`.
+
+    `base` is that run's config, or None if pretrained.
+    """
     task, recipe = task_info(recipe.task), replace(recipe, init_from=origin)
     if base is None and task.pretrained is None:
         raise UserError(f"{task.name} can't start from a pretrained model. Name a run instead.")

@@ -35,7 +35,10 @@ def learning_rate(train: TrainConfig, step: int) -> float:
 
 
 def mask_rate(train: TrainConfig, step: int) -> float:
-    """Many masks teach more at first; later, a model gains from seeing more context."""
+    """Returns a step's masking rate.
+
+    It falls: many masks teach more at first, more context later.
+    """
     ends = _planned_ends(train)
     starts = [0, *(extension.start for extension in train.extensions)]
     excess = train.mask_start - train.mask_rate if train.mask_start else 0.0
@@ -46,11 +49,11 @@ def mask_rate(train: TrainConfig, step: int) -> float:
 
 
 def validations_after(train: TrainConfig, step: int) -> int:
-    """They are spread evenly, but a short run has fewer, so that they are not all it does."""
+    """Counts the validations after `step`. They are spread evenly, and a short run has fewer."""
     count = max(1, min(train.validations, train.steps // 20))
     return count - step * count // train.steps
 
 
 def is_validation_step(train: TrainConfig, step: int) -> bool:
-    """The first and the last are."""
+    """Whether the run validates at `step`. It always does at the first and the last."""
     return step == 0 or validations_after(train, step) < validations_after(train, step - 1)

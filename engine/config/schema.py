@@ -49,7 +49,7 @@ class ModelConfig(Section, frozen=True, kw_only=True):
 
 
 class Extension(Section, frozen=True):
-    """At step `start`, a plan that ended at step `planned` was given another end."""
+    """A change of a run's length: at step `start`, the plan to end at `planned` was given up."""
 
     start: int
     planned: int

@@ -22,7 +22,9 @@ _OUTPUT = re.compile(
 
 
 def is_output(key: str) -> bool:
-    """Whether it only names the run or the place of its output, and so differs in every run."""
+    """Whether a setting only names the run or where its output goes, and so differs in every
+    run.
+    """
     return _OUTPUT.fullmatch(key.lower().replace("-", "_")) is not None
 
 
@@ -30,8 +32,8 @@ class ScriptConfig(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     task: str
     command: tuple[str, ...] = ()
-    """A record to read. It is never executed from here."""
+    """The script's command line, as a record. It is never executed from here."""
     settings: dict[str, Any] = {}
-    """Plain values by dotted key."""
+    """The script's settings, as plain values by dotted key."""
     checksum: str = ""
-    """Of the scripts and config files that the command names, as they were at the start."""
+    """The checksum of the scripts and config files that the command names, taken at the start."""

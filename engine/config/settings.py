@@ -145,7 +145,7 @@ def differences(config: RunConfig) -> list[str]:
 
 
 def _full_key(typed: str) -> str:
-    """`lr`, `LR` and `train.lr` are one setting."""
+    """Returns a setting's dotted key, so that `lr`, `LR` and `train.lr` are one setting."""
     key = typed.strip().lower().replace("-", "_")
     names = {full.rpartition(".")[2]: full for full in known_settings()}
     names |= {full: full for full in [*known_settings(), "task", "preset"]} | _ALIASES
@@ -192,7 +192,7 @@ def read_settings_file(path: Path) -> dict[str, Any]:
 
 
 def overlaid(*layers: Mapping[str, Any]) -> dict[str, Any]:
-    """Later layers win. Steps and minutes count as one setting, the run's length."""
+    """Merges layers of settings, and later ones win. Steps and minutes count as one setting."""
     merged: dict[str, Any] = {}
     for layer in layers:
         changes = {_full_key(key): value for key, value in layer.items()}
@@ -203,7 +203,7 @@ def overlaid(*layers: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def with_changes(config: RunConfig, changes: Mapping[str, Any]) -> RunConfig:
-    """`changes` has dotted keys."""
+    """Returns `config` with `changes`, which has dotted keys. A bad value raises `UserError`."""
     plain = msgspec.to_builtins(config)
     for key, value in changes.items():
         if isinstance(value, Real) and not isinstance(value, bool):  # NumPy's too, as in a sweep
@@ -285,7 +285,7 @@ def build_config(
 
 
 def _with_fitting_heads(model: ModelConfig, head_size: int) -> ModelConfig:
-    """If a new width doesn't split into the preset's heads, the nearest in size that it does."""
+    """If the width doesn't split into the preset's heads, picks the nearest head size that fits."""
     fitting = [heads for heads in range(1, 65) if model.width % (2 * heads) == 0]
     if model.heads in fitting or not fitting:
         return model

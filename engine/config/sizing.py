@@ -27,7 +27,7 @@ def training_bytes(config: RunConfig) -> int:
 
 
 def check_model_fits(config: RunConfig, memory: int, vocabulary: int = 0) -> int:
-    """Returns the bytes that are left for activations."""
+    """Refuses a model too large for `memory`. Returns the bytes that are left for activations."""
     model, size = config.model, training_bytes(config)
     architecture = architecture_of(model)
     tables = 1 if model.tie_embeddings else architecture.untied_tables

@@ -22,12 +22,16 @@ Recipe = tuple[DataSpec, ModelConfig, TrainConfig]
 class ArchitectureSpec:
     name: str
     model: str
-    """Called with the `ModelConfig`, the sizes of vocabulary and output, and the special ids."""
+    """Names the class, which takes a `ModelConfig`, the sizes of vocabulary and output, and special
+    ids.
+    """
     to_hf: str
-    """Called with the model and its `ModelConfig`; returns a `transformers` model and weights."""
+    """Names the function that turns the model and its `ModelConfig` into a `transformers` model and
+    weights.
+    """
     backbone: str = "tx_tui.engine.backbones.own.backbone:OwnBackbone"
     attentions: int = 1
-    """In one layer of each stack together; and so the next."""
+    """The attention blocks in one layer of each stack together. The next field counts likewise."""
     feed_forward_matrices: int = 2
     untied_tables: int = 2
     stacks: float = 1
@@ -47,16 +51,16 @@ class PretrainedSpec(ArchitectureSpec):
     to_hf: str = ""
     backbone: str = "tx_tui.engine.backbones.hf.backbone:PretrainedBackbone"
     lr: float
-    """For training all the weights."""
+    """The learning rate for training all the weights."""
     lora: int = 0
     batch_size: int
     validation_size: int
     context: int = 0
-    """Of a training window."""
+    """The length of a training window, in tokens."""
     adjusted: Callable[[RunConfig], TrainConfig] = lambda config: config.train
     """The task's own changes to the usual recipe."""
     other_heads: tuple[str, ...] = ()
-    """The other auto classes that it takes. If it has any, the run's data decide the head."""
+    """The other auto classes that it can load. If there are any, the run's data decide the head."""
 
     @property
     def auto_classes(self) -> tuple[str, ...]:
@@ -71,7 +75,7 @@ class Lesson:
     task: str
     teaches: str
     source: str | None = None
-    """None leaves the data to the preset."""
+    """The lesson's data. None leaves them to the preset."""
     brings: str = ""
     """What the user's own data may be, if the lesson is for that."""
     builds_on: str = ""
@@ -90,11 +94,11 @@ class Download(NamedTuple):
 
 
 class Workload(NamedTuple):
-    """Of one step, for the estimate of a run's time."""
+    """The work of one step, for the estimate of a run's time."""
 
     tokens: float
     scored: float
-    """The share of them that pass the output layer."""
+    """The share of the tokens that pass through the output layer."""
 
 
 def whole_windows(config: RunConfig) -> Workload:
@@ -109,7 +113,7 @@ class TaskSpec:
     """The subclass of `Task`."""
     architectures: tuple[ArchitectureSpec, ...]
     recipe: Callable[[str, str | None], Recipe]
-    """(preset, the source asked for) -> settings."""
+    """Makes the settings for a preset and the source that the user asked for."""
     continued: Callable[[TrainConfig], TrainConfig] | None = None
     """The recipe for a run from one of our models. Without it, the preset is cut short."""
     score: str
@@ -120,15 +124,15 @@ class TaskSpec:
     tour: Path | None = None
     """The text of its tour, in the form that `tour.py` reads."""
     teachers_tour: Path | None = None
-    """A second, longer one."""
+    """The text of a second, longer tour, for teachers."""
     studies_texts: bool = False
-    """Its models serve Restore, Scan and Find."""
+    """Whether its models serve Restore, Scan and Find."""
     own_settings: frozenset[str] = frozenset()
-    """Those that it reads, of the settings that only some tasks read. The others are refused."""
+    """Which of the task-specific settings this task reads. The others are refused."""
     tokenizers: tuple[str, ...] = ("words", "subwords")
     workload: Callable[[RunConfig], Workload] = whole_windows
     row_length: Callable[[RunConfig, "Summary"], int] = lambda config, _: config.model.context
-    """Of a batch, in tokens, for the estimate of its memory."""
+    """Gives the tokens in a row of a batch, for the estimate of its memory."""
     pretrained: PretrainedSpec | None = None
     """What `--from hf:NAME` may name."""
     origin: Download | None = None

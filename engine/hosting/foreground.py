@@ -40,7 +40,7 @@ def check_device(config: RunConfig) -> None:
 def claim_new(
     task: str, preset: str | None, name: str | None, changes: Mapping[str, Any]
 ) -> tuple[RunFolder, Lease]:
-    """Whatever can be refused at once is refused before there is a folder."""
+    """Creates a run and takes its lease. Bad settings are refused before there is a folder."""
     config = new_config(task, preset, changes)
     if name is not None:
         check_new_name(name)
@@ -56,7 +56,10 @@ def claim_new(
 
 
 def claim_earlier(target: str | os.PathLike[str], **changes: Any) -> tuple[RunFolder, Lease]:
-    """A pack is copied first. The `changes` are those of `claim`."""
+    """Takes the lease of an earlier run, copying it first if it is a pack.
+
+    `changes` go to `claim`.
+    """
     run = find_run(target)
     config = run.config()  # a script is refused here, before its pack is copied under a new name
     if hardware := {key: changes[key] for key in ("device", "nproc") if changes[key] is not None}:

@@ -5,6 +5,6 @@ import gc
 
 
 def collect_less() -> None:
-    """Python would walk all of them several times during imports, and again to exit."""
+    """Makes garbage collection rare. It would walk torch's objects during imports and at exit."""
     gc.set_threshold(10_000)
     atexit.register(gc.freeze)

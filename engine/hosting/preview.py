@@ -24,7 +24,9 @@ def preview(config: RunConfig, progress: Progress) -> Summary:
 
 
 def _in_the_origins_tokens(config: RunConfig, progress: Progress) -> Summary:
-    """No weights are fetched."""
+    """Summarises the data in the tokens of the model that the run starts from, fetching no
+    weights.
+    """
     name, notes = config.init_from, {"From": config.init_from}
     folder = None if name.startswith(PRETRAINED_PREFIX) else find_run(name).corpus_dir
     if folder and not is_pretrained_model(config.model):

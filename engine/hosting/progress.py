@@ -35,7 +35,9 @@ def outcome(run: RunFolder, status: Status) -> str:
 
 
 class ProgressReporter:
-    """Made before the engine starts, so that what the run logged earlier is not told again."""
+    """Tells a run's progress. Make it before the engine starts, so that old events are not
+    retold.
+    """
 
     def __init__(self, run: RunFolder) -> None:
         from tx_tui.engine.logs.history import History  # `watch` must not wait for NumPy
@@ -87,7 +89,7 @@ class ProgressReporter:
         return ", ".join(parts)
 
     def print_lines(self, status: Status) -> None:
-        """Plain lines on stderr: the news, and every few seconds where the run stands."""
+        """Prints the news on stderr, and every few seconds where the run stands."""
         news, lines = list(self.news(status)), []
         is_due = time.monotonic() - self._last_line_at > _SECONDS_BETWEEN_LINES
         if status.state == "preparing" and (activity := status.activity):

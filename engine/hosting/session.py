@@ -28,13 +28,19 @@ class Session:
     def __init__(self, run: RunFolder, lease: Lease) -> None:
         self._lease = lease
         self.journal = Journal(run, lease)
-        """Its `run` and `status` stay true even if the folder can't be written or found."""
+        """The run's journal. Its `run` and `status` stay true even if the folder is lost or
+        read-only.
+        """
         self.control = Control(run.mailbox, paused=self.journal.status.state == "paused")
         self.handed_over = False
-        """The work ended for a handover: the run is still live, and the lease still held."""
+        """Whether the work ended for a handover, with the run still live and the lease still
+        held.
+        """
 
     def run(self) -> None:
-        """Never raises: a failure goes into the run's status, and its traceback into the log."""
+        """Does the work and never raises: a failure goes into the status, its traceback into the
+        log.
+        """
         ended = threading.Event()
         threading.Thread(target=self._beat, args=(ended,), name="heartbeat", daemon=True).start()
         log_machine(self.journal, ended)
@@ -133,7 +139,9 @@ class Session:
 
 
 def _copy_corpus(source: Path, run: RunFolder) -> None:
-    """The run keeps its own copy, so no later change to the source or cache can reach it."""
+    """Copies the corpus into the run, so that no later change to the source or cache can reach
+    it.
+    """
     with atomic.drafting(run.corpus_dir) as copy:
         copy.mkdir(atomic.FOLDER_MODE)
         for file in source.iterdir():
@@ -146,7 +154,7 @@ def _copy_corpus(source: Path, run: RunFolder) -> None:
 
 
 def _clear_leftovers(run: RunFolder) -> None:
-    """What a killed engine was in the middle of writing."""
+    """Removes the partial files that a killed engine left behind."""
     for folder in run.path, run.checkpoints_dir:
         for path in folder.glob(f".*{atomic.PARTIAL_SUFFIX}"):
             atomic.discard(path)

@@ -34,7 +34,7 @@ _AMD_COMPUTE_DEVICE = Path("/dev/kfd")
 class Card(NamedTuple):
     name: str
     capability: int
-    """Compute capability 7.5 is 75."""
+    """The compute capability times ten: 7.5 is 75."""
     driver: int
 
 
@@ -86,7 +86,9 @@ def has_kernels(capability: int, kernels: Iterable[int]) -> bool:
 
 
 def _runs_on(kernel: int, capability: int) -> bool:
-    """A kernel also runs on later cards of the same major, but not to or from an integrated GPU."""
+    """Whether a kernel runs on a card: also a later one of its major version, unless either is
+    integrated.
+    """
     if kernel in _INTEGRATED or capability in _INTEGRATED:
         return kernel == capability or (kernel, capability) == _THOR
     return kernel // 10 == capability // 10 and kernel <= capability
@@ -149,7 +151,7 @@ def why_no_cuda(built_for: str | None) -> str | None:
 
 
 def why_no_kernels(name: str, capability: int) -> str:
-    """For a card that CUDA finds, and that would fail with "no kernel image is available"."""
+    """Explains the cure for a card that would fail with "no kernel image is available"."""
     driver = max(_OLDEST_DRIVER.values())
     with suppress(NoDriverError):
         driver = next((card.driver for card in nvidia_cards()), driver)

@@ -26,13 +26,16 @@ class Memory(NamedTuple):
 
 class Load(NamedTuple):
     busy: float | None
-    """A share of 1, since the last reading. A partitioned GPU doesn't tell."""
+    """The share of the time that it was busy since the last reading.
+
+    A partitioned GPU doesn't tell.
+    """
     used_bytes: int
     total_bytes: int
 
 
 def usable_cores() -> int:
-    """The fewest that affinity, a container's quota and a Slurm job allow."""
+    """Counts the cores that affinity, a container's quota and a Slurm job all allow."""
     has_affinity = hasattr(os, "sched_getaffinity")
     limits = [len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1]
     if granted := _slurm("CPUS_PER_TASK") or _slurm("CPUS_ON_NODE"):
@@ -47,7 +50,9 @@ def usable_cores() -> int:
 
 
 def usable_memory() -> Memory:
-    """In bytes, within the limits of a container or a Slurm job. psutil sees the whole host."""
+    """Returns the free and total bytes within a container's or Slurm job's limits, which psutil
+    ignores.
+    """
     host = psutil.virtual_memory()
     limits = [Memory(host.available, host.total), *_cgroup_memory()]
     if megabytes := _slurm("MEM_PER_NODE") or _slurm("MEM_PER_CPU") * _slurm("CPUS_ON_NODE"):
@@ -62,7 +67,9 @@ def _slurm(name: str) -> int:
 
 
 def _cgroups(controller: str) -> Iterator[Path]:
-    """The process's own group and all above it, as each of their limits holds."""
+    """Yields the folders of the process's cgroup and all above it, as each of their limits
+    holds.
+    """
     with suppress(OSError):
         for line in (_PROC / "self/cgroup").read_text().splitlines():
             _, controllers, path = line.split(":", 2)
@@ -91,7 +98,7 @@ def _cgroup_memory() -> Iterator[Memory]:
 
 @cache
 def has_native_bf16() -> bool:
-    """Of the CPU. One that only emulates bf16 is far slower with it than with fp32."""
+    """Whether the CPU has bf16. One that only emulates it is far slower with it than with fp32."""
     with suppress(OSError):
         return "avx512_bf16" in (_PROC / "cpuinfo").read_text().split()
     return False
@@ -118,7 +125,7 @@ def _gpus() -> dict[int, Any]:
 
 
 def gpu_loads() -> dict[int, Load]:
-    """Asks the driver, not CUDA, so it takes no GPU memory and can't disturb training."""
+    """Reads each GPU's load from the driver, not CUDA, so that it takes no GPU memory."""
     return {index: load for index, gpu in _gpus().items() if (load := _gpu_load(gpu))}
 
 

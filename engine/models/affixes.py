@@ -14,7 +14,10 @@ _SUFFIX_LETTERS, _PREFIX_LETTERS = (1, 2, 3), (3, 4, 5)  # about an ending, and 
 
 
 def affixes_of(token: str) -> list[str]:
-    """The end of a word differs from the end of a piece that goes on."""
+    """Lists a token's suffixes and prefixes.
+
+    A word's ending differs from that of an inner piece.
+    """
     letters = token.removesuffix(WORD_END)
     ending = token[len(letters) :]
     suffixes = [f"-{letters[-n:]}{ending}" for n in _SUFFIX_LETTERS if n <= len(letters)]
@@ -22,7 +25,7 @@ def affixes_of(token: str) -> list[str]:
 
 
 class _Sums:
-    """A product with a matrix of few ones. It sums in the same order every time, on a GPU too."""
+    """Sums groups of rows, in the same order every time, on a GPU too."""
 
     def __init__(self, groups: Sequence[Sequence[int]], device: torch.device) -> None:
         starts = [*accumulate(map(len, groups), initial=0)][:-1]
@@ -36,7 +39,7 @@ class _Sums:
 
 
 class Affixes:
-    """Those that at least two tokens have. Their order is that of the optimiser's stored state."""
+    """The affixes that at least two tokens share, in the order of the optimiser's stored state."""
 
     def __init__(self, tokens: Sequence[str], device: torch.device) -> None:
         bearers = defaultdict(list)

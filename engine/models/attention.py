@@ -15,7 +15,7 @@ _VECTOR_BYTES = 64  # of AVX-512
 
 
 class Softmax(nn.Module):
-    """Over the keys. A CPU is several times slower on rows that don't fill one of its vectors."""
+    """A softmax over the keys. It pads short rows, on which a CPU is several times slower."""
 
     def forward(self, scores: Tensor) -> Tensor:
         keys = scores.shape[-1]
@@ -26,7 +26,7 @@ class Softmax(nn.Module):
 
 
 class KeyValueCache:
-    """What decoding has computed already: [batch, heads, length, head size] each."""
+    """The keys and values decoded so far: [batch, heads, length, head size] each."""
 
     def __init__(self) -> None:
         self.tensors: tuple[Tensor, Tensor] | None = None
@@ -79,14 +79,15 @@ class Attention(nn.Module):
         self.hooks = HookPoints()
 
     def split(self, x: Tensor) -> tuple[Tensor, ...]:
-        """[batch, length, n × width] to n tensors of [batch, heads, length, head size]."""
+        """Splits [batch, length, n × width] into n tensors of [batch, heads, length, head size]."""
         x = x.unflatten(-1, (-1, self.heads, self.head_size))
         return x.permute(2, 0, 3, 1, 4).contiguous().unbind()
 
     def mix(self, queries: Tensor, keys: Tensor, values: Tensor, visible: Tensor | None) -> Tensor:
-        """`visible` says which keys each query may read: [batch, heads, queries, keys], or 1s.
+        """Mixes the values by how well each key matches the query.
 
-        Without it, a decoder's token reads itself and its past, and an encoder's reads all.
+        `visible` says which keys each query may read: [batch, heads, queries, keys], or 1s. Without
+        it, a decoder's token reads itself and its past, and an encoder's reads all.
         """
         new, seen = queries.shape[2], keys.shape[2]
         causal = self.kind == "decoder" and visible is None and new > 1
@@ -151,7 +152,7 @@ class SelfAttention(Attention):
 
 
 class CrossAttention(Attention):
-    """The decoder asks; the encoder's output answers."""
+    """Attention whose queries come from the decoder, and keys and values from the encoder."""
 
     def __init__(self, width: int, heads: int, dropout: float) -> None:
         super().__init__("cross", width, heads, dropout)
@@ -170,12 +171,12 @@ class CrossAttention(Attention):
 
 
 def pick(x: Tensor, wanted: Tensor | None) -> Tensor:
-    """The vectors of [batch, length, width] at `wanted`, which counts row after row; or all."""
+    """Picks the vectors of [batch, length, width] at the flat indices `wanted`. None picks all."""
     return x if wanted is None else x.flatten(0, 1).index_select(0, wanted)
 
 
 def attention_layers(model: nn.Module) -> dict[tuple[AttentionKind, int], Attention]:
-    """By kind and depth."""
+    """Returns a model's attention modules, by kind and depth."""
     layers: dict[tuple[AttentionKind, int], Attention] = {}
     for module in model.modules():
         if isinstance(module, Attention):

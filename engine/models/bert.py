@@ -14,7 +14,7 @@ from tx_tui.engine.models.positions import neighbour_bias, position_table, rotar
 
 
 class Bert(nn.Module):
-    """Embed, read in both directions, and guess. The subclasses choose the parts."""
+    """A BERT embeds a text, reads it in both directions, and guesses. Subclasses pick the parts."""
 
     embedding: nn.Embedding
     layers: nn.ModuleList
@@ -22,7 +22,7 @@ class Bert(nn.Module):
     head: nn.Module
     output: Output
     labels_texts = False
-    """If so, it gives one score for each label of a whole text, and none for its positions."""
+    """Whether it scores the labels of a whole text, instead of each position."""
 
     def __init__(self, special: SpecialIds) -> None:
         super().__init__()
@@ -32,13 +32,13 @@ class Bert(nn.Module):
         raise NotImplementedError
 
     def with_labels(self, count: int, of_words: bool) -> Self:
-        """Makes it a tagger or a classifier: it scores labels in place of tokens."""
+        """Turns the model into a tagger or a classifier, which scores labels in place of tokens."""
         self.output = Output(self.embedding.embedding_dim, count, tied_to=None)
         self.labels_texts = not of_words
         return self
 
     def pool(self, vectors: Tensor, ids: Tensor) -> Tensor:
-        """[batch, length, width] to [batch, width]: the mean of each text's vectors."""
+        """Averages each text's vectors, from [batch, length, width] to [batch, width]."""
         real = (ids != self.special.pad)[..., None]
         return (vectors * real).sum(dim=1) / real.sum(dim=1)
 
@@ -48,7 +48,7 @@ class Bert(nn.Module):
         return features
 
     def encode(self, ids: Tensor, wanted: Tensor | None = None) -> Tensor:
-        """[batch, length] to [batch, length, width], or to [wanted, width]."""
+        """Turns ids [batch, length] into vectors [batch, length, width], or [wanted, width]."""
         visible = (ids != self.special.pad)[:, None, None, :]  # nobody reads padding
         x = self.embed(ids)
         *layers, last = self.layers

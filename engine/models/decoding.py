@@ -17,9 +17,9 @@ _BATCH_TOKENS, _BATCH_TOKENS_ON_GPU = 8192, 32768  # source tokens times the bea
 
 class Decoded(NamedTuple):
     ids: list[int]
-    """Without EOS."""
+    """The tokens written, without EOS."""
     log_probs: list[float]
-    """Of each id, and of EOS if `finished`."""
+    """The log probability of each id, and of EOS if `finished`."""
     score: float
     finished: bool
 
@@ -64,7 +64,7 @@ def _search(
     length_penalty: float,
     max_length: int | None,
 ) -> list[list[Decoded]]:
-    """A hypothesis that ends keeps its place in the beam, and the search goes on until all have."""
+    """Searches one batch. A hypothesis that ends keeps its place in the beam until all have."""
     count, device, special = len(sources), model.positions.device, model.special
     # A blocking copy to a GPU waits for all its work. Only the choice of tokens has to.
     send = partial(Tensor.to, device=device, non_blocking=device.type == "cuda")

@@ -86,7 +86,7 @@ class EncoderDecoder(nn.Module):
     def decode(
         self, target: Tensor, memory: Tensor, visible: Tensor, cache: DecoderCache | None = None
     ) -> Tensor:
-        """With a `cache`, `target` holds only the tokens that the cache has not seen."""
+        """Returns the target's vectors. With a `cache`, `target` holds only the new tokens."""
         cache = cache or DecoderCache(len(self.decoder))
         x = self.embed(self.target_embedding, target, cache.length)
         cache.length += target.shape[1]

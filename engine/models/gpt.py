@@ -18,7 +18,7 @@ from tx_tui.engine.models.positions import position_table, rotary_of, with_posit
 
 
 class Gpt(nn.Module):
-    """Embed, read from left to right, and guess. The subclasses choose the parts."""
+    """A GPT embeds a text, reads it from left to right, and guesses. Subclasses pick the parts."""
 
     positions: nn.Module | None
     layers: nn.ModuleList
@@ -38,7 +38,7 @@ class Gpt(nn.Module):
         return [KeyValueCache() for _ in self.layers]
 
     def decode(self, ids: Tensor, cache: Sequence[KeyValueCache] | None = None) -> Tensor:
-        """With a `cache`, `ids` holds only the tokens that the cache has not seen."""
+        """Returns a vector for each token. With a `cache`, `ids` holds only the new tokens."""
         x = self.dropout(self.embed(ids, cache[0].length if cache else 0))
         for depth, layer in enumerate(self.layers):
             x = layer(x, cache[depth] if cache else None)

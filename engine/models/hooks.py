@@ -19,7 +19,7 @@ class HookPoint(nn.Module):
 
 @contextmanager
 def recording(points: Mapping[_Key, nn.Module]) -> Iterator[dict[_Key, Tensor]]:
-    """What each of `points` last gave out, while the block ran."""
+    """Collects the last output of each of `points` while the block runs."""
     values: dict[_Key, Tensor] = {}
 
     def record(key: _Key, _module: nn.Module, _inputs: object, output: Tensor) -> None:

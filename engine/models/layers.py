@@ -12,7 +12,7 @@ from tx_tui.engine.models.positions import Rotary
 
 
 class FeedForward(nn.Module):
-    """Widen, activate, narrow; or, if `gated`, let one half of the wide vector open the other."""
+    """Widens each vector, activates it and narrows it. If `gated`, one half gates the other."""
 
     def __init__(
         self,
@@ -55,7 +55,10 @@ class EncoderLayer(nn.Module):
         self.dropout = Dropout(config.dropout)
 
     def forward(self, x: Tensor, visible: Tensor | None, wanted: Tensor | None = None) -> Tensor:
-        """After a last layer's attention no position needs another, so only `wanted` go on."""
+        """Returns the vectors at `wanted`.
+
+        Only a last layer may drop the others, as none reads them.
+        """
         attended = self.attention(self.attention_norm(x), visible, wanted=wanted)
         x = pick(x, wanted) + self.dropout(attended)
         result: Tensor = x + self.dropout(self.feed_forward(self.feed_forward_norm(x)))

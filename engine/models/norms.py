@@ -20,7 +20,9 @@ class RMSNorm(nn.RMSNorm):
 
 
 class _Scale(torch.autograd.Function):
-    """torch has no fused kernel for the CPU, and autograd's gradient takes twice the passes."""
+    """RMSNorm with its own gradient: the CPU has no fused kernel, and autograd's is twice the
+    work.
+    """
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor) -> Tensor:

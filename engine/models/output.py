@@ -11,7 +11,7 @@ _CHUNK_SCORES = 2**20  # so many stay in a CPU's cache
 
 
 class Output(nn.Module):
-    """Scores the first `size` tokens: the vocabulary is ordered so that no other is ever true."""
+    """The output layer. It scores the first `size` tokens, since no later one is ever an answer."""
 
     def __init__(
         self, width: int, size: int, tied_to: nn.Embedding | None, bias: bool = True
@@ -36,7 +36,7 @@ class Output(nn.Module):
     def loss(
         self, x: Tensor, targets: Tensor, smoothing: float = 0.0, times: Tensor | None = None
     ) -> Tensor:
-        """Cross-entropy, summed over the rows of `x`, each as many `times` as it counts."""
+        """Sums the cross-entropy over the rows of `x`. `times` weights each row."""
         if self._gains_by_chunks(x):
             return self._chunked_loss(x, targets, smoothing, times)
         if times is not None:
@@ -51,9 +51,11 @@ class Output(nn.Module):
     def loss_of_two_passes(
         self, x: Tensor, targets: Tensor, smoothing: float, consistency: float
     ) -> Tensor:
-        """R-Drop (Liang et al. 2021). `x` is [2, rows, width]: the same rows under two dropouts.
+        """The loss of R-Drop (Liang et al. 2021): the same rows under two dropouts, [2, rows,
+        width].
 
-        Their mean cross-entropy, and `consistency` times the mean of their two KL divergences.
+        It is their mean cross-entropy, plus `consistency` times the mean of their two KL
+        divergences.
         """
         if self._gains_by_chunks(x):
             paired = x.transpose(0, 1).flatten(0, 1), targets.repeat_interleave(2)
@@ -103,7 +105,7 @@ def _divergences(scores: Tensor, probs: Tensor) -> tuple[Tensor, Tensor]:
 
 
 class _ChunkedLoss(torch.autograd.Function):
-    """The same loss, a few rows at a time, so that all the scores are never in memory at once.
+    """Cross-entropy, a few rows at a time, so that all the scores are never in memory at once.
 
     The gradient of the scores is just the prediction minus the target, so each chunk's gradients
     are taken while its scores are still at hand. With `consistency`, rows come in pairs.

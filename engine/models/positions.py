@@ -15,7 +15,10 @@ def positions_of(config: ModelConfig, own: str) -> str:
 
 
 def position_table(config: ModelConfig, own: str, std: float = 1.0) -> nn.Module | None:
-    """Vectors to add to token vectors that start at `std`. Rotary positions have none."""
+    """Makes the position vectors to add to token vectors of size `std`.
+
+    Rotary positions have none.
+    """
     match positions_of(config, own):
         case "learned":
             table = nn.Embedding(config.context, config.width)
@@ -34,7 +37,7 @@ def rotary_of(config: ModelConfig, own: str) -> "Rotary | None":
 
 
 def with_positions(x: Tensor, table: nn.Module | None, start: int = 0) -> Tensor:
-    """`x` is [batch, length, width]."""
+    """Adds the vectors of the positions from `start` on to `x`, which is [batch, length, width]."""
     if table is not None:
         x = x + table(torch.arange(start, start + x.shape[1], device=x.device))
     return x
@@ -52,7 +55,7 @@ def sinusoids(length: int, width: int) -> Tensor:
 
 
 class Sinusoids(nn.Module):
-    """Looked up like a learned table, but never changed."""
+    """Sinusoidal position vectors, which are looked up like a learned table but never trained."""
 
     table: Tensor
 
@@ -85,10 +88,10 @@ class Rotary(nn.Module):
 
 
 def neighbour_bias(config: ModelConfig) -> Tensor:
-    """For queries, keys and values, so that rotary heads start out looking at their neighbours.
+    """Makes biases for queries, keys and values that point new rotary heads at their neighbours.
 
-    A constant key, and as the query that vector turned by d places, score highest at distance d.
-    The heads look at -1, +1, anywhere, -2, +2, anywhere… The slow planes are left free.
+    A constant key, and a query that is the same vector turned by d places, score highest at
+    distance d. The heads look at -1, +1, anywhere, -2, +2, anywhere… The slow planes are left free.
     """
     size, heads = config.width // config.heads, torch.arange(config.heads)
     distances = torch.tensor([-1, 1, 0])[heads % 3] * (heads // 3 + 1)
@@ -102,12 +105,14 @@ def neighbour_bias(config: ModelConfig) -> Tensor:
 
 
 def _turn(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
-    """Coordinate i and coordinate i + head_size/2 make one plane."""
+    """Rotates `x` in planes. Coordinates i and i + head_size/2 make one plane."""
     return x.roll(x.shape[-1] // 2, dims=-1).mul_(sin).addcmul_(x, cos)
 
 
 class _Turn(torch.autograd.Function):
-    """The gradient of a turn is the opposite turn, which takes fewer passes than autograd's."""
+    """A rotation whose gradient is the opposite rotation, which takes fewer passes than
+    autograd's.
+    """
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:

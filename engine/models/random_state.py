@@ -21,7 +21,7 @@ def seeded(seed: int) -> Iterator[None]:
 
 
 class _OwnGenerator(TorchFunctionMode):
-    """A mode holds for its own thread only."""
+    """Makes torch draw from a private generator, in this thread only."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -42,9 +42,10 @@ class _OwnGenerator(TorchFunctionMode):
 
 @contextmanager
 def own_random_state() -> Iterator[None]:
-    """For building a model on the CPU whose weights will be replaced.
+    """Leaves the shared random state alone while a model that will be overwritten is built.
 
-    Putting the shared state back afterwards would rewind it under any thread that is drawing.
+    It works on the CPU only. Putting the shared state back afterwards would rewind it under any
+    thread that is drawing.
     """
     with _LOCK, _OwnGenerator():
         yield

@@ -14,7 +14,7 @@ from torch import nn
 
 
 class _ObservedCall:
-    """A descriptor. For the class, and for its other instances, it gives the usual `__call__`."""
+    """A descriptor for `__call__` that observes one model. Other instances get the usual call."""
 
     def __init__(
         self, model: nn.Module, before: Callable[[], None], after: Callable[[], None]
@@ -40,7 +40,9 @@ class _ObservedCall:
         return observed
 
     def __reduce__(self) -> tuple[object, ...]:
-        """For cloudpickle and dill, which save a script's classes by value."""
+        """Pickles as the usual `__call__`, for cloudpickle and dill, which save classes by
+        value.
+        """
         if self.own is not None:
             return next, (iter([self.own]),)
         base = next(each for each in self._kind.__mro__[1:] if "__call__" in vars(each))

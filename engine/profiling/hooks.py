@@ -11,14 +11,16 @@ from tx_tui.engine.profiling.profiler import Profiler
 
 
 def is_sharded(model: nn.Module) -> bool:
-    """By FSDP or DeepSpeed: then one rank alone can neither read nor run it."""
+    """Whether FSDP or DeepSpeed has split the model, so that one rank alone can't read or run
+    it.
+    """
     names = (type(part).__name__ for part in (*model.modules(), *model.parameters()))
     is_fsdp = any(name in ("FullyShardedDataParallel", "DTensor") for name in names)
     return is_fsdp or any(hasattr(weight, "ds_id") for weight in model.parameters())
 
 
 class HookedProfiler:
-    """A step runs from one update's end to the next one's.
+    """Profiles a script's steps, each from the end of one update to the end of the next.
 
     What precedes a forward pass counts as data. If no forward pass can be seen, as inside compiled
     code, all but the update counts as other.
@@ -34,7 +36,7 @@ class HookedProfiler:
 
     @property
     def idle(self) -> bool:
-        """Neither call around the update has anything to do, as at most steps."""
+        """Whether the calls before and after the update have nothing to do, as at most steps."""
         return not (self._is_hooked or self._profiler.due)
 
     def before_update(self) -> None:
@@ -57,7 +59,7 @@ class HookedProfiler:
         return sample
 
     def discard(self) -> None:
-        """This step is not like the others."""
+        """Drops the sample of this step, which is not like the others."""
         self._hooks.close()
         self._profiler.phase = None
 

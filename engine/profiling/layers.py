@@ -30,7 +30,10 @@ def _layers(module: nn.Module, prefix: str) -> Iterator[tuple[str, list[nn.Param
 
 
 def parameters_by_layer(model: nn.Module) -> dict[str, list[nn.Parameter]]:
-    """Each block of a stack, and each part beside the stacks. A tied table counts once."""
+    """Groups parameters by each block of a stack and each part beside it.
+
+    A tied table counts once.
+    """
     seen: set[int] = set()
     layers = {}
     for name, parameters in _layers(model, ""):
@@ -41,7 +44,7 @@ def parameters_by_layer(model: nn.Module) -> dict[str, list[nn.Parameter]]:
 
 
 def _sample(weight: Tensor) -> Tensor:
-    """Evenly spread, by a stride that reaches every column."""
+    """Returns an even sample of a weight's numbers, by a stride that reaches every column."""
     stride = math.ceil((count := weight.numel()) / _SAMPLED_WEIGHTS)
     while math.gcd(stride, count) > 1:
         stride += 1
@@ -56,7 +59,7 @@ def _norm(tensor: Tensor) -> Tensor:
 
 
 class LayerSizes:
-    """Made between the backward pass and the update, and read after the update."""
+    """Measures each layer's gradient and update. Make it before the update, and read it after."""
 
     @torch.no_grad()
     def __init__(

@@ -20,11 +20,14 @@ _LOST_OVERLAP_SECONDS = 0.05  # the most that a step is taken to lose by waiting
 
 
 class Profiler:
-    """Outside a sampled step, each call returns at once. It only ever reads the model."""
+    """Samples a step now and then, and only reads the model.
+
+    In other steps its calls do nothing.
+    """
 
     def __init__(self, model: nn.Module, with_layers: bool = True) -> None:
         self.phase: Phase | None = None
-        """None unless this step is sampled."""
+        """The phase being timed, or None if this step is not sampled."""
         self._layers = parameters_by_layer(model) if with_layers else {}
         self._weights: list[Tensor] = list(model.parameters())
         self._first = next(iter(self._weights), torch.empty(0))
@@ -38,7 +41,7 @@ class Profiler:
         return time.perf_counter() >= self._due
 
     def begin_step(self) -> bool:
-        """True if this step is sampled."""
+        """Starts a step, and returns whether it is sampled."""
         self.phase = None
         if self.due:
             self._sizes, self._cost = None, 0.0
@@ -48,7 +51,7 @@ class Profiler:
         return self.phase is not None
 
     def enter(self, phase: Phase, ended: Phase | None = None) -> None:
-        """`ended` says what the last phase turned out to be."""
+        """Starts timing `phase`. With `ended`, the time so far counts for that phase instead."""
         if self.phase:
             now = self._now()
             self._seconds[ended or self.phase] += now - self._since
@@ -61,7 +64,7 @@ class Profiler:
                 self._sizes = LayerSizes(self._layers)
 
     def end_step(self) -> dict[str, float]:
-        """The sample, if there was one."""
+        """Ends a step, and returns its sample if it was sampled."""
         if not self.phase:
             return {}
         with self.aside():
@@ -77,7 +80,7 @@ class Profiler:
 
     @contextmanager
     def aside(self) -> Iterator[None]:
-        """Work that counts as the sample's cost, and not as any phase."""
+        """Counts the block's time as the cost of sampling, and not as any phase."""
         self.enter(self.phase or "other")
         yield
         if self.phase:
@@ -86,9 +89,9 @@ class Profiler:
 
     @contextmanager
     def sealed(self, gradient_norms: Tensor | None = None) -> Iterator[None]:
-        """Around a CUDA graph, inside which nothing may be timed or read.
+        """Wraps the replay of a CUDA graph, inside which nothing may be timed or read.
 
-        One that includes the update must leave each parameter's norm in `gradient_norms`.
+        A graph that includes the update must leave each parameter's norm in `gradient_norms`.
         """
         self.enter("other")
         if self.phase and gradient_norms is not None:

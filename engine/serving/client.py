@@ -64,7 +64,9 @@ class QueryClient:
         return time.monotonic() - request.asked if request else None
 
     def ask(self, question: Question, receive: Callable[[Reply], object]) -> None:
-        """A later `poll` calls `receive`, unless the slot is asked again before that."""
+        """Sends a question. A later `poll` calls `receive`, unless the slot is asked again
+        first.
+        """
         with self._changed:
             request = self._requests.get(question.slot)
             if request and request.question == question:
@@ -145,7 +147,10 @@ class QueryClient:
             time.sleep(_POLL_SECONDS)
 
     def _send(self, run: RunFolder, request: _PendingRequest, now: float) -> bool:
-        """False if the inbox takes nothing from us, as that of someone else's run."""
+        """Sends a question to the live engine.
+
+        Returns False if its inbox is not ours to write to.
+        """
         if request.sent is None or now - request.sent > _RESEND_SECONDS:
             try:
                 run.mailbox.ask(self._viewer, request.question)

@@ -23,7 +23,7 @@ _OUTPUTS = msgspec.json.Decoder(Output)
 
 
 class ReadOnlyLink:
-    """One thread asks; any may close it or read `activity`."""
+    """The link to a read-only engine. One thread asks; any may close it or read `activity`."""
 
     def __init__(self, target: RunFolder | str) -> None:
         self._arguments = (

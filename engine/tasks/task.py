@@ -29,7 +29,7 @@ class Batch(Protocol):
 
     @property
     def tokens(self) -> int:
-        """What tokens/s counts."""
+        """The number of tokens in the batch, for tokens/s."""
 
     @property
     def predictions(self) -> int:
@@ -47,9 +47,9 @@ class Evaluation:
     """`loss` and the task's own: `top1` and `top5`, or `exact`, `bleu` and `chrf`."""
     examples: int
     signature: str = ""
-    """sacreBLEU's, if there is a BLEU score."""
+    """sacreBLEU's signature, if there is a BLEU score."""
     beam: int | None = None
-    """Of the search, if there was one."""
+    """The width of the beam search, if there was one."""
 
 
 class CardText(NamedTuple):
@@ -59,7 +59,7 @@ class CardText(NamedTuple):
     model_kind: str
     usage: str
     examples: str
-    """What a validation counts."""
+    """The name of what a validation counts, in the plural."""
     caveat: str = ""
 
 
@@ -80,7 +80,9 @@ class Task(ABC, Generic[BatchT]):
         return self.backbone.new_model()
 
     def spellings(self) -> list[str]:
-        """Of the rows of `model.embedding`, if tokens that are spelled alike learn together."""
+        """Returns the spelling of each row of the embeddings, if tokens with like affixes learn
+        together.
+        """
         reads = task_info(self.config.task).own_settings
         if not (self.config.train.affix_share and "train.affix_share" in reads):
             return []
@@ -89,7 +91,7 @@ class Task(ABC, Generic[BatchT]):
 
     @abstractmethod
     def batch(self, step: int) -> BatchT:
-        """What step 1, 2, … trains on. It depends on the seed and the step alone."""
+        """Returns the batch of step 1, 2, … It must depend on the seed and the step alone."""
 
     @property
     @abstractmethod
@@ -97,15 +99,20 @@ class Task(ABC, Generic[BatchT]):
 
     @abstractmethod
     def collate(self, batch: BatchT) -> Collated:
-        """The arrays that `loss` takes."""
+        """Turns a batch into the arrays that `loss` takes."""
 
     def collate_for_graph(self, batch: BatchT) -> Collated:
-        """The same, padded to few shapes in all: each needs a CUDA graph of its own."""
+        """Like `collate`, but padded to a few shapes in all, since each needs its own CUDA
+        graph.
+        """
         return self.collate(batch)
 
     @abstractmethod
     def loss(self, model: nn.Module, tensors: Sequence[Tensor]) -> Tensor:
-        """Summed over the batch's predictions. It touches nothing but tensors."""
+        """Returns the loss, summed over the batch's predictions.
+
+        It must touch nothing but tensors.
+        """
 
     def batch_loss(self, model: nn.Module, batch: BatchT) -> Tensor:
         return self.loss(model, on_device(model, *self.collate(batch)))
@@ -114,7 +121,7 @@ class Task(ABC, Generic[BatchT]):
     def score_split(
         self, model: nn.Module, split: str, limit: int | None, beam: int, progress: Progress
     ) -> Evaluation:
-        """On the same `limit` examples every time. The model is in eval mode."""
+        """Scores the same `limit` examples of a split every time. The model is in eval mode."""
 
     def evaluate(
         self,
@@ -128,10 +135,14 @@ class Task(ABC, Generic[BatchT]):
 
     @abstractmethod
     def sample_loss(self, model: nn.Module) -> float:
-        """Measures so little validation data that it can be done once for each head."""
+        """Returns the loss on so little validation data that it can be measured once for each
+        head.
+        """
 
     def sample_size(self, size: int) -> int:
-        """Scales down what suits our small models: a pretrained one is far slower and larger."""
+        """Returns `size`, or an eighth of it for a pretrained model, which is far slower and
+        larger.
+        """
         return size // 8 if self.backbone.is_pretrained else size
 
     def smoothing(self, model: nn.Module) -> float:
@@ -147,12 +158,12 @@ class Task(ABC, Generic[BatchT]):
         return [Reference(0, "val/loss", self.frequency_loss(), "token frequencies alone")]
 
     def notes(self) -> list[str]:
-        """What a new run says as it starts."""
+        """Returns the notes that a new run shows as it starts."""
         return []
 
     @abstractmethod
     def answerer(self, model: nn.Module) -> Answerer:
-        """What the playground and the commands put their questions to."""
+        """Wraps `model` so that the playground and the commands can question it."""
 
 
 AnyTask = Task[Any]
@@ -172,13 +183,13 @@ def on_device(model: nn.Module, *arrays: NDArray[Any]) -> list[Tensor]:
 
 
 def in_few_sizes(wanted: Ids, targets: Ids) -> tuple[Ids, Ids]:
-    """Padded to a multiple of 32: kernels are chosen, or built, anew for each shape."""
+    """Pads both to a multiple of 32, since kernels are chosen or built anew for each shape."""
     padding = 0, -len(wanted) % 32
     return np.pad(wanted, padding), np.pad(targets, padding, constant_values=IGNORED)
 
 
 def round_up(size: int) -> int:
-    """To one of four sizes in each doubling: 32, 40, 48, 56, 64, 80, …"""
+    """Rounds up to one of four sizes in each doubling: 32, 40, 48, 56, 64, 80, …"""
     unit = 1 << max(0, size.bit_length() - 3)
     return size + -size % unit
 

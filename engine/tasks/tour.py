@@ -25,14 +25,19 @@ class Stop(Struct, frozen=True, forbid_unknown_fields=True):
     part: str = ""
     """A stage, a kind of attention, or both, as in `cross/Keys`."""
     input: str = ""
-    """For the view's field. `EXAMPLE` is the one that it opened with, which suits any data."""
+    """The text for the view's field.
+
+    `EXAMPLE` keeps the one that it opened with, which suits any data.
+    """
     truth: str = ""
     """The right answer to `input`."""
     cells: str = ""
-    """Those of the course notebook that it covers, from 1, as in `4-6, 9`."""
+    """The cells of the course notebook that the stop covers, from 1, as in `4-6, 9`."""
     only: str = ""
-    """For runs with such a setting, as in `data.source = cicero, latin`, or several joined by
-    `and`. `unless` has the same form."""
+    """Limits the stop to runs with a setting, as in `data.source = cicero, latin`.
+
+    Several are joined by `and`, and `unless` has the same form.
+    """
     unless: str = ""
 
     def suits(self, config: RunConfig) -> bool:

@@ -58,9 +58,10 @@ class Hardware:
         return system.usable_memory().free
 
     def reclaim(self) -> None:
-        """Frees what an earlier trainer left on the card, which only Python's collector can.
+        """Frees what an earlier trainer left on the card, by running Python's garbage collector.
 
-        Left to itself, it might destroy an old graph in the middle of a capture, which breaks that.
+        Left to itself, the collector might destroy an old graph during a capture, and break the
+        capture.
         """
         if self.device.type == "cuda":
             gc.collect()
@@ -68,7 +69,7 @@ class Hardware:
 
     @contextmanager
     def activated(self) -> Iterator[Self]:
-        """Activates it for a while, and then gives the caller's process its own settings back."""
+        """Activates the device for a block, and then restores the process's own settings."""
         with ExitStack() as undo:
             if self.device.type == "cuda":
                 _restore_on_exit(undo)
@@ -76,7 +77,10 @@ class Hardware:
             yield self
 
     def activate(self) -> None:
-        """In the thread that will train: the current card is a thread's own setting."""
+        """Sets torch up for the device.
+
+        Call it in the training thread: the current card is per thread.
+        """
         limit_threads()
         if self.device.type == "cuda":
             torch.cuda.set_device(self.device)
@@ -102,7 +106,10 @@ def choose_hardware(device: str, precision: Precision = "auto") -> Hardware:
 
 
 def hardware_for(config: RunConfig, device: str) -> Hardware:
-    """Models that were pretrained in bf16, such as T5, overflow in fp16 at any learning rate."""
+    """Chooses a run's device and precision. A pretrained model gets fp32 rather than fp16.
+
+    Models that were pretrained in bf16, such as T5, overflow in fp16 at any learning rate.
+    """
     hardware = choose_hardware(device, config.precision)
     is_guess = config.precision == "auto" and hardware.precision == "fp16"
     if is_guess and is_pretrained_model(config.model):
@@ -111,7 +118,7 @@ def hardware_for(config: RunConfig, device: str) -> Hardware:
 
 
 def _restore_on_exit(undo: ExitStack) -> None:
-    """torch has an old and a new set of switches for TF32, and the old ones overwrite the new."""
+    """Has `undo` restore torch's CUDA settings. Its old TF32 switches overwrite its new ones."""
     backends: Any = torch.backends
     matmuls = backends.cuda.matmul, backends.mkldnn.matmul
     for backend in *matmuls, backends.cudnn.conv, backends.cudnn.rnn:
@@ -126,13 +133,13 @@ def _restore_on_exit(undo: ExitStack) -> None:
 
 
 def limit_threads() -> None:
-    """torch counts the host's cores, and threads beyond a quota only wait for each other."""
+    """Limits torch to the usable cores. It counts the host's, and extra threads only wait."""
     if "OMP_NUM_THREADS" not in os.environ and torch.get_num_threads() > system.usable_cores():
         torch.set_num_threads(system.usable_cores())
 
 
 def gpu_problem() -> str | None:
-    """For a GPU that is there and can't be used: one line with the cause and the cure."""
+    """Says in one line why a GPU that is present can't be used, and how to mend that."""
     if cards := _count_cards():
         return next(filter(None, map(_card_problem, range(cards))), None)
     return gpus.why_no_cuda(torch.version.cuda)
@@ -145,7 +152,7 @@ def is_out_of_memory(error: Exception) -> bool:
 
 
 def check_cards(device: str, ranks: int) -> None:
-    """Each rank takes a card of its own, from the one named on."""
+    """Refuses more ranks than there are cards, counting from the card that `device` names."""
     if _choose_device(device).type == "cuda":
         cards = torch.cuda.device_count() - int(device.partition(":")[2] or 0)
         if ranks > cards:
@@ -210,7 +217,7 @@ def _freest_card(cards: list[int]) -> int:
 
 
 def _native_precision(device: torch.device) -> str:
-    """Hardware that only emulates bf16 claims to support it too, and is far slower with it."""
+    """Returns the precision that the device runs natively. Emulated bf16 is far slower."""
     if device.type == "cuda":
         major, _ = torch.cuda.get_device_capability(device)
         return "bf16" if major >= 8 else "fp16" if major == 7 else "fp32"

@@ -39,7 +39,7 @@ class ProcessGroup:
         pass
 
     def share(self, content: bytes) -> bytes:
-        """Rank 0's `content`, on every rank."""
+        """Returns rank 0's `content` on every rank."""
         return content
 
     def sum(self, value: Tensor) -> Tensor:
@@ -47,7 +47,7 @@ class ProcessGroup:
 
 
 class TorchrunGroup(ProcessGroup):
-    """Orders travel as CPU tensors, through gloo, so they never wait for a GPU."""
+    """The ranks under torchrun. Orders travel as CPU tensors, so they never wait for a GPU."""
 
     def __init__(self) -> None:
         self.rank, self.size = dist.get_rank(), dist.get_world_size()

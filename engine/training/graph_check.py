@@ -8,7 +8,7 @@ from tx_tui.engine.training.trainer import Trainer
 
 
 def check_graphs(hardware: Hardware) -> str:
-    """One line for `doctor`."""
+    """Trains a few steps with CUDA graphs, and returns one line about them for `doctor`."""
     config = build_config("copy", changes={"dropout": 0.1, "inner_dropout": 0.1})
     try:
         hardware.activate()

@@ -20,7 +20,7 @@ _BURST_SECONDS = 0.05
 class Speed(NamedTuple):
     step_seconds: float
     capture_seconds: float
-    """Spent on capturing CUDA graphs, which the run itself must do again."""
+    """The time spent capturing CUDA graphs, which the run itself must do again."""
 
 
 def settle_length(
@@ -50,7 +50,7 @@ def settle_length(
 
 
 def _measure_speed(trainer: Trainer, budget: float, progress: Progress) -> Speed:
-    """Leaves out the first step, which starts CUDA or the compiler, and each capture.
+    """Times steps, leaving out captures and the first step, which starts CUDA or the compiler.
 
     Short steps are timed in bursts, since a run doesn't wait for the card after each one either.
     """

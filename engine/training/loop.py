@@ -41,7 +41,7 @@ class Loop:
         journal.write(lambda run: profiler.rewind(run.profile_path, start.step))
 
     def run(self) -> None:
-        """Returns when the run is finished or has been told to leave, with everything saved."""
+        """Trains until the run is finished or is told to leave, and saves before it returns."""
         try:
             self._train()
         except Cancelled:  # in a validation, whose step is saved
@@ -106,7 +106,7 @@ class Loop:
             self._save(overlap, validate=True)
 
     def _save(self, overlap: bool = False, validate: bool = False) -> None:
-        """With `overlap`, a GPU goes on stepping meanwhile."""
+        """Saves a checkpoint, validating first if asked. With `overlap`, a GPU goes on stepping."""
         self._join()
         self._check_health()
         record = self._record
@@ -128,7 +128,10 @@ class Loop:
             self._supervisor.listen()
 
     def _join(self) -> None:
-        """If the job failed or was cancelled, the run ends at its step, as it would in line."""
+        """Waits for the background save.
+
+        If it failed or was cancelled, the run ends at its step.
+        """
         if not (record := self._pending):
             return
         self._wait()

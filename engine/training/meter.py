@@ -30,7 +30,10 @@ class Meter:
         return self._unread_seconds >= _READ_SECONDS
 
     def read(self) -> list[Metrics]:
-        """The steps since the last reading. They share one speed, as a GPU works behind us."""
+        """Returns the metrics of the unread steps.
+
+        They share one speed, as a GPU runs behind the host.
+        """
         if not self._unread:
             return []
         started = time.perf_counter()
@@ -62,7 +65,7 @@ class Meter:
         return metrics
 
     def seconds_per_step(self) -> float | None:
-        """The first reading doesn't count: it includes warming up."""
+        """The recent time of a step. The first reading is left out, as it includes warming up."""
         if len(self._recent) < 2:
             return None
         (first_step, first), (last_step, last) = self._recent[0], self._recent[-1]

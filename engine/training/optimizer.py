@@ -34,13 +34,13 @@ class Optimizer:
     def __init__(
         self, model: nn.Module, train: TrainConfig, dtype: torch.dtype, tokens: Sequence[str] = ()
     ) -> None:
-        """`tokens` spell the rows of the embeddings, for `train.affix_share`."""
+        """`tokens` has the spelling of each row of the embeddings, for `train.affix_share`."""
         self._train = train
         self._dtype = torch.bfloat16 if dtype == torch.bfloat16 else torch.float32
         self._parameters = trained_weights(model)
         self.param_groups = [{"params": [*self._parameters.values()]}]  # all that GradScaler reads
         self.state: dict[str, Tensor] = {}
-        """Changed in place, so it can be saved and loaded like weights."""
+        """The optimiser's tensors. They change in place, so they save and load like weights."""
 
         self._affixes = None
         if tokens:
@@ -72,7 +72,10 @@ class Optimizer:
 
     @torch.no_grad()
     def step(self, rate: Tensor | float) -> None:
-        """A graph needs the rate in a tensor, which rounds it. Stored runs were not rounded."""
+        """Updates the weights. `rate` is a tensor only for a CUDA graph.
+
+        A tensor rounds the rate, and stored runs were trained without that rounding.
+        """
         train = self._train
         self.state["steps"] += 1
         for decay, names in self._adam.items():
@@ -120,7 +123,7 @@ class Optimizer:
         return torch.stack(torch._foreach_norm(grads))
 
     def _step_embeddings(self, affixes: Affixes, rate: Tensor | float) -> None:
-        """As if a token's vector were the sum of one of its own and one for each of its affixes.
+        """Updates the embeddings as if each were its own vector plus one for each of its affixes.
 
         So a rare word learns from all that share its stem or ending. Only the sum is kept, and the
         model stays a plain one.
@@ -141,7 +144,7 @@ class Optimizer:
         rate: Tensor | float,
         decay: float,
     ) -> None:
-        """The kernel behind torch.optim.AdamW(fused=True)."""
+        """Takes an AdamW step with the kernel behind torch.optim.AdamW(fused=True)."""
         torch._fused_adamw_(
             weights,
             grads,

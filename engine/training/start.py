@@ -85,7 +85,7 @@ def train(config: RunConfig, journal: Journal, control: Control, progress: Progr
 
 
 def _save_inherited(run: RunFolder, trainer: Trainer) -> Checkpoint:
-    """As step 0, so that the run needs no second copy of them."""
+    """Saves the inherited weights as step 0, so that the run needs no second copy of them."""
     config = trainer.task.config
     if not (run.path / INITIAL_WEIGHTS).exists():
         raise UserError(

@@ -26,7 +26,7 @@ _LISTEN_SECONDS = 0.02
 class Supervisor:
     def __init__(self, trainer: Trainer, meter: Meter, journal: Journal, control: Control) -> None:
         self.config = trainer.task.config
-        """With the changes that commands have made."""
+        """The run's config, with the changes that commands have made."""
         self.validation_seconds = 0.0
         self._group, self._meter, self._journal, self._control = (
             trainer.group,

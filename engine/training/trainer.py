@@ -44,7 +44,7 @@ class DivergedError(UserError):
 
 
 class StepResult(NamedTuple):
-    """The tensors stay on the device: reading one would wait for the GPU."""
+    """A step's figures. The tensors stay on the device, as reading one would wait for the GPU."""
 
     loss: Tensor
     grad_norm: Tensor
@@ -61,7 +61,7 @@ class TrainingState(NamedTuple):
 
 
 class _Objective(nn.Module):
-    """DDP watches a module's `forward`, so the loss has to be one."""
+    """The task's loss as a module, because DDP only watches a module's `forward`."""
 
     def __init__(self, task: AnyTask, model: nn.Module) -> None:
         super().__init__()
@@ -100,7 +100,7 @@ class Trainer:
 
     @property
     def loss_scale(self) -> float:
-        """fp16 loses small gradients unless they are scaled up. Otherwise it is 1."""
+        """The factor that keeps fp16 from losing small gradients. In other precisions it is 1."""
         return self._scaler.get_scale()
 
     @loss_scale.setter
@@ -114,7 +114,7 @@ class Trainer:
 
     @property
     def state(self) -> TrainingState:
-        """Not a copy: the next step changes it."""
+        """The live weights and optimiser state. They are not copies: the next step changes them."""
         return TrainingState(self.model, self.optimizer.state, self.micro_batches, self.loss_scale)
 
     def step(
@@ -137,7 +137,7 @@ class Trainer:
 
     @property
     def setbacks(self) -> list[str]:
-        """For the run's notes: the faster ways that were given up, and why."""
+        """Returns a note for each speed-up that was given up, with the reason."""
         causes = {"uncompiled": self.compiler.failure, "without CUDA graphs": self.graphs.failure}
         return [f"Training goes on {how}: {cause}" for how, cause in causes.items() if cause]
 
@@ -147,7 +147,7 @@ class Trainer:
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """For validation and questions, which must leave training as they found it."""
+        """Puts the model in eval mode for validation or a question, and then back as it was."""
         was_training = self.model.training
         self.model.eval()
         try:
@@ -245,14 +245,16 @@ class Trainer:
         self.drop_gradients()
 
     def _sum_gradients_in_place(self) -> None:
-        """The graphs of several micro-batches must find the sum at the same address each step."""
+        """Gives the gradients fixed addresses, so that the graphs of micro-batches can add to
+        them.
+        """
         if not self._gradient_sums:
             self._gradient_sums = [torch.empty_like(parameter) for parameter in self._parameters]
         for parameter, total in zip(self._parameters, self._gradient_sums, strict=True):
             parameter.grad = total.zero_()
 
     def _graph_state(self) -> State:
-        """What the next graph may change."""
+        """Returns the tensors that the next CUDA graph may change."""
         loss, norm = self._figures
         if self._gradient_sums and self._parameters[0].grad is self._gradient_sums[0]:
             return {"losses": [loss], "gradients": self._gradient_sums}

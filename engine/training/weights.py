@@ -52,7 +52,7 @@ def copy_into(own: dict[str, Tensor], stored: dict[str, Tensor]) -> None:
 
 
 def inherit_weights(model: nn.Module, stored: dict[str, Tensor]) -> None:
-    """A new head inherits nothing, and an output layer may have grown by the new data's targets."""
+    """Copies stored weights into a model, which may have a new head or a larger output layer."""
     own = {name: weight for name, weight in weights_of(model).items() if name in stored}
     copy_into(
         {name: w[: len(stored[name])] if w.dim() else w for name, w in own.items()},
@@ -64,7 +64,7 @@ def inherit_weights(model: nn.Module, stored: dict[str, Tensor]) -> None:
 class StoredModel:
     task: AnyTask
     model: Any
-    """In eval mode, in fp32, on the CPU."""
+    """The model, in eval mode and fp32, on the CPU."""
     checkpoint: Checkpoint
 
 
@@ -107,7 +107,7 @@ def with_other_adapter(stored: StoredModel, run: RunFolder, step: int | None) ->
 
 
 def load_model(run: RunFolder, step: int | None = None, task: AnyTask | None = None) -> StoredModel:
-    """The kept checkpoint of `step`, or the best. It writes nothing; `task` saves reloading."""
+    """Loads the checkpoint of `step`, or the best, and writes nothing. A given `task` is reused."""
     config = run.config()
     checkpoint = choose_checkpoint(run, step, task_info(config.task).ranking)
     task = task or make_task(config, Corpus.load(run.corpus_dir))

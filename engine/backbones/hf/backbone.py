@@ -162,7 +162,9 @@ class PretrainedBackbone(Backbone):
         return lora.with_adapter(base, self.config.train.lora)
 
     def _adapted_copy(self, model: nn.Module) -> Any:
-        """The copy is in fp32, as merging into bf16 would round off much of the adapter."""
+        """Copies the model with its adapter in fp32, as merging into bf16 would round much of it
+        off.
+        """
         with own_random_state():
             adapted = self._with_adapter(torch.float32)
         lora.copy_adapter(model, adapted.get_base_model())
@@ -171,7 +173,10 @@ class PretrainedBackbone(Backbone):
 
 @contextmanager
 def _fused_attention(model: Any) -> Iterator[None]:
-    """The playground needs plain attention's weights, but their memory grows as length squared."""
+    """Uses fused attention for a block.
+
+    The playground's plain kind takes memory as length squared.
+    """
     with quietly(), suppress(ValueError):  # some models have no other kind
         model.set_attn_implementation("sdpa")
     try:
@@ -181,7 +186,7 @@ def _fused_attention(model: Any) -> Iterator[None]:
 
 
 def _scoring_only(model: Any, wanted: Tensor) -> AbstractContextManager[object]:
-    """Only the wanted positions reach the head, which is much of a small model's work."""
+    """Lets only the wanted positions reach the head, which is much of a small model's work."""
 
     def before_head(_head: object, inputs: tuple[Tensor]) -> Tensor:
         return pick(inputs[0], wanted)[None]

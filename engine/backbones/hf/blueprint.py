@@ -36,7 +36,10 @@ class Blueprint:
     config: Any
     generation_config: Any
     ties: dict[str, str]
-    """A weight that is another one. The config can't say: loading unties those that differ."""
+    """Maps a tied weight to the one it shares.
+
+    The config can't say: loading unties those that differ.
+    """
 
     @classmethod
     def of(cls, model: Any, tokenizer: Any) -> Self:
@@ -102,7 +105,10 @@ class Blueprint:
 
 
 def _check_size(folder: Path) -> None:
-    """Or a line in a stranger's pack could have a huge model built."""
+    """Refuses a config that names a larger model than the stored weights.
+
+    Otherwise one line in a stranger's pack could have a huge model built.
+    """
     stored_bytes = 0
     checkpoints = RunFolder(folder.parent).checkpoints_dir.glob(f"*/{WEIGHTS}")
     for path in folder / BASE_WEIGHTS, *checkpoints:
@@ -113,7 +119,9 @@ def _check_size(folder: Path) -> None:
     refusal = UserError(f"{folder}/config.json names a larger model than was saved. Get it again.")
 
     def few_parts(fields: dict[str, Any]) -> None:
-        """Even without their weights, a million layers would fill the memory."""
+        """Refuses a huge number of layers, which would fill the memory even without their
+        weights.
+        """
         counts = (value for key, value in fields.items() if _PARTS.search(key))
         if any(isinstance(count, int) and count > _MOST_PARTS for count in counts):
             raise refusal

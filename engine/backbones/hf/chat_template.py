@@ -31,7 +31,10 @@ class PretrainedTemplate(ChatTemplate):
 
 
 def fit_for_chat(tokenizer: Any, generation_config: Any) -> dict[str, str]:
-    """Changes both, so that stock `generate` chats with the model too. Returns a summary's line."""
+    """Sets up a tokenizer and generation config for chat, in stock `generate` too.
+
+    Returns a line for the summary.
+    """
     is_plain = not tokenizer.chat_template
     if not tokenizer.is_fast or (is_plain and tokenizer.eos_token is None):
         raise UserError(

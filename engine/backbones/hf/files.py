@@ -45,9 +45,10 @@ class _Adapter(msgspec.Struct):
 def model_folder(
     name: str, progress: Progress, check_config: Callable[[Path], object], with_weights: bool = True
 ) -> Path:
-    """`name` is a folder, `hf:NAME` or `hf:NAME@REVISION`. A cached model needs no network.
+    """Returns the folder of a model, named as a folder, `hf:NAME` or `hf:NAME@REVISION`.
 
-    `check_config` gets a folder with just the config, and can raise to save the download.
+    A cached model needs no network. `check_config` gets a folder with just the config, and can
+    raise to save the download.
     """
     repository = hf_name(name)
     if folder := local_model(repository or name):
@@ -92,7 +93,7 @@ def base_of_adapter(folder: Path) -> str | None:
 
 
 def _with_template(folder: Path, repository: str) -> Path:
-    """Whoever filled the cache may have left the chat template out. The Hub is asked just once."""
+    """Fetches a chat template that the cache lacks. The Hub is asked just once."""
     known = huggingface_hub.try_to_load_from_cache(repository, _TEMPLATE, None, folder.name)
     with suppress(Exception):  # without a network, the model is used as it is
         if known is None and b"ForCausalLM" in (folder / CONFIG).read_bytes():
@@ -101,7 +102,7 @@ def _with_template(folder: Path, repository: str) -> Path:
 
 
 def _weight_files(folder: Path, has: Callable[[str], bool]) -> list[str]:
-    """Returns none unless all of them are there, and are safetensors."""
+    """Lists the weights' files. The list is empty unless all of them are there, as safetensors."""
     files = [ADAPTER_WEIGHTS if has(ADAPTER_CONFIG) else _WEIGHTS]
     if files == [_WEIGHTS] and not has(_WEIGHTS):
         with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
@@ -164,7 +165,7 @@ def _download(
 
 @contextmanager
 def _over_http() -> Iterator[None]:
-    """Xet downloads in threads of its own, which can't be stopped, and reports two rival counts."""
+    """Turns Xet off for a block: its threads can't be stopped, and it reports two rival counts."""
     before, constants.HF_HUB_DISABLE_XET = constants.HF_HUB_DISABLE_XET, True
     try:
         yield
@@ -173,7 +174,7 @@ def _over_http() -> Iterator[None]:
 
 
 def _reporting(progress: Progress, what: str) -> Any:
-    """A progress bar's class that draws nothing."""
+    """Makes a progress bar's class that calls `progress` and draws nothing."""
 
     class Bar(tqdm):
         def __init__(self, *_: Any, initial: int = 0, total: int | None = None, **__: Any) -> None:
@@ -189,7 +190,9 @@ def _reporting(progress: Progress, what: str) -> Any:
 
 @contextmanager
 def _hub_errors(name: str) -> Iterator[None]:
-    """The client's errors are neither quoted nor chained, as they can hold the user's token."""
+    """Turns the Hub client's errors into `UserError`s, unquoted, as they can hold the user's
+    token.
+    """
     try:
         yield
     except (UserError, Cancelled):

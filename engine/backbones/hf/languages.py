@@ -34,7 +34,10 @@ def instructions(config: Any) -> dict[str, str]:
 
 
 def set_languages(model: Any, tokenizer: Any, pair: str) -> bool:
-    """Changes both, so that stock `generate` translates that way too. False if it takes no pair."""
+    """Sets a translator's languages, for stock `generate` too.
+
+    Returns False if it takes no pair.
+    """
     if not (match := _PAIR.fullmatch(pair.strip())):
         raise UserError(f"{pair[:80]!r} is not a pair of languages. Write it like de-en.")
     if ids := language_ids(tokenizer):

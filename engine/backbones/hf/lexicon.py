@@ -35,11 +35,11 @@ class PretrainedLexicon(Lexicon):
         return [word for word in words if word.ids]
 
     def pieces(self, word: str) -> list[int]:
-        """In the middle of a sentence."""
+        """Returns the ids that a word has in the middle of a sentence."""
         return self.encode(" " * self.spells_space + word)
 
     def ends_word(self, id: int) -> bool:
-        """Only for a vocabulary that marks the ends of words."""
+        """Whether a token ends a word. It needs a vocabulary that marks the ends of words."""
         return id in self._special or self._tokens[id].endswith(WORD_END)
 
     def normalize(self, letters: str) -> str:
@@ -48,7 +48,7 @@ class PretrainedLexicon(Lexicon):
         return normal.strip(f" {WORD_START}")
 
     def offered_tokens(self) -> list[str]:
-        """One for each id; empty for those that are no part of any word."""
+        """Returns the token of each id, or an empty string for one that is no part of any word."""
         return [
             "" if id in self._special or _NO_WORD.fullmatch(self.label(id)) else token
             for id, token in enumerate(self._tokens)

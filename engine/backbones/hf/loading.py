@@ -40,7 +40,7 @@ _WAY_OUT = "Try hf:google-bert/bert-base-multilingual-cased or hf:google-t5/t5-s
 def load_pretrained(
     name: str, progress: Progress = no_progress, pair: str | None = None
 ) -> Answerer:
-    """`name` is `hf:NAME`, `hf:NAME@REVISION` or a folder. The model runs on the CPU, in fp32."""
+    """Loads `hf:NAME`, `hf:NAME@REVISION` or a folder, to answer on the CPU in fp32."""
     name = printable(name)
     model, tokenizer = open_pretrained(name, progress)
     if is_adapted(model) and not model.active_peft_config.is_prompt_learning:
@@ -194,7 +194,7 @@ def _model(folder: Path, config: Any, name: str, dtype: torch.dtype | str, needs
 
 
 def answerer_for(model: Any, tokenizer: Any, name: str) -> Answerer:
-    """For a model that is in memory, which may be in training. It changes nothing in it."""
+    """Wraps a model that is in memory so that it can be questioned, even in training, unchanged."""
     if model.config.is_encoder_decoder:
         seq2seq = PretrainedSeq2Seq(model, tokenizer)
         return Answerer(seq2seq, SampleSources(seq2seq))

@@ -25,13 +25,13 @@ _ONE_FILE = "1000TB"
 class Base(msgspec.Struct):
     sha256: str
     name: str = ""
-    """On the Hub, if the weights are still that model's."""
+    """The model's name on the Hub, if the weights are still that model's."""
     is_local: bool = False
-    """The weights are those of the folder that the run started from."""
+    """Whether the weights are those of the folder that the run started from."""
 
 
 def store_base(model: Any, folder: Path, origin: str) -> None:
-    """`origin` names where these very weights can be had, if anywhere. A path is not stored."""
+    """Saves a LoRA run's frozen model. `origin` names where it came from; a path is not stored."""
     with quietly():
         model.save_pretrained(folder, max_shard_size=_ONE_FILE)
     is_local = Path(origin).is_absolute()
@@ -75,7 +75,7 @@ def adapter_layers(model: nn.Module) -> list[Any]:
 
 @contextmanager
 def adapter_off(model: nn.Module) -> Iterator[None]:
-    """Inside the block the base answers. Afterwards the model is as it was."""
+    """Switches the adapter off for a block, so that the base model answers."""
     layers = [layer for layer in adapter_layers(model) if not layer.disable_adapters]
     if any(getattr(layer, "merged", False) for layer in layers):
         raise UserError(
@@ -95,7 +95,7 @@ def adapter_off(model: nn.Module) -> Iterator[None]:
 
 
 def under_autocast(model: Any) -> AbstractContextManager[object]:
-    """peft would copy each layer's input to fp32, only for autocast to copy it back."""
+    """Keeps peft from copying each layer's input to fp32, only for autocast to copy it back."""
     if not (hasattr(model, "peft_config") and torch.is_autocast_enabled(model.device.type)):
         return nullcontext()
     from peft.helpers import disable_input_dtype_casting

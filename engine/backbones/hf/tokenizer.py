@@ -47,7 +47,7 @@ class PretrainedTokenizer(ForeignTokenizer):
         return located(self._hf, self.size, text)
 
     def encode_target(self, text: str) -> list[int]:
-        """Marian has a vocabulary for each side."""
+        """Encodes a translation's target. Marian has a vocabulary for each side."""
         found = self._hf(text_target=text, add_special_tokens=False, verbose=False)
         return self._known(found["input_ids"])
 
@@ -64,7 +64,7 @@ class PretrainedTokenizer(ForeignTokenizer):
             yield self._grouped(stretch, self._known(found["input_ids"]), found["offset_mapping"])
 
     def _grouped(self, text: str, ids: list[int], spans: list[tuple[int, int]]) -> list[Word]:
-        """A token begins a word where the text does. A token of spaces goes with the next word."""
+        """Groups tokens into the text's words. A token of spaces goes with the next word."""
         word_starts = {word.start() for word in COUNTED_WORD.finditer(text)}
         firsts, starts, read = [0], [0], 0
         for at, (start, stop) in enumerate(spans):
@@ -106,7 +106,9 @@ class PretrainedTokenizer(ForeignTokenizer):
         return np.pad(counts, (0, self.size - len(counts)))
 
     def _known(self, ids: list[int]) -> list[int]:
-        """A token can have been added to the tokenizer, and not to the model."""
+        """Replaces by the unknown token the ids that were added to the tokenizer but not to the
+        model.
+        """
         return [id if id < self.size else max(self.special.unk, 0) for id in ids]
 
 

@@ -17,7 +17,7 @@ from tx_tui.engine.runs.queries import Unknown
 
 
 class VerbatimLexicon(Lexicon):
-    """Its entries are the characters, or else the words that are one token."""
+    """A GPT's lexicon, whose entries are the characters, or else the words that are one token."""
 
     def __init__(self, tokenizer: VerbatimTokenizer) -> None:
         self._tokenizer = tokenizer

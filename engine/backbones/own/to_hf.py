@@ -28,7 +28,7 @@ NORM_EPS = 1e-5  # torch's default, which our models keep
 def hf_model(
     model: nn.Module, config: ModelConfig, labels: Sequence[str] = ()
 ) -> transformers.PreTrainedModel:
-    """Its logits are ours, followed by about `NEVER` for the tokens beyond our output.
+    """Converts a model. Its logits are ours, and about `NEVER` for tokens beyond our output.
 
     With `labels`, the model is a BERT that scores those.
     """
@@ -49,7 +49,7 @@ def hf_model(
 
 
 def _with_labels(model: Bert, config: Any, weights: Weights, labels: Sequence[str]) -> Converted:
-    """Takes the conversion to a masked language model, and gives it the head for labels."""
+    """Gives a converted masked language model the head for labels."""
     config.id2label = dict(enumerate(labels))
     config.label2id = {label: index for index, label in enumerate(labels)}
     config.tie_word_embeddings = False
@@ -66,7 +66,10 @@ def _with_labels(model: Bert, config: Any, weights: Weights, labels: Sequence[st
 
 
 def renamed(module: nn.Module, prefix: str, names: Mapping[str, str]) -> Weights:
-    """`names` leads from our parts to theirs; a fused product is cut into the parts `a+b+c`."""
+    """Renames a module's weights by `names`, ours to theirs.
+
+    `a+b+c` cuts a fused product in parts.
+    """
     weights = {}
     for ours, theirs in names.items():
         parts = theirs.split("+")
@@ -86,7 +89,7 @@ def _whole_output(output: Output, size: int) -> tuple[Tensor, Tensor]:
 
 
 def stack_shape(model: Bert | Gpt, config: ModelConfig) -> dict[str, Any]:
-    """Under the names that most configs of `transformers` share."""
+    """Returns the model's sizes, under the names that most configs of `transformers` share."""
     return {
         "vocab_size": model.embedding.num_embeddings,
         "hidden_size": config.width,

@@ -99,7 +99,7 @@ class CausalLMTask(Task[Windows]):
 
     @cached_property
     def characters(self) -> Ids:
-        """How many each token spells."""
+        """The number of characters that each token spells."""
         return self.backbone.token_characters()
 
     def _held_out(self, split: str, limit: int | None) -> Windows:

@@ -21,7 +21,10 @@ class Windows:
 
     @classmethod
     def at(cls, stream: Stream, starts: Ids, length: int, characters: Ids) -> Self:
-        """`characters` has each token's number of them. Targets past the end are ignored."""
+        """Cuts a window at each of `starts`. Targets past the end of the stream are ignored.
+
+        `characters` has the number of characters in each token.
+        """
         places = starts[:, None] + np.arange(length + 1)
         tokens = stream.take(places, mode="clip").astype(np.int64)
         inside = places[:, 1:] < len(stream)
@@ -38,7 +41,7 @@ class Windows:
 
     @property
     def predictions(self) -> int:
-        """The loss is per character, so that it compares across vocabularies."""
+        """Counts characters, not tokens, so that the loss compares across vocabularies."""
         return int(self.characters.sum())
 
     def take(self, rows: Ids) -> Self:
@@ -46,7 +49,10 @@ class Windows:
 
 
 def training_starts(size: int, length: int, rows: int, seed: int, step: int) -> Ids:
-    """An epoch reads a stream of `size` tokens once, cut at other places and in another order."""
+    """Returns where a step's windows start in a stream of `size` tokens.
+
+    Each epoch reads the stream once, cut at other places and in another order.
+    """
     count = max(1, size // length - 1)
     turns = (divmod(index, count) for index in range((step - 1) * rows, step * rows))
     return np.array([_epoch(size, length, count, seed, epoch)[at] for epoch, at in turns])
@@ -59,7 +65,9 @@ def _epoch(size: int, length: int, count: int, seed: int, epoch: int) -> Ids:
 
 
 def held_out_starts(size: int, length: int, limit: int | None) -> Ids:
-    """Of windows end to end, or of an even sample of them with about `limit` tokens."""
+    """Returns the starts of windows laid end to end, or of an even sample of about `limit`
+    tokens.
+    """
     starts = np.arange(0, max(1, size - 1), length)
     count = min(len(starts), max(1, (limit or 2 * size) // length))
     return starts[np.arange(count) * len(starts) // count]

@@ -60,7 +60,7 @@ class Conversations:
         return type(self)(self.ids[rows, :width], self.scored[rows, :width], self.lengths[rows])
 
     def tree(self) -> PrefixTree:
-        """A row's last token is left out: nothing is predicted from it."""
+        """Merges the rows into a prefix tree, without their last tokens, which predict nothing."""
         found: dict[tuple[int, int], int] = {}  # (the node before, id) -> node
         nodes = np.zeros_like(self.ids[:, :-1])
         for row, length in enumerate(self.lengths):
@@ -78,7 +78,9 @@ class Conversations:
         return PrefixTree(ids, positions, sees, nodes)
 
     def tree_size(self) -> int:
-        """An upper bound that is quick to find: it counts on what all the rows begin with."""
+        """Returns a quick upper bound on the tree's size, from the beginning that all rows
+        share.
+        """
         shared = int((self.ids == self.ids[0]).all(axis=0).cumprod().sum())
         return self.tokens - (self.rows - 1) * min(shared, int(self.lengths.min()))
 

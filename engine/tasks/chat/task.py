@@ -66,7 +66,7 @@ class ChatTask(Task[Conversations]):
         return batch.ids[:, :-1].copy(), *in_few_sizes(np.flatnonzero(predicts), batch.targets)
 
     def collate_for_graph(self, batch: Conversations) -> Collated:
-        """Every position is scored, and most are then ignored."""
+        """Pads the batch to one of a few shapes. Every position is scored, and most are ignored."""
         rows, length = batch.rows, batch.ids.shape[1] - 1
         padding = (
             (0, round_up(rows) - rows),
@@ -114,7 +114,7 @@ class ChatTask(Task[Conversations]):
     def _held_out(
         self, name: str, limit: int | None, progress: Progress
     ) -> Iterator[Conversations]:
-        """The same `limit` conversations every time, in batches of like length."""
+        """Yields the same `limit` held-out conversations every time, in batches of like length."""
         split = self._split(name)
         lengths = split.tokens.lengths
         indices: Ids = np.random.default_rng(0).permutation(len(lengths))[:limit]

@@ -19,11 +19,14 @@ from tx_tui.engine.probes.adapters.labeller import windows
 class LabelledRows:
     ids: Sequences
     targets: Sequences
-    """A classifier's row has one. A tagger's has one an id: `IGNORED`, but at a word's first."""
+    """One label a row for a classifier.
+
+    For a tagger one a token: `IGNORED` unless it starts a word.
+    """
 
     @classmethod
     def of(cls, split: LabelledSplit, labels: list[str], context: int) -> Self:
-        """A long text gives a row for each of its windows."""
+        """Makes a split's rows. A long text gives a row for each of its windows."""
         index = {label: at for at, label in enumerate(labels)}
         rows, targets = [], []
         for at, record in enumerate(split.records):

@@ -9,7 +9,7 @@ Rows = Sequence[Sequence[str]]
 
 
 def label_scores(truths: Rows, guesses: Rows, marks_spans: bool) -> dict[str, float]:
-    """Takes the labels of each text. A word whose true label is empty is left out."""
+    """Scores the guessed labels of each text. A word whose true label is empty is left out."""
     rows = [
         [(truth, guess) for truth, guess in zip(*row, strict=True) if truth]
         for row in zip(truths, guesses, strict=True)

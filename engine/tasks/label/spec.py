@@ -15,7 +15,9 @@ _TREEBANK_TOKENS = 25_000
 
 
 def _label(preset: str, source: str | None) -> Recipe:
-    """The model is that of the masked task's preset, so that runs with and without it compare."""
+    """The recipe for labels. Its model is the masked task's, so runs with and without pretraining
+    compare.
+    """
     source = source or _TREEBANK
     words, model, _ = MLM.recipe(preset, None)
     is_latin = source == _TREEBANK

@@ -91,7 +91,7 @@ class LabelTask(Task[LabelledRows]):
     def score_split(
         self, model: nn.Module, split: str, limit: int | None, beam: int, progress: Progress
     ) -> Evaluation:
-        """A label that training lacked counts as a miss, and is left out of the loss."""
+        """Scores a split. A label that training lacked counts as a miss, and is not in the loss."""
         data = self._split(split)
         self._check_fit(data.records)
         chosen, index = self._chosen(data, limit), {it: at for at, it in enumerate(self.labels)}
@@ -126,7 +126,9 @@ class LabelTask(Task[LabelledRows]):
         ]
 
     def commonest_accuracy(self, records: Sequence[Labelled]) -> float:
-        """Scores the commonest label in training: a word's own, if training has the word."""
+        """Returns the accuracy of always giving a word, or a text, its commonest label in
+        training.
+        """
 
         def words(record: Labelled) -> list[str]:
             return [word.lower() for word in record.words] or [""]
@@ -159,7 +161,9 @@ class LabelTask(Task[LabelledRows]):
         return self.corpus.split(name, LabelledSplit)
 
     def _chosen(self, split: LabelledSplit, limit: int | None) -> list[int]:
-        """The same texts every time, from all over the split, which may be sorted by label."""
+        """Picks the same `limit` texts every time, at random, since a split may be sorted by
+        label.
+        """
         chosen: list[int] = np.random.default_rng(0).permutation(len(split.records)).tolist()
         return chosen[:limit]
 

@@ -19,8 +19,11 @@ _END = " "
 
 
 class _UnspelledCost:
-    """The nats of what a model's guess leaves open: all of `[UNK]`, or the start of a word of
-    which it guesses only the ending. Each letter costs by its frequency in the training words."""
+    """The cost in nats of the letters that a model's guess leaves open.
+
+    Those are all of an `[UNK]`, or the start of a word of which it guesses only the ending. Each
+    letter costs by its frequency in the training words.
+    """
 
     def __init__(self, model: MaskedLM, tokenizer: Tokenizer) -> None:
         self._speller, self._tokenizer = model.speller, tokenizer
@@ -46,7 +49,7 @@ def bits_per_word(
     windows: MaskedWindows,
     progress: Progress,
 ) -> float:
-    """The mean over the masks of `windows`, each of which hides a whole word."""
+    """Returns the mean bits needed for the masks of `windows`, each of which hides a whole word."""
     nats, unspelled = 0.0, _UnspelledCost(model, tokenizer)
     for start in range(0, windows.rows, _ROWS):
         progress("Counting bits", start, windows.rows)

@@ -10,7 +10,7 @@ from tx_tui.corpora.tokenization.corpus import Sequences
 from tx_tui.engine.backbones.base import Ids
 
 Lots = NDArray[np.float64]
-"""For each word a point on a circle, in [0, 1). Those below the masking rate are chosen."""
+"""A number in [0, 1) for each word. The words whose number is below the masking rate are hidden."""
 
 _ROUND = 3  # epochs in which each word's lot goes once round the circle
 _SPACING = 0.35  # the least distance between the lots of two spaced neighbours
@@ -19,7 +19,9 @@ _MOST_LOTS = 2**16  # a longer text repeats them
 
 
 def spaced_lots(random: np.random.Generator, count: int) -> Lots:
-    """Each is uniform, but mostly far from the last: a chosen word keeps its neighbours."""
+    """Draws uniform lots that are mostly far from the one before, so a hidden word keeps its
+    neighbours.
+    """
     least = _SPACING * (random.random(count) >= _UNSPACED_SHARE)
     lots: Lots = (random.random() + random.uniform(least, 1 - least).cumsum()) % 1
     return lots
@@ -36,7 +38,9 @@ class Epochs:
         self._starts, self._lots = lru_cache(2)(self._draw_starts), lru_cache(2)(self._draw_lots)
 
     def windows(self, start: int, stop: int) -> Iterator[tuple[Ids, Lots]]:
-        """The first words of the run's windows `start` to `stop`, and their lots, by epoch."""
+        """Yields, epoch by epoch, the first words and the lots of the run's windows `start` to
+        `stop`.
+        """
         for epoch in range(start // self.count, -(-stop // self.count)):
             before = epoch * self.count
             starts = self._starts(epoch)[max(0, start - before) : stop - before]

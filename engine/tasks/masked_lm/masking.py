@@ -25,7 +25,7 @@ class MaskAction(IntEnum):
 
 @dataclass(frozen=True)
 class MaskedWindows:
-    """Every array is [rows, length]."""
+    """A batch of text with hidden words. Every array is [rows, length]."""
 
     ids: Ids
     """What the model sees."""
@@ -35,7 +35,7 @@ class MaskedWindows:
     truth: Ids
     """What to guess: the word's next piece if the model spells, and otherwise its last."""
     weights: Weights
-    """How many times that guess counts in the loss."""
+    """The weight of each guess in the loss."""
 
     @property
     def rows(self) -> int:
@@ -66,7 +66,7 @@ class MaskedWindows:
 
 
 def actions_by_lot(lots: Lots, rate: float) -> Ids:
-    """Of the chosen words, 80% are masked, 10% replaced by another, and 10% kept."""
+    """Decides each word's fate: 80% of those chosen are masked, 10% replaced and 10% kept."""
     by_draw = np.array([MaskAction.MASKED, MaskAction.REPLACED, MaskAction.KEPT, MaskAction.PLAIN])
     return by_draw[np.searchsorted(rate * np.array([0.8, 0.9, 1.0]), lots, "right")]
 
@@ -83,9 +83,10 @@ class Spelling(NamedTuple):
 
 
 def draw_spelling(random: np.random.Generator, pieces: Ids, begun_rate: float) -> Spelling:
-    """So large a share of the words in pieces show some of them, drawn evenly.
+    """Draws how many pieces of each hidden word are shown before its mask.
 
-    The weights undo the draw. Without them, short words would come out too likely.
+    `begun_rate` of the words of several pieces show some, drawn evenly. The weights undo the draw:
+    without them, short words would come out too likely.
     """
     begun = (pieces > 1) & (random.random(pieces.shape) < begun_rate)
     shown = begun * random.integers(1, np.maximum(pieces, 2))

@@ -50,7 +50,7 @@ def known_targets(windows: MaskedWindows, outputs: int, unknown: int) -> Ids:
 
 
 def slots_of(model: MaskedLM, windows: MaskedWindows, positions: Ids) -> list[Slot]:
-    """Of the masks at these flat positions."""
+    """Returns a `Slot` for the mask at each of these flat positions."""
     width, slots = windows.ids.shape[1], []
     for row, at in zip(*np.divmod(positions, width), strict=True):
         ids = windows.ids[row, windows.actions[row] != MaskAction.PADDING].tolist()
@@ -77,9 +77,9 @@ def word_ranks(
     guessed: Tensor,
     unknown: int,
 ) -> Ids:
-    """How many words are likelier than the true one, as exactly as top-1 and top-5 need it.
+    """Counts the words likelier than the true one, as exactly as top-1 and top-5 need it.
 
-    `log_probs` may be on a GPU, which gives up only the few rows that need a search.
+    `log_probs` may be on a GPU. Only the few rows that need a search are copied from it.
     """
     speller, chosen = model.speller, part.chosen
     ends, goes_on = speller.choices(Draft())

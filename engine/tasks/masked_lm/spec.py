@@ -125,7 +125,7 @@ def _workload(config: RunConfig) -> Workload:
 
 
 def _follow_up(config: RunConfig) -> Lesson:
-    """Only a model of Latin suits the treebank that a tagger takes by default."""
+    """Offers the labelling lesson. The default treebank is Latin, so other models need own data."""
     brings = "" if config.data.source in _LATIN else "labelled texts or tagged words"
     return Lesson("Put it to work", "label", "to classify texts or tag words", brings=brings)
 

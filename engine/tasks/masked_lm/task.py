@@ -139,7 +139,7 @@ class MaskedLMTask(Task[MaskedWindows]):
     def score_split(
         self, model: nn.Module, split: str, limit: int | None, beam: int, progress: Progress
     ) -> Evaluation:
-        """The loss is that of training, for each mask. A hit is the whole word, of any length."""
+        """Scores a split. The loss is for each mask, and a hit is a whole word of any length."""
         text, adapter, unknown = self.corpus.texts(split), self.adapter(model), self.special.unk
         adapter.opening_speller = adapter.speller  # a window begins in the middle of a text
         windows = self._held_out(text, limit)
@@ -181,7 +181,10 @@ class MaskedLMTask(Task[MaskedWindows]):
         return Answerer(adapter, examples, partial(self.sample_loss, model))
 
     def _even_windows(self, step: int) -> tuple[Ids, Lots]:
-        """Their first words and lots. The whole text and the focus each have their own epochs."""
+        """Returns the first words and the lots of a step's windows.
+
+        The focus has its own epochs.
+        """
         train, (whole, focus) = self.config.train, self._epochs
         share = train.focus if self.corpus.texts("train").focus_start else 0
         drawn = np.array([step - 1, step]) * train.batch_size

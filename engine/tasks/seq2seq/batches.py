@@ -13,7 +13,7 @@ from tx_tui.engine.backbones.base import Backbone, Frame, Ids
 
 @dataclass(frozen=True)
 class Pairs:
-    """Each row of either side ends with EOS, then padding."""
+    """A batch of sentence pairs. Each row of either side ends with EOS, then padding."""
 
     source: Ids
     target: Ids
@@ -53,7 +53,9 @@ class Pairs:
         return type(self)(source, target, self.special)
 
     def padded_to(self, rows: int, length: int) -> Self:
-        """A new row has no target. Its source is the last one again: attention needs a key."""
+        """Pads the batch. A new row has no target, and repeats the last source, as attention needs
+        a key.
+        """
         source, target = np.full((2, rows, length), self.special.pad, np.int64)
         source[: self.rows, : self.source.shape[1]] = self.source
         source[self.rows :] = source[self.rows - 1]
@@ -95,7 +97,7 @@ class Epochs:
         self._plan = lru_cache(2)(self._draw_plan)
 
     def indices(self, step: int) -> Ids:
-        """Shortest first, so that micro-batches need little padding."""
+        """Returns a step's records, shortest first, so that micro-batches need little padding."""
         epoch, position = divmod(step - 1, self.steps_per_epoch)
         pairs, batches = self._plan(epoch)
         batch = batches[position]

@@ -77,7 +77,7 @@ class Seq2SeqTask(Task[Pairs]):
         return batch.source, batch.decoder_input, *in_few_sizes(real, batch.target.take(real))
 
     def collate_for_graph(self, batch: Pairs) -> Sequence[Ids]:
-        """Both sides get one length, and every position is scored."""
+        """Pads both sides to one of a few lengths. Every position is scored."""
         longest = max(batch.source.shape[1], batch.target.shape[1])
         length = min(round_up(longest + -longest % 8), self.config.model.context)
         batch = batch.padded_to(round_up(batch.rows), length)
@@ -150,19 +150,19 @@ class Seq2SeqTask(Task[Pairs]):
         return Epochs(lengths, self.config.seed, train.batch_size, train.batch_tokens)
 
     def _within_outputs(self, batch: Pairs) -> Pairs:
-        """A held-out target can have a token that no training target has."""
+        """Replaces by `[UNK]` the tokens of held-out targets that no training target has."""
         known = batch.target < self.tokenizer.output_size
         return Pairs(batch.source, np.where(known, batch.target, self.special.unk), self.special)
 
 
 class CopyTask(Seq2SeqTask):
-    """Scored by the share of sequences that come out without a mistake."""
+    """The copy task, scored by the share of sequences that come out without a mistake."""
 
     charted = ("loss", "exact")
 
 
 class TranslationTask(Seq2SeqTask):
-    """Scored by BLEU and chrF as well."""
+    """Translation, scored by BLEU and chrF as well as by exact matches."""
 
     charted = ("loss", "bleu", "exact")
 
@@ -181,6 +181,6 @@ class TranslationTask(Seq2SeqTask):
 
 
 def sample_pairs(pairs: PairSplit, limit: int | None) -> Ids:
-    """The same `limit` pairs every time, shortest first."""
+    """Picks the same `limit` pairs every time, shortest first."""
     indices = np.random.default_rng(0).permutation(len(pairs.source))[:limit]
     return indices[np.argsort(pairs.source.lengths[indices], kind="stable")]

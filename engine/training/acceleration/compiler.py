@@ -22,11 +22,11 @@ class Compiler:
         return self.bypassed() if self.failure else nullcontext()
 
     def bypassed(self) -> AbstractContextManager[object]:
-        """Every question would bring new shapes, and compiled code skips new hooks."""
+        """Turns compiling off: each question has new shapes, and compiled code skips new hooks."""
         return torch.compiler.set_stance("force_eager") if self._wanted else nullcontext()
 
     def give_up_after(self, error: Exception) -> bool:
-        """False if `error` is not the compiler's."""
+        """Stops compiling if `error` came from the compiler, and returns whether it did."""
         if self.failure or not type(error).__module__.startswith(_PACKAGES):
             return False
         self.failure = str(error).strip().partition("\n")[0][:200] or type(error).__name__

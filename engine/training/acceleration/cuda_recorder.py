@@ -24,7 +24,10 @@ class CudaRecorder:
         static.copy_(values.pin_memory(), non_blocking=True)
 
     def warm_up(self, work: Callable[[], None]) -> None:
-        """Libraries set themselves up for a stream on first use, which a capture doesn't allow."""
+        """Runs `work` once on our stream.
+
+        Libraries set up on first use, which a capture forbids.
+        """
         with self._on_own_stream():
             work()
 
@@ -52,7 +55,9 @@ class CudaRecorder:
 
     @contextmanager
     def _on_own_stream(self) -> Iterator[None]:
-        """It also leads back after a failed capture, which `torch.cuda.graph` does not."""
+        """Switches to our stream, and back even after a failed capture, unlike
+        `torch.cuda.graph`.
+        """
         usual = torch.cuda.current_stream(self._device)
         self._stream.wait_stream(usual)
         try:

@@ -14,7 +14,7 @@ from tx_tui.engine.training.device import is_out_of_memory
 
 Work = Callable[[Sequence[Tensor]], None]
 State = dict[str, list[Tensor]]
-"""All that the work changes, in groups of like size and meaning."""
+"""Every tensor that a step changes, in groups of like size and meaning."""
 
 _MOST_GRAPHS = 128
 # Shares of the change that the eager step made. A card adds in no fixed order, and Adam turns a
@@ -51,7 +51,9 @@ class Graphs:
         self._graphs: dict[Hashable, _Graph] = {}
         self.failure = ""
         self.before_capture: Callable[[], None] = lambda: None
-        """Must wait until no other thread uses the card, or the modules that may get compiled."""
+        """A callback that waits until no other thread uses the card or the modules to be
+        compiled.
+        """
 
     @property
     def active(self) -> bool:
@@ -85,7 +87,7 @@ class Graphs:
             work(inputs)
 
     def _record(self, key: Hashable, work: Callable[[], None], inputs: list[Tensor]) -> bool:
-        """True if the work is done, by a new graph. If not, the state is as it was."""
+        """Does `work` with a new graph and returns True, or leaves the state as it was."""
         if not self._recorder:
             return False
         state, before = self._state(), None

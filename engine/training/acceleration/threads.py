@@ -24,7 +24,7 @@ _PARALLEL_SIZE = 2**17  # torch shares an operator on so many elements among its
 
 
 class _Usage(NamedTuple):
-    """Seconds so far."""
+    """The seconds so far on the clock, and the CPU seconds that other programs have used."""
 
     clock: float
     by_others: float
@@ -48,7 +48,10 @@ class WaitPolicy:
         return bool(self._idle_teams)
 
     def adapt(self) -> None:
-        """Between steps. Mostly it only looks at the clock."""
+        """Lets idle threads sleep while the cores are crowded.
+
+        It is cheap enough for every step.
+        """
         threads, earlier = torch.get_num_threads(), self._usage
         if sys.platform != "linux" or threads == 1:
             return
@@ -83,4 +86,4 @@ class WaitPolicy:
 
 
 WAIT_POLICY = WaitPolicy()
-"""OpenMP has one for the whole process."""
+"""The one policy of this process, since OpenMP has no other."""

@@ -17,7 +17,10 @@ _SHARE_OF_FREE_MEMORY = 0.1  # so that a validation that fits at all nearly alwa
 
 
 def can_overlap(trainer: Trainer) -> bool:
-    """Only replays leave the host free: an eager step needs the GIL, and a CPU's the cores."""
+    """Whether a save can run beside the steps, which needs CUDA graphs and spare memory.
+
+    An eager step needs the GIL, and a step on the CPU needs the cores.
+    """
     if not trainer.graphs.active:
         return False
     tensors = *trainer.model.parameters(), *trainer.optimizer.state.values()
@@ -28,7 +31,7 @@ def can_overlap(trainer: Trainer) -> bool:
 class Background:
     def __init__(self, trainer: Trainer, control: Control) -> None:
         self.activity = "", 0, 0
-        """What the job last told its `progress`."""
+        """The job's last report of its progress."""
         self._trainer, self._control, device = trainer, control, trainer.hardware.device
         self._thread = futures.ThreadPoolExecutor(1, "checkpointer")
         # A validation waits for its results again and again, so they go ahead of queued steps.
@@ -54,7 +57,7 @@ class Background:
         return self._future is not None and not futures.wait([self._future], patience).done
 
     def result(self) -> None:
-        """Raises the job's error."""
+        """Waits for the job, and raises its error if it had one."""
         future, self._future = self._future, None
         if future:
             future.result()

@@ -24,7 +24,7 @@ _MOST_STRETCH = 10
 
 
 class Checkpointer:
-    """It may work in the background, so it touches neither the trainer nor the run's status."""
+    """Validates and saves. It may run in the background, so it leaves trainer and status alone."""
 
     def __init__(self, trainer: Trainer, journal: Journal) -> None:
         self._task, self._hardware, self._live_model = trainer.task, trainer.hardware, trainer.model
@@ -44,7 +44,10 @@ class Checkpointer:
     def run(
         self, state: TrainingState, record: Checkpoint, validate: bool, progress: Progress
     ) -> None:
-        """The model is in eval mode. `record` gets the scores, and the seconds that they took."""
+        """Validates if asked, and saves. `record` gets the scores and the seconds that they took.
+
+        The model must be in eval mode.
+        """
         try:
             if validate:
                 self._validate(state.model, record, progress)
@@ -72,7 +75,7 @@ class Checkpointer:
             self._journal.log(Mark(step, "best", text))
 
     def _head_scores(self, model: nn.Module) -> dict[str, float]:
-        """A model whose attention can't be read has none, and trains all the same."""
+        """Scores the heads' patterns. A model whose attention can't be read gets no scores."""
         with suppress(Exception):
             answerer = self._answerer if model is self._live_model else self._task.answerer(model)
             if isinstance(answer := answerer.answer(ScoreHeads()), ScoredHeads):

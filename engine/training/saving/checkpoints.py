@@ -39,7 +39,7 @@ _HEADER_BYTES = 200  # for each tensor, at most
 
 
 def save(folder: Path, state: TrainingState, record: Checkpoint, score: Score) -> list[str]:
-    """A checkpoint appears whole or not at all. Returns what the user should be told."""
+    """Writes a checkpoint, whole or not at all. Returns what the user should be told."""
     path = checkpoint_path(folder, record.step)
     record.accumulate, record.loss_scale = state.micro_batches, state.loss_scale
     earlier = read_record(folder, record.step)
@@ -73,7 +73,7 @@ def save(folder: Path, state: TrainingState, record: Checkpoint, score: Score) -
 
 
 def _write_tensors(path: Path, state: TrainingState) -> dict[str, str]:
-    """Returns their checksums."""
+    """Writes the weights and the optimiser's state, and returns the files' checksums."""
     checksums = {}
     for name, tensors in (WEIGHTS, weights_of(state.model)), (OPTIMIZER, state.optimizer):
         content = safetensors.torch.save(tensors)
@@ -89,7 +89,7 @@ def _is_still_best(folder: Path, earlier: Checkpoint, rival: Checkpoint, score: 
 
 
 def file_sizes(trainer: Trainer) -> tuple[int, int]:
-    """Of a checkpoint's weights and of its optimiser's state, in bytes."""
+    """Returns the sizes in bytes of a checkpoint's weights and of its optimiser's state."""
     weights, optimizer = (
         sum(tensor.nbytes + _HEADER_BYTES for tensor in tensors.values())
         for tensors in (weights_of(trainer.model), trainer.optimizer.state)
@@ -102,7 +102,10 @@ def allowance(trainer: Trainer) -> Allowance:
 
 
 def prune(folder: Path, score: Score, step: int, allowed: Allowance = ALL_THE_ROOM) -> None:
-    """Those ahead of `step`, which a run that went back has left, are not touched."""
+    """Deletes the checkpoints and optimiser states that the run need not keep.
+
+    Checkpoints later than `step`, left by a run that went back, are not touched.
+    """
     checkpoints = [each for each in list_checkpoints(folder) if each.step <= step]
     if not checkpoints:
         return
@@ -119,7 +122,10 @@ def prune(folder: Path, score: Score, step: int, allowed: Allowance = ALL_THE_RO
 
 
 def restore(folder: Path, trainer: Trainer) -> tuple[Checkpoint | None, list[str]]:
-    """The checkpoint that `trainer` now holds, if any; and what the user should be told."""
+    """Loads the newest whole checkpoint into `trainer`.
+
+    Returns it, if any, and notes for the user.
+    """
     found, has_optimizer = resume_point(folder)
     notes = []
     if found:
@@ -147,7 +153,7 @@ def restore(folder: Path, trainer: Trainer) -> tuple[Checkpoint | None, list[str
 
 
 def _set_aside(folder: Path, path: Path) -> str:
-    """Returns where it went, in words."""
+    """Moves `path` to `set-aside/`, and returns a note that says so."""
     (folder / SET_ASIDE).mkdir(FOLDER_MODE, exist_ok=True)
     name = "-".join(path.relative_to(folder).parts)
     names = itertools.chain([name], (f"{name}.{number}" for number in itertools.count(2)))

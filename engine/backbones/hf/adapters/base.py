@@ -14,7 +14,7 @@ _WINDOW = 512
 
 
 def frame(tokenizer: Any) -> tuple[list[int], list[int]]:
-    """The ids that it puts before a text, and after it."""
+    """Returns the ids that the tokenizer puts before a text, and those that it puts after."""
     framed = tokenizer("a", return_special_tokens_mask=True)
     ids, added = framed["input_ids"], framed["special_tokens_mask"]
     return ids[: added.index(0)], ids[len(ids) - added[::-1].index(0) :]

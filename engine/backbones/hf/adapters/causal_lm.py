@@ -27,10 +27,13 @@ _LOOK_BACK = 6  # tokens: more than a character has bytes
 
 
 class SpacedLexicon(PretrainedLexicon):
-    """To a model that writes, the space before a word is part of its token."""
+    """The lexicon of a causal model, in which the space before a word is part of its token."""
 
     def added_text(self, before: Sequence[int], id: int) -> str:
-        """A token alone can lose its space, or be a part of a character."""
+        """Returns the text that a token adds.
+
+        Decoded alone, it could lose a space or be half a character.
+        """
         tail = list(before[-_LOOK_BACK:])
         old, new = (
             str(self._tokenizer.decode(ids, clean_up_tokenization_spaces=False)).rstrip(_UNFINISHED)

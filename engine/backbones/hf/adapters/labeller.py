@@ -17,7 +17,7 @@ _LATIN = "Gallia est omnis divisa in partes tres."
 
 
 def located(tokenizer: Any, size: int, text: str) -> tuple[list[int], list[Span]]:
-    """A token can have been added to the tokenizer, and not to the model, which has `size`."""
+    """Returns a text's ids and their spans. An id that the model's `size` lacks becomes unknown."""
     found = tokenizer(
         text,
         add_special_tokens=False,

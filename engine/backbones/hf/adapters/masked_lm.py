@@ -32,7 +32,10 @@ class PretrainedMaskedLM(PretrainedEncoder, MaskedLM):
             self.opening_speller = MaskPerPiece(labels, self.lexicon.encode, any_first=True)
 
     def _speller(self) -> Speller:
-        """Our own exports spell as the runs that they came from."""
+        """Chooses how the model spells a word.
+
+        Our own exports spell as the runs that they came from.
+        """
         lexicon, tokenizer = self.lexicon, self._tokenizer
         if lexicon.marks_ends:
             split = tokenizer.backend_tokenizer.model.tokenize

@@ -40,7 +40,10 @@ class PretrainedSeq2Seq(Pretrained, Seq2Seq):
         self.instructions = sorted(prefixes, key=lambda prefix: not _INSTRUCTION.match(prefix))
 
     def instruction(self, text: str) -> tuple[str, str]:
-        """T5 does many tasks; without being told which, it mostly repeats its input."""
+        """Splits T5's instruction from the text, or supplies one.
+
+        Without it, T5 repeats its input.
+        """
         if not self.instructions:
             return "", text
         head, colon, rest = text.partition(":")
