@@ -171,6 +171,9 @@ class _Placer:
         if shape.source == "bar" and self.unit != "bar":
             shape.use = "a progress bar; the printed lines are read instead"
             return []
+        if shape.is_summary and self._have_curves(line):
+            shape.use = "a closing summary, which is no point of the curve"
+            return []
         before = self._last.get(shape)
         at, shape.placed_by = self._step_of(line, before[0] if before else math.nan)
         if not 0 <= at <= MAX_STEP:
@@ -186,6 +189,10 @@ class _Placer:
                 self.notes["Some steps have several values of one metric. All are shown."] = None
         return [Row(at, self.named(line))]
 
+    def _have_curves(self, line: Line) -> bool:
+        """Whether lines that were printed during training gave all of its metrics."""
+        return not any(self._owners.get(name, line.shape).is_summary for name in line.values)
+
     def _step_of(self, line: Line, last_of_shape: float) -> tuple[float, str]:
         latest = 0 if math.isnan(self.latest) else self.latest
         if self.unit == "order":
@@ -199,7 +206,8 @@ class _Placer:
             self.notes["A line without a step is put at the step before it."] = None
             return latest, "the step before it"
         counter = self._counters[line.counter, line.shape.fold, line.shape.is_telling]
-        if math.isnan(line.length) and counter.is_past_an_epoch(line.step):
+        is_total = math.isnan(line.length) and counter.is_past_an_epoch(line.step)
+        if is_total or line.shape.rounds_steps:
             return line.step, f"its {line.counter or 'count'}"
         epoch = -1 if math.isnan(line.epoch) else line.epoch
         at = counter.place(line.step, epoch, line.length, may_repeat=last_of_shape >= 0)

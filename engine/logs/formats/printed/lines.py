@@ -135,7 +135,8 @@ class PrintedLines:
                 self._shapes = dict(ranked[: _MOST_SHAPES // 4])
             label = (*meaning.label, *filter(None, (own, fold)))
             shape = self._shapes[key] = Shape(meaning.template, line, source, label, fold)
-            shape.is_telling = meaning.is_telling
+            shape.is_telling, shape.is_summary = meaning.is_telling, meaning.is_summary
+            shape.rounds_steps = meaning.step_factor > 1
         return shape
 
     def _lay_out(self, line: str, layout: str) -> _Layout:
@@ -208,6 +209,8 @@ class PrintedLines:
         step = length = epoch = _NAN
         if meaning.step is not None:
             step = to_number(line[places[meaning.step].number])
+            if meaning.step_factor > 1:
+                step = round(step * meaning.step_factor, 0)
             length = to_number(line[places[meaning.step].total] or "nan")
         if meaning.epoch is not None:
             epoch = to_number(line[places[meaning.epoch].number])

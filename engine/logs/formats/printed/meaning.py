@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -79,6 +79,10 @@ class Meaning:
     """Its step counts within an epoch or a validation."""
     other_counter: str = ""
     """The `iter` of `iter 80 step 20`."""
+    step_factor: float = 1.0
+    """It is 1,000 for `step 12K`."""
+    is_summary: bool = False
+    """It is a row of the Trainer's closing table."""
 
 
 def is_telling(name: str) -> bool:
@@ -127,6 +131,7 @@ def meaning_of(pairs: tuple[Pair, ...], tail: str, step_name: str | None) -> Mea
     _, other_counter = _take(dict(free), _STEPS)
     if step is None and not step_name:
         step, epoch = _take_counts(free, epoch)
+    step_factor = 1 if step is None else _multiple(pairs[step])
     # In COCO's `AP @[ IoU=0.50 ] = 0.31`, the named numbers only say which score the last one is.
     fields = [] if pairs and pairs[-1].text.strip() == "] =" else _fields(free)
     first = fields[0].pair if fields else len(pairs)
@@ -147,7 +152,8 @@ def meaning_of(pairs: tuple[Pair, ...], tail: str, step_name: str | None) -> Mea
         if len(message) > 2 or free:  # `saving at step 100` is not where the next lines belong
             step = None
         split = split if _ENDINGS.isdisjoint(said) else "train"
-        return Meaning(template, (), step, epoch, counter, split, said, is_heading)
+        heading = Meaning(template, (), step, epoch, counter, split, said, is_heading)
+        return replace(heading, step_factor=step_factor)
     if not split and (end := _SPLIT_AT_END.search(tail)):
         split = split_of(end[1] or end[2])
     names = [field.name for field in fields]
@@ -164,7 +170,8 @@ def meaning_of(pairs: tuple[Pair, ...], tail: str, step_name: str | None) -> Mea
     if counts_batches and split in ("val", "test"):
         fields = [_running_mean(field, pairs) for field in fields]
     read = {field.pair for field in fields}
-    is_assignment = bool(_ASSIGNMENT.match(text)) and not _ALIGNED_RESULT.match(text)
+    is_summary = bool(_ALIGNED_RESULT.match(text))
+    is_assignment = bool(_ASSIGNMENT.match(text)) and not is_summary
     is_tidy = (step is not None or len(words(tail)) < 3) and all(
         (at in read and len(words(pair.before)) < 2) or (at == 0 and not pair.name.isascii())
         for at, pair in free.items()  # the first may be an epoch, in a language that we don't know
@@ -184,7 +191,14 @@ def meaning_of(pairs: tuple[Pair, ...], tail: str, step_name: str | None) -> Mea
         may_be_setting=is_assignment or not any(free[n].is_decimal for n in read),
         counts_batches=counts_batches,
         other_counter=other_counter,
+        step_factor=step_factor,
+        is_summary=is_summary,
     )
+
+
+def _multiple(pair: Pair) -> float:
+    """In `500/10k` the letter belongs to the total."""
+    return 1 if pair.has_total else _MULTIPLES.get(pair.unit, 1)
 
 
 def _is_about_training(name: str) -> bool:
@@ -277,7 +291,8 @@ def _take(free: dict[int, Pair], names: tuple[str, ...]) -> tuple[int | None, st
         ends += said[:1] if pair.name.endswith(")") else ()  # `Epoch(train)`
         ends += said[1:] if said[:1] in (("train",), ("training",)) else ()
         rank = min((names.index(end) for end in ends if end in names), default=None)
-        if rank is None or (names is _STEPS and (not pair.is_whole or pair.unit in ("ms", "s"))):
+        is_count = (pair.is_whole or _multiple(pair) > 1) and pair.unit not in ("ms", "s")
+        if rank is None or (names is _STEPS and not is_count):
             continue
         is_linked = not _LINKS.isdisjoint(said[-3:])
         qualifiers = set(said) - set(names[rank].split())

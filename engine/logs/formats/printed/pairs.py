@@ -12,7 +12,8 @@ NUMBER = (
 )
 _UNSPACED = "\u3040-\u9fff\uac00-\ud7af"  # Chinese, Japanese and Korean words touch their numbers
 _NUMBER = re.compile(
-    rf"""(?=[-+.\dni])(?<![^\W{_UNSPACED}])(?<![.@/+-])(?<!\d:)
+    rf"""(?=[-+.\dni])(?<![^\W{_UNSPACED}])(?<![.@/+-])
+    (?:(?<!\d:)|(?:(?<=[a-z@_-]\d:)|(?<=[a-z@_]\d\d:))(?=-?\d+\.\d))  # `f1:0.5` is no time of day
     (?!(?<=\bof\ )[ni]|(?<=\bno\ )[ni]|(?<=\bor\ )[ni])  # `number of nan iterations`
     ({NUMBER})
     (?:\ ?(?:/|of\ )\ *(\d+(?:,\d{{3}})*))?              # 10/500

@@ -24,6 +24,9 @@ class Shape:
     fold: str = ""
     is_telling: bool = True
     """It has a name that only a metric has."""
+    is_summary: bool = False
+    rounds_steps: bool = False
+    """It counts in thousands, so a step that comes again starts no new count."""
     count: int = 0
     numbers: object = None
     """Those of its first line, besides the step and the epoch."""

@@ -144,6 +144,13 @@ FORMS = {
         "loss: <a>\nval loss: <b>",
         {"loss": ("a", EPOCHS), "val loss": ("b", EPOCHS)},
     ),
+    "a name that ends in a digit, with no space after its colon": (
+        "10:00:0<e>.5 node1:0 step:<s> loss:<a> f1:<b> recall@10:<c>",
+        {"loss": ("a", TENS), "f1": ("b", TENS), "recall@10": ("c", TENS)},
+    ),
+    "steps in thousands": ("step:<e>K loss:<a>", {"loss": ("a", [1000, 2000, 3000])}),
+    "rounded steps that repeat": ("step:2K ep:<e> loss:<a>", {"loss": ("a", [2000] * 3)}),
+    "steps in tenths of thousands": ("step 1.<e>k loss <a>", {"loss": ("a", [1100, 1200, 1300])}),
     "one name twice": (
         "step <s> loss <a> loss <b>",
         {"loss": ("a", TENS), "loss (2)": ("b", TENS)},
@@ -209,6 +216,16 @@ def test_the_trainers_closing_table_gives_the_only_validation(log_of):
     closing = "***** eval metrics *****\n  eval_loss     =  2.5\n  eval_samples  =   80\n"
     history = log_of(printed("{'loss': <a>, 'epoch': <e>.0}") + closing)
     assert curves_of(history) == {"loss": ([1.1, 1.2, 1.3], EPOCHS), "eval_loss": ([2.5], [3])}
+
+
+def test_the_trainers_closing_table_adds_nothing_to_a_metric_that_has_a_curve(log_of):
+    form = "{'loss': <a>, 'epoch': <e>.0}\n{'eval_loss': <b>, 'epoch': <e>.0}"
+    closing = "***** eval metrics *****\n  eval_f1       =  0.5\n  eval_loss     =  2.1\n"
+    assert curves_of(log_of(printed(form) + closing)) == {
+        "loss": ([1.1, 1.2, 1.3], EPOCHS),
+        "eval_loss": ([2.1, 2.2, 2.3], EPOCHS),
+        "eval_f1": ([0.5], [3]),
+    }
 
 
 def test_only_unread_lines_whose_numbers_change_are_missed(log_of):
