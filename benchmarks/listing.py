@@ -9,17 +9,15 @@ import math
 import os
 import random
 import resource
-import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 
-from tx_tui.corpora.home import cache_dir
 from tx_tui.engine.config.presets import preset_config
 from tx_tui.engine.logs.checkup import keep_warnings
-from tx_tui.engine.runs.collection import create_run
+from tx_tui.engine.runs.collection import create_run, list_runs
 from tx_tui.engine.runs.events import Metrics, encode
 from tx_tui.engine.runs.status import Status
 from tx_tui.engine.watching.script_runs import script_config
@@ -59,7 +57,8 @@ def main(old: str | None = None, runs: str = str(RUNS)) -> None:
         name: tuple(map(statistics.median, zip(*each, strict=True)))
         for name, each in zip(versions, zip(*rounds, strict=True), strict=True)
     }
-    shutil.rmtree(cache_dir() / "warnings")
+    for run in list_runs():  # as if they were killed, or made by the first release
+        run.warnings_path.unlink()
     results["now, logs never read"] = listing(None)
     first_seconds, first_cpu, _ = next(iter(results.values()))
     for name, (seconds, cpu, warned) in results.items():

@@ -1,13 +1,14 @@
 """A run's warnings, for those who don't chart it: the lists and the alerts.
 
-A live run's log is followed. An ended run's is read once, and its warnings are kept in the cache,
-so that listing runs reads no log and imports no NumPy.
+A live run's log is followed. A run that ends keeps its warnings in its folder, so that listing runs
+reads no log and imports no NumPy. Any other run's log is read once, into the cache.
 """
 
 import hashlib
 import os
 import threading
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,6 +17,7 @@ import msgspec
 
 from tx_tui.corpora.atomic import write_atomically
 from tx_tui.corpora.home import cache_dir
+from tx_tui.corpora.printable import printable
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.status import Status
 from tx_tui.engine.runs.trouble import HealthWarning
@@ -23,8 +25,15 @@ from tx_tui.engine.runs.trouble import HealthWarning
 if TYPE_CHECKING:
     from tx_tui.engine.logs.history import History
 
+
+class _Kept(msgspec.Struct):
+    digest: str
+    """Of the log and the rules from which the warnings were found."""
+    warnings: list[HealthWarning]
+
+
 _WITNESS_BYTES = 1 << 14
-_KEPT = msgspec.json.Decoder(list[HealthWarning])
+_KEPT = msgspec.json.Decoder(_Kept)
 _followed: dict[RunFolder, "History"] = {}
 _reading = threading.Lock()
 
@@ -33,47 +42,54 @@ def run_warnings(run: RunFolder, status: Status) -> list[HealthWarning]:
     if status.live:
         return _read(run, status)
     try:
-        path = _kept_path(run, status)
+        digest = _digest(run, status)
     except OSError:  # it has no events
         return _read(run, status)
-    with suppress(OSError, ValueError, msgspec.DecodeError):
-        found = _KEPT.decode(path.read_bytes())
-        _followed.pop(run, None)
-        return found
+    cached = cache_dir() / "warnings" / digest
+    for path in run.warnings_path, cached:
+        with suppress(OSError, ValueError, RecursionError, msgspec.DecodeError):
+            if (kept := _KEPT.decode(path.read_bytes())).digest == digest:
+                _followed.pop(run, None)
+                return [replace(one, text=printable(one.text)) for one in kept.warnings]
     found = _read(run, status)
     with suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(path, msgspec.json.encode(found))
+        cached.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(cached, msgspec.json.encode(_Kept(digest, found)))
     return found
 
 
 def keep_warnings(run: RunFolder, status: Status) -> None:
     """Reads the log of a run that is ending, so that no list has to. It never raises."""
     with suppress(Exception):
-        run_warnings(run, msgspec.structs.replace(status, state="stopped"))
+        status = msgspec.structs.replace(status, state="stopped")
+        kept = _Kept(_digest(run, status), _read(run, status))
+        write_atomically(run.warnings_path, msgspec.json.encode(kept))
 
 
 def _read(run: RunFolder, status: Status) -> list[HealthWarning]:
     from tx_tui.engine.logs.health import warnings
-    from tx_tui.engine.logs.history import History
+    from tx_tui.engine.logs.snapshots import forget, load_history
 
     with _reading:
-        history = _followed.pop(run, None) or History.of_run(run)
-        if run.events_path.is_file():  # a device would never end
+        if (history := _followed.pop(run, None)) is None:
+            history = load_history(run, status.live)
+        elif run.events_path.is_file():
             history.load()
         if status.live:
             _followed[run] = history
+        else:
+            forget(run)
         return warnings(history, status)
 
 
-def _kept_path(run: RunFolder, status: Status) -> Path:
+def _digest(run: RunFolder, status: Status) -> str:
     """Events are only ever added, so their size and their end tell one log from another."""
     with run.events_path.open("rb") as file:
         size = file.seek(0, os.SEEK_END)
         file.seek(max(size - _WITNESS_BYTES, 0))
         facts = _rules(), size, status.step, status.steps, status.diverged
         digest = hashlib.sha256(repr(facts).encode() + file.read(_WITNESS_BYTES)).hexdigest()
-    return cache_dir() / "warnings" / digest[:32]
+    return digest[:32]
 
 
 @cache

@@ -15,6 +15,15 @@ class Chunk(NamedTuple):
     """`data` is the start of the file, and all that came before is void."""
 
 
+class Bookmark(NamedTuple):
+    """How far a file was read, with the first and the last bytes of that, to know it again."""
+
+    offset: int
+    first: bytes
+    last: bytes
+    unfinished_line: bytes = b""
+
+
 class Tail:
     """Goes by content, not by inode: a longer copy, as rsync leaves one, is simply read on."""
 
@@ -27,6 +36,13 @@ class Tail:
         self._offset = 0
         self._first = self._last = b""
         self._stamp: tuple[int, int, int] | None = None
+
+    @property
+    def bookmark(self) -> Bookmark:
+        return Bookmark(self._offset, self._first, self._last)
+
+    def go_to(self, bookmark: Bookmark) -> None:
+        self._offset, self._first, self._last, _ = bookmark
 
     def read(self) -> Chunk:
         try:
@@ -77,6 +93,15 @@ class LineTail:
     def restart(self) -> None:
         self._tail.restart()
         self._restarted = True
+
+    @property
+    def bookmark(self) -> Bookmark:
+        return self._tail.bookmark._replace(unfinished_line=self._held)
+
+    def go_to(self, bookmark: Bookmark) -> None:
+        """Call it before the first `read`, which starts over if the file is another."""
+        self._tail.go_to(bookmark)
+        self._held = bookmark.unfinished_line
 
     def read(self) -> Chunk:
         data, started_over = self._tail.read()

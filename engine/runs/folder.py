@@ -98,6 +98,7 @@ class RunFolder(LeasedFolder):
         """The texts that a script gave to `log`."""
         self.answers_path = path / "answers.jsonl"
         """What the user saved in the playground, for the report."""
+        self.warnings_path = path / "warnings.json"
         self.attempts_dir = path / "attempts"
         self.machine_path = path / "machine.jsonl"
         self.stack_path = path / "stack.txt"
