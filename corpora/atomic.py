@@ -10,6 +10,7 @@ from pathlib import Path
 PARTIAL_SUFFIX = ".partial"
 # Whatever the umask allows, only the owner may write: a run obeys its files.
 FILE_MODE, FOLDER_MODE = 0o644, 0o755
+PRIVATE_MODE = 0o600
 
 
 def partial_path(path: Path) -> Path:
@@ -36,6 +37,11 @@ def drafting(path: Path) -> Iterator[Path]:
 
 def _own_file(path: str, flags: int) -> int:
     return os.open(path, flags, FILE_MODE)
+
+
+def private_file(path: str, flags: int) -> int:
+    """An `opener` for `open`. Only the owner can read a file that it creates."""
+    return os.open(path, flags, PRIVATE_MODE)
 
 
 def write_atomically(path: Path, content: bytes, *, durable: bool = False) -> None:

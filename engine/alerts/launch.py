@@ -40,16 +40,22 @@ def begin_attempt(
         start_sentinel(run, lease, attempt.number)
 
 
-def start_sentinel(folder: RunFolder | SweepFolder, lease: Lease, attempt: int = 0) -> None:
-    """The target reaches it through the environment, which only the user can read."""
+def start_sentinel(
+    folder: RunFolder | SweepFolder, lease: Lease, attempt: int = 0, disown: bool = False
+) -> None:
+    """The target reaches it through the environment, which only the user can read.
+
+    With `disown` it is no child of this process, so a stop of a command doesn't wait for it.
+    """
     if not (target := chosen_target()):
         return
     try:
         check_target(target)
         arguments = str(folder.path), str(attempt), lease.token, repr(time.time())
+        command = [sys.executable, "-P", "-m", "tx_tui.engine.alerts.sentinel", *arguments]
         with folder.log_path.open("ab") as log:
             process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "tx_tui.engine.alerts.sentinel", *arguments],
+                ["/bin/sh", "-c", '"$@" &', "sh", *command] if disown else command,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

@@ -4,6 +4,10 @@ import os
 import re
 import shlex
 import subprocess
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import takewhile
+from pathlib import PurePath
 from urllib.parse import urlsplit
 
 from tx_tui.corpora.errors import UserError
@@ -22,6 +26,24 @@ def choose_target(target: str) -> None:
     if target := target.strip():
         check_target(target)
     os.environ[NOTIFY_VARIABLE] = target
+
+
+@contextmanager
+def target_of_command(command: Sequence[str]) -> Iterator[list[str]]:
+    """Chooses the target of `env TX_TUI_NOTIFY=…` for a while, and gives the command without it."""
+    words, before = list(command), chosen_target()
+    is_env = bool(words) and PurePath(words[0]).name == "env"
+    settings = takewhile(lambda word: "=" in word or word.startswith("-"), command[1:])
+    try:
+        for word in settings if is_env else ():
+            name, _, target = word.partition("=")
+            if name == NOTIFY_VARIABLE:
+                choose_target(target)
+                words.remove(word)
+        yield words
+    finally:
+        if chosen_target() != before:
+            os.environ[NOTIFY_VARIABLE] = before
 
 
 def is_url(target: str) -> bool:

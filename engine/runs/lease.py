@@ -158,12 +158,17 @@ class Lease:
             _write_owner(self._claim, pid, self.token)
 
     def pass_to_module(
-        self, module: str, log_path: Path, arguments: Sequence[str] = (), pipes: Sequence[int] = ()
+        self,
+        module: str,
+        log_path: Path,
+        arguments: Sequence[str] = (),
+        pipes: Sequence[int] = (),
+        stdin: bytes = b"",
     ) -> int:
         """Starts `python -m MODULE FOLDER TOKEN ARGUMENTS…`, which is to `inherit` the lease.
 
         FOLDER is the log's. A session of its own lets the process outlive this terminal.
-        The process inherits `pipes`. Returns its id.
+        The process inherits `pipes`. Returns its id. `ps` shows arguments to all, but not `stdin`.
         """
         # -P: nothing is imported from the working directory.
         command = [sys.executable, "-P", "-m", module, str(log_path.parent), self.token, *arguments]
@@ -180,6 +185,7 @@ class Lease:
             assert process.stdin
             with process.stdin:  # the process waits for this to close
                 self.pass_to(process.pid)
+                process.stdin.write(stdin)
         except OSError as error:
             self.release()
             raise UserError(

@@ -1,5 +1,6 @@
 """Starting a command as a run, and stopping one that has lost its supervisor."""
 
+import json
 import os
 import shutil
 import time
@@ -10,8 +11,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from tx_tui.corpora.atomic import FILE_MODE
+from tx_tui.corpora.atomic import PRIVATE_MODE
 from tx_tui.corpora.errors import UserError
+from tx_tui.engine.alerts.target import target_of_command
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.watching.outside.family import Family, Interruption
 from tx_tui.engine.watching.script_runs import claim_script, script_config, usable_name
@@ -43,13 +45,17 @@ def start_command(
     check_patterns(patterns)
     scripts = (word for word in command if word.endswith(_SCRIPT_SUFFIXES))
     stem = usable_name(Path(next(scripts, command[0])).stem)
-    run, lease = claim_script(script_config(command), name, stem, resume)
-    run.output_path.touch(FILE_MODE)
-    store_patterns(run, patterns)
-    pipes = [] if relay is None else [relay]
-    arguments = ["-" if relay is None else str(relay), *command]
-    module = "tx_tui.engine.watching.outside.supervisor"
-    return Supervised(run, lease.pass_to_module(module, run.log_path, arguments, pipes))
+    with target_of_command(command) as words:
+        run, lease = claim_script(script_config(words), name, stem, resume)
+        run.output_path.touch(PRIVATE_MODE)  # scripts print their tokens
+        with suppress(OSError):  # an earlier release made it, or the file system has no modes
+            run.output_path.chmod(PRIVATE_MODE)
+        store_patterns(run, patterns)
+        pipes = [] if relay is None else [relay]
+        arguments = ["-" if relay is None else str(relay)]
+        module = "tx_tui.engine.watching.outside.supervisor"
+        stdin = json.dumps(words).encode()
+        return Supervised(run, lease.pass_to_module(module, run.log_path, arguments, pipes, stdin))
 
 
 def _check_program(command: Sequence[str]) -> None:

@@ -8,12 +8,15 @@ from pathlib import Path
 import psutil
 
 from tx_tui.corpora.atomic import FOLDER_MODE, discard
+from tx_tui.engine.alerts.launch import start_sentinel
+from tx_tui.engine.runs.attempts import attempts
 from tx_tui.engine.runs.commands import Stop
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.lease import Lease, holder
 from tx_tui.engine.runs.mailbox import Mailbox
 
 RUN_VARIABLE = "TX_TUI_RUN"
+ALERTS_VARIABLE = "TX_TUI_RUN_HAS_ALERTS"
 _JOINING_SECONDS = 10
 # How long each stage of a stop may take before the command is interrupted.
 _STAGE_SECONDS = {"unheard": 60.0, "saving": 600.0, "closed": 60.0, "exited": 3.0}
@@ -44,9 +47,16 @@ class Joint:
             Lease.claim(joint.lock_dir)
             while joint.run.is_live() and time.monotonic() < deadline:
                 if joint.mailbox.folder.is_dir():
+                    joint._start_alerts()
                     return joint
                 time.sleep(0.01)
         return None
+
+    def _start_alerts(self) -> None:
+        """A launcher may have set a target that `tx-tui run` never saw."""
+        if not os.environ.get(ALERTS_VARIABLE):
+            for attempt in attempts(self.run)[-1:]:
+                start_sentinel(self.run, self.lease, attempt.number, disown=True)
 
     @property
     def requested(self) -> bool:

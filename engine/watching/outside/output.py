@@ -1,6 +1,7 @@
 """What a command printed, as the lines that a terminal would have been left with."""
 
 import codecs
+import os
 import re
 import signal
 from contextlib import suppress
@@ -39,6 +40,8 @@ class OutputReader:
     def read(self) -> list[str]:
         """The lines that have ended since the last call."""
         data = b""
+        if not os.access(self._path, os.R_OK) and os.path.lexists(self._path):
+            self._unfinished = "Only the run's owner can read its output."
         with suppress(OSError), self._path.open("rb") as file:
             start = max(self._offset, self._path.stat().st_size - self._most_bytes)
             self.skipped |= start > self._offset

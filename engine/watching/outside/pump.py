@@ -17,7 +17,7 @@ _GATHERING_SECONDS = 0.002
 _DRAINING_SECONDS = 1.0
 _HUNG_DISK_SECONDS = 10.0
 # It gets a line on stdin if the supervisor ends well. The last `cat` is for a full disk.
-_STANDBY = """exec 3<&1 >/dev/null
+_STANDBY = """umask 077; exec 3<&1 >/dev/null
 read -r _ || (kill -0 "$1" && printf '\\n%s\\n' "$2"; cat <&3) >>"$0"
 exec cat <&3"""
 

@@ -1,9 +1,10 @@
-"""The process that holds a command's run: `python -m ...supervisor RUN TOKEN RELAY COMMAND...`.
+"""The process that holds a command's run: `python -m ...supervisor RUN TOKEN RELAY`.
 
-RELAY is the number of a pipe to `run --headless`, or `-`. Whatever fails in here, the command goes
-on, its output is passed on, and its exit code is told.
+RELAY is the number of a pipe to `run --headless`, or `-`. The command comes as JSON on stdin.
+Whatever fails in here, the command goes on, its output is passed on, and its exit code is told.
 """
 
+import json
 import math
 import os
 import signal
@@ -25,7 +26,7 @@ from tx_tui.engine.runs.lease import Lease, holder
 from tx_tui.engine.runs.machine_log import log_machine
 from tx_tui.engine.runs.queries import Refusal, Reply
 from tx_tui.engine.runs.status import State
-from tx_tui.engine.watching.joint import RUN_VARIABLE, Joint, StopRequest
+from tx_tui.engine.watching.joint import ALERTS_VARIABLE, RUN_VARIABLE, Joint, StopRequest
 from tx_tui.engine.watching.outside.family import (
     ECHO_SECONDS,
     Family,
@@ -286,12 +287,13 @@ class CommandSupervisor:
         keep_warnings(self._run, journal.status)
 
 
-def main(path: str, token: str, relay_pipe: str, *command: str) -> None:
+def main(path: str, token: str, relay_pipe: str) -> None:
     run = RunFolder(Path(path))
-    sys.stdin.read()  # the parent closes it once the lease is ours
+    command = json.load(sys.stdin)  # the parent closes it once the lease is ours
     if not (lease := Lease.inherit(run.lock_dir, token)):
         sys.exit("The run's folder was deleted or moved before its command started.")
-    os.environ.pop(NOTIFY_VARIABLE, None)  # or the command could print it into the run
+    # The target is removed, or the command could print it into the run.
+    os.environ[ALERTS_VARIABLE] = "1" if os.environ.pop(NOTIFY_VARIABLE, "").strip() else ""
     sys.setswitchinterval(_SWITCH_SECONDS)
     with ExitStack() as stack:
         with suppress(OSError):

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from tx_tui.corpora.atomic import private_file
 from tx_tui.engine.logs.formats.printed.lines import PrintedLines, Row
 from tx_tui.engine.logs.formats.printed.script_output import stored_patterns
 from tx_tui.engine.logs.roles import with_role
@@ -55,7 +56,7 @@ class Transcript:
         gap = f"\ntx-tui: Up to {self.missing_bytes:,} bytes could not be written here.\n"
 
         def write(run: RunFolder) -> int:
-            with run.output_path.open("ab") as file:
+            with open(run.output_path, "ab", opener=private_file) as file:
                 file.write(gap.encode() + data if missing else data)
                 file.flush()
                 return file.tell()

@@ -7,8 +7,10 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from urllib.parse import parse_qs, urlsplit
 
+import psutil
 import pytest
 
 from tests.engine import small
@@ -107,6 +109,28 @@ def test_a_command_that_is_killed_with_its_supervisor(server, home):
         os.kill(owner.pid, signal.SIGKILL)
     assert server.all_told() == [(run.name, "failed")]
     assert b"my-topic" not in stored_text(home)
+
+
+def test_a_target_that_the_command_sets_with_env(server, home):
+    command = ["env", "A=1", f"TX_TUI_NOTIFY={server.url}", "sh", "-c", "env; exit $A"]
+    assert cli(["run", "--name", "job", "--", *command]) == 1
+    assert cli(["run", "--name", "next", "--", "true"]) == 0
+    assert server.all_told() == [("job", "failed")]
+    assert b"my-topic" not in stored_text(home)
+
+
+@pytest.mark.parametrize("is_also_given", [False, True])
+def test_a_target_that_a_launcher_sets_for_its_watch(server, tmp_path, is_also_given):
+    (launcher := tmp_path / "job.sh").write_text(
+        f"export TX_TUI_NOTIFY={server.url}\n"
+        f"{sys.executable} -c 'from tx_tui.engine import watch; watch(\"w\").close()'"
+    )
+    options = ["--notify", server.url if is_also_given else ""]
+    assert cli(["run", "--name", "job", *options, "--", "sh", str(launcher)]) == 0
+    path = str(find_run("job").path)
+    processes = partial(psutil.process_iter, ["cmdline"])
+    wait_until(lambda: not any(path in (one.info["cmdline"] or ()) for one in processes()))
+    assert server.all_told() == [("job", "finished")]
 
 
 def test_a_watch_has_told_its_failure_before_its_process_ends(server, monkeypatch):

@@ -173,3 +173,15 @@ def test_output_reads_the_same_however_it_arrives(tmp_path_factory, cuts):
         path.write_bytes(data[:end])
         lines += reader.read()
     assert [*lines, reader.last_line] == ["ἀ[/b]", " 2%", "a       b", "end"]
+
+
+def test_others_on_the_machine_see_no_token_in_the_output_or_in_ps():
+    script = 'echo "$HUB_TOKEN"; exec sleep 99'
+    run, supervisor = start_command(["env", "HUB_TOKEN=sesame", "sh", "-c", script])
+    try:
+        assert wait_until(run.output_path.read_text) == "sesame\n"
+        assert "sesame" not in " ".join(psutil.Process(supervisor).cmdline())
+    finally:
+        stop_run(run)
+    files = [path for path in run.path.rglob("*") if path.is_file()]
+    assert not any(b"sesame" in path.read_bytes() for path in files if path.stat().st_mode & 0o044)

@@ -1,5 +1,6 @@
 """The output of a script under `tx-tui run`, read as a printed log with the run's patterns."""
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -24,7 +25,7 @@ def stored_patterns(run: RunFolder) -> list[str]:
 
 
 def output_of(run: RunFolder, patterns: Sequence[str] = ()) -> PrintedLog | None:
-    """These patterns come before the stored ones. Only a command's run has an output."""
-    if not run.output_path.is_file():
+    """These patterns come before the stored ones. None if there is no output that we may read."""
+    if not (run.output_path.is_file() and os.access(run.output_path, os.R_OK)):
         return None
     return PrintedLog(run.output_path, None, [*patterns, *stored_patterns(run)], whole_steps=True)
