@@ -38,7 +38,7 @@ def _label(preset: str, source: str | None) -> Recipe:
         lr=2e-3,
         warmup=0.1,
         weight_decay=0.01,
-        affix_share=0.9,
+        affix_share=0.5,
         split_rate=0.25,
         label_smoothing=0.1,
         average=0.3,
@@ -49,7 +49,7 @@ def _label(preset: str, source: str | None) -> Recipe:
         train = replace(train, lr=5e-4, affix_share=0.0)
     elif preset != "quick":
         train = replace(train, steps=6000, max_epochs=16, validations=16)
-    return data, replace(model, dropout=0.1), train
+    return data, replace(model, dropout=0.2), train
 
 
 def _from_a_run(train: TrainConfig) -> TrainConfig:
