@@ -27,7 +27,9 @@ def discard(path: Path) -> None:
 
 @contextmanager
 def drafting(path: Path) -> Iterator[Path]:
-    """A `partial_path`, to fill and then rename. What is left there after the block is removed."""
+    """Yields a `partial_path` to fill and rename, and removes what is left there after the
+    block.
+    """
     draft = partial_path(path)
     try:
         yield draft
@@ -45,7 +47,10 @@ def private_file(path: str, flags: int) -> int:
 
 
 def write_atomically(path: Path, content: bytes, *, durable: bool = False) -> None:
-    """With `durable`, the content reaches the disk before its name does."""
+    """Writes a file whole or not at all.
+
+    With `durable`, it reaches the disk before its name does.
+    """
     with drafting(path) as draft:
         with open(draft, "xb", opener=_own_file) as file:
             file.write(content)

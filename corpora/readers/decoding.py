@@ -10,7 +10,7 @@ _WINDOWS_LINE_END = re.compile(r"\r(?<!\r\r)\r*+\n")  # converted twice, it has 
 
 
 def check_encoding(encoding: str) -> str:
-    """Its standard name."""
+    """Returns an encoding's standard name, and refuses one that is unknown."""
     try:
         b"a".decode(encoding, "ignore")
     except (LookupError, ValueError) as error:
@@ -21,10 +21,10 @@ def check_encoding(encoding: str) -> str:
 
 
 class Decoder:
-    """Gives text without BOMs, and with `\\n` for every line end.
+    """Decodes bytes into text without BOMs, and with one kind of line end.
 
-    A lone carriage return ends a line only where most lines end so, as on old Macs. Elsewhere it
-    is a space: as a line end, it would shift one of two parallel files against the other.
+    A lone carriage return ends a line only where most lines end so, as on old Macs. Elsewhere it is
+    a space: as a line end, it would shift one of two parallel files against the other.
     """
 
     def __init__(self, encoding: str, name: object):
@@ -73,7 +73,7 @@ class Decoder:
 
 
 def split_lines(text: str, name: object) -> list[str]:
-    """Unlike `str.splitlines`, it leaves U+2028, U+0085 and their like inside a line."""
+    """Splits at newlines only. `str.splitlines` would also split at U+2028, U+0085 and others."""
     lines = text.split("\n")
     if max(map(len, lines)) > MAX_LINE_CHARACTERS:
         number = next(n for n, line in enumerate(lines, 1) if len(line) > MAX_LINE_CHARACTERS)

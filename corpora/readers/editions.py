@@ -1,4 +1,4 @@
-"""Of a library's files, the originals, and one edition of each work."""
+"""Chooses which of a library's files to read: the originals, and one edition of each work."""
 
 import re
 from collections import Counter
@@ -26,7 +26,7 @@ _OTHER_EDITIONS = f"other editions of a work (--language {ALL} reads them)"
 
 
 def as_named(path: Path) -> Document:
-    """What the file's name says of it, without its texts."""
+    """Returns an empty document with the work, language and role that a file's name gives."""
     for pattern in _NAMES:
         if found := pattern.fullmatch(path.name):
             language = language_code(found[2])
@@ -45,7 +45,7 @@ class Editions:
         self._read: set[str] = set()
 
     def worth_reading(self, paths: Sequence[Path]) -> list[Path]:
-        """Without those that their names rule out, which are half of a Perseus folder."""
+        """Leaves out the files that their names rule out, which are half of a Perseus folder."""
         named = [as_named(path) for path in paths]
         has_original = any(each.work and each.role == "original" for each in named)
         kept = []
@@ -84,7 +84,9 @@ class Editions:
         return _TRANSLATIONS if has_original and document.role == "translation" else ""
 
     def _fullest(self, documents: list[Document]) -> list[Document]:
-        """Of a work's editions in one language, the longest: some have only a part of it."""
+        """Keeps the longest of a work's editions in one language, as some have only a part of
+        it.
+        """
         sizes: Counter[tuple[str, str, str]] = Counter()
         for each in documents:
             sizes[each.work, each.language, each.edition] += sum(len(t.text) for t in each.texts)

@@ -19,7 +19,7 @@ from tx_tui.corpora.spec import DataSpec, Progress
 
 
 class FileReader(Generic[R]):
-    """Holds all that is read to the size limit together. What is found goes into `records`."""
+    """Reads a source's files into `records`, and holds them all to one size limit."""
 
     def __init__(
         self, spec: DataSpec, columns: type[ColumnChoice], progress: Progress, verbatim: bool

@@ -49,7 +49,7 @@ def format_suffix(path: Path) -> str:
 
 
 def stem(path: Path) -> Path:
-    """What parallel files have in common: `train` for `train.de.gz`."""
+    """Returns what the names of parallel files share: `train` for `train.de.gz`."""
     return path.parent / _uncompressed(path).stem
 
 
@@ -67,7 +67,10 @@ def is_web_page(content: bytes) -> bool:
 
 
 def by_split(paths: list[Path]) -> dict[str, list[Path]]:
-    """Files bring their own splits if each is named for one, like `train.csv` or `dev.de`."""
+    """Groups files by split if each is named for one, like `train.csv`.
+
+    Otherwise all are `train`.
+    """
     splits: dict[str, list[Path]] = {}
     for path in paths:
         named = {SPLIT_NAMES.get(word) for word in re.split(r"[^a-z]", path.name.lower())}
@@ -79,7 +82,7 @@ def by_split(paths: list[Path]) -> dict[str, list[Path]]:
 
 
 def our_splits(splits: dict[str, list[_T]]) -> dict[str, list[_T]]:
-    """`eval` is the validation split, or belongs to the test where there is one already."""
+    """Maps splits to our three. `eval` becomes `val`, or joins `test` if there is a `val`."""
     ours = {name: list(splits.get(name, [])) for name in ("train", "val", "test")}
     ours["test" if ours["val"] else "val"] += splits.get("eval", [])
     return {name: items for name, items in ours.items() if items}

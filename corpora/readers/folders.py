@@ -16,7 +16,7 @@ _ABOUT_THE_FOLDER = re.compile(
 
 
 def is_hidden(name: str) -> bool:
-    """Also Excel's lock files, and what macOS adds to a zip file."""
+    """Whether a name is that of a hidden file, an Excel lock file, or macOS's part of a zip."""
     return name.startswith((".", "~$", "__MACOSX")) and name not in (".", "..")
 
 
@@ -45,7 +45,7 @@ class FileChoice:
         return found
 
     def in_order(self, paths: Iterable[Path]) -> list[Path]:
-        """By name. Where there are parallel files, only they, each source before its target."""
+        """Sorts files by name. If there are parallel files, keeps only them, each source first."""
         paths, sides = sorted(paths), self.parallel
         parallel = [path for path in paths if format_suffix(path) in sides]
         if len(set(map(format_suffix, parallel))) == 2:
@@ -66,7 +66,7 @@ class FileChoice:
 
 
 def left_out(paths: Iterable[Path]) -> Counter[str]:
-    """The documents and archives among them, which a user might think were read."""
+    """Counts the documents and archives among `paths`, which a user might think were read."""
     reasons = dict.fromkeys(UNREADABLE, "which tx-tui can't read")
     reasons |= dict.fromkeys(ARCHIVES, "which tx-tui reads only when named")
     suffixes = sorted(filter(reasons.__contains__, map(format_suffix, paths)))

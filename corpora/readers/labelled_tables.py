@@ -37,7 +37,9 @@ class LabelColumns(ColumnChoice):
         return super().is_header(row) or any(by_name(name, row) for name in ("label", "class"))
 
     def columns(self, names: Sequence[str]) -> list[int]:
-        """A column that is named for documents is read too, whichever others were asked for."""
+        """Returns the columns of text and label, and a column that is named for documents, if
+        any.
+        """
         if len(self.spec.column_names) == 1:
             raise UserError(f"{self.name} is a table: give --columns {self.example}")
         chosen = super().columns(names)
@@ -77,7 +79,7 @@ def read(file: File, rows: Rows) -> Iterator[Labelled]:
 
 
 def _word_rows(file: File, table: list[tuple[Any, list[Any]]]) -> Iterator[Labelled]:
-    """An IOB file that a spreadsheet has saved. An empty row ends a sentence."""
+    """Reads an IOB file that a spreadsheet has saved. An empty row ends a sentence."""
 
     def sentence(row: tuple[int, tuple[Any, list[Any]]]) -> int:
         index, (number, _) = row

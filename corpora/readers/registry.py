@@ -17,7 +17,7 @@ _TMX_START = re.compile(rb"(\xef\xbb\xbf)?\s*(<[!?][^>]*>\s*)*<tmx\b")
 
 
 def _markup(reader: str) -> Callable[[File], Any]:
-    """Imported on use, as the libraries of these readers are slow to load."""
+    """Returns a reader that is imported on first use, as its libraries are slow to load."""
     return lambda file: resolve_name(f"tx_tui.corpora.readers.markup.{reader}")(file)
 
 
@@ -63,7 +63,7 @@ def table_reader(file: File) -> TableReader | None:
 
 
 def document_reader(file: File) -> DocumentReader:
-    """Markup is also known by its first tag. Any other file is plain text."""
+    """Chooses a reader by the file's suffix or its first tag. Any other file is plain text."""
     reader = DOCUMENTS.get(files.format_suffix(file.path), plain.read)
     if reader is not plain.read:
         return reader

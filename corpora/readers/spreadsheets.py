@@ -17,7 +17,7 @@ _NEWLINE = "\v"  # stands for one inside a cell, so that the CSV's lines are the
 
 
 def read(file: File) -> Rows:
-    """The sheets whose headers name the columns, or else the first."""
+    """Reads the sheets whose headers name the columns, or else the first sheet."""
     sheets = _sheets(file)
     named = [title for title, text in sheets.items() if _names_columns(text, file)]
     chosen = named or list(sheets)[:1]

@@ -78,7 +78,7 @@ def delimited_rows(
 
 
 def json_rows(text: str, choice: ColumnChoice, field: str = "") -> Rows:
-    """From JSON Lines, or from one list of records, which may lie in a `field` of the file."""
+    """Reads rows from JSON Lines, or from one list of records, which may lie in a `field`."""
     values = _json_values(text, choice.name, field)
     records = ((start, dict(_flat(value))) for start, value in values)
     # Nested records have optional fields, which may first occur anywhere.
@@ -142,7 +142,7 @@ def read_arrow(file: File) -> Rows:
 
 
 def _as_the_card_says(file: File) -> Rows:
-    """Through pandas, as `datasets` does it, but with every cell as typed."""
+    """Reads a CSV through pandas, as `datasets` does, but with every cell as typed."""
     import pandas as pd
 
     try:

@@ -45,11 +45,11 @@ class Source(Generic[R]):
 
 class RecordType(ABC, Generic[R]):
     description: str
-    """As in "This file has no running text in it"."""
+    """A name for such records, which fits in "This file has no running text in it"."""
     advice: str
-    """Tells someone who is choosing a file what will do."""
+    """A sentence that tells someone who is choosing a file what will do."""
     columns: type[ColumnChoice]
-    """Finds a record's cells in a table."""
+    """The class that finds a record's cells in a table."""
     also_takes: tuple[Kind, ...] = ()
     """The other kinds of catalog corpora that `converted` takes."""
 
@@ -68,7 +68,10 @@ class RecordType(ABC, Generic[R]):
         """Adds the records of the files to `reader.records`."""
 
     def fit(self, records: Records[R]) -> Fit:
-        """Raises a `UserError` if the records are of no use."""
+        """Judges how surely the records were meant as this type.
+
+        Raises `UserError` if of no use.
+        """
         return Fit.STRUCTURED
 
     def notes(self, records: Records[R]) -> dict[str, str]:
@@ -91,7 +94,7 @@ class RecordType(ABC, Generic[R]):
     def encode(
         self, records: Records[R], spec: DataSpec, tokenizer: Tokenizer, progress: Progress
     ) -> Split:
-        """All of the records as one split, to score a model on."""
+        """Encodes all of the records as one split, to score a model on."""
 
     @abstractmethod
     def split_class(self) -> type[Split]:
@@ -102,25 +105,31 @@ class WholeRecords(RecordType[R]):
     """Records that are never cut: each one is trained on, held out or dropped as a whole."""
 
     groups: str
-    """What `group` tells apart, as in "The data has only 3 usable documents"."""
+    """A name for the groups, which fits in "The data has only 3 usable documents"."""
 
     @abstractmethod
     def key(self, record: R) -> Hashable:
-        """A training record with the key of a held-out one repeats it, and is dropped."""
+        """Returns what makes two records the same.
+
+        Training drops those that repeat a held-out one.
+        """
 
     def group(self, record: R) -> Hashable:
-        """Records of one group go to the same split."""
+        """Returns a record's group. All the records of a group go to the same split."""
         return self.key(record)
 
     def stratum(self, record: R) -> Hashable:
-        """Each stratum has its share of groups held out. A group's first record decides."""
+        """Returns a record's stratum, each of which has its share held out.
+
+        A group's first decides.
+        """
         return None
 
     @abstractmethod
     def tokenize(
         self, records: Records[R], spec: DataSpec, given: Tokenizer | None, progress: Progress
     ) -> Tokenized:
-        """Takes records that have been split. It may add to their `dropped` and `notes`."""
+        """Tokenizes records that have been split. It may add to their `dropped` and `notes`."""
 
     def split(self, records: Records[R]) -> Records[R]:
         from tx_tui.corpora.splits import split_whole

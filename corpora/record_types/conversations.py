@@ -45,13 +45,13 @@ _NO_MESSAGES = "rows with no list of messages"
 
 
 class _Unusable(Exception):
-    """Its argument is the name under which the record is counted as dropped."""
+    """A record can't be used. The argument is the name under which it is counted as dropped."""
 
 
 @dataclass(frozen=True)
 class ConversationColumns(PairColumns):
     parts: list[str] = field(default_factory=_PARTS_BY_COUNT[2].copy)
-    """What each chosen column holds. `columns` settles it, and the next."""
+    """What each chosen column holds. `columns` sets this and `usual_parts`."""
     usual_parts: list[str] = field(default_factory=list)
     """The parts whose columns have their usual names."""
 
@@ -74,7 +74,9 @@ class ConversationColumns(PairColumns):
         return found
 
     def are_for_something_else(self, names: Sequence[str]) -> bool:
-        """A table with a row for each message does not say where a conversation ends."""
+        """Whether the table has a row for each message, and so doesn't say where a conversation
+        ends.
+        """
         is_of_messages = any(by_name(name, names) for name in ("role", "from"))
         return is_of_messages or super().are_for_something_else(names)
 
@@ -109,7 +111,7 @@ class Conversations(WholeRecords[Conversation]):
             reader.records.has_usual_names |= bool(choice.usual_parts)
 
     def fit(self, records: Records[Conversation]) -> Fit:
-        """Any pairs can be read as questions and answers."""
+        """Judges by the columns' names, since any pairs can be read as questions and answers."""
         return Fit.DECLARED if records.has_usual_names else Fit.POSSIBLE
 
     def converted(self, records: Records[Pair]) -> Records[Conversation]:
@@ -188,7 +190,10 @@ def _conversation(row: dict[str, Any]) -> Conversation:
 
 
 def _exchange(row: dict[str, Any]) -> Iterator[Message]:
-    """Alpaca's layout and its kin. As in TRL's, a prompt or a completion may itself be messages."""
+    """Yields the messages of a row in a layout like Alpaca's.
+
+    As in TRL, a cell may list messages.
+    """
     question, answer = row["question"], row.get("answer")
     for earlier in row["history"] if isinstance(row.get("history"), list) else ():
         if isinstance(earlier, list):

@@ -45,7 +45,9 @@ class LabelledTexts(WholeRecords[Labelled]):
         return FileChoice(documents=tuple(dict.fromkeys([*registry.DOCUMENTS, *tagged.SUFFIXES])))
 
     def files_by_split(self, paths: list[Path]) -> dict[str, list[Path]]:
-        """Folders may be named for the splits too, as in `train/letters/1.txt`."""
+        """Groups files by split. Folders may be named for splits too, as in
+        `train/letters/1.txt`.
+        """
         root, splits = _root(paths), defaultdict(list)
         for path in paths:
             if path.parent != root:
@@ -83,7 +85,9 @@ class LabelledTexts(WholeRecords[Labelled]):
         _add(records, split, annotated or (each for passages in filed for each in passages))
 
     def fit(self, records: Records[Labelled]) -> Fit:
-        """Folders inside folders are more often a library's authors and works than classes."""
+        """Judges the fit. Nested folders are more often a library's authors and works than
+        classes.
+        """
         self._check(records)
         is_library = any(record.where.count("/") > 1 for record in records.all())
         return Fit.POSSIBLE if is_library else Fit.DECLARED
@@ -120,7 +124,9 @@ class LabelledTexts(WholeRecords[Labelled]):
         return "" if record.spans else record.labels[0]
 
     def split(self, records: Records[Labelled]) -> Records[Labelled]:
-        """Documents differ much in length, so a tenth of the labels is held out."""
+        """Splits the records. Documents differ much in length, so a tenth of the labels is held
+        out.
+        """
         from tx_tui.corpora.splits import split_whole
 
         self._check(records)
@@ -206,12 +212,15 @@ def _root(paths: Sequence[Path]) -> Path:
 
 
 def _is_in_class(file: File) -> bool:
-    """A lone file that was named itself is a table, whatever its suffix."""
+    """Whether a file lies in a class's folder under a split's, as in `train/letters/1.txt`."""
     return file.path.parent.parent.name.lower() in files.SPLIT_NAMES
 
 
 def _passages(reader: FileReader[Labelled], file: File, root: Path) -> Iterator[Labelled]:
-    """The folder below `root` is the label, and the file or folder below that is the document."""
+    """Cuts a file into passages.
+
+    The folder below `root` is their label, the next their document.
+    """
     parts = file.path.relative_to(root if file.path.parent != root else root.parent).parts
     label, document = files.escaped(parts[0]), files.escaped("/".join(parts[:2]))
     texts = reader.editions.choose(registry.document_reader(file)(file))

@@ -44,7 +44,7 @@ class PairColumns(ColumnChoice):
         ]
 
     def are_for_something_else(self, names: Sequence[str]) -> bool:
-        """A pair of languages was asked for, and these columns are named for a different one."""
+        """Whether a pair of languages was asked for, and these columns are named for another."""
         is_asked = self.spec.pair != DataSpec(source="-").pair
         return is_asked and all(meanings(name) - {"source", "target"} for name in names)
 
@@ -67,7 +67,9 @@ class Pairs(WholeRecords[Pair]):
             _add(reader.records, split, (cells for _, cells in reader.rows(file)))
 
     def fit(self, records: Records[Pair]) -> Fit:
-        """A side that keeps repeating itself is a label or a date, and no sentence."""
+        """Judges the fit. A side that keeps repeating itself is a label or a date, not a
+        sentence.
+        """
         pairs = list(records.all())
         repeats = any(len(set(side)) < len(pairs) / 4 for side in zip(*pairs, strict=True))
         return Fit.POSSIBLE if repeats or records.may_be_prose else Fit.STRUCTURED

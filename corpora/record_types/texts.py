@@ -41,7 +41,7 @@ class TextColumn(ColumnChoice):
 
 
 class Texts(RecordType[Text]):
-    """Held-out text is chosen in passages, which may begin and end inside a record."""
+    """Running text. It is held out in passages, which may begin and end inside a record."""
 
     description = "running text"
     advice = "A text, XML or HTML file, a table, or a whole folder."
@@ -114,7 +114,9 @@ class Texts(RecordType[Text]):
     def _running_text(
         self, source: Source[Text], given: Tokenizer | None, progress: Progress
     ) -> RunningText:
-        """nltk's words are cached, as they are the slow part and serve all our vocabularies."""
+        """Splits the source into words. nltk's are cached: they are slow, and serve every
+        vocabulary.
+        """
         from tx_tui.corpora.tokenization.running_text import RunningText, running_text
         from tx_tui.corpora.tokenization.texts import text_rules
 

@@ -33,11 +33,13 @@ class Failed(Exception):
 
 
 class Unreachable(Failed):
-    """Its host didn't answer at all."""
+    """A host didn't answer at all."""
 
 
 class Connection:
-    """Opens with the first request, so that a mirror folder needs no network settings."""
+    """An HTTP client that opens with the first request, so that a mirror folder needs no
+    network.
+    """
 
     def __init__(self) -> None:
         self._client: httpx.Client | None = None
@@ -47,7 +49,9 @@ class Connection:
             self._client.close()
 
     def chunks(self, url: str) -> Chunks:
-        """While it waits for a busy host it yields empty chunks, so that it can be cancelled."""
+        """Yields a URL's content. While a host is busy it yields empty chunks, so it can be
+        cancelled.
+        """
         import httpx
         from socksio import SOCKSError
 
@@ -88,7 +92,7 @@ class Connection:
 
 
 def unreachable(error: BaseException, url: str) -> Unreachable:
-    """Why no connection came about. It serves the Hub's client too, whose errors are its own."""
+    """Explains why no connection came about, from an error of our client or of the Hub's."""
     import ssl
     from urllib.request import getproxies, proxy_bypass
 

@@ -113,7 +113,7 @@ def _fetch_pinned(place: str, file: PinnedFile, connection: Connection, on_bytes
 
 @contextmanager
 def _receiving(chunks: Chunks, target: Path, limit: int, on_bytes: OnBytes) -> Iterator[Path]:
-    """The content, in a hidden file beside `target` that lasts for the block."""
+    """Downloads into a hidden file beside `target`, which lasts for the block."""
     with cache_errors(), closing(chunks), drafting(target) as partial:
         target.parent.mkdir(parents=True, exist_ok=True)
         on_bytes(0, 0)

@@ -7,5 +7,5 @@ from tx_tui.corpora.spec import DataSpec, Kind, Progress, no_progress
 
 
 def fit_of(source: str, kind: Kind, progress: Progress = no_progress) -> Fit:
-    """Raises the `UserError` that training would, if the source can't be read as such records."""
+    """Judges a source as one type of record, or raises the `UserError` that training would."""
     return record_type(kind).fit(read(DataSpec(source=source), kind, progress))

@@ -50,7 +50,7 @@ class Dataset(NamedTuple):
 
 
 def dataset(source: str, progress: Progress) -> Dataset:
-    """Its files are downloaded if need be."""
+    """Looks up a dataset, and downloads its files if need be."""
     progress("Looking up the dataset", 0, 0)
     _settle_libraries()
     with _hub_errors(source):
@@ -108,7 +108,7 @@ def _card(config: Any) -> DatasetCard:
 
 
 def _check_reachable() -> None:
-    """Without a network, the libraries would keep trying for half a minute."""
+    """Fails at once without a network, where the libraries would keep trying for half a minute."""
     try:
         huggingface_hub.get_session().head(datasets.config.HF_ENDPOINT, timeout=TIMEOUT_SECONDS)
     except Exception as error:  # its type depends on their HTTP client
@@ -156,7 +156,7 @@ def _download(places: list[str], source: str, progress: Progress) -> dict[str, P
 
 @contextmanager
 def _hub_errors(source: str) -> Iterator[None]:
-    """The libraries' errors are of every type. They aren't chained, as they may hold the token."""
+    """Turns the libraries' errors into `UserError`s, unchained, as they may hold the token."""
     try:
         yield
     except (UserError, Cancelled):

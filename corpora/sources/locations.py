@@ -28,7 +28,7 @@ _SECRET = re.compile(
 
 
 def absolute(spec: DataSpec, kind: Kind) -> str:
-    """The same files from any working directory. Refuses a source that names none."""
+    """Makes a source's paths absolute, and refuses a source that names no file."""
     parts = []
     for part in _parts(spec.source):
         if is_url(part):
@@ -66,7 +66,9 @@ def left_out(spec: DataSpec) -> Counter[str]:
 
 
 def refuse_secrets(source: str) -> None:
-    """A source is stored with the run and quoted in messages, where others may read it."""
+    """Refuses a source with a login or token, as a source is stored and quoted where others
+    read.
+    """
     if _SECRET.search(source):
         raise UserError(
             "The source holds a login or a token, which would be stored with the run: download "
@@ -101,7 +103,7 @@ def hub_files(source: str) -> list[Path]:
 
 
 def _parts(source: str) -> list[str]:
-    """Commas separate files, unless they belong to a path or a URL."""
+    """Splits a source at its commas, except those that belong to a path or a URL."""
     parts: list[str] = []
     pieces = source.split(",")
     while pieces:

@@ -55,7 +55,7 @@ def check_source(spec: DataSpec, kind: Kind) -> DataSpec:
 def read(
     spec: DataSpec, kind: Kind, progress: Progress = no_progress, *, verbatim: bool = False
 ) -> Records[Any]:
-    """With `verbatim`, a plain file is one text as it was written, and not a text a line."""
+    """Reads a source. With `verbatim`, a plain file is one text as written, not a text a line."""
     spec = check_source(spec, kind)
     wanted = record_type(kind)
     if entry := CATALOG.get(spec.source):
@@ -74,7 +74,7 @@ def read(
 
 
 def fingerprint(spec: DataSpec, kind: Kind, progress: Progress) -> str:
-    """Changes whenever what is read from a checked source does, as far as this machine can tell."""
+    """Returns a string that changes whenever a source's content does, as far as we can tell."""
     if entry := CATALOG.get(spec.source):
         return repr(
             (_READERS_VERSION, spec.leiden, entry.held_out, [file.sha256 for file in entry.files])
@@ -166,7 +166,7 @@ def _read_entry(spec: DataSpec, kind: Kind, progress: Progress, verbatim: bool) 
 
 
 def _shakespeare(path: Path, verbatim: bool) -> Records[Any]:
-    """Validation is the last tenth of the characters, as in nanoGPT, whose GPT drops nothing."""
+    """Reads Tiny Shakespeare. As in nanoGPT, the last tenth validates and nothing is dropped."""
     with reading(path):
         text = path.read_text("utf-8")
     records, cut = Records[Text](verbatim=verbatim, published=verbatim), int(0.9 * len(text))

@@ -67,7 +67,7 @@ class Sequences:
         return Sequences.from_lengths(self.ids[positions], lengths)
 
     def arrays(self, name: str) -> dict[str, Integers]:
-        """What `StoredSplit.sequences` reads back."""
+        """Returns the arrays to store, which `StoredSplit.sequences` reads back."""
         return {f"{name}.ids": self.ids, f"{name}.lengths": self.lengths}
 
 
@@ -100,11 +100,13 @@ class Split(ABC):
     @property
     @abstractmethod
     def token_ids(self) -> list[Integers]:
-        """Of each side of the records."""
+        """All the token ids, in one array for each side of the records."""
 
     @abstractmethod
     def stored(self) -> tuple[dict[str, Integers], dict[str, object]]:
-        """Arrays of integers from 0 up by name, and JSON files by what follows the split's name."""
+        """Returns what to store: arrays of integers from 0 up, and JSON files by their names'
+        endings.
+        """
 
     @classmethod
     @abstractmethod
@@ -140,7 +142,7 @@ class TextSplit(Split):
     written: Sequence[str] = ()  # each word as text; a stored split has none
 
     def unbroken(self, words: ArrayLike) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """Where the text without a gap that each of `words` is in starts, and where it stops."""
+        """Returns the start and the stop of the gapless stretch that each of `words` is in."""
         bounds = np.concatenate([[0], self.gaps, [len(self.words)]])
         following = np.searchsorted(self.gaps, words, "right")
         return bounds[following], bounds[following + 1]
@@ -255,7 +257,7 @@ class Tokenized:
     focus_start: int = 0
 
     def summarized(self, **fields: object) -> Self:
-        """With these fields of its summary replaced."""
+        """Returns a copy with these fields of its summary replaced."""
         return replace(self, summary=msgspec.structs.replace(self.summary, **fields))
 
     def save(self, folder: Path) -> None:

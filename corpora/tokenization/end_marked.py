@@ -15,7 +15,7 @@ _PRIVATE_USE = 0xF0000
 
 
 def end_marked_bpe(size: int, counts: Mapping[str, int], sample: Iterable[str]) -> models.BPE:
-    """Learnt from `sample`, whose words stand between spaces.
+    """Learns the merges from `sample`, whose words stand between spaces.
 
     The trainer can add the mark itself, but then its result differs in each process, and a letter
     that ended no training word can end none. So it learns with stand-ins for the marked letters.

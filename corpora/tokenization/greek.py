@@ -67,7 +67,7 @@ def has_accents(text: str) -> bool:
 
 
 def one_form(text: str) -> str:
-    """Makes one of each: apostrophes, breathings before capitals, grave and acute, sigmas, dots."""
+    """Gives Greek one form of apostrophe, breathing before a capital, accent, sigma and dot."""
     if not has_greek(text):
         return text
     text = unicodedata.normalize("NFD", text)
@@ -77,7 +77,7 @@ def one_form(text: str) -> str:
 
 
 def without_accents(text: str) -> str:
-    """Greek letters lose their accents, breathings and subscript iotas."""
+    """Removes the accents, breathings and subscript iotas from Greek letters."""
     if not has_greek(text):
         return text
     text = unicodedata.normalize("NFD", text)

@@ -29,7 +29,7 @@ class Spelled(NamedTuple):
 
 
 def spell(locate: Locate, text: str, spans: Sequence[Span] = ()) -> Spelled:
-    """Each word gets a token at least: it may share one with a neighbour."""
+    """Finds the ids of a text and of each word. A word gets at least one, which it may share."""
     ids, places = locate(text)
     if not ids:  # the text has only characters that the tokenizer drops
         ids, places = locate("?")
@@ -89,7 +89,7 @@ class LabelledSplit(Split):
 def tokenize_labelled(
     records: Records[Labelled], spec: DataSpec, progress: Progress, given: Tokenizer | None
 ) -> Tokenized:
-    """A `given` vocabulary is kept as it is."""
+    """Tokenizes labelled texts with a new vocabulary, or with a `given` one as it is."""
     rules = text_rules(spec, given)
 
     def words(record: Labelled) -> list[str]:

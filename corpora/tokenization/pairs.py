@@ -23,7 +23,7 @@ _BATCH = 500
 def tokenize_pairs(
     records: Records[Pair], spec: DataSpec, progress: Progress, given: Tokenizer | None = None
 ) -> Tokenized:
-    """A `given` vocabulary is kept as it is."""
+    """Tokenizes sentence pairs with a new vocabulary, or with a `given` one as it is."""
     splits, dropped = records.splits, records.dropped
     splitter: Splitter = "backend"
     if spec.tokenizer == "words":
@@ -87,7 +87,7 @@ def tokenize_pairs(
 def _encoder(
     draft: Tokenizer, splitter: Splitter, words_of: Callable[[str], list[str]]
 ) -> Callable[[str], list[int]]:
-    """`draft.encode`, but it remembers words: no token reaches across a space."""
+    """Returns `draft.encode` with a cache of words, since no token reaches across a space."""
     if splitter == "backend":
         ids_of = lru_cache(200_000)(draft.encode)
         return lambda text: [id for word in text.split() for id in ids_of(word)]

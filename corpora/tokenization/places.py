@@ -15,7 +15,7 @@ class Part:
     def __init__(self, text: str, places: Places, rules: Rules) -> None:
         self.text = text
         self.places = [(0, places[0][1])]
-        """As (word, citation), as far as words have been counted."""
+        """Pairs of a word's number and its citation, as far as words have been counted."""
         stretches = (text[start:stop] for (start, _), (stop, _) in pairwise(places))
         ends = accumulate(size(stretch, rules) for stretch in stretches)
         self._ahead = deque(zip(ends, (name for _, name in places[1:]), strict=True))
@@ -31,7 +31,7 @@ class Part:
 
 
 def placed_parts(text: str, places: Places, rules: Rules) -> Iterator[Part]:
-    """What lies before the first gap, between two, and after the last."""
+    """Cuts a text at its gaps, and gives each part its citations."""
     start, offsets = 0, [offset for offset, _ in places]
     for part in text.split(GAP):
         stop = start + len(part)
@@ -42,6 +42,6 @@ def placed_parts(text: str, places: Places, rules: Rules) -> Iterator[Part]:
 
 
 def size(text: str, rules: Rules) -> int:
-    """The characters of its words by nltk, which drops only spaces and writes a `"` with two."""
+    """Counts the characters of a text's words as nltk writes them: no spaces, and two for a `"`."""
     text = rules.normalize(text)
     return len(text) - text.count(" ") + text.count('"')

@@ -27,7 +27,7 @@ _WORDS_A_REPORT = 10_000
 
 
 class Stream(msgspec.Struct):
-    """Its arrays are bytes."""
+    """A split's words with their documents, gaps and places. The arrays are stored as bytes."""
 
     words: bytes  # int32: indices into the spellings
     document_starts: bytes  # int64: indices into the words, as are the next two
@@ -55,7 +55,7 @@ class RunningText(msgspec.Struct):
 
 @dataclass(frozen=True)
 class _Spans:
-    """A span is words of one text and one place, with no gap among them."""
+    """A table of spans. A span is words of one text and one place, with no gap among them."""
 
     documents: NDArray[np.int32]
     gaps_before: NDArray[np.int32]
@@ -104,7 +104,7 @@ def running_text(
     progress: Progress,
     tokenizer: Tokenizer | None = None,
 ) -> RunningText:
-    """The words are nltk's, or those that `tokenizer` reads in the same passages."""
+    """Splits records into words and holds some out. The words are nltk's, or `tokenizer`'s."""
     spellings, splits = _split_into_words(records.splits, rules, progress)
     whole = splits["train"]
     if len(whole.words) < MIN_WORDS:

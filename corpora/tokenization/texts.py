@@ -21,7 +21,10 @@ _BATCH = 10_000
 
 
 def text_rules(spec: DataSpec, given: Tokenizer | None = None) -> Rules:
-    """A `given` tokenizer reads Greek in the way that it always has."""
+    """Returns the rules for running text.
+
+    A `given` tokenizer keeps its own way of reading Greek.
+    """
     return Rules(
         kind="texts",
         splitter="nltk",
@@ -43,7 +46,7 @@ def text_split(words: Sequences, stream: Stream, focus_start: int = 0) -> TextSp
 def tokenize_texts(
     text: RunningText, spec: DataSpec, progress: Progress, given: Tokenizer | None = None
 ) -> Tokenized:
-    """A `given` vocabulary is kept as it is."""
+    """Tokenizes running text with a new vocabulary, or with a `given` one as it is."""
     spellings = text.spellings.texts
     words = {name: np.frombuffer(split.words, np.int32) for name, split in text.splits.items()}
     seen = np.bincount(words["train"], minlength=len(spellings))
@@ -108,7 +111,7 @@ def tokenize_texts(
 def _spellings(
     text: RunningText, counts: Mapping[str, int], given: Tokenizer | None
 ) -> dict[str, str]:
-    """For the words of the training text, and those that a `given` tokenizer knew before."""
+    """Returns the usual spellings of the training text's words, and of those that `given` knew."""
     spellings = {word: each for word, each in text.usual_spellings.items() if word in counts}
     if given:
         spellings |= {

@@ -64,7 +64,10 @@ def end_marked_label(token: str) -> str:
 
 
 def bpe_trainer(size: int, alphabet: Sequence[str]) -> tokenizers.trainers.BpeTrainer:
-    """Left to choose an alphabet, it breaks ties among rare characters anew in each process."""
+    """Makes a BPE trainer with a fixed alphabet.
+
+    Left to choose, it would differ in each process.
+    """
     return tokenizers.trainers.BpeTrainer(
         vocab_size=size,
         min_frequency=2,
@@ -76,14 +79,14 @@ def bpe_trainer(size: int, alphabet: Sequence[str]) -> tokenizers.trainers.BpeTr
 
 
 class Rules(msgspec.Struct, frozen=True, kw_only=True):
-    """What `tokenizer.json` has no place for."""
+    """How a tokenizer splits and folds text, for which `tokenizer.json` has no place."""
 
     kind: Kind
     splitter: Splitter
     lowercase: bool
     fold_spelling: bool = False
     one_greek: bool = False
-    """Greek is in `greek.one_form`. A model must go on reading as it was trained to."""
+    """Whether Greek is put in `greek.one_form`. A model must go on reading as it was trained to."""
     fold_accents: bool = False
     output_size: int = 0
 
@@ -104,7 +107,7 @@ class Rules(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Tokenizer:
-    """Ids below `output_size` are the specials and all that a model is trained to predict."""
+    """Turns text into ids and back. A model predicts only the ids below `output_size`."""
 
     special = SPECIAL_IDS
     one_greek = False
@@ -163,7 +166,7 @@ class Tokenizer:
             yield [Word(word, self.pieces(word)) for word in words]
 
     def words(self, text: str) -> list[Word]:
-        """Of a typed text, which may have masks."""
+        """Splits a typed text, which may have masks, into words with their ids."""
         if self._rules.splitter == "backend":
             return self._backend_words(self.normalize(text))
         if self._rules.kind == "pairs":
@@ -199,13 +202,17 @@ class Tokenizer:
         return self.encode(text)
 
     def extended(self, counts: Mapping[str, int], is_target: NDArray[np.bool_]) -> Self:
-        """With the same ids, for a model that goes on to a text with these words and targets."""
+        """Returns a tokenizer with the same ids, for training on a text with these words and
+        targets.
+        """
         outputs = max(self.output_size, int(np.flatnonzero(is_target).max(initial=0)) + 1)
         rules = msgspec.structs.replace(self._rules, output_size=outputs)
         return type(self)(self.backend, rules, Counter(self.counts) + Counter(counts))
 
     def marking_capitals(self) -> Self:
-        """Returns one whose `located` marks capitals, if it ignores case and spells in pieces."""
+        """Returns a tokenizer that marks capitals, if this one ignores case and spells in
+        pieces.
+        """
         if not (self.marks_ends and self._rules.lowercase):
             return self
         marking = type(self)(capitals.marking_capitals(self.backend), self._rules, self.counts)
@@ -230,7 +237,7 @@ class Tokenizer:
         return token.removeprefix(WORD_START) or token
 
     def word(self, ids: Iterable[int]) -> str:
-        """Undoes `pieces`."""
+        """Joins a word's ids into its text, which undoes `pieces`."""
         text = "".join(self._tokens[id] for id in ids)
         return text.removesuffix(WORD_END) if self.marks_ends else text.removeprefix(self._marker)
 
@@ -250,7 +257,7 @@ class Tokenizer:
         ]
 
     def has_seen(self, word: str) -> bool:
-        """Scripts without spaces are counted by the character."""
+        """Whether the training text has a word. Scripts without spaces count by the character."""
         parts = COUNTED_WORD.findall(word) if self._rules.splitter == "backend" else [word]
         return all(part in self.counts for part in parts)
 
@@ -294,7 +301,10 @@ class Tokenizer:
 
 
 class ForeignTokenizer(Tokenizer):
-    """A pretrained model's. Running it takes `transformers`, so the engine has a subclass."""
+    """A pretrained model's tokenizer.
+
+    Running it takes `transformers`, so the engine subclasses it.
+    """
 
     marks_ends = splits_with_nltk = False
 

@@ -36,7 +36,7 @@ _COUNTED_WORD = regex.compile(rf"({UNSPACED}\p{{M}}*|[\w--{UNSPACED}]+)", regex.
 def tokenize_verbatim(
     records: Records[Text], spec: DataSpec, progress: Progress, given: Tokenizer | None = None
 ) -> Tokenized:
-    """A `given` vocabulary is kept as it is."""
+    """Tokenizes text as it stands, with a new vocabulary or with a `given` one as it is."""
     texts = _split_texts(records, spec.lowercase)
     dropped = records.dropped.copy()
     if spec.drop_repeats and not records.published:
@@ -79,7 +79,7 @@ def joined(texts: Iterable[Text], lowercase: bool) -> str:
 
 
 def _split_texts(records: Records[Text], lowercase: bool) -> dict[str, str]:
-    """Unless the source has a validation split, that is the last tenth of the characters."""
+    """Joins each split's texts. Without a validation split, the last tenth becomes one."""
     texts = {name: joined(split, lowercase) for name, split in records.splits.items() if split}
     whole = texts.pop("train")
     if len(whole) < MIN_CHARACTERS:
@@ -95,7 +95,7 @@ def _split_texts(records: Records[Text], lowercase: bool) -> dict[str, str]:
 
 
 def _without_repeats(texts: dict[str, str], progress: Progress) -> tuple[str, int]:
-    """The training text, and how many words it lost. Each takes what follows it up to the next."""
+    """Removes held-out passages from the training text. Returns it, and how many words it lost."""
     index: defaultdict[str, int] = defaultdict(count().__next__)
     train, held_out, starts = array("i"), array("i"), []
     for name, text in texts.items():
@@ -118,7 +118,7 @@ def _without_repeats(texts: dict[str, str], progress: Progress) -> tuple[str, in
 
 
 def _learn(text: str, spec: DataSpec) -> VerbatimTokenizer:
-    """Characters are subwords without merges."""
+    """Learns a vocabulary of subwords, or of characters, which are subwords without merges."""
     stretches = _STRETCH.findall(text)
     characters = [character for character, _ in Counter(text).most_common()]
     backend = tokenizers.Tokenizer(models.BPE(unk_token=SPECIALS[UNK]))

@@ -28,7 +28,9 @@ class VerbatimTokenizer(Tokenizer):
         return ids
 
     def decode(self, ids: Iterable[int]) -> str:
-        """An unknown character is U+FFFD, and any other special token is nothing."""
+        """Joins the tokens' texts. An unknown character is U+FFFD, and other specials are left
+        out.
+        """
         return "".join(self.texts[id] for id in ids)
 
     def label(self, id: int) -> str:

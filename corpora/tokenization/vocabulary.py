@@ -47,7 +47,7 @@ def learn(
     sample: Iterable[str],
     morphemes: Sequence[str] = (),
 ) -> Tokenizer:
-    """A draft, whose ids are yet to be ranked. Subwords are learnt from `sample`."""
+    """Learns a draft tokenizer, whose ids are yet to be ranked. Subwords come from `sample`."""
     marks_ends = spec.word_ends and spec.tokenizer == "subwords" and rules.splitter == "nltk"
     if spec.tokenizer == "words":
         words = [word for word, n in counts.items() if n >= spec.min_count and word not in SPECIALS]
@@ -105,7 +105,9 @@ def _learn_merges(
 
 
 def _normalizer(rules: Rules, has_greek: bool) -> normalizers.Normalizer:
-    """What `words.normalize` does, and nltk's respelling of quotes."""
+    """Makes a normalizer that does what `words.normalize` does, and respells quotes as nltk
+    does.
+    """
     steps: list[normalizers.Normalizer] = [
         normalizers.Replace(Regex(f"[{INVISIBLE}]"), ""),
         normalizers.Replace(Regex(rf"[{WORD_START}\u001c-\u001f]"), " "),

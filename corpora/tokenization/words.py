@@ -64,13 +64,13 @@ def normalize(text: str, lowercase: bool) -> str:
 
 
 def fold_spelling(text: str) -> str:
-    """`Jūlius vēnit` as `Iulius uenit`."""
+    """Removes length marks, and writes j as i and v as u: `Jūlius vēnit` becomes `Iulius uenit`."""
     bare = _LENGTH_MARKS.sub("", unicodedata.normalize("NFD", text))
     return unicodedata.normalize("NFC", bare.translate(_FOLDING))
 
 
 def with_consonant_v(word: str) -> str:
-    """For a Latin word whose spelling is not on record."""
+    """Writes a consonantal u as v, in a Latin word whose spelling is not on record."""
     done = 0
     while found := _CONSONANT.search(word, done):  # one at a time: `uiuus` is `vivus`
         word, done = f"{word[: found.start()]}v{word[found.end() :]}", found.end()
@@ -78,7 +78,7 @@ def with_consonant_v(word: str) -> str:
 
 
 def loosely(word: str) -> str:
-    """The same for all that a model may take for one word."""
+    """Folds case, accents and spelling, so that all the forms of one word are equal."""
     return fold_spelling(greek.without_accents(greek.one_form(word)).lower())
 
 

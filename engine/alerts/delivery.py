@@ -24,14 +24,17 @@ _SLACK = "hooks.slack.com"
 
 
 class _NoRedirect(urllib.request.HTTPRedirectHandler):
-    """urllib would follow one with a GET, which loses the alert and reports success."""
+    """Refuses redirects, which urllib would follow with a GET that loses the alert unnoticed."""
 
     def redirect_request(self, *_: object, **__: object) -> None:
         return None
 
 
 def deliver(alert: Alert, target: str) -> str:
-    """Returns why it failed, in words that don't quote the target, or "". It never raises."""
+    """Sends an alert, and never raises.
+
+    Returns why it failed, without quoting the target, or "".
+    """
     try:
         return _post(request_for(alert, target)) if is_url(target) else _pipe(alert, target)
     except HTTPError as error:
@@ -56,7 +59,9 @@ def request_for(alert: Alert, target: str) -> urllib.request.Request:
 
 
 def _post(request: urllib.request.Request) -> str:
-    """Tries again only where the server was never reached, so that nothing arrives twice."""
+    """Posts a request. It retries only if the server was never reached, so nothing arrives
+    twice.
+    """
     opener, waits = urllib.request.build_opener(_NoRedirect), list(_RETRY_SECONDS)
     while True:
         try:
@@ -69,7 +74,7 @@ def _post(request: urllib.request.Request) -> str:
 
 
 def _pipe(alert: Alert, command: str) -> str:
-    """The shell reads only what the user typed. All that comes from the run is on stdin."""
+    """Pipes an alert to the user's command. Nothing from the run reaches the shell but on stdin."""
     with subprocess.Popen(
         command,
         shell=True,

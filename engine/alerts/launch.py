@@ -32,7 +32,10 @@ _started: list[_Sentinel] = []
 def begin_attempt(
     run: RunFolder, lease: Lease, command: Sequence[str], alerts: bool = True
 ) -> None:
-    """Call it after each claim, before the status is replaced. It never raises."""
+    """Records a new attempt, and never raises.
+
+    Call it after a claim, before the status is replaced.
+    """
     attempt = next_attempt(run)
     with suppress(OSError):
         attempt.record_start(command, lease.token)

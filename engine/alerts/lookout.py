@@ -29,7 +29,7 @@ class Alert(msgspec.Struct, frozen=True):
     event: Event
     step: int
     text: str
-    """It names the run too, as a chat or a phone shows nothing else."""
+    """The message. It names the run too, as a chat or a phone shows nothing else."""
 
 
 class Lookout:
@@ -65,7 +65,7 @@ class Lookout:
         return news + self._stall(found, status)
 
     def trouble_so_far(self) -> None:
-        """Takes what has gone wrong until now as told."""
+        """Marks what has gone wrong until now as already told."""
         if (status := self.attempt.run.status()).live:
             self._divergence(found := self._warnings(status))
             self._stall(found, status)
@@ -105,7 +105,9 @@ class Lookout:
         return [self._alert("diverged", warning.step, f": {warning.text}")]
 
     def _stall(self, found: list[HealthWarning], status: Status) -> list[Alert]:
-        """A slow evaluation is told the first time only, and must not hide a real hang later."""
+        """Alerts to a stall. A slow evaluation is told only once, and must not hide a real hang
+        later.
+        """
         if self._stalled_since is not None and status.progressed_at != self._stalled_since:
             self._longest_stall = status.progressed_at - self._stalled_since
             self._stalled_since = None

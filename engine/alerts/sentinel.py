@@ -41,13 +41,13 @@ def run_alerts(path: Path, attempt: int) -> Iterator[Alert]:
 
 
 def _moved_run() -> RunFolder | None:
-    """This process has the run's log open as its stderr, and finds a moved folder by that."""
+    """Finds a run that was moved, by its log, which this process has open as its stderr."""
     folders = (Path(file.path).parent for file in psutil.Process().open_files() if file.fd == 2)
     return next(map(RunFolder, filter(RunFolder.is_run, folders)), None)
 
 
 def sweep_alerts(sweep: SweepFolder, token: str, since: float) -> Iterator[Alert]:
-    """Each run's trouble is told, but only the whole sweep's end."""
+    """Yields an alert for each run's trouble, and one for the end of the whole sweep."""
     members = sweep.members()
     patrol, is_alive = Patrol(members.values, since, skip_end=lambda _: True), True
     while is_alive:
@@ -71,7 +71,7 @@ def sweep_alerts(sweep: SweepFolder, token: str, since: float) -> Iterator[Alert
 
 
 def main(path: Path, attempt: int, token: str, since: float) -> int:
-    """A sweep has no `attempt`."""
+    """Sends the alerts of a run's `attempt`, or of a sweep, which has none."""
     target, problems = chosen_target(), list[str]()
     del os.environ[NOTIFY_VARIABLE]  # or a command that starts a run would be told of that too
     # A scheduler signals all of a job's processes. This one stays to tell how the run took it.

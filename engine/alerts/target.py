@@ -22,7 +22,7 @@ def chosen_target() -> str:
 
 
 def choose_target(target: str) -> None:
-    """Sets it for the runs that this process starts. An empty one turns alerts off."""
+    """Sets the target for the runs that this process starts. An empty one turns alerts off."""
     if target := target.strip():
         check_target(target)
     os.environ[NOTIFY_VARIABLE] = target

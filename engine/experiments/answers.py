@@ -30,7 +30,7 @@ class SavedAnswer(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def saved_answers(run: RunFolder) -> list[SavedAnswer]:
-    """Oldest first. A damaged line is passed over."""
+    """Reads a run's saved answers, oldest first. A damaged line is passed over."""
     answers = []
     with suppress(OSError):
         for line in run.answers_path.read_bytes().splitlines():
@@ -40,7 +40,7 @@ def saved_answers(run: RunFolder) -> list[SavedAnswer]:
 
 
 def save_answer(run: RunFolder, answer: SavedAnswer) -> int:
-    """Returns how many the run has now. The same answer is kept once."""
+    """Saves an answer, unless the run has it already, and returns how many the run has now."""
     earlier = saved_answers(run)
     if answer in earlier:
         return len(earlier)

@@ -33,7 +33,7 @@ _SHORT_ENOUGH = 14
 
 
 class Basis(NamedTuple):
-    """What a loss is a loss of."""
+    """What a loss was measured on. Losses compare only if this is the same."""
 
     task: str
     vocabulary: int
@@ -93,7 +93,7 @@ class Comparison:
         self._summaries: dict[History, Summary] = {}
 
     def variants(self, by_seed: bool = False) -> list[Variant]:
-        """With `by_seed`, each run is a variant of its own."""
+        """Groups the runs that differ only in their seed. With `by_seed`, each run stands alone."""
         alike: dict[object, list[History]] = {}
         for history, own in self.settings.items():
             data = None if self._is_sweep else self.summary(history)
@@ -140,7 +140,10 @@ class Comparison:
         return names[0] if len(names) == 1 else f"{names[0][: _in_common(names)] or names[0]}*"
 
     def summary(self, history: History) -> Summary | None:
-        """Of its data. None for another tool's log, and until a run has prepared its data."""
+        """Returns the summary of a run's data.
+
+        Another tool's log has none, nor has a run not yet prepared.
+        """
         if history.run and history not in self._summaries:
             with suppress(UserError):
                 manifest = read_stored(history.run.corpus_dir / "corpus.json", _Manifest)
@@ -210,7 +213,7 @@ def _loss_unit(history: History) -> str | None:
 
 
 def _keep_differing_words(known: Sequence[dict[str, Any]]) -> None:
-    """Commands lose the words with which all of them begin and end."""
+    """Cuts from the scripts' commands the words with which all of them begin and end."""
     scripts = [own for own in known if isinstance(own.get(COMMAND), tuple)]
     start = _in_common([own[COMMAND] for own in scripts])
     end = _in_common([own[COMMAND][start:][::-1] for own in scripts])
@@ -229,7 +232,7 @@ def _short_keys(keys: Sequence[str]) -> dict[str, str]:
 
 
 def shortened(names: Sequence[str]) -> list[str]:
-    """Long names lose the whole words with which all of them begin and end."""
+    """Cuts from long names the whole words with which all of them begin and end."""
     if len(set(names)) < 2 or max(map(len, names)) <= _SHORT_ENOUGH:
         return list(names)
     parts = [re.split(r"([-_/ ]|\.(?=[a-z]))", name) for name in names]  # words and what joins them

@@ -56,7 +56,7 @@ class Means:
 
 
 def mean_history(variant: Variant) -> History:
-    """Seeds that diverged are left out, unless all did."""
+    """Averages a variant's seeds. Those that diverged are left out, unless all did."""
     members = [history for history in variant.histories if history.series]
     if len(members) > 1:
         members = [history for history in members if not has_diverged(history)] or members

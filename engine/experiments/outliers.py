@@ -1,4 +1,4 @@
-"""An axis that no outlier owns."""
+"""Chooses a chart's highest value, so that one runaway curve doesn't flatten the others."""
 
 import math
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ _FAR = 10  # times the typical run's highest value
 
 
 class Span(NamedTuple):
-    """Of one curve in a chart."""
+    """The first, lowest and highest value of one curve in a chart."""
 
     first: float
     low: float

@@ -51,7 +51,9 @@ class Packed(NamedTuple):
 
 
 def write_pack(run: RunFolder, path: Path) -> Packed:
-    """The best checkpoint is exact. The others are in half precision, if that makes room."""
+    """Writes a pack. Its best checkpoint is exact; the others are half precision if that makes
+    room.
+    """
     if path.suffix.lower() != ".zip":
         raise UserError(f"A pack is a zip file. End its name in .zip, as in {run.name}.zip.")
     public = PublicRun(run)
@@ -110,7 +112,7 @@ def _add_checkpoints(archive: zipfile.ZipFile, run: RunFolder) -> list[int]:
 
 
 def _spread(steps: list[int], best: int, count: int) -> list[int]:
-    """The first, the best and the last stay. The others lie closer early on, where more changes."""
+    """Picks `count` steps: the first, the best, the last, and more early on, where more changes."""
     steps = list(steps)
     while len(steps) > count:
         removable = (at for at in range(1, len(steps) - 1) if steps[at] != best)

@@ -23,7 +23,9 @@ _ONE_SIDED = {"precision", "recall", "sensitivity", "specificity"}  # a poor mod
 
 
 def main_loss(history: History, kind: Role) -> str | None:
-    """The whole loss rather than a part, not on test data, and the one that is logged most."""
+    """Picks a run's main loss of a kind: whole rather than a part, not on test data, logged
+    most.
+    """
 
     def doubt(name: str) -> tuple[bool, bool, int, int]:
         return not is_whole_loss(name), _is_test(name), -len(history.series[name]), len(name)
@@ -36,7 +38,7 @@ def _is_test(name: str) -> bool:
 
 
 def spec_of(history: History) -> TaskSpec | None:
-    """None for a script, another tool's log, or a task that is not installed."""
+    """Returns a run's task. A script, another tool's log and a task not installed have none."""
     with suppress(UserError):
         if history.run and not history.run.script():
             return task_info(str(history.settings.get("task")))
@@ -51,7 +53,7 @@ def metric_of(history: History, column: str) -> str | None:
 
 
 class Ranking:
-    """A direction is the user's, or else that of a task's spec, or else that of the name."""
+    """Chooses a table's metrics. Each one's direction is the user's, the task's or its name's."""
 
     def __init__(self, histories: Sequence[History], asked: Sequence[Score] = ()) -> None:
         """`asked` are the user's choices, of which the last ranks the runs."""
@@ -69,7 +71,9 @@ class Ranking:
         return chosen
 
     def _column_named(self, typed: str) -> str | None:
-        """Letter case and separators don't matter, and `acc` stands for a validation's `acc`."""
+        """Finds a typed column. Case and separators don't matter, and `acc` finds a validation's
+        `acc`.
+        """
         names, wanted = [*_LOSSES, *self.metrics()], words(typed)
         found = [name for name in names if name == typed]
         found += [name for name in names if words(name) == wanted]
@@ -90,7 +94,7 @@ class Ranking:
         return list(dict.fromkeys(name for one in self._histories for name in one.series))
 
     def of_training(self) -> set[str]:
-        """The metrics whose name says so, or that have a held-out twin, as `acc` has `val_acc`."""
+        """The training metrics: those named so, or with a held-out twin, as `acc` has `val_acc`."""
         names = [TRAIN_LOSS, *self.metrics()]
         twins = {
             tuple(word for word in words(name) if not is_held_out(word))
@@ -117,7 +121,7 @@ class Ranking:
         return ""
 
     def columns(self) -> list[Score]:
-        """The first ranks the runs, if it has a direction."""
+        """Returns the table's metrics. The first ranks the runs, if it has a direction."""
         counts, chosen, of_training = Counter[str](), self.chosen, self.of_training()
         for history in self._histories:
             losses = {column: metric_of(history, column) for column in _LOSSES}

@@ -21,7 +21,7 @@ class Reading(NamedTuple):
 
 class Result(NamedTuple):
     state: str
-    """Empty for another tool's log, unless that has diverged."""
+    """The run's state. Another tool's log has none, unless it has diverged."""
     step: float
     readings: dict[str, Reading]
 
@@ -33,7 +33,7 @@ def state_word(status: Status) -> str:
 
 
 def tally(states: Iterable[str]) -> str:
-    """`20 of 24 finished, 1 diverged, 3 waiting`."""
+    """Counts states in words: `20 of 24 finished, 1 diverged, 3 waiting`."""
     counts = Counter(states)
     total, finished = counts.total(), counts.pop("finished", 0)
     others = (f"{count} {state}" for state, count in counts.items())
@@ -72,7 +72,9 @@ def result_text(name: str, value: float) -> str:
 
 
 def mean_and_range(results: Sequence[Result], name: str) -> tuple[float, float, float] | None:
-    """Over seeds, without those that diverged or have not begun, if any other is left."""
+    """Returns a result's mean and range over seeds, preferring those that finished without
+    diverging.
+    """
     having = [result for result in results if name in result.readings]
     sound = [result for result in having if result.state != "diverged"]
     done = [result for result in sound if result.state in ("", "finished")]

@@ -71,7 +71,7 @@ def _commit(facts: dict[str, Any]) -> str:
 
 
 def _attempt_lines(record: dict[str, Any]) -> Iterator[str]:
-    """Each names the host, job and commit only where they are not the newest one's."""
+    """Yields a line for each attempt, with host, job and commit only if not the newest one's."""
     for number, one in enumerate(record["attempts"], 1):
         parts = [(one["started"] or "")[:16].replace("T", " ")]
         parts += [

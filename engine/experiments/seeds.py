@@ -25,7 +25,9 @@ def is_seed(key: str) -> bool:
 
 
 def facts_of(history: History) -> dict[str, Any]:
-    """Its settings; and for a script, its model's size, its files and the rest of its command."""
+    """Returns a run's settings, and for a script its model's size, its files and its command's
+    rest.
+    """
     facts = dict(history.settings)
     with suppress(UserError):
         if history.run and (script := history.run.script()):
@@ -64,7 +66,7 @@ def _stands_for(setting: object, typed: str) -> bool:
 
 
 def seed_of(facts: Mapping[str, Any]) -> str:
-    """Empty if no seed is known."""
+    """Returns a run's seeds as one string, which is empty if no seed is known."""
     seeds = {key: value for key, value in facts.items() if _is_seed_value(key, value)}
     return repr(sorted(seeds.items())) if seeds else ""
 
@@ -74,7 +76,9 @@ def _is_seed_value(key: str, value: object) -> bool:
 
 
 def experiment_of(facts: Mapping[str, Any]) -> str:
-    """The same for runs that differ in their seed alone, also in a name such as `a-seed3`."""
+    """Returns a key shared by runs that differ only in their seed, even in a name like
+    `a-seed3`.
+    """
     rest = {
         key: value
         for key, value in facts.items()

@@ -81,7 +81,10 @@ class ResultTable:
         return columns, rows
 
     def result_columns(self) -> list[Column]:
-        """A metric of the training data shows its last value, as its best is a lucky batch."""
+        """Returns the metrics' columns.
+
+        A training metric shows its last value: its best is a lucky batch.
+        """
         columns, chosen, of_training = [], self.ranking.chosen, self.ranking.of_training()
         for name, direction in self.ranking.columns():
             is_best = bool(direction) and (name in chosen or name not in of_training)
@@ -104,7 +107,7 @@ class ResultTable:
         return self._known[history][1]
 
     def best_first(self) -> list[History]:
-        """The runs by their variant's mean. Empty if no column ranks them."""
+        """Sorts the runs by their variant's mean. The list is empty if no column ranks them."""
         columns, rows = self.read(grouped=True)
         judge = judge_among(columns)
         return [one for row in self.in_order(rows, judge) for one in row.histories] if judge else []
@@ -127,7 +130,10 @@ class ResultTable:
 
     @staticmethod
     def in_order(rows: Sequence[Row], column: Column, reverse: bool = False) -> list[Row]:
-        """The best first, and empty cells always last. The validation loss breaks ties."""
+        """Sorts rows with the best first, and empty cells always last.
+
+        The validation loss breaks ties.
+        """
 
         def by(column: Column, rows: Sequence[Row], reverse: bool) -> list[Row]:
             numbers = [row for row in rows if not math.isnan(row.cells[column].number)]
@@ -153,7 +159,7 @@ def judge_among(columns: Sequence[Column]) -> Column | None:
 
 
 def result_cell(results: Sequence[Result], column: Column) -> Cell:
-    """One run's best value has its step, as in `0.93 @100`."""
+    """Shows seeds as a mean and its range, or one run's best value with its step: `0.93 @100`."""
     if not (found := mean_and_range(results, name := column.key)):
         return Cell("")
     if column.is_best and len(results) == 1:
@@ -164,7 +170,7 @@ def result_cell(results: Sequence[Result], column: Column) -> Cell:
 
 
 def _state(states: Sequence[str]) -> Cell:
-    """Of several seeds, the state that most needs attention."""
+    """Shows the state that most needs attention among several seeds."""
     ranks = {
         state: (*_GRAVEST_FIRST, "stopped", "waiting", "finished", "").index(state)
         for state in states
@@ -175,6 +181,6 @@ def _state(states: Sequence[str]) -> Cell:
 
 
 def _natural(text: str) -> list[str | float]:
-    """`run-9` comes before `run-10`, and `lr=0.02` before `lr=0.1`."""
+    """A sort key by which `run-9` comes before `run-10`, and `lr=0.02` before `lr=0.1`."""
     parts = re.split(r"(\d+(?:\.\d+)?(?:e-?\d+)?)", text.casefold())
     return [float(part) if at % 2 else part for at, part in enumerate(parts)]

@@ -23,13 +23,15 @@ def strength(odds: float) -> Strength:
 
 
 def worth_keeping(flags: Iterable[FlaggedPassage], weak: int) -> list[FlaggedPassage]:
-    """All but the weak flags, of which a long work has no end, and the first few of those."""
+    """Keeps all the flags of fair odds, and only the first few weak ones, as a work has many."""
     ranked = sorted(flags, key=lambda each: -each.flag.odds)
     return ranked[: sum(each.flag.odds >= FAIR_ODDS for each in ranked) + weak]
 
 
 def entries(flags: Iterable[FlaggedPassage], verdicts: Verdicts) -> list[FlaggedPassage]:
-    """Likely slips come first, then an entry for each habit, then weak and dismissed flags."""
+    """Orders flags for the list: likely slips, one entry for each habit, then weak and
+    dismissed.
+    """
     flags = sorted(flags, key=lambda each: -each.flag.odds)
     habits: dict[str, Habit] = {}  # each word's, by its strongest flag that has one
     repeated, likely = Counter[str](), Counter[str]()  # the words of each change
@@ -70,12 +72,12 @@ def _rank(flag: Flag) -> tuple[bool, float, int]:
 
 
 def strength_phrase(flag: Flag) -> str:
-    """Or the editor's verdict, once there is one."""
+    """Says how strong a flag is, or gives the editor's verdict once there is one."""
     return flag.verdict or (f"habit, {flag.times:,}x" if flag.times > 1 else flag.strength)
 
 
 class Flags(list[Flag]):
-    """The most suspect first."""
+    """A scan's flags, the most suspect first."""
 
     def __init__(self, passages: Sequence[FlaggedPassage]) -> None:
         super().__init__(each.flag for each in passages)

@@ -16,9 +16,9 @@ Grams = NDArray[np.int64]
 
 class Counts(NamedTuple):
     grams: Grams
-    """Distinct, and sorted."""
+    """The distinct grams, sorted."""
     running: NDArray[np.int64]
-    """The sum of the counts before each gram, and at last of all."""
+    """The sum of the counts before each gram, and then the sum of all."""
 
     @classmethod
     def of(cls, grams: Grams) -> Self:
@@ -51,7 +51,10 @@ class KneserNey:
         return cls(base, tables)
 
     def without(self, grams: Grams) -> "KneserNey":
-        """As if these occurrences had never been counted. The tables are shared, not copied."""
+        """Returns the model as if these occurrences had never been counted.
+
+        It shares the tables.
+        """
         removed: list[_Removed] = []
         for shorter, table in reversed(list(enumerate(self.tables))):
             counts = Counts.of(grams)

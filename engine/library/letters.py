@@ -34,7 +34,7 @@ class _Beam(NamedTuple):
 
 
 def alphabet_of(words: Iterable[str]) -> str:
-    """Their commonest letters."""
+    """Returns the commonest letters of these words."""
     times = np.bincount(_code_points(words))
     commonest = map(chr, np.argsort(-times)[: np.count_nonzero(times)].tolist())
     return "".join(filter(str.isalpha, commonest))[:_MOST_LETTERS]
@@ -93,7 +93,7 @@ def _symbols(points: NDArray[np.uint32], alphabet: str) -> Grams:
 
 
 def _grams(words: Sequence[str], alphabet: str) -> Grams:
-    """One that ends in each letter, and one in each word's end."""
+    """Returns the grams of these words: one ending in each letter, and one in each word's end."""
     windows = sliding_window_view(_symbols(_code_points(words), alphabet), ORDER)
     grams = windows @ symbol_count(alphabet) ** np.arange(ORDER)[::-1]
     in_words: Grams = grams[grams % symbol_count(alphabet) ** 2 != 0]

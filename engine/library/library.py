@@ -24,7 +24,7 @@ class Library:
         """The works that don't count. Single passages of others may not either."""
 
     def ids(self, text: str) -> Ids:
-        """Of the words of a text, with `BREAK` for a gap."""
+        """Returns the ids of a text's words, with `BREAK` for a gap."""
         return self.ids_of_keys(self.keys(text))
 
     def ids_of_keys(self, keys: Iterable[str]) -> Ids:
@@ -34,7 +34,7 @@ class Library:
         return keys_of(text, self._fold)
 
     def apart_from(self, studied: Ids) -> "Library":
-        """The whole library, but for every copy of this text."""
+        """Returns the library without any copy of the `studied` text."""
         copies = find_copies(self.index, studied)
         return Library(self.name, self.index, self._fold, copies if copies[0].any() else None)
 
@@ -44,7 +44,7 @@ class Library:
 
     @cached_property
     def counts(self) -> NDArray[np.integer]:
-        """By id."""
+        """How often each word occurs, by id."""
         counts = self.index.counts
         if self._copies is None:
             return counts
@@ -53,14 +53,14 @@ class Library:
 
     @property
     def is_spent(self) -> bool:
-        """Whether it held little but the work under study."""
+        """Whether the library held little but the work under study."""
         return bool(self.counts.sum() < min(_LEAST_WORDS, self.index.counts.sum() / 2))
 
     def count(self, key: str) -> int:
         return int(self.counts[self.index.ids.get(key, BREAK)])
 
     def spelling(self, key: str) -> str:
-        """As the library most often writes it."""
+        """Returns a word as the library most often writes it."""
         return self.index.spellings.get(self.index.ids.get(key, -1), key)
 
     @cached_property
@@ -116,7 +116,7 @@ class Library:
 
 
 def neighbours(ids: Ids, positions: Sequence[int] | NDArray[np.integer]) -> Ids:
-    """For `Library.fit`: the two ids on either side of each position."""
+    """Returns the two ids on either side of each position, as `Library.fit` takes them."""
     return np.pad(ids, 2)[np.add.outer(np.asarray(positions, int), [0, 1, 3, 4])]
 
 

@@ -32,14 +32,16 @@ _checked: dict[str, tuple[object, str]] = {}  # a source's stamps, and its finge
 
 
 def source_library(source: str, fold: Fold, progress: Progress) -> Library:
-    """All of a source, with the works that training would hold out."""
+    """Opens all of a source as a library, with the works that training would hold out."""
     spec = check_source(DataSpec(source=source), "texts")
     content = spec.source, _fingerprint(spec, progress)
     return _library(source, content, lambda: [*read(spec, "texts", progress).all()], fold, progress)
 
 
 def training_library(corpus: Corpus, fold: Fold, progress: Progress) -> Library:
-    """From the run's own copy, since the source may be gone and holds the validation text too."""
+    """Opens a run's own copy of its training text: the source may be gone, and holds validation
+    text.
+    """
     return _library(TRAINING_TEXT, _digest(corpus), lambda: _training_texts(corpus), fold, progress)
 
 
@@ -55,7 +57,7 @@ def _library(
 
 
 def _fingerprint(spec: DataSpec, progress: Progress) -> str:
-    """Files that have not been touched are not read again for every question."""
+    """Returns a source's fingerprint, without reading again the files that are untouched."""
     if spec.source in CATALOG or spec.source.startswith(HUB_PREFIX):
         return fingerprint(spec, "texts", progress)
     stamps = []

@@ -28,7 +28,7 @@ Positions = NDArray[np.integer]
 
 class Match(NamedTuple):
     positions: list[int]
-    """Of the library's words that answer to the phrase's, in rising order."""
+    """The positions of the library's words that match the phrase's, in rising order."""
     exact: bool
 
 
@@ -76,7 +76,7 @@ def _occurrences(index: Index, ids: range) -> Positions:
 
 
 def _term(index: Index, key: str) -> _Term:
-    """A word that is typed without accents stands for it with any."""
+    """Finds the ids of a word and of its kin. One typed without accents matches any accents."""
 
     def between(first: str, stop: str) -> range:
         return range(*(bisect_left(index.words, each, 1, key=bare) for each in (first, stop)))
@@ -94,7 +94,7 @@ def _term(index: Index, key: str) -> _Term:
 def _closeness(
     library: Library, starts: Positions, length: int, near: Sequence[str]
 ) -> NDArray[np.float64]:
-    """A word counts by its rarity, and the more the closer it stands."""
+    """Scores each match by the words `near` around it. Rarer and closer words count more."""
     index = library.index
     rarities, scores = np.zeros(len(index.counts)), np.zeros(len(starts))
     for term in (_term(index, key) for key in near):
@@ -108,7 +108,9 @@ def _closeness(
 
 
 def _similar(library: Library, keys: Sequence[str], taken: set[int]) -> Iterator[Match]:
-    """Each word of the phrase adds its rarity to a window that has it, or else its stem's."""
+    """Yields the passages most like a phrase, by the rarity of the words or stems that they
+    share.
+    """
     index, stride = library.index, max(_LEAST_STRIDE, len(keys) * 3 // 2)
     scores = np.zeros(len(index.text) // stride + 1, np.float32)  # a window is two strides long
     terms, weighed = dict.fromkeys(_term(index, key) for key in keys), []
@@ -139,7 +141,10 @@ def _similar(library: Library, keys: Sequence[str], taken: set[int]) -> Iterator
 def _by_likeness(
     index: Index, places: Positions, rarities: NDArray[np.float32]
 ) -> Iterator[list[int]]:
-    """`rarities` is [terms, windows, words]. A term counts less, the further from the rarest."""
+    """Yields each window's matching positions, best window first.
+
+    `rarities` is [terms, windows, words]. A term counts less the further it is from the rarest.
+    """
     windows = np.arange(len(places))
     anchors = rarities.max(axis=0).argmax(axis=1)
     works = index.passage_works[index.passages_at(places)]

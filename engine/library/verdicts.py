@@ -23,7 +23,9 @@ class _Decision(msgspec.Struct):
 
 
 class Verdicts:
-    """A flag is known by the words around it, so a verdict outlasts corrections elsewhere."""
+    """A work's verdicts. A flag is known by the words around it, so edits elsewhere don't lose
+    it.
+    """
 
     def __init__(self, source: str) -> None:
         """The paths in `source` must be absolute."""
@@ -37,7 +39,7 @@ class Verdicts:
                     self._decisions[decision.place] = decision
 
     def applied(self, passage: FlaggedPassage) -> FlaggedPassage:
-        """An accepted flag keeps the reading that was accepted."""
+        """Gives a flag its verdict, if it has one. An accepted flag keeps the accepted reading."""
         flag, decision = (
             passage.flag,
             self._decisions.get(_place(passage)) if self._decisions else None,

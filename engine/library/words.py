@@ -11,7 +11,7 @@ from tx_tui.corpora.tokenization.greek import APOSTROPHES, one_form
 from tx_tui.corpora.tokenization.words import UNSPACED
 
 Fold = Callable[[str], str]
-"""Gives a word in a model's spelling."""
+"""A function that puts a word in a model's spelling."""
 
 _LETTER = rf"[\p{{LC}}\p{{Lo}}\p{{N}}--{UNSPACED}]"
 _BREATHING = r"[\u0313\u0314᾿῾]\p{M}?(?=[Α-Ω])"  # before its capital
@@ -44,7 +44,7 @@ def keys_of(text: str, fold: Fold) -> list[str]:
 
 
 def bare(key: str) -> str:
-    """Without accents, and with one sigma."""
+    """Returns a word's key without accents, and with one form of sigma."""
     if key.isascii():
         return key
     return _ACCENTS.sub("", unicodedata.normalize("NFD", key)).replace("ς", "σ")

@@ -115,7 +115,7 @@ def hide_in_command(command: Sequence[str]) -> list[str]:
 
 
 def hide_in_text(text: str) -> str:
-    """For a text that may hold keys and values of its own, such as JSON or an error's message."""
+    """Hides secrets in a text that may hold keys and values, such as JSON or an error's message."""
     text, kept, done = hide_by_shape(text), list[str](), 0
     for named in _NAMED.finditer(text):
         key = named["flag"] or named["key"]

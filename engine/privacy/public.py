@@ -36,7 +36,7 @@ def public_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def public_key(key: str) -> str:
-    """A key can be anything too, as where a script keeps a dictionary by path."""
+    """Hides a key unless it is plain words. A script may key a dictionary by path, for instance."""
     return key if _NAME.fullmatch(key) and is_made_of_words(key) else stand_in(key)
 
 
@@ -66,7 +66,10 @@ def _is_allowed(key: str, value: object) -> bool:
 
 
 def public_source(source: str) -> str:
-    """A name in our catalogue or on the Hub stays. A path keeps a plain file name."""
+    """Hides a source, unless it is a name in our catalogue or on the Hub.
+
+    A plain file name stays.
+    """
     is_on_hub = _ON_THE_HUB.fullmatch(source) and hide_by_shape(source) == source
     if is_on_hub or is_plain(source):
         return source
@@ -79,7 +82,7 @@ def public_source(source: str) -> str:
 
 
 def public_command(command: Sequence[str]) -> list[str]:
-    """Options keep their names. An argument that no long option names could be anything."""
+    """Hides a command's arguments unless a long option names them. Options keep their names."""
     words, key = list[str](), ""
     for word in hide_in_command(command):
         if (match := ASSIGNMENT.fullmatch(word)) and public_key(match[1]) == match[1]:
@@ -97,18 +100,20 @@ def public_command(command: Sequence[str]) -> list[str]:
 
 
 def _is_option(word: str) -> bool:
-    """After a single dash, a value may be joined to the letter, as in `-pPASSWORD`."""
+    """Whether a word is only an option's name. After one dash a value may follow: `-pPASSWORD`."""
     is_name = word.startswith("--") or len(word) == 2 or word.endswith("seed")
     return bool(FLAG.fullmatch(word)) and is_name and is_made_of_words(word)
 
 
 def public_name(name: str) -> str:
-    """For the name of a run or a metric, without which nobody could read a chart."""
+    """Hides only credentials in a run's or a metric's name, as a chart is unreadable without
+    names.
+    """
     return hide_by_shape(name)
 
 
 def public_sentence(text: str) -> str:
-    """For a message of our own, which may quote a path or a library's error."""
+    """Hides one of our messages unless all its words are plain: it may quote a path or an error."""
     words = (word.strip("`'\":;()%") for word in text.split())
     return text if all(map(is_plain, words)) else stand_in(text)
 

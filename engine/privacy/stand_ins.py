@@ -18,7 +18,7 @@ _KEY_BYTES = 32
 
 
 def stand_in(value: object) -> str:
-    """A stand-in stands for itself, so hiding twice changes nothing."""
+    """Returns a value's stand-in. A stand-in stands for itself, so hiding twice changes nothing."""
     if STAND_IN.fullmatch(text := str(value)):
         return text
     key = _key(runs_dir().parent / "stand-ins.key")
@@ -27,7 +27,7 @@ def stand_in(value: object) -> str:
 
 @cache
 def _key(path: Path) -> bytes:
-    """If it can't be kept, it lasts for this process, whose runs then differ from all others."""
+    """Reads or creates the hash key. If it can't be stored, it lasts only for this process."""
     with suppress(OSError):
         if len(key := path.read_bytes()[:_KEY_BYTES]) == _KEY_BYTES:
             return key

@@ -48,7 +48,7 @@ def is_plain(text: str) -> bool:
 
 
 def is_made_of_words(text: str) -> bool:
-    """The test for longer names, such as keys. Each word counts alone, whatever joins them."""
+    """Whether a longer name, such as a key, is made of words. Each is judged alone."""
     pieces = _PIECE.findall(text)
     return _has_usual_lengths(text) and all(_oddities(one) <= _MOST_ODDITIES for one in pieces)
 

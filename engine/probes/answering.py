@@ -31,7 +31,7 @@ _AdapterT = TypeVar("_AdapterT", bound=ModelAdapter)
 
 
 class Answerer:
-    """The model must be in eval mode. Asking changes nothing, and no answer is remembered."""
+    """Answers queries about a model in eval mode. Asking changes nothing, and nothing is cached."""
 
     def __init__(
         self, model: ModelAdapter, examples: Examples, loss: ranking.Loss | None = None
@@ -43,7 +43,7 @@ class Answerer:
         self.capabilities = capabilities(model, examples)
 
     def without(self, off: Sequence[Head]) -> Self:
-        """Another answerer for the same model."""
+        """Returns another answerer for the same model, with these heads off too."""
         other = copy.copy(self)
         other.off = tuple(dict.fromkeys([*self.off, *off]))
         with other.inference():  # which refuses a head that the model lacks
@@ -51,7 +51,7 @@ class Answerer:
 
     @contextmanager
     def inference(self) -> Iterator[None]:
-        """The heads are off only in here, so training never runs without them."""
+        """Switches the heads off for one block only, so that training never runs without them."""
         with torch.no_grad(), heads.switched_off(self._model, self.off):
             yield
 
@@ -64,7 +64,10 @@ class Answerer:
     def answer(
         self, query: Query, step: int | None = None, progress: Progress = no_progress
     ) -> Answer:
-        """`step` is how far the model has trained; it says which batch to show."""
+        """Answers a query, or refuses it.
+
+        `step` is how far the model has trained, for its batch.
+        """
         try:
             with self.inference():
                 return self._model.answer(query, self.context(step, progress))
@@ -72,12 +75,12 @@ class Answerer:
             return Refusal(str(error))
 
     def translate_lines(self, lines: Sequence[str], beam: int = 1) -> list[str]:
-        """One line out for each line in; a blank line stays blank."""
+        """Translates each line. A blank line stays blank."""
         with self.inference():
             return translating.translate_lines(self._as(Seq2Seq), lines, beam)
 
     def unspelt(self, lines: Sequence[str]) -> float:
-        """The share of their tokens that the model can't spell."""
+        """Returns the share of the lines' tokens that the model can't spell."""
         return self._model.unspelt(self._model.clean(" ".join(lines)))
 
     def scan(self, source: DataSpec, library: str, top: int, progress: Progress) -> scan.Entries:

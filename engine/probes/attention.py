@@ -27,6 +27,6 @@ def attend(model: ModelAdapter, query: Attend, _: Context) -> Attended:
 
 
 def _rounded(weights: Tensor) -> Tensor:
-    """A faint weight is not rounded to 0, which is how a mask shows."""
+    """Rounds attention weights, but never a faint one to 0, which is how a mask shows."""
     weights = weights.cpu().double()
     return weights.round(decimals=_DECIMALS).clamp_min(10**-_DECIMALS).where(weights > 0, 0)

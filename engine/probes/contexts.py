@@ -68,7 +68,9 @@ def context_map(model: Encoder, query: ContextPca, context: Context) -> Projecti
 def _drawn(
     model: Encoder, typed: str, phrase: Sequence[Word], context: Context
 ) -> Iterator[_Use | None]:
-    """From all over the training text, or else from the model's sample sentences."""
+    """Yields uses of a phrase from all over the training text, or else from the sample
+    sentences.
+    """
     if context.examples.corpus is None:
         normal = model.lexicon.normalize
         for text, where in context.examples.sentences():

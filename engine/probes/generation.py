@@ -48,7 +48,7 @@ def generate(model: CausalLM, query: Generate, _: Context) -> Generated:
 
 @CausalLM.answers(Chat, when=lambda model: model.template is not None)
 def chat(model: CausalLM, query: Chat, _: Context) -> Generated:
-    """The messages are read as they are given, just as those of a training file are."""
+    """Answers a message. Messages are read as they are given, like those of a training file."""
     assert model.template
     texts = [query.system, *chain(*query.history), query.text]
     check_text(*texts)
@@ -112,8 +112,10 @@ def _write(
 
 
 def window_start(length: int, context: int) -> int:
-    """Of a text that outgrows the context, a quarter is forgotten at a time: the cache must be
-    built anew whenever the start moves."""
+    """Returns where the model starts reading a text that outgrows its context.
+
+    A quarter is forgotten at a time, as the cache must be built anew whenever the start moves.
+    """
     hop = max(1, context // 4)
     return max(0, math.ceil((length - context) / hop) * hop)
 
@@ -164,7 +166,7 @@ def _check(model: CausalLM, query: Generate) -> None:
 
 @CausalLM.answers(Surprise)
 def surprises(model: CausalLM, query: Surprise, _context: Context) -> Surprises:
-    """A word's bits are those of its tokens, the spaces before it included."""
+    """Measures each word's surprise: the bits of its tokens, with the spaces before it."""
     text = model.typed(query.text)
     row = model.row(text)
     check_size(len(row), "tokens", _MOST_SURPRISES)

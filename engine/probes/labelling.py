@@ -30,7 +30,7 @@ _CONTEXT_CHARACTERS = 80
 def label_texts(
     model: Labeller, texts: Sequence[Labelled], progress: Progress = no_progress
 ) -> list[Labelling]:
-    """A tagger keeps the words of a text that comes with its own."""
+    """Labels each text. A tagger keeps the words of a text that comes already split."""
     texts = [it if it.spans and model.tags_words else model.unlabelled(it.text) for it in texts]
     spelled = [model.spelled(text) for text in texts if text.text.strip()]
     answers, found = [], iter(model.probabilities(spelled, progress))

@@ -32,7 +32,10 @@ def project(
 
 
 def _oriented(plane: Floats, labels: Sequence[str], previous: Sequence[Point]) -> Floats:
-    """An SVD gives an axis either way round. Ours follow `previous`, or the farthest point."""
+    """Flips the axes to agree with `previous`, or the farthest point.
+
+    An SVD's signs are arbitrary.
+    """
     farthest = plane[np.abs(plane).argmax(axis=0), [0, 1]]
     plane = np.where(farthest < 0, -plane, plane)
     before = {point.token: (point.x, point.y) for point in previous}

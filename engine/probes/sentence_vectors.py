@@ -13,7 +13,7 @@ from tx_tui.engine.runs.queries.labels import Embed, Embedded
 
 @Encoder.answers(Embed)
 def embed(model: Encoder, query: Embed, _: Context) -> Embedded:
-    """Returns the mean over the tokens. A long text is read in windows."""
+    """Returns the mean of the tokens' vectors. A long text is read in windows."""
     words = model.words(model.typed(query.text))
     if not (ids := ids_of(words)):
         raise UserError("There is no text to give a vector for. Give a sentence.")

@@ -35,7 +35,7 @@ class _Trace:
         self._shapes[module].append(_shape(output))
 
     def layers(self, parent: nn.Module, depth: int) -> Iterator[Layer]:
-        """A layer's parameters include those of its parts."""
+        """Yields the layers under `parent`. A layer's parameters include those of its parts."""
         for name, child in self._in_running_order(parent):
             kind = type(child).__name__
             if kind in ("Identity", "Dropout", "HookPoints", "HookPoint"):
@@ -54,7 +54,10 @@ class _Trace:
             yield from parts
 
     def _in_running_order(self, parent: nn.Module) -> list[tuple[str, nn.Module]]:
-        """A child that never ran, or is a second name for another, stays behind its neighbour."""
+        """Sorts children by when they ran.
+
+        One that never ran, or is an alias, follows its neighbour.
+        """
         turn, turns, seen = -1, {}, set()
         # `named_children` would hide second names.
         for name, child in parent.named_modules(remove_duplicate=False):

@@ -95,7 +95,7 @@ def _distinct(choices: Sequence[Sequence[Decoded]]) -> list[Decoded]:
 
 
 def _confidences(model: Seq2Seq, decoded: Decoded) -> list[Candidate]:
-    """A word's probability is the product of its tokens'."""
+    """Gives each word its probability, which is the product of its tokens'."""
     words = model.decode(decoded.ids).split()
     if not words:
         return []

@@ -37,7 +37,7 @@ class Start(msgspec.Struct, frozen=True, kw_only=True):
     host: str
     job: str | None
     token: str
-    """That of its lease."""
+    """The token of the attempt's lease."""
     logged_bytes: int
     """How much of `events.jsonl` the earlier attempts wrote."""
 
@@ -91,7 +91,7 @@ class Attempt(NamedTuple):
 
 
 def settle_attempt(run: RunFolder, status: Status) -> None:
-    """Keeps the status, which is all that a killed attempt has left, before it is replaced."""
+    """Records how a killed attempt ended, before its status, which is all it left, is replaced."""
     for attempt in attempts(run)[-1:]:
         if not (attempt.path / _END).exists():
             if status.live:  # as the lease is held again
@@ -112,7 +112,7 @@ def end_attempt(run: RunFolder, token: str, status: Status) -> None:
 
 
 def attempts(run: RunFolder) -> list[Attempt]:
-    """Oldest first. Runs of the first release have none."""
+    """Lists a run's attempts, oldest first. Runs of the first release have none."""
     with suppress(OSError):
         names = [path.name for path in run.attempts_dir.iterdir()]
         return [Attempt(run, number) for number in sorted(map(int, filter(str.isdecimal, names)))]

@@ -38,13 +38,16 @@ def checkpoint_path(folder: Path, step: int) -> Path:
 
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
-    """An absent file ends the block. One that can't be read may be sound, so it is an error."""
+    """Skips the block if a file is absent.
+
+    One that can't be read may be sound, so that is an error.
+    """
     with os_errors(f"Can't read {path}"), suppress(FileNotFoundError, NotADirectoryError):
         yield
 
 
 def step_folders(folder: Path) -> dict[int, Path]:
-    """By step, oldest first, whatever they hold."""
+    """Returns the checkpoints' folders by step, oldest first, whatever they hold."""
     found = {}
     with _reading(folder):
         for path in sorted(folder.iterdir()):
@@ -55,7 +58,7 @@ def step_folders(folder: Path) -> dict[int, Path]:
 
 
 def read_record(folder: Path, step: int) -> Checkpoint | None:
-    """None if it is absent or damaged."""
+    """Reads a checkpoint's record. Returns None if it is absent or damaged."""
     path = checkpoint_path(folder, step) / RECORD
     with _reading(path), suppress(ValueError, RecursionError, msgspec.DecodeError):
         checkpoint = msgspec.json.decode(path.read_bytes(), type=Checkpoint)
@@ -64,12 +67,12 @@ def read_record(folder: Path, step: int) -> Checkpoint | None:
 
 
 def read_checkpoints(folder: Path) -> list[Checkpoint]:
-    """Oldest first, to act on: a record that can't be read is an error."""
+    """Reads the checkpoints to act on, oldest first. A record that can't be read is an error."""
     return [record for step in step_folders(folder) if (record := read_record(folder, step))]
 
 
 def list_checkpoints(folder: Path) -> list[Checkpoint]:
-    """Oldest first, to show: those whose record can't be read are left out."""
+    """Lists the checkpoints to show, oldest first, without those whose record can't be read."""
     found = []
     with suppress(UserError):
         for step in step_folders(folder):
@@ -79,20 +82,26 @@ def list_checkpoints(folder: Path) -> list[Checkpoint]:
 
 
 def file_digest(path: Path) -> str | None:
-    """None if the file is absent."""
+    """Returns a file's SHA-256, or None if it is absent."""
     with _reading(path), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
     return None
 
 
 def is_intact(folder: Path, checkpoint: Checkpoint, *files: str) -> bool:
-    """Whether they are there, with their checksums. A file that can't be read is an error."""
+    """Whether a checkpoint's `files` match their checksums.
+
+    A file that can't be read is an error.
+    """
     path = checkpoint_path(folder, checkpoint.step)
     return all(file_digest(path / name) == checkpoint.sha256.get(name, "") for name in files)
 
 
 def resume_point(folder: Path) -> tuple[Checkpoint | None, bool]:
-    """The newest whole checkpoint and True, or else the newest with whole weights and False."""
+    """Finds the newest whole checkpoint, or else whole weights.
+
+    Also says if it has the optimiser.
+    """
     weights_only = None
     for checkpoint in reversed(read_checkpoints(folder)):
         if is_intact(folder, checkpoint, WEIGHTS):
@@ -103,7 +112,7 @@ def resume_point(folder: Path) -> tuple[Checkpoint | None, bool]:
 
 
 def best_first(checkpoints: Sequence[Checkpoint], score: Score) -> list[Checkpoint]:
-    """By `score`, then by validation loss; those that were never validated come last."""
+    """Sorts checkpoints by `score`, then by validation loss. Those never validated come last."""
 
     def merit(checkpoint: Checkpoint) -> tuple[bool, float, float, int]:
         scores = checkpoint.scores
@@ -125,7 +134,7 @@ class Allowance(NamedTuple):
 
     @classmethod
     def within(cls, gigabytes: float, weights: int, optimizer: int) -> "Allowance":
-        """For files of so many bytes. The first, the best and the newest stay in any case."""
+        """Returns what fits in `gigabytes`. The first, the best and the newest stay in any case."""
         if not gigabytes:
             return cls()
         for resumable in range(RESUMABLE, 0, -1):

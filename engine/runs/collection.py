@@ -46,7 +46,7 @@ def check_new_name(name: str) -> None:
 
 
 def _is_taken(path: Path) -> bool:
-    """An empty folder is not: a rename takes its place."""
+    """Whether a path is in use. An empty folder is not, since a rename takes its place."""
     return path.is_symlink() or path.is_file() or (path.is_dir() and any(path.iterdir()))
 
 
@@ -83,7 +83,7 @@ def create_run(
 
 
 def copy_packed(run: RunFolder) -> RunFolder:
-    """A run of the user's own, which can be trained, from one that is only in the cache."""
+    """Copies an unpacked run from the cache to the user's own runs, where it can be trained."""
     names = itertools.chain([run.name], (f"{run.name}-{number}" for number in itertools.count(2)))
     with _writing(), drafting(runs_dir() / "new") as draft:
         runs_dir().mkdir(FOLDER_MODE, parents=True, exist_ok=True)
@@ -92,7 +92,7 @@ def copy_packed(run: RunFolder) -> RunFolder:
 
 
 def _move_in(draft: Path, names: Iterable[str]) -> RunFolder:
-    """Under the first of `names` that is free."""
+    """Renames a draft to the first of `names` that is free."""
     for name in names:
         try:
             return RunFolder(draft.rename(runs_dir() / name))
@@ -103,7 +103,7 @@ def _move_in(draft: Path, names: Iterable[str]) -> RunFolder:
 
 
 def list_runs() -> list[RunFolder]:
-    """Newest first."""
+    """Lists the user's runs, newest first."""
     folders = [path.parent for path in runs_dir().glob(f"[!.]*/{CONFIG}")]
     runs = [RunFolder(folder) for folder in folders if RunFolder.is_run(folder)]
     return sorted(runs, key=last_active, reverse=True)
@@ -133,7 +133,7 @@ def names_pack(text: str) -> bool:
 
 
 def find_run(name_or_path: str | os.PathLike[str]) -> RunFolder:
-    """A name wins over a folder of the same name; `./NAME` means the folder. Or a pack."""
+    """Finds a run by name, folder or pack. A name wins over a folder; `./NAME` means the folder."""
     text = os.fspath(name_or_path)
     named = [runs_dir() / text] if isinstance(name_or_path, str) and _NAME.fullmatch(text) else []
     is_sweep = any(map(SweepFolder.is_sweep, named))
@@ -166,7 +166,7 @@ def rename_run(run: RunFolder, name: str) -> RunFolder:
 
 
 def delete_run(run: RunFolder) -> None:
-    """A link is removed; what it points to is not. A sweep goes with its last run."""
+    """Deletes a run, and a sweep with its last run. Of a link, only the link is removed."""
     refuse_if_live(run, "delete")
     sweep = sweep_of(run)
     with _writing():

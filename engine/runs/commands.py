@@ -47,7 +47,7 @@ class ControlState(msgspec.Struct, frozen=True):
     """What the commands so far add up to."""
 
     factor: float = 1.0
-    """On the learning rate of the run's own schedule."""
+    """The factor on the learning rate of the run's own schedule."""
     paused: bool = False
     stops: int = 0
 
@@ -55,11 +55,14 @@ class ControlState(msgspec.Struct, frozen=True):
 class Effect(NamedTuple):
     state: ControlState
     mark: tuple[MarkKind, str] | None = None
-    """For the chart, once it is done. Its kind says what is to be done."""
+    """The chart's mark for the command once it is done. Its kind says what is to be done."""
 
 
 def interpret(command: Command, state: ControlState, abilities: Collection[Ability]) -> Effect:
-    """A command that the run can't obey changes nothing. Any run can be stopped somehow."""
+    """Works out a command's effect.
+
+    One that the run can't obey has none; any run can be stopped.
+    """
     match command:
         case Pause() if "pause" in abilities and not state.paused:
             return Effect(replace(state, paused=True), ("paused", "Paused"))

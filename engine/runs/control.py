@@ -15,7 +15,7 @@ class Control:
         self.stop = False
         self.handover = False
         self.commands: deque[Command] = deque()
-        """Those that wait for a step boundary."""
+        """The commands that wait for a step boundary."""
 
     @property
     def leaving(self) -> bool:

@@ -53,7 +53,7 @@ decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event, strict=False)
 
 
 def decode_lines(data: bytes) -> list[Event]:
-    """A line that a crash cut off is passed over: its steps are logged again on resuming."""
+    """Decodes events, passing over a line that a crash cut off: a resume logs its steps again."""
     with suppress(*_DAMAGED):
         return decoder.decode_lines(data)
     events = []

@@ -56,7 +56,10 @@ def read_stored(path: Path, kind: type[_T], way_out: str = "Mend it or restore a
 
 @dataclass(unsafe_hash=True)
 class LeasedFolder:
-    """A run's or a sweep's. One process at a time works in it, and others can command that one."""
+    """A run's or a sweep's folder.
+
+    One process at a time works in it, and others can command that.
+    """
 
     path: Path
 
@@ -70,7 +73,7 @@ class LeasedFolder:
 
     @contextmanager
     def claiming(self) -> Iterator[lease.Lease]:
-        """The lease outlasts the block, unless that fails."""
+        """Takes the lease, which outlasts the block unless the block fails."""
         with os_errors(f"Can't write to {self.path}", "Mend that, or copy it elsewhere."):
             claimed = lease.Lease.claim(self.lock_dir)
             try:
@@ -110,14 +113,14 @@ class RunFolder(LeasedFolder):
 
     @property
     def is_packed(self) -> bool:
-        """It was unpacked from a pack, and is only to be read."""
+        """Whether the run was unpacked from a pack, and is only to be read."""
         return (self.path / PACK_MANIFEST).is_file()
 
     def checkpoints(self) -> list[Checkpoint]:
         return list_checkpoints(self.checkpoints_dir)
 
     def script(self) -> ScriptConfig | None:
-        """Set if the run is somebody's own script. Such a run has no `config`."""
+        """Returns the script's config if the run is a user's script. Such a run has no `config`."""
         with suppress(UserError):
             script = read_stored(self.path / CONFIG, ScriptConfig)
             if script.task == SCRIPT_TASK and script.format <= FORMAT:
@@ -136,7 +139,7 @@ class RunFolder(LeasedFolder):
         return self.script() is not None
 
     def settings(self) -> dict[str, Any]:
-        """Plain values by dotted key, for a run of either kind."""
+        """Returns the settings of a task's or a script's run, as plain values by dotted key."""
         from tx_tui.engine.config.settings import flat_settings
 
         script = self.script()
@@ -171,7 +174,7 @@ class RunFolder(LeasedFolder):
         return None
 
     def status(self) -> Status:
-        """A run that claims to be live, but has no engine, is `interrupted`."""
+        """Reads the status. A run that claims to be live, but has no engine, is `interrupted`."""
         status = self._written_status()
         if status.live and not self.is_live():
             # An engine writes its last status before it lets go, so look once more.
@@ -192,7 +195,10 @@ class RunFolder(LeasedFolder):
         return status
 
     def last_logged_step(self) -> int:
-        """A script that was killed has logged a little further than its status says."""
+        """Reads the step of the last event.
+
+        A killed script has logged further than its status says.
+        """
         with (
             suppress(OSError, ValueError, IndexError, RecursionError, msgspec.DecodeError),
             self.events_path.open("rb") as file,

@@ -26,11 +26,13 @@ class Replaced(Exception):
 
 
 class Journal:
-    """Any thread may `write`, `log` and `sync`. The status is the engine thread's own."""
+    """Writes a run's folder. Any thread may `write`, `log` and `sync`; only the engine's the
+    status.
+    """
 
     def __init__(self, run: RunFolder, lease: Lease) -> None:
         self.run = run
-        """Changes if the folder is moved, so write to it through `write`."""
+        """The run's folder. It changes if the folder is moved, so write to it through `write`."""
         self.moved = False
         self.status = run.status()
         self._lease, self._lock_dir = lease, lease.folder
@@ -62,7 +64,9 @@ class Journal:
         return change(self.run)
 
     def take_commands(self, control: Control) -> None:
-        """A move counts as a stop: what comes to the old inbox now is meant for another run."""
+        """Reads the inbox. A moved run stops instead, as the old inbox now belongs to another
+        run.
+        """
         self.check_lease()
         if self.moved:
             control.stop = True
@@ -86,7 +90,9 @@ class Journal:
         self._append(line_end + events.encode(events.Rewind(step)))
 
     def sync(self) -> None:
-        """Before a checkpoint, so that a power cut leaves no gap in the curves."""
+        """Flushes the events to disk before a checkpoint, so that a power cut leaves no gap in
+        them.
+        """
         self._append(b"", durable=True)
 
     def working_on(self, text: str, done: int = 0, total: int = 0) -> None:

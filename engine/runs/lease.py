@@ -32,7 +32,7 @@ class Owner(msgspec.Struct, frozen=True):
     pid: int
     started: float
     inode: int
-    """Of the lock folder: a copy of a live run is not live."""
+    """The inode of the lock folder, by which a copy of a live run is known not to be live."""
     token: str = ""
 
 
@@ -43,7 +43,7 @@ def _write_owner(claim: Path, pid: int, token: str) -> None:
 
 
 def _read_owner(claim: Path) -> Owner | None:
-    """None if the claim is gone, released or damaged. One that can't be read is an `OSError`."""
+    """Reads a claim's owner: None if it is gone, released or damaged, `OSError` if unreadable."""
     with suppress(
         FileNotFoundError, NotADirectoryError, ValueError, RecursionError, msgspec.DecodeError
     ):
@@ -210,7 +210,9 @@ class Lease:
                 self._descriptor = None
 
     def follow_move(self) -> bool:
-        """Whether the claim was found in another place, where this lease now is."""
+        """Looks for a claim whose folder has moved, and returns whether this lease now holds it
+        there.
+        """
         if self._descriptor is None:
             return False
         for file in psutil.Process().open_files():

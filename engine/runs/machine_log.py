@@ -25,11 +25,11 @@ _CARD = re.compile(r"gpu(\d{1,4})/total_gib")
 class Sample(NamedTuple):
     host: Load
     cards: dict[int, Load]
-    """By the number that `nvidia-smi` gives each."""
+    """Each GPU's load, by the number that `nvidia-smi` gives it."""
 
 
 def log_machine(journal: Journal, until: threading.Event) -> None:
-    """Starts a thread of its own for it, as a busy driver can take seconds to answer."""
+    """Logs the machine's load from a thread, as a busy driver can take seconds to answer."""
 
     def log(seconds: float) -> None:
         values = _values("host", machine_load())
@@ -65,7 +65,7 @@ def _load(part: str, values: dict[str, float]) -> Load:
 
 
 def current_sample(run: RunFolder) -> Sample | None:
-    """Returns the newest one, unless it is too old to stand for the present."""
+    """Returns the newest sample, unless it is too old to stand for the present."""
     damage = OSError, ValueError, LookupError, OverflowError, RecursionError, msgspec.DecodeError
     with suppress(*damage), run.machine_path.open("rb") as file:
         stat = os.fstat(file.fileno())

@@ -35,7 +35,7 @@ def _stored(run: RunFolder) -> Note:
 
 
 def split_tags(typed: Iterable[str]) -> list[str]:
-    """Commas and spaces part them. Letter case doesn't count, nor does a leading #."""
+    """Splits tags at commas and spaces, in lower case and without a leading #."""
     words = re.split(r"[\s,]+", printable(" ".join(typed)).lower())
     return list(dict.fromkeys(filter(None, (word.lstrip("#") for word in words))))
 
@@ -43,7 +43,7 @@ def split_tags(typed: Iterable[str]) -> list[str]:
 def edit_note(
     run: RunFolder, note: str | None = None, add: Iterable[str] = (), remove: Iterable[str] = ()
 ) -> None:
-    """A tag that is both added and removed stays."""
+    """Changes a run's note and tags. A tag that is both added and removed stays."""
     if run.is_packed:
         raise UserError(f"{run.name!r} is a pack, which can't be changed.")
     old, removed = _stored(run), split_tags(remove)

@@ -86,7 +86,7 @@ def _checked_members(archive: zipfile.ZipFile, path: Path) -> list[zipfile.ZipIn
 
 
 def _unpack(archive: zipfile.ZipFile, members: list[zipfile.ZipInfo], target: Path) -> None:
-    """The run appears whole or not at all."""
+    """Unpacks a run, which appears whole or not at all."""
     target.parent.mkdir(FOLDER_MODE, parents=True, exist_ok=True)
     with drafting(target.parent) as draft:
         run = RunFolder(draft / target.name)  # under its own name, for the messages
@@ -105,7 +105,10 @@ def _unpack(archive: zipfile.ZipFile, members: list[zipfile.ZipInfo], target: Pa
 
 
 def _check_model(run: RunFolder, pack: str) -> None:
-    """Or a few lines of settings could have a huge model built, or an address fetched."""
+    """Refuses a pack that lacks the text or the weights that its settings name.
+
+    Otherwise a few lines of settings could have a huge model built, or an address fetched.
+    """
     try:
         model = run.config().model
     except UserError:

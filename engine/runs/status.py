@@ -7,7 +7,7 @@ import msgspec
 State = Literal["preparing", "training", "paused", "stopped", "finished", "failed", "interrupted"]
 Ability = Literal["answer", "pause", "rate", "stop", "save", "validate", "resume", "replay"]
 ALL_ABILITIES: tuple[Ability, ...] = get_args(Ability)
-"""A run of one of our tasks has them all."""
+"""Every ability, as a run of one of our own tasks has them."""
 LIVE_STATES: tuple[State, ...] = ("preparing", "training", "paused")
 
 # Beyond these bounds the file is damaged, and nothing that shows it need expect such a value.
@@ -33,7 +33,7 @@ class Status(msgspec.Struct, kw_only=True):
     precision: str = ""
     parameters: _Count = 0
     trainable: _Count = 0
-    """How many of them are trained, if not all."""
+    """How many of the parameters are trained, if not all."""
     lr: float = 0.0
     """The learning rate of the next step."""
     best_step: _Count | None = None
@@ -42,13 +42,13 @@ class Status(msgspec.Struct, kw_only=True):
     cause: str = ""
     """Why the run ended unasked, in one line."""
     diverged: bool = False
-    """A value was not finite: resuming with a lower learning rate is the way out."""
+    """Whether a value was not finite. Resuming with a lower learning rate is the way out."""
     progressed_at: _Seconds = 0.0
     """Unix time when the engine last got something done; it falls behind in a stall."""
     abilities: tuple[Ability, ...] = ()
     """What somebody's own script can be asked to do. Without `stop`, it is interrupted."""
     exit_code: int | None = None
-    """Of the command that `tx-tui run` started; as in a shell, 128 + N stands for signal N."""
+    """The exit code of the command that `tx-tui run` started. 128 + N stands for signal N."""
 
     @property
     def size(self) -> str:

@@ -19,7 +19,7 @@ _END = "end.json"
 
 
 class Membership(msgspec.Struct, frozen=True):
-    """Kept in the run's own folder, so that it outlasts a renaming."""
+    """A run's place in a sweep. It is kept in the run's own folder, so it outlasts a renaming."""
 
     sweep: str
     place: int
@@ -39,7 +39,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def membership(run: RunFolder) -> Membership | None:
-    """A copy of a sweep's run has the same file in it, but is a run of its own."""
+    """Returns a run's place in its sweep. A copy of such a run has the same file, but no place."""
     own = _claimed(run.path)
     if own is None or _has_planned_name(run.path, own):
         return own
@@ -57,7 +57,7 @@ def _has_planned_name(path: Path, own: Membership) -> bool:
 
 
 def _members(folder: Path, sweep: str) -> dict[int, Path]:
-    """Of the runs that claim one place, it goes to the one with the plan's name, or the oldest.
+    """Finds a sweep's runs. Of several that claim one place, the planned name wins, or the oldest.
 
     Renaming a run leaves its files' change times alone, while any copy has newer ones.
     """
@@ -96,7 +96,7 @@ class SweepFolder(LeasedFolder):
         return read_stored(self.path / PLAN, Plan, "Resume its runs one by one.")
 
     def members(self) -> dict[int, RunFolder]:
-        """By their place in the plan, and in its order."""
+        """Returns the sweep's runs by their place in the plan, and in its order."""
         paths = _members(self.path.parent, self.name)
         return {place: RunFolder(path) for place, path in paths.items()}
 
@@ -107,7 +107,7 @@ class SweepFolder(LeasedFolder):
 
 
 def find_sweep(name_or_path: str) -> SweepFolder | None:
-    """As for a run, a name wins over a folder, and `./NAME` means the folder."""
+    """Finds a sweep. As for a run, a name wins over a folder, and `./NAME` means the folder."""
     named = [] if "/" in name_or_path else [runs_dir() / name_or_path]
     for path in [*named, Path(name_or_path)]:
         with suppress(OSError, RuntimeError, ValueError):
@@ -125,7 +125,9 @@ def kept_origin(run: RunFolder, origin: str) -> Path | None:
 
 
 def release_copies(run: RunFolder) -> None:
-    """Called before a sweep's run is deleted, so that no copy of it takes its place."""
+    """Takes the copies of a run out of its sweep, so that none takes its place once it is
+    deleted.
+    """
     if own := membership(run):
         for file in run.path.parent.glob(f"[!.]*/{MEMBERSHIP}"):
             if file.parent != run.path and _claimed(file.parent) == own:

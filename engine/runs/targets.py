@@ -20,7 +20,7 @@ class _HfConfig(msgspec.Struct):
 
 
 def split_pair(target: str) -> tuple[str, str | None]:
-    """The app names a pretrained model as the command line does: `hf:NAME --pair de-en`."""
+    """Splits `hf:NAME --pair de-en`, the app's name for a model, into the name and the pair."""
     match = _PAIR_OPTION.fullmatch(target)
     return (match[1], match[2]) if match else (target, None)
 

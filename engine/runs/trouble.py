@@ -47,7 +47,10 @@ class HealthWarning:
 def stall(
     run: RunFolder | None, status: Status, step_seconds: float, has_pace: bool
 ) -> HealthWarning | None:
-    """`step_seconds` is the slowest recent step. `has_pace` means that two steps were logged."""
+    """Warns if a run has been silent for too long.
+
+    `step_seconds` is the slowest recent step. `has_pace` means that two steps were logged.
+    """
     if status.state not in ("preparing", "training") or not status.progressed_at:
         return None
     silent = time.time() - status.progressed_at
@@ -64,7 +67,7 @@ def stall(
 
 
 def _standing(run: RunFolder) -> str:
-    """An old note is passed over: the script has since gone where it can't write one."""
+    """Returns where a silent script stands, unless its note is too old to be true any more."""
     with suppress(OSError):
         if time.time() - run.stack_path.stat().st_mtime < 4 * STACK_SECONDS:
             return printable(run.stack_path.read_text("utf-8", "replace")[:300])

@@ -9,7 +9,7 @@ _PARAGRAPHS = ("p", "ab", "sp", "lg")
 
 
 class Citations:
-    """Is told of each element as the walk enters and leaves it."""
+    """Tracks the citation of the current place, as a walk enters and leaves each element."""
 
     def __init__(self, title: str):
         self._title = title
@@ -47,7 +47,10 @@ class Citations:
             self._start_anew(self._divisions.pop()[1])
 
     def _enter_line(self, tag: Tag, number: str) -> None:
-        """Editions may number only every fifth verse. One that is quoted in prose has no number."""
+        """Counts a verse, as editions may number only every fifth.
+
+        One quoted in prose has no number.
+        """
         if tag.find_parent(("quote", "p")):
             return
         if number:
@@ -56,7 +59,10 @@ class Citations:
             self._line = str(int(self._line[:9] or "0") + 1)
 
     def _pass_milestone(self, unit: str, number: str) -> None:
-        """It counts only if it is smaller than the divisions: Cicero's chapters cross sections."""
+        """Records a milestone if it is smaller than the divisions.
+
+        Cicero's chapters cross sections.
+        """
         if unit in _MILESTONES:
             no_larger = _MILESTONES[_MILESTONES.index(unit) :]
             if not any(division in no_larger for _, division, _ in self._divisions):

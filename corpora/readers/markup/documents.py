@@ -8,7 +8,7 @@ from tx_tui.corpora.readers.text import gutenberg
 
 
 def read_xml(file: File) -> list[Document]:
-    """TEI gives its author's letters and paragraphs; other XML, each element that holds text."""
+    """Reads TEI's letters and paragraphs, or from other XML each element that holds text."""
     text = parsing.decode(file)
     parsing.check_size(text, file)
     text = parsing.without_dtd(text, file)

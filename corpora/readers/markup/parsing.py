@@ -28,7 +28,7 @@ _ENTITY = re.compile(r"<!\[CDATA\[.*?(?:\]\]>|\Z)|&([A-Za-z_][\w.-]*+);", re.S)
 
 
 class Soup(BeautifulSoup):
-    """Calls `tick` as it parses, so that a large file can be cancelled."""
+    """A BeautifulSoup that calls `tick` as it parses, so that a large file can be cancelled."""
 
     def __init__(self, text: str, features: str, tick: Callable[[], None]):
         self._tick = tick
@@ -41,7 +41,7 @@ class Soup(BeautifulSoup):
 
 
 def decode(file: File, is_html: bool = False) -> str:
-    """In the encoding that the document declares, unless the user gave another than the default."""
+    """Decodes a document in the encoding that it declares, unless the user named another."""
     encoding = file.spec.encoding
     if encoding == "utf-8":
         encoding = _declared_encoding(file.content[:2048], is_html) or encoding
@@ -49,7 +49,10 @@ def decode(file: File, is_html: bool = False) -> str:
 
 
 def without_dtd(text: str, file: File) -> str:
-    """HTML's names cover those that TEI's DTDs declare. Any other entity stands for nothing."""
+    """Removes the DTD, and expands the entities that HTML names. Any other entity is dropped.
+
+    HTML's names cover those that TEI's DTDs declare.
+    """
 
     def expand(found: re.Match[str]) -> str:
         if not found[1]:
@@ -62,7 +65,7 @@ def without_dtd(text: str, file: File) -> str:
 
 
 def root_name(text: str, file: File) -> str:
-    """Also refuses broken XML, of which BeautifulSoup would silently read only a part."""
+    """Returns the root's name. It refuses broken XML, of which BeautifulSoup would read a part."""
     parser = etree.XMLParser(resolve_entities=False, huge_tree=True, collect_ids=False)
     try:
         root = etree.fromstring(text.encode(), parser)

@@ -115,7 +115,7 @@ def _is_note_mark(tag: Tag) -> bool:
 
 
 def xml_role(tag: Tag) -> Role:
-    """With no schema to go by, an element that has text of its own is a record."""
+    """Gives an element of unknown XML its role. One that has text of its own is a record."""
     if not tag.contents:
         return Role.LINE_BREAK if tag.name in ("br", "lb") else Role.INLINE
     has_text = any(type(child) in (NavigableString, CData) and str(child).strip() for child in tag)
@@ -127,7 +127,10 @@ def declared_language(tag: Tag) -> str:
 
 
 def _is_whole_body(division: Tag) -> bool:
-    """Such a division is the text, whatever it is called: Perseus's Lucan is a "commentary"."""
+    """Whether a division is all of the body, and so the text.
+
+    Perseus calls Lucan a "commentary".
+    """
     parent = division.parent
     return bool(parent and parent.name == "body" and len(parent.find_all(recursive=False)) == 1)
 

@@ -54,7 +54,7 @@ def documents(root: Tag, file: File) -> list[Document]:
 
 
 def _remove_modern_passages(part: Tag, file: File) -> None:
-    """They are the editor's: Perseus's Terence has English introductions among its verses."""
+    """Removes the editor's modern passages, such as the English introductions in Terence."""
     for tag in [tag for tag in part.descendants if isinstance(tag, Tag) and tag.name in _BLOCKS]:
         is_introduction = str(tag.get("n", "")).startswith("subject_")  # two plays declare none
         if (is_introduction or language_code(declared_language(tag)) in _MODERN) and not _kind(tag):
@@ -84,7 +84,7 @@ def _language(part: Tag, root: Tag, role: DocumentRole) -> str:
 
 
 def _title(root: Tag, file: File) -> str:
-    """With the author. Inscriptions share their titles, and are known by their files' names."""
+    """Returns the author and title. Inscriptions share titles, so they go by their files' names."""
     header = root.find("teiHeader")
     if header and header.find("msDesc") and root.find("ab"):
         return file.label.rpartition(".")[0] or file.label
@@ -102,7 +102,10 @@ def _short_name(statement: Tag | None, tag: str) -> str:
 
 
 def _is_all_beta_code(root: Tag) -> bool:
-    """Some Greek editions name their language only in the header, as Latin ones name Greek too."""
+    """Whether a whole edition is Beta Code.
+
+    The header alone can't tell: Latin ones name Greek too.
+    """
     header, body = root.find("teiHeader"), root.find("body")
     if not (header and body and header.find("language", id=beta_code.LANGUAGE)):
         return False

@@ -34,7 +34,7 @@ def read(file: File) -> Rows:
 
 
 def _wanted(tags: list[str], file: File) -> list[str]:
-    """`tags` begins with the source language."""
+    """Chooses the languages to read from `tags`, whose first is the source language."""
     spec, codes = file.spec, list(dict.fromkeys(map(language_code, tags)))
     if file.choice.count == 2:
         asked, flag = spec.column_names or list(spec.languages), "--pair"
@@ -55,7 +55,7 @@ def _wanted(tags: list[str], file: File) -> list[str]:
 
 
 def _segment(unit: _Unit, wanted: str) -> str:
-    """`de` is also `de-AT`, but `de-AT` is only itself."""
+    """Returns a unit's text in a language. `de` also matches `de-AT`, but not the reverse."""
     if wanted in unit or "-" in wanted:
         return unit.get(wanted, "")
     code = language_code(wanted)

@@ -9,7 +9,7 @@ _UPOS = "ADJ ADP ADV AUX CCONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM
 
 
 def column_for(labels: Collection[str]) -> str:
-    """Names have no column, so they go into MISC as `NE=`. Any other tag set goes into XPOS."""
+    """Chooses the CoNLL-U column for a tag set. Names go into MISC, and unknown sets into XPOS."""
     if set(labels) <= set(_UPOS.split()):
         return "upos"
     if all("=" in label or label == "_" for label in labels):

@@ -46,7 +46,9 @@ def book(texts: Sequence[str], file: File, unit: str) -> Sequence[int]:
 
 
 def _after_start(texts: Sequence[str], start: int) -> int:
-    """Past the mark, whose title may take a second line, and past the transcribers' credit."""
+    """Returns where a book's text starts: after the mark, its title and the transcribers'
+    credit.
+    """
     n = start + 1
     if texts[start].count("***") == 1 and "".join(texts[n : n + 1]).rstrip().endswith("***"):
         n += 1

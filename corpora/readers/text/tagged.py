@@ -36,7 +36,7 @@ class _Sentence:
 
 
 def holds_tagged_words(file: File) -> bool:
-    """A plain or tab-separated file does if it has a word and as many tags on each line."""
+    """Whether a file holds tagged words: by its suffix, or by a word and its tags on each line."""
     suffix = files.format_suffix(file.path)
     if suffix not in _MAY_BE_TAGGED:
         return suffix in SUFFIXES
@@ -105,7 +105,7 @@ def _usual_width(sentences: Sequence[_Sentence]) -> int:
 
 
 def _column_names(lines: Sequence[str], sentences: list[_Sentence]) -> list[str]:
-    """A header is taken off the first sentence. Columns without names are numbered from 1."""
+    """Names the columns, taking a header off the first sentence. Without one they count from 1."""
     if declared := _PLUS_COLUMNS.match(lines[0]):
         return declared[1].lower().split()
     width, rows = _usual_width(sentences), sentences[0].rows
@@ -149,7 +149,10 @@ def _chosen(file: File, names: list[str], sentences: list[_Sentence]) -> tuple[i
 
 
 def _usual_columns(names: list[str], sentences: Sequence[_Sentence]) -> tuple[int, int]:
-    """Without telling names, the tag is the last column of IOB tags, or else the very last."""
+    """Guesses the columns of word and tag.
+
+    Unless named, the tag is the last IOB column, or the last.
+    """
     rows = [cells for each in sentences for _, cells in each.rows if len(cells) == len(names)]
     tags = [names.index(name) for name in _TAG_NAMES if name in names]
     columns = range(len(names))

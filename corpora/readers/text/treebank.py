@@ -42,7 +42,7 @@ def read(file: File) -> list[Document]:
 
 
 def _words(sentence: "TokenList") -> Iterator[str]:
-    """As they are written: `zum`, not the `zu` and `dem` that follow it, and no elided word."""
+    """Yields the words as written: `zum`, not the `zu` and `dem` under it, and no elided word."""
     covered = 0
     for token in sentence:
         number = token.get("id")

@@ -48,7 +48,7 @@ def encode_conversations(
     dropped: Counter[str],
     progress: Progress,
 ) -> ConversationSplit:
-    """One that is too long is dropped and counted. Cut short, its answer would have no end."""
+    """Encodes conversations. One that is too long is dropped: cut short, its answer has no end."""
     template, lost = template_of(tokenizer), Counter[str]()
     ids, scored, lengths, kept = array("i"), bytearray(), [], []
     for done, conversation in enumerate(conversations):

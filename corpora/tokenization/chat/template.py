@@ -22,7 +22,7 @@ PLAIN_TEMPLATE = (
     "{% endfor %}"
     "{{ 'Assistant:' if add_generation_prompt else '' }}"
 )
-"""For a model that has none of its own."""
+"""The chat template for a model that has none of its own."""
 
 # Noncharacters, which no text should have, mark where each message ends up in the rendered text.
 _MARK = "\ufdd2{}\ufdd3"
@@ -146,7 +146,7 @@ def _past(expected: str, text: str, start: int) -> int:
 
 
 class PlainTemplate(ChatTemplate):
-    """For one of our own vocabularies."""
+    """The plain chat template, for one of our own vocabularies."""
 
     def __init__(self, tokenizer: Tokenizer) -> None:
         self._backend, self._eos = tokenizer.backend, tokenizer.special.eos
@@ -169,5 +169,5 @@ class PlainTemplate(ChatTemplate):
 
 @singledispatch
 def template_of(tokenizer: Tokenizer) -> ChatTemplate:
-    """A pretrained model's tokenizer registers its own."""
+    """Returns a tokenizer's chat template. A pretrained model's tokenizer registers its own."""
     return PlainTemplate(tokenizer)

@@ -26,7 +26,7 @@ class Line(NamedTuple):
     history: History
     metric: str
     place: int
-    """Gives the colour and the dashes."""
+    """The line's number, which gives its colour and dashes."""
 
 
 def stroke(place: int) -> dict[str, str]:
@@ -143,7 +143,7 @@ class Chart:
                 yield tag("polygon", points=outline, fill=stroke(line.place)["stroke"])
 
     def _curves(self) -> Iterator[Element]:
-        """The first line is drawn last, so the best run is on top."""
+        """Draws the lines in reverse order, so that the best run is on top."""
         for line, (steps, means, _, _) in reversed(self._traces.items()):
             pen, name = stroke(line.place), f"{line.history.name}: {line.metric}"
             yield tag("polyline", tag("title", name), points=self._points(steps, means), **pen)
@@ -154,7 +154,7 @@ class Chart:
                     yield tag("circle", hint, cx=x, cy=y, r=2.5, fill=pen["stroke"])
 
     def _alarms(self) -> Iterator[Element]:
-        """Where a curve first leaves the chart, or is first not a number."""
+        """Marks where a curve first leaves the chart, or is first not a number."""
         for line in self._lines:
             series = line.history.series[line.metric]
             if len(off := np.flatnonzero(~(series.values <= self._high))):

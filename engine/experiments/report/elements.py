@@ -6,7 +6,7 @@ from tx_tui.corpora.printable import printable
 
 
 def tag(name: str, *children: Element | str, **attributes: object) -> Element:
-    """`class_` is `class`, and `text_anchor` is `text-anchor`."""
+    """Makes an element. The attribute `class_` becomes `class`, and `text_anchor` `text-anchor`."""
     named = {key.strip("_").replace("_", "-"): str(value) for key, value in attributes.items()}
     element = Element(name, {key: printable(value) for key, value in named.items() if value})
     for child in children:

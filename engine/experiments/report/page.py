@@ -116,7 +116,9 @@ def _page(histories: Sequence[History], rank: Sequence[Score]) -> str:
 
 
 def _with_public_names(part: Element) -> Element:
-    """The names of runs and metrics stand all over the page: in cells, legends and warnings."""
+    """Hides secrets in the names of runs and metrics, which stand in cells, legends and
+    warnings.
+    """
     for element in part.iter():
         element.text = element.text and public_name(element.text)
         element.tail = element.tail and public_name(element.tail)
@@ -257,7 +259,7 @@ def _screen(answer: SavedAnswer) -> Element:
 
 
 def _cells(text: str) -> Iterator[Element | str]:
-    """A browser takes braille from another font, which is wider."""
+    """Wraps each braille sign, which a browser takes from another font that is wider."""
     return (tag("i", sign) if "\u2800" <= sign <= "\u28ff" else sign for sign in text)
 
 
@@ -300,7 +302,7 @@ def _settings(comparison: Comparison) -> Iterator[Element]:
 
 
 def _own_settings(history: History) -> dict[str, object]:
-    """Without those that only other tasks read."""
+    """Returns a run's public settings, without those that only other tasks read."""
     settings, foreign = public_settings(history.settings), {"format"}
     if history.run and not history.run.script():
         with suppress(UserError):

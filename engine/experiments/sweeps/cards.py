@@ -9,7 +9,7 @@ _DESKTOP_SHARE = 0.15  # of its memory; a container can't see the processes of o
 
 
 def free_cards() -> list[str]:
-    """Each as CUDA_VISIBLE_DEVICES would name it. Cards that it names are ours, so all are free."""
+    """Lists the free GPUs as CUDA_VISIBLE_DEVICES names them. Any that it names counts as free."""
     if training_card() is None:
         return []
     if visible := os.environ.get("CUDA_VISIBLE_DEVICES"):

@@ -24,7 +24,7 @@ Grid = dict[str, list[str]]
 
 
 def parse_grid(assignments: Iterable[str]) -> Grid:
-    """Each is `KEY=A,B`. A value with a comma in it stands in double quotes."""
+    """Reads assignments of the form `KEY=A,B`. A value with a comma stands in double quotes."""
     grid: Grid = {}
     for assignment in assignments:
         if "=" not in assignment:
@@ -52,7 +52,7 @@ def plan_sweep(
     grid: Grid,
     seeds: int | None = None,
 ) -> Plan:
-    """Checks every run's settings. Seeds come last, so the whole grid is seen early."""
+    """Plans a sweep and checks every run's settings. Seeds vary last, so the grid is seen early."""
     if len(name) > MAX_NAME:
         raise UserError(f"A sweep's name has at most {MAX_NAME} characters. Shorten it.")
     if seeds is not None and "seed" in grid:

@@ -25,7 +25,10 @@ _PATIENCE_SECONDS = 120
 
 
 def create_sweep(name: str, plan: Plan) -> SweepFolder:
-    """Whatever can be refused is refused before there is a folder. `claim_sweep` adds the runs."""
+    """Creates a sweep's folder, after refusing whatever can be refused.
+
+    `claim_sweep` adds the runs.
+    """
     sweep = SweepFolder(runs_dir() / name)
     if SweepFolder.is_sweep(sweep.path) and not sweep.members() and not sweep.is_live():
         shutil.rmtree(sweep.path, ignore_errors=True)  # its runs were deleted by hand
@@ -45,7 +48,7 @@ def create_sweep(name: str, plan: Plan) -> SweepFolder:
 
 
 def claim_sweep(sweep: SweepFolder) -> Lease:
-    """Takes the right to run it, and creates those of its runs that are not there."""
+    """Takes a sweep's lease, and creates those of its runs that are not there."""
     plan = sweep.plan()
     if sweep.is_live():
         raise UserError(
@@ -63,12 +66,14 @@ def claim_sweep(sweep: SweepFolder) -> Lease:
 
 
 def spawn_sweep(sweep: SweepFolder, lease: Lease) -> None:
-    """Runs it in a process session of its own, which outlives this process and its terminal."""
+    """Runs a sweep in a process session of its own, which outlives this process and its
+    terminal.
+    """
     lease.pass_to_module("tx_tui.engine.experiments.sweeps.scheduler", sweep.log_path)
 
 
 def stop_sweep(sweep: SweepFolder) -> None:
-    """Returns once its runs have saved and stopped."""
+    """Stops a sweep, and returns once its runs have saved and stopped."""
     if sweep.is_live():
         sweep.mailbox.send(Stop())
     deadline = time.monotonic() + _PATIENCE_SECONDS
@@ -81,12 +86,12 @@ def stop_sweep(sweep: SweepFolder) -> None:
 
 
 def is_settled(status: Status) -> bool:
-    """Running it again would change nothing: with the same settings it would diverge again."""
+    """Whether a run needs no other turn: it has finished, or has diverged and would again."""
     return status.state == "finished" or status.diverged
 
 
 def states_of(sweep: SweepFolder) -> list[str]:
-    """As its table has them: a run whose loss blew up has diverged, even if it got to the end."""
+    """Returns each run's state. One whose loss blew up has diverged, even if it got to the end."""
     states = []
     for history in map(History.of_run, sweep.members().values()):
         history.load()

@@ -24,7 +24,7 @@ _MODEL_FILES = (".json", ".safetensors", ".txt", ".model", ".spm", ".jinja", ".c
 
 
 def keep_origin(sweep: SweepFolder, origin: str) -> None:
-    """A model on the Hub is not copied, as the Hub's cache keeps it."""
+    """Copies what a sweep starts from. A model on the Hub is not copied, as its cache keeps it."""
     place = sweep.origin_path(origin)
     if not origin.startswith(PRETRAINED_PREFIX):
         _copy_run(find_run(origin), RunFolder(place))
@@ -33,7 +33,7 @@ def keep_origin(sweep: SweepFolder, origin: str) -> None:
 
 
 def _copy_run(base: RunFolder, copy: RunFolder) -> None:
-    """Takes its tokenizer and its best whole checkpoint, without the optimiser's state."""
+    """Copies a run's tokenizer and best whole checkpoint, without the optimiser's state."""
     _copy([base.path / CONFIG], copy.path)
     _copy(list(base.corpus_dir.iterdir()), copy.corpus_dir)
     for best in best_first(base.checkpoints(), task_info(base.config().task).ranking):

@@ -45,7 +45,10 @@ class Scheduler:
         self._cards_seen = -float(_CARD_SECONDS)
 
     def run(self, show: Callable[[], object] = lambda: None) -> None:
-        """Until all have had a turn, or `control` says to leave. A handover keeps the lease."""
+        """Gives turns until all runs have had one or `control` says to leave.
+
+        A handover keeps the lease.
+        """
         try:
             # Those of a scheduler that was killed, or has handed over, are still saving.
             while any(run.is_live() for run in self._members.values()) and self._goes_on():
@@ -93,7 +96,10 @@ class Scheduler:
                     worker.close()
 
     def _slots(self) -> list[Slot]:
-        """Cards join as they come free. While none is, the runs take turns."""
+        """Returns the cards to train on, adding those that come free.
+
+        With none, the runs take turns.
+        """
         if self._shares_out and time.monotonic() - self._cards_seen >= _CARD_SECONDS:
             self._cards += [card for card in free_cards() if card not in self._cards]
             self._cards_seen = time.monotonic()

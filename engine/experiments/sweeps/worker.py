@@ -21,7 +21,7 @@ from tx_tui.engine.runs.lease import Lease
 
 
 class Worker:
-    """The scheduler's end. With a `card`, the process sees no other."""
+    """The scheduler's handle on a worker process. With a `card`, the process sees no other."""
 
     def __init__(self, card: str | None, log_path: Path) -> None:
         with log_path.open("ab") as log:

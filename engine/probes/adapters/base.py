@@ -39,7 +39,7 @@ def ids_of(words: Sequence[Word]) -> list[int]:
 
 
 def attention_weights(model: nn.Module, *inputs: Tensor) -> AttentionWeights:
-    """Of one forward pass of a model that is made of our layers."""
+    """Returns the attention weights of one forward pass of a model made of our layers."""
     points = {key: layer.hooks.weights for key, layer in attention_layers(model).items()}
     with recording(points) as recorded:
         model(*inputs)
@@ -74,12 +74,12 @@ _probes: dict[tuple[type, type[Query]], tuple[Probe[Any, Any], Callable[[Any], b
 
 
 class ModelAdapter(ABC):
-    """A row is the ids of one text, without whatever the model puts around them."""
+    """A model as the probes see it. A row is a text's ids, without those that frame it."""
 
     attention_kind: AttentionKind
     """The kind of a head whose name gives none; `cross` for an encoder-decoder."""
     purpose: ClassVar[str]
-    """For whoever asks something else: what the model does, and with which command."""
+    """What the model does, and with which command, to tell whoever asks it something else."""
     module: nn.Module
     lexicon: Lexicon
     context: int
@@ -122,11 +122,11 @@ class ModelAdapter(ABC):
 
     @abstractmethod
     def embeddings(self) -> Tensor:
-        """[tokens, width]"""
+        """Returns the input embeddings: [tokens, width]."""
 
     @cached_property
     def vocabulary_size(self) -> int:
-        """Counted once, as `embeddings` may copy the whole table to fp32."""
+        """The number of tokens. It is counted once, as `embeddings` may copy the table to fp32."""
         return len(self.embeddings())
 
     @abstractmethod
@@ -135,7 +135,9 @@ class ModelAdapter(ABC):
 
     @abstractmethod
     def attention(self, row: Sequence[int]) -> tuple[AttentionWeights, Axes]:
-        """Of the forward pass that answers `row`."""
+        """Returns the attention weights of the pass that answers `row`, and the ids on their
+        axes.
+        """
 
     def clean(self, typed: str) -> str:
         """A typed text, as the model is to read it."""
@@ -155,7 +157,7 @@ class ModelAdapter(ABC):
         return next(iter(axes.values()))[1]
 
     def padded(self, rows: Sequence[Sequence[int]], padding: int) -> Tensor:
-        """[rows, length], on the model's device."""
+        """Pads rows into one tensor of [rows, length], on the model's device."""
         ids = pad_sequence([torch.tensor(row, dtype=torch.long) for row in rows], True, padding)
         return ids.to(next(self.module.parameters()).device)
 
@@ -167,7 +169,7 @@ class Encoder(ModelAdapter):
 
     @abstractmethod
     def words(self, text: str) -> list[Word]:
-        """For a masked language model, a mask is a word whose one id is `mask`."""
+        """Splits a text into words. For a masked model, a mask is a word whose one id is `mask`."""
 
     @abstractmethod
     def vectors(self, rows: Sequence[Sequence[int]]) -> Tensor:
@@ -175,10 +177,10 @@ class Encoder(ModelAdapter):
 
     @abstractmethod
     def read(self, row: Sequence[int]) -> tuple[list[int], AttentionWeights]:
-        """One whole forward pass: all the ids that went in, and the attention among them."""
+        """Runs one forward pass. Returns all the ids that went in, and the attention among them."""
 
     def clean(self, typed: str) -> str:
-        """An edition loses its marks, and has a mask for each broken word."""
+        """Cleans a typed text. An edition loses its marks, and gets a mask for each broken word."""
         return as_question(super().clean(typed))
 
     def row(self, text: str) -> list[int]:
@@ -196,9 +198,9 @@ class MaskedLM(Encoder):
     mask: int
     speller: Speller
     opening_speller: Speller
-    """For a text's first word, which some tokenizers spell in another way."""
+    """The speller for a text's first word, which some tokenizers spell in another way."""
     most_surprises: int
-    """Each word takes a forward pass of its own."""
+    """The most words whose surprise one question may ask, as each takes a forward pass."""
 
     @abstractmethod
     def scores(self, rows: Sequence[Sequence[int]], places: Sequence[tuple[int, int]]) -> Tensor:
@@ -235,7 +237,7 @@ class Seq2Seq(ModelAdapter):
 
     @abstractmethod
     def words(self, text: str) -> list[Word]:
-        """Those that are worth looking up in the lexicon."""
+        """Returns the words of a text that are worth looking up in the lexicon."""
 
     @abstractmethod
     def encode(self, text: str) -> list[int]: ...

@@ -16,19 +16,19 @@ Reader = Callable[[Sequence[int]], Tensor]
 
 
 class CausalLM(ModelAdapter):
-    """Its texts keep their spaces and line breaks."""
+    """A model that guesses the next token. Its texts keep their spaces and line breaks."""
 
     attention_kind = "decoder"
     purpose = "writes: use `generate`"
     start: list[int]
-    """What it reads where there is no text yet."""
+    """The ids that it reads where there is no text yet."""
     never_written: list[int]
     ends: frozenset[int] = frozenset()
     """The tokens that end a text."""
     template: ChatTemplate | None = None
-    """With one, it chats."""
+    """Its chat template. Only a model that has one can chat."""
     has_base = False
-    """Whether it has an adapter, without which `as_base` lets it answer."""
+    """Whether it has a LoRA adapter, which `as_base` can switch off."""
 
     @abstractmethod
     def scores(self, row: Sequence[int]) -> Tensor:
@@ -36,7 +36,8 @@ class CausalLM(ModelAdapter):
 
     @abstractmethod
     def reader(self, framed: bool = True) -> Reader:
-        """It takes a row part by part, with a cache, and returns the logits of the next token.
+        """Returns a function that reads a row part by part, with a cache, and scores the next
+        token.
 
         Unless `framed`, the row brings its own first token, as a chat template's does.
         """

@@ -23,7 +23,7 @@ class DefaultInputs(NamedTuple):
 class Examples(ABC):
     capabilities: ClassVar[tuple[type[Query], ...]] = ()
     system_prompt = ""
-    """The one that its conversations have."""
+    """The system prompt that its conversations have."""
     corpus: "Corpus | None" = None
     """The running text that the model trains on. It is the usual library."""
 

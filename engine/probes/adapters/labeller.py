@@ -21,7 +21,7 @@ _BATCH_TOKENS = 2048
 
 
 class Window(NamedTuple):
-    """Some ids of a text. It answers for those from `first` to `last`, and reads the others."""
+    """A stretch of a text's ids. It labels those from `first` to `last`; the rest are context."""
 
     start: int
     first: int
@@ -51,7 +51,7 @@ class Labeller(Encoder):
     purpose = "gives labels: use `label`"
     labels: list[str]
     tags_words: bool
-    """If so, a word has the tag of its first piece, as in BERT's paper."""
+    """Whether it is a tagger. A word then has the tag of its first piece, as in BERT's paper."""
 
     @abstractmethod
     def located(self, text: str) -> tuple[list[int], list[Span]]:
@@ -115,7 +115,7 @@ class Labeller(Encoder):
     def _in_batches(
         self, rows: Sequence[Sequence[int]], progress: Progress
     ) -> Iterator[tuple[int, Tensor]]:
-        """Rows of like length go together."""
+        """Yields each row's number and logits, running rows of like length together."""
         order, done = sorted(range(len(rows)), key=lambda index: -len(rows[index])), 0
         while done < len(order):
             progress("Labelling", done, len(order))
@@ -133,4 +133,4 @@ class Labeller(Encoder):
 class LabelledExamples(Examples):
     @abstractmethod
     def held_out(self) -> tuple[list[Labelled], list[Spelled]]:
-        """Returns what a validation is made on."""
+        """Returns the texts that a validation scores, and their ids."""

@@ -41,7 +41,7 @@ class Lexicon(ABC):
 
     @abstractmethod
     def spell(self, text: str) -> list[Word]:
-        """A word or a phrase, as it would be read in the middle of a sentence."""
+        """Tokenizes a word or a phrase as it would be read in the middle of a sentence."""
 
     @abstractmethod
     def label(self, id: int) -> str:
@@ -49,10 +49,13 @@ class Lexicon(ABC):
 
     @abstractmethod
     def can_spell(self, word: Word) -> bool:
-        """Whether its ids stand for it: a word that is only `[UNK]` has no vector of its own."""
+        """Whether a word's ids stand for it.
+
+        A word that is only `[UNK]` has no vector of its own.
+        """
 
     def normalize(self, letters: str) -> str:
-        """In the case and spelling of the model's words."""
+        """Puts letters in the case and spelling of the model's words."""
         return letters
 
     def spelled(self, word: str, cased: bool = False) -> str:
@@ -64,12 +67,14 @@ class Lexicon(ABC):
 
     @cached_property
     def known_words(self) -> Collection[str]:
-        """Commonest first."""
+        """The words that the model knows, commonest first."""
         return dict.fromkeys(self.entries.words)
 
     @cached_property
     def suggest(self) -> Callable[[str], list[str]]:
-        """Known words for one that isn't: the nearest in spelling, then the commonest."""
+        """A function that suggests known words for an unknown one: the nearest, then the
+        commonest.
+        """
 
         @lru_cache(256)  # a pinned question is asked again and again
         def nearest(word: str) -> list[str]:

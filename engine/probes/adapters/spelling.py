@@ -38,26 +38,28 @@ class Speller(ABC):
     letters: list[str]
     """What each choice adds to the word."""
     pieces: Callable[[str], list[int]]
-    """The tokenizer's spelling of a word. No other counts."""
+    """Gives the tokenizer's own pieces of a word. No other way to spell it counts."""
     guesses_endings = False
-    """Of a word in pieces it knows only the last, so it has no probability for the whole."""
+    """Whether the model guesses only a word's last piece, and so can't score the whole word."""
 
     @abstractmethod
     def steps(self, ids: Sequence[int]) -> list[Step]: ...
 
     @abstractmethod
     def choices(self, draft: Draft) -> tuple[Flags, Flags]:
-        """Those that finish the word, and those after which it goes on."""
+        """Returns which choices finish the word, and which let it go on."""
 
     def after(self, draft: Draft, choice: int) -> Draft:
         return Draft((*draft.ids, choice))
 
     def can_finish(self, draft: Draft) -> bool:
-        """False if the tokenizer begins no word like this."""
+        """Whether the tokenizer begins any word like this draft."""
         return True
 
     def log_probs(self, logits: Tensor) -> Tensor:
-        """[..., tokens] to [..., choices]"""
+        """Turns the logits of tokens into the log probabilities of choices, in the last
+        dimension.
+        """
         return logits.log_softmax(dim=-1)
 
     def text(self, ids: Sequence[int]) -> str:
@@ -69,7 +71,7 @@ class Speller(ABC):
 
     @cached_property
     def code_points(self) -> NDArray[np.uint32]:
-        """Of `letters`: [choices, the most letters], padded with 0."""
+        """The code points of `letters`, as [choices, the most letters], padded with 0."""
         return np.array(self.letters, str)[:, None].view(np.uint32)
 
     @cached_property
@@ -78,10 +80,10 @@ class Speller(ABC):
 
 
 class PieceByPiece(Speller):
-    """One mask stands for all the rest of the word, until a piece comes that ends it."""
+    """Spells with one mask for all the rest of the word, until a piece comes that ends it."""
 
     def __init__(self, tokens: Sequence[str], pieces: Callable[[str], list[int]]) -> None:
-        """A token that is never offered is empty."""
+        """`tokens` has an empty string for each token that is never offered."""
         self.letters, self.pieces = [token.removesuffix(WORD_END) for token in tokens], pieces
         self._ends = np.array([token.endswith(WORD_END) for token in tokens])
         self._goes_on = ~self._ends & np.array(list(map(bool, tokens)))
@@ -97,12 +99,12 @@ class PieceByPiece(Speller):
 
 
 class OneToken(Speller):
-    """One guess for a word, of its last token. Only a word that is one token can be offered."""
+    """Guesses only a word's last token, so it can offer only words that are one token."""
 
     def __init__(
         self, words: Sequence[str], pieces: Callable[[str], list[int]], unknown: int
     ) -> None:
-        """A token that is no word is empty."""
+        """`words` has an empty string for each token that is no word."""
         self.letters, self.pieces, self._unknown = list(words), pieces, unknown
         self._words = np.array(list(map(bool, words)))
         self.guesses_endings = len(pieces("xqz" * 4)) > 1
@@ -115,12 +117,12 @@ class OneToken(Speller):
 
 
 class MaskPerPiece(Speller):
-    """As BERT was trained: a mask for each piece. They are filled from the left.
+    """Spells as BERT was trained, with a mask for each piece. They are filled from the left.
 
-    The model can't say how many masks there should be. So the first step reads a single one. A
-    word of one token has its probability there, and what falls to tokens that are no words is
-    shared among the longer ones: half for those of two pieces, a quarter for three, and so on.
-    These lengths are choices too, after the tokens.
+    The model can't say how many masks there should be. So the first step reads a single one. A word
+    of one token has its probability there, and what falls to tokens that are no words is shared
+    among the longer ones: half for those of two pieces, a quarter for three, and so on. These
+    lengths are choices too, after the tokens.
     """
 
     def __init__(

@@ -20,7 +20,7 @@ _found: WeakKeyDictionary[ModelAdapter, list[Head]] = WeakKeyDictionary()
 
 
 def all_heads(model: ModelAdapter) -> list[Head]:
-    """In the order of the attention maps."""
+    """Lists a model's heads, in the order of the attention maps."""
     if model not in _found:
         counts = _head_counts(model)
         _found[model] = [
@@ -83,7 +83,7 @@ def check_heads(heads: Iterable[Head], known: Sequence[Head]) -> None:
 
 @contextmanager
 def switched_off(model: ModelAdapter, heads: Collection[Head]) -> Iterator[None]:
-    """These heads still look, but what they gather is set to zero. No weight is touched."""
+    """Sets the output of these heads to zero for a block. No weight is touched."""
     if not heads:
         yield
         return

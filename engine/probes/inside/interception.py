@@ -21,7 +21,9 @@ _PRODUCTS = {"matmul", "__matmul__", "bmm"}
 
 
 class Interceptor(TorchFunctionMode):
-    """A mode holds for its own thread only, and leaves nothing in the model."""
+    """Watches calls to torch for attention's stages, in this thread only, and leaves the model
+    alone.
+    """
 
     def __init__(self, stages: Collection[str], tap: Tap) -> None:
         super().__init__()
@@ -63,7 +65,9 @@ class Interceptor(TorchFunctionMode):
         return result
 
     def _follow(self, name: str, args: tuple[Any, ...], result: Tensor) -> None:
-        """Scores are scaled, capped or biased in a few steps. The mask comes among the last."""
+        """Follows the scores as they are scaled, capped or biased, and keeps them from before the
+        mask.
+        """
         tensors = (each for each in args if isinstance(each, Tensor))
         goes_on = any(each is self._latest and each.numel() == result.numel() for each in tensors)
         if name in _PRODUCTS:

@@ -17,7 +17,7 @@ from tx_tui.engine.runs.queries.inside import Lens, Lensed
 
 @ModelAdapter.answers(Lens, when=predicts)
 def lens(model: ModelAdapter, query: Lens, _context: Context) -> Lensed:
-    """Of an encoder-decoder, the decoder's layers."""
+    """Returns each layer's guesses. For an encoder-decoder, these are the decoder's layers."""
     top = query.top
     check_count("The number of guesses", top, MAX_TOP)
     *_, layers = stacks(model).values()
@@ -40,7 +40,7 @@ def lens(model: ModelAdapter, query: Lens, _context: Context) -> Lensed:
 
 @contextmanager
 def _ending_at(layers: Sequence[nn.Module], depth: int) -> Iterator[None]:
-    """The last layer hands on the vectors of layer `depth` in place of its own."""
+    """Makes the last layer hand on the vectors of layer `depth` in place of its own."""
 
     def replace(_layer: nn.Module, inputs: tuple[Any, ...], output: Any) -> Any:
         early = first_tensor(seen[depth])

@@ -61,7 +61,7 @@ def best_scores(heads: Sequence[HeadScores]) -> dict[str, float]:
 
 
 def _beyond_chance(kind: AttentionKind, weights: Tensor) -> Tensor:
-    """Even attention becomes 0 and all of it stays 1, however few tokens there are to look at."""
+    """Rescales weights so that even attention is 0 and all of it is 1, for any number of tokens."""
     rows, columns = weights.shape[1:]
     choices = torch.arange(1, rows + 1)[:, None] if kind == "decoder" else torch.tensor(columns)
     beyond: Tensor = (weights * choices - 1) / (choices - 1).clamp_min(1)
@@ -69,7 +69,7 @@ def _beyond_chance(kind: AttentionKind, weights: Tensor) -> Tensor:
 
 
 def _rows(model: ModelAdapter) -> list[list[int]]:
-    """The same every time, from a generator of their own."""
+    """Makes rows of random tokens that come twice, the same ones every time."""
     tokens = list(dict.fromkeys(model.lexicon.entries.ids.tolist()))
     if not tokens:
         raise UserError("The vocabulary has no word to try the heads on.")

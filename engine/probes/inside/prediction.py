@@ -20,7 +20,7 @@ Ids = tuple[int, ...]
 
 
 class Prediction(ABC):
-    """Each call runs the model anew, with whatever is switched off in it by then."""
+    """One guess of a model. Each call runs the model anew, with whatever heads are off by then."""
 
     tokens: list[str]
     at: int
@@ -36,7 +36,7 @@ class Prediction(ABC):
 
 @singledispatch
 def prediction(model: ModelAdapter, text: str, place: int) -> Prediction:
-    """Each kind of model registers its own `Prediction`."""
+    """Returns the guess that `text` asks of a model. Each kind of model registers its own."""
     raise model.refusal()
 
 
@@ -57,7 +57,7 @@ class _HiddenWord(Prediction):
         self._model, self._ids, self._start = model, ids_of(words), len(ids_of(words[: self.at]))
 
     def _slot(self) -> Slot:
-        """A slot remembers the model's first guess, so none is kept."""
+        """Makes a new slot each time, since a slot remembers the model's first guess."""
         model = self._model
         return Slot.around(model, self._ids, self._start, self._start + 1, model.context)
 
@@ -112,7 +112,7 @@ class _NextToken(_OneToken):
 
 @prediction.register(Seq2Seq)
 class _TranslatedToken(_OneToken):
-    """The tokens before it are those of the greedy translation."""
+    """One token of a translation, after those of the greedy translation."""
 
     def __init__(self, model: Seq2Seq, text: str, place: int) -> None:
         if not (row := model.row(text)):
@@ -140,7 +140,7 @@ class _TranslatedToken(_OneToken):
         return lexicon.label(id) if self.at else lexicon.opening_label(id)
 
     def loss(self, answer: Ids) -> float:
-        """Of the whole translation, for each token."""
+        """Returns the mean loss of a token over the whole translation."""
         ids = self._written.ids or list(answer)
         log_probs = finite(self._all_logits()[self._given :]).float().log_softmax(dim=-1)
         return -log_probs[range(len(ids)), ids].mean().item()

@@ -16,7 +16,10 @@ Loss = Callable[[], float]
 
 @ModelAdapter.answers(RankHeads)
 def rank_heads(model: ModelAdapter, query: RankHeads, context: Context) -> RankedHeads:
-    """Each part measures the whole model again, as the weights may have moved since the last."""
+    """Measures the loss without each head.
+
+    Each part also measures the whole model, which may train.
+    """
     text = model.typed(query.text)
     deadline = time.perf_counter() + (query.seconds or math.inf)
     heads, loss = all_heads(model), context.loss or _loss_of_own_answer(model, text)

@@ -158,7 +158,10 @@ def _attention(
 
 
 def _formula(products: Tensor, scores: Tensor) -> str:
-    """Read off the numbers, since every class scales in its own way."""
+    """Says how the scores follow from the products.
+
+    It fits the numbers, as classes scale differently.
+    """
     products, scores = (each.cpu().double().flatten() for each in (products, scores))
     scale = products @ scores / (products @ products).clamp_min(1e-30)
     if (products * scale - scores).norm() > 1e-2 * scores.norm():

@@ -34,7 +34,7 @@ def stacks(model: ModelAdapter) -> Stacks:
 
 
 def _layers(model: ModelAdapter, root: nn.Module) -> list[nn.Module]:
-    """The list that has the most weights."""
+    """Finds a model's layers: the `ModuleList` that has the most weights."""
     lists = [module for module in root.modules() if isinstance(module, nn.ModuleList)]
     layers = max(lists, key=lambda each: sum(w.numel() for w in each.parameters()), default=())
     config = getattr(root, "config", None)
@@ -46,14 +46,14 @@ def _layers(model: ModelAdapter, root: nn.Module) -> list[nn.Module]:
 
 
 def first_tensor(output: Any) -> Tensor:
-    """Many a layer returns its vectors with other things after them."""
+    """Returns a layer's vectors, which many layers put first in a tuple."""
     tensor: Tensor = output if isinstance(output, Tensor) else output[0]
     return tensor
 
 
 @contextmanager
 def tapped(model: ModelAdapter, stages: Collection[str], tap: Tap) -> Iterator[None]:
-    """`tap` is called at these of the `HookPoints`. What it returns for `mixed` goes on."""
+    """Calls `tap` at these stages of attention. What it returns for `mixed` replaces that value."""
     with ExitStack() as hooks:
         if ours := attention_layers(model.module):
             for place, layer in ours.items():

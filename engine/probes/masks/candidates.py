@@ -25,17 +25,20 @@ _PROPOSED = 30  # by the library, however unlikely the model finds their first p
 class Place(NamedTuple):
     slot: Slot
     before: Sequence[str]
-    """The library's keys of the words around the slot. That of a lost word is empty."""
+    """The library's keys of the words before the slot. That of a lost word is empty."""
     after: Sequence[str]
 
 
 class Candidates(NamedTuple):
     guesses: list[Guess]
-    """With the model's own log probabilities."""
+    """The words, with the model's own log probabilities."""
     clues: NDArray[np.float64]
 
     def ranked(self, weights: Weights) -> list[Guess]:
-        """Together they keep the probability that the model gave them."""
+        """Ranks the words by all their clues.
+
+        Together they keep the probability that the model gave.
+        """
         if not self.guesses:
             return []
         log_weights = self.clues @ weights
@@ -56,7 +59,7 @@ def candidates(
     is_broken: bool,
     top: int,
 ) -> list[Candidates]:
-    """For each place. `is_broken` says that the pattern has letters, or a length, to go by."""
+    """Finds each place's candidates. `is_broken` says that the pattern has letters or a length."""
     library, lexicon = evidence.library, model.lexicon
     known, spellings = [], []
     if is_broken:
@@ -108,7 +111,7 @@ def _as_models(
 
 
 def _weighed(model: MaskedLM, evidence: Evidence, slot: Slot, words: Sequence[str]) -> list[Guess]:
-    """A word that the model has no tokens for is kept only if it is attested."""
+    """Scores words with the model. One that it has no tokens for is kept only if it is attested."""
     spelled = {word: tuple(slot.speller.pieces(word)) for word in words}
     written = {word: ids for word, ids in spelled.items() if slot.speller.writes(word, ids)}
     log_probs = word_log_probs(model, [(slot, ids) for ids in written.values()])

@@ -21,15 +21,17 @@ _HABIT_RATIO = 4  # the library must prefer its own spelling by so much
 
 @dataclass(frozen=True)
 class ScanWeights:
-    """The log odds of a rival are its log weight, less the written word's, plus these."""
+    """What a scan weighs. A rival's log odds are its log weight, less the written word's, plus
+    these.
+    """
 
     words: Weights
     slip: float
     """The log odds of any one slip."""
     ending: float = 0.0
-    """If it changes only the last two letters, as inflection does."""
+    """Added if the slip changes only the last two letters, as inflection does."""
     name: float = 0.0
-    """If the written word is unseen and has a capital."""
+    """Added if the written word is unseen and has a capital."""
 
     @property
     def vector(self) -> NDArray[np.float64]:
@@ -63,7 +65,10 @@ class Study:
         self._around = neighbours(ids, np.arange(len(ids)))
 
     def doubts(self, start: int, stop: int) -> list[Doubt]:
-        """Of the words that begin between these offsets. With no library, all that have rivals."""
+        """Finds the doubtful words between two offsets.
+
+        With no library, that is all that have rivals.
+        """
         evidence = self.evidence
         found = {
             at: [key, *near]
@@ -90,7 +95,10 @@ class Study:
         return doubts
 
     def habit(self, key: str, rival: str) -> Habit | None:
-        """A slip is rare in a work beside the right spelling. A habit is not."""
+        """Returns the work's habit if it prefers `key` to `rival`.
+
+        A slip is rare beside the right form.
+        """
         count = self.evidence.count
         if self._uses[key] < self._uses[rival] or _HABIT_RATIO * count(key) > count(rival):
             return None
@@ -100,7 +108,9 @@ class Study:
         return Habit(self._uses[key], change)
 
     def spelling(self, key: str) -> str:
-        """As the work writes a word elsewhere, or else the library; in small letters."""
+        """Spells a word in lower case as the work writes it elsewhere, or else as the library
+        does.
+        """
         if key in self._positions:
             return self.work.text[slice(*self._spans[self._positions[key]])].lower()
         return self.evidence.library.spelling(key).lower() if self.evidence.library else key

@@ -22,7 +22,7 @@ from tx_tui.engine.runs.queries import (
 
 @MaskedLM.answers(FillMask)
 def fill_mask(model: MaskedLM, query: FillMask, _: Context) -> Filled:
-    """Each mask is filled with the others left as they are."""
+    """Guesses the words for each mask, with the other masks left as they are."""
     text, top, track = model.typed(query.text), query.top, query.track
     check_text(*track)
     check_count("The number of guesses", top, MAX_TOP)
@@ -61,7 +61,7 @@ def word_slots(model: MaskedLM, words: Sequence[Word], window: int = WINDOW) -> 
 
 @MaskedLM.answers(Surprise)
 def surprises(model: MaskedLM, query: Surprise, _: Context) -> Surprises:
-    """A typed mask keeps its place, with no bits."""
+    """Measures each word's surprise by hiding it. A typed mask keeps its place, with no bits."""
     words = model.words(model.typed(query.text))
     check_size(len(words), "words", model.most_surprises)
     slots = word_slots(model, words)

@@ -30,7 +30,7 @@ _WORD = regex.compile(r"\p{L}+")
 class TypedGap(NamedTuple):
     word: BrokenWord
     pattern: str
-    """See `Pattern`."""
+    """What is known of the word's letters, written as `Pattern` reads it."""
     most_words: int = 1
 
     @property
@@ -52,7 +52,7 @@ class TypedText:
         check_size(len(edition.words), "gaps", MAX_GAPS)
         self.gaps = list(map(self._gap, edition.words))
         self.words = model.words(self._certain(edition.masked()))
-        """With one mask for each gap."""
+        """The text's words, with one mask for each gap."""
         self.after = edition.typed[-1]
         left = [" ".join(word.letters) for word in edition.words]
         self._habits = _Habits.of(without_dots(" ".join([*edition.read, *left])), model.lexicon)
@@ -149,7 +149,7 @@ class _Habits(NamedTuple):
         )
 
     def styled(self, text: str, runs_on: bool) -> str:
-        """`runs_on` says that another word follows."""
+        """Spells a word in these habits. `runs_on` says that another word follows."""
         if greek.has_greek(text):
             *first, last = text.split(" ")
             text = " ".join(

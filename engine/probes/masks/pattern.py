@@ -58,7 +58,7 @@ class Pattern:
         return self._next[state]
 
     def choices(self, state: int) -> tuple[Flags, Flags]:
-        """Those after which the word may end, and those after which it may go on."""
+        """Returns the choices after which the word may end, and those after which it may go on."""
         states = self.after(state)
         return states & self._end != 0, states & ~self._end != 0
 

@@ -54,7 +54,10 @@ def restore_gaps(model: MaskedLM, query: Restore, context: Context) -> Restored:
 def _answer(
     evidence: Evidence, typed: TypedText, at: int, guesses: Sequence[Guess], top: int
 ) -> Gap:
-    """For a broken word, `p` is the share among the words found that fit."""
+    """Makes the answer for one gap.
+
+    For a broken word, `p` is the share among the words that fit.
+    """
     log_probs = np.array([guess.log_p for guess in guesses])
     if typed.gaps[at].is_broken_word and guesses:
         log_probs -= np.logaddexp.reduce(log_probs)
@@ -122,9 +125,10 @@ class _Text:
         return [each.ranked(weights_for(self._evidence, is_broken)) for each in found]
 
     def _phrases(self, at: int, filling: _Filling, top: int) -> list[Guess]:
-        """Every number of words is as likely as any other. They are filled from the left.
+        """Guesses phrases for a gap, from the left. Every number of words is as likely as any
+        other.
 
-        The library proposes only single words. The words of longer phrases it just weighs.
+        The library proposes only single words, and just weighs the words of longer phrases.
         """
         gap, weights = self._gaps[at], weights_for(self._evidence, False)
         pattern, prior = self._patterns[gap.pattern], -math.log(gap.most_words)
@@ -154,7 +158,9 @@ class _Text:
     def _place(
         self, at: int, filling: _Filling, begun: Guess = _NOTHING, to_come: int = 0
     ) -> Place:
-        """For the word of gap `at` that follows the words `begun`, with `to_come` after it."""
+        """Returns the place of the word of gap `at` that follows `begun`, with `to_come` words
+        after it.
+        """
         model, keys_of, gaps = self._model, self._evidence.keys, [*filling, _NOTHING]
         filled = [[*ids, *gap.ids] for ids, gap in zip(self._between, gaps, strict=True)]
         before = [*chain(*filled[:at]), *self._between[at], *begun.ids]

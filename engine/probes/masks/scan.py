@@ -56,7 +56,7 @@ class Entries(list[FlaggedPassage]):
 
 
 def scan_work(model: MaskedLM, spec: DataSpec, library: str, top: int, context: Context) -> Entries:
-    """The most suspect readings first."""
+    """Scans a whole work, and returns its most suspect readings first."""
     if top < 1:
         raise UserError(f"The number of flags can't be {top:,}. Choose 1 or more.")
     check_spells(model)
@@ -80,7 +80,7 @@ def _unspelt(model: MaskedLM, text: str) -> float:
 
 @MaskedLM.answers(Scan)
 def scan_source(model: MaskedLM, query: Scan, context: Context) -> Scanned:
-    """One passage, for a viewer that asks for one after another and may lose interest."""
+    """Scans one passage, for a viewer that asks for one after another and may lose interest."""
     check_spells(model)
     if not query.source:
         return Scanned([], 0, 0)
@@ -172,9 +172,9 @@ def _best_rivals(
 
 
 def _in_spelling_of(written: str, key: str, rival: str, usual: str) -> str:
-    """The `usual` spelling of `rival`, with the letters that it shares with `key` as `written`.
+    """Returns the `usual` spelling of `rival`, with the letters it shares with `key` as `written`.
 
-    But not those beside the change, where a v may have become a vowel: `foverit`, `fuerit`.
+    Letters beside the change are not copied, as a v may have become a vowel: `foverit`, `fuerit`.
     """
     spelled = usual if len(usual) == len(rival) else rival
     if len(written) == len(key):

@@ -33,11 +33,11 @@ class _Beginning(NamedTuple):
     log_p: float
     draft: Draft
     state: int
-    """In the pattern."""
+    """How far it has come in the pattern."""
 
 
 class Search:
-    """For the `top` words that fit `pattern` and are likelier than `floor`."""
+    """A search for the `top` words that fit `pattern` and are likelier than `floor`."""
 
     def __init__(
         self,
@@ -49,7 +49,7 @@ class Search:
     ) -> None:
         self.slot = slot
         self.found: list[Guess] = []
-        """Best first."""
+        """The words found so far, best first."""
         self.open = [_Beginning(0.0, Draft(), pattern.start if pattern else 0)]
         self._top, self._pattern, self._floor, self._beam = top, pattern, floor, beam
         self._longer: list[_Beginning] = []
@@ -85,7 +85,9 @@ class Search:
         self._longer += islice(filter(self._viable, longer), self._beam)
 
     def prune(self) -> None:
-        """Each place in the pattern has its share of the beam, or none would pass a rare letter."""
+        """Cuts the beam. Each place in the pattern keeps a share, or none would pass a rare
+        letter.
+        """
         ahead: Counter[int] = Counter()
         ranked: list[tuple[int, int, _Beginning]] = []
         for each in sorted(self._longer, reverse=True):
@@ -95,7 +97,7 @@ class Search:
         self.open, self._longer = [each for *_, each in sorted(ranked)[: self._beam]], []
 
     def _promising(self, totals: LogProbs, allowed: Flags) -> Iterator[tuple[int, float]]:
-        """Best first, as long as they clear the bar, which rises as words are found."""
+        """Yields choices best first while they clear the bar, which rises as words are found."""
         choices = np.flatnonzero(allowed & (totals[: len(allowed)] > self._bar))
         for choice in choices[np.argsort(-totals[choices])]:
             if totals[choice] <= self._bar:
@@ -112,7 +114,7 @@ class Search:
 
 
 def run_searches(model: MaskedLM, searches: Sequence[Search]) -> None:
-    """Side by side, so that they share passes through the model."""
+    """Runs searches side by side, so that they share passes through the model."""
     for _ in range(MOST_PIECES):
         asked = [(search, beginning) for search in searches for beginning in search.open]
         drafts = [(search.slot, beginning.draft) for search, beginning in asked]
@@ -131,7 +133,7 @@ def check_spells(model: MaskedLM) -> None:
 
 
 def best_words(model: MaskedLM, slots: Sequence[Slot], top: int) -> list[list[Guess]]:
-    """Punctuation included."""
+    """Returns the likeliest words for each slot, punctuation included."""
     searches = [Search(slot, top) for slot in slots]
     run_searches(model, searches)
     return [search.found for search in searches]

@@ -19,7 +19,7 @@ LogProbs = NDArray[np.float32]  # one for each of the speller's choices
 
 
 def window_start(length: int, position: int, size: int) -> int:
-    """Of the `size` positions that have `position` as near their middle as the ends allow."""
+    """Returns the start of the window of `size` that has `position` nearest to its middle."""
     return max(0, min(position - size // 2, length - size))
 
 
@@ -37,7 +37,7 @@ class Slot:
     def around(
         cls, model: MaskedLM, ids: Sequence[int], start: int, stop: int, window: int
     ) -> Self:
-        """In place of `ids[start:stop]`."""
+        """Makes the slot that takes the place of `ids[start:stop]`."""
         before, after = ids[max(0, start - window) : start], ids[stop : stop + window]
         return cls(before, after, window, model.speller if start else model.opening_speller)
 
@@ -50,7 +50,7 @@ class Slot:
 
 
 def next_choices(model: MaskedLM, asked: Sequence[tuple[Slot, Draft]]) -> Iterator[LogProbs]:
-    """For each draft in turn."""
+    """Yields the log probabilities of the next choice, for each draft in turn."""
     known = [slot.seen.get(draft) for slot, draft in asked]
     logits = _logits(model, [each for each, seen in zip(asked, known, strict=True) if seen is None])
     for (slot, draft), log_probs in zip(asked, known, strict=True):
@@ -62,7 +62,7 @@ def next_choices(model: MaskedLM, asked: Sequence[tuple[Slot, Draft]]) -> Iterat
 
 
 def _logits(model: MaskedLM, asked: Sequence[tuple[Slot, Draft]]) -> Iterator[Tensor]:
-    """Neighbours that read the same row, as the masks of a short text do, share its pass."""
+    """Yields each draft's logits. Neighbours that read the same row share its forward pass."""
     rows: dict[tuple[int, ...], int] = {}
     places: list[tuple[int, int]] = []
     longest = 0
@@ -76,7 +76,7 @@ def _logits(model: MaskedLM, asked: Sequence[tuple[Slot, Draft]]) -> Iterator[Te
 
 
 def word_log_probs(model: MaskedLM, words: Sequence[tuple[Slot, Sequence[int]]]) -> list[float]:
-    """Of each word, given as its ids, in its slot. Words that begin alike there share passes."""
+    """Scores each word, given as its ids, in its slot. Words that begin alike share passes."""
     asked: dict[tuple[Slot, Draft], list[tuple[int, int]]] = {}
     for number, (slot, ids) in enumerate(words):
         for draft, choice in slot.speller.steps(ids):

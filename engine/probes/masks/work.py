@@ -25,14 +25,14 @@ class Stretch(NamedTuple):
 
     words: list[Word]
     spans: list[tuple[int, int]]
-    """Where each stands in the work. A word without letters has an empty span."""
+    """Where each word stands in the work. A word without letters has an empty span."""
 
 
 class Work(NamedTuple):
     text: str
     places: Places
     source: str = ""
-    """With its paths absolute."""
+    """The work's source, with its paths absolute."""
 
     @classmethod
     def read(cls, spec: DataSpec, progress: Progress) -> Self:
@@ -70,7 +70,7 @@ class Work(NamedTuple):
         return before.lstrip(), after.rstrip()
 
     def stretches(self, model: MaskedLM, start: int, stop: int) -> Iterator[Stretch]:
-        """From `start` to `stop`, with their context, as `model` reads them."""
+        """Yields the words from `start` to `stop`, with their context, as `model` reads them."""
         offset, last = self._widened(start, stop, _REACH)
         for part in self.text[offset:last].split(GAP):
             words = model.words(" ".join(part.split()))

@@ -53,4 +53,4 @@ class Reply(Part, frozen=True):
     step: int | None
     """The step of the model that answered; None for a pretrained model."""
     warning: str = ""
-    """Why that is not the model that was meant, if it is not."""
+    """Why the model that answered is not the one that was meant, if it is not."""

@@ -6,12 +6,12 @@ import msgspec
 
 
 class Query(msgspec.Struct, frozen=True, tag_field="type", tag=True):
-    """A subclass in any module of this package can be sent. Its name is its capability."""
+    """A question to a model. A subclass in any module of this package can be sent, by its name."""
 
     USES_HEADS: ClassVar[bool] = True
     """Whether switching heads off can change the answer."""
     NEEDS_DATA: ClassVar[bool] = False
-    """If so, it is a capability only where the model's `Examples` list it."""
+    """Whether it needs data. A model then answers it only if its `Examples` list it."""
 
     @property
     def passage(self) -> str:
@@ -20,12 +20,12 @@ class Query(msgspec.Struct, frozen=True, tag_field="type", tag=True):
 
     @property
     def takes_minutes(self) -> bool:
-        """If so, a checkpoint answers in place of the live model, and training is spared."""
+        """Whether it is so slow that a checkpoint should answer in place of the live model."""
         return False
 
 
 class Answer(msgspec.Struct, frozen=True, tag_field="type", tag=True, kw_only=True):
-    """A subclass in any module of this package can be sent back."""
+    """A model's answer. A subclass in any module of this package can be sent back."""
 
     unspelt: float = 0.0
     """The share of the question's tokens that the model could not spell."""

@@ -7,9 +7,9 @@ class Chat(Generate, frozen=True):
     """Answer the message `text`."""
 
     history: tuple[tuple[str, str], ...] = ()
-    """The messages before it, each with its answer."""
+    """The earlier messages, each with its answer."""
     system: str = ""
 
 
 class ChatWithBase(Chat, frozen=True):
-    """The same, with the model's adapter off."""
+    """Answer the message `text` with the model's adapter off."""

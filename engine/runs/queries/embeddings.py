@@ -44,7 +44,7 @@ class ContextPca(Query, frozen=True):
 
     word: str
     sentences: tuple[str, ...] = ()
-    """If empty, they are drawn from the corpus."""
+    """The sentences to use. If there are none, they are drawn from the corpus."""
     previous: tuple["Point", ...] = ()
 
 
@@ -59,4 +59,4 @@ class Projection(Answer, frozen=True):
     explained: tuple[float, float]
     unknown: list[Unknown]
     places: list[str] = []  # noqa: RUF012
-    """Of contexts from the corpus: where each point's passage stands."""
+    """Where each point's passage stands, if the contexts are from the corpus."""

@@ -57,7 +57,7 @@ class PairBatch(Answer, frozen=True):
     source_shape: tuple[int, int]
     target_shape: tuple[int, int]
     rows: list[PairRow]
-    """Padding is there as `[PAD]`."""
+    """The pairs shown, with their padding as `[PAD]`."""
     places: list[int]
     """Where in the batch each of `rows` is, from 0."""
 
@@ -65,7 +65,7 @@ class PairBatch(Answer, frozen=True):
 class WindowBatch(Answer, frozen=True):
     shape: tuple[int, int]
     rows: list[list[str]]
-    """Each has one token more than the model reads: the last one's target."""
+    """The windows shown. Each has one token more than the model reads: the last one's target."""
     places: list[int]
     """Where in the batch each of `rows` is, from 0."""
 
@@ -81,7 +81,7 @@ class ChatBatch(Answer, frozen=True):
     places: list[int]
     """Where in the batch each of `rows` is, from 0."""
     tokens: int
-    """Of the whole batch, without padding; and so the next."""
+    """The number of tokens in the whole batch, without padding."""
     scored: int
 
 
@@ -98,7 +98,7 @@ class ModelInfo(Answer, frozen=True, tag="Introduction"):
     capabilities: tuple[str, ...]
     """The names of the queries that it answers."""
     text: str
-    """For the first tab, and attention."""
+    """An input for the first tab and for the attention views."""
     truth: str | None
     word: str
     words: tuple[str, ...]

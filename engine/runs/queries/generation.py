@@ -9,9 +9,9 @@ class Generate(Query, frozen=True):
     text: str
     tokens: int
     temperature: float
-    """0 always takes the likeliest token."""
+    """How much chance the draw has. 0 always takes the likeliest token."""
     top_k: int
-    """Only so many of the likeliest may be drawn; 0 is all."""
+    """How many of the likeliest tokens may be drawn. 0 allows all."""
     seed: int
     written: tuple[int, ...] = ()
     """The ids that follow `text` already."""
@@ -27,7 +27,7 @@ class Choice(Part, frozen=True):
     p: float
     """The model's own probability."""
     chance: float
-    """That of being drawn, after temperature and top-k."""
+    """The probability of being drawn, after temperature and top-k."""
 
 
 class WrittenToken(Part, frozen=True):
@@ -38,11 +38,13 @@ class WrittenToken(Part, frozen=True):
 class Generated(Answer, frozen=True):
     tokens: list[WrittenToken]
     ended: bool
-    """The model wrote its token for the end of a text."""
+    """Whether the model wrote its token for the end of a text."""
     seconds: float
     unknown: list[Unknown]
     is_opaque: bool = False
-    """A script's own function wrote it, which takes no temperature and tells no probabilities."""
+    """Whether a script's own function wrote it, which takes no temperature and tells no
+    probabilities.
+    """
 
     @property
     def text(self) -> str:

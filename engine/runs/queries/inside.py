@@ -10,14 +10,14 @@ RECOGNISED = 0.35  # an untrained head scores about 0.1 or less
 
 
 class Head(Part, frozen=True, order=True):
-    """Layers and heads count from 0."""
+    """One attention head. Layers and heads count from 0."""
 
     kind: Kind
     layer: int
     head: int
 
     def name(self, with_kind: bool) -> str:
-        """As people write it, from 1."""
+        """Names the head as people write it, counting from 1: `2.1` or `encoder.2.1`."""
         return f"{self.kind}." * with_kind + f"{self.layer + 1}.{self.head + 1}"
 
 
@@ -26,7 +26,9 @@ class Attend(Query, frozen=True):
 
 
 class AttentionMap(Part, frozen=True):
-    """Layers and heads count from 0. A `cross` row is named for the token that it writes."""
+    """One head's weights. Layers and heads count from 0; a `cross` row is named for what it
+    writes.
+    """
 
     kind: Kind
     layer: int
@@ -41,17 +43,17 @@ class Attended(Answer, frozen=True):
 
 
 class ScoreHeads(Query, frozen=True):
-    """Of the model itself: it takes no text."""
+    """Score how much each head follows each pattern. It takes no text."""
 
 
 class HeadScores(Part, frozen=True):
     head: Head
     scores: dict[str, float]
-    """By pattern: from 0, for no more than even attention gives it, to 1 for all of it."""
+    """The score for each pattern: 0 for no more than even attention, and 1 for all of it."""
 
     @property
     def pattern(self) -> str:
-        """Empty if it follows none."""
+        """The pattern that the head follows most, or an empty string if it follows none."""
         best = max(self.scores, key=self.scores.__getitem__)
         return best if self.scores[best] >= RECOGNISED else ""
 
@@ -73,12 +75,12 @@ class RankHeads(Query, frozen=True):
 class HeadImportance(Part, frozen=True):
     head: Head
     rise: float
-    """Of the loss, when the head is off."""
+    """How much the loss rises when the head is off."""
 
 
 class RankedHeads(Answer, frozen=True):
     loss: float
-    """The whole model's."""
+    """The loss with all the heads on."""
     on_validation: bool
     heads: list[HeadImportance]
     total: int
@@ -104,28 +106,31 @@ class Lensed(Answer, frozen=True):
 class StepThrough(Query, frozen=True):
     text: str
     head: Head | None = None
-    """None is the first."""
+    """The head to follow. None means the first."""
     columns: int = 0
-    """If above 0, no more numbers of a vector are wanted."""
+    """The most numbers of a vector that are wanted. 0 means all."""
 
 
 class Stage(Part, frozen=True):
     name: str
     does: str
     shape: tuple[int, ...]
-    """For one sentence and one head; empty if the model has no such tensor."""
+    """The tensor's shape for one sentence and one head.
+
+    It is empty if the model has no such tensor.
+    """
     rows: list[str]
     columns: list[str]
-    """Empty where they are just a vector's numbers."""
+    """The columns' labels. There are none where they are just a vector's numbers."""
     values: list[list[float | None]]
-    """None is −∞."""
+    """The numbers, with None for −∞."""
 
 
 class Stages(Answer, frozen=True):
     head: Head
     stages: list[Stage]
     heads: list[Head]
-    """All that the model has."""
+    """All the heads that the model has."""
 
 
 class Describe(Query, frozen=True):
@@ -138,9 +143,9 @@ class Layer(Part, frozen=True):
     depth: int
     parameters: int
     shape: tuple[int, ...] | None
-    """Of its output in one forward pass."""
+    """The shape of its output in one forward pass."""
     shared: bool = False
-    """Its weights are tied to a layer above, and counted there."""
+    """Whether its weights are tied to a layer above, and counted there."""
 
 
 class Description(Answer, frozen=True):

@@ -24,7 +24,7 @@ class Labelling(Answer, frozen=True, omit_defaults=True):
     labels: list[Label] | None = None
     words: list[TaggedWord] | None = None
     where: str | None = None
-    """Of a text from a source; and so the next."""
+    """The citation of a text from a source. Only such a text has this and `text`."""
     text: str | None = None
 
 
@@ -41,7 +41,7 @@ class Case(Part, frozen=True):
     word: str
     after: str
     p: float
-    """Of the label that the model gave."""
+    """The probability of the label that the model gave."""
     where: str
 
 
@@ -50,14 +50,14 @@ class Cell(Part, frozen=True):
     guess: int
     count: int
     cases: list[Case]
-    """Some of them, the surest first."""
+    """Some of the cell's cases, the surest first."""
 
 
 class Confusion(Answer, frozen=True):
     labels: list[str]
-    """The commonest first. The last may stand for all the rare ones."""
+    """The labels, commonest first. The last may stand for all the rare ones."""
     cells: list[Cell]
-    """Those that are not empty."""
+    """The cells that are not empty."""
 
 
 class Embed(Query, frozen=True):

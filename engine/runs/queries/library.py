@@ -16,7 +16,7 @@ class Find(Query, frozen=True):
     text: str
     top: int = 20
     library: str = ""
-    """A source; without one, the training text."""
+    """The source to search. Without one, it is the training text."""
     studied: Studied | None = None
     near: str = ""
     """If given, the uses of `text` that share most with these words come first."""
@@ -38,7 +38,7 @@ class Parallel(Part, frozen=True):
 
 class Found(Answer, frozen=True):
     total: int
-    """Of the exact matches."""
+    """The number of exact matches."""
     passages: list[Parallel]
     marks: list[list[tuple[int, int]]]
     """For each passage, the spans of the words that match."""

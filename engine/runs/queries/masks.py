@@ -44,7 +44,7 @@ class Restore(Query, frozen=True):
     text: str
     top: int = 5
     library: str = ""
-    """A source; without one, the training text."""
+    """The source that gives evidence. Without one, it is the training text."""
 
     @property
     def takes_minutes(self) -> bool:
@@ -62,11 +62,11 @@ class Gap(Part, frozen=True):
     """The text since the gap before."""
     typed: str
     candidates: list[Restoration]
-    """Best first, given the best of the other gaps."""
+    """The words that fit, best first, given the best of the other gaps."""
     counts: list[int | None]
     """How often the library or else the training text has each, if there is either."""
     written: list[str]
-    """Each as it would stand in place of `typed`, with what is supplied in brackets."""
+    """Each candidate as it would stand in place of `typed`, with what is supplied in brackets."""
 
 
 class Restored(Answer, frozen=True):
@@ -74,7 +74,7 @@ class Restored(Answer, frozen=True):
     after: str
     unknown: list[Unknown]
     studied: str = ""
-    """The text as the library was searched for copies of it."""
+    """The text whose copies were looked for in the library."""
     library: str = ""
     left_out: list[str] = []  # noqa: RUF012
     """The library's works that don't count, as they are the one under study."""

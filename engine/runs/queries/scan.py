@@ -28,7 +28,7 @@ class Flag(Part, frozen=True):
     """The model's surprise at `word`."""
     suggestion: str
     odds: float
-    """Of the suggestion against the written word."""
+    """The odds of the suggestion against the written word."""
     strength: Strength = "weak"
     times: int = 1
     """For a habit, how often the work spells a word in this way."""
@@ -38,7 +38,7 @@ class Flag(Part, frozen=True):
 
 
 class Habit(Part, frozen=True):
-    """The work prefers this spelling of a word to the library's."""
+    """A spelling of a word that the work prefers to the library's."""
 
     uses: int
     change: str
@@ -50,7 +50,7 @@ class FlaggedPassage(Part, frozen=True):
     before: str
     after: str
     offset: int = 0
-    """In the work."""
+    """Where the flagged word begins in the work."""
     habit: Habit | None = None
 
 
@@ -60,7 +60,7 @@ class Scanned(Answer, frozen=True):
     """Where the next passage begins."""
     total: int
     source: str = ""
-    """With its paths absolute."""
+    """The work's source, with its paths absolute."""
     library: str = ""
     left_out: list[str] = []  # noqa: RUF012
     """The library's works that don't count, as they are the one under study."""

@@ -16,12 +16,12 @@ class Hypothesis(Part, frozen=True):
     words: list[Candidate]
     """`text` split at spaces, each word with the model's confidence in it."""
     finished: bool = True
-    """False if the length limit came before the model ended the sentence."""
+    """Whether the model ended the sentence before the length limit."""
 
 
 class Translated(Answer, frozen=True):
     hypotheses: list[Hypothesis]
-    """Best first."""
+    """The translations, best first."""
     chrf: float | None
     unknown: list[Unknown]
     note: str = ""
