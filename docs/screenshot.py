@@ -1,7 +1,7 @@
 """Draws the README's pictures: the real app on a run, after some keys. Set COLORTERM=truecolor.
 
-python docs/screenshot.py GPT-RUN docs/pictures/learn.svg T
-python docs/screenshot.py CICERO-RUN docs/pictures/study.svg o o i "=tu scri[..]s" enter
+python docs/screenshot.py GPT-RUN docs/pictures/learn.svg t
+python docs/screenshot.py CICERO-RUN docs/pictures/study.svg 6 i "=tu scri[..]s" enter
 python docs/screenshot.py SCRIPT-RUN docs/pictures/watch.svg
 """
 

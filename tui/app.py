@@ -3,12 +3,13 @@
 import asyncio
 import gc
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from textual import events
+from textual.app import SystemCommand
 from textual.binding import Binding, BindingType
 from textual.filter import LineFilter, NoColor
 from textual.screen import Screen
@@ -27,7 +28,7 @@ from tx_tui.tui.shell.bell import ring_for_alerts
 from tx_tui.tui.shell.command_palette import KeyCommands, Palette
 from tx_tui.tui.shell.encoding import ADVICE, narrow_encoding
 from tx_tui.tui.shell.host import Host
-from tx_tui.tui.shell.keys import MINOR
+from tx_tui.tui.shell.keys import MINOR, Keyless
 from tx_tui.tui.shell.signals import guard
 
 if TYPE_CHECKING:
@@ -48,23 +49,22 @@ class TxTuiApp(BaseApp):
     ALLOW_IN_MAXIMIZED_VIEW = "#title, RunHeader, KeyHints"
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (130, "-wide")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
+        Binding(
+            "ctrl+p",
+            "command_palette",
+            "commands",
+            priority=True,
+            tooltip="Search all commands: export, compare, report and more",
+        ),
         Binding("question_mark", "help", "help", tooltip="Explain this panel and list the keys"),
         Binding("q", "quit", "quit", tooltip="Quit"),
         Binding("ctrl+q", "quit", "quit", show=False, priority=True),
         Binding("escape", "back", "back", show=False, tooltip="Go back"),
         Binding("m", "maximize", "maximise", group=MINOR, tooltip="Maximise this panel, or undo"),
-        Binding("t", "switch_theme", "theme", group=MINOR, tooltip="Switch between dark and light"),
         Binding("f1", "help", "help", show=False),
-        Binding(
-            "ctrl+p",
-            "command_palette",
-            "commands",
-            group=MINOR,
-            priority=True,
-            tooltip="Search all commands",
-        ),
         Binding("ctrl+c", "stop_and_quit", "Save, stop and quit", show=False, priority=True),
     ]
+    KEYLESS = (Keyless("switch_theme", "Theme: switch between dark and light"),)
 
     def __init__(
         self,
@@ -202,6 +202,11 @@ class TxTuiApp(BaseApp):
         # Help and the palette ask on behalf of the screen under them.
         screen = next(one for one in reversed(self.screen_stack) if not one.is_modal)
         return _panel_around(screen.focused) is not None
+
+    def palette_commands(self) -> Iterator[SystemCommand]:
+        from tx_tui.tui.screens.command_line import commands_anywhere
+
+        return commands_anywhere(self)
 
     def action_command_palette(self) -> None:
         if not isinstance(self.screen, Palette):

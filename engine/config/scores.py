@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -20,6 +21,21 @@ TITLES = {
 }
 SHARES = ("val/exact", "val/top1", "val/top5", "val/accuracy", "val/f1")
 """The other titled scores are out of 100."""
+# Each sentence is for the metrics whose names end in these words.
+_MEANINGS = {
+    r"loss": "Loss is how surprised the model is by the right answer: lower is better.",
+    r"ppl|perplexity": "Perplexity is among how many equally likely tokens the model seems to "
+    "be guessing: lower is better.",
+    r"top ?1": "Top-1 is how often the model's first guess is right.",
+    r"top ?5": "Top-5 is how often the right answer is among its first five guesses.",
+    r"exact( match)?": "Exact is the share of answers that are right from start to end.",
+    r"(sacre)?bleu": "BLEU counts the words and phrases that a translation shares with a "
+    "person's, from 0 (none) to 100 (all).",
+    r"chrf": "chrF counts the runs of letters that a translation shares with a person's, from 0 "
+    "(none) to 100 (all).",
+    r"acc(uracy)?": "Accuracy is the share of the model's labels that are right.",
+    r"f1": "F1 is high only if the model finds most cases of a label and seldom gives it wrongly.",
+}
 
 # Each matches one whole word of a name. Digits may follow it, as in `bleu4` and `map50`.
 _LOWER = re.compile(
@@ -94,3 +110,15 @@ def score_phrase(metric: str, value: float) -> str:
         title = TITLES[metric]
         return f"{title if title.isupper() else title.lower()} {value:.1%}"
     return f"{TITLES[metric]} {value:.1f}" if metric in TITLES else f"{name} {value:.3f}"
+
+
+def explanations(metrics: Iterable[str]) -> list[str]:
+    """Returns one plain sentence for each well-known score among `metrics`."""
+    names = (" ".join(words(metric)) for metric in metrics)
+    found = (
+        sentence
+        for name in names
+        for ending, sentence in _MEANINGS.items()
+        if re.search(rf"\b({ending})$", name)
+    )
+    return list(dict.fromkeys(found))

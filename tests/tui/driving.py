@@ -2,6 +2,7 @@
 
 from contextlib import asynccontextmanager
 
+from tests.tui.palette import choose
 from tests.tui.screen_text import shown, strips
 from tests.waiting import until
 from tx_tui.engine.config.presets import preset_config
@@ -9,7 +10,6 @@ from tx_tui.engine.logs.history import History
 from tx_tui.engine.runs.collection import create_run
 from tx_tui.engine.runs.status import Status
 from tx_tui.tui.app import TxTuiApp
-from tx_tui.tui.shell.command_palette import commands_of
 
 TINY = "width=16 heads=2 layers=1 feed_forward=16 batch_size=8 validation_size=16"
 
@@ -66,10 +66,7 @@ class User:
             await self.press("down")
 
     async def command(self, title):
-        """Take the palette's command whose title begins so."""
-        (found,) = (each for each in commands_of(self.app.screen) if each.title.startswith(title))
-        self.app.call_later(found.callback)
-        await self.pilot.pause()
+        await choose(self.pilot, title)
 
     async def fill(self, text):
         """Replace what the focused field holds, far quicker than key by key."""

@@ -15,7 +15,7 @@ from tx_tui.engine.runs.status import LIVE_STATES, Ability
 from tx_tui.tui.screens.follow_up import follow_up_of, start_follow_up
 from tx_tui.tui.screens.playground import PlaygroundScreen
 from tx_tui.tui.shell.base_app import BaseApp
-from tx_tui.tui.shell.keys import MINOR
+from tx_tui.tui.shell.keys import Keyless
 
 _UNDER_WAY = ("training", "paused")
 _STATES_OF_ACTION = {
@@ -46,15 +46,17 @@ class RunControls(PlaygroundScreen):
     BINDINGS = [
         Binding("space", "pause", "pause", tooltip="Pause training"),
         Binding("space", "continue", "continue", tooltip="Continue training"),
-        Binding("k", "cancel", "cancel", tooltip="Cancel the preparation"),
+        Binding("k", "cancel", "stop", tooltip="Cancel the preparation"),
         Binding("k", "stop", "stop", tooltip="Save and stop training"),
-        Binding("d", "detach", "detach", tooltip="Detach: quit, and let training go on"),
         Binding("r", "resume", "resume", tooltip="Resume from the newest checkpoint"),
-        Binding("r", "extend", "train more", tooltip="Train for longer"),
-        Binding("W", "follow_up", "put to work", tooltip="Put to work: train this BERT to label"),
-        Binding("s", "save", "save", group=MINOR, tooltip="Save a checkpoint now"),
-        Binding("v", "validate", "validate", group=MINOR, tooltip="Validate now"),
-        Binding("l", "change_rate", "rate", group=MINOR, tooltip="Change the learning rate"),
+        Binding("r", "extend", "resume", tooltip="Resume, to train for longer"),
+        Binding("c", "follow_up", "put to work", tooltip="Put to work: train this BERT to label"),
+    ]
+    KEYLESS = [
+        Keyless("detach", "Detach: quit, and let training go on"),
+        Keyless("save", "Save a checkpoint now"),
+        Keyless("validate", "Validate now"),
+        Keyless("change_rate", "Change the learning rate"),
     ]
     app = getters.app(BaseApp)
 

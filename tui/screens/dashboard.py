@@ -1,12 +1,13 @@
 """One run, live or not: its charts beside its playground."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from msgspec import structs
 from textual.actions import parse
-from textual.app import ComposeResult
+from textual.app import ComposeResult, SystemCommand
 from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
 from textual.timer import Timer
@@ -14,13 +15,12 @@ from textual.widgets import Input
 
 from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.schema import RunConfig
-from tx_tui.engine.config.script import SCRIPT_SCORE
 from tx_tui.engine.logs.health import warnings
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.status import Status
 from tx_tui.tui.screens.controls import RunControls
-from tx_tui.tui.shell.keys import MINOR, PAGE_KEY
+from tx_tui.tui.shell.keys import METRICS_CSV, MINOR, RUN_PAGE
 from tx_tui.tui.widgets.charts.board import ChartBoard
 from tx_tui.tui.widgets.dashboard.notices import Notices
 from tx_tui.tui.widgets.dashboard.run_header import RunHeader
@@ -37,7 +37,6 @@ _GONE = "This run was renamed, moved or deleted. Esc lists the runs."
 
 class Dashboard(RunControls):
     HELP = """
-    The top lines give the run's state, its score at the latest validation, and the time left.
     Replay moves a cursor over the kept checkpoints, and every panel then answers for that step.
     """
     BINDINGS = [
@@ -46,27 +45,26 @@ class Dashboard(RunControls):
         ),
         Binding("right_square_bracket", "replay(1)", "later", tooltip="Replay: one checkpoint on"),
         Binding("escape", "end_replay", "end replay", tooltip="End the replay"),
-        Binding("p", "data", "data", group=MINOR, tooltip="The data: sizes, and what was dropped"),
-        PAGE_KEY,
+        Binding("d", "data", "data", group=MINOR, tooltip="The data: sizes, and what was dropped"),
         # The charts' keys work from the playground too, unless a view there has a use for them.
         *(
             replace(key, action=f"charts({key.action!r})", description="", show=False)
             for key in Binding.make_bindings(ChartBoard.BINDINGS)
         ),
     ]
+    KEYLESS = [RUN_PAGE, METRICS_CSV]
 
     def __init__(self, run: RunFolder, history: History, beside: str | None = None) -> None:
         config = run.script() or run.config()
         info = task_info(config.task) if isinstance(config, RunConfig) else None
         super().__init__(run, info.kind if info else "texts", beside)
-        self._score = info.score if info else SCRIPT_SCORE
         self._history = history
         self._awaits_own_data = False
         if isinstance(config, RunConfig) and not run.corpus_dir.is_dir():
             from tx_tui.corpora.sources.catalog import CATALOG
 
             self._awaits_own_data = config.data.source not in CATALOG
-        self._header = RunHeader(run.name, config, self._score)
+        self._header = RunHeader(run.name, config, history)
         self._notices = Notices()
         self._system = SystemFigures()
         self.board = ChartBoard([history])
@@ -85,6 +83,13 @@ class Dashboard(RunControls):
 
     def on_mount(self) -> None:
         self._poll()
+
+    def palette_commands(self) -> Iterator[SystemCommand]:
+        from tx_tui.tui.screens.command_line import commands_on_run
+
+        yield from super().palette_commands()
+        if not self.run.script() and RunFolder.is_run(self.run.path):
+            yield from commands_on_run(self.app, self.run)
 
     def prepare_playground(self, playground: "Playground") -> None:
         playground.follow(self.status)
@@ -109,7 +114,7 @@ class Dashboard(RunControls):
         self._follow_status()
         if self._awaits_own_data and self.run.corpus_dir.is_dir():
             self._awaits_own_data = False
-            self.notify("Your data is ready. p shows its sizes, and what was dropped.", timeout=10)
+            self.notify("Your data is ready. d shows its sizes, and what was dropped.", timeout=10)
         if (status.state, status.abilities) != (before.state, before.abilities):
             self.refresh_bindings()
             # A question that came up under the user's typing would be answered by it.
@@ -131,8 +136,7 @@ class Dashboard(RunControls):
         return []
 
     def _show(self) -> None:
-        score = self._history.latest(self._score)
-        self._header.show(self.status, score, self._replay_note)
+        self._header.show(self.status, self._replay_note)
         self._notices.show(self.status, warnings(self._history, self.status), self._notes())
 
     def on_chart_board_updated(self) -> None:
@@ -165,6 +169,11 @@ class Dashboard(RunControls):
 
     def action_page(self) -> None:
         self.app.open_page(self.run)
+
+    def action_csv(self) -> None:
+        from tx_tui.tui.widgets.sharing import offer_csv
+
+        offer_csv(self.app, [self._history], self.run.name)
 
     def action_data(self) -> None:
         from tx_tui.corpora.tokenization.corpus import Corpus

@@ -20,9 +20,9 @@ from tx_tui.engine.logs.health import HealthWarning, warnings
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.machine_log import current_sample
-from tx_tui.tui.shell.keys import MINOR
+from tx_tui.tui.shell.keys import METRICS_CSV, REPORT
 from tx_tui.tui.widgets.charts.comparison import ComparisonBoard
-from tx_tui.tui.widgets.dashboard.shapes import SHAPES_KEY, LineShapes, unread
+from tx_tui.tui.widgets.dashboard.shapes import SHOW_SHAPES, LineShapes, unread
 from tx_tui.tui.widgets.dashboard.system import SystemFigures
 from tx_tui.tui.widgets.key_hints import KeyHints
 
@@ -44,19 +44,16 @@ class MonitorScreen(Screen[None]):
     DEFAULT_CSS = """
     MonitorScreen {
         & #logs, & SystemFigures { padding: 0 1; }
-        & #logs, & #warnings { text-wrap: nowrap; text-overflow: ellipsis; }
-        & #warnings { display: none; padding: 0 1; color: $text-warning; }
+        & #logs { text-wrap: nowrap; text-overflow: ellipsis; }
+        & #warnings { display: none; max-height: 25%; padding: 0 1; color: $text-warning; }
         & #waiting { height: 1fr; padding: 1 2; content-align: center middle; text-align: center }
         &.-wide > .-tall { layout: horizontal; }
         &.-wide .-tall RunTable { width: auto; max-width: 55%; height: 1fr; max-height: 100%; }
         &.-wide .-tall RunTable.-maximized { width: 1fr; max-width: 100%; }
     }
     """
-    BINDINGS = [
-        Binding("tab", "next_panel", "focus", tooltip="Go to the next panel"),
-        SHAPES_KEY,
-        Binding("R", "report", "report", group=MINOR, tooltip="Write a report as one HTML file"),
-    ]
+    BINDINGS = [Binding("tab", "next_panel", "focus", tooltip="Go to the next panel")]
+    KEYLESS = [SHOW_SHAPES, REPORT, METRICS_CSV]
 
     def __init__(self, histories: Sequence[History], finder: LogFinder | None = None) -> None:
         super().__init__()
@@ -146,7 +143,7 @@ class MonitorScreen(Screen[None]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "shapes":
             return any(history.shapes for history in self.board.histories)
-        return len(self.board.histories) >= {"next_panel": 2, "report": 1}.get(action, 0)
+        return len(self.board.histories) >= {"next_panel": 2, "report": 1, "csv": 1}.get(action, 0)
 
     def action_report(self) -> None:
         from tx_tui.tui.widgets.sharing import offer_report
@@ -154,6 +151,12 @@ class MonitorScreen(Screen[None]):
         sweep = self._finder and self._finder.sweep
         stem = sweep.name if sweep else "report"
         offer_report(self.app, self.board.histories, stem, self.board.asked)
+
+    def action_csv(self) -> None:
+        from tx_tui.tui.widgets.sharing import offer_csv
+
+        first, *others = self.board.histories
+        offer_csv(self.app, self.board.histories, "runs" if others else first.name)
 
     def action_shapes(self) -> None:
         logs = {one.name: one.shapes for one in self.board.histories if one.shapes}
@@ -224,4 +227,4 @@ def _update(line: Static, text: Content) -> None:
     """Only on a change: an idle screen writes nothing to the terminal."""
     old = str(line.content)
     if text.plain != old:
-        line.update(text, layout=text.plain.count("\n") != old.count("\n"))
+        line.update(text, layout=line.id != "logs")

@@ -12,7 +12,7 @@ from textual.screen import Screen
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.spec import Kind
 from tx_tui.engine.runs.folder import RunFolder
-from tx_tui.tui.shell.keys import MINOR
+from tx_tui.tui.shell.keys import MINOR, REPORT, Keyless
 
 if TYPE_CHECKING:
     from tx_tui.tui.widgets.playground.playground import Playground
@@ -53,17 +53,13 @@ class PlaygroundScreen(Screen[None]):
             tooltip="Show a tab of the playground",
         ),
         *(Binding(str(number), f"show({number - 1})", show=False) for number in range(2, 10)),
-        Binding(
-            "h",
-            "compare",
-            "compare",
-            group=MINOR,
-            tooltip="Compare with a pretrained model or a run",
-        ),
-        Binding("h", "stop_comparing", "alone", group=MINOR, tooltip="End the comparison"),
-        Binding("A", "keep", "keep answer", group=MINOR, tooltip="Save this answer for the report"),
-        Binding("R", "report", "report", group=MINOR, tooltip="Write a report as one HTML file"),
-        Binding("P", "pack", "pack", group=MINOR, tooltip="Pack the run as one file, to hand on"),
+    ]
+    KEYLESS = [
+        Keyless("compare", "Compare with a pretrained model or a run"),
+        Keyless("stop_comparing", "End the comparison"),
+        Keyless("keep", "Save this answer for the report"),
+        REPORT,
+        Keyless("pack", "Pack the run as one file, to hand on"),
     ]
 
     def __init__(self, target: RunFolder | str, kind: Kind, beside: str | None = None) -> None:

@@ -16,7 +16,7 @@ from tx_tui.engine.watching.joint import Joint
 from tx_tui.tui.screens.dashboard import Dashboard
 from tx_tui.tui.shell.background import in_background
 from tx_tui.tui.widgets.dashboard.output import OutputPanel
-from tx_tui.tui.widgets.dashboard.shapes import SHAPES_KEY, LineShapes, unread
+from tx_tui.tui.widgets.dashboard.shapes import SHOW_SHAPES, LineShapes, unread
 from tx_tui.tui.widgets.dashboard.texts import TextPanel
 from tx_tui.tui.widgets.key_hints import KeyHints
 
@@ -35,27 +35,28 @@ class ScriptDashboard(Dashboard):
     """
     DEFAULT_CSS = """
     ScriptDashboard #words { height: 30%; min-height: 6; }
-    ScriptDashboard #words.-tall { height: 65%; }
+    ScriptDashboard #words.-alone { height: 1fr; }
     """
     BINDINGS = [
-        Binding("p", "output", "output", tooltip="Read what the script printed, then its texts"),
+        Binding("v", "output", "output", tooltip="Read what the script printed, then its texts"),
         Binding("k", "interrupt", "stop", tooltip="Stop the script, after a question"),
-        SHAPES_KEY,
-        Binding("s,v,r,left_square_bracket", "explain", show=False),
+        Binding("r,left_square_bracket", "explain", show=False),
     ]
+    KEYLESS = [SHOW_SHAPES]
 
     def __init__(self, run: RunFolder, history: History, beside: str | None = None) -> None:
         super().__init__(run, history, beside)
         self._output = OutputPanel(run.output_path) if run.output_path.exists() else None
         self._texts: TextPanel | None = None
         self._words = Horizontal(*filter(None, [self._output]), id="words")
-        self._words.display = self._output is not None
+        self._words.display = False
+        self._panels = Horizontal(self._monitor, self.questions)
         self.questions.display = False
         self._printed: PrintedLog | None = None
 
     def compose(self) -> ComposeResult:
         yield from (self._header, self._notices)
-        yield Horizontal(self._monitor, self.questions)
+        yield self._panels
         yield self._words
         yield KeyHints(screen_first=True)
 
@@ -95,9 +96,19 @@ class ScriptDashboard(Dashboard):
         self.call_after_refresh(self._arrange_panels)
 
     def _arrange_panels(self) -> None:
-        if self._output or self._texts:
-            fits = not self.questions.display or self.size.height >= _ROWS_FOR_THREE_PANELS
-            self._words.display = fits or self._words.has_focus_within
+        """A panel that has nothing to show leaves its room to the others."""
+        has_words = bool(self._texts or (self._output and not self._output.is_empty))
+        has_charts = bool(self._history.series) or not self._history.caught_up
+        is_alone = has_words and not (has_charts or self.questions.display)
+        fits = not self.questions.display or self.size.height >= _ROWS_FOR_THREE_PANELS
+        self._words.display = (has_words and fits) or self._words.has_focus_within
+        self._words.set_class(is_alone, "-alone")
+        if self._panels.display == is_alone:
+            self._panels.display = not is_alone
+            if self._output:
+                self._output.border_subtitle = "no metrics yet" * is_alone
+                if is_alone:
+                    self.set_focus(self._output.lines)
 
     async def _add_playground(self) -> None:
         """Once the script offers a model, which may be long after it starts."""
@@ -117,10 +128,8 @@ class ScriptDashboard(Dashboard):
         if not self._texts and self.run.texts_path.exists():
             self._texts = TextPanel(self.run.texts_path)
             self._words.mount(self._texts)
-            self._arrange_panels()
             self.refresh_bindings()
-        is_alone = self._history.caught_up and not (self._history.series or self.playground)
-        self._words.set_class(is_alone, "-tall")
+        self._arrange_panels()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "shapes":

@@ -16,7 +16,7 @@ _KEY_WIDTH = 10
 
 
 def commands_of(screen: Screen[object]) -> Iterator[SystemCommand]:
-    """A command's help is its key. A screen can add others through `palette_commands`."""
+    """A command's help is its key. The screen and the app add others by `palette_commands`."""
     found = {}
     for node in shown_nodes(screen):
         keyed = [(key.binding.action, key.meaning, key.label) for key in own_keys(node)]
@@ -25,7 +25,8 @@ def commands_of(screen: Screen[object]) -> Iterator[SystemCommand]:
                 run = partial(screen.app.run_action, action, node)
                 found[title] = SystemCommand(title, label, run)
     yield from found.values()
-    yield from getattr(screen, "palette_commands", list)()
+    for node in screen, screen.app:
+        yield from getattr(node, "palette_commands", list)()
 
 
 class KeyCommands(Provider):

@@ -15,9 +15,6 @@ from textual.widgets import Input
 
 MINOR = Binding.Group("minor")
 """Keys that are hinted at only if the others leave room."""
-PAGE_KEY = Binding(
-    "I", "page", "info", group=MINOR, tooltip="The run's page: command, commit, note and tags"
-)
 
 
 class Keyless(NamedTuple):
@@ -28,6 +25,8 @@ class Keyless(NamedTuple):
 
 
 RUN_PAGE = Keyless("page", "Show the run's page: command, commit, settings, note and tags")
+REPORT = Keyless("report", "Write a report as one HTML file")
+METRICS_CSV = Keyless("csv", "Export the metrics as CSV")
 
 
 class Key(NamedTuple):

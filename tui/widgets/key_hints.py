@@ -8,7 +8,10 @@ from tx_tui.tui.shell.phrases import joined
 
 
 class KeyHints(Widget):
-    """The keys of the focus, then those of the screen. Help and quit always stay."""
+    """The keys of the focus, then those of the screen. The palette, help and quit always stay.
+
+    Textual's `Footer` is cut at its right end, where those three are.
+    """
 
     ALLOW_SELECT = False
 

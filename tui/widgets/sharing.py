@@ -1,5 +1,6 @@
-"""Saving an answer, and asking where a report or a pack should go."""
+"""Saving an answer, and asking where a report, a CSV or a pack should go."""
 
+import csv
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ from textual.app import App
 from textual.color import Color
 
 from tx_tui.corpora.errors import UserError
+from tx_tui.corpora.printable import spreadsheet_cell
 from tx_tui.engine.config.scores import Score
 from tx_tui.engine.experiments.answers import Piece, SavedAnswer, save_answer
 from tx_tui.engine.logs.history import History
@@ -39,7 +41,7 @@ def keep_answer(run: RunFolder, view: "View[Any]") -> str:
         colour=Color.parse(view.app.theme_variables["foreground"]).hex6,
         ground=view.background_colors[1].hex6,
     )
-    return f"Answer {save_answer(run, answer)} is saved. R writes the report."
+    return f"Answer {save_answer(run, answer)} is saved. The report is in Ctrl+P."
 
 
 def _pieces(line: Text, console: Console) -> list[Piece]:
@@ -65,6 +67,29 @@ def offer_report(
 
     text = "One HTML file with the results, charts, saved answers and settings. Where to?"
     app.push_screen(Prompt("Report", text, f"{Path(stem).name}.html", write))
+
+
+def offer_csv(app: App[None], histories: Sequence[History], stem: str) -> None:
+    """Writes what `tx-tui metrics` prints, of the logs as the screen has read them."""
+
+    def write(typed: str) -> None:
+        path, several = typed_path(typed), len(histories) > 1
+        try:
+            with path.open("x", encoding="utf-8", newline="") as file:
+                writer = csv.writer(file, lineterminator="\n")
+                writer.writerow(["step", "name", "value"] + several * ["log"])
+                for history in histories:
+                    log = several * [spreadsheet_cell(history.name)]
+                    cells = {name: spreadsheet_cell(name) for name in history.series}
+                    writer.writerows(
+                        [step, cells[name], value, *log] for step, name, value in history.rows()
+                    )
+        except OSError as error:
+            raise UserError(f"Can't write {path}: {error.strerror}. Name another file.") from None
+        app.notify(f"The metrics are in {path}.", timeout=10)
+
+    text = "Every logged value, with its step and name. Where to?"
+    app.push_screen(Prompt("Metrics", text, f"{Path(stem).name}-metrics.csv", write))
 
 
 def offer_pack(app: App[None], run: RunFolder) -> None:

@@ -47,7 +47,7 @@ def open_library(lexicon: Lexicon, source: str, context: Context) -> Library:
     if context.examples.corpus is None:
         raise UserError(
             "This model comes without its training text. Choose a library, such as latin or a "
-            "folder of texts, with --library or with B in the app."
+            "folder of texts, with --library or with l in the app."
         )
     return training_library(context.examples.corpus, lexicon.normalize, context.progress)
 

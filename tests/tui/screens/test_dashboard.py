@@ -141,7 +141,7 @@ async def test_own_data_can_be_previewed_from_the_dashboard(tmp_path):
     run = create_run(build_config("translate", changes=small.TINY | {"data": str(path)}))
     async with using(train=(run, claim(run))) as user:
         await user.sees("Your data is ready")
-        await user.press("p")
+        await user.press("d")
         await user.sees("Vocabulary", "1 pair with one side blank")
 
 
@@ -160,7 +160,9 @@ async def test_every_control_reaches_an_attached_engine():
     run = attachable(state="training", lr=0.004, eta_seconds=75)
     async with watching(run) as user:
         await user.sees("● training", "step 10/100", "eta 1:15")
-        await user.press("space", "s", "v", "l")
+        await user.press("space")
+        for title in "Save a checkpoint", "Validate now", "Change the learning rate":
+            await user.command(title)
         await user.sees("The rate is 0.004")
         await user.press(*"skd q", "enter")
         await user.sees("Give a rate above 0")
@@ -193,7 +195,7 @@ async def test_a_run_that_is_renamed_elsewhere_is_not_said_to_be_killed():
 async def test_a_download_shows_its_progress_and_can_be_cancelled():
     run = attachable(state="preparing", activity=Activity("Downloading [b]\x1b[2J.gz", 30, 120))
     async with watching(run) as user:
-        await user.sees("Downloading [b][2J.gz", "25%", "k cancel")
+        await user.sees("Downloading [b][2J.gz", "25%", "k stop")
         await user.press("space", "k")
     assert list(run.mailbox.take_commands()) == [commands.Stop()]
 

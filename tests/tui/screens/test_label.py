@@ -50,7 +50,7 @@ async def test_one_key_on_a_finished_bert_starts_a_tagger(monkeypatch):
     (finished := small.finished()).checkpoints_dir.rename(run.checkpoints_dir)
     async with watching(run) as user:
         monkeypatch.setattr(user.app.host, "start", lambda _, lease: lease.release())
-        await user.press("W")
+        await user.press("c")
         await user.sees("label-1")
     (new,) = (each.config() for each in list_runs() if each.name not in (run.name, finished.name))
     assert (new.task, new.init_from, new.data.source) == ("label", "latin", "ud-latin-perseus")

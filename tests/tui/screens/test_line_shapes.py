@@ -21,10 +21,10 @@ def of_a_script(_):
 
 
 @pytest.mark.parametrize("app", [of_a_file, of_a_script])
-async def test_unread_lines_are_named_and_a_key_lists_all_shapes(app, tmp_path):
+async def test_unread_lines_are_named_and_the_palette_lists_all_shapes(app, tmp_path):
     async with app(tmp_path) as user:
-        await user.sees("Not read (I lists all lines)", "[/b] we got # of them right")
-        await user.press("I")
+        await user.sees("Not read (Ctrl+P: Printed lines)", "[/b] we got # of them right")
+        await user.command("Printed lines")
         await user.sees("3× step # loss #", "loss; at its step", "though its numbers change")
         await user.press("escape")
         await user.no_longer_sees("at its step")

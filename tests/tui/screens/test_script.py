@@ -41,13 +41,13 @@ async def test_output_follows_its_end_and_can_be_searched():
         with run.output_path.open("a") as output:
             output.write("\r 1%\r 2%")
         await user.sees(" 2%")
-        await user.press("p", "slash")
+        await user.press("v", "slash")
         await user.fill("needle")
         await user.press("enter")
         await user.sees("line 90 [/b] Needle", "2 of 2")
-        await user.press("n")
+        await user.press("up")
         await user.sees("line 7 [/b] Needle", "1 of 2")
-        await user.press("p", "r")
+        await user.press("v", "r")
         await user.sees("Loss", "script keeps its own")
         for answer, sent in ("enter", []), ("y", [commands.Stop()]):
             await user.press("k")
@@ -101,14 +101,14 @@ async def test_the_layer_that_blew_up_shows_in_its_row():
         append(run.profile_path, Metrics(step, step, 0, values | {"step_ms/data": 12.5}))
     async with watching(run) as user:
         await user.sees("Loss", "pause")
-        await user.press("L")
+        await user.command("Layers")
         await user.sees("Gradient norm by layer", "Update over weights")
         calm, blown = (next(line for line in user.lines if name in line) for name in ("h.0", "h.1"))
         assert "█" not in calm
         assert blown.index("█") < blown.index("×") < blown.index("NaN")
-        await user.press("L")
+        await user.command("Layers")
         await user.sees("Step time", "data 12.5")
-        await user.press("L")
+        await user.command("Layers")
         await user.sees("Loss")
 
 
@@ -122,6 +122,29 @@ def test_a_column_of_the_heat_map_keeps_its_highest_sample(tmp_path):
     assert cells.tolist() == [*values.reshape(10, 10).max(axis=1), *[-1] * 10]
 
 
+async def test_an_empty_panel_gives_up_its_room_and_a_long_line_scrolls():
+    run = _script_run()
+    run.output_path.touch()
+    async with watching(run) as user:
+        await user.sees("Loss", "last training loss 1.000")
+        assert "Output" not in user.text
+        run.output_path.write_text("start" + "." * 90 + "finish\n")
+        await user.sees("Output", "start")
+        assert "finish" not in user.text
+        await user.press("v", *["right"] * 25)
+        await user.sees("finish")
+
+
+async def test_without_metrics_the_output_has_the_charts_room():
+    run, _ = claim_script(script_config(["python", "train.py"]), "mine", "mine")
+    run.write_status(Status(state="training"))
+    run.output_path.write_text("".join(f"file {n} of the data\n" for n in range(18)))
+    async with watching(run) as user:
+        await user.sees("file 0 of", "file 17 of", "no metrics yet")
+        append(run.events_path, Metrics(1, 1, 0, {"loss": 3.0}))
+        await user.sees("Loss", "file 17 of")
+
+
 async def test_logged_texts_are_shown_by_step():
     run = _script_run()
     run.output_path.write_text("printed\n")
@@ -131,7 +154,7 @@ async def test_logged_texts_are_shown_by_step():
             b"".join(encode_text(step, "sample", f"[/b] \x1b{step} words") for step in (10, 20))
         )
         await user.sees("Texts at step 20", "sample: [/b] 20 words")
-        await user.press("p", "p", "left")
+        await user.press("v", "v", "left")
         await user.sees("sample: [/b] 10 words", "1 of 2")
-        await user.press("p")
+        await user.press("v")
         await user.sees("Loss", "printed")

@@ -46,9 +46,11 @@ async def test_24_runs_can_be_read_at_80_by_24(grid):
         await user.until(lambda: rows()[0][:7] == ["g", "grid-23", best, "@10", best, "1", "1"])
         labels = [float(line[1 : line.index("┤")]) for line in user.lines if "┤" in line]
         assert 2 <= max(labels) <= 4
-        await user.press("tab", "g")
+        await user.command("Seeds in the table")
         await user.sees("f lr=0.1 layers=2", "0.6479 (0.6348–0.6610)")
-        await user.press("g", "left", "o")
+        await user.command("Seeds in the table")
+        await user.press("tab", "left")
+        await user.command("Sort the other way")
         await user.until(lambda: "run↓" in user.text and rows()[0][1] == "grid-23")
         await user.press("enter")
         await user.until(lambda: user.app.watched == find_run("grid-24"))
@@ -81,9 +83,12 @@ async def test_keys_save_an_answer_and_write_a_report_and_a_pack(home, tmp_path,
             )
         )
         question = user.app.screen.playground.view.pin.text
-        await user.press("A", "R", "enter")
+        await user.command("Save this answer")
+        await user.command("Write a report")
+        await user.press("enter")
         await user.until((tmp_path / "copier.html").exists)
         assert f"Translate: {question}" in (tmp_path / "copier.html").read_text()
-        await user.press("P", "enter")
+        await user.command("Pack the run")
+        await user.press("enter")
         await user.until((tmp_path / "copier.zip").exists)
     assert find_run("copier.zip").answers_path.exists()

@@ -9,8 +9,10 @@ from textual.binding import Binding
 from textual.geometry import Region
 from textual.reactive import var
 
+from tx_tui.engine.config.scores import explanations
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.logs.series import Axis
+from tx_tui.tui.shell.keys import Keyless
 from tx_tui.tui.widgets.charts.cursor import next_point, snap_to_point
 from tx_tui.tui.widgets.charts.live import LiveSurface
 from tx_tui.tui.widgets.charts.pages import Page, paginate
@@ -31,8 +33,8 @@ from tx_tui.tui.widgets.charts.render.view import SMOOTHING, View, Window, exten
 
 class ChartBoard(LiveSurface, can_focus=True):
     HELP = (
-        "Loss is how surprised the model is by the right answer: lower is better. Training loss "
-        "is on the text that it learns from, validation loss (●) on text that it never trains on. "
+        "Training loss is on the text that the model learns from, validation loss (●) on text "
+        "that it never trains on. "
         "Below the dashed line it knows more than how common each word is. ★ is the best "
         "checkpoint, × a NaN, ↑ and ↓ values off any scale. A faint curve is the raw one under its "
         "smoothing.\n\n"
@@ -45,23 +47,25 @@ class ChartBoard(LiveSurface, can_focus=True):
     ALLOW_MAXIMIZE = True
     BINDING_GROUP_TITLE = "Charts"
     BINDINGS = [
-        Binding("slash", "pick", "metric", tooltip="Filter the metrics and chart any of them"),
-        Binding("y", "log", "log", tooltip="Log scale on or off"),
+        Binding("slash", "pick", "search", tooltip="Search the metrics and chart any of them"),
+        Binding("y", "log", "log scale", tooltip="Log scale on or off"),
         Binding("left", "cursor(-1)", "cursor", tooltip="Cursor left, with exact values"),
         Binding("right", "cursor(1)", "cursor right", show=False),
         Binding("shift+left", "point(-1)", "cursor to the previous point", show=False),
         Binding("shift+right", "point(1)", "cursor to the next point", show=False),
         Binding("plus,equals_sign", "zoom(0.5)", "zoom", tooltip="Zoom in"),
         Binding("minus", "zoom(2)", "zoom out", show=False),
-        Binding("comma", "pan(-1)", "pan left", show=False),
-        Binding("full_stop", "pan(1)", "pan right", show=False),
         Binding("pagedown", "page(1)", "more", tooltip="More charts"),
         Binding("pageup", "page(-1)", "earlier charts", show=False),
-        Binding("L", "layers", "layers", tooltip="Each layer's gradient and update; step times"),
-        Binding("S", "smooth", "smooth", tooltip="Smoothing: light, strong or off"),
-        Binding("x", "axis", "axis", tooltip="Steps, tokens or time on the x axis"),
-        Binding("0", "reset", "reset", tooltip="The whole run, in the usual charts"),
-        Binding("escape", "leave", "back", show=False, tooltip="Drop the cursor or the metric"),
+        Binding("escape", "leave", "back", show=False, tooltip="Drop the cursor, metric or zoom"),
+    ]
+    KEYLESS = [
+        Keyless("layers", "Layers: each one's gradient and update, and step times"),
+        Keyless("smooth", "Smoothing: light, strong or off"),
+        Keyless("axis", "X axis: steps, tokens or time"),
+        Keyless("reset", "Show the whole run, in the usual charts"),
+        Keyless("pan(-1)", "Pan the charts left"),
+        Keyless("pan(1)", "Pan the charts right"),
     ]
 
     replay_step: var[int | None] = var(None, init=False)
@@ -144,18 +148,27 @@ class ChartBoard(LiveSurface, can_focus=True):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """With nothing to leave, Esc is the screen's."""
         can_leave = self.view.cursor is not None or bool(self._picked or self._page)
+        can_leave = can_leave or self._window != self._whole
         if action == "layers":
             return self._profile_pages() > 0
         return {"leave": can_leave, "page": self._has_pages}.get(action, True)
 
     def action_leave(self) -> None:
-        if self.view.cursor is None:
-            self._picked, self._page = [], 0
-        self._change(cursor=None)
+        if self.view.cursor is not None:
+            self._change(cursor=None)
+        elif self._picked or self._page:
+            self._chart([])
+        else:
+            self._change(zoom=None)
 
     def action_reset(self) -> None:
         self._picked, self._page = [], 0
         self._change(zoom=None, cursor=None)
+
+    def figures(self) -> list[str]:
+        """Returns a sentence for the help on each score that is charted and well known."""
+        names = (name for history in self.histories for name in history.series)
+        return explanations(["loss", *names])
 
     def action_pick(self) -> None:
         from tx_tui.tui.widgets.charts.picker import MetricPicker  # not needed for the first paint

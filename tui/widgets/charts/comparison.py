@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from textual.binding import Binding
 from textual.message import Message
 
 from tx_tui.engine.config.scores import Score
@@ -11,6 +10,7 @@ from tx_tui.engine.experiments.comparison import Comparison, Variant
 from tx_tui.engine.experiments.curves import Means
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.logs.roles import role
+from tx_tui.tui.shell.keys import Keyless
 from tx_tui.tui.widgets.charts.board import ChartBoard
 from tx_tui.tui.widgets.charts.render.panels import COLOURS, Curve, Panel, Runs
 from tx_tui.tui.widgets.charts.render.view import FEW_RUNS, View
@@ -23,7 +23,7 @@ class ComparisonBoard(ChartBoard):
     """With one log, it is a plain board."""
 
     BINDING_GROUP_TITLE = "Charts"
-    BINDINGS = [Binding("e", "seeds", "seeds", tooltip="Draw each seed, or their mean and range")]
+    KEYLESS = [Keyless("seeds", "Seeds in the charts: draw each, or their mean and range")]
 
     class Regrouped(Message):
         """Other runs share a curve now."""

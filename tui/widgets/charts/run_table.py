@@ -9,6 +9,7 @@ from textual.widgets import DataTable
 from tx_tui.engine.config.scores import Score
 from tx_tui.engine.experiments.table import Column, ResultTable, Row, judge_among
 from tx_tui.tui.shell.base_app import BaseApp
+from tx_tui.tui.shell.keys import Keyless
 from tx_tui.tui.shell.phrases import plain
 from tx_tui.tui.widgets.charts.comparison import ComparisonBoard
 from tx_tui.tui.widgets.charts.picker import RankPicker
@@ -35,11 +36,13 @@ class RunTable(DataTable[Text]):
     BINDINGS = [
         Binding("right", "sort(1)", "sort", key_display="←→", tooltip="Sort by the next column"),
         Binding("left", "sort(-1)", show=False),
-        Binding("b", "rank", "best", tooltip="Rank by any metric, at its lowest or its highest"),
-        Binding("g", "group", "means", tooltip="A row for each run, or for the mean of its seeds"),
+        Binding("b", "rank", "rank", tooltip="Rank by any metric, at its lowest or its highest"),
         Binding("enter", "open", "open", tooltip="Open this run"),
-        Binding("space", "hide", "hide", tooltip="Show or hide this run's curves"),
-        Binding("o", "reverse", "reverse", tooltip="Sort the other way round"),
+        Binding("x", "hide", "cross out", tooltip="Hide this run's curves, or show them again"),
+    ]
+    KEYLESS = [
+        Keyless("group", "Seeds in the table: a row for each, or for their mean"),
+        Keyless("reverse", "Sort the other way round"),
     ]
     DEFAULT_CSS = """
     RunTable, RunTable:focus {

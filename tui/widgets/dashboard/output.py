@@ -28,7 +28,7 @@ class OutputLines(ScrollView, can_focus=True):
     OutputLines {
         height: 1fr;
         overflow: auto scroll;
-        scrollbar-size: 0 1;
+        scrollbar-size: 1 1;
         & > .output--match { text-style: underline; color: $text-warning; }
         & > .output--chosen { text-style: bold reverse; color: $text-warning; }
     }
@@ -90,7 +90,8 @@ class OutputLines(ScrollView, can_focus=True):
 class OutputPanel(Vertical):
     HELP = """
     What the script printed, to either stream. The panel follows the end until you scroll up; End
-    returns there. A search ignores letter case, and starts at the newest line.
+    returns there. Left and Right scroll long lines. A search ignores letter case, and starts at
+    the newest line.
     """
     ALLOW_MAXIMIZE = True
     BINDING_GROUP_TITLE = "Output"
@@ -106,8 +107,15 @@ class OutputPanel(Vertical):
     """
     BINDINGS = [
         Binding("slash", "search", "search", tooltip="Search the output"),
-        Binding("n", "match(-1)", "earlier", tooltip="The match before this one"),
-        Binding("N", "match(1)", "later", tooltip="The match after this one"),
+        Binding(
+            "up",
+            "match(-1)",
+            "match",
+            key_display="↑↓",
+            priority=True,
+            tooltip="The match before this one",
+        ),
+        Binding("down", "match(1)", "The match after this one", show=False, priority=True),
         Binding("escape", "end_search", "end search", show=False, tooltip="End the search"),
     ]
 
@@ -119,6 +127,10 @@ class OutputPanel(Vertical):
         self._field = Input(placeholder="text to find", compact=True)
         self._field.display = False
         self.border_title = "Output"
+
+    @property
+    def is_empty(self) -> bool:
+        return self.lines.texts == [""]
 
     def compose(self) -> ComposeResult:
         yield from (self.lines, self._field)

@@ -1,35 +1,49 @@
 """The dashboard's top two lines: which run this is, how it scores, and how far it has come."""
 
 import shlex
+from typing import NamedTuple
 
 from textual.content import Content
 from textual.geometry import Size
 from textual.widget import Widget
 
+from tx_tui.engine.config.metric_words import words
+from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.schema import RunConfig
-from tx_tui.engine.config.scores import score_phrase
-from tx_tui.engine.config.script import ScriptConfig
+from tx_tui.engine.config.scores import explanations, score_phrase
+from tx_tui.engine.config.script import SCRIPT_SCORE, ScriptConfig
+from tx_tui.engine.logs.history import History
+from tx_tui.engine.logs.roles import is_held_out, is_whole_loss
 from tx_tui.engine.runs.status import Status
 from tx_tui.tui.shell.phrases import activity_label, bar, clock, joined, muted, plain, state_label
 
 _DOT = muted(" · ")
 _LONGEST_BAR = 80
+_SHORT_SPLITS = {"validation": "val", "training": "train"}
+_VALIDATION = "A validation (val) score is taken on examples that the model never trains on."
+
+
+class _Score(NamedTuple):
+    split: str
+    metric: str
+    last: float | None
+    best: float | None
 
 
 class RunHeader(Widget):
-    def __init__(self, run_name: str, config: RunConfig | ScriptConfig, metric: str) -> None:
+    def __init__(self, run_name: str, config: RunConfig | ScriptConfig, history: History) -> None:
         super().__init__()
         self._run_name = run_name
         self._recipe = config.preset if isinstance(config, RunConfig) else config.task
         self._command = "" if isinstance(config, RunConfig) else shlex.join(config.command)
-        self._metric = metric
+        self._metric = task_info(config.task).score if isinstance(config, RunConfig) else None
+        self._history = history
         self._status = Status()
-        self._score: float | None = None
         self._replay = ""
         self._drawn = Content()
 
-    def show(self, status: Status, score: float | None, replay: str) -> None:
-        self._status, self._score, self._replay = status, score, replay
+    def show(self, status: Status, replay: str) -> None:
+        self._status, self._replay = status, replay
         if not self._lines(self.size).is_same(self._drawn):
             self.refresh()
 
@@ -40,8 +54,14 @@ class RunHeader(Widget):
     def _lines(self, size: Size) -> Content:
         return joined("\n", [self._identity(size.width), self._progress(size.width)])
 
+    def figures(self) -> list[str]:
+        """Returns what the help says about the score."""
+        if not (score := self._score()):
+            return []
+        return [*explanations([score.metric]), *[_VALIDATION] * (score.split == "validation")]
+
     def _identity(self, width: int) -> Content:
-        status, scores = self._status, self._scores()
+        status, scores = self._status, _score_label(self._score(), width)
         facts = [self._recipe, f"{status.device} {status.precision}".strip()]
         state = state_label(status.state)
 
@@ -60,16 +80,25 @@ class RunHeader(Widget):
         name = name.truncate(max(room - line(Content()).cell_length, 8), ellipsis=True)
         return _spread(line(name), scores, width)
 
-    def _scores(self) -> Content:
-        """The latest validation, and the best one if that was another."""
-        if self._score is None:
-            best_only = self._status.best_scores.get(self._metric) if self._command else None
-            phrase = "" if best_only is None else f"best {score_phrase(self._metric, best_only)}"
-            return plain(phrase, "bold $accent")
-        latest = score_phrase(self._metric, self._score)
-        best = score_phrase(self._metric, self._status.best_scores.get(self._metric, self._score))
-        earlier = f" (best {best.split()[-1]})" if best != latest else ""
-        return Content.assemble((latest, "bold $accent"), muted(earlier))
+    def _score(self) -> _Score | None:
+        """A script's is the score that picks its best step or, without one, its training loss."""
+        history, best = self._history, self._status.best_scores
+        if self._metric:
+            last = history.latest(self._metric)
+            if last is None:
+                return None
+            return _Score("validation", self._metric, last, best.get(self._metric))
+        losses = sorted(filter(is_whole_loss, history.series), key=is_held_out, reverse=True)
+        judge = next(iter(best), None)
+        if judge and judge != SCRIPT_SCORE:  # its name tells its split
+            return _Score("", judge, history.latest(judge), best[judge])
+        if not losses:
+            return None
+        said = set(words(losses[0]))
+        split = "test" if said & {"test", "testing"} else "validation"
+        if not is_held_out(losses[0]):
+            return _Score("training", "loss", history.latest(losses[0]), None)
+        return _Score(split, "loss", history.latest(losses[0]), best.get(SCRIPT_SCORE))
 
     def _progress(self, width: int) -> Content:
         status, activity = self._status, self._status.activity
@@ -91,6 +120,21 @@ class RunHeader(Widget):
         # The bar keeps its length while short notes come and go.
         length = min(width - count.cell_length - max(note.cell_length, 14) - 7, _LONGEST_BAR)
         return _spread(count + bar(status.step, status.steps, max(length, 0)), note, width)
+
+
+def _score_label(score: _Score | None, width: int) -> Content:
+    """Returns, for instance, `last validation top-1 31.4% (best 32.0%)`."""
+    if score is None or score.last is None:
+        return Content()
+    last = score_phrase(score.metric, score.last)
+    best = last if score.best is None else score_phrase(score.metric, score.best)
+    note = f" (best {best.split()[-1]})" if best != last else ""
+    if len(f"last {score.split} {last}{note}") > width // 2:
+        score = score._replace(split=_SHORT_SPLITS.get(score.split, score.split))
+    label = Content.assemble(
+        muted(f"last {score.split}".rstrip()), " ", plain(last, "bold $accent"), muted(note)
+    )
+    return label.truncate(width * 2 // 3, ellipsis=True)
 
 
 def _spread(left: Content, right: Content, width: int) -> Content:

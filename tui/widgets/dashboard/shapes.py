@@ -9,22 +9,20 @@ from textual.binding import Binding
 from textual.widgets import Static
 
 from tx_tui.engine.logs.formats.printed.shapes import ShapeReport, unread_notes
-from tx_tui.tui.shell.keys import MINOR
+from tx_tui.tui.shell.keys import Keyless
 from tx_tui.tui.shell.phrases import muted, plain
 from tx_tui.tui.widgets.dialogs import Dialog, LongText
 
-SHAPES_KEY = Binding(
-    "I", "shapes", "lines", group=MINOR, tooltip="Explain what was read from each printed line"
-)
+SHOW_SHAPES = Keyless("shapes", "Printed lines: explain what was read from each")
 _WAY_OUT = "# is a number. To say what a line means: --pattern 'Up. {step} : Cost {loss}'"
 
 
 def unread(shapes: Sequence[ShapeReport] | None) -> list[str]:
-    return unread_notes(shapes or (), f"{SHAPES_KEY.key} lists all lines")
+    return unread_notes(shapes or (), "Ctrl+P: Printed lines")
 
 
 class LineShapes(Dialog):
-    BINDINGS = [Binding(f"escape,{SHAPES_KEY.key}", "close", "close")]
+    BINDINGS = [Binding("escape", "close", "close")]
 
     def __init__(self, logs: Mapping[str, Sequence[ShapeReport]]) -> None:
         super().__init__("Printed lines")

@@ -33,8 +33,7 @@ class Playground(Vertical):
     ALLOW_MAXIMIZE = True
     HELP = """\
 Playground. A question stays pinned, and is answered again as training goes on; the lower border
-says at which step. The digits choose a tab, and o the tab's next view. i or Enter edits the input,
-e draws an example that training has never seen, and f holds the answer until your next question.
+says at which step.
 """
     DEFAULT_CSS = """
     Playground {
@@ -46,10 +45,10 @@ e draws an example that training has never seen, and f holds the answer until yo
     }
     """
     BINDINGS = [
-        key("i,enter", "edit", "Edit input", "Type another question"),
-        key("e", "example", "Draw example", "Ask about validation text, with its true answer"),
-        key("o", "next_view", "Next view", "Show this tab's next view"),
-        key("f", "freeze", "Freeze answer", "Keep this answer while training goes on, or follow"),
+        key("i,enter", "edit", "Type", "Type another question"),
+        key("e", "example", "Example", "Ask about an example that training never saw"),
+        key("o", "next_view", "View", "Show this tab's next view"),
+        key("f", "freeze", "Freeze", "Freeze this answer while training goes on, or let it go"),
     ]
 
     replay_step: reactive[int | None] = reactive(None, init=False, repaint=False)
@@ -264,7 +263,7 @@ e draws an example that training has never seen, and f holds the answer until yo
         palette, controller = Palette.of(self), self._controller
         view, tab = self.view, self.tabs[self._current]
         width, on_border = self.size.width, self.outer_size.width - 6
-        keys = [*view.keys(), *[("i", "edit")] * bool(view.inputs)]
+        keys = [*view.keys(), *[("i", "type")] * bool(view.inputs)]
         model = self._placeholder.own.answer
         has_examples = model is not None and model.answers(DrawExample)
         if has_examples and view.inputs and view.inputs is self.tabs[0].views[0].inputs:

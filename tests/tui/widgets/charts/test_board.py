@@ -6,6 +6,7 @@ from textual.app import App, active_app
 
 from tests import waiting
 from tests.engine.logs.made_up import append, history_of, log, points, run_with
+from tests.tui.palette import choose
 from tests.tui.screen_text import shown
 from tx_tui.engine.logs import tail
 from tx_tui.engine.logs.discover import open_histories
@@ -87,9 +88,10 @@ async def test_a_long_log_loads_in_slices(monkeypatch):
 async def test_axes_log_scale_replay_and_resizing():
     app = BoardApp(History.of_run(run_with(*steps(1, 100))))
     async with app.run_test() as pilot:
-        await pilot.press("x")
+        await choose(pilot, "X axis")
         assert "╰tokens" in shown(app) and "100k" in shown(app)
-        await pilot.press("x", "y")
+        await choose(pilot, "X axis")
+        await pilot.press("y")
         assert "╰time" in shown(app) and "5m" in shown(app) and "log└" in shown(app)
         app.board.replay_step = 50
         await until(lambda: "replay: step 50" in shown(app) and "train 8.5" in shown(app))
@@ -132,13 +134,15 @@ async def test_zoom_and_pan_stay_inside_the_run():
     async with app.run_test() as pilot:
         for keys, window in [
             ("+ +", (600, 800)),
-            (".", (600, 800)),
-            (", ,", (500, 700)),
+            ("right", (600, 800)),
+            ("left left", (500, 700)),
             ("-", (400, 800)),
             ("-", None),
-            ("+ 0", None),
+            ("+ escape", None),
         ]:
-            await pilot.press(*keys.split())
+            for key in keys.split():
+                pans = key in ("left", "right")
+                await (choose(pilot, f"Pan the charts {key}") if pans else pilot.press(key))
             assert app.board.view.zoom == window
 
 
@@ -184,7 +188,7 @@ async def test_overlaid_runs_with_the_settings_that_differ():
             ["b", "fast", "8.500", "0.02"]
         )
         assert "seed" not in shown(app)
-        await pilot.press("tab", "down", "space")
+        await pilot.press("tab", "down", "x")
         await until(lambda: "- fast" in shown(app) and "b fast train" not in shown(app))
         await pilot.press("escape")
         assert app.screen is below

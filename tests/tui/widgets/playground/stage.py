@@ -5,13 +5,14 @@ from contextlib import asynccontextmanager
 from textual.app import App
 from textual.events import Paste
 
+from tests.tui.palette import choose
 from tests.tui.screen_text import shown
 from tests.waiting import until
 from tx_tui.tui.widgets.playground.playground import Playground
 
 
 class Stage(App):
-    BINDINGS = (("x", "count", "A key of the screen's"),)
+    BINDINGS = (("z", "count", "A key of the screen's"),)
 
     def __init__(self, playground, ascii_only):
         super().__init__()
@@ -52,6 +53,10 @@ class Visitor:
         for key in keys:
             await self.pilot.press(key)
             await self.settle()
+
+    async def choose(self, words):
+        await choose(self.pilot, words)
+        await self.settle()
 
     async def show(self, tab):
         self.playground.action_show(tab)

@@ -41,11 +41,12 @@ async def test_a_conversation_beside_the_base(taught, monkeypatch):
         assert_answers("dog 100", history=[("dog 100", "red")])
         assert "model: red" in visitor.screen
 
-        await visitor.press("I", *"Rome", "enter", "backspace")
+        await visitor.choose("System prompt")
+        await visitor.press(*"Rome", "enter", "backspace")
         assert_answers("dog 100", system="Rome")
         await visitor.press("right")
         assert "What else could have come" in visitor.screen
-        await visitor.press("escape", "C")
+        await visitor.press("escape", "n")
         assert "type a message" in visitor.screen
         await visitor.enter("[/x] \x1b[1m\\n漢")
         assert_answers(view.pin.text.replace("↵", "\n"), system="Rome")

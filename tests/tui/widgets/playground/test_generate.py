@@ -33,7 +33,10 @@ async def test_the_text_comes_in_parts_and_is_what_the_api_writes(run):
         assert sorted(view.own.past) == [checkpoint.step for checkpoint in run.checkpoints()]
         assert "Versions, by step" in visitor.screen
 
-        await visitor.press("up", "a", "a", "n")
+        await visitor.press("up")
+        for _ in range(2):
+            await visitor.choose("Top-k")
+        await visitor.press("n")
         assert "T 1, top 10" in visitor.screen
         sampling = {"temperature": 1, "top_k": 10, "seed": 1}
         assert written(view) == model.generate("et\nnon", tokens=TOKENS, **sampling)

@@ -38,7 +38,7 @@ async def test_a_head_is_off_in_every_view_that_it_takes_part_in(real):
         await user.show(1)
         assert "whole model" not in user.screen
         await user.show(ATTENTION)
-        await user.press("u")
+        await user.choose("Switch all heads on")
         await user.show(0)
         assert "whole model" not in user.screen
         assert user.playground.view.own.answer == second.answer
@@ -50,7 +50,7 @@ async def test_the_heads_are_ranked_in_parts_and_the_chosen_one_is_stepped_throu
     monkeypatch.setattr("tx_tui.tui.widgets.playground.views.inside.grid.PART_SECONDS", 1e-9)
     async with visit(real) as user:
         await user.show(ATTENTION)
-        await user.press("o", "w", "down")
+        await user.press("o", "b", "down")
         ranked = user.playground.view.ranking.heads
         assert len({each.head for each in ranked}) == 12
         assert ranked[0].rise == max(each.rise for each in ranked)

@@ -42,17 +42,17 @@ async def test_the_cursor_moves_the_mask_and_w_keeps_one(masked):
         await visitor.press("right")
         assert last(visitor, q.FillMask).text == "si vales, bene [MASK]"
         assert "✓ est" in visitor.screen
-        await visitor.press("w", "right")
+        await visitor.press("x", "right")
         assert last(visitor, q.FillMask).text == "[MASK] vales, bene [MASK]"
         assert "MASK 1 was si" in visitor.screen and "MASK 2 was est" in visitor.screen
 
 
 async def test_the_field_takes_letters_pastes_and_earlier_inputs(masked):
     async with visit(masked) as visitor:
-        await visitor.press("enter", "x", "e", "o", "enter")
+        await visitor.press("enter", "z", "e", "o", "enter")
         assert last(visitor, q.FillMask).text == "[MASK]"
-        assert visitor.playground.view.pin.text == "xeo" and visitor.app.counted == 0
-        await visitor.press("up", "enter", "escape", "x")
+        assert visitor.playground.view.pin.text == "zeo" and visitor.app.counted == 0
+        await visitor.press("up", "enter", "escape", "z")
         assert visitor.playground.view.pin.truth == "bene" and visitor.app.counted == 1
 
         await visitor.enter("una\r\n[bold]\x1b[/x] MASK\ntres")
@@ -112,7 +112,7 @@ async def test_neighbours_and_points_lead_to_other_words(masked):
         await visitor.press("o", "right")
         chosen, points = visitor.playground.view.chosen, visitor.playground.view.points
         assert f"{chosen}: {chosen}0 0.90" in visitor.screen
-        await visitor.press("n")
+        await visitor.press("enter")
         assert last(visitor, q.Pca) == q.Pca((chosen,), previous=tuple(points))
 
 
@@ -124,7 +124,7 @@ async def test_the_mouse_chooses_tabs_views_and_words(masked):
     async with visit(masked) as visitor:
         await click("vales", 4)
         assert last(visitor, q.FillMask).text == "si [MASK], bene est"
-        await click("Embed", 0)
+        await click("Emb", 0)
         await click("Vector", 1)
         assert "16 numbers · length 1.41" in visitor.screen
         await click("fero", 3)

@@ -97,7 +97,7 @@ async def test_a_scan_reads_to_the_end_once_and_a_flag_opens_its_passage(size):
 
 
 async def answer_prompt(visitor, key, text):
-    await visitor.press(key)
+    await (visitor.press(key) if len(key) == 1 else visitor.choose(key))
     visitor.app.screen.query_one("Input").value = str(text)
     await visitor.press("enter")
 
@@ -107,9 +107,9 @@ async def test_one_key_finds_a_candidates_parallels_in_the_chosen_library(size):
     async with visit("hf:bert", size=size) as visitor:
         await visitor.show(len(visitor.playground.tabs) - 1)
         await visitor.enter("ad me scri[..]s quam")
-        await answer_prompt(visitor, "B", "latin")
+        await answer_prompt(visitor, "l", "latin")
         assert visitor.client.asked[-1].query.library == "latin"
-        await visitor.press("down", "F")
+        await visitor.press("down", "p")
         studied = q.Studied(f"ad me {GAP} quam")
         assert visitor.client.asked[-1].query == q.Find(
             "verbumb", 100, "latin", studied, "ad me quam"
@@ -124,9 +124,10 @@ async def test_verdicts_outlast_a_scan_and_go_out_with_the_list(tmp_path):
         await visitor.show(len(visitor.playground.tabs) - 1)
         await visitor.press("o")
         await visitor.enter("work.txt")
-        await visitor.press("x", "w", "a")
-        await answer_prompt(visitor, "E", tmp_path / "flags.csv")
-        await visitor.press("F")
+        await visitor.press("x", "w")
+        await visitor.choose("Scan the work again")
+        await answer_prompt(visitor, "Export the flags", tmp_path / "flags.csv")
+        await visitor.press("p")
         query = visitor.client.asked[-1].query
         assert (query.text, query.studied) == ("rectum58", q.Studied(source="work.txt"))
     _, first, *_, last = (tmp_path / "flags.csv").read_text("utf-8-sig").splitlines()

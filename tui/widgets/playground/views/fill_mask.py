@@ -37,20 +37,20 @@ class FillMaskView(View[Filled]):
         "The model's guesses for each hidden word",
         "Guesses for each hidden word",
     )
-    KEYS = (("←→", "move mask"), ("w", "keep"))
+    KEYS = (("←→", "move mask"), ("x", "keep hidden"))
     HAS_HISTORY = True
     HELP = """\
 Fill-mask. Write [MASK] for each word to hide. A bar is the probability of a whole word; the small
 chart beside it is that probability over training, scaled to its own peak. A tick marks the true
 word, when it is known.
 
-Left and Right move a cursor that hides the word under it. w keeps that word hidden, so that you
+Left and Right move a cursor that hides the word under it. x keeps that word hidden, so that you
 can hide several. An underlined word is not in the training text.
 """
     BINDINGS = [
         key("left", "move(-1)", "Mask previous word", "Hide the word before the cursor instead"),
         key("right", "move(1)", "Mask next word", "Hide the word after the cursor instead"),
-        key("w", "keep", "Keep hidden", "Keep this word hidden when the cursor moves on, or not"),
+        key("x", "keep", "Cross out", "Keep this word hidden when the cursor moves on, or not"),
     ]
 
     def __init__(self, shared: Shared) -> None:

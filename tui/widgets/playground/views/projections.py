@@ -116,17 +116,17 @@ class PcaView(_ProjectionView):
         "Word vectors along the two directions in which they differ most",
         "Word vectors on their two main axes",
     )
-    KEYS = (("←→↑↓", "point"), ("n", "its neighbours"))
+    KEYS = (("←→↑↓", "point"), ("enter", "its neighbours"))
     HELP = """\
 PCA. Type several words, or one word to see it among its neighbours. Their vectors are centred and
 shown along the two directions in which they differ most. The percentages say how much of the
 variance those two hold; the rest is out of sight, so points that look close may not be.
 
 The axes keep their orientation as training goes on. The arrows choose a point and list its true
-neighbours; n plots them.
+neighbours; Enter plots them.
 """
     BINDINGS = [
-        key("n", "visit", "Plot neighbours", "Plot the chosen word among its neighbours"),
+        key("enter", "visit", "Plot neighbours", "Plot the chosen word among its neighbours"),
     ]
 
     def question(self, side: Side[Projection]) -> Query:

@@ -30,7 +30,7 @@ class InputSpec(NamedTuple):
 
 MAIN = 10
 """The place of the tab for what a model was trained to do."""
-EMBEDDINGS = TabSpec(20, "Embeddings", "Embed")
+EMBEDDINGS = TabSpec(20, "Embeddings", "Emb")
 ATTENTION = TabSpec(30, "Attention", "Attn")
 STUDY = TabSpec(60, "Study", "Study")
 

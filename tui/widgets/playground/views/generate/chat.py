@@ -2,11 +2,12 @@
 
 from collections.abc import Hashable
 
-from msgspec.structs import astuple, replace
+from msgspec.structs import asdict, replace
 from rich.text import Text
 
 from tx_tui.corpora.signs import LINE_BREAK, unshow_spaces
 from tx_tui.engine.runs.queries import Chat, ChatWithBase, Generate, Generated, Query
+from tx_tui.tui.shell.keys import Keyless
 from tx_tui.tui.widgets.dialogs import Prompt
 from tx_tui.tui.widgets.playground.field import Pin
 from tx_tui.tui.widgets.playground.render.cells import prose
@@ -20,7 +21,7 @@ _BASE = "base"
 # A chat model's step is long, so each part after the first must bring more than a token or two.
 _LATER_PART_SECONDS = 0.3
 _SHARES_OF_TRAINING = 3  # and it takes few steps, so its answers are allowed more of the time
-_KEYS = (("C", "new chat"), ("I", "system"), ("←→", "token"), ("↑↓", "temperature"))
+_KEYS = (("n", "new chat"), ("←→", "token"), ("↑↓", "temperature"))
 
 
 class ChatView(GenerateView):
@@ -39,15 +40,16 @@ class ChatView(GenerateView):
 Chat. Your message passes through the model's chat template, and the answer is written anew as the
 model learns. If it has an adapter, "base" is its answer to the same conversation with that off.
 
-Each message that you type goes on with the conversation. Backspace takes the last back, C starts
-anew, and I sets the system prompt. An answer that breaks off with … goes on with g.
+Each message that you type goes on with the conversation. Backspace takes the last back, and n
+starts anew. An answer that breaks off with … goes on with g.
 
 Left and Right choose a token, and list what else could have come; Enter goes on from the one that
-you choose. Otherwise Up and Down set the temperature, and a sets top-k, as in Generate.
+you choose. Otherwise Up and Down set the temperature. Ctrl+P has the system prompt and top-k.
 """
-    BINDINGS = [
-        key("C", "new_chat", "New conversation", "Forget the messages so far"),
-        key("I", "system", "System prompt", "Give the model instructions for the conversation"),
+    BINDINGS = [key("n", "new_chat", "New", "Start a new conversation")]
+    KEYLESS = [
+        Keyless("system", "System prompt: give the model instructions for the conversation"),
+        Keyless("new", "Write another answer, with another seed"),
     ]
 
     temperature = 0
@@ -96,7 +98,7 @@ you choose. Otherwise Up and Down set the temperature, and a sets top-k, as in G
         """Only the model's own answer goes on from the tokens that the user has kept."""
         first = replace(super().question(self.own), text=unshow_spaces(self.pin.text))
         kind = ChatWithBase if side is not self.own and side.name == _BASE else Chat
-        query = kind(*astuple(first), history=self.history, system=self.system)
+        query = kind(**asdict(first), history=self.history, system=self.system)
         return query if side is self.own else replace(query, written=())
 
     def continuation(self, side: Side[Generated]) -> Query | None:

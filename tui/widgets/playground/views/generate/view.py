@@ -9,6 +9,7 @@ from rich.text import Text
 from tx_tui.corpora.signs import unshow_spaces
 from tx_tui.engine.api.defaults import TEMPERATURE
 from tx_tui.engine.runs.queries import Generate, Generated, Query, Reply, WrittenToken
+from tx_tui.tui.shell.keys import Keyless
 from tx_tui.tui.widgets.playground.render.cells import prose
 from tx_tui.tui.widgets.playground.render.palette import Palette
 from tx_tui.tui.widgets.playground.views.base import Side, View, key
@@ -22,7 +23,7 @@ CHOICES = 6
 # Training waits for each part, and the first is what the user waits for.
 PART_SECONDS = 0.03
 
-_SAMPLING_KEYS = (("←→", "token"), ("↑↓", "temperature"), ("a", "top-k"))
+_SAMPLING_KEYS = (("←→", "token"), ("↑↓", "temperature"))
 _KEYS = (("n", "new"), ("g", "go on"))
 _CHOOSING_KEYS = (("↑↓", "choose"), ("enter", "go on"), ("esc", "leave"), ("←→", "token"))
 
@@ -48,7 +49,7 @@ is its probability, and "draw" its chance after temperature and top-k. Up and Do
 goes on from it, and Backspace takes that back.
 
 Otherwise Up and Down set the temperature: 0 always takes the likeliest token, and above 1 the
-unlikely gain. Top-k allows only the k likeliest. Page Down shows earlier versions.
+unlikely gain. Top-k, in Ctrl+P, allows only the k likeliest. Page Down shows earlier versions.
 """
     BINDINGS = [
         key("left", "move(-1)", "Previous token", "See what else could have come, a token back"),
@@ -58,10 +59,10 @@ unlikely gain. Top-k allows only the k likeliest. Page Down shows earlier versio
         key("enter", "branch", "Take this token", "Go on writing from the chosen token"),
         key("escape", "leave", "Leave the token", "Let the text follow training again"),
         key("backspace", "back", "Take back", "Undo the last choice, or the last going on"),
-        key("a", "top_k", "Top-k", "Allow fewer of the likeliest tokens, or all again"),
-        key("n", "new", "New text", "Write another text, with another seed"),
+        key("n", "new", "New", "Write another text, with another seed"),
         key("g", "go_on", "Go on", "Keep this text, and write more"),
     ]
+    KEYLESS = [Keyless("top_k", "Top-k: allow fewer of the likeliest tokens, or all again")]
 
     temperature: float = TEMPERATURE
     top_k = seed = chosen = 0

@@ -14,6 +14,7 @@ from tx_tui.engine.runs.queries import (
     Refusal,
     Reply,
 )
+from tx_tui.tui.shell.keys import Keyless
 from tx_tui.tui.widgets.playground.render.palette import Palette
 from tx_tui.tui.widgets.playground.views.base import Side, key
 from tx_tui.tui.widgets.playground.views.heads import head_of
@@ -44,19 +45,18 @@ to a pattern even in random text: previous token, next token, diagonal (the toke
 induction (the token that followed this one the last time it came).
 
 The arrows choose a head, and a goes to the next kind of attention. x switches the head off or on:
-every view then answers without it, beside the whole model. u switches all on. Training always has
-all its heads.
+every view then answers without it, beside the whole model. Training always has all its heads.
 
-w ranks the heads by how far the validation loss rises without each, and w again shows the maps.
+b ranks the heads by how far the validation loss rises without each, and b again shows the maps.
 A model without validation data is ranked on its own answer to the sentence.
 """
     BINDINGS = [
         key("up", "vertical(-1)", "Head above", "Choose the head above"),
         key("down", "vertical(1)", "Head below", "Choose the head below"),
-        key("x", "switch", "Switch head off or on", "Let every view answer without this head"),
-        key("u", "all_on", "All heads on", "Switch every head on again"),
-        key("w", "rank", "Rank heads", "Rank the heads by the loss without each, or show the maps"),
+        key("x", "switch", "Cross out", "Switch this head off in every view, or on again"),
+        key("b", "rank", "Rank", "Rank the heads by the loss without each, or show the maps"),
     ]
+    KEYLESS = [Keyless("all_on", "Switch all heads on again")]
 
     def __init__(self, shared: Shared) -> None:
         super().__init__(shared)
@@ -70,10 +70,9 @@ A model without validation data is ranked on its own answer to the sentence.
 
     def keys(self) -> tuple[tuple[str, str], ...]:
         switch = ("x", "on" if self.choice.head in self.choice.off else "off")
-        undo = [("u", "all on")] * bool(self.choice.off)
         if self.ranking:
-            return (("↑↓", "head"), switch, *undo, ("w", "maps"))
-        return (switch, *undo, ("w", "rank"), *super().keys(), ("←→↑↓", "head"))
+            return (("↑↓", "head"), switch, ("b", "maps"))
+        return (switch, ("b", "rank"), *super().keys(), ("←→↑↓", "head"))
 
     def switches(self) -> tuple[Head, ...]:
         return self.choice.off

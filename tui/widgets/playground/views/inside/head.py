@@ -3,6 +3,7 @@
 from rich.text import Text
 
 from tx_tui.engine.runs.queries import Attend, Attended, AttentionMap, Query
+from tx_tui.tui.shell.keys import Keyless
 from tx_tui.tui.widgets.playground.render.cells import first_that_fits, flow, percent, shown
 from tx_tui.tui.widgets.playground.render.heat import draw_heat
 from tx_tui.tui.widgets.playground.render.palette import BOLD, Palette
@@ -75,9 +76,9 @@ class AttentionView(MatrixView[Attended]):
     BINDINGS = [
         key("left", "head(-1)", "Previous head", "Show the head before, across layers"),
         key("right", "head(1)", "Next head", "Show the next head, across layers"),
-        key("n", "layer(1)", "Next layer", "Show the same head of the next layer"),
-        key("a", "kind", "Kind of attention", "Go through cross, encoder and decoder attention"),
+        key("a", "kind", "Kind", "Go through cross, encoder and decoder attention"),
     ]
+    KEYLESS = [Keyless("layer(1)", "Show the same head of the next layer")]
 
     def __init__(self, shared: Shared) -> None:
         super().__init__(shared)
@@ -151,7 +152,7 @@ weights add up to 100. A small dot is under 10; a blank is forbidden by a mask. 
 large dot stands for a weight beside a larger one. It opens on the head with the clearest pattern.
 In cross attention, a row is named for the token being written.
 
-Left and Right go through the heads, n to the next layer, a to the next kind. Up and Down choose a
+Left and Right go through the heads, and a to the next kind of attention. Up and Down choose a
 token. If the line under the map says that there is more, the map follows the chosen token, and
 Shift+Left and Shift+Right move it sideways. A head that is off still looks, but hands on nothing.
 """

@@ -8,6 +8,7 @@ from rich.text import Text
 
 from tx_tui.engine.runs.queries import Head, Query, Stage, Stages, StepThrough
 from tx_tui.engine.runs.queries.inside import Kind
+from tx_tui.tui.shell.keys import Keyless
 from tx_tui.tui.widgets.playground.render import cells
 from tx_tui.tui.widgets.playground.render.labels import beyond, column_labels, lines_for, row_label
 from tx_tui.tui.widgets.playground.render.palette import BOLD, CURSOR, Palette
@@ -98,9 +99,8 @@ Steps. Left and Right follow the sentence from its tokens to one head's result. 
 shape, which is a row for each token by the numbers in a row; a batch and the other heads would
 add two more axes. Positive numbers are blue and negative ones orange.
 
-Up and Down move through the tokens, and Shift+Left and Shift+Right through the columns. j goes to
-the next head, n to the next layer and a to the next kind of attention; the head is the one that
-the other attention views show.
+Up and Down move through the tokens, and Shift+Left and Shift+Right through the columns. h goes to
+the next head, and a to the next kind of attention. The other attention views show the same head.
 """
     BINDINGS = [
         key("left", "stage(-1)", "Previous stage", "Go a step back in the forward pass"),
@@ -109,10 +109,10 @@ the other attention views show.
         key("down", "shift(1, 0)", "Later tokens", "Move a tall matrix down"),
         key("shift+left", "shift(0, -4)", "Earlier columns", "Move a wide matrix sideways"),
         key("shift+right", "shift(0, 4)", "Later columns", "Move a wide matrix sideways"),
-        key("j", "head('head')", "Next head", "Follow the sentence through the next head"),
-        key("n", "head('layer')", "Next layer", "Follow it through the next layer's head"),
-        key("a", "head('kind')", "Kind of attention", "Go through encoder, decoder and cross"),
+        key("h", "head('head')", "Head", "Follow the sentence through the next head"),
+        key("a", "head('kind')", "Kind", "Go through cross, encoder and decoder attention"),
     ]
+    KEYLESS = [Keyless("head('layer')", "Show the same head of the next layer")]
 
     def __init__(self, shared: Shared) -> None:
         super().__init__(shared)
@@ -144,7 +144,7 @@ the other attention views show.
 
     def keys(self) -> tuple[tuple[str, str], ...]:
         kinds = [("a", "kind")] * self._has_kinds()
-        return (("←→", "stage"), ("j", "head"), ("n", "layer"), *kinds, ("↑↓ shift+←→", "move"))
+        return (("←→", "stage"), ("h", "head"), *kinds, ("↑↓ shift+←→", "move"))
 
     def _has_kinds(self) -> bool:
         return bool(self.own.answer and len({head.kind for head in self.own.answer.heads}) > 1)

@@ -25,13 +25,13 @@ class FindView(LibraryView[Found]):
         "A phrase's occurrences, then similar ones",
         "Where a phrase is written",
     )
-    KEYS = (("↑↓", "passage"), ("B", "library"))
+    KEYS = (("↑↓", "passage"), ("l", "library"))
     FOLLOWS = COMPARES = BESIDE_WHOLE = False
     HELP = """\
 Find. Type a word or a phrase. Its occurrences come first, whatever their case and punctuation. Then
 come similar passages, marked ~, in which the words may have another order and other endings.
 
-Up and Down choose a passage. B chooses the library; at first it is the training text.
+Up and Down choose a passage. l chooses the library; at first it is the training text.
 """
     BINDINGS = [
         key("up", "move(-1)", "Previous passage", "Show the passage above"),

@@ -11,7 +11,9 @@ from tx_tui.tui.widgets.playground.views.base import A, View, key
 from tx_tui.tui.widgets.playground.views.shared import InputSpec, Shared
 
 PHRASE = InputSpec("phrase", "a word or a phrase", lambda model: (model.word, None))
-PARALLELS_KEY = key("F", "parallels", "Find parallels", "Show where else this word is written")
+PARALLELS_KEY = key(
+    "p", "parallels", "Parallels", "Parallels: show where else this word is written"
+)
 
 _NEAR_WORDS = 5  # on either side
 
@@ -27,7 +29,7 @@ class Consulted:
 
 
 class LibraryView(View[A]):
-    BINDINGS = [key("B", "library", "Choose library", "Name the texts that count as evidence")]
+    BINDINGS = [key("l", "library", "Library", "Library: name the texts that count as evidence")]
 
     def __init__(self, shared: Shared) -> None:
         super().__init__(shared)

@@ -58,18 +58,18 @@ class RestoreView(LibraryView[Restored]):
 Restore. Mark what is lost: scri[..]s lacks two letters, scri[---] any number, [MASK] is one word,
 and [---] alone is one to three. Other Leiden marks are read too. An example has its word broken.
 
-The model is weighed with a library, which B chooses. For a broken word, the percentages are shares
+The model is weighed with a library, which l chooses. For a broken word, the percentages are shares
 among the words found that fit its letters; "unseen" marks a form that neither has seen. Several
 gaps are filled together, and each list assumes the first choice in the others.
 
-Left and Right choose a gap, Up and Down a candidate; w writes it in, and F finds its parallels.
+Left and Right choose a gap, Up and Down a candidate; w writes it in, and p finds its parallels.
 """
     BINDINGS = [
         key("left", "gap(-1)", "Previous gap", "List the candidates for the gap before"),
         key("right", "gap(1)", "Next gap", "List the candidates for the gap after"),
         key("up", "move(-1)", "Previous candidate", "Read the text with a likelier candidate"),
         key("down", "move(1)", "Next candidate", "Read the text with the next candidate"),
-        key("w", "write", "Write candidate", "Put the candidate in the text, and fill the rest"),
+        key("w", "write", "Accept", "Put the candidate in the text, and fill the rest"),
         PARALLELS_KEY,
     ]
 
@@ -80,7 +80,7 @@ Left and Right choose a gap, Up and Down a candidate; w writes it in, and F find
 
     def keys(self) -> tuple[tuple[str, str], ...]:
         several = self.own.answer is not None and len(self.own.answer.gaps) > 1
-        always = (("↑↓", "candidate"), ("w", "write"), ("F", "parallels"), ("B", "library"))
+        always = (("↑↓", "candidate"), ("w", "accept"), ("p", "parallels"), ("l", "library"))
         return (*[("←→", "gap")] * several, *always)
 
     @property

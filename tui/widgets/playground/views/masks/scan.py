@@ -9,6 +9,7 @@ from tx_tui.corpora.tokenization.words import MASK_WORD
 from tx_tui.engine.library.flags import WEAK_FLAGS, Flags, entries, strength_phrase, worth_keeping
 from tx_tui.engine.library.verdicts import Verdicts
 from tx_tui.engine.runs.queries import FlaggedPassage, Query, Reply, Scan, Scanned, Studied, Verdict
+from tx_tui.tui.shell.keys import Keyless
 from tx_tui.tui.widgets.dialogs import Prompt
 from tx_tui.tui.widgets.playground.render.cells import label, picks, prose, shown, widest, window
 from tx_tui.tui.widgets.playground.render.palette import ANCHOR, BOLD, CURSOR, Palette
@@ -48,20 +49,20 @@ suits the passage and the library better. Most weak flags are only rare words. A
 work uses throughout is one entry, a habit. In another view the scan waits.
 
 Up and Down choose a flag. w accepts it and x dismisses it, or takes that back; both are kept.
-F finds the suggestion's parallels, and Enter opens the passage among the guesses. E writes the
-list to a file, B chooses the library, and a scans again.
+p finds the suggestion's parallels, Enter opens the passage among the guesses, and l chooses the
+library. Ctrl+P exports the list, or scans again.
 """
     BINDINGS = [
         key("up", "move(-1)", "Previous flag", "Show the passage of the flag above"),
         key("down", "move(1)", "Next flag", "Show the passage of the flag below"),
         key("enter", "open", "Open passage", "See the model's guesses for the flagged word"),
-        key("w", "judge('accepted')", "Accept flag", "Accept the suggestion, or take that back"),
-        key(
-            "x,delete", "judge('dismissed')", "Dismiss flag", "Dismiss the flag, or take that back"
-        ),
+        key("w", "judge('accepted')", "Accept", "Accept the suggestion, or take that back"),
+        key("x", "judge('dismissed')", "Cross out", "Dismiss the flag, or take that back"),
         PARALLELS_KEY,
-        key("E", "export", "Export flags", "Write the list as CSV or as an apparatus"),
-        key("a", "again", "Scan again", "Read the work again from its start"),
+    ]
+    KEYLESS = [
+        Keyless("export", "Export the flags, as CSV or as an apparatus"),
+        Keyless("again", "Scan the work again from its start"),
     ]
 
     def __init__(self, shared: Shared) -> None:
@@ -82,8 +83,8 @@ list to a file, B chooses the library, and a scans again.
         self.own.answer = None
 
     def keys(self) -> tuple[tuple[str, str], ...]:
-        of_flags = (("w", "accept"), ("x", "dismiss"), ("F", "parallels"), ("E", "export"))
-        return (*(of_flags if self._listed else ()), ("B", "library"))
+        of_flags = (("w", "accept"), ("x", "dismiss"), ("p", "parallels"), ("ctrl+p", "export"))
+        return (*(of_flags if self._listed else ()), ("l", "library"))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action not in ("open", "judge", "parallels", "export") or bool(self._listed)
