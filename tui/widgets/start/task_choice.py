@@ -56,8 +56,8 @@ class TaskChoice(Dialog):
                 fits[kind] = await in_background(
                     partial(fit_of, self._source, kind, self._progress)
                 )
-            except UserError as error:
-                errors[kind] = error
+            except UserError as cause:
+                errors[kind] = cause
         rows = {}
         for title in sorted(kinds, key=lambda title: -fits.get(kinds[title], 0)):
             lesson, error = self._lessons[title], errors.get(kinds[title])
