@@ -40,7 +40,9 @@ _STARTING_SECONDS = 1
 
 
 class TxTuiApp(BaseApp):
-    """Screens are imported when they are first shown, which keeps the first paint quick."""
+    """The app. It imports each screen when that is first shown, which keeps the first paint
+    quick.
+    """
 
     TITLE = "tx-tui"
     COMMANDS = {KeyCommands}  # noqa: RUF012
@@ -175,7 +177,9 @@ class TxTuiApp(BaseApp):
             self._compare(MonitorScreen(histories, finder))
 
     def _compare(self, screen: "MonitorScreen") -> None:
-        """`--rank` is for the runs that the command named, which are the first to be shown."""
+        """Shows a comparison. Only the first one, of the runs that the command named, gets
+        `--rank`.
+        """
         screen.board.asked += [Score.parse(self._rank)] if self._rank else []
         self._rank = None
         self.push_screen(screen)
@@ -258,7 +262,7 @@ class TxTuiApp(BaseApp):
 
 
 def _panel_around(widget: Widget | None) -> Widget | None:
-    """The outermost, as Textual lets any scrolling part of a panel be maximised."""
+    """Returns the outermost panel around a widget, as Textual would maximise any scrolling part."""
     around = widget.ancestors_with_self[::-1] if widget else []
     return next((one for one in around if isinstance(one, Widget) and one.ALLOW_MAXIMIZE), None)
 

@@ -20,7 +20,7 @@ TITLES = {
     "val/f1": "F1",
 }
 SHARES = ("val/exact", "val/top1", "val/top5", "val/accuracy", "val/f1")
-"""The other titled scores are out of 100."""
+"""The scores that are shares of 1. The other titled scores are out of 100."""
 # Each sentence is for the metrics whose names end in these words.
 _MEANINGS = {
     r"loss": "Loss is how surprised the model is by the right answer: lower is better.",
@@ -97,14 +97,17 @@ class Score(NamedTuple):
         return cls(text.strip(), direction_of(text))
 
     def merit(self, value: float) -> float:
-        """The higher the better, and NaN is the worst. Without a direction, all are equal."""
+        """Turns a value into one where higher is better and NaN is worst.
+
+        Without a direction it is 0.
+        """
         if not self.direction:
             return 0.0
         return -math.inf if math.isnan(value) else value if self.direction == "max" else -value
 
 
 def score_phrase(metric: str, value: float) -> str:
-    """`top-1 31.4%`, for `val/top1` or `top1`."""
+    """Writes a score with its name, as in `top-1 31.4%` for `val/top1` or `top1`."""
     name = metric.removeprefix("val/")
     if (metric := f"val/{name}") in SHARES and not value > 1:  # a script may log percentages
         title = TITLES[metric]

@@ -14,7 +14,7 @@ BY_TIME = "Some metrics count epochs, and others steps. The first are placed by 
 
 
 class Numbering:
-    """TensorBoard and MLflow store step 0 where none is given. Such points are numbered."""
+    """Numbers the points that have no step, which TensorBoard and MLflow store as step 0."""
 
     def __init__(self) -> None:
         self._at_zero: dict[str, list[Points]] = {}
@@ -41,7 +41,9 @@ class Numbering:
 
 
 def placed_by_time(series: dict[str, Series]) -> dict[str, Series]:
-    """Returns those that count epochs, moved to the steps that the training loss was then at."""
+    """Returns the series that count epochs, moved to the steps that the training loss was then
+    at.
+    """
     losses = (series[name] for name in with_role(series, "train loss"))
     pacer = max(losses, key=len, default=None)
     if pacer is None or pacer.times is None:

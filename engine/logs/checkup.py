@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 class _Kept(msgspec.Struct):
     digest: str
-    """Of the log and the rules from which the warnings were found."""
+    """A digest of the log and the rules from which the warnings were found."""
     warnings: list[HealthWarning]
 
 
@@ -83,7 +83,7 @@ def _read(run: RunFolder, status: Status) -> list[HealthWarning]:
 
 
 def _digest(run: RunFolder, status: Status) -> str:
-    """Events are only ever added, so their size and their end tell one log from another."""
+    """Identifies a log by its size and its end, which is enough as events are only ever added."""
     with run.events_path.open("rb") as file:
         size = file.seek(0, os.SEEK_END)
         file.seek(max(size - _WITNESS_BYTES, 0))

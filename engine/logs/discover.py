@@ -29,12 +29,12 @@ _QUICK_PIPE_SECONDS = 0.1
 def open_histories(
     targets: Sequence[str], step_column: str | None = None, patterns: Sequence[str] = ()
 ) -> list[History]:
-    """At least one for each target, and each log once. None has been read yet."""
+    """Returns at least one history for each target, and each log once. None has been read yet."""
     return LogFinder(targets, step_column, patterns=patterns).histories
 
 
 class LogFinder:
-    """With `wait`, a folder or a pipe may have no log yet. `look` finds those that appear."""
+    """Finds the targets' logs. With `wait` there may be none yet, and `look` finds new ones."""
 
     def __init__(
         self,
@@ -67,7 +67,7 @@ class LogFinder:
 
     @property
     def is_open_ended(self) -> bool:
-        """More may be logged, or more logs may appear."""
+        """Whether more may be logged, or more logs may appear."""
         return any(
             not self._is_over(target) if isinstance(target, Path) else target.is_live()
             for target in self._targets
@@ -77,7 +77,10 @@ class LogFinder:
         return self._pipe is not None and path == self._pipe.path and self._pipe.has_ended()
 
     def look(self) -> bool:
-        """True if `histories` is a new list. Those that were there keep what they have read."""
+        """Looks for logs again, and returns whether `histories` changed.
+
+        Old ones keep what they read.
+        """
         found: dict[tuple[Path, type], Log] = {}
         self.waiting_for = ""
         for target in self._targets:
@@ -152,7 +155,10 @@ class LogFinder:
                 yield from self._in_file(target)
 
     def _of_run(self, run: RunFolder) -> Log:
-        """With new patterns, a script's output is read again. The run is not changed."""
+        """Returns a run's log, or its output read anew if patterns were given.
+
+        The run is not changed.
+        """
         if self._patterns:
             from tx_tui.engine.logs.formats.printed.script_output import output_of
 

@@ -31,7 +31,7 @@ _RIVALS |= {"gen", "dis", "adv", "adversarial"}
 
 
 def warnings(history: History, status: Status | None = None) -> list[HealthWarning]:
-    """Returns the most urgent first. A run's status is read from its folder unless it is given."""
+    """Returns a run's warnings, most urgent first. Its status is read unless it is given."""
     if status is None and history.run:
         status = history.run.status()
     train, val = _total_loss(history, "train loss"), _total_loss(history, "val loss")
@@ -51,7 +51,7 @@ def has_diverged(history: History) -> bool:
 def _learning(
     history: History, status: Status | None, train: Curve | None, val: Curve | None
 ) -> list[HealthWarning | None]:
-    """A run that diverged has the other faults as well, but they are not worth naming."""
+    """Warns of faults in learning. After a divergence the other faults are not worth naming."""
     norm = _longest(history, list(filter(is_grad_norm, history.series)))
     found = _not_finite(history, train, norm)
     if not found and status and status.diverged:
@@ -159,7 +159,9 @@ def _stall(history: History, train: Curve | None, status: Status | None) -> Heal
 
 
 def _slowing(history: History, train: Curve | None) -> HealthWarning | None:
-    """By a logged speed, else by a step's logged time, else by the clock."""
+    """Warns of a fall in speed, judged by a logged speed, a step's logged time, or else the
+    clock.
+    """
     speed = _longest(history, with_role(history.series, "speed"))
     timed = list(filter(is_step_time, history.series))
     if speed is None and (seconds := _longest(history, timed)):

@@ -42,7 +42,9 @@ class PipedLog:
         self._copying.start()
 
     def _copy(self, pipe: int) -> None:
-        """It reads to the end even when the disk is full, so that the writer goes on."""
+        """Copies the pipe. It reads to the end even when the disk is full, so that the writer goes
+        on.
+        """
         with suppress(OSError):
             while data := os.read(pipe, 1 << 16):
                 try:
@@ -54,7 +56,10 @@ class PipedLog:
         self._standby.communicate(b"\n")
 
     def has_ended(self, wait_seconds: float | None = 0) -> bool:
-        """Whoever waits for the whole of it gets an error in place of a part."""
+        """Whether the input has ended.
+
+        Waiting without a limit raises an error if a part was lost.
+        """
         self._copying.join(wait_seconds)
         if self._error and wait_seconds is None:
             raise UserError(

@@ -31,7 +31,10 @@ class Sample:
     path: Path
     step_column: str | None
     is_named: bool
-    """The user named it. A search meets data and settings as well, and asks for more."""
+    """Whether the user named the file.
+
+    A search also meets data and settings, so it asks for more.
+    """
     patterns: Sequence[str] = ()
 
     @cached_property
@@ -45,14 +48,14 @@ class Sample:
 
     @cached_property
     def both_ends(self) -> str:
-        """A long preamble may fill the head."""
+        """The start and the end of the file, since a long preamble may fill the start."""
         with self.path.open("rb") as file:
             file.seek(max(self.path.stat().st_size - _SAMPLE_BYTES, len(self.head)))
             return self.text + file.read(_SAMPLE_BYTES).decode(errors="replace")
 
     @cached_property
     def lines(self) -> list[dict[str, Any] | None]:
-        """As JSON objects, where they are."""
+        """The file's first lines as JSON objects, with None for a line that is not one."""
         return [parse_object(line) for line in self.text.splitlines()[:200] if line.strip()]
 
     @cached_property
@@ -151,14 +154,14 @@ FORMATS: dict[Callable[[Sample], Iterator[Log]], tuple[str, ...]] = {
     _table: (".csv", ".tsv", *PRINTED),
     _printed: PRINTED,
 }
-"""The suffixes that a search tries each on. A file that the user names may have any."""
+"""Each reader, with the suffixes that a search tries it on. A named file may have any suffix."""
 SUFFIXES = tuple({suffix for suffixes in FORMATS.values() for suffix in suffixes})
 
 
 def logs_in_file(
     path: Path, step_column: str | None, is_named: bool, patterns: Sequence[str] = ()
 ) -> list[Log]:
-    """Raises `UserError` if a named file is no log."""
+    """Returns the logs in a file. Raises `UserError` if the user named it and it has none."""
     file = Sample(path, step_column, is_named, patterns)
     for reader, suffixes in FORMATS.items():
         if (is_named or path.suffix.lower() in suffixes) and (logs := list(reader(file))):

@@ -57,12 +57,12 @@ def is_loss(name: str) -> bool:
 
 
 def is_whole_loss(name: str) -> bool:
-    """`total_loss` and `Loss/train` are; `loss_cls` and `val/box_loss` are parts of one."""
+    """Whether a name is the whole loss, like `total_loss`, and not a part, like `val/box_loss`."""
     return is_loss(name) and set(words(name)) <= _WHOLE_LOSS
 
 
 def is_grad_norm(name: str) -> bool:
-    """Of the whole model, not of one layer."""
+    """Whether a name is the gradient norm of the whole model, and not of one layer."""
     said = set(words(name))
     return {"grad", "norm"} <= said <= _WHOLE_NORM or said == {"norm"}
 

@@ -23,7 +23,7 @@ def log_of_run(run: RunFolder) -> Log:
 
 
 class FolderSearch:
-    """Can be repeated cheaply: a file is looked into again only when it has changed."""
+    """A search for logs that is cheap to repeat: a file is looked into again only if it changed."""
 
     def __init__(self, step_column: str | None, patterns: Sequence[str] = ()) -> None:
         self._step_column, self._patterns = step_column, patterns

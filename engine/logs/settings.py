@@ -44,7 +44,9 @@ def _parse(path: Path) -> Any:
 
 
 def parse_yaml(text: str) -> Any:
-    """A pickled object, such as Lightning writes for a `Namespace`, gives its fields only."""
+    """Reads YAML. Of a pickled object, such as Lightning's `Namespace`, it gives only the
+    fields.
+    """
     import yaml
 
     class Loader(yaml.SafeLoader):
@@ -65,7 +67,7 @@ def parse_yaml(text: str) -> Any:
 
 
 def flatten(values: Any) -> dict[str, Any]:
-    """Plain values only. YAML's aliases can nest without end, so size and depth are bounded."""
+    """Flattens settings to dotted keys, within limits, as YAML's aliases can nest without end."""
     found = islice(_walk(values, ()), 10 * MAX_SETTINGS) if isinstance(values, Mapping) else ()
     leaves = ((key, value) for key, value in found if not isinstance(value, Mapping))
     return {key: _plain(value) for key, value in islice(leaves, MAX_SETTINGS)}
@@ -99,7 +101,7 @@ def _plain(value: Any, depth: int = 2) -> Any:
 
 
 def from_text(text: str) -> Any:
-    """MLflow keeps every setting as Python prints it."""
+    """Reads back a value as Python prints it, which is how MLflow keeps every setting."""
     with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return ast.literal_eval(text)
     return text

@@ -31,7 +31,7 @@ class _Curve(msgspec.Struct):
 
 
 class _Snapshot(msgspec.Struct):
-    """It holds what warnings are found from, so it lacks the counts of tokens."""
+    """The part of a history that warnings are found from. It lacks the counts of tokens."""
 
     bookmark: Bookmark
     curves: dict[str, _Curve]

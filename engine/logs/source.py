@@ -65,7 +65,7 @@ Change = Points | Mark | Reference | Rewind | Purge | StartedOver | Damage | Not
 class MetricSource(Protocol):
     @property
     def caught_up(self) -> bool:
-        """The last poll reached the end of the log."""
+        """Whether the last poll reached the end of the log."""
 
     def poll(self) -> Iterable[Change]:
         """What is new. One call reads a bounded amount, and never writes."""
@@ -77,9 +77,9 @@ class Log(NamedTuple):
     path: Path
     source: MetricSource
     name: str = ""
-    """Where the tool keeps a better one than the path."""
+    """The run's name, if the tool keeps a better one than the path."""
     settings: Callable[[], dict[str, Any]] | None = None
-    """Without it, they are looked for beside the log."""
+    """Reads the run's settings. Without it, they are looked for beside the log."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class RowAxes:
     tokens: Floats | None = None
     times: Floats | None = None
     fractions: bool = False
-    """A step need not be whole."""
+    """Whether a step may be a fraction."""
 
     def points(self, name: str, rows: Integers, values: Floats) -> Iterator[Points]:
         """A metric that has `values` in these `rows`, without the rows that have no step."""
@@ -106,7 +106,7 @@ class RowAxes:
             yield Points(name, steps[kept].astype(kind), values[kept], tokens, times)
 
     def spread(self, records: Iterable[Mapping[str, float]]) -> Iterator[Points]:
-        """One record a row becomes one `Points` a name."""
+        """Turns a record for each row into one `Points` for each name."""
         rows: defaultdict[str, list[int]] = defaultdict(list)
         values: defaultdict[str, list[float]] = defaultdict(list)
         for row, record in enumerate(records):

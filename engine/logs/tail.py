@@ -12,7 +12,7 @@ _WITNESS_BYTES = 4096
 class Chunk(NamedTuple):
     data: bytes = b""
     started_over: bool = False
-    """`data` is the start of the file, and all that came before is void."""
+    """Whether `data` is the start of the file, and all that came before is void."""
 
 
 class Bookmark(NamedTuple):
@@ -25,7 +25,7 @@ class Bookmark(NamedTuple):
 
 
 class Tail:
-    """Goes by content, not by inode: a longer copy, as rsync leaves one, is simply read on."""
+    """Follows a file by content, not by inode, so a longer copy from rsync is simply read on."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -74,7 +74,7 @@ class Tail:
 
 
 class LineTail:
-    """Whole lines only.
+    """Follows a file, and gives whole lines only.
 
     A file saved by hand may lack its last line end. With `trust_last_line` such a line is read,
     until the file is seen to grow: then it is a log whose writer is in the middle of a line.
@@ -99,7 +99,9 @@ class LineTail:
         return self._tail.bookmark._replace(unfinished_line=self._held)
 
     def go_to(self, bookmark: Bookmark) -> None:
-        """Call it before the first `read`, which starts over if the file is another."""
+        """Continues at a bookmark. Call it before the first `read`, which starts over if the file
+        is another.
+        """
         self._tail.go_to(bookmark)
         self._held = bookmark.unfinished_line
 

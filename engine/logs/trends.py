@@ -54,7 +54,7 @@ def _onset(values: Floats, level: float) -> int:
 
 
 def _is_running_sum(values: Floats) -> bool:
-    """Of a falling loss, over a run or each epoch: it nearly always grows, and by ever less."""
+    """Whether values are a running sum of a falling loss: they nearly always grow, by ever less."""
     gains = np.diff(values)
     half = len(gains) // 2
     return bool((gains > 0).mean() > 0.9) and median(gains[half:]) < median(gains[:half])

@@ -24,7 +24,10 @@ _SCRIPT_SUFFIXES = (".py", ".sh")
 class Supervised(NamedTuple):
     run: RunFolder
     supervisor: int
-    """Its process id. SIGINT tells it to stop the command, and it passes `WARNINGS` on."""
+    """The supervisor's process id.
+
+    SIGINT makes it stop the command, and it passes `WARNINGS` on.
+    """
 
 
 def start_command(
@@ -34,7 +37,7 @@ def start_command(
     patterns: Sequence[str] = (),
     resume: bool = False,
 ) -> Supervised:
-    """Returns at once. The command runs under a supervisor, which outlives this process.
+    """Starts a command under a supervisor, which outlives this process, and returns at once.
 
     `relay` is a pipe, to which the supervisor writes the output and the end.
     """

@@ -47,7 +47,7 @@ class EarlierAttempts:
         return row.step != self._first_step or (has_trained and row.step > 0)
 
     def start_over(self) -> None:
-        """The new attempt has taken back its rows."""
+        """Forgets the new attempt's first step, as that attempt has taken back its rows."""
         self._first_step = None
 
     def _read(self, event: object) -> None:

@@ -37,7 +37,10 @@ class Joint:
 
     @classmethod
     def join(cls) -> "Joint | None":
-        """Only the first watch of a command that is still running can."""
+        """Joins the run of `tx-tui run`.
+
+        Only the first watch of a command that is still running can.
+        """
         if not (path := os.environ.get(RUN_VARIABLE)):
             return None
         joint = cls(RunFolder(Path(path)))
@@ -53,7 +56,7 @@ class Joint:
         return None
 
     def _start_alerts(self) -> None:
-        """A launcher may have set a target that `tx-tui run` never saw."""
+        """Starts alerts if a launcher has set a target that `tx-tui run` never saw."""
         if not os.environ.get(ALERTS_VARIABLE):
             for attempt in attempts(self.run)[-1:]:
                 start_sentinel(self.run, self.lease, attempt.number, disown=True)
@@ -74,7 +77,7 @@ class Joint:
 
     @property
     def lease(self) -> Lease:
-        """The supervisor's."""
+        """The supervisor's lease, which the watch shares."""
         return Lease.shared(self.run.lock_dir)
 
     def clear(self) -> None:

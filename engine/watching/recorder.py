@@ -23,7 +23,7 @@ class Recorder:
         self._recent: deque[Metrics] = deque()
         self._earlier = EarlierAttempts(journal.run.events_path)
         self.awaits_restart = self._earlier.exist
-        """It is not yet known from which step this attempt goes on."""
+        """Whether it is still unknown from which step this attempt goes on."""
         self._go_back(self._earlier.step)
 
     @property
@@ -31,7 +31,7 @@ class Recorder:
         return self._earlier.seconds
 
     def write(self, rows: Sequence[Metrics]) -> None:
-        """The rows count their time from the start of this attempt."""
+        """Writes rows whose time counts from the start of this attempt."""
         for row in rows if self.earlier_seconds else ():
             row.time = round(row.time + self.earlier_seconds, 3)
         while rows and self.awaits_restart:
@@ -41,7 +41,10 @@ class Recorder:
         self._log(rows)
 
     def look_for_restart(self, row: Metrics) -> None:
-        """Call it before each row is written, while `awaits_restart`."""
+        """Checks whether training goes on from a row.
+
+        Call it for each one while `awaits_restart`.
+        """
         if self._earlier.is_restart(row):
             self.restart_at(row.step)
 
@@ -92,7 +95,9 @@ class Recorder:
             self._note_best(row)
 
     def _note_best(self, row: Metrics) -> None:
-        """The validation loss judges. Without one, the first held-out score that we know does."""
+        """Notes the best step so far, by validation loss or else the first held-out score that we
+        know.
+        """
         status = self._journal.status
         if not (self._judge and is_whole_loss(self._judge)):
             held_out = [name for name in row.values if is_held_out(name) and direction_of(name)]

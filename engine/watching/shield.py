@@ -15,7 +15,7 @@ def to_stderr(text: str) -> None:
 
 
 class Shield:
-    """In a `with`, an exception becomes a line for `tell`, once for each kind."""
+    """A context in which an exception becomes a line for `tell`, once for each kind."""
 
     def __init__(self, tell: Callable[[str], None] = to_stderr) -> None:
         self._tell = tell
@@ -42,7 +42,7 @@ class Shield:
         self.say(kind, f"Training goes on, but watching it failed: {cause[:300].rstrip('.')}.")
 
     def say(self, topic: object, text: str) -> None:
-        """Once for each topic."""
+        """Tells `text`, but only once for each topic."""
         if topic not in self._said:
             self._said.add(topic)
             self._tell(text)

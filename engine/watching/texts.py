@@ -32,7 +32,7 @@ def encode_text(step: int, name: str, text: str) -> bytes:
 
 
 class Texts:
-    """Follows the file. A text replaces an earlier one of the same step and name."""
+    """Follows `texts.jsonl`. A text replaces an earlier one of the same step and name."""
 
     def __init__(self, path: Path) -> None:
         self.by_step: dict[int, dict[str, str]] = {}

@@ -10,7 +10,7 @@ from tx_tui.corpora.printable import printable
 
 
 class Bar:
-    """It stays until the block ends."""
+    """A progress bar that stays on the terminal until the block ends."""
 
     def __init__(self, ascii_only: bool = False) -> None:
         self._console = Console(stderr=True)

@@ -23,7 +23,9 @@ class _OutputClosedError(Exception):
 
 
 class _Signals:
-    """SIGTERM and Ctrl+C ask the engine to save and stop. A hang-up is only noted."""
+    """Handles signals: SIGTERM and Ctrl+C ask the engine to save and stop; a hang-up is only
+    noted.
+    """
 
     def __init__(self) -> None:
         self.foreground: ForegroundRun | None = None
@@ -45,7 +47,10 @@ class _Signals:
 
 
 def train_headless(run: RunFolder, lease: Lease, *, is_new: bool, ascii_only: bool) -> int:
-    """The exit code. That of a run stopped by a signal is the one a shell would give."""
+    """Trains, and returns the exit code.
+
+    After a signal, that is the one that a shell would give.
+    """
     signals = _Signals()
     with catching_signals(signals.handle):
         reporter = ProgressReporter(run)

@@ -57,7 +57,7 @@ def run_headless(
 
 
 def _follow(run: RunFolder, pipe: int) -> int | None:
-    """Returns the exit code, or None if the command was never started."""
+    """Prints a command's output. Returns its exit code, or None if it was never started."""
     has_started = False
     with closing(relay.receive(pipe)) as messages:
         for message in messages:
@@ -83,7 +83,7 @@ def _follow(run: RunFolder, pipe: int) -> int | None:
 
 
 def _pass_on(data: bytes) -> bool:
-    """Returns False if the reader has left, as `head` does."""
+    """Writes output to stdout. Returns False if the reader has left, as `head` does."""
     try:
         sys.stdout.buffer.write(data)
         sys.stdout.flush()

@@ -32,7 +32,10 @@ def main() -> None:
 
 
 def _open_closed_streams() -> None:
-    """As after `>&-`. Otherwise a run's file would get their number, and with it their output."""
+    """Opens streams closed as by `>&-`.
+
+    A run's file would else get their number, and their output.
+    """
     for name, mode in ("stdin", "r"), ("stdout", "w"), ("stderr", "w"):
         if getattr(sys, name) is None:
             stream = open(os.devnull, mode, encoding="utf-8")  # noqa: PTH123, SIM115

@@ -183,7 +183,9 @@ def given(*groups: Any) -> dict[str, Any]:
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """For Typer, a parameter that is a dataclass becomes its fields, after the command's own."""
+    """Wraps a command for Typer, replacing each dataclass parameter by its fields, after its
+    own.
+    """
     own = dict(signature(command).parameters)
     groups = {
         name: own.pop(name).annotation for name in [*own] if is_dataclass(own[name].annotation)

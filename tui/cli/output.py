@@ -26,7 +26,7 @@ def note(text: str) -> None:
 
 
 def say_json(value: object) -> None:
-    """On one line. NaN and infinity, which JSON lacks, are null."""
+    """Prints JSON on one line. NaN and infinity, which JSON lacks, become null."""
     import msgspec  # not before the way in has held back a hang-up
 
     text = msgspec.json.encode(value).decode()
@@ -48,7 +48,7 @@ def say_table(rows: Iterable[Sequence[str]]) -> None:
 
 
 def abandon(stream: TextIO) -> None:
-    """Python would otherwise try to flush a broken stream as it exits, and complain."""
+    """Points a broken stream at nowhere, or Python would try to flush it at exit, and complain."""
     with suppress(OSError), open(os.devnull, "w") as nowhere:  # noqa: PTH123
         os.dup2(nowhere.fileno(), stream.fileno())
 
@@ -60,7 +60,9 @@ def is_terminal(*streams: TextIO | None) -> bool:
 
 @contextmanager
 def progress() -> Iterator[Callable[[str, int, int], None]]:
-    """For downloading, tokenizing and scoring: a bar on a terminal, and lines anywhere else."""
+    """Yields a progress callback, which draws a bar on a terminal and prints lines anywhere
+    else.
+    """
     from tx_tui.tui.cli.bar import Bar  # Rich is slow to import
 
     bar = Bar() if is_terminal(sys.stderr) else None

@@ -51,7 +51,7 @@ app = typer.Typer(
 def command(
     name: str, door: Door, order: int = 50, **context_settings: Any
 ) -> Callable[[_CommandT], _CommandT]:
-    """`order` is the command's place under its heading. Equals stay as they are written."""
+    """Registers a command under a heading of `--help`, sorted by `order` and then as written."""
 
     def register(function: _CommandT) -> _CommandT:
         _orders[name] = order

@@ -13,7 +13,7 @@ def has_screen() -> bool:
 
 
 def _listen_to_the_keyboard() -> None:
-    """In place of the pipe that stdin was."""
+    """Makes the keyboard stdin again, in place of a pipe."""
     keyboard = os.open(os.ttyname(sys.stdout.fileno()), os.O_RDONLY)
     os.dup2(keyboard, sys.stdin.fileno())
     os.close(keyboard)
@@ -27,7 +27,7 @@ def open_app(
     patterns: Sequence[str] = (),
     rank: str | None = None,
 ) -> None:
-    """Runs and logs, a pretrained model, a run beside one, or with no targets the start screen."""
+    """Opens runs and logs, a pretrained model, a run beside one, or else the start screen."""
     histories, models, finder = [], [], None
     if targets:
         from tx_tui.engine.logs.discover import LogFinder

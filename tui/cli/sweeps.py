@@ -25,7 +25,7 @@ from tx_tui.tui.shell.hang_up import catching_signals
 
 
 def host_sweep(sweep: SweepFolder, hosting: Hosting) -> int:
-    """Starts or resumes it, and returns the exit code."""
+    """Starts or resumes a sweep, and returns the exit code."""
     lease = claim_sweep(sweep)
     if hosting.headless or not (hosting.detach or has_screen()):
         return _run_here(sweep, lease)
@@ -46,7 +46,7 @@ def stop(sweep: SweepFolder) -> None:
 
 
 class _Reporter:
-    """A line when a run starts, and one when it ends."""
+    """Prints a line when a run starts, and one when it ends."""
 
     def __init__(self, sweep: SweepFolder, control: Control) -> None:
         self._control = control
@@ -74,7 +74,9 @@ class _Reporter:
 
 
 def _run_here(sweep: SweepFolder, lease: Lease) -> int:
-    """SIGTERM and Ctrl+C stop the sweep. After a hang-up it goes on in the background."""
+    """Runs a sweep here. SIGTERM and Ctrl+C stop it; after a hang-up it goes on in the
+    background.
+    """
     scheduler = Scheduler(sweep, lease)
     control, caught = scheduler.control, list[int]()
 

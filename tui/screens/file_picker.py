@@ -22,7 +22,9 @@ _ADDRESS = re.compile(r"(?:^|/)((?:https?://|hub:).+)")  # it may be pasted afte
 
 
 class FilePicker(Picker):
-    """The field holds a path; the list shows what its folder has that fits its last part."""
+    """Picks files. The field holds a path, and the list shows the entries that fit its last
+    part.
+    """
 
     BINDINGS = [Binding("tab", "mark", "mark")]
 
@@ -97,7 +99,10 @@ def _typed(folder: Path) -> str:
 
 
 def _entries(folder: Path, wanted: str) -> list[Path]:
-    """An exact name first, then folders, then files. Hidden ones only if a dot is typed."""
+    """Lists an exact name first, then folders, then files.
+
+    Hidden ones show only if a dot is typed.
+    """
     with os.scandir(folder) as scan:
         found = [
             (entry.name != wanted, not os.path.isdir(entry), entry.name.casefold(), entry.name)  # noqa: PTH112

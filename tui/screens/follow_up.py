@@ -19,7 +19,10 @@ def follow_up_of(run: RunFolder) -> Lesson | None:
 
 
 def start_follow_up(app: BaseApp, run: RunFolder, lesson: Lesson) -> None:
-    """If the lesson needs the user's own data, it is picked and previewed first."""
+    """Starts a lesson from `run`.
+
+    If it needs the user's data, those are picked and previewed first.
+    """
     from tx_tui.engine.hosting.origins import new_config
     from tx_tui.tui.screens.file_picker import FilePicker
     from tx_tui.tui.screens.new_run import data_picker_advice, start_run

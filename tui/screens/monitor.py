@@ -215,7 +215,9 @@ class MonitorScreen(Screen[None]):
         ] * growing
 
     def _troubles(self, history: History) -> list[HealthWarning]:
-        """Judged again only after a change, or while a live run may stall."""
+        """Returns a run's warnings, judged again only after a change or while it is live and may
+        stall.
+        """
         status = history.run.status() if history.run else None
         version = history.revision, history.caught_up, status
         if self._warned.get(history, [None])[0] != version or (status and status.live):
@@ -224,7 +226,7 @@ class MonitorScreen(Screen[None]):
 
 
 def _update(line: Static, text: Content) -> None:
-    """Only on a change: an idle screen writes nothing to the terminal."""
+    """Updates a line only if it changed, so that an idle screen writes nothing to the terminal."""
     old = str(line.content)
     if text.plain != old:
         line.update(text, layout=line.id != "logs")

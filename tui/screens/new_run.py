@@ -46,7 +46,7 @@ def data_picker_advice(lessons: Sequence[Lesson]) -> str:
 
 
 def ask_for_data(app: BaseApp, lessons: Sequence[Lesson], view: str = "") -> None:
-    """The user picks data, then one of the `lessons` for it, and sees the preview."""
+    """Lets the user pick data and one of the `lessons` for it, and then shows the preview."""
 
     def choose_task(paths: list[str]) -> None:
         source = ",".join(paths)
@@ -67,7 +67,7 @@ class _PreviewOverSettings(Preview):
 
 
 class NewRun(Screen[Draft]):
-    """Left without training, it gives back what was typed."""
+    """The settings of a new run. Left without training, it returns what was typed."""
 
     AUTO_FOCUS = "PresetPicker"
     BINDINGS = [

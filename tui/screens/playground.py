@@ -38,7 +38,7 @@ def ask_for_model(app: App[None], text: str, kind: Kind, use: Callable[[str], ob
 
 
 class PlaygroundScreen(Screen[None]):
-    """A subclass puts `questions` on the screen, and the playground is mounted in it."""
+    """A screen with a playground, which is mounted in the `questions` that a subclass lays out."""
 
     AUTO_FOCUS = ""
     BINDINGS = [
@@ -76,7 +76,7 @@ class PlaygroundScreen(Screen[None]):
         self.call_after_refresh(self.set_timer, 0.05, self._add_playground)
 
     async def _add_playground(self) -> None:
-        """Only now, so that its imports don't delay the first paint."""
+        """Mounts the playground late, so that its imports don't delay the first paint."""
         from tx_tui.tui.widgets.playground.playground import Playground
 
         playground = Playground(self._target, beside=self._beside)

@@ -21,7 +21,7 @@ _LABEL_WIDTH = 12
 
 
 class Preview(Dialog):
-    """The corpus goes into the cache, so the run that follows starts at once."""
+    """Previews a run's data. The corpus goes into the cache, so the run then starts at once."""
 
     BINDINGS = [Binding("enter", "train", "train", priority=True)]
 
@@ -80,7 +80,7 @@ class Preview(Dialog):
 
 
 class RunData(Dialog):
-    """The same preview, of the corpus that a run holds."""
+    """Previews the corpus that a run already holds."""
 
     BINDINGS = [Binding("escape", "close", "close")]
 
@@ -94,7 +94,7 @@ class RunData(Dialog):
 
 
 def _table(summary: Summary) -> Table:
-    """Long lines wrap under their own start, not under their label."""
+    """Lays out a summary so that long lines wrap under their own start, not under their label."""
     table = Table.grid()
     table.add_column(width=_LABEL_WIDTH, style="bold")
     table.add_column()

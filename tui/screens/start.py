@@ -98,7 +98,9 @@ class StartScreen(Screen[None]):
         self._explain()
 
     def _share_room(self) -> None:
-        """Where the runs and the doors don't both fit, the panel in focus gets the room."""
+        """Shares out the height. If runs and doors don't both fit, the panel in focus gets the
+        room.
+        """
         wanted = self.browser.wanted_height if self.browser.display else 0
         at_doors = self.focused is self.doors
         room = self.app.size.height - _TITLE_AND_HINT_LINES - _NOTE_LINES * at_doors

@@ -30,7 +30,7 @@ _PLACES: dict[Path, tuple[Path | None, int]] = {}  # by run: leaving it must not
 
 
 def is_first_visit(task: str, run: RunFolder) -> bool:
-    """True once for each task. A home that can't remember gets no offer, rather than many."""
+    """Whether a task's tour is yet to be offered. If the home can't remember that, it never is."""
     beside = run.path if run.is_packed else runs_dir()  # a pack writes nowhere but the cache
     mark = beside.with_name("tours-offered") / task
     with suppress(OSError):
@@ -60,7 +60,7 @@ class TourDashboard(Dashboard):
         self._page, self._place = _PLACES.get(run.path, (self._spec.tour, 0))
         self._bar = TourBar()
         self._stops: list[Stop] = []
-        """Empty while the tour is closed."""
+        """The tour's stops. There are none while it is closed."""
         self._examples: dict[str, Pin] = {}
 
     @property
@@ -124,7 +124,9 @@ class TourDashboard(Dashboard):
         self._open_view()  # a tour can start while the corpus is still being prepared
 
     def _leave_field(self, message: Message) -> None:
-        """Once a question is asked, the tour's keys work again."""
+        """Takes the focus from the field once a question is asked, so that the tour's keys work
+        again.
+        """
         if self._stops and self.playground and isinstance(message, Input.Submitted):
             self.set_focus(self.playground.view)
 
@@ -156,7 +158,9 @@ class TourDashboard(Dashboard):
         )
 
     def text_of(self, stop: Stop) -> str:
-        """Returns it with today's keys, even before the playground has made its views."""
+        """Returns a stop's text with its keys filled in, even before the playground has made its
+        views.
+        """
         from tx_tui.tui.widgets.playground.playground import Playground
         from tx_tui.tui.widgets.playground.tabs import view_classes
 

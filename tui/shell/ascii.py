@@ -12,7 +12,7 @@ from tx_tui.tui.shell.lookalikes import lookalikes
 
 
 class AsciiFilter(LineFilter):
-    """Drawing characters become ASCII of the same width. Letters that `encoding` has stay."""
+    """Turns drawing characters into ASCII of the same width. Letters that `encoding` has stay."""
 
     def __init__(
         self, encoding: str = "utf-8", on_loss: Callable[[], object] = lambda: None
@@ -38,7 +38,10 @@ class AsciiFilter(LineFilter):
 
 
 def read_keys_as(encoding: str) -> None:
-    """Textual decodes the keyboard as UTF-8 alone, and would crash on a Latin-1 `é`."""
+    """Makes Textual read keys in `encoding`.
+
+    It knows only UTF-8, and would crash on a Latin-1 `é`.
+    """
     from textual.drivers import linux_driver
 
     decoder = codecs.getincrementaldecoder(encoding)

@@ -10,7 +10,7 @@ _T = TypeVar("_T")
 
 
 async def in_background(work: Callable[[], _T]) -> _T:
-    """Like `asyncio.to_thread`, whose threads would be waited for at exit."""
+    """Like `asyncio.to_thread`, but the process does not wait for the thread at exit."""
     future: Future[_T] = Future()
 
     def run() -> None:

@@ -24,15 +24,15 @@ class BaseApp(KeysInOrder):
 
     @abstractmethod
     def open_logs(self, finder: "LogFinder") -> None:
-        """Shows the logs and runs that it has found."""
+        """Shows the logs and runs that `finder` has found."""
 
     @abstractmethod
     def open_sweep(self, sweep: SweepFolder) -> None:
-        """Shows its runs compared."""
+        """Shows a sweep's runs compared."""
 
     @abstractmethod
     def open_page(self, run: RunFolder, changed: Callable[[], object] = lambda: None) -> None:
-        """Shows its facts. `changed` is called when its note or its tags are edited."""
+        """Shows a run's facts. `changed` is called when its note or its tags are edited."""
 
     @contextmanager
     def reporting(self) -> Iterator[None]:

@@ -17,7 +17,7 @@ _SECONDS = 1.5
 
 
 async def ring_for_alerts(app: App[Any], opened: Callable[[], Iterable[RunFolder]]) -> None:
-    """Goes on for as long as the app. It covers the user's runs, and those `opened` by path."""
+    """Rings for alerts as long as the app runs, for the user's runs and those `opened` by path."""
     since = time.time()
     await asyncio.sleep(_SECONDS)  # the first paint comes first
     from tx_tui.engine.alerts.lookout import Patrol

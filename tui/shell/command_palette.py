@@ -42,14 +42,16 @@ class KeyCommands(Provider):
 
 
 class Palette(CommandPalette):
-    """Textual's own, without two of its crashes."""
+    """Textual's command palette, without two of its crashes."""
 
     def dismiss(self, result: None = None) -> AwaitComplete:
-        """Of two clicks that arrive together, the second would close the screen below."""
+        """Closes the palette once. Of two clicks that come together, the second would close a
+        screen.
+        """
         return super().dismiss(result) if self.is_active else AwaitComplete()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """A list that has no room has no lines to page through."""
+        """Turns paging off for a list that has no room, and so no lines to page through."""
         is_paging = "page_up" in parameters or "page_down" in parameters
         return not is_paging or self.query_one(CommandList).scrollable_content_region.area > 0
 

@@ -19,7 +19,9 @@ def narrow_encoding(stream: TextIO | None) -> str | None:
 
 
 def escape_what_is_lacking() -> None:
-    """On stdout and stderr a drawing character becomes ASCII, and a letter its escape."""
+    """Makes stdout and stderr write ASCII for a drawing character they lack, and escapes for
+    letters.
+    """
     codecs.register_error(_HANDLER, _stand_in)
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):

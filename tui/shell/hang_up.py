@@ -10,7 +10,7 @@ def hold_hang_up() -> None:
 
 
 def release_hang_up() -> None:
-    """Call it with a handler in place: one that came meanwhile arrives now."""
+    """Unblocks SIGHUP. Call it with a handler in place, as one that came meanwhile arrives now."""
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGHUP])
 
 
@@ -18,7 +18,7 @@ def release_hang_up() -> None:
 def catching_signals(
     handle: Callable[[int, object], None], hang_up: bool = True, others: Iterable[int] = ()
 ) -> Iterator[None]:
-    """Ctrl+C, SIGTERM and `others`; and a hang-up, unless that is ignored, as under nohup."""
+    """Handles Ctrl+C, SIGTERM, `others`, and a hang-up unless that is ignored, as under nohup."""
     numbers = {signal.SIGINT, signal.SIGTERM, *others}
     if hang_up and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
         numbers.add(signal.SIGHUP)

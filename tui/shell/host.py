@@ -24,7 +24,10 @@ class Host:
         return [run for run in self.started if run.is_live()]
 
     def expect(self, run: RunFolder, lease: Lease) -> None:
-        """A claimed run that the app will start once it is up. If it never is, `close` does."""
+        """Notes a claimed run that the app will start once it is up.
+
+        If it never is, `close` does.
+        """
         self._expected = run, lease
 
     def start(self, run: RunFolder, lease: Lease) -> None:
@@ -52,7 +55,10 @@ class Host:
             self._engine.request_stop()
 
     def close(self) -> None:
-        """Returns once this process may end. Unless a stop was asked for, training goes on."""
+        """Hands the runs over to go on training, or stops them if asked.
+
+        This process may then end.
+        """
         with self._changing:
             self._closed = True
             if self._expected:

@@ -18,9 +18,10 @@ class _Handled(Message):
 
 
 class KeysInOrder(App[None]):
-    """Textual hands out a key while the binding of the one before it is still on its way.
+    """An app that hands out each key only when the one before it has taken effect.
 
-    The letters after an `i` would then act as commands, as the field lacks the focus yet.
+    Textual doesn't wait, so the letters after an `i` would act as commands while the field still
+    lacks the focus.
     """
 
     def __init__(self) -> None:
@@ -33,7 +34,7 @@ class KeysInOrder(App[None]):
         self.screen_change_signal.subscribe(self, self._ask_new_screen, immediate=True)
 
     def _ask_new_screen(self, screen: Screen[object]) -> None:
-        """A screen that a key has closed can't report on that key, so the next one does."""
+        """Has a new screen report on the key that closed the last one, which no longer can."""
         if self._typed and self._receiver not in self.screen_stack:
             screen.post_message(_Handled(self._typed[0]))
 

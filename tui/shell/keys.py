@@ -32,7 +32,7 @@ METRICS_CSV = Keyless("csv", "Export the metrics as CSV")
 class Key(NamedTuple):
     node: DOMNode
     bindings: list[Binding]
-    """All of one action, the main one first."""
+    """All the bindings of one action, the main one first."""
 
     @property
     def binding(self) -> Binding:

@@ -34,5 +34,5 @@ def _plain(glyph: str) -> str:
 
 @cache
 def lookalikes() -> dict[int, str]:
-    """A table for `str.translate`. Each keeps its width."""
+    """Returns a table for `str.translate`, in which each character keeps its width."""
     return {code: _plain(chr(code)) for code in _SYMBOLS} | str.maketrans(_BY_CHARACTER)

@@ -29,7 +29,7 @@ def muted(text: str) -> Content:
 
 
 def joined(separator: str | Content, parts: Iterable[Content]) -> Content:
-    """`Content.join` can give its result a wrong `cell_length`."""
+    """Joins contents like `Content.join`, which can give its result a wrong `cell_length`."""
     return Content.assemble(*[piece for part in parts for piece in (separator, part)][1:])
 
 
@@ -39,7 +39,7 @@ def state_label(state: State) -> Content:
 
 
 def rough_time(seconds: float) -> str:
-    """No more exact than an estimate deserves."""
+    """Writes a time no more exactly than an estimate deserves."""
     if seconds < 55:
         return f"{5 * math.ceil(seconds / 5)} s"
     if seconds < 90 * 60:
@@ -59,7 +59,7 @@ def clock(seconds: float) -> str:
 
 
 def bar(done: int, total: int, width: int) -> Content:
-    """The part that is done is thicker, so that it shows without colour too."""
+    """Draws a progress bar. The part that is done is thicker, so it shows without colour too."""
     share = min(done / total, 1.0) if total else 0.0
     full = int(share * width)
     return Content.assemble(

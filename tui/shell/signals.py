@@ -18,7 +18,7 @@ _SECONDS_TO_RESTORE_TERMINAL = 5
 
 
 def guard(host: Host, close_app: Callable[[], object]) -> None:
-    """A hang-up detaches the host's runs; SIGTERM and SIGINT save and stop them.
+    """Handles signals: a hang-up detaches the host's runs; SIGTERM and SIGINT save and stop them.
 
     The work is done in threads, as the app's own may be stuck writing to a dead terminal.
     """
@@ -39,7 +39,10 @@ def guard(host: Host, close_app: Callable[[], object]) -> None:
         end_process(0)
 
     def await_hang_up() -> None:
-        """SIGHUP doesn't come if the terminal isn't ours, or if a shell keeps it back."""
+        """Waits for the terminal to close.
+
+        No SIGHUP comes if it isn't ours, or a shell keeps it back.
+        """
         poller = select.poll()
         poller.register(_STDIN, 0)  # a hang-up is reported unasked
         if any(events & select.POLLHUP for _, events in poller.poll()):

@@ -55,7 +55,7 @@ class Choice(NamedTuple):
 
 
 class Choose(Dialog):
-    """Enter takes the first choice, so that one is the safe one."""
+    """Offers a few choices. Enter takes the first, so that must be the safe one."""
 
     BINDINGS = [Binding("enter", "take", "choose", priority=True)]
 

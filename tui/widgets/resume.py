@@ -16,7 +16,7 @@ _LOWER_RATES = {
 
 
 def offer_resume(app: BaseApp, run: RunFolder, then: Callable[[], object]) -> None:
-    """`then` is called once the run is live."""
+    """Resumes a run, asking how if need be. `then` is called once the run is live."""
     from tx_tui.engine.hosting.launch import claim
 
     def resume(lr_factor: float = 1.0) -> None:

@@ -16,7 +16,9 @@ _NARROWEST = 12
 
 class Row(NamedTuple):
     cells: Sequence[Content]
-    """If it ends at the cell that stretches, that takes the room of the missing ones too."""
+    """The row's cells. If the last is the one that stretches, it takes the missing ones' room
+    too.
+    """
     below: Content | None = None
     """A second line, which starts under the cell that stretches."""
 
@@ -37,7 +39,10 @@ class Rows(OptionList):
         self.highlighted = self.get_option_index(key)
 
     def show(self, rows: Mapping[str, Row | Content]) -> None:
-        """Bare `Content` is a heading. The cursor stays on its row, and only changes are drawn."""
+        """Shows rows, and bare `Content` as headings.
+
+        The cursor keeps its row; only changes are drawn.
+        """
         self._rows = rows
         lines = dict(zip(rows, self._lay_out(), strict=True))
         if list(lines) == [option.id for option in self.options]:

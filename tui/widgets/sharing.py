@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 def keep_answer(run: RunFolder, view: "View[Any]") -> str:
-    """Returns what to tell the user."""
+    """Saves the view's answer for the report, and returns what to tell the user."""
     if view.own.answer is None or not view.display:
         raise UserError("There is no answer to save yet.")
     lines = [_pieces(line, view.app.console) for line in view.saved_lines()]

@@ -32,7 +32,7 @@ def read_numbers(cells: Sequence[str]) -> tuple[Integers, Floats, str]:
 
 
 def read_seconds(cell: str) -> float:
-    """A number, `1:02:03` or an ISO date. NaN if it is none of them."""
+    """Reads a number, `1:02:03` or an ISO date as seconds. Anything else is NaN."""
     text = cell.strip()
     with suppress(ValueError):
         return float(text.replace(",", "."))

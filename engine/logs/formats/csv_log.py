@@ -22,7 +22,9 @@ _HEAD_CHARACTERS = 200_000
 
 
 def _has_index(header: list[str]) -> bool:
-    """pandas gives its row numbers no name. `| step 10 | loss 2.5` is a printed line."""
+    """Whether the first column is pandas's unnamed row numbers, unlike in `| step 10 | loss
+    2.5`.
+    """
     return header[:1] == [""] and any(map(is_loss, header)) and not has_values(header)
 
 
@@ -36,7 +38,7 @@ def _is_header(row: list[str], timeline: Timeline) -> bool:
 
 
 def find_log_layout(text: str, timeline: Timeline) -> Layout | None:
-    """None unless a row near the top names a step column and another."""
+    """Finds a table's layout, or None unless a row near the top names a step column and another."""
     layout = find_layout(text, lambda row: _is_header(row, timeline))
     if layout is None or _is_header(layout.header, timeline):
         return layout
@@ -101,7 +103,7 @@ class CsvLog(TailedLog):
         yield from self._changes(rows[start:])
 
     def _later_headers(self, rows: list[list[str]]) -> Iterator[tuple[int, list[str]]]:
-        """A resumed script writes its header again, and may have other columns by then."""
+        """Yields the headers that a resumed script wrote again, perhaps with other columns."""
         for at, row in enumerate(rows):
             if row and row[0][:1].isdigit():
                 continue

@@ -15,17 +15,17 @@ _TENSOR_TYPES = {1: "<f4", 2: "<f8"}
 @dataclass
 class EventShape:
     time: int | None = None
-    """The offset of a float64."""
+    """The offset of the event's time, a float64."""
     step: range = range(0)
-    """The bytes of a varint. Step 0 is not written."""
+    """The bytes of the event's step, a varint. Step 0 is not written."""
     scalars: list[tuple[str, int, str]] = field(default_factory=list)
-    """Each one's tag, offset and numpy type."""
+    """Each scalar's tag, offset and numpy type."""
     purges: bool = False
-    """A writer resumed here, and takes back what was logged from this step on."""
+    """Whether a writer resumed here, and takes back what was logged from this step on."""
 
 
 def varint(data: bytes, start: int) -> tuple[int, int]:
-    """The value, and where it ends."""
+    """Reads a varint, and returns its value and where it ends."""
     value = 0
     for index, byte in enumerate(data[start : start + 10]):
         value |= (byte & 0x7F) << (7 * index)
@@ -55,7 +55,9 @@ def fields(data: bytes, span: range) -> Iterator[tuple[tuple[int, int], range]]:
 
 
 def _scalar(data: bytes, span: range) -> tuple[str, int, str] | None:
-    """A `Summary.Value` holds a float, or, from TensorFlow 2 and Keras, a tensor of rank 0."""
+    """Locates a `Summary.Value`'s number: a float, or from TensorFlow 2 and Keras a tensor of rank
+    0.
+    """
     value = dict(fields(data, span))
     name = value.get((1, _BYTES), range(0))
     tag = data[name.start : name.stop].decode(errors="replace")
@@ -72,7 +74,7 @@ def _scalar(data: bytes, span: range) -> tuple[str, int, str] | None:
 
 
 def event_shape(data: bytes) -> EventShape:
-    """Raises ValueError if `data` is no protocol buffer."""
+    """Locates an event's numbers. Raises ValueError if `data` is no protocol buffer."""
     event = dict(fields(data, range(len(data))))
     time, session = event.get((1, _FIXED64)), event.get((7, _BYTES))
     values = fields(data, event.get((5, _BYTES), range(0)))

@@ -133,7 +133,7 @@ class RecordReader:
             return EventShape()
 
     def _decode(self, rows: Bytes, offsets: Integers) -> Iterator[Column]:
-        """Rows that are equal but for time, step and value are parsed once."""
+        """Decodes records, parsing just once those that are equal but for time, step and value."""
         waiting = np.ones(len(rows), bool)
         for first in range(len(rows)):
             if not waiting[first]:

@@ -109,7 +109,9 @@ class JsonLinesLog(TailedLog):
 
 
 def read_document(path: Path) -> dict[str, Any]:
-    """As a trainer's state, also from a list of objects or from an object of lists (Keras)."""
+    """Reads a trainer's state, or turns a list of objects or an object of lists (Keras) into
+    one.
+    """
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     whole = (parse_object(f'{{"": {text}}}') or {}).get("")
     if isinstance(whole, dict) and "log_history" not in whole:
@@ -131,7 +133,7 @@ def _continues(later: dict[str, Any], earlier: dict[str, Any]) -> bool:
 
 
 class JsonDocumentLog:
-    """One file, or a trainer's output folder, where each checkpoint has a longer copy of it."""
+    """A log in one JSON file, or in a trainer's folder, where each checkpoint has a longer copy."""
 
     def __init__(self, path: Path, step_column: str | None = None) -> None:
         self._path = path
@@ -161,7 +163,10 @@ class JsonDocumentLog:
         return list(filter(Path.is_file, [self._path / TRAINER_STATE, *saved]))
 
     def _latest_state(self) -> Iterator[tuple[Path, dict[str, Any]]]:
-        """The best guess comes last. An earlier training may have left longer states behind."""
+        """Yields a trainer's states, the best guess last.
+
+        An earlier training may have left longer ones.
+        """
         stamps, final = self._stamps, self._path / TRAINER_STATE
         newest = max(stamps, key=stamps.__getitem__)
         recent = [file for file in stamps if stamps[file][0] > stamps[newest][0] - _COPY_SECONDS]

@@ -34,7 +34,7 @@ def _changes(points: list[_Point], clock: Clock) -> Iterator[Change]:
 
 
 def _files(folder: Path) -> dict[str, Path]:
-    """A key with a slash is a file in a folder."""
+    """Returns a folder's files by MLflow's keys, in which a slash stands for a subfolder."""
     found = sorted(filter(Path.is_file, folder.rglob("[!.]*")))
     return {path.relative_to(folder).as_posix(): path for path in found}
 
@@ -56,7 +56,9 @@ def folder_logs(folder: Path) -> Iterator[Log]:
 
 
 class MlflowFolder:
-    """A file for each metric, whose lines are `timestamp value step`."""
+    """An MLflow run's folder, with a file for each metric whose lines are `timestamp value
+    step`.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder / "metrics"
@@ -137,7 +139,7 @@ class MlflowRows:
 
 
 def _value(stored: float, is_nan: bool) -> float:
-    """The table holds NaN as a flag, and infinity as the largest float."""
+    """Decodes a stored value. The table holds NaN as a flag, and infinity as the largest float."""
     if is_nan:
         return math.nan
     return stored * math.inf if abs(stored) == sys.float_info.max else stored

@@ -24,7 +24,7 @@ class RunEvents(TailedLog):
         return self._tail.bookmark
 
     def go_on_from(self, bookmark: Bookmark, earlier: list[Change]) -> None:
-        """`earlier` stands for all that lies before the bookmark."""
+        """Continues reading at a bookmark. `earlier` stands for all that lies before it."""
         self._tail.go_to(bookmark)
         self._earlier = earlier
 
@@ -53,5 +53,5 @@ class RunEvents(TailedLog):
 
 
 def _is_in_range(event: Event) -> bool:
-    """A rewind to -1 takes back step 0 as well."""
+    """Whether an event's step is possible. A rewind may go to -1, which takes back step 0 too."""
     return (-1 if type(event) is Rewind else 0) <= event.step <= MAX_STEP

@@ -16,7 +16,7 @@ COUNTED_ON = "Steps start again in each epoch, so they are counted on."
 
 
 class StepCounter:
-    """NaN stands for what a row doesn't say."""
+    """Counts steps across epochs. NaN stands for what a row doesn't say."""
 
     def __init__(self) -> None:
         self.latest = math.nan
@@ -25,13 +25,13 @@ class StepCounter:
         self.offset = 0.0
 
     def is_past_an_epoch(self, step: float) -> bool:
-        """Such a step was counted from the start of the run."""
+        """Whether a step is larger than an epoch, and so was counted from the start of the run."""
         return self.offset > 0 and step > self._length
 
     def place(
         self, step: float, epoch: float, length: float = math.nan, may_repeat: bool = False
     ) -> float:
-        """`length` is the 500 of `step 10/500`.
+        """Returns a row's place on the x axis. `length` is the 500 of `step 10/500`.
 
         With `may_repeat`, each epoch may have just one row, all with the same step.
         """
@@ -62,7 +62,9 @@ class Timeline:
     def __init__(self, step_column: str | None = None, time_is_metric: bool = False) -> None:
         self.step_column = step_column
         self.time_is_metric = time_is_metric
-        """A column named `time` has turned out to be one step's, so the table must be read anew."""
+        """Whether a column named `time` has proved to be one step's, so the table must be read
+        anew.
+        """
         self._counter, self._clock = StepCounter(), Clock()
         self._columns: dict[tuple[str, ...], AxisColumns] = {}
         self._remarks: list[Change] = []
@@ -142,5 +144,5 @@ class Timeline:
 
 
 def in_split(name: str, split: str) -> str:
-    """`loss` in a row of the split `val` is `val/loss`."""
+    """Adds a held-out split to a metric's name: `loss` in a row of `val` is `val/loss`."""
     return f"{split}/{name}" if is_held_out(split) and not is_held_out(name) else name

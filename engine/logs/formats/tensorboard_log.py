@@ -27,7 +27,7 @@ def is_event_file(name: str) -> bool:
 
 
 def _event_files(folder: Path) -> list[Path]:
-    """Oldest first: a name starts with its time."""
+    """Lists a folder's event files, oldest first, since a name starts with its time."""
     with suppress(OSError):
         named = (path for path in folder.iterdir() if is_event_file(path.name))
         return sorted(filter(Path.is_file, named))
@@ -78,7 +78,9 @@ def logs_in_folder(folder: Path, parts: Iterable[Path]) -> Iterator[Log]:
 
 
 def _scalars_group(part: Path, name: str) -> str:
-    """`add_scalars("Loss", {"val": x})` writes the tag `Loss` in the folder `Loss_val`."""
+    """Names a folder of `add_scalars("Loss", {"val": x})`, which writes the tag `Loss` in
+    `Loss_val`.
+    """
     with suppress(OSError):
         for path in _event_files(part)[:1]:
             tags = list(_first_tags(path, min(path.stat().st_size, _PEEK_BYTES)))

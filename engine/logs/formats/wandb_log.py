@@ -85,7 +85,7 @@ def wandb_logs(path: Path, step_column: str | None) -> Iterator[Log]:
 
 
 def _settings(path: Path) -> dict[str, Any]:
-    """Reads the whole file, since a run may add a setting at any time."""
+    """Reads a run's settings from the whole file, since it may add one at any time."""
     config: dict[str, Any] = {}
     tail, records = Tail(path), _Records()
     while not tail.caught_up:

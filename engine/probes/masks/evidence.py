@@ -23,7 +23,7 @@ UNWRITTEN_LOG_P = -16.0
 
 
 class Weights(NamedTuple):
-    """A word's log weight is the sum of these, each times its clue."""
+    """The weight of each clue. A word's log weight is the sum of each clue times its weight."""
 
     model: float = 0.0
     """The model's log probability of the word."""
@@ -41,7 +41,7 @@ class Weights(NamedTuple):
 
 
 def open_library(lexicon: Lexicon, source: str, context: Context) -> Library:
-    """Without a source, the training text."""
+    """Opens the library that `source` names, or without one the training text."""
     if source:
         return source_library(source, lexicon.normalize, context.progress)
     if context.examples.corpus is None:
@@ -53,7 +53,7 @@ def open_library(lexicon: Lexicon, source: str, context: Context) -> Library:
 
 
 class Evidence:
-    """The first library gives the trigrams. A word is attested if any of them has it."""
+    """The libraries' evidence. The first gives the trigrams, and any of them can attest a word."""
 
     def __init__(self, lexicon: Lexicon, libraries: Sequence[Library]) -> None:
         self._lexicon, self._libraries = lexicon, libraries
@@ -92,7 +92,7 @@ class Evidence:
 
     @cached_property
     def letters(self) -> LetterModel | None:
-        """Of the library with the most words."""
+        """The letter model of the library with the most words."""
         richest = max(self._libraries, key=lambda each: len(each.counts), default=None)
         return richest.letters if richest else None
 
@@ -115,7 +115,7 @@ class Evidence:
 
     @cached_property
     def _sizes(self) -> tuple[int, int]:
-        """The words of the largest library, and those that it has just once."""
+        """The number of words in the largest library, and of those that it has just once."""
         sizes = ((each.counts.sum(), np.sum(each.counts == 1)) for each in self._libraries)
         words, hapaxes = max(sizes)
         return int(words) + 1, int(hapaxes) + 1
@@ -128,6 +128,8 @@ class Evidence:
 
     @cached_property
     def _alphabets(self) -> tuple[str, str]:
-        """The other letters, and the Greek ones. Latin works quote enough Greek to slow a scan."""
+        """The non-Greek letters and the Greek ones, apart: Latin works quote enough Greek to slow a
+        scan.
+        """
         letters = self.letters.alphabet if self.letters else alphabet_of(self._vocabulary)
         return "".join(filterfalse(has_greek, letters)), "".join(filter(has_greek, letters))

@@ -64,7 +64,10 @@ class ScriptAnswers:
         return _ONLY_WRITING if isinstance(query, Introduce) else Refusal(self._model_obstacle)
 
     def _write(self, generate: Writer, query: Generate) -> queries.Generated:
-        """Each character stands for a token, with its code point for an id."""
+        """Calls the script's `generate`.
+
+        Each character becomes a token, with its code point for an id.
+        """
         prompt = unshow_spaces(query.text) + "".join(map(chr, query.written))
         started = time.perf_counter()
         with undisturbed(self.module, query.seed):

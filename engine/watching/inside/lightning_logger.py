@@ -54,7 +54,7 @@ class LightningLogger(pl.loggers.Logger):
         self._settings.update(params if isinstance(params, Mapping) else vars(params))
 
     def log_graph(self, model: Any, input_array: Any = None) -> None:
-        """This is the one call in which a logger meets the Trainer, whose steps it must follow."""
+        """Adds our callback to the Trainer. This is the only call in which a logger meets it."""
         callbacks = model.trainer.callbacks
         if not any(isinstance(each, _Steps) and each.logger is self for each in callbacks):
             callbacks.append(_Steps(self))

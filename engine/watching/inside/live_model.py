@@ -29,7 +29,7 @@ _LANGUAGE_MODELS = (
 
 
 def _unwrapped(model: nn.Module) -> nn.Module:
-    """Without DDP, whose forward pass waits for the other ranks, and without `torch.compile`."""
+    """Unwraps a model from `torch.compile` and from DDP, which would wait for the other ranks."""
     if isinstance(model, DistributedDataParallel | DataParallel):
         return _unwrapped(model.module)
     compiled = dict(model.named_children()).get("_orig_mod")

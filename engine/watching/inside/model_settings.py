@@ -7,7 +7,7 @@ from typing import Any
 
 
 def model_settings(model: Any) -> dict[str, Any]:
-    """Its layout, the pretrained model that it came from, and its adapters, by dotted key."""
+    """Returns a model's layout, its pretrained origin and its adapters, by dotted key."""
     if model is None:
         return {}
     found: dict[str, Any] = {}

@@ -34,7 +34,7 @@ _watches = itertools.count()
 class _Sync(msgspec.Struct):
     control: ControlState
     next_in: int
-    """Optimiser steps. While paused it is 0."""
+    """The optimiser steps until the next sync. While the run is paused it is 0."""
 
 
 def _distributed() -> Any:
@@ -70,7 +70,7 @@ class Ranks:
         return store
 
     def before_step(self, decide: Callable[[], ControlState]) -> ControlState | None:
-        """Rank 0's state, if it was time to share it. Returns once that is not paused."""
+        """Returns rank 0's state if it is time to share it, after waiting out any pause."""
         self._steps += 1
         control = None
         while self._due <= self._steps and _distributed():
@@ -81,7 +81,7 @@ class Ranks:
         return control
 
     def leave(self, control: ControlState) -> None:
-        """So that nobody waits for this rank."""
+        """Tells the other ranks that this one is done, so that none waits for it."""
         if not (self._syncs and self._due < _NEVER and _distributed()):
             return
         self._due = _NEVER

@@ -9,7 +9,7 @@ from typing import Any
 
 @contextmanager
 def undisturbed(model: Any, seed: int | None = None) -> Iterator[None]:
-    """Inside, `model` is in eval mode without gradients. It and the random state are restored.
+    """Puts `model` in eval mode without gradients, and then restores it and the random state.
 
     `model` is a torch module or None. With `seed`, the random generators start from it.
     """
@@ -54,7 +54,7 @@ def _generators(undo: ExitStack, model: Any) -> Iterator[Any]:
 
 
 def _fields_of(module: Any) -> Iterator[dict[Any, Any]]:
-    """All that a forward pass may rebind: `transformers` leaves hooks, buffers and caches."""
+    """Yields the dictionaries that a forward pass may change, with hooks, buffers or caches."""
     yield vars(module)
     yield from (value for value in vars(module).values() if isinstance(value, dict))
     if hasattr(config := vars(module).get("config"), "sub_configs"):

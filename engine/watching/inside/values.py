@@ -30,7 +30,7 @@ class _Copy(NamedTuple):
 
 
 class PendingRows:
-    """`add` runs at every step, with cold caches, so it leaves all that it can to `take`."""
+    """Rows that wait to be written. `add` runs at every step, so it leaves all it can to `take`."""
 
     def __init__(self) -> None:
         self.refused: set[str] = set()
@@ -44,7 +44,7 @@ class PendingRows:
 
     @property
     def are_all_on_cpu(self) -> bool:
-        """There are rows, and taking them touches no GPU."""
+        """Whether there are rows, and taking them touches no GPU."""
         return bool(self._added) and not (self._has_tensors or self._sent)
 
     def add(self, step: int, seconds: float, lr: float | None, values: Mapping[str, Any]) -> None:

@@ -124,7 +124,7 @@ class Watch:
                 self._run.restart_at(step)
 
     def _log(self, step: int, values: Mapping[str, Any]) -> bool:
-        """True when the script is to stop. At most steps it only appends the values."""
+        """Logs values, and returns whether the script is to stop. Mostly it only appends them."""
         if self._own_rates is not None:  # the optimiser's step raised
             self._restore_rates()
         if run := self._run:
@@ -172,7 +172,7 @@ class Watch:
                 )
 
     def _decide(self) -> ControlState:
-        """Rank 0's state. If it is paused, a moment of that has passed."""
+        """Returns rank 0's control state. If the run is paused, it first waits a moment."""
         run = self._run
         if run is None:
             return self._control
@@ -208,7 +208,10 @@ class Watch:
         has_ranks = bool(self._ranks and self._ranks.size > 1)
 
         def before(stepping: torch.optim.Optimizer, *_: object) -> None:
-            """At most steps there is only the rate to note, which is cheaper than any call."""
+            """Runs before each optimiser step.
+
+            Mostly it only notes the rate, which is cheaper than a call.
+            """
             is_plain = not (is_dynamo_compiling() or has_ranks or self._is_sampling)
             groups = stepping.param_groups if is_plain and self._control.factor == 1 else None
             if groups and isinstance(lr := groups[0].get("lr"), float):
@@ -225,7 +228,9 @@ class Watch:
         self._optimizer = optimizer
 
     def _before_step(self, optimizer: torch.optim.Optimizer) -> None:
-        """The rate is scaled only while the optimiser steps, so a scheduler never sees it."""
+        """Scales the rate for this optimiser step only, so that a scheduler never sees the
+        change.
+        """
         if self._own_rates is not None:  # a subclass's step has called its parent's
             return
         self._own_rates = []
@@ -250,7 +255,7 @@ class Watch:
         self._profile(lambda profiler: profiler.after_update())
 
     def _profile(self, call: Callable[[HookedProfiler], None]) -> None:
-        """A profiler that has failed would fail again at every step, so it is dropped."""
+        """Calls the profiler, and drops it if it fails, as it would fail again at every step."""
         if self._is_sampling and (profiler := self._profiler) and not profiler.idle:
             self._profiler = None
             with self._shield:

@@ -48,7 +48,7 @@ class WatchedRun:
         resume: bool,
     ) -> None:
         self.refusal = ""
-        """Why the run that was to be resumed was not."""
+        """Why the run could not be resumed, if that was asked for."""
         self._joint = Joint.join()
         if self._joint:
             folder, self._lease = self._joint.run, self._joint.lease
@@ -96,16 +96,16 @@ class WatchedRun:
 
     @property
     def folder(self) -> RunFolder:
-        """It changes if the folder is moved."""
+        """The run's folder, which changes if it is moved."""
         return self._journal.run
 
     @property
     def seconds(self) -> float:
-        """Without pauses. The time that questions take counts, so that the speed shows it."""
+        """The run's time without pauses. Questions count, so that the speed shows their cost."""
         return time.monotonic() - self._origin
 
     def record(self, step: int, values: Mapping[str, Any], lr: float | None) -> bool:
-        """True when it is time to `write_if_due` and `listen`.
+        """Takes a step's values, and returns whether it is time to `write_if_due` and `listen`.
 
         Numbers on the CPU go to the file at once, so that no signal or crash can lose them.
         """
@@ -130,7 +130,7 @@ class WatchedRun:
             append(self.folder.events_path, b"".join(rows))
 
     def restart_at(self, step: int) -> None:
-        """For a caller that knows the step of the checkpoint from which the script goes on."""
+        """Takes back what was logged after `step`, the checkpoint from which the script goes on."""
         with self._writing:
             self._recorder.restart_at(step)
 
@@ -217,7 +217,7 @@ class WatchedRun:
         return was_asked
 
     def rest(self) -> None:
-        """A moment of a pause."""
+        """Waits for a moment of a pause, and listens."""
         origin, started = self._origin, time.monotonic()
         if self.status.state != "paused":
             self.status.state = "paused"
@@ -277,7 +277,7 @@ class WatchedRun:
         self._journal.mark(*mark)
 
     def _beat(self) -> None:
-        """It also writes the last status of a script that has gone quiet."""
+        """Keeps the lease alive, and writes the last status of a script that has gone quiet."""
         while not self._ended.wait(_QUIET_SECONDS):
             self._lease.beat()
             with suppress(Exception), self._writing:  # the next `log` meets the fault, and says so

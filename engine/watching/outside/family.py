@@ -34,7 +34,10 @@ class Family:
             self._known.add(psutil.Process(pid))
 
     def living(self) -> set[psutil.Process]:
-        """Some of its processes, or none if all have ended. It is cheap while a known one lives."""
+        """Returns some living processes, or none if all have ended.
+
+        It is cheap while a known one lives.
+        """
         self._known = set(filter(is_running, self._known))
         return self._known or self.search()
 
@@ -66,12 +69,14 @@ class Reaper:
 
     def __init__(self) -> None:
         self.code: int | None = None
-        """None until the command itself has ended. Signal N is -N."""
+        """The return code, with -N for signal N. It is None until the command itself has ended."""
         if sys.platform == "linux":
             ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, ctypes.c_ulong(1), 0, 0, 0)
 
     def collect(self, command_pid: int) -> None:
-        """If the command succeeded, the first failure among those that outlive it counts."""
+        """Collects ended processes. If the command succeeded, the first failure among the others
+        counts.
+        """
         codes = {}
         with suppress(ChildProcessError):
             while (ended := os.waitpid(-1, os.WNOHANG))[0]:
@@ -98,7 +103,7 @@ class Interruption:
 
     @property
     def over(self) -> bool:
-        """It has begun, and no process or no signal is left."""
+        """Whether the interruption has begun, and no process or no signal is left."""
         is_spent = not self._signals and time.monotonic() > self._due
         return self.begun and (is_spent or not self._family.living())
 
@@ -130,7 +135,7 @@ class Interruption:
 
 
 def shell_code(return_code: int) -> int:
-    """Signal N becomes 128 + N, as in a shell."""
+    """Turns a return code into a shell's, in which signal N is 128 + N."""
     return return_code if return_code >= 0 else 128 - return_code
 
 
@@ -155,7 +160,7 @@ def _ignores_ctrl_c(process: psutil.Process) -> bool:
 
 
 def _is_in_mask(process: psutil.Process, heading: bytes, number: int) -> bool:
-    """Only Linux tells."""
+    """Whether a signal is in one of a process's signal masks. Only Linux tells."""
     with suppress(OSError, IndexError):
         mask = Path(f"/proc/{process.pid}/status").read_bytes().split(heading)[1].split()[0]
         return bool(int(mask, 16) >> (number - 1) & 1)

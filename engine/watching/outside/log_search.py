@@ -49,7 +49,7 @@ def taken_logs(run: RunFolder) -> list[Path]:
 
 
 class LogSearch:
-    """Make it before the command starts. Each log is judged once, when it is first seen changed."""
+    """Searches for a command's logs, judging each once. Make it before the command starts."""
 
     def __init__(self, run: RunFolder, command: Sequence[str]) -> None:
         self._run, self._folder, self._command = run, Path.cwd(), command
@@ -112,7 +112,10 @@ class LogSearch:
     def _is_ours(
         self, path: Path, place: Path, open_files: set[Path], roots: list[Path], taken: list[Path]
     ) -> bool | None:
-        """Returns None if it can't be told. `taken` are the logs from earlier searches."""
+        """Whether our command wrote a log, or None if that can't be told.
+
+        `taken` are earlier finds.
+        """
         writer = _WRITER.search(path.name)
         pid = int(writer["pid"]) if writer and writer["host"] == socket.gethostname() else None
         if path in open_files or pid in self._pids or place in taken_logs(self._run):
@@ -136,7 +139,10 @@ class LogSearch:
                 yield run
 
     def _beats(self, rival: RunFolder, place: Path, depth: int) -> bool | None:
-        """A log belongs to the command that names the folder nearest to it."""
+        """Whether a log is ours rather than a rival run's.
+
+        The command naming the nearest folder wins.
+        """
         theirs = taken_logs(rival)
         if place in theirs:
             return False
@@ -169,7 +175,7 @@ def _is_log_name(name: str) -> bool:
 
 
 def _walk(roots: Sequence[Path]) -> Iterator[Path]:
-    """Breadth first, and only so far, as a data set may lie among the logs."""
+    """Yields possible logs breadth first, up to a limit, as a data set may lie among them."""
     yield from filter(_may_be_log, roots)
     folders, left = deque(map(str, roots)), _MOST_ENTRIES
     seen = {*folders, str(runs_dir().resolve())}

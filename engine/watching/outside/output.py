@@ -17,7 +17,7 @@ _TOLD_LINES, _TOLD_CHARACTERS = 3, 300
 
 
 def visible(line: str) -> str:
-    """A progress bar is drawn over and over on one line, and the last drawing stays."""
+    """Returns what a terminal would show of a line: the last drawing of a progress bar."""
     last = line.rstrip("\r").rpartition("\r")[2][:MAX_LINE_CHARACTERS]
     return printable(_ESCAPE.sub("", last).expandtabs()).rstrip()
 
@@ -34,7 +34,7 @@ class OutputReader:
 
     @property
     def last_line(self) -> str:
-        """The one that has not ended yet."""
+        """The line that has not ended yet."""
         return visible(self._unfinished)
 
     def read(self) -> list[str]:
@@ -54,7 +54,7 @@ class OutputReader:
 
 
 def failure_cause(return_code: int, last_output: bytes) -> str:
-    """One line, from the exit code and the last error or the last lines."""
+    """Says in one line why a command failed, from its exit code and its last error or lines."""
     if return_code < 0:
         names = {each.value: each.name for each in signal.Signals}
         hint = ", perhaps for lack of memory" if -return_code == signal.SIGKILL else ""

@@ -25,7 +25,10 @@ _SPLITS = ("train", "val", "valid", "validation", "eval")
 
 
 class OwnLogs:
-    """A log with a training loss replaces what was read from the output. Others join it."""
+    """Charts a command's own logs.
+
+    One with a training loss replaces what was read from the output.
+    """
 
     def __init__(self, journal: Journal, transcript: Transcript, command: Sequence[str]) -> None:
         self._journal, self._transcript = journal, transcript
@@ -35,7 +38,9 @@ class OwnLogs:
         self._thread: threading.Thread | None = None
         self._logs: list[Log] = []
         self._states: list[Log] = []
-        """A Trainer's state is written only with a checkpoint, so it is the last resort."""
+        """The Trainer's states. They are written only with a checkpoint, so they are the last
+        resort.
+        """
         self._owners: dict[str, Log] = {}
         self._last_steps: dict[str, int] = {}
         self._first_new_step = math.inf
@@ -56,7 +61,7 @@ class OwnLogs:
         self._ending.set()
 
     def chart_some(self) -> bool:
-        """Returns whether anything was charted."""
+        """Charts some of what is new in the logs, and returns whether there was anything."""
         is_behind = not all(log.source.caught_up for log in self._logs)
         if not is_behind and time.monotonic() < self._polled + _POLL_SECONDS:
             return False
@@ -144,7 +149,9 @@ class OwnLogs:
         return f"{part}/{name}" if is_table else name  # a folder's event files are one log
 
     def _is_new(self, name: str, step: int, value: float) -> bool:
-        """A resumed script's log may begin with all that its earlier attempts logged."""
+        """Whether a point is new. A resumed script's log may repeat all that earlier attempts
+        logged.
+        """
         if step <= self._last_steps.get(name, -1):
             return False
         if step <= self._first_new_step and (series := self._earlier.get(name)):

@@ -47,7 +47,9 @@ class Backlog:
         self._changed = threading.Condition()
 
     def put(self, data: bytes, patience: float | None = None) -> bool:
-        """Returns False, and drops `data`, if it is full and has waited `patience` seconds."""
+        """Adds `data`, or drops it and returns False if there is no room within `patience`
+        seconds.
+        """
         with self._changed:
             left = None if patience is None else self._waiting_since + patience - time.monotonic()
             if has_room := self._changed.wait_for(self._has_room, left):
@@ -80,7 +82,7 @@ class Backlog:
 
 
 class Relay:
-    """The supervisor's end. Once nobody listens, or without a `pipe`, messages are dropped."""
+    """The supervisor's end of the pipe. Without a listener or a `pipe`, messages are dropped."""
 
     def __init__(self, pipe: int | None) -> None:
         self.backlog = Backlog()
@@ -90,7 +92,7 @@ class Relay:
         self._sending.start()
 
     def send(self, message: Message) -> None:
-        """Only output ever waits for a slow listener."""
+        """Sends a message. Only output ever waits for a slow listener."""
         if self._connection and isinstance(message, Output):
             self.backlog.put(msgspec.msgpack.encode(message))
         elif self._connection:
@@ -117,7 +119,7 @@ class Relay:
 
 
 def receive(pipe: int) -> Generator[Message, None, None]:
-    """The listener's end. It stops without `Ended` if the supervisor is killed."""
+    """Yields the supervisor's messages. It stops without `Ended` if the supervisor is killed."""
     with Connection(pipe, writable=False) as connection, suppress(EOFError, OSError):
         while True:
             yield _MESSAGES.decode(connection.recv_bytes())

@@ -77,7 +77,9 @@ class CommandSupervisor:
         self._stop_asked = True
 
     def hear_warning(self, number: int, _: object) -> None:
-        """A scheduler signals all of a job's processes, so one warning may come twice."""
+        """Notes a warning signal, once: a scheduler signals all of a job's processes, so it may
+        echo.
+        """
         now = time.monotonic()
         if now > self._warned_at.get(number, -math.inf) + ECHO_SECONDS:
             self._warned_at[number] = now
@@ -139,7 +141,10 @@ class CommandSupervisor:
         return None
 
     def _pass_warnings_on(self, family: Family) -> None:
-        """A Trainer that has no handler would die unsaved, so it is asked to save and stop."""
+        """Passes warning signals on.
+
+        A Trainer without a handler is asked to save and stop instead.
+        """
         while self._warnings:
             number, process = self._warnings.pop(0), Joint(self._run).process
             can_stop = self._joined and "stop" in self._run.status().abilities
@@ -155,7 +160,7 @@ class CommandSupervisor:
     def _follow(
         self, pump: Pump, reaper: Reaper, family: Family, interruption: Interruption
     ) -> None:
-        """Returns when all of the command's processes have ended."""
+        """Follows the command until all of its processes have ended."""
         ticked = led_at = 0.0
         while True:
             wait = _ENDING_TICK_SECONDS if pump.has_ended else _TICK_SECONDS
@@ -236,7 +241,9 @@ class CommandSupervisor:
         interruption.follow_up()
 
     def _must_interrupt(self, is_asked: bool) -> bool:
-        """A watch that can save and stop by itself is asked first, and is given time."""
+        """Whether to interrupt now. A watch that can save and stop is asked first, and given
+        time.
+        """
         if request := self._stop_request:
             is_asked_again = is_asked and time.monotonic() > request.sent_at + ECHO_SECONDS
             return is_asked_again or request.is_overdue(Joint(self._run))
@@ -255,7 +262,9 @@ class CommandSupervisor:
                 self._command_lease.pass_to(process.pid)
 
     def _end(self, state: State, return_code: int, cause: str = "") -> None:
-        """Nobody has to wait until a flood of output is charted: the end is told before that."""
+        """Ends the run. After a flood of output it tells the end first, so nobody waits for
+        charting.
+        """
         journal, transcript = self._journal, self._transcript
         self._leave_machine.set()
         if self._joined:

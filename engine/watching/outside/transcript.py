@@ -27,7 +27,7 @@ class _Span(NamedTuple):
 
 
 class Transcript:
-    """Reading for metrics is slower than printing, so it follows behind, from the file."""
+    """Writes a command's output, and reads metrics from the file behind it, as that is slower."""
 
     def __init__(self, journal: Journal) -> None:
         self.missing_bytes = 0

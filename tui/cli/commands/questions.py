@@ -36,7 +36,7 @@ class ModelOptions:
 
     @contextmanager
     def model(self, device: str = "cpu", pair: str | None = None) -> Iterator["Model"]:
-        """Each unknown word is named on stderr, once."""
+        """Loads the model for a block, in which each unknown word is named once on stderr."""
         from tx_tui.engine import UnknownWordWarning, load
 
         with progress() as report:
@@ -64,7 +64,7 @@ class Sampling:
 
 @dataclass
 class Lines:
-    """One of many lines that is refused gets an empty answer, so that the rest stay aligned."""
+    """The lines to answer. A refused one gets an empty answer, so that the rest stay aligned."""
 
     text: Text = None
     encoding: options.Encoding = None

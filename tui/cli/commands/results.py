@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def _load_run(name: str, step: int | None, device: str = "cpu") -> "Model":
-    """Not a pretrained model, which would be downloaded only to be refused."""
+    """Loads a run, and refuses a pretrained model before it would be downloaded."""
     from tx_tui.engine import load
     from tx_tui.engine.runs.collection import find_run
 

@@ -146,7 +146,10 @@ class ChartBoard(LiveSurface, can_focus=True):
         self.redraw()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """With nothing to leave, Esc is the screen's."""
+        """Turns off the keys that have nothing to do.
+
+        With nothing to leave, Esc goes to the screen.
+        """
         can_leave = self.view.cursor is not None or bool(self._picked or self._page)
         can_leave = can_leave or self._window != self._whole
         if action == "layers":
@@ -185,7 +188,7 @@ class ChartBoard(LiveSurface, can_focus=True):
         self.redraw()
 
     def action_layers(self) -> None:
-        """Through the profile's pages, and back to the first page."""
+        """Steps through the profile's pages, and then back to the first page."""
         self._picked = []
         count = len(self._pages())
         self._page = max(self._page + 1, count - self._profile_pages()) % count
@@ -209,7 +212,7 @@ class ChartBoard(LiveSurface, can_focus=True):
         self.notify("This log has steps only: no times and no token counts.")
 
     def action_zoom(self, factor: float, fixed: float | None = None) -> None:
-        """About the cursor; without one, about the newest point if it is in view."""
+        """Zooms about the cursor, or without one about the newest point if that is in view."""
         window, whole, cursor = self._window, self._whole, self.view.cursor
         if fixed is None:
             fixed = window[1] if window[1] >= whole[1] else sum(window) / 2

@@ -20,25 +20,25 @@ _TITLES = {True: ("Validation loss", "Val loss"), False: ("Training loss", "Trai
 
 
 class ComparisonBoard(ChartBoard):
-    """With one log, it is a plain board."""
+    """The charts of several runs. With one log, it is a plain board."""
 
     BINDING_GROUP_TITLE = "Charts"
     KEYLESS = [Keyless("seeds", "Seeds in the charts: draw each, or their mean and range")]
 
     class Regrouped(Message):
-        """Other runs share a curve now."""
+        """The runs have been grouped into curves anew."""
 
     def __init__(self, histories: Sequence[History]) -> None:
         super().__init__(histories)
         self.asked: list[Score] = []
         """The scores that the user has ranked by, the present one last."""
         self.ranked: list[History] = []
-        """The best first. Empty if no score ranks them."""
+        """The runs, best first. It is empty if no score ranks them."""
         self.hidden: set[History] = set()
         self.order: list[History] = []
-        """As in the table. Where colours are too few, the first get them."""
+        """The runs in the table's order. Where colours are too few, the first get them."""
         self.chosen: History | None = None
-        """Its curves stand out."""
+        """The run whose curves stand out."""
         self._by_seed = False
         self.compare(histories)
 
@@ -50,7 +50,7 @@ class ComparisonBoard(ChartBoard):
         self._means = Means(self.comparison)
 
     def places(self) -> dict[Variant, int]:
-        """Each variant that has a letter and a colour, and which."""
+        """Returns the number of the letter and colour of each variant that has them."""
         lit = self.variants
         if len(lit) > COLOURS:
             rank = {one: at for at, one in enumerate(dict.fromkeys([*self.order, *self.histories]))}
@@ -124,7 +124,7 @@ def _is_score(panel: Panel) -> bool:
 
 
 def _apart(losses: Panel) -> list[Panel]:
-    """Many runs' validation and training losses would be a tangle in one chart."""
+    """Splits validation and training losses into two charts, as many runs would tangle in one."""
     panels: list[Panel] = []
     for is_validation, titles in _TITLES.items():
         curves = [

@@ -11,7 +11,7 @@ from tx_tui.tui.widgets.charts.render.trace import nearest, search
 
 
 def next_point(curves: Sequence[Curve], axis: Axis, x: float, direction: int) -> float:
-    """`x` itself if there is no further point."""
+    """Returns the x of the next point in a direction, or `x` itself if there is none."""
     found = []
     for curve in curves:
         if (xs := curve.series.along(axis)) is not None:

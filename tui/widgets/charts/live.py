@@ -39,7 +39,7 @@ class LiveSurface(Surface):
         raise NotImplementedError
 
     def redraw(self) -> None:
-        """At once: keys are never made to wait."""
+        """Draws at once, so that keys are never made to wait."""
         if not self.size:
             return
         started = time.thread_time()

@@ -11,7 +11,7 @@ Page = list[tuple[Panel, Region]]
 
 
 def paginate(panels: Sequence[Panel], width: int, height: int, featured: bool) -> list[Page]:
-    """If `featured`, the first page has one large chart above a few small ones."""
+    """Divides charts into pages. If `featured`, the first has one large chart above small ones."""
     pages = [_featured(panels, width, height)] if featured else []
     rest = panels[len(pages[0]) :] if featured else panels
     columns, rows = min(max(width // 38, 1), 4), min(max(height // 9, 1), 4)

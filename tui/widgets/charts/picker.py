@@ -11,7 +11,7 @@ _MOST_LISTED = 300
 
 
 class MetricPicker(Picker):
-    """`chart` gets the chosen names; none stand for the overview."""
+    """Picks metrics, whose names go to `chart`. An empty list stands for the overview."""
 
     def __init__(self, names: Sequence[str], chart: Callable[[list[str]], object]) -> None:
         super().__init__("Chart a metric")
@@ -55,6 +55,6 @@ class RankPicker(Picker):
 
 
 def _matching(names: Sequence[str], typed: str) -> list[str]:
-    """Those that hold every typed word, in any letter case."""
+    """Returns the names that hold every typed word, in any letter case."""
     words = typed.casefold().split()
     return [name for name in names if all(word in name.casefold() for word in words)]

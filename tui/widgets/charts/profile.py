@@ -19,7 +19,7 @@ _MAPS = {
 
 
 class ProfilePages:
-    """The samples are read only once one of these pages is on show."""
+    """A run's profile as pages of charts. The samples are read only once a page is on show."""
 
     def __init__(self, run: RunFolder) -> None:
         self._path = run.profile_path

@@ -113,7 +113,9 @@ class RunTable(DataTable[Text]):
             self._board.redraw()
 
     def update_rows(self) -> None:
-        """Only cells that changed are written, so an idle table writes nothing to the terminal."""
+        """Writes only the cells that changed, so that an idle table writes nothing to the
+        terminal.
+        """
         board = self._board
         self._columns, rows = self._table.read(self._grouped)
         column = self._sort_column()

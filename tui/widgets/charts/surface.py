@@ -68,7 +68,7 @@ class Surface(Widget):
         super().__init__()
 
     def show(self, rows: list[Row]) -> int:
-        """Returns the number of rows that changed."""
+        """Shows these rows, and returns how many of them changed."""
         changed = [y for y, row in enumerate(rows) if [row] != self._rows[y : y + 1]]
         self._rows = rows
         if changed:

@@ -37,7 +37,7 @@ class OutputLines(ScrollView, can_focus=True):
     def __init__(self) -> None:
         super().__init__()
         self.texts = [""]
-        """The last is the line that has not ended yet."""
+        """The lines of output. The last is the one that has not ended yet."""
         self.pattern: re.Pattern[str] | None = None
         self.chosen: int | None = None
         self._widest = 0

@@ -48,7 +48,9 @@ class SystemFigures(Static):
     _lines: tuple[str, ...] = ()
 
     def show(self, run: RunFolder | None) -> None:
-        """Give None for a run that is not at work, as figures that stood still would mislead."""
+        """Shows a run's machine. Give None for a run not at work, as stale figures would
+        mislead.
+        """
         self.display = run is not None
         lines: tuple[str, ...] = ()
         if run and (sample := current_sample(run)):

@@ -16,7 +16,7 @@ _TEXT_CELLS = 3 * 78  # three lines of an 80-column screen
 
 
 def styled(text: str) -> Content:
-    """Markdown's code and emphasis, and nothing else of it."""
+    """Styles Markdown's code and emphasis, and nothing else of it."""
     pieces = (
         plain(piece[1:-1], _STYLES[piece[0]]) if at % 2 else plain(piece)
         for at, piece in enumerate(_MARKED.split(text))
@@ -52,7 +52,7 @@ class TourBar(Widget):
             self.refresh(layout=True)
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        """The same at every stop, so that the panels below stay still."""
+        """Returns the same height at every stop, so that the panels below stay still."""
         needed = super().get_content_height(container, viewport, width)
         return max(needed, 1 + math.ceil(_TEXT_CELLS / max(width, 1))) if self._stop else needed
 

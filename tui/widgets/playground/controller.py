@@ -26,7 +26,7 @@ def _lacking(heads: tuple[Head, ...], usual_kind: str) -> str:
 
 
 class QueryController:
-    """Nothing here waits: while `waiting`, the owner calls `poll`."""
+    """Asks the view's questions without blocking. While it is `waiting`, its owner calls `poll`."""
 
     def __init__(
         self, target: RunFolder | str, view: View[Any], on_ask: Callable[[], None]
@@ -60,7 +60,7 @@ class QueryController:
             client.close()
 
     def ask(self) -> None:
-        """The view, its input, the checkpoint, the heads or the compared model has changed."""
+        """Asks anew after a change of view, input, checkpoint, heads or compared model."""
         view = self.view
         view.sync()
         self._switch_heads()
@@ -91,7 +91,10 @@ class QueryController:
             view.without, view.own.past, view.own.history_asked = without, {}, set()
 
     def _sides(self) -> list[tuple[QueryClient, Side[Any]]]:
-        """While heads are off, the whole model takes the place of a compared one."""
+        """Pairs each side with its client.
+
+        While heads are off, the whole model is the second side.
+        """
         twice = self.view.without or self._has_second_side()
         return list(
             zip(self.clients[:1] * 2 if twice else self.clients, self.view.sides, strict=False)
@@ -101,7 +104,7 @@ class QueryController:
         return bool(self.view.second_side()) and len(self.clients) == 1 and not self.view.without
 
     def _frozen_reply(self) -> Reply | None:
-        """A frozen answer serves every view of the same question. Another question unfreezes."""
+        """Returns the frozen answer, which serves every view until the question changes."""
         latest = self._latest
         if not (self.frozen and latest and latest.question.step == self.replay_step):
             return None
@@ -117,7 +120,9 @@ class QueryController:
             self._ask_long(self.view)
 
     def _ask_long(self, view: View[Any], reply: Reply | None = None) -> None:
-        """A checkpoint is read by another process, so a live run goes on meanwhile."""
+        """Asks a long job's next part of a checkpoint, in another process, so that a live run goes
+        on.
+        """
         if reply:
             view.take_long(reply)
         if query := view.long_query():
@@ -167,7 +172,9 @@ class QueryController:
         self._on_ask()
 
     def _send_for_own(self, question: Question, receive: Callable[[Reply], None]) -> None:
-        """With the heads off that the user has switched off. Views need not know of it."""
+        """Sends a question with the user's chosen heads off, so that views need not know of
+        them.
+        """
         view, without = self.view, self.view.without
 
         def unwrap(reply: Reply) -> None:

@@ -37,7 +37,7 @@ class Inputs:
         return self.pins[-1]
 
     def enter(self, text: str, truth: str | None = None) -> None:
-        """An earlier input that is entered again keeps its true answer."""
+        """Pins an input. One that was entered before keeps its true answer."""
         text = unicodedata.normalize("NFC", printable(text))
         if self.has_lines:  # a space at the end belongs to the next token
             text = text.replace("\\n", LINE_BREAK).rstrip()
@@ -49,7 +49,9 @@ class Inputs:
 
 
 class Field(Input, can_focus=False):
-    """It takes the focus only when asked to, so that Tab never leads to swallowed keys."""
+    """The question field. It takes the focus only when asked, so Tab never leads to swallowed
+    keys.
+    """
 
     HELP = "Type, then press Enter to ask. Up and Down bring back earlier inputs."
     DEFAULT_CSS = """
@@ -86,7 +88,7 @@ class Field(Input, can_focus=False):
         return printable(value)
 
     def replace(self, text: str, start: int, end: int) -> None:
-        """Typing and both kinds of paste come through here."""
+        """Cleans and limits new text. Typing and both kinds of paste come through here."""
         if len(self.value) - abs(end - start) + len(text) > MAX_CHARACTERS:
             message = f"The field holds {MAX_CHARACTERS:,} characters. Paste a shorter passage."
             self.notify(message, severity="warning")

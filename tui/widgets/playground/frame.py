@@ -12,7 +12,7 @@ from tx_tui.tui.widgets.playground.tabs import Tab
 
 
 def tab_bar(tabs: Sequence[Tab], current: int, width: int, palette: Palette) -> Text:
-    """The roomiest form that fits; each tab has the digit that shows it."""
+    """Draws the tabs in the roomiest form that fits, each with the digit that shows it."""
 
     if len(tabs) == 1:
         return Text(tabs[0].title, palette.muted)

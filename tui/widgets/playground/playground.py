@@ -76,7 +76,7 @@ says at which step.
 
     @property
     def waiting(self) -> bool:
-        """Some answer is still to come."""
+        """Whether some answer is still to come."""
         return self._timer is None or self._controller.waiting or self._has_model_info()
 
     def compose(self) -> ComposeResult:
@@ -107,7 +107,7 @@ says at which step.
         self._ask()
 
     def compare_with(self, name: str | None) -> None:
-        """`name` is `hf:NAME`, a transformers folder or a run. None ends the comparison."""
+        """Compares with `hf:NAME`, a transformers folder or a run. None ends the comparison."""
         try:
             self._controller.set_beside(
                 find_run(name) if name and not is_pretrained(name) else name
@@ -130,7 +130,7 @@ says at which step.
         self._switch(focus=True)
 
     def action_show(self, index: int) -> None:
-        """Asking for the tab that is on show goes to its next view."""
+        """Shows a tab, or its next view if the tab is on show already."""
         if self.view is self._placeholder:
             self._wanted = index
         elif index == self._current and self.has_focus_within:

@@ -42,7 +42,7 @@ def view_classes() -> list[type[View[Any]]]:
 
 
 def make_tabs(model: ModelInfo) -> list[Tab]:
-    """A view is there if the model answers its query, and a tab if it has a view."""
+    """Makes the tabs, with each view whose query the model answers."""
     shared, tabs = Shared(model), dict[int, Tab]()
     for view in sorted(view_classes(), key=lambda view: (view.TAB.place, view.ORDER)):
         if model.answers(view.NEEDS):

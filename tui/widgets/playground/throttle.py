@@ -24,7 +24,9 @@ class Throttle:
         self._asked = now
 
     def observe(self, status: Status) -> None:
-        """An answer that waits for other work, such as validation, says nothing of its cost."""
+        """Stops timing an answer that waits for other work, such as validation: that is not its
+        cost.
+        """
         if status.activity or status.state != "training":
             self._asked = None
 

@@ -11,7 +11,7 @@ from tx_tui.tui.widgets.start.lessons import quick_config
 
 
 def time_needed(config: RunConfig) -> str:
-    """Returns "" if it can't be told."""
+    """Says about how long a run takes, or returns "" if that can't be told."""
     from tx_tui.engine.config.estimate import estimate_seconds
 
     seconds = estimate_seconds(config)
@@ -23,7 +23,7 @@ def time_of(lesson: Lesson) -> str:
 
 
 def download_of(lesson: Lesson) -> str:
-    """Returns "" if its data and its model are on this machine."""
+    """Says how much a lesson downloads, or returns "" if its data and model are on this machine."""
     size = 0
     entry = None if lesson.brings else CATALOG.get(quick_config(lesson).data.source)
     if entry and not is_cached(entry.name):

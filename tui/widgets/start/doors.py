@@ -41,7 +41,7 @@ class Doors(Rows):
 
     @dataclass
     class Changed(Message):
-        """Another row is chosen, or the rows are others."""
+        """Another row is chosen, or the list has changed."""
 
     def __init__(self) -> None:
         super().__init__(stretch=1, right={2, 3})
@@ -59,7 +59,9 @@ class Doors(Rows):
         self._update()
 
     def fit_into(self, lines: int, may_fold: bool) -> None:
-        """First the blank lines go. Then, if it `may_fold`, each door takes one line."""
+        """Fits the doors in `lines`: blank lines go first, and then, if `may_fold`, each takes one
+        line.
+        """
         spare = lines - self.gutter.height - len(self._open_rows(is_airy=False))
         shape = spare >= _BLANK_LINES, may_fold and spare < 0
         if shape != (self._is_airy, self._is_folded):
@@ -68,7 +70,9 @@ class Doors(Rows):
 
     @work(exclusive=True, group="more")
     async def show_all_lessons(self) -> None:
-        """A large download is named before its lesson can be started."""
+        """Shows every lesson, after finding their costs, so a large download is named before it
+        starts.
+        """
         await self._find_costs(LESSONS)
         self._shows_all = True
         self.entry = next(lesson.title for lesson in LESSONS if not lesson.featured)

@@ -39,7 +39,7 @@ class Draft:
     lesson: Lesson
     preset: str = "quick"
     typed: dict[str, str] = field(default_factory=dict)
-    """By the keys of `FIELDS`. An empty field leaves the preset's value."""
+    """What was typed, by the keys of `FIELDS`. An empty field leaves the preset's value."""
 
     @property
     def name(self) -> str | None:
@@ -67,7 +67,7 @@ class Draft:
         return changes
 
     def config(self) -> RunConfig:
-        """Checks everything, which can be slow where the data is a large folder."""
+        """Builds and checks the config, which can be slow where the data is a large folder."""
         changes = self.changes()
         if self.name:
             check_new_name(self.name)
@@ -79,7 +79,7 @@ def first_draft(lesson: Lesson) -> Draft:
 
 
 def setting_text(value: object) -> str:
-    """As it would be typed."""
+    """Writes a setting's value as it would be typed."""
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 

@@ -21,7 +21,7 @@ _TEXT = (
 
 
 def offer_sweep(app: BaseApp, draft: Draft, then: Callable[[], object]) -> None:
-    """`then` is called once the sweep has started."""
+    """Asks what to vary, and starts a sweep. `then` is called once it has started."""
     name = draft.name or next(
         name
         for number in itertools.count(1)

@@ -42,7 +42,7 @@ class _Filter(Input):
 
 
 def _state(entry: Listed) -> Content:
-    """A run that hangs or has diverged must not look well."""
+    """Draws a run's state, or its warning, as one that hangs or has diverged must not look well."""
     if entry.status.state in ("preparing", "training", "finished"):
         for warning in entry.warnings:
             if warning.is_divergence or warning.kind == "stalled":

@@ -30,7 +30,10 @@ class Listed:
     note: Note
 
     def matches(self, words: Iterable[str]) -> bool:
-        """A word that begins with # must be a whole tag."""
+        """Whether the run has all of the filter's words.
+
+        One that begins with # must be a whole tag.
+        """
         kinds = (warning.kind for warning in self.warnings)
         parts = self.run.name, self.status.state, self.task, self.about, self.note.text
         text = " ".join([*parts, *self.note.tags, *kinds]).casefold()

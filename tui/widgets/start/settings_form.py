@@ -41,7 +41,7 @@ class PresetPicker(Widget, can_focus=True):
 
     @property
     def offered(self) -> list[str]:
-        """A run that is repeated can bring `large` without a GPU."""
+        """The presets to offer. `large` needs a GPU, unless a repeated run has brought it."""
         return [name for name in PRESETS if name != "large" or self.has_gpu or name == self.preset]
 
     @work
@@ -151,7 +151,7 @@ class SettingsForm(Vertical):
         self.query(Label).remove_class("-current")
 
     def action_move(self, direction: int) -> None:
-        """To the nearest field in the row above or below."""
+        """Moves the focus to the nearest field in the row above or below."""
         if here := self.screen.focused:
             fields: list[Widget] = [self._picker, *self._inputs.values()]
             beyond = [

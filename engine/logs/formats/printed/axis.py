@@ -31,7 +31,7 @@ class Line(NamedTuple):
     epoch: float = math.nan
     step: float = math.nan
     length: float = math.nan
-    """The 500 of `step 10/500`."""
+    """The total number of steps: the 500 of `step 10/500`."""
     counter: str = ""
     """What the line calls its step."""
 
@@ -61,7 +61,10 @@ class _Pace:
 
 
 class PrintedAxis:
-    """The best axis shows only as lines come, so the first ones are kept and placed again."""
+    """Places lines on the x axis.
+
+    It keeps the first ones, to place again if a better axis shows.
+    """
 
     def __init__(self, whole_steps: bool, reserved: dict[str, Shape]) -> None:
         """`reserved` holds the names that the user's patterns give."""
@@ -110,7 +113,10 @@ class PrintedAxis:
             self.notes = list(self._placer.notes)
 
     def _place_again(self, lines: list[Line]) -> list[Row | Rewind]:
-        """Takes back what was given only if some of it no longer holds."""
+        """Places the kept lines on a new axis.
+
+        It rewinds only if some earlier point no longer holds.
+        """
         self._replayed += len(lines)
         for line in lines:
             line.shape.curves = {}
@@ -223,7 +229,9 @@ class _Placer:
         return {curves[name]: value for name, value in line.values.items()}
 
     def _curve_for(self, name: str, line: Line) -> str:
-        """A name that another kind of line has taken gets the words that tell the two apart."""
+        """Names a value's curve. If another kind of line has the name, words are added to tell them
+        apart.
+        """
         shape, curve, attempt = line.shape, name, 1
         while not self._may_share(owner := self._owners.setdefault(curve, shape), line):
             own = [word for word in shape.label if word not in (*owner.label, *words(name))]
@@ -237,7 +245,9 @@ class _Placer:
         return curve
 
     def _may_share(self, owner: Shape, line: Line) -> bool:
-        """Shapes share a curve if they are one kind of line, with some value more or less."""
+        """Whether two shapes are one kind of line, with some value more or less, and so share a
+        curve.
+        """
         shape = line.shape
         if owner is shape or shape.source == "pattern":
             return True

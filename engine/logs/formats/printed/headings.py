@@ -14,11 +14,16 @@ _WORD_AND_NUMBER = re.compile(r"[^\W\d]\w*(?: \d{1,2}\b(?![:.]\d))?")
 
 
 class Headings:
-    """A block is the lines below a heading such as `Validation:`, or below a validation's loss."""
+    """Follows blocks: the lines below a heading such as `Validation:`, or below a validation's
+    loss.
+    """
 
     def __init__(self) -> None:
         self.fold = ""
-        """Such as `fold 2`. It is empty in the first fold of a cross-validation."""
+        """The current fold, such as `fold 2`.
+
+        It is empty in the first fold of a cross-validation.
+        """
         self._first_fold: int | None = None
         self._split = self._heading = self._last_template = ""
         self._in_block: set[str] = set()
@@ -27,7 +32,7 @@ class Headings:
         self._sets: dict[Shape, tuple[str, list[list[str]]]] | None = None
 
     def open(self, split: str, heading: str = "") -> None:
-        """Without a `heading`, the block takes no losses: `loss 2.5` is training's again."""
+        """Opens a block. Without a `heading` it takes no losses: `loss 2.5` is training's again."""
         self._split, self._heading = split, heading
         self._in_block.clear()
 
@@ -59,12 +64,12 @@ class Headings:
         return ""
 
     def see_placed_line(self, split: str) -> None:
-        """The line names its own step, epoch or split."""
+        """Notes a line that names its own step, epoch or split."""
         self._last_template = ""
         self.open(split)
 
     def is_test(self, meaning: Meaning) -> bool:
-        """`Evaluation` alone means validation, but not under a heading about the test set."""
+        """Whether a line that only says `Evaluation` stands under a heading about the test set."""
         if self._split != "test" or not self._heading or meaning.split != "val":
             return False
         return all(word.startswith("eval") for word in meaning.label if is_held_out(word))

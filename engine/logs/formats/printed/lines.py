@@ -96,7 +96,7 @@ class PrintedLines:
         return reports([*self._patterns.values(), *self._shapes.values()])
 
     def read(self, text: str) -> list[Row | Rewind]:
-        """`text` is one whole line or several. A carriage return ends a line too."""
+        """Reads one whole line or several. A carriage return ends a line too."""
         text = _ESCAPE.sub("", text).replace("\r", "\n").replace("\b", "\n")
         for line, layout in zip(text.split("\n"), layout_of(text).split("\n"), strict=True):
             if not 0 < len(line) <= _LONGEST_LINE or (self._patterns and self._read_given(line)):
@@ -126,7 +126,9 @@ class PrintedLines:
         block: str = "",
         own: str = "",
     ) -> Shape:
-        """`own` tells a second set that is scored in such lines from the first."""
+        """Returns a line's shape. `own` tells a second set that is scored in such lines from the
+        first.
+        """
         fold = self._headings.fold if meaning.fields and source == "line" else ""
         key = meaning.template, source, block, fold
         if (shape := self._shapes.get(key)) is None:
@@ -303,13 +305,18 @@ class PrintedLines:
             self._add(Line(shape, values, self._epoch, step, length, meaning.step_name))
 
     def _is_second_loop(self, meaning: Meaning, length: float, epoch: float) -> bool:
-        """Within one epoch, a count to another total is the validation's."""
+        """Whether a line counts to another total within one epoch, and so belongs to the
+        validation.
+        """
         is_same_epoch = self._training_epoch == (self._epoch if math.isnan(epoch) else epoch)
         is_another = length > 0 and length != self._training_length > 0
         return is_same_epoch and is_another and meaning.counts_batches and meaning.is_telling
 
     def _is_metric(self, meaning: Meaning, shape: Shape, values: dict[str, float]) -> bool:
-        """Settings and messages have names and numbers as well, but they don't keep changing."""
+        """Whether a line has metrics.
+
+        Settings and messages have numbers too, but don't keep changing.
+        """
         has_begun = self._axis.has_begun or self._bar is not None
         if meaning.is_telling:
             if meaning.step is not None or meaning.epoch is not None or shape.varies:
@@ -331,7 +338,7 @@ class PrintedLines:
         self._found += self._axis.add(line)
 
     def _read_bars(self, line: str) -> str:
-        """Returns the rest of the line, as a print can follow a bar on the same one."""
+        """Reads a line's progress bars, and returns the rest of it, as a print can follow a bar."""
         while ("%|" in line or "it [" in line) and (bar := _TQDM.match(line)):
             title, done, length, count, end, closed = bar.groups("")
             if closed:

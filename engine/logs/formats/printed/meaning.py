@@ -49,10 +49,10 @@ _LEVEL = re.compile(r"\b(?:INFO|DEBUG|WARNING)\b")
 class Field(NamedTuple):
     name: str
     pair: int
-    """Its number's place among the line's pairs."""
+    """The place of its number among the line's pairs."""
     factor: float = 1.0
     is_ratio: bool = False
-    """The value is the 69 of `69/100` divided by the 100."""
+    """Whether the value is a ratio, as `69/100` is 69 divided by 100."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,27 +62,27 @@ class Meaning:
     fields: tuple[Field, ...] = ()
     step: int | None = None
     epoch: int | None = None
-    """Like `step`, a place among the line's pairs."""
+    """The place of the epoch among the line's pairs."""
     step_name: str = ""
     split: str = ""
     """`train`, `val` or `test`, where the line says that all of it is about one."""
     label: tuple[str, ...] = ()
     """The words that stand before its first value."""
     is_heading: bool = False
-    """It has no value, but gives its step, epoch or split to the lines below it."""
+    """Whether the line has no value, but gives its step, epoch or split to the lines below it."""
     is_telling: bool = False
-    """It has a name that only a metric has."""
+    """Whether the line has a name that only a metric has."""
     is_tidy: bool = False
-    """It holds nothing but names with their values."""
+    """Whether the line holds nothing but names with their values."""
     may_be_setting: bool = False
     counts_batches: bool = False
-    """Its step counts within an epoch or a validation."""
+    """Whether the line's step counts within an epoch or a validation."""
     other_counter: str = ""
-    """The `iter` of `iter 80 step 20`."""
+    """The name of a second counter: the `iter` of `iter 80 step 20`."""
     step_factor: float = 1.0
-    """It is 1,000 for `step 12K`."""
+    """What the step is multiplied by: 1,000 for `step 12K`."""
     is_summary: bool = False
-    """It is a row of the Trainer's closing table."""
+    """Whether the line is a row of the Trainer's closing table."""
 
 
 def is_telling(name: str) -> bool:
@@ -197,7 +197,7 @@ def meaning_of(pairs: tuple[Pair, ...], tail: str, step_name: str | None) -> Mea
 
 
 def _multiple(pair: Pair) -> float:
-    """In `500/10k` the letter belongs to the total."""
+    """Returns the factor of a number's unit, as in `12K`. In `500/10k` only the total has one."""
     return 1 if pair.has_total else _MULTIPLES.get(pair.unit, 1)
 
 
@@ -215,7 +215,9 @@ def _in_split(fields: list[Field], split: str, only_scores: bool = False) -> lis
 
 
 def _running_mean(field: Field, pairs: tuple[Pair, ...]) -> Field:
-    """In `Loss 0.9 (1.2)` of a validation's last batch, the 1.2 is that of all batches."""
+    """Moves a field to its running mean: the 1.2 of `Loss 0.9 (1.2)` in a validation's last
+    batch.
+    """
     has_mean = field.pair + 1 < len(pairs) and pairs[field.pair + 1].text.strip() == "("
     return field._replace(pair=field.pair + 1) if has_mean and not field.is_ratio else field
 
@@ -260,7 +262,9 @@ def _respelt(pairs: tuple[Pair, ...], tail: str) -> dict[int, Pair]:
 
 
 def _counts_rounds(first: Pair, second: Pair) -> bool:
-    """Boosting libraries start a line with `[10]` or `10:`. A launcher puts a rank there."""
+    """Whether a line starts with a boosting round, as `[10]` or `10:`, and not a launcher's
+    rank.
+    """
     if first.text.strip() not in ("[", "") or not first.is_whole or first.has_total:
         return False
     return second.text.startswith(("]\t", ":\t")) or bool(
@@ -326,7 +330,10 @@ def _take_counts(free: dict[int, Pair], epoch: int | None) -> tuple[int | None, 
 
 
 def _is_name(pair: Pair) -> bool:
-    """Prose has words before numbers too, so `name 3` needs a decimal or a name of the field."""
+    """Whether a number's words are a name.
+
+    As prose has such too, it needs a decimal or a known name.
+    """
     said = words(pair.name)
     if not said or not _REMARKS.isdisjoint(said) or said == ("v", "num"):
         return False

@@ -51,7 +51,7 @@ class Pair(NamedTuple):
     """What surrounds a number. It is the same in all lines of one shape."""
 
     name: str
-    """Empty for a number that has none, as in `[10/500]`."""
+    """The number's name. It is empty if there is none, as in `[10/500]`."""
     sign: str
     """What stands between the name and the number."""
     before: str
@@ -60,7 +60,7 @@ class Pair(NamedTuple):
     """All text since the last number."""
     unit: str
     has_total: bool
-    """It is the 10 of `10/500`."""
+    """Whether a total follows the number, as it does the 10 of `10/500`."""
     is_decimal: bool
     is_whole: bool
 
@@ -111,7 +111,7 @@ def find_pairs(line: str, layout: str) -> tuple[tuple[Pair, ...], list[Place], s
 
 
 def has_decimal_comma(digits: str, name: str) -> bool:
-    """`1,200` counts steps or tokens, but a loss or a score is not printed in thousands."""
+    """Whether a comma is a decimal mark. `1,200` may count steps, but no loss is in thousands."""
     if not _ONE_COMMA.fullmatch(digits):
         return False
     return not _THOUSANDS.fullmatch(digits) or is_loss(name) or role(name) in ("score", "lr")

@@ -12,13 +12,16 @@ _TEXT_TYPES = ("w", "W", "l", "s", "S", "D")
 
 
 def check_patterns(patterns: Iterable[str]) -> None:
-    """Raises `UserError` for the first that can't be read."""
+    """Raises `UserError` for the first pattern that can't be read."""
     for text in patterns:
         Pattern(text)
 
 
 class Pattern:
-    """A named field is a number, and `{}` is any text. It may match anywhere in a line."""
+    """A pattern that may match anywhere in a line.
+
+    A named field is a number, and `{}` is any text.
+    """
 
     def __init__(self, text: str) -> None:
         import parse  # type: ignore[import-untyped]

@@ -25,7 +25,7 @@ def stored_patterns(run: RunFolder) -> list[str]:
 
 
 def output_of(run: RunFolder, patterns: Sequence[str] = ()) -> PrintedLog | None:
-    """These patterns come before the stored ones. None if there is no output that we may read."""
+    """Opens a run's output with these patterns before the stored ones. None if it can't be read."""
     if not (run.output_path.is_file() and os.access(run.output_path, os.R_OK)):
         return None
     return PrintedLog(run.output_path, None, [*patterns, *stored_patterns(run)], whole_steps=True)

@@ -23,16 +23,19 @@ class Shape:
     """The words that tell it from another shape with the same names."""
     fold: str = ""
     is_telling: bool = True
-    """It has a name that only a metric has."""
+    """Whether its lines have a name that only a metric has."""
     is_summary: bool = False
     rounds_steps: bool = False
-    """It counts in thousands, so a step that comes again starts no new count."""
+    """Whether it counts in thousands, so that a step that comes again starts no new count."""
     count: int = 0
     numbers: object = None
-    """Those of its first line, besides the step and the epoch."""
+    """The numbers of its first line, besides the step and the epoch."""
     varies: bool = False
     is_trusted: bool = False
-    """Its values are metrics. Lines that may be settings are held until their numbers change."""
+    """Whether its values are metrics.
+
+    Lines that may be settings wait until their numbers change.
+    """
     use: str = ""
     """What it is good for, if it gives no curve."""
     curves: dict[str, str] = field(default_factory=dict)
@@ -57,7 +60,7 @@ class ShapeReport(NamedTuple):
     use: str
     """What it was good for, if it gave no metric."""
     missed: bool
-    """It recurs with changing numbers, and nothing was read from it."""
+    """Whether it recurs with changing numbers, and nothing was read from it."""
 
     @property
     def reading(self) -> str:
@@ -71,7 +74,7 @@ def _shown(text: str) -> str:
 
 
 def reports(shapes: Iterable[Shape]) -> list[ShapeReport]:
-    """Lists those that were read, then those that were missed, then the commonest others."""
+    """Lists the shapes that were read, then those that were missed, then the commonest others."""
 
     def is_missed(shape: Shape) -> bool:
         return not (shape.curves or shape.use) and shape.varies and shape.count >= _RECURRING

@@ -26,7 +26,7 @@ def header_of(line: str) -> list[str]:
 
 
 def _is_unbalanced(cell: str) -> bool:
-    """Ultralytics brackets several columns: `Box(P  R  mAP50)`."""
+    """Whether a cell has an unmatched bracket. Ultralytics brackets columns: `Box(P R mAP50)`."""
     return cell.count("(") != cell.count(")")
 
 

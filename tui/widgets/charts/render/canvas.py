@@ -15,7 +15,7 @@ _WIDE_TAIL = ""  # the second cell of a wide character
 
 
 def clip(text: str, width: int) -> str:
-    """Metric and run names differ at either end, so the middle goes."""
+    """Shortens a name in the middle, since metrics and runs differ at either end."""
     if cell_len(text) <= width:
         return text
     if width < 1:
@@ -32,7 +32,7 @@ class Canvas:
         self.cells = [[_BLANK] * width for _ in range(height)]
 
     def write(self, x: int, y: int, text: str, pen: str) -> int:
-        """Returns the column after the text. What lies outside the canvas is cut off."""
+        """Writes text, cut off at the canvas's edge, and returns the column after it."""
         cells = [(character, pen) for character in _cells(text)]
         if 0 <= y < self.height and 0 <= x < self.width:
             fitting = cells[: self.width - x]

@@ -54,7 +54,9 @@ def _captions(panel: Panel, plot: Plot) -> Iterator[tuple[str, str]]:
 
 
 def write_captions(inside: Canvas, panel: Panel, plot: Plot, note: str) -> None:
-    """Each in the first corner that is free, so that no curve is covered if that can be helped."""
+    """Writes each caption in the first free corner, so that it covers no curve if it can be
+    helped.
+    """
     captions = [*_captions(panel, plot), *([(note, "label")] if note else [])]
     for place, (text, pen) in enumerate(captions[: inside.height // 2]):
         text = clip(text, inside.width - 1)

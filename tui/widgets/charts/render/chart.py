@@ -34,7 +34,7 @@ class Chart:
 def draw_chart(
     panel: Panel, view: View, window: Window, width: int, height: int, main: bool, note: str = ""
 ) -> Chart:
-    """The main chart has a row for marks, names the x axis, and has captions, `note` among them."""
+    """Draws a chart. The `main` one also has a row for marks, an axis name, captions and `note`."""
     canvas = Canvas(width, height)
     if width < 12 or height < 5:
         canvas.write(0, 0, clip(panel.titles[-1], width), "title")

@@ -37,7 +37,7 @@ def cells_of(curve: Curve, view: View, window: Window, width: int) -> Floats:
 
 
 def draw_heat_map(panel: Panel, view: View, window: Window, width: int, height: int) -> Chart:
-    """If rows are too few, neighbours share one, which shows the highest of them."""
+    """Draws a heat map. If rows are too few, neighbours share one, which shows their highest."""
     canvas = Canvas(width, height)
     if width < 28 or height < 4:
         canvas.write(0, 0, clip(panel.titles[-1], width), "title")
@@ -81,7 +81,7 @@ def draw_heat_map(panel: Panel, view: View, window: Window, width: int, height: 
 
 
 def _scale(cells: Floats) -> tuple[float, float]:
-    """It is logarithmic, and the lowest few cells don't stretch it."""
+    """Returns the ends of a logarithmic scale, which the lowest few cells don't stretch."""
     seen = cells[np.isfinite(cells) & (cells > 1e-30)]
     high = float(seen.max()) if len(seen) else 1.0
     low = float(np.quantile(seen, 0.02)) if len(seen) else 0.0

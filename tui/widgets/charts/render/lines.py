@@ -21,7 +21,7 @@ _FIRST_COLOUR = 16  # the first of those that plotext writes as numbers
 class Line(NamedTuple):
     xs: Integers
     ys: Integers
-    """In dots, from the bottom."""
+    """The heights in dots, from the bottom."""
     pen: str
     ascii_marker: str
 
@@ -31,7 +31,7 @@ def dots_per_cell(ascii_only: bool) -> tuple[int, int]:
 
 
 def draw_lines(lines: Sequence[Line], width: int, height: int, ascii_only: bool) -> Canvas:
-    """Later lines cover earlier ones."""
+    """Draws lines on a new canvas. Later lines cover earlier ones."""
     canvas = Canvas(width, height)
     lines = [line for line in lines if len(line.xs)]
     if not lines:

@@ -42,7 +42,7 @@ class Curve:
     label: str
     colour: int
     marker: str = ""
-    """Stamped along the curve, so that it can be told from the others without colour."""
+    """A letter stamped along the curve, so that it can be told from the others without colour."""
 
     @property
     def series(self) -> Series:
@@ -67,9 +67,9 @@ class Panel:
     curves: list[Curve]
     from_zero: bool = False
     scalable: bool = True
-    """Follows the log scale."""
+    """Whether the chart follows the log scale."""
     minor: bool = False
-    """Counters and timings, which the first page leaves out."""
+    """Whether it shows counters or timings, which the first page leaves out."""
     is_heat_map: bool = False
 
 
@@ -86,7 +86,9 @@ def task_score(run: RunFolder | None) -> str | None:
 
 
 def is_our_task(history: History) -> bool:
-    """Not another tool's log, nor a script's run."""
+    """Whether a history is a run of one of our tasks, and not another tool's log or a script's
+    run.
+    """
     return task_score(history.run) is not None
 
 

@@ -53,7 +53,7 @@ class Plot:
         ]
 
     def _layer(self, curve: Curve) -> tuple[bool, bool, int]:
-        """Higher ones are drawn on top."""
+        """Returns a curve's place in the drawing order. Higher ones are drawn on top."""
         ranked = self.view.best_first
         rank = ranked.index(curve.history) if curve.history in ranked else len(ranked)
         return curve.history not in self.view.faint, curve.is_validation_loss, -rank
@@ -157,7 +157,7 @@ class Plot:
             yield from self._pieces(columns, levels, pen, "." if curve.marker or is_faint else "*")
 
     def _pieces(self, columns: Integers, levels: Floats, pen: str, marker: str) -> Iterator[Line]:
-        """A line ends at the top where it leaves the chart, and doesn't run along it."""
+        """Cuts a line where it leaves the chart, so that it doesn't run along the top."""
         if self._is_above(levels).any() and (np.diff(columns) > 1).any():
             between = np.setdiff1d(np.arange(columns[0], columns[-1]), columns)
             places = np.searchsorted(columns, between)
@@ -169,7 +169,7 @@ class Plot:
                 yield Line(columns[piece], self._dots(levels[piece]), pen, marker)
 
     def _stamp_once(self, canvas: Canvas, curve: Curve, levels: Floats, place: int) -> None:
-        """Near its end, each letter in a column of its own."""
+        """Stamps a curve's letter near its end, each letter in a column of its own."""
         inside = ~self._is_above(levels)
         if curve.marker and inside.any():
             cells = self.traces[curve].columns[inside] / self._across
@@ -242,7 +242,9 @@ class Plot:
                     canvas.write_behind(column, row, "┄", "frame")
 
     def _write_near(self, canvas: Canvas, row: int, label: str) -> None:
-        """Where many curves leave no room at the line, further off with a sample of it."""
+        """Writes a line's label beside it, or if there is no room, further off with a sample of
+        it.
+        """
         for y in sorted(range(self.height), key=lambda y: abs(y - row)):
             is_far = abs(y - row) > 1
             if is_far and (self._runs < 2 or self.width < 50):

@@ -11,7 +11,7 @@ _SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600
 
 
 def short(value: float, digits: int = 3) -> str:
-    """`5.09`, `14.2k`, `1.1e-3`."""
+    """Writes a number in few characters: `5.09`, `14.2k`, `1.1e-3`."""
     if not math.isfinite(value):
         return "NaN" if math.isnan(value) else str(value)
     value = float(f"{value:.{digits}g}")
@@ -31,7 +31,7 @@ def exact(value: float) -> str:
 
 
 def duration(seconds: float) -> str:
-    """`45s`, `2m30`, `1h15`, `3d`."""
+    """Writes a duration in few characters: `45s`, `2m30`, `1h15`, `3d`."""
     for size, unit, part in ((86400, "d", 3600), (3600, "h", 60), (60, "m", 1)):
         if seconds >= size:
             whole, rest = divmod(round(seconds / part), size // part)
@@ -45,7 +45,7 @@ def _multiples(low: float, high: float, spacing: float) -> list[float]:
 
 
 def _round_values(low: float, high: float, most: int, least_spacing: float = 0) -> list[float]:
-    """As many as fit, up to `most`; but never fewer than two, which a scale needs."""
+    """Picks as many round values as fit, up to `most`, but at least the two that a scale needs."""
     power = 10.0 ** math.floor(math.log10((high - low) / max(most, 2)))
     spacings = [max(power * factor, least_spacing) for factor in (0.5, 1, 2, 5, 10, 20)]
     choices = [_multiples(low, high, spacing) for spacing in spacings]
@@ -55,7 +55,7 @@ def _round_values(low: float, high: float, most: int, least_spacing: float = 0) 
 
 
 def _labelled(values: list[float]) -> list[Tick]:
-    """With the fewest digits that tell the truth."""
+    """Labels values with the fewest digits that are exact."""
     for digits in range(3, 16):
         if all(math.isclose(float(f"{v:.{digits}g}"), v, rel_tol=1e-14) for v in values):
             break
@@ -88,7 +88,7 @@ def spaced_ticks(low: float, high: float, spacing: float) -> list[Tick]:
 
 
 def log_ticks(low: float, high: float, most: int) -> list[Tick]:
-    """`low`, `high` and the positions are logarithms; the labels are not."""
+    """Returns the ticks of a log scale. `low`, `high` and the positions are logarithms."""
     powers = range(math.floor(low), math.ceil(high) + 1)
     for factors in ((1, 2, 5), (1, 3), (1,)):
         values = [factor * 10.0**power for power in powers for factor in factors]

@@ -13,14 +13,17 @@ _SMOOTHED_FROM = 40  # points; fewer are each worth seeing
 
 @dataclass(frozen=True)
 class Trace:
-    """One entry for each column that has points. Values are logarithms on a log scale."""
+    """A curve with one entry for each column that has points.
+
+    On a log scale it holds logarithms.
+    """
 
     columns: Integers
     lows: Floats
     highs: Floats
     means: Floats
     counts: Integers
-    """0 where the curve only crosses the chart's edge."""
+    """The points in each column. It is 0 where the curve only crosses the chart's edge."""
     unplottable: dict[str, Integers]
     """The columns that hold a value that is `nan`, or `above` or `below` any scale."""
 
@@ -52,7 +55,7 @@ class Trace:
 
 
 def search(xs: Floats | Integers, places: Floats | float) -> Integers:
-    """The first index at or past each place. Unlike types would make numpy copy all of `xs`."""
+    """Finds the first index at or past each place. It matches types, or numpy would copy `xs`."""
     wanted = np.ceil(places).astype(np.int64) if xs.dtype == np.int64 else places
     return np.asarray(np.searchsorted(xs, wanted), np.int64)
 
@@ -65,7 +68,7 @@ def nearest(xs: Floats | Integers, x: float) -> int:
 def reduce(
     xs: Floats | Integers, values: Floats, window: tuple[float, float], width: int, log: bool
 ) -> Trace:
-    """Column 0 is centred on the window's start, and column `width - 1` on its end."""
+    """Reduces points to `width` columns, the first and last centred on the window's ends."""
     low, high = window
     edges = np.clip(low + (np.arange(width + 1) - 0.5) * (high - low) / (width - 1), low, high)
     edges[-1] = np.nextafter(high, np.inf)

@@ -22,13 +22,16 @@ class View:
     replay_step: int | None = None
     ascii_only: bool = False
     faint: frozenset[History] = frozenset()
-    """Their curves stay in the background."""
+    """The runs whose curves stay in the background."""
     best_first: tuple[History, ...] = ()
-    """Where curves cross, an earlier one covers a later one."""
+    """The runs in order of rank. Where curves cross, an earlier one covers a later one."""
 
 
 def extent(all_series: Iterable[Series], axis: Axis) -> Window:
-    """From zero, unless the log starts far from it."""
+    """Returns the x range of all the series.
+
+    It starts at zero, unless the log starts far from it.
+    """
     known = [xs for series in all_series if (xs := series.along(axis)) is not None]
     low = min((float(xs[0]) for xs in known), default=0.0)
     high = max((float(xs[-1]) for xs in known), default=0.0)
@@ -39,7 +42,7 @@ def extent(all_series: Iterable[Series], axis: Axis) -> Window:
 
 
 def zoomed(window: Window, whole: Window, factor: float, fixed: float) -> Window | None:
-    """`fixed` stays where it is on the screen. None when everything is in view."""
+    """Zooms a window, keeping `fixed` in its place. Returns None when everything is in view."""
     low, high = window
     span = max((high - low) * factor, 4 if whole[1] - whole[0] > 4 else 0.01, abs(fixed) * 1e-9)
     start = fixed - (fixed - low) / (high - low) * span

@@ -33,7 +33,7 @@ def clip(text: Text, width: int) -> Text:
 
 
 def pad(text: Text, width: int) -> Text:
-    """Exactly `width` cells; the filling takes none of the text's style."""
+    """Pads or clips a text to exactly `width` cells. The padding takes none of its style."""
     text = clip(text, width)
     return Text.assemble(text, " " * (width - text.cell_len))
 
@@ -63,7 +63,7 @@ def break_rows(widths: Sequence[int], width: int, gap: int = 1) -> list[range]:
 
 
 def fold(text: Text, width: int) -> list[Text]:
-    """A word that is too long for a line, in parts; a script without spaces has many such."""
+    """Cuts a word that is too long for a line, as many are in a script without spaces."""
     if text.cell_len <= width:
         return [text]
     ends = accumulate(len(part) for part in chop_cells(text.plain, width)[:-1])
@@ -105,7 +105,7 @@ def interlinear(
 
 
 def side_by_side(blocks: Sequence[Sequence[Text]], width: int, gap: Text) -> list[Text]:
-    """Blocks of `width` cells each, in columns."""
+    """Sets blocks of `width` cells each side by side."""
     return [
         gap.join(pad(block[row] if row < len(block) else Text(), width) for block in blocks)
         for row in range(max(map(len, blocks), default=0))
@@ -120,7 +120,7 @@ def window(total: int, room: int, centre: int) -> range:
 
 
 def percent(share: float) -> str:
-    """At most five cells, with enough digits to tell small shares apart."""
+    """Writes a share in at most five cells, with enough digits to tell small shares apart."""
     if share >= 0.0995 or share == 0:
         return f"{share:.0%}"
     if share >= 0.001:
@@ -129,5 +129,5 @@ def percent(share: float) -> str:
 
 
 def picks(index: int) -> Style:
-    """A click on text in this style picks item `index` of its view."""
+    """Returns a style in which a click picks item `index` of the view."""
     return Style(meta={"pick": index})

@@ -17,7 +17,7 @@ def _known(answer: Filled, mask: int) -> dict[str, float]:
 
 
 def _look_up(known: Mapping[str, float], word: str) -> float | None:
-    """A model that lower-cases its input answers for `word` in lower case."""
+    """Looks up a word, or its lower case, in which a model that lower-cases its input answers."""
     return known.get(word, known.get(word.lower()))
 
 
@@ -26,7 +26,7 @@ def probability(answer: Filled, mask: int, word: str) -> float | None:
 
 
 def history(values: Mapping[int, float | None], now: int, width: int, palette: Palette) -> Text:
-    """`values` by step, on an even scale of steps, and scaled to their own peak.
+    """Draws `values` as a sparkline on an even scale of steps, scaled to their own peak.
 
     Answers come at uneven steps, and a word is not asked about until it has been a candidate. So
     cells between two values lie on the line that joins them, and cells outside them are blank.

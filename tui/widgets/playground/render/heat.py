@@ -37,7 +37,7 @@ def draw_heat(
     height: int,
     palette: Palette,
 ) -> list[Text]:
-    """As much of the map as fits, around row `cursor` and column `centre`."""
+    """Draws as much of a heat map as fits, around row `cursor` and column `centre`."""
     margin = widest(rows, max(3, min(16, width // 5))) + 1
     room = max(2, width - margin)
     size = max(2, min(8, room // len(columns)))
@@ -64,7 +64,9 @@ def draw_heat(
 
 
 def _shrink(weights: Matrix, height: int, width: int) -> list[list[float]]:
-    """Each part keeps its largest weight, so that a thin diagonal stays bright."""
+    """Shrinks a matrix. Each part keeps its largest weight, so that a thin diagonal stays
+    bright.
+    """
 
     def parts(total: int, count: int) -> list[slice]:
         edges = [part * total // count for part in range(count + 1)]

@@ -13,7 +13,7 @@ _LONGEST = 16
 
 
 def lines_for(words: Sequence[str], size: int, most: int) -> int:
-    """The fewest on which the words stand whole, over columns of `size` cells."""
+    """Returns the fewest lines on which the words stand whole, over columns of `size` cells."""
     longest = min(_LONGEST, max(cell_len(shown(word)) for word in words))
     return max(1, min(most, len(words), -(-(longest + 1) // size)))
 
@@ -27,7 +27,7 @@ def column_labels(
     marked: int,
     palette: Palette,
 ) -> list[Text]:
-    """Words that are wider than their columns go down in steps, each with a line to its own."""
+    """Draws the columns' names. Those wider than a column go down in steps, with a line to it."""
     lines = [Text() for _ in range(depth)]
     for place, at in enumerate(seen):
         level, last = place % depth, place + depth >= len(seen)
@@ -51,7 +51,7 @@ def column_labels(
 
 
 def row_label(word: str, width: int, style: Style | str = "") -> Text:
-    """Exactly `width` cells, aligned to the right."""
+    """Draws a row's name in exactly `width` cells, aligned to the right."""
     name = clip(Text(shown(word), style), width)
     return Text.assemble(" " * (width - name.cell_len), name)
 

@@ -35,7 +35,7 @@ class LineView(ScrollView, can_focus=True):
         raise NotImplementedError
 
     def pick(self, index: int) -> None:
-        """Item `index` was clicked."""
+        """Handles a click on item `index`."""
 
     def redraw(self, to_cursor: bool = False) -> None:
         width, height = self.size

@@ -34,7 +34,7 @@ class Palette:
     faint: Style
     ascii_only: bool = False
     blends: bool = True
-    """The terminal can show a ramp of colours; if not, glyphs carry the value."""
+    """Whether the terminal can show a ramp of colours. If not, glyphs carry the value."""
     orange: ClassVar[Color] = Color(235, 110, 50)
     """A second hue, which people with any common colour blindness can tell from blue."""
 
@@ -65,7 +65,9 @@ class Palette:
         )
 
     def glyph(self, fancy: str, plain: str) -> str:
-        """Where the lookalike that `AsciiFilter` would choose doesn't do."""
+        """Picks `plain` in ASCII mode, for where the lookalike that `AsciiFilter` chooses won't
+        do.
+        """
         return plain if self.ascii_only else fancy
 
     @property
@@ -73,13 +75,15 @@ class Palette:
         return self.glyph(" · ", ", ")
 
     def bar(self, share: float, width: int, style: Style | None = None) -> Text:
-        """`width` cells, filled by halves."""
+        """Draws a bar of `width` cells, filled by halves."""
         full, half = divmod(round(_unit(share) * width * 2), 2)
         drawn = "━" * full + "╸" * half
         return Text.assemble((drawn.ljust(width), style or self.accent))
 
     def level(self, share: float) -> str:
-        """Never a full block, which would merge with the row above."""
+        """Returns a share's glyph. It is never a full block, which would merge with the row
+        above.
+        """
         return _step(self.glyph("▁▂▃▄▅▆", "_.-=*#"), share)
 
     def shade(self, share: float) -> str:
@@ -120,7 +124,7 @@ def _step(ramp: str, share: float) -> str:
 
 @lru_cache(1024)
 def _tint(background: Color, hue: Color, foreground: Color, level: int) -> Style:
-    """From the background through the hue towards the foreground, so that lightness tells too."""
+    """Blends from the background through the hue towards the foreground, so lightness tells too."""
     amount = level / _TINTS
     ground = background.blend(hue, amount / 0.75).blend(foreground, amount * 2 - 1.5)
     writing = "#000000" if ground.brightness > 0.5 else "#ffffff"

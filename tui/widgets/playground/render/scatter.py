@@ -17,7 +17,7 @@ class Placement:
     origin: Cell
     points: dict[int, Cell]
     labels: dict[int, tuple[Cell, Text]]
-    """By the point's index. A label for which there is no room is missing."""
+    """The labels by their point's index. One for which there is no room is missing."""
 
 
 def _scale(values: Sequence[float], cells: int, margin: int) -> list[int]:
@@ -36,7 +36,7 @@ def _around(cell: Cell) -> Iterator[Cell]:
 
 
 def _label_spots(point: Cell, size: int) -> Iterator[Cell]:
-    """Only spots that touch the point, so that it is plain whose label it is."""
+    """Yields the spots for a label that touch its point, so that it is plain whose label it is."""
     x, y = point
     yield from ((x + 2, y), (x - size - 1, y), (x + 1, y), (x - size, y))
     for shift in sorted(range(-size, 2), key=lambda shift: abs(shift + size // 2)):
@@ -46,7 +46,7 @@ def _label_spots(point: Cell, size: int) -> Iterator[Cell]:
 def place(
     points: Sequence[Point], labels: Sequence[str], chosen: int, width: int, height: int
 ) -> Placement:
-    """Points that fall on one cell are set next to each other."""
+    """Places points and labels on the grid. Points that fall on one cell are set side by side."""
     xs = _scale([0, *(point.x for point in points)], width, margin=max(1, width // 12))
     ys = _scale([0, *(-point.y for point in points)], height, margin=height // 12)
     free = {(x, y) for x in range(width) for y in range(height)}

@@ -23,7 +23,9 @@ COLUMN_WIDTH = 32
 
 
 def key(keys: str, action: str, description: str, tooltip: str) -> Binding:
-    """The footer has no room for these; the playground shows them on its own last line."""
+    """Makes a view's binding, which shows on the playground's last line, as the footer has no
+    room.
+    """
     return Binding(keys, action, description, show=False, tooltip=tooltip)
 
 
@@ -49,10 +51,12 @@ class Side(Generic[A]):
 
 
 class View(LineView, Generic[A]):
-    """A subclass in any module of this package is on show if it has a `TITLE` and a `TAB`."""
+    """A view of the playground. A subclass in this package is found if it has a `TITLE` and a
+    `TAB`.
+    """
 
     NEEDS: ClassVar[type[Query]]
-    """The view is there if the model answers this."""
+    """The query that a model must answer for the view to be offered."""
     TAB: ClassVar[TabSpec]
     ORDER: ClassVar[int] = 0
     """Its place among the views of the tab."""
@@ -64,10 +68,10 @@ class View(LineView, Generic[A]):
     FOLLOWS: ClassVar[bool] = True
     COMPARES: ClassVar[bool] = True
     BESIDE_WHOLE: ClassVar[bool] = True
-    """While heads are off, the whole model's answer is shown too."""
+    """Whether the whole model's answer is shown too while heads are off."""
     HAS_HISTORY: ClassVar[bool] = False
     CLEARS_FIELD: ClassVar[bool] = False
-    """What is entered next is a new text, and no edit of the last."""
+    """Whether the field opens empty, as what is entered next is no edit of the last text."""
 
     class Changed(Message):
         """The view has a new question."""
@@ -114,7 +118,7 @@ class View(LineView, Generic[A]):
                 self.scroll_home(animate=False)
 
     def submit(self, text: str) -> None:
-        """The user has entered `text` in the field."""
+        """Takes the text that the user has entered in the field."""
         if self.inputs:
             self.inputs.enter(text)
 
@@ -123,7 +127,7 @@ class View(LineView, Generic[A]):
         return ""
 
     def start_over(self) -> None:
-        """The input is new."""
+        """Called when the input is new."""
 
     def question(self, side: Side[A]) -> Query:
         raise NotImplementedError
@@ -138,11 +142,11 @@ class View(LineView, Generic[A]):
 
     @property
     def held(self) -> bool:
-        """The user is examining the answer, so training must not replace it."""
+        """Whether the user is examining the answer, so that training must not replace it."""
         return False
 
     def history_key(self) -> Hashable:
-        """Answers belong to one history while this stays the same."""
+        """Returns a key. Answers belong to one history while it stays the same."""
         return self.pin
 
     def keys(self) -> tuple[tuple[str, str], ...]:
@@ -200,12 +204,12 @@ class View(LineView, Generic[A]):
         self.redraw()
 
     def answered(self, side: Side[A], answer: A) -> None:
-        """A new answer is about to be drawn."""
+        """Called before a new answer is drawn."""
 
     def draw(
         self, side: Side[A], answer: A, width: int, height: int, palette: Palette
     ) -> list[Text]:
-        """A line that is too long gets clipped."""
+        """Draws one side's answer. A line that is too long gets clipped."""
         return []
 
     def saved_lines(self) -> list[Text]:

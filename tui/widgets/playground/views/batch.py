@@ -31,7 +31,7 @@ class RowChoice:
 
 
 def _opening_row(batch: Batch) -> int:
-    """The longest row with padding: it has every part of the lesson."""
+    """Picks the longest row with padding, since that shows every part of the lesson."""
     if isinstance(batch, WindowBatch | ChatBatch):
         return 0
     if isinstance(batch, MaskedBatch):
@@ -45,7 +45,7 @@ class _BatchView(View[Batch]):
     NEEDS = ShowBatch
     TAB = TabSpec(40, "Batch", "Batch")
     DRAW_ROW: ClassVar[dict[type, Callable[..., list[Text]]]]
-    """For each kind of batch."""
+    """The function that draws a row, for each kind of batch."""
     COMPARES = False
     KEYS = (("←→", "row"), ("f", "freeze"))
     BINDINGS = [

@@ -13,7 +13,9 @@ def head_of(attention: AttentionMap) -> Head:
 
 
 def clarity(head: AttentionMap) -> float:
-    """High when each token looks sharply at a token of its own, other than itself."""
+    """Scores a head. It is high if each token looks sharply at a token of its own, other than
+    itself.
+    """
     peaks: dict[int, float] = {}
     for at, row in enumerate(head.weights):
         column = row.index(max(row))
@@ -24,14 +26,14 @@ def clarity(head: AttentionMap) -> float:
 
 @dataclass
 class HeadChoice:
-    """Follows the clearest head until the user takes over."""
+    """The head on show. It follows the clearest head until the user takes over."""
 
     kind: str = KINDS[0]
     index: int = 0
-    """Among the heads of this kind, layer after layer."""
+    """The head's number among those of its kind, layer after layer."""
     by_user: bool = False
     head: Head | None = None
-    """The same choice, once the model's heads are known."""
+    """The chosen head itself, once the model's heads are known."""
     off: tuple[Head, ...] = ()
 
     def heads(self, maps: Sequence[AttentionMap]) -> list[AttentionMap]:
@@ -57,7 +59,7 @@ class HeadChoice:
                 return
 
     def choose_kind(self, kind: str, maps: Sequence[AttentionMap]) -> None:
-        """Its clearest head, as soon as there are maps."""
+        """Switches to a kind of attention, and to its clearest head as soon as there are maps."""
         if kind in KINDS and kind != self.kind:
             self.kind, self.index, self.by_user, self.head = kind, 0, False, None
             if maps:

@@ -13,7 +13,7 @@ from tx_tui.tui.widgets.playground.views.shared import TabSpec
 
 
 def _name(layer: Layer) -> str:
-    """Blocks count from 1, as the attention view's layers do."""
+    """Names a layer. Blocks count from 1, as the attention view's layers do."""
     return f"block {int(layer.name) + 1}" if layer.name.isdecimal() else layer.name
 
 

@@ -87,7 +87,9 @@ neighbour, Right goes to it, and Left comes back.
         return Neighbors(self.pin.text, TOP)
 
     def _choices(self) -> list[str]:
-        """An unknown word has no neighbours; going on leads to the first suggestion."""
+        """Returns the words to go on to: the neighbours, or the first suggestion for an unknown
+        word.
+        """
         if self.own.answer is None:
             return []
         suggested = [word for entry in self.own.answer.unknown for word in entry.suggestions]

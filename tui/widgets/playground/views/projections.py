@@ -47,7 +47,7 @@ class _ProjectionView(View[Projection]):
 
     @property
     def cursor(self) -> int:
-        """A choice holds by its word, since a neighbourhood changes its order in training."""
+        """The chosen point's index. It goes by its word, as the order changes in training."""
         return next((at for at, point in enumerate(self.points) if point.token == self.chosen), 0)
 
     def start_over(self) -> None:
@@ -57,7 +57,7 @@ class _ProjectionView(View[Projection]):
         return tuple(side.answer.points) if side.answer else ()
 
     def action_move(self, dx: int, dy: int) -> None:
-        """By their order along the axis, so that every point can be reached."""
+        """Moves to the next point along an axis, so that every point can be reached."""
         points = self.points
         along = sorted(range(len(points)), key=lambda at: points[at].x if dx else points[at].y)
         if along:
@@ -142,7 +142,7 @@ neighbours; Enter plots them.
             self.post_message(self.Changed())
 
     def details(self, width: int, height: int, palette: Palette) -> list[Text]:
-        """Always as many lines, or the plot would jump when the neighbours come."""
+        """Draws the neighbours in two lines always, or the plot would jump when they come."""
         words = [
             Text.assemble(shown(found.token), (f" {found.similarity:.2f}", palette.muted))
             for found in (self.detail.neighbors if isinstance(self.detail, Neighborhood) else [])

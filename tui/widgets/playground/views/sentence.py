@@ -16,7 +16,7 @@ _WORD = regex.compile(
 @dataclass(frozen=True)
 class Word:
     text: str | None
-    """None for a mask whose true word is not known."""
+    """The word, or None for a mask whose true word is not known."""
     spaced: bool
 
 

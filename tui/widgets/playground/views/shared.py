@@ -11,7 +11,7 @@ _T = TypeVar("_T")
 
 
 class TabSpec(NamedTuple):
-    """Views that give the same place share a tab, and the first of them names it."""
+    """A tab. Views that give the same place share one, and the first of them names it."""
 
     place: int
     title: str
@@ -19,7 +19,7 @@ class TabSpec(NamedTuple):
 
 
 class InputSpec(NamedTuple):
-    """Views that give the same name share an input, and the first of them sets it up."""
+    """An input. Views that give the same name share one, and the first of them sets it up."""
 
     name: str
     prompt: str

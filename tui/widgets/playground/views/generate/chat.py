@@ -95,7 +95,9 @@ you choose. Otherwise Up and Down set the temperature. Ctrl+P has the system pro
         return isinstance(side.history_key, tuple) and side.history_key[0] == self._conversation
 
     def question(self, side: Side[Generated]) -> Generate:
-        """Only the model's own answer goes on from the tokens that the user has kept."""
+        """Makes a side's question. Only the model's own goes on from the tokens that the user has
+        kept.
+        """
         first = replace(super().question(self.own), text=unshow_spaces(self.pin.text))
         kind = ChatWithBase if side is not self.own and side.name == _BASE else Chat
         query = kind(**asdict(first), history=self.history, system=self.system)
@@ -138,7 +140,7 @@ you choose. Otherwise Up and Down set the temperature. Ctrl+P has the system pro
         self.app.push_screen(Prompt("System prompt", about, shown, accept, self._write))
 
     def draw_body(self, width: int, height: int, palette: Palette) -> list[Text]:
-        """The conversation stands above both answers, and gives up its oldest lines for them."""
+        """Draws the conversation above both answers, dropping its oldest lines to make room."""
         said = [("system", self.system)] * bool(self.system)
         for message, answer in self.history:
             said += [("you", message), ("model", answer)]

@@ -44,7 +44,7 @@ def legend(palette: Palette) -> Text:
 
 
 def _wrapped(pieces: Iterable[Piece], width: int, line_end: str) -> list[Text]:
-    """Broken at the text's own line breaks, and between words."""
+    """Wraps a text at its own line breaks, and between words."""
     lines = [Text()]
     for text, style in pieces:
         for number, part in enumerate(text.replace("\t", "  ").split("\n")):
@@ -84,7 +84,9 @@ def choices_of(token: WrittenToken) -> list[Choice]:
 def choice_lines(
     token: WrittenToken, chosen: int, first_pick: int, width: int, palette: Palette
 ) -> list[Text]:
-    """Each with the model's probability, and its chance in the draw."""
+    """Draws the choices at a token, each with the model's probability and its chance in the
+    draw.
+    """
     choices = choices_of(token)
     names = [show_spaces(choice.text) or "◌" for choice in choices]
     name_width = widest(names, width // 3)
@@ -109,7 +111,10 @@ def choice_lines(
 def above_choices(
     text: list[Text], choices: list[Text], chosen: int, width: int, height: int, palette: Palette
 ) -> list[Text]:
-    """Both give up lines to fit, but neither the cursor's token nor the chosen one."""
+    """Sets a text above its choices.
+
+    Both lose lines to fit, but not the cursor's or the chosen one.
+    """
     head, *rows = choices
     rows = [rows[at] for at in window(len(rows), height - 4, chosen)]
     text = around_anchor(text, height - len(rows) - 2)
@@ -117,7 +122,7 @@ def above_choices(
 
 
 def _run_on(text: str) -> str:
-    """With signs for its line breaks, to take less room."""
+    """Writes a text on one line, with signs for its line breaks."""
     return re.sub(r"\n+", LINE_BREAK, text).strip()
 
 
@@ -130,7 +135,7 @@ def true_lines(
 def version_lines(
     past: Mapping[int, Generated], shown_step: int | None, width: int, rows: int, palette: Palette
 ) -> list[Text]:
-    """Newest first, and evenly spread back to the first. They are cut short to share `rows`."""
+    """Draws earlier texts, newest first and evenly spread, each cut short to share `rows`."""
     steps = sorted(step for step in past if step != shown_step)
     if not steps:
         return []

@@ -160,7 +160,7 @@ unlikely gain. Top-k, in Ctrl+P, allows only the k likeliest. Page Down shows ea
             self.pick((min(by, 0) if self.cursor is None else self.cursor + by) % count)
 
     def pick(self, index: int) -> None:
-        """The choices are numbered below 0."""
+        """Picks a token of the text, or with a negative index one of the choices."""
         if index < 0 and self.held:
             self.chosen = index + CHOICES + 1
             self.action_branch()

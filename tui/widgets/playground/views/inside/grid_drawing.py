@@ -35,10 +35,10 @@ class Marks(NamedTuple):
 
 @dataclass
 class Ranking:
-    """It comes in parts."""
+    """The ranking of the heads so far. It arrives in parts."""
 
     heads: list[HeadImportance] = field(default_factory=list)
-    """The most needed first."""
+    """The heads ranked so far, the most needed first."""
     total: int | None = None
     loss: float = 0.0
     on_validation: bool = False
@@ -56,7 +56,7 @@ class Ranking:
 
 
 def _caption(head: Head, marks: Marks, size: int) -> Text:
-    """A narrow map has room for its place or for its name. The name says more."""
+    """Captions a head's map. If only its place or its name fits, the name says more."""
     layer, number = head.layer + 1, head.head + 1
     places = f"L{layer} H{number}", f"{layer}.{number}"
     if name := "off" if head in marks.off else marks.pattern(head):

@@ -55,7 +55,7 @@ def draw_head(
 
 
 class MatrixView(View[A]):
-    """A matrix can't be read in half of a small panel, so there the whole model's is left out."""
+    """A view of a matrix. It leaves out the whole model's, as half a small panel can't show one."""
 
     TAB = ATTENTION
     INPUT = SENTENCE

@@ -31,7 +31,7 @@ def draw_text(answer: Lensed, width: int, lines: int, palette: Palette) -> list[
 
 
 def draw_layers(answer: Lensed, width: int, height: int, palette: Palette) -> list[Text]:
-    """A row for each: how likely it finds the final answer, and its own guesses."""
+    """Draws a row for each layer: how likely it finds the final answer, and its own guesses."""
     if not answer.layers[-1]:
         return cells.prose("The model offers no word here.", width, palette.muted)
     final = answer.layers[-1][0].token

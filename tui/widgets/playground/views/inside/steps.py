@@ -41,7 +41,7 @@ def _number(value: float | None, largest: float, palette: Palette) -> Text:
 def draw_matrix(
     stage: Stage, top: int, left: int, width: int, height: int, palette: Palette
 ) -> tuple[list[Text], int, int]:
-    """As much as fits, and the row and column that it starts at."""
+    """Draws as much of a stage as fits. Also returns the row and column that it starts at."""
     margin = cells.widest(stage.rows, max(3, min(16, width // 5))) + 1
     room, count = width - margin, len(stage.values[0])
     across = max(1, room // _CELL)
@@ -75,7 +75,7 @@ def draw_list(stages: Sequence[Stage], current: int, palette: Palette) -> list[T
 
 
 def draw_ahead(stages: Sequence[Stage], width: int, height: int, palette: Palette) -> list[Text]:
-    """As many as fit whole."""
+    """Describes as many of the later stages as fit whole."""
     lines = [Text(), palette.rule("What becomes of them", width)]
     for stage in stages:
         said = cells.prose(stage.does, width, palette.muted, cells.label(stage.name, 18, BOLD))
@@ -127,7 +127,7 @@ the next head, and a to the next kind of attention. The other attention views sh
         return StepThrough(source_and_reference(self.pin)[0], self.choice.head, MOST_COLUMNS)
 
     def turn_to(self, part: str) -> None:
-        """A stage's name, or a kind of attention with it: `cross/Queries`."""
+        """Turns to a stage by its name, which may follow a kind of attention: `cross/Queries`."""
         kind, _, self._wanted = part.rpartition("/")
         if kind and (self.choice.head is None or self.choice.head.kind != kind):
             self.choice.choose_kind(kind, [])

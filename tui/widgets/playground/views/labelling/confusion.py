@@ -43,7 +43,7 @@ def _table(
 
 
 def _case(case: Case, width: int, palette: Palette) -> Text:
-    """Takes one line. The words of all cases stand in a column, as in a concordance."""
+    """Draws a case on one line. The words of all cases stand in a column, as in a concordance."""
     lead = Text(f"{cells.percent(case.p):>4} ", palette.muted)
     if not case.word:
         return Text.assemble(lead, cells.shown(case.after))
@@ -85,7 +85,7 @@ the annotator's.
         return ShowConfusion()
 
     def _cursor(self, answer: Confusion) -> Place:
-        """Until the user chooses, it is on the commonest mistake."""
+        """Returns the chosen cell, which is the commonest mistake until the user chooses."""
         if self._chosen and max(self._chosen) < len(answer.labels):
             return self._chosen
         worst = max(answer.cells, key=lambda cell: (cell.truth != cell.guess, cell.count))

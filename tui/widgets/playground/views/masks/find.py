@@ -57,7 +57,7 @@ Up and Down choose a passage. l chooses the library; at first it is the training
         self.pick(self.cursor + by)
 
     def pick(self, index: int) -> None:
-        """The list grows as the cursor nears its end."""
+        """Moves the cursor, and asks for more passages as it nears the end of the list."""
         if (answer := self.own.answer) and answer.passages:
             self.cursor = max(0, min(index, len(answer.passages) - 1))
             self.redraw()

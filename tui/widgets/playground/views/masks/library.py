@@ -21,9 +21,9 @@ _NEAR_WORDS = 5  # on either side
 @dataclass
 class Consulted:
     library: str = ""
-    """A source; without one, the training text."""
+    """The library's source. Without one, it is the training text."""
     phrase: str = ""
-    """The last whose parallels were asked for. The next two belong to it."""
+    """The last phrase whose parallels were asked for. The next two fields belong to it."""
     studied: Studied | None = None
     near: str = ""
 
@@ -67,7 +67,7 @@ class LibraryView(View[A]):
 
 
 def library_phrase(library: str, left_out: Sequence[str]) -> str:
-    """Such as `latin, without Pliny, Letters`."""
+    """Names the evidence, as in `latin, without Pliny, Letters`."""
     if not library:
         return "the model alone"
     name = library if "://" in library else library.rstrip("/").rpartition("/")[2]

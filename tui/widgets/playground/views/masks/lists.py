@@ -8,7 +8,7 @@ from tx_tui.tui.widgets.playground.render.palette import Palette
 
 
 def end_of(place: str, width: int) -> str:
-    """Its numbers tell a place from the others in one work."""
+    """Shortens a citation to its end, whose numbers tell it from the others in one work."""
     return place if len(place) <= width else f"…{place[len(place) + 1 - width :]}"
 
 

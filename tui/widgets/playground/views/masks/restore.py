@@ -38,7 +38,7 @@ _SIGNS = (
 
 
 def broken(word: str) -> str:
-    """With about half of its letters lost."""
+    """Returns a word with about half of its letters marked as lost."""
     kept = max(1, len(word) // 3)
     lost = max(1, len(word) // 2)
     return f"{word[:kept]}[{'.' * lost}]{word[kept + lost :]}" if len(word) > 1 else "[.]"

@@ -75,7 +75,7 @@ library. Ctrl+P exports the list, or scans again.
 
     @property
     def cursor(self) -> int:
-        """A choice holds while later flags come in above it."""
+        """The row of the chosen flag, which stays chosen while later flags come in above it."""
         return next((at for at, each in enumerate(self._listed) if each.offset == self._chosen), 0)
 
     def start_over(self) -> None:
@@ -136,7 +136,10 @@ library. Ctrl+P exports the list, or scans again.
         self.show_parallels(chosen.before, chosen.flag.suggestion, chosen.after, studied)
 
     def action_judge(self, verdict: Verdict) -> None:
-        """The flag stays in its row, so that the verdict can be taken back."""
+        """Accepts or dismisses a flag.
+
+        It stays in its row, so that the verdict can be taken back.
+        """
         assert self._verdicts
         at = self.cursor
         is_new = self._listed[at].flag.verdict != verdict
@@ -204,7 +207,7 @@ def _progress(answer: Scanned, count: int, width: int, palette: Palette) -> Text
 def _flags(
     listed: list[FlaggedPassage], cursor: int, width: int, rows: int, palette: Palette
 ) -> list[Text]:
-    """As the room shrinks, the place goes first, and then the context."""
+    """Draws the list of flags. As the room shrinks, the place goes first, and then the context."""
     visible = {at: listed[at] for at in window(len(listed), rows, cursor)}
     flags = [each.flag for each in visible.values()]
     strength_width = widest([strength_phrase(flag) for flag in flags], width // 3)
