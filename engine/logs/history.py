@@ -81,6 +81,11 @@ class History:
         return getattr(self._source, "shapes", None)
 
     @property
+    def as_logged(self) -> dict[str, Series]:
+        """The series, with none of them placed by time."""
+        return self.series | self._as_logged
+
+    @property
     def damage(self) -> str:
         return next(iter(self.left_out), "")
 
@@ -107,9 +112,9 @@ class History:
             self._as_logged, self._is_aligned = {}, False
             self._apply(change)
             self.revision += 1
-        if self.caught_up and not (self._is_aligned or self.run):
+        if self.caught_up and not self._is_aligned:
             self._is_aligned = True
-            if moved := placed_by_time(self.series):
+            if (moved := placed_by_time(self.series)) and (not self.run or self.run.script()):
                 self._as_logged = {name: self.series[name] for name in moved}
                 self.series.update(moved)
                 self._apply(Note(BY_TIME))

@@ -70,7 +70,7 @@ def forget(run: RunFolder) -> None:
 
 def _snapshot(history: History, bookmark: Bookmark) -> _Snapshot:
     curves = {}
-    for name, one in history.series.items():
+    for name, one in history.as_logged.items():
         times = None if one.times is None else one.times.tobytes()
         curves[name] = _Curve(one.steps.tobytes(), one.values.tobytes(), times)
     references = list(history.references.values())

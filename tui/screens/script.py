@@ -84,7 +84,7 @@ class ScriptDashboard(Dashboard):
         return self._printed.shapes if self._printed else self._history.shapes or []
 
     def _notes(self) -> list[str]:
-        return unread(self._shapes)
+        return [*unread(self._shapes), *self._history.notes]
 
     def action_shapes(self) -> None:
         self.app.push_screen(LineShapes({self.run.name: self._shapes}))

@@ -6,8 +6,10 @@ from tests.engine.logs.made_up import loaded, log, run_with
 from tx_tui.engine.logs import checkup, snapshots
 from tx_tui.engine.logs.checkup import run_warnings
 from tx_tui.engine.logs.formats import run_events
+from tx_tui.engine.runs.collection import create_run
 from tx_tui.engine.runs.events import Mark, Metrics, Reference, Rewind, decode_lines, encode
 from tx_tui.engine.runs.status import Status
+from tx_tui.engine.watching.script_runs import script_config
 
 ENDED = Status(state="finished")
 
@@ -64,3 +66,15 @@ def test_a_run_carries_its_warnings_to_a_machine_with_another_cache(run, monkeyp
         assert [(one.kind, one.step) for one in run_warnings(run, ENDED)] == [("diverged", 51)]
     log(run, Rewind(50))
     assert "diverged" not in [one.kind for one in run_warnings(run, ENDED)]
+
+
+def test_a_scripts_epochs_are_placed_by_time_also_after_a_snapshot(monkeypatch):
+    monkeypatch.setattr(snapshots, "_WORTH_KEEPING_BYTES", 1000)
+    run = create_run(script_config(["train.py"]))
+    for epoch in range(4):
+        last = 50 * (epoch + 1)
+        log(run, *steps(last - 49, last), Metrics(epoch, last / 2, 0, {"val/loss": 1.0}))
+        history = snapshots.load_history(run, is_live=True)
+    for each in history, loaded(run.path):
+        assert each.series["val/loss"].steps.tolist() == [50, 100, 150, 200]
+        assert "placed by their time" in each.notes[0]
