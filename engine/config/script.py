@@ -36,4 +36,4 @@ class ScriptConfig(msgspec.Struct, frozen=True, kw_only=True):
     settings: dict[str, Any] = {}
     """The script's settings, as plain values by dotted key."""
     checksum: str = ""
-    """The checksum of the scripts and config files that the command names, taken at the start."""
+    """The checksum of the files that the command names and of the variables that they read."""

@@ -12,6 +12,7 @@ from typing import Any
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.script import is_output
 from tx_tui.engine.logs.history import History
+from tx_tui.engine.runs.attempts import attempts
 
 COMMAND = "command"
 """The key of a script's words that no setting stands for, such as `-m big` or `good.yaml`."""
@@ -25,9 +26,7 @@ def is_seed(key: str) -> bool:
 
 
 def facts_of(history: History) -> dict[str, Any]:
-    """Returns a run's settings, and for a script its model's size, its files and its command's
-    rest.
-    """
+    """Returns a run's settings, and for a script its model's size, its code and its command."""
     facts = dict(history.settings)
     with suppress(UserError):
         if history.run and (script := history.run.script()):
@@ -35,6 +34,9 @@ def facts_of(history: History) -> dict[str, Any]:
                 facts.setdefault("parameters", parameters)
             if script.checksum:
                 facts["script and config"] = script.checksum
+            starts = (attempt.start() for attempt in attempts(history.run))
+            if commits := dict.fromkeys(one.commit[:8] for one in starts if one and one.commit):
+                facts["git commit"] = "+".join(commits)
             rest = tuple(_unexplained(script.command, facts))
             facts[COMMAND] = (str(facts[COMMAND]), *rest) if COMMAND in facts else rest
     return facts

@@ -19,7 +19,8 @@ from tx_tui.engine.privacy.stand_ins import STAND_IN, stand_in
 from tx_tui.engine.privacy.words import is_made_of_words, is_plain
 
 _PERSONAL_KEY = re.compile(
-    r"(^|[._-])(user|host|server|endpoint|url|uri|addr|address|ip|e?mail|account|entity)(_?name)?$",
+    r"(^|[._-])(user|host|server|endpoint|url|uri|addr|address|ip|e?mail|account|entity)(_?name)?$"
+    r"|^git commit$",
     re.IGNORECASE,
 )
 _NAME = re.compile(r"[\w@%()\[\]][\w@%()\[\]+. -]*(/[\w@%()\[\]][\w@%()\[\]+. -]*)*")

@@ -2,11 +2,8 @@
 
 import dataclasses
 import re
-import zlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -17,7 +14,7 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.home import runs_dir
 from tx_tui.corpora.printable import printable
 from tx_tui.engine.alerts.launch import begin_attempt
-from tx_tui.engine.config.script import SCRIPT_TASK, ScriptConfig, is_output
+from tx_tui.engine.config.script import SCRIPT_TASK, ScriptConfig
 from tx_tui.engine.logs.settings import flatten
 from tx_tui.engine.privacy.credentials import hide_in_command, hide_in_settings
 from tx_tui.engine.runs.collection import create_run, is_run_name, list_runs
@@ -25,12 +22,11 @@ from tx_tui.engine.runs.events import Mark, encode
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.lease import Lease, await_silence
 from tx_tui.engine.runs.status import Status
+from tx_tui.engine.watching.checksum import checksum
 from tx_tui.engine.watching.joint import Joint
 
 _ASSIGNMENT = re.compile(r"(?:--|\+{0,2})([A-Za-z][\w.-]*)=(.*)", re.DOTALL)
 _FLAG = re.compile(r"--([A-Za-z][\w.-]*)")
-_SOURCE = re.compile(r"\.(py|sh|ya?ml|json|jsonnet|toml|gin|cfg|ini|conf)$", re.IGNORECASE)
-_MOST_SOURCE_BYTES = 1_000_000
 
 
 def claim_script(
@@ -131,20 +127,8 @@ def script_config(
         task=SCRIPT_TASK,
         command=tuple(words),
         settings=hide_in_settings(merged),
-        checksum=_checksum(command),
+        checksum=checksum(command),
     )
-
-
-def _checksum(command: Sequence[str]) -> str:
-    """A config that was edited between two runs makes them two experiments."""
-    contents = []
-    for before, word in pairwise(["", *command]):
-        key, _, name = word.rpartition("=")
-        if _SOURCE.search(name) and not is_output((key or before).lstrip("-+")):
-            with suppress(OSError, ValueError):
-                if (path := Path(name)).is_file() and path.stat().st_size <= _MOST_SOURCE_BYTES:
-                    contents.append(path.read_bytes())
-    return f"#{zlib.crc32(b''.join(contents)):08x}" if contents else ""
 
 
 def _typed(text: str) -> object:

@@ -6,6 +6,7 @@ from tx_tui.engine.config.presets import preset_config
 from tx_tui.engine.experiments.comparison import Comparison
 from tx_tui.engine.experiments.report.page import write_report
 from tx_tui.engine.logs.history import History
+from tx_tui.engine.runs import attempts
 from tx_tui.engine.runs.collection import create_run, find_run
 from tx_tui.engine.watching.script_runs import script_config
 
@@ -70,6 +71,32 @@ def test_a_config_that_was_edited_keeps_runs_apart_also_in_packs(tmp_path, monke
     page = report(*(run.path for run in runs), out=tmp_path / "report.html").read_text()
     for text in page, (packs[0].path / "config.json").read_text():
         assert "private" not in text and runs[0].script().checksum[1:] not in text
+
+
+@pytest.mark.parametrize(
+    "source", ["os.environ['DEPTH']", 'os.getenv("DEPTH", 4)', "${DEPTH:-4}", "${oc.env:DEPTH}"]
+)
+def test_a_variable_that_the_script_reads_keeps_runs_apart(tmp_path, monkeypatch, source):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "t.py").write_text(f"{source} $SLURM_JOB_ID $SEED $OUT_DIR $HF_TOKEN")
+    runs = []
+    for seed, depth in enumerate("448"):
+        monkeypatch.setenv("DEPTH", depth)
+        for name in "SLURM_JOB_ID", "SEED", "OUT_DIR", "HF_TOKEN", "UNREAD":
+            monkeypatch.setenv(name, f"value{seed}")
+        runs.append(create_run(script_config(["python", "t.py", f"--seed={seed}"]), f"t{seed}"))
+    variants = Comparison([*map(History.of_run, runs)]).variants()
+    assert [len(variant.histories) for variant in variants] == [2, 1]
+
+
+def test_another_commit_keeps_runs_apart(tmp_path, monkeypatch):
+    histories = scripts("--seed 1", "--seed 2", "--seed 3")
+    for history, commit in zip(histories, ["decade", "decade", "facade"], strict=True):
+        monkeypatch.setattr(attempts, "_git_state", lambda _, commit=commit: (commit, False))
+        attempts.Attempt(history.run, 1).record_start([], "")
+    assert [len(variant.histories) for variant in Comparison(histories).variants()] == [2, 1]
+    write_report(histories, path := tmp_path / "report.html")
+    assert "facade" not in path.read_text()
 
 
 def test_one_seed_twice_means_that_something_unknown_differs():
