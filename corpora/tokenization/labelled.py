@@ -65,7 +65,9 @@ class LabelledSplit(Split):
         return cls(records, tokens, places)
 
     def spelled(self, index: int) -> Spelled:
-        return Spelled(self.tokens[index].tolist(), self.bounds[index].reshape(-1, 2).tolist())
+        bounds = self.bounds[index].tolist()
+        words = list(zip(bounds[::2], bounds[1::2], strict=True))
+        return Spelled(self.tokens[index].tolist(), words)
 
     @property
     def token_ids(self) -> list[Integers]:

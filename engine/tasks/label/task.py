@@ -133,7 +133,7 @@ class LabelTask(Task[LabelledRows]):
         def words(record: Labelled) -> list[str]:
             return [word.lower() for word in record.words] or [""]
 
-        by_word, overall = defaultdict(Counter[str]), Counter[str]()
+        by_word, overall = defaultdict[str, Counter[str]](Counter), Counter[str]()
         for record in self._split("train").records:
             for word, label in zip(words(record), record.labels, strict=True):
                 if label:
