@@ -27,8 +27,9 @@ def discard(path: Path) -> None:
 
 @contextmanager
 def drafting(path: Path) -> Iterator[Path]:
-    """Yields a `partial_path` to fill and rename, and removes what is left there after the
-    block.
+    """Yields a `partial_path` to fill and rename.
+
+    Whatever is left there after the block is removed.
     """
     draft = partial_path(path)
     try:

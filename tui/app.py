@@ -40,8 +40,9 @@ _STARTING_SECONDS = 1
 
 
 class TxTuiApp(BaseApp):
-    """The app. It imports each screen when that is first shown, which keeps the first paint
-    quick.
+    """The app.
+
+    It imports each screen when that is first shown, which keeps the first paint quick.
     """
 
     TITLE = "tx-tui"
@@ -177,8 +178,9 @@ class TxTuiApp(BaseApp):
             self._compare(MonitorScreen(histories, finder))
 
     def _compare(self, screen: "MonitorScreen") -> None:
-        """Shows a comparison. Only the first one, of the runs that the command named, gets
-        `--rank`.
+        """Shows a comparison.
+
+        Only the first one, of the runs that the command named, gets `--rank`.
         """
         screen.board.asked += [Score.parse(self._rank)] if self._rank else []
         self._rank = None

@@ -79,8 +79,9 @@ def _unhyphenated(texts: Sequence[Text]) -> Iterator[Text]:
 
 
 def _read(text: Text, document: Document, unread: list[str]) -> Text:
-    """Reads an edition's marks. A line that can't be read becomes a gap, unless it is from
-    EpiDoc.
+    """Reads an edition's marks.
+
+    A line that can't be read becomes a gap, unless it is from EpiDoc.
     """
     parts: list[str] = []
     places: dict[int, str] = {}

@@ -43,8 +43,9 @@ class Length(NamedTuple):
 
 
 def length(lost: regex.Match[str]) -> Length:
-    """Counts the letters in a match of `IN_BRACKETS` or `TRACES`. "About" allows a quarter more or
-    less.
+    """Counts the letters in a match of `IN_BRACKETS` or `TRACES`.
+
+    "About" allows a quarter more or less.
     """
     text = lost[0]
     if _SURELY_DOTS.fullmatch(text):

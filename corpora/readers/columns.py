@@ -51,9 +51,7 @@ class ColumnChoice(ABC):
     @property
     @abstractmethod
     def wanted(self) -> str:
-        """Names what is looked for, to end a message like "It isn't clear where the table has the
-        text".
-        """
+        """What is looked for: the end of "It isn't clear where the table has the text"."""
 
     @abstractmethod
     def usual(self, names: Sequence[str]) -> list[list[list[int]]]:
@@ -133,9 +131,7 @@ def language_code(name: str) -> str:
 
 
 def by_name(wanted: str, names: Sequence[str]) -> list[int]:
-    """Finds the columns called `wanted`: exactly, or in any case, or nested as in
-    `translation.de`.
-    """
+    """Finds the columns called `wanted`: exactly, in any case, or as in `translation.de`."""
     folded = [name.strip().casefold() for name in names]
     return (
         [n for n, name in enumerate(names) if name == wanted]
@@ -150,8 +146,9 @@ def by_meaning(wanted: str, names: Sequence[str]) -> list[int]:
 
 
 def meanings(name: str) -> set[str]:
-    """Says what a column's name means: `de` for `German` or `text_de`, also `source` for `German
-    (source)`.
+    """Says what a column's name means.
+
+    `text_de` means `de`, and `German (source)` both `de` and `source`.
     """
     words = [word for word in _words(name.removeprefix("translation.")) if word not in _TEXT]
     return {_MEANINGS[word] for word in words} if _MEANINGS.keys() >= set(words) else set()

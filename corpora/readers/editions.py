@@ -84,9 +84,7 @@ class Editions:
         return _TRANSLATIONS if has_original and document.role == "translation" else ""
 
     def _fullest(self, documents: list[Document]) -> list[Document]:
-        """Keeps the longest of a work's editions in one language, as some have only a part of
-        it.
-        """
+        """Keeps a work's longest edition in each language, as some have only a part of it."""
         sizes: Counter[tuple[str, str, str]] = Counter()
         for each in documents:
             sizes[each.work, each.language, each.edition] += sum(len(t.text) for t in each.texts)

@@ -37,9 +37,7 @@ class LabelColumns(ColumnChoice):
         return super().is_header(row) or any(by_name(name, row) for name in ("label", "class"))
 
     def columns(self, names: Sequence[str]) -> list[int]:
-        """Returns the columns of text and label, and a column that is named for documents, if
-        any.
-        """
+        """Returns the columns of text and label, and any that is named for documents."""
         if len(self.spec.column_names) == 1:
             raise UserError(f"{self.name} is a table: give --columns {self.example}")
         chosen = super().columns(names)

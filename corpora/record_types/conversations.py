@@ -74,9 +74,7 @@ class ConversationColumns(PairColumns):
         return found
 
     def are_for_something_else(self, names: Sequence[str]) -> bool:
-        """Whether the table has a row for each message, and so doesn't say where a conversation
-        ends.
-        """
+        """Whether each row is one message, so that no conversation has a known end."""
         is_of_messages = any(by_name(name, names) for name in ("role", "from"))
         return is_of_messages or super().are_for_something_else(names)
 

@@ -45,8 +45,9 @@ class LabelledTexts(WholeRecords[Labelled]):
         return FileChoice(documents=tuple(dict.fromkeys([*registry.DOCUMENTS, *tagged.SUFFIXES])))
 
     def files_by_split(self, paths: list[Path]) -> dict[str, list[Path]]:
-        """Groups files by split. Folders may be named for splits too, as in
-        `train/letters/1.txt`.
+        """Groups files by split.
+
+        Folders may be named for splits too, as in `train/letters/1.txt`.
         """
         root, splits = _root(paths), defaultdict(list)
         for path in paths:
@@ -85,8 +86,9 @@ class LabelledTexts(WholeRecords[Labelled]):
         _add(records, split, annotated or (each for passages in filed for each in passages))
 
     def fit(self, records: Records[Labelled]) -> Fit:
-        """Judges the fit. Nested folders are more often a library's authors and works than
-        classes.
+        """Judges the fit.
+
+        Nested folders are more often a library's authors and works than classes.
         """
         self._check(records)
         is_library = any(record.where.count("/") > 1 for record in records.all())
@@ -124,8 +126,9 @@ class LabelledTexts(WholeRecords[Labelled]):
         return "" if record.spans else record.labels[0]
 
     def split(self, records: Records[Labelled]) -> Records[Labelled]:
-        """Splits the records. Documents differ much in length, so a tenth of the labels is held
-        out.
+        """Splits the records.
+
+        Documents differ much in length, so a tenth of the labels is held out.
         """
         from tx_tui.corpora.splits import split_whole
 

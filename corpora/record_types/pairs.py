@@ -67,8 +67,9 @@ class Pairs(WholeRecords[Pair]):
             _add(reader.records, split, (cells for _, cells in reader.rows(file)))
 
     def fit(self, records: Records[Pair]) -> Fit:
-        """Judges the fit. A side that keeps repeating itself is a label or a date, not a
-        sentence.
+        """Judges the fit.
+
+        A side that keeps repeating itself is a label or a date, not a sentence.
         """
         pairs = list(records.all())
         repeats = any(len(set(side)) < len(pairs) / 4 for side in zip(*pairs, strict=True))

@@ -114,8 +114,9 @@ class Texts(RecordType[Text]):
     def _running_text(
         self, source: Source[Text], given: Tokenizer | None, progress: Progress
     ) -> RunningText:
-        """Splits the source into words. nltk's are cached: they are slow, and serve every
-        vocabulary.
+        """Splits the source into words.
+
+        The slow part, nltk's splitting, is cached for all vocabularies.
         """
         from tx_tui.corpora.tokenization.running_text import RunningText, running_text
         from tx_tui.corpora.tokenization.texts import text_rules

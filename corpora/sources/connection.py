@@ -37,8 +37,9 @@ class Unreachable(Failed):
 
 
 class Connection:
-    """An HTTP client that opens with the first request, so that a mirror folder needs no
-    network.
+    """An HTTP client.
+
+    It opens with the first request, so that a mirror folder needs no network settings.
     """
 
     def __init__(self) -> None:
@@ -49,8 +50,9 @@ class Connection:
             self._client.close()
 
     def chunks(self, url: str) -> Chunks:
-        """Yields a URL's content. While a host is busy it yields empty chunks, so it can be
-        cancelled.
+        """Yields a URL's content.
+
+        While a host is busy it yields empty chunks, so it can be cancelled.
         """
         import httpx
         from socksio import SOCKSError

@@ -112,8 +112,9 @@ def _german_stem(number: int) -> str:
 def _draw_splits(
     draw: Callable[[], T], can_spare: Callable[[T], bool], train_size: int
 ) -> dict[str, list[T]]:
-    """Draws the splits. Held-out items are distinct; training ones repeat, or short ones were
-    rare.
+    """Draws the splits.
+
+    Held-out items are distinct. Training items repeat, or the short ones would be rare.
     """
     splits: dict[str, list[T]] = {"train": [], "val": [], "test": []}
     held_out: set[T] = set()

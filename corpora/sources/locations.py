@@ -66,8 +66,9 @@ def left_out(spec: DataSpec) -> Counter[str]:
 
 
 def refuse_secrets(source: str) -> None:
-    """Refuses a source with a login or token, as a source is stored and quoted where others
-    read.
+    """Refuses a source with a login or a token.
+
+    A source is stored with the run and quoted in messages, where others may read it.
     """
     if _SECRET.search(source):
         raise UserError(

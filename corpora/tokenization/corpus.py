@@ -104,8 +104,10 @@ class Split(ABC):
 
     @abstractmethod
     def stored(self) -> tuple[dict[str, Integers], dict[str, object]]:
-        """Returns what to store: arrays of integers from 0 up, and JSON files by their names'
-        endings.
+        """Returns what to store.
+
+        That is arrays of integers from 0 up, by name, and JSON files by what follows the split's
+        name.
         """
 
     @classmethod

@@ -202,17 +202,13 @@ class Tokenizer:
         return self.encode(text)
 
     def extended(self, counts: Mapping[str, int], is_target: NDArray[np.bool_]) -> Self:
-        """Returns a tokenizer with the same ids, for training on a text with these words and
-        targets.
-        """
+        """Returns a tokenizer with the same ids, for a text with these words and targets."""
         outputs = max(self.output_size, int(np.flatnonzero(is_target).max(initial=0)) + 1)
         rules = msgspec.structs.replace(self._rules, output_size=outputs)
         return type(self)(self.backend, rules, Counter(self.counts) + Counter(counts))
 
     def marking_capitals(self) -> Self:
-        """Returns a tokenizer that marks capitals, if this one ignores case and spells in
-        pieces.
-        """
+        """Returns a tokenizer that marks capitals, if this one is uncased and spells in pieces."""
         if not (self.marks_ends and self._rules.lowercase):
             return self
         marking = type(self)(capitals.marking_capitals(self.backend), self._rules, self.counts)

@@ -28,8 +28,9 @@ class VerbatimTokenizer(Tokenizer):
         return ids
 
     def decode(self, ids: Iterable[int]) -> str:
-        """Joins the tokens' texts. An unknown character is U+FFFD, and other specials are left
-        out.
+        """Joins the tokens' texts.
+
+        An unknown character is U+FFFD, and other specials are left out.
         """
         return "".join(self.texts[id] for id in ids)
 

@@ -105,9 +105,7 @@ def _learn_merges(
 
 
 def _normalizer(rules: Rules, has_greek: bool) -> normalizers.Normalizer:
-    """Makes a normalizer that does what `words.normalize` does, and respells quotes as nltk
-    does.
-    """
+    """Makes a normalizer that acts like `words.normalize`, and respells quotes as nltk does."""
     steps: list[normalizers.Normalizer] = [
         normalizers.Replace(Regex(f"[{INVISIBLE}]"), ""),
         normalizers.Replace(Regex(rf"[{WORD_START}\u001c-\u001f]"), " "),

@@ -59,8 +59,9 @@ def request_for(alert: Alert, target: str) -> urllib.request.Request:
 
 
 def _post(request: urllib.request.Request) -> str:
-    """Posts a request. It retries only if the server was never reached, so nothing arrives
-    twice.
+    """Posts a request.
+
+    It retries only if the server was never reached, so nothing arrives twice.
     """
     opener, waits = urllib.request.build_opener(_NoRedirect), list(_RETRY_SECONDS)
     while True:

@@ -105,8 +105,9 @@ class Lookout:
         return [self._alert("diverged", warning.step, f": {warning.text}")]
 
     def _stall(self, found: list[HealthWarning], status: Status) -> list[Alert]:
-        """Alerts to a stall. A slow evaluation is told only once, and must not hide a real hang
-        later.
+        """Alerts to a stall.
+
+        A slow evaluation is told only once, and must not hide a real hang later.
         """
         if self._stalled_since is not None and status.progressed_at != self._stalled_since:
             self._longest_stall = status.progressed_at - self._stalled_since

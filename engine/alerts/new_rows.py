@@ -45,9 +45,7 @@ class NewRows:
                 self._lost_at = row.step
 
     def warnings(self, run: RunFolder, status: Status) -> list[HealthWarning]:
-        """Returns the two warnings that need no statistics: a stall, and a loss that is not
-        finite.
-        """
+        """Returns the warnings that need no statistics: a stall, and a loss that is not finite."""
         slowest = max((later - earlier for earlier, later in pairwise(self._times)), default=0)
         found = [stall(run, status, slowest, self.count > 1)]
         if self._lost_at is not None:

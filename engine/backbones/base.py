@@ -112,9 +112,7 @@ class Backbone(ABC):
         raise UserError("This run trained all its weights, so it has no adapter. Export it whole.")
 
     def export(self, model: nn.Module, folder: Path, beam: int, adapter: bool = False) -> None:
-        """Writes the files that `from_pretrained` loads, or with `adapter` those that `peft`
-        loads.
-        """
+        """Writes the files for `from_pretrained`, or with `adapter` those for `peft`."""
         from tx_tui.engine.backbones.quiet import quietly
 
         stock_model, tokenizer = self.stock_adapter(model) if adapter else self.stock(model, beam)

@@ -22,9 +22,7 @@ _OUTPUT = re.compile(
 
 
 def is_output(key: str) -> bool:
-    """Whether a setting only names the run or where its output goes, and so differs in every
-    run.
-    """
+    """Whether a setting only names the run or its output, and so differs in every run."""
     return _OUTPUT.fullmatch(key.lower().replace("-", "_")) is not None
 
 

@@ -22,12 +22,14 @@ Recipe = tuple[DataSpec, ModelConfig, TrainConfig]
 class ArchitectureSpec:
     name: str
     model: str
-    """Names the class, which takes a `ModelConfig`, the sizes of vocabulary and output, and special
-    ids.
+    """Names the model's class.
+
+    It is called with the `ModelConfig`, the sizes of vocabulary and output, and the special ids.
     """
     to_hf: str
-    """Names the function that turns the model and its `ModelConfig` into a `transformers` model and
-    weights.
+    """Names the function that converts the model.
+
+    It takes the model and its `ModelConfig`, and returns a `transformers` model and weights.
     """
     backbone: str = "tx_tui.engine.backbones.own.backbone:OwnBackbone"
     attentions: int = 1

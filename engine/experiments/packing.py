@@ -51,8 +51,9 @@ class Packed(NamedTuple):
 
 
 def write_pack(run: RunFolder, path: Path) -> Packed:
-    """Writes a pack. Its best checkpoint is exact; the others are half precision if that makes
-    room.
+    """Writes a pack.
+
+    Its best checkpoint is exact; the others are half precision if that makes room.
     """
     if path.suffix.lower() != ".zip":
         raise UserError(f"A pack is a zip file. End its name in .zip, as in {run.name}.zip.")

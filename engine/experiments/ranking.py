@@ -23,8 +23,9 @@ _ONE_SIDED = {"precision", "recall", "sensitivity", "specificity"}  # a poor mod
 
 
 def main_loss(history: History, kind: Role) -> str | None:
-    """Picks a run's main loss of a kind: whole rather than a part, not on test data, logged
-    most.
+    """Picks a run's main loss of a kind.
+
+    It prefers the whole loss to a part, then one not on test data, then the one logged most.
     """
 
     def doubt(name: str) -> tuple[bool, bool, int, int]:
@@ -71,8 +72,9 @@ class Ranking:
         return chosen
 
     def _column_named(self, typed: str) -> str | None:
-        """Finds a typed column. Case and separators don't matter, and `acc` finds a validation's
-        `acc`.
+        """Finds a typed column.
+
+        Case and separators don't matter, and `acc` finds a validation's `acc`.
         """
         names, wanted = [*_LOSSES, *self.metrics()], words(typed)
         found = [name for name in names if name == typed]

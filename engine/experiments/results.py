@@ -72,8 +72,9 @@ def result_text(name: str, value: float) -> str:
 
 
 def mean_and_range(results: Sequence[Result], name: str) -> tuple[float, float, float] | None:
-    """Returns a result's mean and range over seeds, preferring those that finished without
-    diverging.
+    """Returns a result's mean and range over seeds.
+
+    Seeds that diverged or have not finished are left out, if any other is left.
     """
     having = [result for result in results if name in result.readings]
     sound = [result for result in having if result.state != "diverged"]

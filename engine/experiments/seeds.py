@@ -78,9 +78,7 @@ def _is_seed_value(key: str, value: object) -> bool:
 
 
 def experiment_of(facts: Mapping[str, Any]) -> str:
-    """Returns a key shared by runs that differ only in their seed, even in a name like
-    `a-seed3`.
-    """
+    """Returns a key for the runs that differ only in their seed, even in a name like `a-seed3`."""
     rest = {
         key: value
         for key, value in facts.items()

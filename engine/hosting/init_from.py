@@ -54,8 +54,9 @@ def _weights(run: RunFolder, step: int) -> bytes:
 
 
 def _take_own(base: RunFolder, step: int, tokenize: _Tokenize) -> tuple[Tokenized, bytes]:
-    """Takes the tokenizer and weights of one of our runs, without the output layer if labels
-    differ.
+    """Takes the tokenizer and weights of one of our runs.
+
+    The output layer is left behind if the new run's labels are not the old one's.
     """
     before, weights = Corpus.load(base.corpus_dir), _weights(base, step)
     tokenized = tokenize(before.tokenizer, base.config().model.context)

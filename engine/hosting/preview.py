@@ -24,9 +24,7 @@ def preview(config: RunConfig, progress: Progress) -> Summary:
 
 
 def _in_the_origins_tokens(config: RunConfig, progress: Progress) -> Summary:
-    """Summarises the data in the tokens of the model that the run starts from, fetching no
-    weights.
-    """
+    """Sums up the data in the tokens of the model to start from, without fetching weights."""
     name, notes = config.init_from, {"From": config.init_from}
     folder = None if name.startswith(PRETRAINED_PREFIX) else find_run(name).corpus_dir
     if folder and not is_pretrained_model(config.model):

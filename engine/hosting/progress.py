@@ -35,8 +35,9 @@ def outcome(run: RunFolder, status: Status) -> str:
 
 
 class ProgressReporter:
-    """Tells a run's progress. Make it before the engine starts, so that old events are not
-    retold.
+    """Tells a run's progress.
+
+    Make it before the engine starts, so that old events are not retold.
     """
 
     def __init__(self, run: RunFolder) -> None:

@@ -28,18 +28,18 @@ class Session:
     def __init__(self, run: RunFolder, lease: Lease) -> None:
         self._lease = lease
         self.journal = Journal(run, lease)
-        """The run's journal. Its `run` and `status` stay true even if the folder is lost or
-        read-only.
+        """The run's journal.
+
+        Its `run` and `status` stay true even if the folder is lost or read-only.
         """
         self.control = Control(run.mailbox, paused=self.journal.status.state == "paused")
         self.handed_over = False
-        """Whether the work ended for a handover, with the run still live and the lease still
-        held.
-        """
+        """Whether the work ended for a handover, with the run live and the lease held."""
 
     def run(self) -> None:
-        """Does the work and never raises: a failure goes into the status, its traceback into the
-        log.
+        """Does the work, and never raises.
+
+        A failure goes into the run's status, and its traceback into the log.
         """
         ended = threading.Event()
         threading.Thread(target=self._beat, args=(ended,), name="heartbeat", daemon=True).start()
@@ -139,9 +139,7 @@ class Session:
 
 
 def _copy_corpus(source: Path, run: RunFolder) -> None:
-    """Copies the corpus into the run, so that no later change to the source or cache can reach
-    it.
-    """
+    """Copies the corpus into the run, where no later change to source or cache can reach it."""
     with atomic.drafting(run.corpus_dir) as copy:
         copy.mkdir(atomic.FOLDER_MODE)
         for file in source.iterdir():

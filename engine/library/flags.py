@@ -29,9 +29,7 @@ def worth_keeping(flags: Iterable[FlaggedPassage], weak: int) -> list[FlaggedPas
 
 
 def entries(flags: Iterable[FlaggedPassage], verdicts: Verdicts) -> list[FlaggedPassage]:
-    """Orders flags for the list: likely slips, one entry for each habit, then weak and
-    dismissed.
-    """
+    """Orders the flags: likely slips, an entry for each habit, then weak and dismissed ones."""
     flags = sorted(flags, key=lambda each: -each.flag.odds)
     habits: dict[str, Habit] = {}  # each word's, by its strongest flag that has one
     repeated, likely = Counter[str](), Counter[str]()  # the words of each change

@@ -39,8 +39,9 @@ def source_library(source: str, fold: Fold, progress: Progress) -> Library:
 
 
 def training_library(corpus: Corpus, fold: Fold, progress: Progress) -> Library:
-    """Opens a run's own copy of its training text: the source may be gone, and holds validation
-    text.
+    """Opens a run's training text as a library.
+
+    It uses the run's own copy, since the source may be gone and holds the validation text too.
     """
     return _library(TRAINING_TEXT, _digest(corpus), lambda: _training_texts(corpus), fold, progress)
 

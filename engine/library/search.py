@@ -108,9 +108,7 @@ def _closeness(
 
 
 def _similar(library: Library, keys: Sequence[str], taken: set[int]) -> Iterator[Match]:
-    """Yields the passages most like a phrase, by the rarity of the words or stems that they
-    share.
-    """
+    """Yields the passages most like a phrase, by the rarity of the words or stems they share."""
     index, stride = library.index, max(_LEAST_STRIDE, len(keys) * 3 // 2)
     scores = np.zeros(len(index.text) // stride + 1, np.float32)  # a window is two strides long
     terms, weighed = dict.fromkeys(_term(index, key) for key in keys), []

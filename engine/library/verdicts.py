@@ -23,8 +23,9 @@ class _Decision(msgspec.Struct):
 
 
 class Verdicts:
-    """A work's verdicts. A flag is known by the words around it, so edits elsewhere don't lose
-    it.
+    """A work's verdicts.
+
+    A flag is known by the words around it, so edits elsewhere don't lose it.
     """
 
     def __init__(self, source: str) -> None:

@@ -41,9 +41,7 @@ class Numbering:
 
 
 def placed_by_time(series: dict[str, Series]) -> dict[str, Series]:
-    """Returns the series that count epochs, moved to the steps that the training loss was then
-    at.
-    """
+    """Returns the series that count epochs, moved to the training loss's steps by their times."""
     losses = (series[name] for name in with_role(series, "train loss"))
     pacer = max(losses, key=len, default=None)
     if pacer is None or pacer.times is None:

@@ -159,9 +159,7 @@ def _stall(history: History, train: Curve | None, status: Status | None) -> Heal
 
 
 def _slowing(history: History, train: Curve | None) -> HealthWarning | None:
-    """Warns of a fall in speed, judged by a logged speed, a step's logged time, or else the
-    clock.
-    """
+    """Warns of a fall in speed, judged by a logged speed or step time, or else by the clock."""
     speed = _longest(history, with_role(history.series, "speed"))
     timed = list(filter(is_step_time, history.series))
     if speed is None and (seconds := _longest(history, timed)):

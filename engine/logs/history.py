@@ -25,7 +25,7 @@ _MOST_REMARKS = 5
 
 
 class History:
-    """Names and texts in here are `printable`. Every series has at least one point."""
+    """A run's metrics and marks. Names and texts are `printable`, and no series is empty."""
 
     def __init__(
         self,
@@ -40,7 +40,7 @@ class History:
         self.series: dict[str, Series] = {}
         self.marks: list[Mark] = []
         self.references: dict[str, Reference] = {}
-        """By the name of the metric that each belongs to."""
+        """The charts' reference levels, by the name of the metric that each belongs to."""
         self.ranges: dict[str, tuple[Series, Series]] = {}
         """The lowest and highest values, where `series` are the means of several runs."""
         self.left_out: list[str] = []
@@ -50,7 +50,7 @@ class History:
         self.standing_notes: list[str] = []
         """Like `notes`, but about how the log was found, so they outlast a rewriting."""
         self.revision = 0
-        """Goes up with every change, whoever polled."""
+        """A number that goes up with every change, whoever polled."""
         self._restarted_at = -1
         self._source = source
         self._as_logged: dict[str, Series] = {}  # of the series that were placed by time
@@ -64,7 +64,7 @@ class History:
 
     @cached_property
     def settings(self) -> dict[str, Any]:
-        """Plain values by dotted key, read when first asked for. Empty if there are none."""
+        """The run's settings as plain values by dotted key. They are read when first asked for."""
         try:
             return self.run.settings() if self.run else self._read_settings()
         except UserError as error:  # the curves are still readable
@@ -97,7 +97,7 @@ class History:
 
     @property
     def last_step(self) -> float:
-        """An `int`, unless the log counts in fractions of an epoch."""
+        """The last step logged. It is an `int`, unless the log counts in fractions of an epoch."""
         return max((series.steps[-1].item() for series in self.series.values()), default=0)
 
     @property
@@ -131,7 +131,7 @@ class History:
         return float(self.series[name].values[-1]) if name in self.series else None
 
     def rows(self) -> Iterator[tuple[int, str, float]]:
-        """(step, name, value) by step. For a CSV, a name still needs `spreadsheet_cell`."""
+        """Yields (step, name, value) by step. For a CSV, a name still needs `spreadsheet_cell`."""
         return heapq.merge(*map(self._rows_of, self.series), key=itemgetter(0))
 
     def _rows_of(self, name: str) -> Iterator[tuple[int, str, float]]:

@@ -42,8 +42,9 @@ class PipedLog:
         self._copying.start()
 
     def _copy(self, pipe: int) -> None:
-        """Copies the pipe. It reads to the end even when the disk is full, so that the writer goes
-        on.
+        """Copies the pipe.
+
+        It reads to the end even when the disk is full, so that the writer goes on.
         """
         with suppress(OSError):
             while data := os.read(pipe, 1 << 16):

@@ -44,8 +44,9 @@ def _parse(path: Path) -> Any:
 
 
 def parse_yaml(text: str) -> Any:
-    """Reads YAML. Of a pickled object, such as Lightning's `Namespace`, it gives only the
-    fields.
+    """Reads YAML.
+
+    Of a pickled object, such as Lightning's `Namespace`, it gives only the fields.
     """
     import yaml
 

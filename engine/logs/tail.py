@@ -99,8 +99,9 @@ class LineTail:
         return self._tail.bookmark._replace(unfinished_line=self._held)
 
     def go_to(self, bookmark: Bookmark) -> None:
-        """Continues at a bookmark. Call it before the first `read`, which starts over if the file
-        is another.
+        """Continues at a bookmark.
+
+        Call it before the first `read`, which starts over if the file is another.
         """
         self._tail.go_to(bookmark)
         self._held = bookmark.unfinished_line

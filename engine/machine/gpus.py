@@ -86,8 +86,9 @@ def has_kernels(capability: int, kernels: Iterable[int]) -> bool:
 
 
 def _runs_on(kernel: int, capability: int) -> bool:
-    """Whether a kernel runs on a card: also a later one of its major version, unless either is
-    integrated.
+    """Whether a kernel runs on a card.
+
+    It also runs on later cards of its major version, but not to or from an integrated GPU.
     """
     if kernel in _INTEGRATED or capability in _INTEGRATED:
         return kernel == capability or (kernel, capability) == _THOR

@@ -50,8 +50,9 @@ def usable_cores() -> int:
 
 
 def usable_memory() -> Memory:
-    """Returns the free and total bytes within a container's or Slurm job's limits, which psutil
-    ignores.
+    """Returns the free and total bytes that this process may use.
+
+    A container or a Slurm job may limit them, while psutil sees the whole host.
     """
     host = psutil.virtual_memory()
     limits = [Memory(host.available, host.total), *_cgroup_memory()]
@@ -67,9 +68,7 @@ def _slurm(name: str) -> int:
 
 
 def _cgroups(controller: str) -> Iterator[Path]:
-    """Yields the folders of the process's cgroup and all above it, as each of their limits
-    holds.
-    """
+    """Yields the process's cgroup and all those above it, as each of their limits holds."""
     with suppress(OSError):
         for line in (_PROC / "self/cgroup").read_text().splitlines():
             _, controllers, path = line.split(":", 2)

@@ -20,8 +20,9 @@ class RMSNorm(nn.RMSNorm):
 
 
 class _Scale(torch.autograd.Function):
-    """RMSNorm with its own gradient: the CPU has no fused kernel, and autograd's is twice the
-    work.
+    """RMSNorm with a gradient written by hand.
+
+    The CPU has no fused kernel, and autograd's gradient takes twice the passes.
     """
 
     @staticmethod

@@ -51,11 +51,10 @@ class Output(nn.Module):
     def loss_of_two_passes(
         self, x: Tensor, targets: Tensor, smoothing: float, consistency: float
     ) -> Tensor:
-        """The loss of R-Drop (Liang et al. 2021): the same rows under two dropouts, [2, rows,
-        width].
+        """The loss of R-Drop (Liang et al. 2021), over the same rows under two dropouts.
 
-        It is their mean cross-entropy, plus `consistency` times the mean of their two KL
-        divergences.
+        `x` is [2, rows, width]. The loss is the two passes' mean cross-entropy, plus `consistency`
+        times the mean of their two KL divergences.
         """
         if self._gains_by_chunks(x):
             paired = x.transpose(0, 1).flatten(0, 1), targets.repeat_interleave(2)

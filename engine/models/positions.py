@@ -110,9 +110,7 @@ def _turn(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
 
 
 class _Turn(torch.autograd.Function):
-    """A rotation whose gradient is the opposite rotation, which takes fewer passes than
-    autograd's.
-    """
+    """A rotation whose gradient is the opposite one, which takes fewer passes than autograd's."""
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:

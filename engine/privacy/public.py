@@ -107,9 +107,7 @@ def _is_option(word: str) -> bool:
 
 
 def public_name(name: str) -> str:
-    """Hides only credentials in a run's or a metric's name, as a chart is unreadable without
-    names.
-    """
+    """Hides only credentials in a run's or a metric's name, since a chart needs its names."""
     return hide_by_shape(name)
 
 

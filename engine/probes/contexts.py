@@ -68,9 +68,7 @@ def context_map(model: Encoder, query: ContextPca, context: Context) -> Projecti
 def _drawn(
     model: Encoder, typed: str, phrase: Sequence[Word], context: Context
 ) -> Iterator[_Use | None]:
-    """Yields uses of a phrase from all over the training text, or else from the sample
-    sentences.
-    """
+    """Yields a phrase's uses from all over the training text, or else the sample sentences."""
     if context.examples.corpus is None:
         normal = model.lexicon.normalize
         for text, where in context.examples.sentences():

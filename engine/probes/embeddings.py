@@ -72,8 +72,9 @@ def word_map(model: ModelAdapter, query: Pca, _: Context) -> Projection:
 
 
 def _as_words(*texts: str) -> list[str]:
-    """Cleans typed words. `model.typed` would keep their spaces, which a model that writes
-    counts.
+    """Cleans typed words.
+
+    `model.typed` would keep their spaces, which a model that writes counts.
     """
     check_text(*texts)
     return [normalize(text, lowercase=False) for text in texts]

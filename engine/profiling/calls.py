@@ -40,9 +40,7 @@ class _ObservedCall:
         return observed
 
     def __reduce__(self) -> tuple[object, ...]:
-        """Pickles as the usual `__call__`, for cloudpickle and dill, which save classes by
-        value.
-        """
+        """Pickles as the usual `__call__`, for cloudpickle and dill, which copy classes."""
         if self.own is not None:
             return next, (iter([self.own]),)
         base = next(each for each in self._kind.__mro__[1:] if "__call__" in vars(each))

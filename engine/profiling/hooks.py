@@ -11,9 +11,7 @@ from tx_tui.engine.profiling.profiler import Profiler
 
 
 def is_sharded(model: nn.Module) -> bool:
-    """Whether FSDP or DeepSpeed has split the model, so that one rank alone can't read or run
-    it.
-    """
+    """Whether FSDP or DeepSpeed has split the model, so that one rank can't read or run it."""
     names = (type(part).__name__ for part in (*model.modules(), *model.parameters()))
     is_fsdp = any(name in ("FullyShardedDataParallel", "DTensor") for name in names)
     return is_fsdp or any(hasattr(weight, "ds_id") for weight in model.parameters())

@@ -26,8 +26,9 @@ class Replaced(Exception):
 
 
 class Journal:
-    """Writes a run's folder. Any thread may `write`, `log` and `sync`; only the engine's the
-    status.
+    """Writes a run's folder.
+
+    Any thread may `write`, `log` and `sync`. The status belongs to the engine's thread.
     """
 
     def __init__(self, run: RunFolder, lease: Lease) -> None:
@@ -64,8 +65,9 @@ class Journal:
         return change(self.run)
 
     def take_commands(self, control: Control) -> None:
-        """Reads the inbox. A moved run stops instead, as the old inbox now belongs to another
-        run.
+        """Reads the inbox.
+
+        A moved run stops instead, as the old inbox now belongs to another run.
         """
         self.check_lease()
         if self.moved:
@@ -90,9 +92,7 @@ class Journal:
         self._append(line_end + events.encode(events.Rewind(step)))
 
     def sync(self) -> None:
-        """Flushes the events to disk before a checkpoint, so that a power cut leaves no gap in
-        them.
-        """
+        """Flushes the events before a checkpoint, so that a power cut leaves no gap in them."""
         self._append(b"", durable=True)
 
     def working_on(self, text: str, done: int = 0, total: int = 0) -> None:

@@ -210,9 +210,7 @@ class Lease:
                 self._descriptor = None
 
     def follow_move(self) -> bool:
-        """Looks for a claim whose folder has moved, and returns whether this lease now holds it
-        there.
-        """
+        """Looks for a claim whose folder has moved, and returns whether it is held there."""
         if self._descriptor is None:
             return False
         for file in psutil.Process().open_files():

@@ -125,9 +125,7 @@ def kept_origin(run: RunFolder, origin: str) -> Path | None:
 
 
 def release_copies(run: RunFolder) -> None:
-    """Takes the copies of a run out of its sweep, so that none takes its place once it is
-    deleted.
-    """
+    """Takes a run's copies out of its sweep, so that none takes its place once it is deleted."""
     if own := membership(run):
         for file in run.path.parent.glob(f"[!.]*/{MEMBERSHIP}"):
             if file.parent != run.path and _claimed(file.parent) == own:

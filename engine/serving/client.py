@@ -64,8 +64,9 @@ class QueryClient:
         return time.monotonic() - request.asked if request else None
 
     def ask(self, question: Question, receive: Callable[[Reply], object]) -> None:
-        """Sends a question. A later `poll` calls `receive`, unless the slot is asked again
-        first.
+        """Sends a question.
+
+        A later `poll` calls `receive`, unless the slot is asked again first.
         """
         with self._changed:
             request = self._requests.get(question.slot)

@@ -80,9 +80,7 @@ class Task(ABC, Generic[BatchT]):
         return self.backbone.new_model()
 
     def spellings(self) -> list[str]:
-        """Returns the spelling of each row of the embeddings, if tokens with like affixes learn
-        together.
-        """
+        """Spells each row of the embeddings, if tokens with like affixes learn together."""
         reads = task_info(self.config.task).own_settings
         if not (self.config.train.affix_share and "train.affix_share" in reads):
             return []
@@ -102,9 +100,7 @@ class Task(ABC, Generic[BatchT]):
         """Turns a batch into the arrays that `loss` takes."""
 
     def collate_for_graph(self, batch: BatchT) -> Collated:
-        """Like `collate`, but padded to a few shapes in all, since each needs its own CUDA
-        graph.
-        """
+        """Like `collate`, but padded to a few shapes, since each needs its own CUDA graph."""
         return self.collate(batch)
 
     @abstractmethod
@@ -135,14 +131,10 @@ class Task(ABC, Generic[BatchT]):
 
     @abstractmethod
     def sample_loss(self, model: nn.Module) -> float:
-        """Returns the loss on so little validation data that it can be measured once for each
-        head.
-        """
+        """Returns the loss on so little validation data that each head can be measured by it."""
 
     def sample_size(self, size: int) -> int:
-        """Returns `size`, or an eighth of it for a pretrained model, which is far slower and
-        larger.
-        """
+        """Returns `size`, or an eighth of it for a pretrained model, which is far slower."""
         return size // 8 if self.backbone.is_pretrained else size
 
     def smoothing(self, model: nn.Module) -> float:

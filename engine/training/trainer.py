@@ -245,9 +245,7 @@ class Trainer:
         self.drop_gradients()
 
     def _sum_gradients_in_place(self) -> None:
-        """Gives the gradients fixed addresses, so that the graphs of micro-batches can add to
-        them.
-        """
+        """Gives the gradients fixed addresses, so that micro-batches' graphs can add to them."""
         if not self._gradient_sums:
             self._gradient_sums = [torch.empty_like(parameter) for parameter in self._parameters]
         for parameter, total in zip(self._parameters, self._gradient_sums, strict=True):

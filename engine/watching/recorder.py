@@ -95,9 +95,7 @@ class Recorder:
             self._note_best(row)
 
     def _note_best(self, row: Metrics) -> None:
-        """Notes the best step so far, by validation loss or else the first held-out score that we
-        know.
-        """
+        """Notes the best step, by validation loss or else the first known held-out score."""
         status = self._journal.status
         if not (self._judge and is_whole_loss(self._judge)):
             held_out = [name for name in row.values if is_held_out(name) and direction_of(name)]

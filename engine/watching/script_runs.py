@@ -99,7 +99,7 @@ def _claim_again(run: RunFolder, config: ScriptConfig) -> Lease:
 
 
 def usable_name(text: str) -> str:
-    """With room for a number at its end."""
+    """Turns any text into a run's name, with room for a number at its end."""
     return re.sub(r"[^\w.+ -]+", "-", text).lstrip(".+ -")[:54].strip() or SCRIPT_TASK
 
 
@@ -110,7 +110,7 @@ def script_config(
     *,
     with_options: bool = True,
 ) -> ScriptConfig:
-    """The command's options can count as settings too. Credentials become stand-ins."""
+    """Makes a script's config. Options can count as settings, and credentials become stand-ins."""
     words, found = hide_in_command(list(map(printable, command))), dict[str, Any]()
     for at, word in enumerate(words):
         following = words[at + 1] if at + 1 < len(words) else "--"
@@ -139,7 +139,9 @@ def _typed(text: str) -> object:
 
 
 def _as_mapping(settings: Any) -> Any:
-    """From a dataclass or an `argparse.Namespace` too. NumPy's numbers become Python's."""
+    """Turns settings into a dict, also from a dataclass or a namespace, with Python's own
+    numbers.
+    """
     if dataclasses.is_dataclass(settings):
         settings = {
             each.name: getattr(settings, each.name) for each in dataclasses.fields(settings)

@@ -23,9 +23,7 @@ class _OutputClosedError(Exception):
 
 
 class _Signals:
-    """Handles signals: SIGTERM and Ctrl+C ask the engine to save and stop; a hang-up is only
-    noted.
-    """
+    """Makes SIGTERM and Ctrl+C save and stop the run. A hang-up is only noted."""
 
     def __init__(self) -> None:
         self.foreground: ForegroundRun | None = None

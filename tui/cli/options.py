@@ -183,9 +183,7 @@ def given(*groups: Any) -> dict[str, Any]:
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Wraps a command for Typer, replacing each dataclass parameter by its fields, after its
-    own.
-    """
+    """Wraps a command for Typer, with the fields of its dataclass parameters after its own."""
     own = dict(signature(command).parameters)
     groups = {
         name: own.pop(name).annotation for name in [*own] if is_dataclass(own[name].annotation)

@@ -60,9 +60,7 @@ def is_terminal(*streams: TextIO | None) -> bool:
 
 @contextmanager
 def progress() -> Iterator[Callable[[str, int, int], None]]:
-    """Yields a progress callback, which draws a bar on a terminal and prints lines anywhere
-    else.
-    """
+    """Yields a progress callback that draws a bar on a terminal, and prints lines elsewhere."""
     from tx_tui.tui.cli.bar import Bar  # Rich is slow to import
 
     bar = Bar() if is_terminal(sys.stderr) else None

@@ -74,8 +74,9 @@ class _Reporter:
 
 
 def _run_here(sweep: SweepFolder, lease: Lease) -> int:
-    """Runs a sweep here. SIGTERM and Ctrl+C stop it; after a hang-up it goes on in the
-    background.
+    """Runs a sweep here.
+
+    SIGTERM and Ctrl+C stop it; after a hang-up it goes on in the background.
     """
     scheduler = Scheduler(sweep, lease)
     control, caught = scheduler.control, list[int]()

@@ -22,8 +22,9 @@ _ADDRESS = re.compile(r"(?:^|/)((?:https?://|hub:).+)")  # it may be pasted afte
 
 
 class FilePicker(Picker):
-    """Picks files. The field holds a path, and the list shows the entries that fit its last
-    part.
+    """Picks files.
+
+    The field holds a path, and the list shows the entries that fit its last part.
     """
 
     BINDINGS = [Binding("tab", "mark", "mark")]

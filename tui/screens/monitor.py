@@ -215,9 +215,7 @@ class MonitorScreen(Screen[None]):
         ] * growing
 
     def _troubles(self, history: History) -> list[HealthWarning]:
-        """Returns a run's warnings, judged again only after a change or while it is live and may
-        stall.
-        """
+        """Returns a run's warnings, judged anew only after a change or while it may stall."""
         status = history.run.status() if history.run else None
         version = history.revision, history.caught_up, status
         if self._warned.get(history, [None])[0] != version or (status and status.live):

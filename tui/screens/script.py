@@ -66,7 +66,9 @@ class ScriptDashboard(Dashboard):
             self.run_worker(self._read_shapes(printed))
 
     async def _read_shapes(self, printed: PrintedLog) -> None:
-        """The run's events hold only what was read, so the output is read again for the rest."""
+        """Reads the output again for its line shapes, as the run's events hold only what was
+        charted.
+        """
         while not Joint(self.run).requested:  # then the script logs its own metrics
             started = time.monotonic()
             await in_background(lambda: list(printed.poll()))
@@ -111,7 +113,7 @@ class ScriptDashboard(Dashboard):
                     self.set_focus(self._output.lines)
 
     async def _add_playground(self) -> None:
-        """Once the script offers a model, which may be long after it starts."""
+        """Adds the playground once the script offers a model, which may be long after it starts."""
         if self._can("answer") and not self.questions.display:
             self.questions.display = True
             self._arrange_panels()

@@ -98,8 +98,9 @@ class StartScreen(Screen[None]):
         self._explain()
 
     def _share_room(self) -> None:
-        """Shares out the height. If runs and doors don't both fit, the panel in focus gets the
-        room.
+        """Shares out the height.
+
+        If runs and doors don't both fit, the panel in focus gets the room.
         """
         wanted = self.browser.wanted_height if self.browser.display else 0
         at_doors = self.focused is self.doors

@@ -124,9 +124,7 @@ class TourDashboard(Dashboard):
         self._open_view()  # a tour can start while the corpus is still being prepared
 
     def _leave_field(self, message: Message) -> None:
-        """Takes the focus from the field once a question is asked, so that the tour's keys work
-        again.
-        """
+        """Leaves the field once a question is asked, so that the tour's keys work again."""
         if self._stops and self.playground and isinstance(message, Input.Submitted):
             self.set_focus(self.playground.view)
 
@@ -158,9 +156,7 @@ class TourDashboard(Dashboard):
         )
 
     def text_of(self, stop: Stop) -> str:
-        """Returns a stop's text with its keys filled in, even before the playground has made its
-        views.
-        """
+        """Returns a stop's text with its keys, even before the playground has made its views."""
         from tx_tui.tui.widgets.playground.playground import Playground
         from tx_tui.tui.widgets.playground.tabs import view_classes
 

@@ -45,8 +45,9 @@ class Palette(CommandPalette):
     """Textual's command palette, without two of its crashes."""
 
     def dismiss(self, result: None = None) -> AwaitComplete:
-        """Closes the palette once. Of two clicks that come together, the second would close a
-        screen.
+        """Closes the palette once.
+
+        Of two clicks that come together, the second would close a screen.
         """
         return super().dismiss(result) if self.is_active else AwaitComplete()
 

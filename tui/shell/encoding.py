@@ -19,9 +19,7 @@ def narrow_encoding(stream: TextIO | None) -> str | None:
 
 
 def escape_what_is_lacking() -> None:
-    """Makes stdout and stderr write ASCII for a drawing character they lack, and escapes for
-    letters.
-    """
+    """Makes stdout and stderr escape the letters that they lack, and draw lines in ASCII."""
     codecs.register_error(_HANDLER, _stand_in)
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):

@@ -16,8 +16,9 @@ _NARROWEST = 12
 
 class Row(NamedTuple):
     cells: Sequence[Content]
-    """The row's cells. If the last is the one that stretches, it takes the missing ones' room
-    too.
+    """The row's cells.
+
+    If the last is the one that stretches, it takes the missing ones' room too.
     """
     below: Content | None = None
     """A second line, which starts under the cell that stretches."""

@@ -46,9 +46,7 @@ def book(texts: Sequence[str], file: File, unit: str) -> Sequence[int]:
 
 
 def _after_start(texts: Sequence[str], start: int) -> int:
-    """Returns where a book's text starts: after the mark, its title and the transcribers'
-    credit.
-    """
+    """Finds the start of a book's text, after the mark, its title and the credit."""
     n = start + 1
     if texts[start].count("***") == 1 and "".join(texts[n : n + 1]).rstrip().endswith("***"):
         n += 1

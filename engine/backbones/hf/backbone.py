@@ -162,8 +162,9 @@ class PretrainedBackbone(Backbone):
         return lora.with_adapter(base, self.config.train.lora)
 
     def _adapted_copy(self, model: nn.Module) -> Any:
-        """Copies the model with its adapter in fp32, as merging into bf16 would round much of it
-        off.
+        """Copies the model and its adapter in fp32.
+
+        Merging into bf16 would round off much of the adapter.
         """
         with own_random_state():
             adapted = self._with_adapter(torch.float32)

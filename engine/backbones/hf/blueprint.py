@@ -119,9 +119,7 @@ def _check_size(folder: Path) -> None:
     refusal = UserError(f"{folder}/config.json names a larger model than was saved. Get it again.")
 
     def few_parts(fields: dict[str, Any]) -> None:
-        """Refuses a huge number of layers, which would fill the memory even without their
-        weights.
-        """
+        """Refuses a huge number of layers, which would fill memory even without weights."""
         counts = (value for key, value in fields.items() if _PARTS.search(key))
         if any(isinstance(count, int) and count > _MOST_PARTS for count in counts):
             raise refusal

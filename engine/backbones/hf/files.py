@@ -190,8 +190,9 @@ def _reporting(progress: Progress, what: str) -> Any:
 
 @contextmanager
 def _hub_errors(name: str) -> Iterator[None]:
-    """Turns the Hub client's errors into `UserError`s, unquoted, as they can hold the user's
-    token.
+    """Turns the Hub client's errors into `UserError`s.
+
+    They are neither quoted nor chained, as they can hold the user's token.
     """
     try:
         yield

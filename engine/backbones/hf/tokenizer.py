@@ -106,9 +106,7 @@ class PretrainedTokenizer(ForeignTokenizer):
         return np.pad(counts, (0, self.size - len(counts)))
 
     def _known(self, ids: list[int]) -> list[int]:
-        """Replaces by the unknown token the ids that were added to the tokenizer but not to the
-        model.
-        """
+        """Marks as unknown the ids that were added to the tokenizer but not to the model."""
         return [id if id < self.size else max(self.special.unk, 0) for id in ids]
 
 

@@ -25,8 +25,9 @@ class RunSeq2Seq(Seq2Seq):
         self._corpus, self._tokenizer, self._source = corpus, corpus.tokenizer, source
 
     def embeddings(self) -> Tensor:
-        """Returns the embeddings. With a table for each side, target-only tokens use the
-        target's.
+        """Returns the embeddings.
+
+        With a table for each side, a token that no source has takes its row from the target's.
         """
         source, target = self._model.embedding.weight, self._model.target_embedding.weight
         if source is target:

@@ -116,9 +116,7 @@ def _page(histories: Sequence[History], rank: Sequence[Score]) -> str:
 
 
 def _with_public_names(part: Element) -> Element:
-    """Hides secrets in the names of runs and metrics, which stand in cells, legends and
-    warnings.
-    """
+    """Hides secrets in the names of runs and metrics, wherever they stand on the page."""
     for element in part.iter():
         element.text = element.text and public_name(element.text)
         element.tail = element.tail and public_name(element.tail)

@@ -66,9 +66,7 @@ def claim_sweep(sweep: SweepFolder) -> Lease:
 
 
 def spawn_sweep(sweep: SweepFolder, lease: Lease) -> None:
-    """Runs a sweep in a process session of its own, which outlives this process and its
-    terminal.
-    """
+    """Runs a sweep in its own process session, which outlives this process and its terminal."""
     lease.pass_to_module("tx_tui.engine.experiments.sweeps.scheduler", sweep.log_path)
 
 

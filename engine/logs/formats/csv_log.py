@@ -22,9 +22,7 @@ _HEAD_CHARACTERS = 200_000
 
 
 def _has_index(header: list[str]) -> bool:
-    """Whether the first column is pandas's unnamed row numbers, unlike in `| step 10 | loss
-    2.5`.
-    """
+    """Whether the first column is pandas's unnamed index, unlike in `| step 10 | loss 2.5`."""
     return header[:1] == [""] and any(map(is_loss, header)) and not has_values(header)
 
 

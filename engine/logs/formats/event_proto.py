@@ -55,8 +55,9 @@ def fields(data: bytes, span: range) -> Iterator[tuple[tuple[int, int], range]]:
 
 
 def _scalar(data: bytes, span: range) -> tuple[str, int, str] | None:
-    """Locates a `Summary.Value`'s number: a float, or from TensorFlow 2 and Keras a tensor of rank
-    0.
+    """Locates the number in a `Summary.Value`.
+
+    It is a float or, from TensorFlow 2 and Keras, a tensor of rank 0.
     """
     value = dict(fields(data, span))
     name = value.get((1, _BYTES), range(0))

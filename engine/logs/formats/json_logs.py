@@ -109,9 +109,7 @@ class JsonLinesLog(TailedLog):
 
 
 def read_document(path: Path) -> dict[str, Any]:
-    """Reads a trainer's state, or turns a list of objects or an object of lists (Keras) into
-    one.
-    """
+    """Reads a trainer's state, or makes one of a list of objects or Keras's object of lists."""
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     whole = (parse_object(f'{{"": {text}}}') or {}).get("")
     if isinstance(whole, dict) and "log_history" not in whole:

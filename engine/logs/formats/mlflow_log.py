@@ -56,9 +56,7 @@ def folder_logs(folder: Path) -> Iterator[Log]:
 
 
 class MlflowFolder:
-    """An MLflow run's folder, with a file for each metric whose lines are `timestamp value
-    step`.
-    """
+    """An MLflow run's folder: a file for each metric, with lines of `timestamp value step`."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder / "metrics"

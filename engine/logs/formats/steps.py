@@ -62,9 +62,7 @@ class Timeline:
     def __init__(self, step_column: str | None = None, time_is_metric: bool = False) -> None:
         self.step_column = step_column
         self.time_is_metric = time_is_metric
-        """Whether a column named `time` has proved to be one step's, so the table must be read
-        anew.
-        """
+        """Whether the column `time` has proved to be one step's, so the table is read anew."""
         self._counter, self._clock = StepCounter(), Clock()
         self._columns: dict[tuple[str, ...], AxisColumns] = {}
         self._remarks: list[Change] = []

@@ -78,8 +78,9 @@ def logs_in_folder(folder: Path, parts: Iterable[Path]) -> Iterator[Log]:
 
 
 def _scalars_group(part: Path, name: str) -> str:
-    """Names a folder of `add_scalars("Loss", {"val": x})`, which writes the tag `Loss` in
-    `Loss_val`.
+    """Names the metric in a folder that `add_scalars` made.
+
+    `add_scalars("Loss", {"val": x})` writes the tag `Loss` in the folder `Loss_val`.
     """
     with suppress(OSError):
         for path in _event_files(part)[:1]:

@@ -135,9 +135,7 @@ class ModelAdapter(ABC):
 
     @abstractmethod
     def attention(self, row: Sequence[int]) -> tuple[AttentionWeights, Axes]:
-        """Returns the attention weights of the pass that answers `row`, and the ids on their
-        axes.
-        """
+        """Returns the attention weights of the pass that answers `row`, and their axes' ids."""
 
     def clean(self, typed: str) -> str:
         """A typed text, as the model is to read it."""

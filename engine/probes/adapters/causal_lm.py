@@ -36,8 +36,7 @@ class CausalLM(ModelAdapter):
 
     @abstractmethod
     def reader(self, framed: bool = True) -> Reader:
-        """Returns a function that reads a row part by part, with a cache, and scores the next
-        token.
+        """Returns a function that reads a row in parts, with a cache, and scores the next token.
 
         Unless `framed`, the row brings its own first token, as a chat template's does.
         """

@@ -72,9 +72,7 @@ class Lexicon(ABC):
 
     @cached_property
     def suggest(self) -> Callable[[str], list[str]]:
-        """A function that suggests known words for an unknown one: the nearest, then the
-        commonest.
-        """
+        """A function that suggests known words for an unknown one, the nearest first."""
 
         @lru_cache(256)  # a pinned question is asked again and again
         def nearest(word: str) -> list[str]:

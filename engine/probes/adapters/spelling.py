@@ -57,9 +57,7 @@ class Speller(ABC):
         return True
 
     def log_probs(self, logits: Tensor) -> Tensor:
-        """Turns the logits of tokens into the log probabilities of choices, in the last
-        dimension.
-        """
+        """Turns [..., tokens] of logits into [..., choices] of log probabilities."""
         return logits.log_softmax(dim=-1)
 
     def text(self, ids: Sequence[int]) -> str:

@@ -21,8 +21,9 @@ _PRODUCTS = {"matmul", "__matmul__", "bmm"}
 
 
 class Interceptor(TorchFunctionMode):
-    """Watches calls to torch for attention's stages, in this thread only, and leaves the model
-    alone.
+    """Watches the calls to torch for attention's stages.
+
+    It holds for its own thread only, and leaves nothing in the model.
     """
 
     def __init__(self, stages: Collection[str], tap: Tap) -> None:
@@ -65,9 +66,7 @@ class Interceptor(TorchFunctionMode):
         return result
 
     def _follow(self, name: str, args: tuple[Any, ...], result: Tensor) -> None:
-        """Follows the scores as they are scaled, capped or biased, and keeps them from before the
-        mask.
-        """
+        """Follows the scores as they are scaled, capped or biased, up to the mask."""
         tensors = (each for each in args if isinstance(each, Tensor))
         goes_on = any(each is self._latest and each.numel() == result.numel() for each in tensors)
         if name in _PRODUCTS:

@@ -21,8 +21,9 @@ _HABIT_RATIO = 4  # the library must prefer its own spelling by so much
 
 @dataclass(frozen=True)
 class ScanWeights:
-    """What a scan weighs. A rival's log odds are its log weight, less the written word's, plus
-    these.
+    """What a scan weighs.
+
+    A rival's log odds are its log weight, less the written word's, plus these.
     """
 
     words: Weights
@@ -108,9 +109,7 @@ class Study:
         return Habit(self._uses[key], change)
 
     def spelling(self, key: str) -> str:
-        """Spells a word in lower case as the work writes it elsewhere, or else as the library
-        does.
-        """
+        """Spells a word in lower case as the work does elsewhere, or else as the library does."""
         if key in self._positions:
             return self.work.text[slice(*self._spans[self._positions[key]])].lower()
         return self.evidence.library.spelling(key).lower() if self.evidence.library else key

@@ -128,8 +128,9 @@ class Evidence:
 
     @cached_property
     def _alphabets(self) -> tuple[str, str]:
-        """The non-Greek letters and the Greek ones, apart: Latin works quote enough Greek to slow a
-        scan.
+        """The letters that are not Greek, and those that are.
+
+        They are kept apart because Latin works quote enough Greek to slow a scan.
         """
         letters = self.letters.alphabet if self.letters else alphabet_of(self._vocabulary)
         return "".join(filterfalse(has_greek, letters)), "".join(filter(has_greek, letters))

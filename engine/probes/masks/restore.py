@@ -125,8 +125,7 @@ class _Text:
         return [each.ranked(weights_for(self._evidence, is_broken)) for each in found]
 
     def _phrases(self, at: int, filling: _Filling, top: int) -> list[Guess]:
-        """Guesses phrases for a gap, from the left. Every number of words is as likely as any
-        other.
+        """Guesses phrases for a gap, from the left, with every number of words equally likely.
 
         The library proposes only single words, and just weighs the words of longer phrases.
         """
@@ -158,9 +157,7 @@ class _Text:
     def _place(
         self, at: int, filling: _Filling, begun: Guess = _NOTHING, to_come: int = 0
     ) -> Place:
-        """Returns the place of the word of gap `at` that follows `begun`, with `to_come` words
-        after it.
-        """
+        """Returns the place in gap `at` after the words `begun`, and before `to_come` more."""
         model, keys_of, gaps = self._model, self._evidence.keys, [*filling, _NOTHING]
         filled = [[*ids, *gap.ids] for ids, gap in zip(self._between, gaps, strict=True)]
         before = [*chain(*filled[:at]), *self._between[at], *begun.ids]

@@ -85,8 +85,9 @@ class Search:
         self._longer += islice(filter(self._viable, longer), self._beam)
 
     def prune(self) -> None:
-        """Cuts the beam. Each place in the pattern keeps a share, or none would pass a rare
-        letter.
+        """Cuts the beam.
+
+        Each place in the pattern keeps a share, or none would pass a rare letter.
         """
         ahead: Counter[int] = Counter()
         ranked: list[tuple[int, int, _Beginning]] = []

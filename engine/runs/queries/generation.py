@@ -42,9 +42,7 @@ class Generated(Answer, frozen=True):
     seconds: float
     unknown: list[Unknown]
     is_opaque: bool = False
-    """Whether a script's own function wrote it, which takes no temperature and tells no
-    probabilities.
-    """
+    """Whether a script's own function wrote it, with no temperature and no probabilities."""
 
     @property
     def text(self) -> str:

@@ -26,8 +26,9 @@ class Attend(Query, frozen=True):
 
 
 class AttentionMap(Part, frozen=True):
-    """One head's weights. Layers and heads count from 0; a `cross` row is named for what it
-    writes.
+    """One head's weights.
+
+    Layers and heads count from 0; a `cross` row is named for what it writes.
     """
 
     kind: Kind

@@ -65,9 +65,7 @@ def _epoch(size: int, length: int, count: int, seed: int, epoch: int) -> Ids:
 
 
 def held_out_starts(size: int, length: int, limit: int | None) -> Ids:
-    """Returns the starts of windows laid end to end, or of an even sample of about `limit`
-    tokens.
-    """
+    """Returns the starts of windows end to end, or of an even sample of about `limit` tokens."""
     starts = np.arange(0, max(1, size - 1), length)
     count = min(len(starts), max(1, (limit or 2 * size) // length))
     return starts[np.arange(count) * len(starts) // count]

@@ -78,9 +78,7 @@ class Conversations:
         return PrefixTree(ids, positions, sees, nodes)
 
     def tree_size(self) -> int:
-        """Returns a quick upper bound on the tree's size, from the beginning that all rows
-        share.
-        """
+        """Returns a quick upper bound on the tree's size, from the start that all rows share."""
         shared = int((self.ids == self.ids[0]).all(axis=0).cumprod().sum())
         return self.tokens - (self.rows - 1) * min(shared, int(self.lengths.min()))
 

@@ -15,8 +15,9 @@ _TREEBANK_TOKENS = 25_000
 
 
 def _label(preset: str, source: str | None) -> Recipe:
-    """The recipe for labels. Its model is the masked task's, so runs with and without pretraining
-    compare.
+    """The recipe for labels.
+
+    Its model is the masked task's, so runs with and without pretraining compare.
     """
     source = source or _TREEBANK
     words, model, _ = MLM.recipe(preset, None)

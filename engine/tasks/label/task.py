@@ -126,9 +126,7 @@ class LabelTask(Task[LabelledRows]):
         ]
 
     def commonest_accuracy(self, records: Sequence[Labelled]) -> float:
-        """Returns the accuracy of always giving a word, or a text, its commonest label in
-        training.
-        """
+        """Returns the accuracy of giving each word, or text, its commonest label in training."""
 
         def words(record: Labelled) -> list[str]:
             return [word.lower() for word in record.words] or [""]
@@ -161,9 +159,7 @@ class LabelTask(Task[LabelledRows]):
         return self.corpus.split(name, LabelledSplit)
 
     def _chosen(self, split: LabelledSplit, limit: int | None) -> list[int]:
-        """Picks the same `limit` texts every time, at random, since a split may be sorted by
-        label.
-        """
+        """Picks the same random `limit` texts every time, as a split may be sorted by label."""
         chosen: list[int] = np.random.default_rng(0).permutation(len(split.records)).tolist()
         return chosen[:limit]
 

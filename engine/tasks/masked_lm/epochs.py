@@ -19,8 +19,9 @@ _MOST_LOTS = 2**16  # a longer text repeats them
 
 
 def spaced_lots(random: np.random.Generator, count: int) -> Lots:
-    """Draws uniform lots that are mostly far from the one before, so a hidden word keeps its
-    neighbours.
+    """Draws a uniform lot for each word.
+
+    Most lots are far from the one before, so that a hidden word keeps its neighbours.
     """
     least = _SPACING * (random.random(count) >= _UNSPACED_SHARE)
     lots: Lots = (random.random() + random.uniform(least, 1 - least).cumsum()) % 1
@@ -38,9 +39,7 @@ class Epochs:
         self._starts, self._lots = lru_cache(2)(self._draw_starts), lru_cache(2)(self._draw_lots)
 
     def windows(self, start: int, stop: int) -> Iterator[tuple[Ids, Lots]]:
-        """Yields, epoch by epoch, the first words and the lots of the run's windows `start` to
-        `stop`.
-        """
+        """Yields, by epoch, the first words and lots of the run's windows `start` to `stop`."""
         for epoch in range(start // self.count, -(-stop // self.count)):
             before = epoch * self.count
             starts = self._starts(epoch)[max(0, start - before) : stop - before]

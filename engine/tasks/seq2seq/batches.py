@@ -53,8 +53,9 @@ class Pairs:
         return type(self)(source, target, self.special)
 
     def padded_to(self, rows: int, length: int) -> Self:
-        """Pads the batch. A new row has no target, and repeats the last source, as attention needs
-        a key.
+        """Pads the batch.
+
+        A new row has no target, and repeats the last source, as attention needs a key.
         """
         source, target = np.full((2, rows, length), self.special.pad, np.int64)
         source[: self.rows, : self.source.shape[1]] = self.source

@@ -55,9 +55,7 @@ class CudaRecorder:
 
     @contextmanager
     def _on_own_stream(self) -> Iterator[None]:
-        """Switches to our stream, and back even after a failed capture, unlike
-        `torch.cuda.graph`.
-        """
+        """Switches to our stream, and, unlike `torch.cuda.graph`, back after a failed capture."""
         usual = torch.cuda.current_stream(self._device)
         self._stream.wait_stream(usual)
         try:

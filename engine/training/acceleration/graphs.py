@@ -51,9 +51,7 @@ class Graphs:
         self._graphs: dict[Hashable, _Graph] = {}
         self.failure = ""
         self.before_capture: Callable[[], None] = lambda: None
-        """A callback that waits until no other thread uses the card or the modules to be
-        compiled.
-        """
+        """A callback that waits until no other thread uses the card or what may be compiled."""
 
     @property
     def active(self) -> bool:

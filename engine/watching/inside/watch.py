@@ -228,9 +228,7 @@ class Watch:
         self._optimizer = optimizer
 
     def _before_step(self, optimizer: torch.optim.Optimizer) -> None:
-        """Scales the rate for this optimiser step only, so that a scheduler never sees the
-        change.
-        """
+        """Scales the rate for this optimiser step only, so that a scheduler never sees it."""
         if self._own_rates is not None:  # a subclass's step has called its parent's
             return
         self._own_rates = []

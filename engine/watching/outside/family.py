@@ -74,8 +74,9 @@ class Reaper:
             ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, ctypes.c_ulong(1), 0, 0, 0)
 
     def collect(self, command_pid: int) -> None:
-        """Collects ended processes. If the command succeeded, the first failure among the others
-        counts.
+        """Collects ended processes.
+
+        If the command succeeded, the first failure among the others counts.
         """
         codes = {}
         with suppress(ChildProcessError):

@@ -38,8 +38,9 @@ class OwnLogs:
         self._thread: threading.Thread | None = None
         self._logs: list[Log] = []
         self._states: list[Log] = []
-        """The Trainer's states. They are written only with a checkpoint, so they are the last
-        resort.
+        """The Trainer's states.
+
+        They are written only with a checkpoint, so they are the last resort.
         """
         self._owners: dict[str, Log] = {}
         self._last_steps: dict[str, int] = {}
@@ -149,8 +150,9 @@ class OwnLogs:
         return f"{part}/{name}" if is_table else name  # a folder's event files are one log
 
     def _is_new(self, name: str, step: int, value: float) -> bool:
-        """Whether a point is new. A resumed script's log may repeat all that earlier attempts
-        logged.
+        """Whether a point is new.
+
+        A resumed script's log may repeat all that earlier attempts logged.
         """
         if step <= self._last_steps.get(name, -1):
             return False

@@ -47,9 +47,7 @@ class Backlog:
         self._changed = threading.Condition()
 
     def put(self, data: bytes, patience: float | None = None) -> bool:
-        """Adds `data`, or drops it and returns False if there is no room within `patience`
-        seconds.
-        """
+        """Adds `data`, or drops it and returns False if no room comes in `patience` seconds."""
         with self._changed:
             left = None if patience is None else self._waiting_since + patience - time.monotonic()
             if has_room := self._changed.wait_for(self._has_room, left):

@@ -77,8 +77,9 @@ class CommandSupervisor:
         self._stop_asked = True
 
     def hear_warning(self, number: int, _: object) -> None:
-        """Notes a warning signal, once: a scheduler signals all of a job's processes, so it may
-        echo.
+        """Notes a warning signal.
+
+        A scheduler signals all of a job's processes, so one warning may come twice.
         """
         now = time.monotonic()
         if now > self._warned_at.get(number, -math.inf) + ECHO_SECONDS:
@@ -241,8 +242,9 @@ class CommandSupervisor:
         interruption.follow_up()
 
     def _must_interrupt(self, is_asked: bool) -> bool:
-        """Whether to interrupt now. A watch that can save and stop is asked first, and given
-        time.
+        """Whether to interrupt now.
+
+        A watch that can save and stop is asked first, and given time.
         """
         if request := self._stop_request:
             is_asked_again = is_asked and time.monotonic() > request.sent_at + ECHO_SECONDS
@@ -262,8 +264,9 @@ class CommandSupervisor:
                 self._command_lease.pass_to(process.pid)
 
     def _end(self, state: State, return_code: int, cause: str = "") -> None:
-        """Ends the run. After a flood of output it tells the end first, so nobody waits for
-        charting.
+        """Ends the run.
+
+        After a flood of output it tells the end first, so nobody waits for charting.
         """
         journal, transcript = self._journal, self._transcript
         self._leave_machine.set()

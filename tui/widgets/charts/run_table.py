@@ -113,9 +113,7 @@ class RunTable(DataTable[Text]):
             self._board.redraw()
 
     def update_rows(self) -> None:
-        """Writes only the cells that changed, so that an idle table writes nothing to the
-        terminal.
-        """
+        """Writes only the cells that changed, so that an idle table sends the terminal nothing."""
         board = self._board
         self._columns, rows = self._table.read(self._grouped)
         column = self._sort_column()

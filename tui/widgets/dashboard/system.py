@@ -48,8 +48,9 @@ class SystemFigures(Static):
     _lines: tuple[str, ...] = ()
 
     def show(self, run: RunFolder | None) -> None:
-        """Shows a run's machine. Give None for a run not at work, as stale figures would
-        mislead.
+        """Shows a run's machine.
+
+        Give None for a run not at work, as stale figures would mislead.
         """
         self.display = run is not None
         lines: tuple[str, ...] = ()

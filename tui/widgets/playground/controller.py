@@ -120,9 +120,7 @@ class QueryController:
             self._ask_long(self.view)
 
     def _ask_long(self, view: View[Any], reply: Reply | None = None) -> None:
-        """Asks a long job's next part of a checkpoint, in another process, so that a live run goes
-        on.
-        """
+        """Asks a checkpoint for a long job's next part, so that a live run goes on meanwhile."""
         if reply:
             view.take_long(reply)
         if query := view.long_query():
@@ -172,9 +170,7 @@ class QueryController:
         self._on_ask()
 
     def _send_for_own(self, question: Question, receive: Callable[[Reply], None]) -> None:
-        """Sends a question with the user's chosen heads off, so that views need not know of
-        them.
-        """
+        """Sends a question with the user's chosen heads off, which views need not know of."""
         view, without = self.view, self.view.without
 
         def unwrap(reply: Reply) -> None:

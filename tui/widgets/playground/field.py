@@ -49,8 +49,9 @@ class Inputs:
 
 
 class Field(Input, can_focus=False):
-    """The question field. It takes the focus only when asked, so Tab never leads to swallowed
-    keys.
+    """The question field.
+
+    It takes the focus only when asked, so Tab never leads to swallowed keys.
     """
 
     HELP = "Type, then press Enter to ask. Up and Down bring back earlier inputs."

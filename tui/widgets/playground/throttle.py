@@ -24,9 +24,7 @@ class Throttle:
         self._asked = now
 
     def observe(self, status: Status) -> None:
-        """Stops timing an answer that waits for other work, such as validation: that is not its
-        cost.
-        """
+        """Stops timing an answer that waits for other work, such as a validation."""
         if status.activity or status.state != "training":
             self._asked = None
 

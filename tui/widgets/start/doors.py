@@ -59,8 +59,9 @@ class Doors(Rows):
         self._update()
 
     def fit_into(self, lines: int, may_fold: bool) -> None:
-        """Fits the doors in `lines`: blank lines go first, and then, if `may_fold`, each takes one
-        line.
+        """Fits the doors in `lines`.
+
+        Blank lines go first. Then, if `may_fold`, each door takes one line.
         """
         spare = lines - self.gutter.height - len(self._open_rows(is_airy=False))
         shape = spare >= _BLANK_LINES, may_fold and spare < 0
@@ -70,8 +71,9 @@ class Doors(Rows):
 
     @work(exclusive=True, group="more")
     async def show_all_lessons(self) -> None:
-        """Shows every lesson, after finding their costs, so a large download is named before it
-        starts.
+        """Shows every lesson.
+
+        Their costs are found first, so that a large download is named before it can start.
         """
         await self._find_costs(LESSONS)
         self._shows_all = True

@@ -22,7 +22,10 @@ from tx_tui.tui.widgets.start.costs import download_of
 
 
 class TaskChoice(Dialog):
-    """A task that can't read the data can be chosen too, as a setting may mend that."""
+    """Offers the tasks.
+
+    One that can't read the data can be chosen too, as a setting may mend that.
+    """
 
     BINDINGS = [Binding("enter", "take", "choose", priority=True)]
 

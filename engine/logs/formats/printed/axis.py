@@ -229,8 +229,9 @@ class _Placer:
         return {curves[name]: value for name, value in line.values.items()}
 
     def _curve_for(self, name: str, line: Line) -> str:
-        """Names a value's curve. If another kind of line has the name, words are added to tell them
-        apart.
+        """Names a value's curve.
+
+        If another kind of line has the name, words are added to tell them apart.
         """
         shape, curve, attempt = line.shape, name, 1
         while not self._may_share(owner := self._owners.setdefault(curve, shape), line):
@@ -245,9 +246,7 @@ class _Placer:
         return curve
 
     def _may_share(self, owner: Shape, line: Line) -> bool:
-        """Whether two shapes are one kind of line, with some value more or less, and so share a
-        curve.
-        """
+        """Whether two shapes share a curve: they are one kind of line, give or take a value."""
         shape = line.shape
         if owner is shape or shape.source == "pattern":
             return True

@@ -14,9 +14,7 @@ _WORD_AND_NUMBER = re.compile(r"[^\W\d]\w*(?: \d{1,2}\b(?![:.]\d))?")
 
 
 class Headings:
-    """Follows blocks: the lines below a heading such as `Validation:`, or below a validation's
-    loss.
-    """
+    """Follows the blocks of lines below a heading like `Validation:` or a validation's loss."""
 
     def __init__(self) -> None:
         self.fold = ""

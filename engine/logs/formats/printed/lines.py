@@ -126,8 +126,9 @@ class PrintedLines:
         block: str = "",
         own: str = "",
     ) -> Shape:
-        """Returns a line's shape. `own` tells a second set that is scored in such lines from the
-        first.
+        """Returns a line's shape.
+
+        `own` tells a second set that is scored in such lines from the first.
         """
         fold = self._headings.fold if meaning.fields and source == "line" else ""
         key = meaning.template, source, block, fold
@@ -305,9 +306,7 @@ class PrintedLines:
             self._add(Line(shape, values, self._epoch, step, length, meaning.step_name))
 
     def _is_second_loop(self, meaning: Meaning, length: float, epoch: float) -> bool:
-        """Whether a line counts to another total within one epoch, and so belongs to the
-        validation.
-        """
+        """Whether a line counts to another total within one epoch, as a validation does."""
         is_same_epoch = self._training_epoch == (self._epoch if math.isnan(epoch) else epoch)
         is_another = length > 0 and length != self._training_length > 0
         return is_same_epoch and is_another and meaning.counts_batches and meaning.is_telling

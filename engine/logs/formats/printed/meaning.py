@@ -215,8 +215,9 @@ def _in_split(fields: list[Field], split: str, only_scores: bool = False) -> lis
 
 
 def _running_mean(field: Field, pairs: tuple[Pair, ...]) -> Field:
-    """Moves a field to its running mean: the 1.2 of `Loss 0.9 (1.2)` in a validation's last
-    batch.
+    """Moves a field to its running mean.
+
+    In `Loss 0.9 (1.2)` of a validation's last batch, the 1.2 is that of all batches.
     """
     has_mean = field.pair + 1 < len(pairs) and pairs[field.pair + 1].text.strip() == "("
     return field._replace(pair=field.pair + 1) if has_mean and not field.is_ratio else field
@@ -262,9 +263,7 @@ def _respelt(pairs: tuple[Pair, ...], tail: str) -> dict[int, Pair]:
 
 
 def _counts_rounds(first: Pair, second: Pair) -> bool:
-    """Whether a line starts with a boosting round, as `[10]` or `10:`, and not a launcher's
-    rank.
-    """
+    """Whether a line's `[10]` or `10:` is a boosting round, and not a launcher's rank."""
     if first.text.strip() not in ("[", "") or not first.is_whole or first.has_total:
         return False
     return second.text.startswith(("]\t", ":\t")) or bool(

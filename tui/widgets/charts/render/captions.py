@@ -54,9 +54,7 @@ def _captions(panel: Panel, plot: Plot) -> Iterator[tuple[str, str]]:
 
 
 def write_captions(inside: Canvas, panel: Panel, plot: Plot, note: str) -> None:
-    """Writes each caption in the first free corner, so that it covers no curve if it can be
-    helped.
-    """
+    """Writes each caption in the first free corner, so as to cover no curve if possible."""
     captions = [*_captions(panel, plot), *([(note, "label")] if note else [])]
     for place, (text, pen) in enumerate(captions[: inside.height // 2]):
         text = clip(text, inside.width - 1)

@@ -86,9 +86,7 @@ def task_score(run: RunFolder | None) -> str | None:
 
 
 def is_our_task(history: History) -> bool:
-    """Whether a history is a run of one of our tasks, and not another tool's log or a script's
-    run.
-    """
+    """Whether a history is a run of one of our tasks, and not a log or a script's run."""
     return task_score(history.run) is not None
 
 

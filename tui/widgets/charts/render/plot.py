@@ -242,9 +242,7 @@ class Plot:
                     canvas.write_behind(column, row, "┄", "frame")
 
     def _write_near(self, canvas: Canvas, row: int, label: str) -> None:
-        """Writes a line's label beside it, or if there is no room, further off with a sample of
-        it.
-        """
+        """Writes a line's label beside it or, without room, further off with a sample of it."""
         for y in sorted(range(self.height), key=lambda y: abs(y - row)):
             is_far = abs(y - row) > 1
             if is_far and (self._runs < 2 or self.width < 50):

@@ -64,8 +64,9 @@ def draw_heat(
 
 
 def _shrink(weights: Matrix, height: int, width: int) -> list[list[float]]:
-    """Shrinks a matrix. Each part keeps its largest weight, so that a thin diagonal stays
-    bright.
+    """Shrinks a matrix.
+
+    Each part keeps its largest weight, so that a thin diagonal stays bright.
     """
 
     def parts(total: int, count: int) -> list[slice]:

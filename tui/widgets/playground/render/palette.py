@@ -65,9 +65,7 @@ class Palette:
         )
 
     def glyph(self, fancy: str, plain: str) -> str:
-        """Picks `plain` in ASCII mode, for where the lookalike that `AsciiFilter` chooses won't
-        do.
-        """
+        """Picks `plain` in ASCII mode, for where the lookalike of `AsciiFilter` won't do."""
         return plain if self.ascii_only else fancy
 
     @property
@@ -81,8 +79,9 @@ class Palette:
         return Text.assemble((drawn.ljust(width), style or self.accent))
 
     def level(self, share: float) -> str:
-        """Returns a share's glyph. It is never a full block, which would merge with the row
-        above.
+        """Returns a share's glyph.
+
+        It is never a full block, which would merge with the row above.
         """
         return _step(self.glyph("▁▂▃▄▅▆", "_.-=*#"), share)
 

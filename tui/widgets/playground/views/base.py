@@ -23,9 +23,7 @@ COLUMN_WIDTH = 32
 
 
 def key(keys: str, action: str, description: str, tooltip: str) -> Binding:
-    """Makes a view's binding, which shows on the playground's last line, as the footer has no
-    room.
-    """
+    """Makes a view's binding. It shows on the playground's last line, as the footer has no room."""
     return Binding(keys, action, description, show=False, tooltip=tooltip)
 
 
@@ -51,8 +49,9 @@ class Side(Generic[A]):
 
 
 class View(LineView, Generic[A]):
-    """A view of the playground. A subclass in this package is found if it has a `TITLE` and a
-    `TAB`.
+    """A view of the playground.
+
+    A subclass in this package is found if it has a `TITLE` and a `TAB`.
     """
 
     NEEDS: ClassVar[type[Query]]

@@ -13,8 +13,9 @@ def head_of(attention: AttentionMap) -> Head:
 
 
 def clarity(head: AttentionMap) -> float:
-    """Scores a head. It is high if each token looks sharply at a token of its own, other than
-    itself.
+    """Scores a head.
+
+    It is high if each token looks sharply at a token of its own, other than itself.
     """
     peaks: dict[int, float] = {}
     for at, row in enumerate(head.weights):

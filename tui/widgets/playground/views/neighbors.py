@@ -87,9 +87,7 @@ neighbour, Right goes to it, and Left comes back.
         return Neighbors(self.pin.text, TOP)
 
     def _choices(self) -> list[str]:
-        """Returns the words to go on to: the neighbours, or the first suggestion for an unknown
-        word.
-        """
+        """Returns the words to go on to: neighbours, or an unknown word's first suggestion."""
         if self.own.answer is None:
             return []
         suggested = [word for entry in self.own.answer.unknown for word in entry.suggestions]

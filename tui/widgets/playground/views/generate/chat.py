@@ -95,8 +95,9 @@ you choose. Otherwise Up and Down set the temperature. Ctrl+P has the system pro
         return isinstance(side.history_key, tuple) and side.history_key[0] == self._conversation
 
     def question(self, side: Side[Generated]) -> Generate:
-        """Makes a side's question. Only the model's own goes on from the tokens that the user has
-        kept.
+        """Makes a side's question.
+
+        Only the model's own goes on from the tokens that the user has kept.
         """
         first = replace(super().question(self.own), text=unshow_spaces(self.pin.text))
         kind = ChatWithBase if side is not self.own and side.name == _BASE else Chat

@@ -84,9 +84,7 @@ def choices_of(token: WrittenToken) -> list[Choice]:
 def choice_lines(
     token: WrittenToken, chosen: int, first_pick: int, width: int, palette: Palette
 ) -> list[Text]:
-    """Draws the choices at a token, each with the model's probability and its chance in the
-    draw.
-    """
+    """Draws the choices at a token, with the model's probability and the chance in the draw."""
     choices = choices_of(token)
     names = [show_spaces(choice.text) or "◌" for choice in choices]
     name_width = widest(names, width // 3)
