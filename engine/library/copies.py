@@ -41,7 +41,7 @@ def find_copies(index: Index, studied: Ids) -> Copies:
     for step in reach:
         inside = (own + step >= _REACH) & (own + step < _REACH + len(studied))
         copied.put(theirs[inside] + step, True, mode="clip")
-    works = _whole_works(index, own, theirs, np.count_nonzero(studied))
+    works = _whole_works(index, own, theirs, int(np.count_nonzero(studied)))
     if works:
         copied |= np.repeat(np.isin(index.passage_works, works), _passage_sizes(index))
     return Copies(copied, [index.works[work] for work in works])

@@ -90,7 +90,8 @@ class Index:
 
 
 def trigrams_at(ids: NDArray[np.integer], starts: NDArray[np.integer], base: int) -> Grams:
-    return (ids[starts].astype(np.int64) * base + ids[starts + 1]) * base + ids[starts + 2]
+    pairs = ids[starts].astype(np.int64) * base + ids[starts + 1]
+    return np.asarray(pairs * base + ids[starts + 2])
 
 
 def cached_index(
