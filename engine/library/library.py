@@ -90,10 +90,11 @@ class Library:
 
         def following(first: NDArray[np.int64], second: NDArray[np.int64]) -> NDArray[np.int64]:
             # A lost word says as little of the next as an unknown one.
-            return np.where(first, first, unknown) * base + np.where(second, second, unknown)
+            first, second = (np.where(ids, ids, unknown) for ids in (first, second))
+            return first * base + second
 
         log_probs = self.trigrams.log_probs
-        return (
+        return np.asarray(
             log_probs(following(far, before), words)
             + log_probs(following(before, words), after) * (after != BREAK)
             + log_probs(following(words, after), beyond) * ((after != BREAK) & (beyond != BREAK))
@@ -117,7 +118,7 @@ class Library:
 
 def neighbours(ids: Ids, positions: Sequence[int] | NDArray[np.integer]) -> Ids:
     """Returns the two ids on either side of each position, as `Library.fit` takes them."""
-    return np.pad(ids, 2)[np.add.outer(np.asarray(positions, int), [0, 1, 3, 4])]
+    return np.asarray(np.pad(ids, 2)[np.add.outer(np.asarray(positions, int), [0, 1, 3, 4])])
 
 
 @lru_cache(2)

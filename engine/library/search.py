@@ -128,8 +128,8 @@ def _similar(library: Library, keys: Sequence[str], taken: set[int]) -> Iterator
     places = places.clip(max=len(index.text) - 1)
     words = index.text[places] * library.counted(places.ravel()).reshape(places.shape)
     rarities = np.zeros((len(terms), *places.shape), np.float32)
-    for term, ids, rarity in weighed:
-        rarities[term][(words >= ids.start) & (words < ids.stop)] = rarity
+    for number, ids, rarity in weighed:
+        rarities[number][(words >= ids.start) & (words < ids.stop)] = rarity
     for positions in _by_likeness(index, places, rarities):
         if taken.isdisjoint(span := range(positions[0], positions[-1] + 1)):
             taken.update(span)
