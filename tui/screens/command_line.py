@@ -29,9 +29,6 @@ _FOLDER = "Name a new or empty folder."
 class CommandOutput(Dialog):
     """Shows what a command prints. Closing it interrupts the command, as Ctrl+C would."""
 
-    DEFAULT_CSS = """
-    CommandOutput > .dialog.dialog { width: 150; height: 100%; padding: 0 1; }
-    """
     BINDINGS = [Binding("escape", "close", "close")]
 
     def __init__(self, title: str, words: Sequence[str]) -> None:
@@ -66,6 +63,7 @@ class CommandOutput(Dialog):
         finally:
             process.send_signal(signal.SIGINT)  # which does nothing once it has ended
             threading.Thread(target=process.communicate, daemon=True).start()
+        self._printed.set_class(not failed, "-unwrapped")  # a table scrolls, and an error wraps
         rest = f" The command prints {more:,} more lines." * bool(more)
         self._state.update(
             plain(f"Failed.{rest}", "$error") if failed else plain(f"Done.{rest}", "$success")

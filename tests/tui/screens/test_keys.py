@@ -49,7 +49,7 @@ ENTRIES = {
     "resume": "Resume",
     "sweep": "Sweep",
     "settings": "List the settings",
-    "translate": "Show Translate",
+    "translate": ": Translate",
     "fill-mask": ": Guesses",
     "generate": ": Generate",
     "chat": "Show Chat",

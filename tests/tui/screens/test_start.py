@@ -251,7 +251,7 @@ async def test_another_task_than_the_suggested_one_can_be_chosen(data):
 async def test_the_theme_is_kept_for_the_next_start():
     async with using() as user:
         assert user.app.current_theme.dark
-        await user.press("t")
+        await user.command("Theme")
     async with using() as user:
         assert not user.app.current_theme.dark
 

@@ -119,6 +119,8 @@ async def test_the_tour_keeps_its_place_and_is_in_the_palette_and_the_help(tmp_p
         await user.press("enter")
         await user.sees("> next  t close")
         await user.press("?")
+        await user.sees("Close the tour")
+        await user.press("pagedown")
         await user.sees("The tour explains")
 
         await user.press("escape", "escape")

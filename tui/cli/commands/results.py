@@ -42,7 +42,7 @@ def evaluate(
     device: options.AnswerDevice = "cpu",
     as_json: options.Json = False,
 ) -> None:
-    """Score a run on the whole of a held-out split, or on another text."""
+    """Score a run on a whole held-out split, or on another text."""
     with progress() as report:
         model = _load_run(run, step, device).without(without or ())
         result = model.evaluate(split, data=data, beam=beam, progress=report, **asdict(reading))

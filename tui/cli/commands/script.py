@@ -30,7 +30,7 @@ def run_command(
     pattern: Patterns = None,
     notify: options.Notify = None,
 ) -> None:
-    """Make a run of your own training script, and chart what it prints.
+    """Run your own training script, and chart what it prints.
 
     It outlives the terminal; `tx-tui stop` interrupts it. No shell reads the command.
     """

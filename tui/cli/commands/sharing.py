@@ -20,7 +20,7 @@ def report(
     rank: options.Rank = None,
     step_column: StepColumn = None,
 ) -> None:
-    """Write one HTML file: results, charts, saved answers and settings."""
+    """Write results, charts and saved answers as one HTML file."""
     from tx_tui.engine.config.scores import Score
     from tx_tui.engine.experiments.report.page import write_report
     from tx_tui.engine.logs.discover import open_histories
@@ -34,7 +34,7 @@ def report(
 def pack(
     run: options.Run, out: Annotated[Path, Argument(metavar="FILE.zip", help="Where to write it.")]
 ) -> None:
-    """Write a run as one small file, which every command takes as a RUN."""
+    """Write a run as one small file, which commands take as a RUN."""
     from tx_tui.engine.experiments.packing import write_pack
     from tx_tui.engine.runs.collection import find_run
 

@@ -129,7 +129,7 @@ def resume(
     device: options.Device = None,
     nproc: options.Nproc = None,
 ) -> None:
-    """Go on from a run's newest good checkpoint, or with what is left of a sweep."""
+    """Go on from a run's newest good checkpoint, or with a sweep."""
     from tx_tui.engine.hosting.foreground import claim_earlier
     from tx_tui.engine.runs.sweeps import find_sweep
 

@@ -37,7 +37,7 @@ class FillMaskView(View[Filled]):
         "The model's guesses for each hidden word",
         "Guesses for each hidden word",
     )
-    KEYS = (("←→", "move mask"), ("x", "keep hidden"))
+    KEYS = (("←→", "move mask"), ("x", "keep"))
     HAS_HISTORY = True
     HELP = """\
 Fill-mask. Write [MASK] for each word to hide. A bar is the probability of a whole word; the small
