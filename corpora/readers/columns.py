@@ -11,15 +11,15 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.printable import printable
 from tx_tui.corpora.spec import DataSpec
 
+# The languages that a column may be named for. It is a short list on purpose: in the whole of
+# ISO 639, `id`, `src`, `key` and `label` are languages too.
 _LANGUAGES = (
-    "ar ara arabic, cs ces czech čeština, da dan danish dansk, de deu ger german deutsch, "
-    "el ell grc greek, en eng english englisch anglais, es spa spanish español, "
-    "fi fin finnish suomi, fr fra fre french français französisch, he heb hebrew, hi hin hindi, "
-    "hu hun hungarian magyar, it ita italian italiano, ja jpn japanese, ko kor korean, "
-    "la lat latin latein latina, nl nld dutch nederlands, no nor norwegian norsk, "
-    "pl pol polish polski, pt por portuguese português, ro ron romanian, ru rus russian, "
-    "sv swe swedish svenska, th tha thai, tr tur turkish, uk ukr ukrainian, "
-    "vi vie vietnamese, zh zho chinese"
+    "ar arabic, cs czech čeština, da danish dansk, de german deutsch, el grc greek, "
+    "en english englisch anglais, es spanish español, fi finnish suomi, "
+    "fr french français französisch, he hebrew, hi hindi, hu hungarian magyar, "
+    "it italian italiano, ja japanese, ko korean, la latin latein latina, nl dutch nederlands, "
+    "no norwegian norsk, pl polish polski, pt portuguese português, ro romanian, ru russian, "
+    "sv swedish svenska, th thai, tr turkish, uk ukrainian, vi vietnamese, zh chinese"
 )
 _SIDES = ("source src input original quelle", "target tgt trg output translation ziel übersetzung")
 _MEANINGS = {
@@ -127,7 +127,17 @@ def language_code(name: str) -> str:
     As in TEI P4, `greek` is `grc`.
     """
     name = re.split(r"[-_]", name.strip().casefold())[0]
-    return "grc" if name in ("grc", "gk", "greek") else _MEANINGS.get(name, name)
+    return "grc" if name in ("grc", "gk", "greek") else _MEANINGS.get(name) or _short(name)
+
+
+@lru_cache
+def _short(word: str) -> str:
+    """Turns a language's three-letter code into its two-letter one. Any other word stays."""
+    if word in _MEANINGS or not re.fullmatch("[a-z]{3}", word):
+        return word
+    from langcodes import Language  # it is slow to load, and most tables don't need it
+
+    return Language.get(word).language or word
 
 
 def by_name(wanted: str, names: Sequence[str]) -> list[int]:
@@ -141,7 +151,7 @@ def by_name(wanted: str, names: Sequence[str]) -> list[int]:
 
 
 def by_meaning(wanted: str, names: Sequence[str]) -> list[int]:
-    meaning = _MEANINGS.get(wanted.casefold(), wanted)
+    meaning = _MEANINGS.get(_short(wanted.casefold()), wanted)
     return [n for n, name in enumerate(names) if meaning in meanings(name)]
 
 
@@ -155,9 +165,10 @@ def meanings(name: str) -> set[str]:
 
 
 def _words(name: str) -> list[str]:
-    """Splits a column's name into words, without a region or number: `en-US` is `en`."""
+    """Splits a column's name into words. `en-US` and `eng` are `en`, and a number is dropped."""
     name = re.sub(r"(?<=[^\W\d]) ?\d$", "", _REGION.sub(r"\1", name.strip()))
-    return re.findall(r"[^\s_()]+", name.casefold())
+    words = re.findall(r"[^\s_()]+", name.casefold())
+    return [code if (code := _short(word)) in _MEANINGS else word for word in words]
 
 
 def _listed(names: Sequence[str]) -> str:

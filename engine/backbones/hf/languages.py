@@ -62,9 +62,9 @@ def set_languages(model: Any, tokenizer: Any, pair: str) -> bool:
 
 
 def _language(code: str) -> Any:
+    """Parses a code, preferring its macrolanguage: Standard Arabic, `arb`, becomes `ar`."""
     from langcodes import Language  # the light client does without it
 
-    """Arabic is `ar`, although the written language has a code of its own, `arb`."""
     with suppress(ValueError):
         return Language.get(code).prefer_macrolanguage()
     return Language.make()

@@ -1,6 +1,7 @@
 """Where the numbers lie in one TensorBoard `Event`, a protocol buffer.
 
 Knowing the places, rather than the values, lets thousands of like records be read at once.
+`protobuf` gives only the values, a record at a time, which is slower.
 """
 
 from collections.abc import Iterator

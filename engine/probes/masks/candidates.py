@@ -25,7 +25,7 @@ _PROPOSED = 30  # by the library, however unlikely the model finds their first p
 class Place(NamedTuple):
     slot: Slot
     before: Sequence[str]
-    """The library's keys of the words before the slot. That of a lost word is empty."""
+    """The library's keys of the words before the slot. A lost word's key is empty."""
     after: Sequence[str]
 
 

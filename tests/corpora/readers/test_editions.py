@@ -62,6 +62,15 @@ def test_another_language_can_be_asked_for(author):
     assert "la (3 documents)" in message and "--language" in message
 
 
+@pytest.mark.parametrize(
+    ("declared", "asked"),
+    [("ger", "de"), ("dut", "Dutch"), ("wel", "cy"), ("cy", "cym"), ("cop", "COP"), ("gk", "grc")],
+)
+def test_every_iso_code_of_a_language_names_it(write, declared, asked):
+    other = f'<div type="translation" xml:lang="{declared}"><p>wanted</p></div>'
+    assert texts(write("a.xml", tei(STONE + other)), language=asked) == ["wanted"]
+
+
 def test_a_text_that_calls_itself_a_commentary_is_read(write):
     assert texts(write("a.xml", tei('<div type="commentary"><l>bella</l></div>'))) == ["bella"]
 
