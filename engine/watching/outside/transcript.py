@@ -12,10 +12,12 @@ from tx_tui.engine.logs.roles import with_role
 from tx_tui.engine.runs.events import Metrics, Rewind
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.journal import Journal
+from tx_tui.engine.watching.outside.continuation import Continuation
 from tx_tui.engine.watching.recorder import Recorder
 
 _SLICE_BYTES = 1 << 15
 _LONGEST_LINE_BYTES = 1 << 14
+_MOST_UNPLACED = 50  # rows
 
 
 class _Span(NamedTuple):
@@ -36,6 +38,9 @@ class Transcript:
         """Whether a training loss has been read."""
         self._journal = journal
         self.recorder = Recorder(journal)
+        self._continuation = Continuation(journal)
+        self._unplaced: list[Metrics] = []
+        """A resumed attempt's rows wait here for its first training line."""
         self._parser: PrintedLines | None = PrintedLines(
             whole_steps=True, patterns=stored_patterns(journal.run)
         )
@@ -91,28 +96,39 @@ class Transcript:
     def chart_last_line(self) -> None:
         if parser := self._parser:
             found = parser.read(self._unfinished.decode(errors="replace"))
-            self._record([*found, *parser.flush()], self._seconds())
+            self._record([*found, *parser.flush()], self._seconds(), is_last=True)
 
     def stop_charting(self) -> None:
         """Takes back what was read from the output, as a better source replaces it."""
         self._parser = None
         self._uncharted.clear()
+        self._continuation.take_back()
         self.recorder.rewind()
 
     def _seconds(self) -> float:
         return round(time.monotonic() - self._started, 3)
 
-    def _record(self, found: Iterable[Row | Rewind], seconds: float) -> None:
-        rows = list[Metrics]()
+    def _record(self, found: Iterable[Row | Rewind], seconds: float, is_last: bool = False) -> None:
+        rows, self._unplaced = self._unplaced, []
         for each in found:
             if isinstance(each, Rewind):
                 rows.clear()
                 self._told_notes.clear()
+                self._continuation.take_back()
                 self.recorder.rewind()
             else:
                 rows.append(Metrics(int(each.step), seconds, 0, each.values))
         self.has_loss = self.has_loss or any(with_role(row.values, "train loss") for row in rows)
+        landmarks = self._parser.landmarks if self._parser else []
+        may_wait = self._continuation.has_earlier and len(rows) < _MOST_UNPLACED and not is_last
+        if may_wait and not landmarks:
+            self._unplaced = rows
+            return
+        shift = self._continuation.shift(landmarks)
+        for row in rows if shift else ():
+            row.step = max(row.step + shift, 0)
         self.recorder.write(rows)
+        self._continuation.keep(landmarks)
         for note in self._parser.notes if self._parser else ():
             if note not in self._told_notes:
                 self._told_notes.add(note)

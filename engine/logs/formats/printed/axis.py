@@ -13,6 +13,8 @@ from tx_tui.engine.logs.roles import is_held_out, role, words
 from tx_tui.engine.logs.source import MAX_STEP
 from tx_tui.engine.runs.events import Rewind
 
+UNKNOWN = -1.0
+"""It stands for what a `Landmark`'s line doesn't say."""
 _KEPT_LINES = 20_000  # after these, what has been placed stays where it is
 _MOST_REPLAYED = 200_000  # lines, in all
 
@@ -34,6 +36,18 @@ class Line(NamedTuple):
     """The total number of steps: the 500 of `step 10/500`."""
     counter: str = ""
     """What the line calls its step."""
+    bar_epoch: float = math.nan
+    """The epoch that is printed on or above a bar, whose `epoch` only counts its rounds."""
+
+
+class Landmark(NamedTuple):
+    """The first training line of an epoch: what it says, and where it was put on the axis."""
+
+    epoch: float
+    step: float
+    length: float
+    at: float
+    is_bar: bool
 
 
 class _Evidence(IntEnum):
@@ -76,11 +90,16 @@ class PrintedAxis:
         self._kept: list[Line] | None = []
         self._given: list[Row] = []
         self._held: dict[Shape, Row] = {}
-        self._placer = _Placer("order", reserved)
+        self._placer = _Placer("order", reserved, whole_steps)
 
     @property
     def has_begun(self) -> bool:
         return not math.isnan(self._placer.latest)
+
+    @property
+    def landmarks(self) -> list[Landmark]:
+        """They are noted only with `whole_steps`, which is how a run's output is read."""
+        return self._placer.landmarks
 
     def add(self, line: Line) -> list[Row | Rewind]:
         shape, before = line.shape, self._evidence.unit
@@ -120,7 +139,7 @@ class PrintedAxis:
         self._replayed += len(lines)
         for line in lines:
             line.shape.curves = {}
-        self._placer = _Placer(self._evidence.unit, self._reserved)
+        self._placer = _Placer(self._evidence.unit, self._reserved, self._whole_steps)
         given = {repr(row) for row in self._given}  # as text, NaN equals NaN
         rows = [row for line in lines if line.shape.is_trusted for row in self._placer.place(line)]
         self._given, self.notes = rows, list(self._placer.notes)
@@ -163,8 +182,10 @@ class PrintedAxis:
 
 
 class _Placer:
-    def __init__(self, unit: str, reserved: dict[str, Shape]) -> None:
+    def __init__(self, unit: str, reserved: dict[str, Shape], notes_landmarks: bool) -> None:
         self.unit = unit
+        self.landmarks: list[Landmark] = []
+        self._notes_landmarks = notes_landmarks
         self.latest = math.nan
         self.notes: dict[str, None] = {}
         self._counters: defaultdict[object, StepCounter] = defaultdict(StepCounter)
@@ -185,6 +206,8 @@ class _Placer:
         if not 0 <= at <= MAX_STEP:
             return []
         self._last[shape] = at, line
+        if self._notes_landmarks and self.unit != "epoch":
+            self._note_landmark(line, at)
         self._has_pacer = self._has_pacer or (shape.is_telling and line.step >= 0)
         if shape.is_telling or not self._has_pacer:  # a library's own lines may count otherwise
             self.latest = at
@@ -194,6 +217,18 @@ class _Placer:
             elif shape.source != "bar" and repr(line.values) != repr(before[1].values):
                 self.notes["Some steps have several values of one metric. All are shown."] = None
         return [Row(at, self.named(line))]
+
+    def _note_landmark(self, line: Line, at: float) -> None:
+        is_bar, is_numbered = line.shape.source == "bar", self.unit == "order"
+        if math.isnan(line.step) and not is_numbered:
+            return
+        said = line.bar_epoch if is_bar else line.epoch, math.nan if is_numbered else line.step
+        epoch, step, length = (x if math.isfinite(x) else UNKNOWN for x in (*said, line.length))
+        for last in self.landmarks[-1:]:
+            if last.epoch == epoch and (is_numbered or last.at - last.step == at - step):
+                return
+        if any(role(name) == "train loss" for name in line.values):
+            self.landmarks.append(Landmark(epoch, step, length, at, is_bar))
 
     def _have_curves(self, line: Line) -> bool:
         """Whether lines that were printed during training gave all of its metrics."""

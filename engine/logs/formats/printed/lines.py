@@ -9,7 +9,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from tx_tui.engine.logs.formats.printed.axis import Line, PrintedAxis
+from tx_tui.engine.logs.formats.printed.axis import Landmark, Line, PrintedAxis
 from tx_tui.engine.logs.formats.printed.axis import Row as Row
 from tx_tui.engine.logs.formats.printed.headings import Headings
 from tx_tui.engine.logs.formats.printed.meaning import Meaning, meaning_of, split_of
@@ -91,6 +91,10 @@ class PrintedLines:
     def notes(self) -> list[str]:
         """What was guessed, each kind once. A note never quotes the log."""
         return [*self._notes, *self._axis.notes]
+
+    @property
+    def landmarks(self) -> list[Landmark]:
+        return self._axis.landmarks
 
     def shapes(self) -> list[ShapeReport]:
         return reports([*self._patterns.values(), *self._shapes.values()])
@@ -381,7 +385,9 @@ class PrintedLines:
             if self._bar and (self._bar.epoch, self._bar.step) != (self._bar_round, done):
                 self._end_bar()
             if done:
-                self._bar = Line(shape, values, self._bar_round, done, length, "bar's count")
+                place = laid.meaning.epoch
+                epoch = self._epoch if place is None else to_number(text[laid.places[place].number])
+                self._bar = Line(shape, values, self._bar_round, done, length, "bar's count", epoch)
                 self._headings.see_training()
                 self._headings.open("")
 
