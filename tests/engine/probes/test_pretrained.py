@@ -139,6 +139,21 @@ def test_every_view_opens_with_an_answer(hf, name):
         assert len(answerer.answer(q.ContextPca("bank")).points) == 8
 
 
+@pytest.mark.parametrize("name", MASKED)
+def test_a_pretrained_model_works_alone_or_with_a_library(hf, name, tmp_path):
+    ask, library, work = hf(name)[1].answer, tmp_path / "library.txt", tmp_path / "work.txt"
+    library.write_text("Reeds grow on the river bank.\n" * 40)
+    work.write_text("the rivxr bank")
+    assert "--library" in ask(q.Find("bank")).reason
+    assert ask(q.Find("River bank", library=str(library))).total == 40
+    assert set(ask(q.Restore("the ri[..]r bank")).gaps[0].counts) <= {None}
+    (gap,) = ask(q.Restore("the ri[..]r bank", library=str(library))).gaps
+    assert (gap.candidates[0].text, gap.counts[0]) == ("river", 40)
+    assert ask(q.Scan(str(work))).library == ""
+    (flagged,) = ask(q.Scan(str(work), library=str(library))).flags
+    assert (flagged.flag.word, flagged.flag.suggestion) == ("rivxr", "river")
+
+
 @pytest.mark.parametrize("name", MASKED + TRANSLATORS)
 @settings(max_examples=4)
 @given(text=odd_text)
