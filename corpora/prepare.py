@@ -14,7 +14,7 @@ from tx_tui.corpora.record_types.base import Source
 from tx_tui.corpora.sources.catalog import CATALOG
 from tx_tui.corpora.sources.reading import check_source, fingerprint, read
 from tx_tui.corpora.spec import DataSpec, Kind, Progress, no_progress
-from tx_tui.corpora.tokenization.corpus import Corpus, Tokenized
+from tx_tui.corpora.tokenization.corpus import Corpus, TokenizedCorpus
 from tx_tui.corpora.tokenization.tokenizer import Tokenizer
 
 OTHER_SPLIT = "data"
@@ -39,7 +39,7 @@ def prepare(spec: DataSpec, kind: Kind, progress: Progress = no_progress) -> Cor
 
 def tokenize_with(
     given: Tokenizer, spec: DataSpec, kind: Kind, notes: dict[str, str], progress: Progress
-) -> Tokenized:
+) -> TokenizedCorpus:
     """Like `prepare`, but with the tokenizer of a model that exists.
 
     `notes` go into the summary.
@@ -67,7 +67,7 @@ def with_other_text(corpus: Corpus, spec: DataSpec, progress: Progress) -> Corpu
 
 def _tokenize(
     spec: DataSpec, kind: Kind, content: str, progress: Progress, given: Tokenizer | None = None
-) -> Tokenized:
+) -> TokenizedCorpus:
     source = Source(spec, content, partial(read, spec, kind, progress, verbatim=spec.verbatim))
     tokenized = record_type(kind).prepare(source, given, progress)
     if entry := CATALOG.get(spec.source):
@@ -83,7 +83,7 @@ def _load_whole(folder: Path) -> Corpus:
     return corpus
 
 
-def _store(tokenized: Tokenized, folder: Path) -> None:
+def _store(tokenized: TokenizedCorpus, folder: Path) -> None:
     with cache_errors(), drafting(folder) as draft:
         try:
             draft.mkdir(parents=True)

@@ -25,7 +25,7 @@ from tx_tui.tui.shell import themes
 from tx_tui.tui.shell.ascii import AsciiFilter, read_keys_as
 from tx_tui.tui.shell.base_app import BaseApp
 from tx_tui.tui.shell.bell import ring_for_alerts
-from tx_tui.tui.shell.command_palette import KeyCommands, Palette
+from tx_tui.tui.shell.command_palette import KeyCommands, SafeCommandPalette
 from tx_tui.tui.shell.encoding import ADVICE, narrow_encoding
 from tx_tui.tui.shell.host import Host
 from tx_tui.tui.shell.keys import MINOR, Keyless
@@ -215,8 +215,8 @@ class TxTuiApp(BaseApp):
         return commands_anywhere(self)
 
     def action_command_palette(self) -> None:
-        if not isinstance(self.screen, Palette):
-            self.push_screen(Palette(id="--command-palette"))
+        if not isinstance(self.screen, SafeCommandPalette):
+            self.push_screen(SafeCommandPalette(id="--command-palette"))
 
     def action_help(self) -> None:
         from tx_tui.tui.screens.help import HelpScreen
@@ -246,15 +246,17 @@ class TxTuiApp(BaseApp):
             self.switch_screen(_start_screen())
 
     async def action_quit(self) -> None:
-        from tx_tui.tui.widgets.dialogs import Choice, Choose
+        from tx_tui.tui.widgets.dialogs import Choose, DialogChoice
 
         names = [run.name for run in self.host.training]
         if not names:
             self.exit()
         else:
             choices = [
-                Choice("s", "Save and stop", "it can be resumed later", self.action_stop_and_quit),
-                Choice("d", "Detach", "it goes on without this terminal", self.exit),
+                DialogChoice(
+                    "s", "Save and stop", "it can be resumed later", self.action_stop_and_quit
+                ),
+                DialogChoice("d", "Detach", "it goes on without this terminal", self.exit),
             ]
             self.push_screen(Choose("Quit", f"Still training: {', '.join(names)}.", choices))
 

@@ -8,7 +8,7 @@ from tx_tui.corpora.spec import Kind
 
 _TYPES = {
     "texts": "tx_tui.corpora.record_types.texts:Texts",
-    "pairs": "tx_tui.corpora.record_types.pairs:Pairs",
+    "pairs": "tx_tui.corpora.record_types.pairs:SentencePairs",
     "labelled texts": "tx_tui.corpora.record_types.labelled:LabelledTexts",
     "conversations": "tx_tui.corpora.record_types.conversations:Conversations",
 }

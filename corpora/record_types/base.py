@@ -21,7 +21,7 @@ from tx_tui.corpora.spec import DataSpec, Kind, Progress
 from tx_tui.corpora.summary import FIRST_RECORDS, excerpt
 
 if TYPE_CHECKING:
-    from tx_tui.corpora.tokenization.corpus import Split, Tokenized
+    from tx_tui.corpora.tokenization.corpus import Split, TokenizedCorpus
     from tx_tui.corpora.tokenization.tokenizer import Tokenizer
 
 
@@ -87,7 +87,9 @@ class RecordType(ABC, Generic[R]):
         return [" → ".join(map(excerpt, self.shown(record))) for record in first]
 
     @abstractmethod
-    def prepare(self, source: Source[R], given: Tokenizer | None, progress: Progress) -> Tokenized:
+    def prepare(
+        self, source: Source[R], given: Tokenizer | None, progress: Progress
+    ) -> TokenizedCorpus:
         """Splits the source, and tokenizes it with `given` or a vocabulary learnt from it."""
 
     @abstractmethod
@@ -128,7 +130,7 @@ class WholeRecords(RecordType[R]):
     @abstractmethod
     def tokenize(
         self, records: Records[R], spec: DataSpec, given: Tokenizer | None, progress: Progress
-    ) -> Tokenized:
+    ) -> TokenizedCorpus:
         """Tokenizes records that have been split. It may add to their `dropped` and `notes`."""
 
     def split(self, records: Records[R]) -> Records[R]:
@@ -136,7 +138,9 @@ class WholeRecords(RecordType[R]):
 
         return split_whole(records, self.key, self.group, self.stratum, self.groups)
 
-    def prepare(self, source: Source[R], given: Tokenizer | None, progress: Progress) -> Tokenized:
+    def prepare(
+        self, source: Source[R], given: Tokenizer | None, progress: Progress
+    ) -> TokenizedCorpus:
         records = self.split(source.read())
         return self.tokenize(records, source.spec, given, progress).summarized(
             first_records=self.preview(records), dropped=dict(+records.dropped), notes=records.notes

@@ -15,13 +15,19 @@ from tx_tui.corpora.readers.columns import by_name
 from tx_tui.corpora.readers.file_reader import FileReader
 from tx_tui.corpora.readers.folders import FileChoice
 from tx_tui.corpora.record_types.base import Fit, WholeRecords
-from tx_tui.corpora.record_types.pairs import PairColumns, Pairs, are_tables, loosely, parallel_rows
+from tx_tui.corpora.record_types.pairs import (
+    PairColumns,
+    SentencePairs,
+    are_tables,
+    loosely,
+    parallel_rows,
+)
 from tx_tui.corpora.records import Conversation, Message, Pair, Records
 from tx_tui.corpora.spec import DataSpec, Progress
 from tx_tui.corpora.summary import counted
 
 if TYPE_CHECKING:
-    from tx_tui.corpora.tokenization.corpus import Split, Tokenized
+    from tx_tui.corpora.tokenization.corpus import Split, TokenizedCorpus
     from tx_tui.corpora.tokenization.tokenizer import Tokenizer
 
 # The parts of a record, each with the usual names of its column, best first.
@@ -95,7 +101,7 @@ class Conversations(WholeRecords[Conversation]):
     also_takes = ("pairs",)
 
     def files(self, spec: DataSpec) -> FileChoice:
-        return Pairs().files(spec)
+        return SentencePairs().files(spec)
 
     def read(
         self, reader: FileReader[Conversation], paths: Sequence[Path], split: str = "train"
@@ -133,7 +139,7 @@ class Conversations(WholeRecords[Conversation]):
         spec: DataSpec,
         given: Tokenizer | None,
         progress: Progress,
-    ) -> Tokenized:
+    ) -> TokenizedCorpus:
         from tx_tui.corpora.tokenization.chat.conversations import tokenize_conversations
 
         if given is None:

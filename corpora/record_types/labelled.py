@@ -26,7 +26,7 @@ from tx_tui.corpora.spec import DataSpec, Progress
 from tx_tui.corpora.summary import counted, excerpt
 
 if TYPE_CHECKING:
-    from tx_tui.corpora.tokenization.corpus import Split, Tokenized
+    from tx_tui.corpora.tokenization.corpus import Split, TokenizedCorpus
     from tx_tui.corpora.tokenization.tokenizer import Tokenizer
 
 DOUBTS = ("Alike", "Alone", "Untrained", "Unlabelled")
@@ -167,7 +167,7 @@ class LabelledTexts(WholeRecords[Labelled]):
         spec: DataSpec,
         given: Tokenizer | None,
         progress: Progress,
-    ) -> Tokenized:
+    ) -> TokenizedCorpus:
         from tx_tui.corpora.tokenization.labelled import tokenize_labelled
 
         counts, trained = _counts(records.all()), _counts(records.splits["train"])

@@ -17,7 +17,7 @@ from tx_tui.corpora.records import LONG_PAIRS, ONE_SIDE_BLANK, Pair, Records
 from tx_tui.corpora.spec import DataSpec, Progress
 
 if TYPE_CHECKING:
-    from tx_tui.corpora.tokenization.corpus import Split, Tokenized
+    from tx_tui.corpora.tokenization.corpus import Split, TokenizedCorpus
     from tx_tui.corpora.tokenization.tokenizer import Tokenizer
 
 # So many characters never fit, and learning merges inside them would be slow.
@@ -49,7 +49,7 @@ class PairColumns(ColumnChoice):
         return is_asked and all(meanings(name) - {"source", "target"} for name in names)
 
 
-class Pairs(WholeRecords[Pair]):
+class SentencePairs(WholeRecords[Pair]):
     description = "sentence pairs"
     advice = "A table, or two files: Tab on the source, then Enter on the target."
     groups = "pairs with different sources"
@@ -86,7 +86,7 @@ class Pairs(WholeRecords[Pair]):
 
     def tokenize(
         self, records: Records[Pair], spec: DataSpec, given: Tokenizer | None, progress: Progress
-    ) -> Tokenized:
+    ) -> TokenizedCorpus:
         from tx_tui.corpora.tokenization.pairs import tokenize_pairs
 
         return tokenize_pairs(records, spec, progress, given)

@@ -22,7 +22,7 @@ from tx_tui.corpora.records import GAP, Records, Text, show_gaps
 from tx_tui.corpora.spec import DataSpec, Progress
 
 if TYPE_CHECKING:
-    from tx_tui.corpora.tokenization.corpus import Split, Tokenized
+    from tx_tui.corpora.tokenization.corpus import Split, TokenizedCorpus
     from tx_tui.corpora.tokenization.running_text import RunningText
     from tx_tui.corpora.tokenization.tokenizer import Tokenizer
 
@@ -88,7 +88,7 @@ class Texts(RecordType[Text]):
 
     def prepare(
         self, source: Source[Text], given: Tokenizer | None, progress: Progress
-    ) -> Tokenized:
+    ) -> TokenizedCorpus:
         from tx_tui.corpora.tokenization.texts import tokenize_texts
         from tx_tui.corpora.tokenization.verbatim import tokenize_verbatim
 

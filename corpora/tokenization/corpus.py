@@ -250,7 +250,7 @@ class Corpus:
 
 
 @dataclass(frozen=True)
-class Tokenized:
+class TokenizedCorpus:
     """A corpus that is yet to be written."""
 
     tokenizer: Tokenizer

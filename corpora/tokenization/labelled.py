@@ -14,7 +14,13 @@ from tx_tui.corpora.records import Records
 from tx_tui.corpora.spec import DataSpec, Progress
 from tx_tui.corpora.summary import SplitSize, Summary
 from tx_tui.corpora.tokenization import vocabulary
-from tx_tui.corpora.tokenization.corpus import Integers, Sequences, Split, StoredSplit, Tokenized
+from tx_tui.corpora.tokenization.corpus import (
+    Integers,
+    Sequences,
+    Split,
+    StoredSplit,
+    TokenizedCorpus,
+)
 from tx_tui.corpora.tokenization.texts import text_rules
 from tx_tui.corpora.tokenization.tokenizer import ForeignTokenizer, Tokenizer
 
@@ -90,7 +96,7 @@ class LabelledSplit(Split):
 
 def tokenize_labelled(
     records: Records[Labelled], spec: DataSpec, progress: Progress, given: Tokenizer | None
-) -> Tokenized:
+) -> TokenizedCorpus:
     """Tokenizes labelled texts with a new vocabulary, or with a `given` one as it is."""
     rules = text_rules(spec, given)
 
@@ -126,4 +132,4 @@ def tokenize_labelled(
         unknown_words=sum(unseen) / max(1, len(unseen)),
         tags_words=bool(texts[0].spans),
     )
-    return Tokenized(tokenizer, summary, splits)
+    return TokenizedCorpus(tokenizer, summary, splits)

@@ -14,7 +14,7 @@ from tx_tui.corpora.records import LONG_PAIRS, ONE_SIDE_BLANK, Pair, Records
 from tx_tui.corpora.spec import DataSpec, Progress
 from tx_tui.corpora.summary import SplitSize, Summary
 from tx_tui.corpora.tokenization import vocabulary
-from tx_tui.corpora.tokenization.corpus import PairSplit, Sequences, Tokenized
+from tx_tui.corpora.tokenization.corpus import PairSplit, Sequences, TokenizedCorpus
 from tx_tui.corpora.tokenization.tokenizer import Rules, Splitter, Tokenizer
 
 _BATCH = 500
@@ -22,7 +22,7 @@ _BATCH = 500
 
 def tokenize_pairs(
     records: Records[Pair], spec: DataSpec, progress: Progress, given: Tokenizer | None = None
-) -> Tokenized:
+) -> TokenizedCorpus:
     """Tokenizes sentence pairs with a new vocabulary, or with a `given` one as it is."""
     splits, dropped = records.splits, records.dropped
     splitter: Splitter = "backend"
@@ -81,7 +81,7 @@ def tokenize_pairs(
         unknown_words=sum(word not in counts for word in val_words) / len(val_words),
     )
     encoded["train"] = PairSplit(train.source, train.target, [])
-    return Tokenized(tokenizer, summary, encoded)
+    return TokenizedCorpus(tokenizer, summary, encoded)
 
 
 def _encoder(

@@ -9,7 +9,7 @@ from tx_tui.corpora.records import GAP, Places, citation
 from tx_tui.corpora.tokenization.tokenizer import Rules
 
 
-class Part:
+class GaplessText:
     """Text without a gap. It is split into words as a whole, for a sentence runs across lines."""
 
     def __init__(self, text: str, places: Places, rules: Rules) -> None:
@@ -30,14 +30,14 @@ class Part:
             self._characters += word_size
 
 
-def placed_parts(text: str, places: Places, rules: Rules) -> Iterator[Part]:
+def placed_parts(text: str, places: Places, rules: Rules) -> Iterator[GaplessText]:
     """Cuts a text at its gaps, and gives each part its citations."""
     start, offsets = 0, [offset for offset, _ in places]
     for part in text.split(GAP):
         stop = start + len(part)
         inside = places[bisect_right(offsets, start) : bisect_right(offsets, stop)]
         own = [(0, citation(places, start)), *((at - start, name) for at, name in inside)]
-        yield Part(part, own, rules)
+        yield GaplessText(part, own, rules)
         start = stop + len(GAP)
 
 

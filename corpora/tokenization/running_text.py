@@ -16,7 +16,7 @@ from tx_tui.corpora.limits import MIN_WORDS
 from tx_tui.corpora.records import Records, Text
 from tx_tui.corpora.spec import Progress
 from tx_tui.corpora.splits import REPEATED_WORDS, SHARED_WORDS, TOO_REPETITIVE, hold_out, unrepeated
-from tx_tui.corpora.tokenization.places import Part, placed_parts, size
+from tx_tui.corpora.tokenization.places import GaplessText, placed_parts, size
 from tx_tui.corpora.tokenization.spellings import usual_spellings
 from tx_tui.corpora.tokenization.tokenizer import Rules, Tokenizer
 from tx_tui.corpora.tokenization.words import split_stretches
@@ -163,7 +163,7 @@ def _split_into_words(
     spelled: defaultdict[tuple[str, tuple[int, ...]], int] = defaultdict(count().__next__)
     size_of = cache(partial(size, rules=rules))
 
-    def stretches(part: Part) -> Iterator[Iterable[int]]:
+    def stretches(part: GaplessText) -> Iterator[Iterable[int]]:
         if tokenizer:
             for read in tokenizer.read(part.text):
                 part.count(size_of(word.text) for word in read)

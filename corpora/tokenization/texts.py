@@ -12,7 +12,7 @@ from tx_tui.corpora.records import Records, Text
 from tx_tui.corpora.spec import DataSpec, Progress
 from tx_tui.corpora.summary import SplitSize, Summary
 from tx_tui.corpora.tokenization import vocabulary
-from tx_tui.corpora.tokenization.corpus import Citations, Sequences, TextSplit, Tokenized
+from tx_tui.corpora.tokenization.corpus import Citations, Sequences, TextSplit, TokenizedCorpus
 from tx_tui.corpora.tokenization.running_text import RunningText, Stream, whole_text
 from tx_tui.corpora.tokenization.tokenizer import Rules, Tokenizer
 from tx_tui.corpora.tokenization.verbatim import joined
@@ -45,7 +45,7 @@ def text_split(words: Sequences, stream: Stream, focus_start: int = 0) -> TextSp
 
 def tokenize_texts(
     text: RunningText, spec: DataSpec, progress: Progress, given: Tokenizer | None = None
-) -> Tokenized:
+) -> TokenizedCorpus:
     """Tokenizes running text with a new vocabulary, or with a `given` one as it is."""
     spellings = text.spellings.texts
     words = {name: np.frombuffer(split.words, np.int32) for name, split in text.splits.items()}
@@ -105,7 +105,7 @@ def tokenize_texts(
         dropped=text.dropped,
         notes=text.notes,
     )
-    return Tokenized(tokenizer, summary, splits, text.focus_start)
+    return TokenizedCorpus(tokenizer, summary, splits, text.focus_start)
 
 
 def _spellings(

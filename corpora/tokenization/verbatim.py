@@ -17,7 +17,7 @@ from tx_tui.corpora.records import Records, Text, show_gaps
 from tx_tui.corpora.spec import DataSpec, Progress
 from tx_tui.corpora.splits import REPEATED_WORDS, TOO_REPETITIVE, unrepeated
 from tx_tui.corpora.summary import SplitSize, Summary
-from tx_tui.corpora.tokenization.corpus import Sequences, TextSplit, Tokenized
+from tx_tui.corpora.tokenization.corpus import Sequences, TextSplit, TokenizedCorpus
 from tx_tui.corpora.tokenization.tokenizer import SPECIALS, UNK, Rules, Tokenizer, bpe_trainer
 from tx_tui.corpora.tokenization.verbatim_tokenizer import VerbatimTokenizer, normalize_verbatim
 from tx_tui.corpora.tokenization.words import UNSPACED
@@ -35,7 +35,7 @@ _COUNTED_WORD = regex.compile(rf"({UNSPACED}\p{{M}}*|[\w--{UNSPACED}]+)", regex.
 
 def tokenize_verbatim(
     records: Records[Text], spec: DataSpec, progress: Progress, given: Tokenizer | None = None
-) -> Tokenized:
+) -> TokenizedCorpus:
     """Tokenizes text as it stands, with a new vocabulary or with a `given` one as it is."""
     texts = _split_texts(records, spec.lowercase)
     dropped = records.dropped.copy()
@@ -68,7 +68,7 @@ def tokenize_verbatim(
         dropped=dict(+dropped),
         notes=records.notes,
     )
-    return Tokenized(tokenizer, summary, splits)
+    return TokenizedCorpus(tokenizer, summary, splits)
 
 
 def joined(texts: Iterable[Text], lowercase: bool) -> str:

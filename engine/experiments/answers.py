@@ -13,7 +13,7 @@ from tx_tui.engine.runs.folder import RunFolder
 Colour = Annotated[str, msgspec.Meta(pattern=r"\A(#[0-9a-fA-F]{6})?\Z")]
 
 
-class Piece(msgspec.Struct, frozen=True, array_like=True):
+class StyledText(msgspec.Struct, frozen=True, array_like=True):
     text: str
     colour: Colour = ""
     ground: Colour = ""
@@ -24,7 +24,7 @@ class SavedAnswer(msgspec.Struct, frozen=True, kw_only=True):
     view: str
     question: str
     step: int | None
-    lines: list[list[Piece]]
+    lines: list[list[StyledText]]
     colour: Colour = ""
     ground: Colour = ""
 

@@ -48,7 +48,7 @@ class Variant:
     histories: tuple[History, ...]
 
 
-class _Manifest(msgspec.Struct):
+class _StoredSummary(msgspec.Struct):
     summary: Summary
 
 
@@ -146,7 +146,7 @@ class Comparison:
         """
         if history.run and history not in self._summaries:
             with suppress(UserError):
-                manifest = read_stored(history.run.corpus_dir / "corpus.json", _Manifest)
+                manifest = read_stored(history.run.corpus_dir / "corpus.json", _StoredSummary)
                 self._summaries[history] = manifest.summary
         return self._summaries.get(history)
 

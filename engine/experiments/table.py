@@ -31,14 +31,14 @@ class Column(NamedTuple):
         return self.kind == "step" or self.direction == "max"
 
 
-class Cell(NamedTuple):
+class ResultCell(NamedTuple):
     text: str
     number: float = math.nan
 
 
-class Row(NamedTuple):
+class ResultRow(NamedTuple):
     histories: tuple[History, ...]
-    cells: dict[Column, Cell]
+    cells: dict[Column, ResultCell]
 
 
 class ResultTable:
@@ -48,7 +48,7 @@ class ResultTable:
         self._variants = comparison.variants()
         self._known: dict[History, tuple[object, Result]] = {}
 
-    def read(self, grouped: bool = False) -> tuple[list[Column], list[Row]]:
+    def read(self, grouped: bool = False) -> tuple[list[Column], list[ResultRow]]:
         """A row for each run, or if `grouped` for the seeds of each variant."""
         comparison = self._comparison
         scores = self.result_columns()
@@ -77,7 +77,7 @@ class ResultTable:
         for variant in variants:
             own = [results[history] for history in variant.histories]
             cells = {column: self._cell(column, variant, own) for column in columns}
-            rows.append(Row(variant.histories, cells))
+            rows.append(ResultRow(variant.histories, cells))
         return columns, rows
 
     def result_columns(self) -> list[Column]:
@@ -112,12 +112,12 @@ class ResultTable:
         judge = judge_among(columns)
         return [one for row in self.in_order(rows, judge) for one in row.histories] if judge else []
 
-    def _cell(self, column: Column, variant: Variant, results: Sequence[Result]) -> Cell:
+    def _cell(self, column: Column, variant: Variant, results: Sequence[Result]) -> ResultCell:
         if column.kind == "name":
-            return Cell(variant.name)
+            return ResultCell(variant.name)
         if column.kind == "step":
             step = max(result.step for result in results)
-            return Cell(f"{round(step, 4):,}", step)
+            return ResultCell(f"{round(step, 4):,}", step)
         if column.kind == "state":
             return _state([result.state for result in results])
         if column.kind == "result":
@@ -125,17 +125,19 @@ class ResultTable:
         values = [self._comparison.settings[one].get(column.key, "") for one in variant.histories]
         text = " ".join(dict.fromkeys(map(setting_text, values)))
         with suppress(ValueError):  # YAML reads 1e-3 as text
-            return Cell(text, float(text))
-        return Cell(text)
+            return ResultCell(text, float(text))
+        return ResultCell(text)
 
     @staticmethod
-    def in_order(rows: Sequence[Row], column: Column, reverse: bool = False) -> list[Row]:
+    def in_order(
+        rows: Sequence[ResultRow], column: Column, reverse: bool = False
+    ) -> list[ResultRow]:
         """Sorts rows with the best first, and empty cells always last.
 
         The validation loss breaks ties.
         """
 
-        def by(column: Column, rows: Sequence[Row], reverse: bool) -> list[Row]:
+        def by(column: Column, rows: Sequence[ResultRow], reverse: bool) -> list[ResultRow]:
             numbers = [row for row in rows if not math.isnan(row.cells[column].number)]
             rest = [row for row in rows if math.isnan(row.cells[column].number)]
             texts = [row for row in rest if row.cells[column].text not in ("", "NaN")]
@@ -158,18 +160,18 @@ def judge_among(columns: Sequence[Column]) -> Column | None:
     return first if first and first.direction else None
 
 
-def result_cell(results: Sequence[Result], column: Column) -> Cell:
+def result_cell(results: Sequence[Result], column: Column) -> ResultCell:
     """Shows seeds as a mean and its range, or one run's best value with its step: `0.93 @100`."""
     if not (found := mean_and_range(results, name := column.key)):
-        return Cell("")
+        return ResultCell("")
     if column.is_best and len(results) == 1:
         value, step = results[0].readings[name]
-        return Cell(f"{result_text(name, value)} @{round(step, 4):,}", value)
+        return ResultCell(f"{result_text(name, value)} @{round(step, 4):,}", value)
     mean, low, high = (result_text(name, value) for value in found)
-    return Cell(mean if low == high else f"{mean} ({low}–{high})", found[0])
+    return ResultCell(mean if low == high else f"{mean} ({low}–{high})", found[0])
 
 
-def _state(states: Sequence[str]) -> Cell:
+def _state(states: Sequence[str]) -> ResultCell:
     """Shows the state that most needs attention among several seeds."""
     ranks = {
         state: (*_GRAVEST_FIRST, "stopped", "waiting", "finished", "").index(state)
@@ -177,7 +179,7 @@ def _state(states: Sequence[str]) -> Cell:
     }
     state = min(ranks, key=ranks.__getitem__)
     count = f"{states.count(state)} " * (len(states) > 1)
-    return Cell(count + state if state else "", ranks[state])
+    return ResultCell(count + state if state else "", ranks[state])
 
 
 def _natural(text: str) -> list[str | float]:

@@ -10,7 +10,7 @@ import safetensors.torch
 from tx_tui.corpora.atomic import write_atomically
 from tx_tui.corpora.prepare import tokenize_with
 from tx_tui.corpora.spec import Progress
-from tx_tui.corpora.tokenization.corpus import Corpus, Tokenized
+from tx_tui.corpora.tokenization.corpus import Corpus, TokenizedCorpus
 from tx_tui.corpora.tokenization.tokenizer import Tokenizer
 from tx_tui.engine.config.fine_tuning import is_pretrained_model, public_origin
 from tx_tui.engine.config.presets import task_info
@@ -22,7 +22,7 @@ from tx_tui.engine.runs.journal import Journal
 from tx_tui.engine.runs.sweeps import kept_origin
 from tx_tui.engine.training.weights import choose_checkpoint, load_model
 
-_Tokenize = Callable[[Tokenizer, int], Tokenized]
+_Tokenize = Callable[[Tokenizer, int], TokenizedCorpus]
 
 
 def copy_origin(config: RunConfig, journal: Journal, corpus: Path, progress: Progress) -> RunConfig:
@@ -34,7 +34,7 @@ def copy_origin(config: RunConfig, journal: Journal, corpus: Path, progress: Pro
         step = choose_checkpoint(base, None, task_info(base.config().task).ranking).step
         notes = {"From": f"{base.name}, step {step:,}"}
 
-    def tokenize(tokenizer: Tokenizer, context: int) -> Tokenized:
+    def tokenize(tokenizer: Tokenizer, context: int) -> TokenizedCorpus:
         tokenizer.context = context
         return tokenize_with(tokenizer, config.data, task_info(config.task).kind, notes, progress)
 
@@ -53,7 +53,7 @@ def _weights(run: RunFolder, step: int) -> bytes:
     return (checkpoint_path(run.checkpoints_dir, step) / WEIGHTS).read_bytes()
 
 
-def _take_own(base: RunFolder, step: int, tokenize: _Tokenize) -> tuple[Tokenized, bytes]:
+def _take_own(base: RunFolder, step: int, tokenize: _Tokenize) -> tuple[TokenizedCorpus, bytes]:
     """Takes the tokenizer and weights of one of our runs.
 
     The output layer is left behind if the new run's labels are not the old one's.
@@ -76,13 +76,13 @@ def _take_pretrained(
     notes: dict[str, str],
     tokenize: _Tokenize,
     progress: Progress,
-) -> tuple[RunConfig, Tokenized, bytes]:
+) -> tuple[RunConfig, TokenizedCorpus, bytes]:
     """Returns the config with the model's sizes, its corpus, and the weights that it trains."""
     from tx_tui.engine.backbones.hf import label_head, lora, origin
     from tx_tui.engine.backbones.hf.blueprint import Blueprint
     from tx_tui.engine.backbones.hf.tokenizer import PretrainedTokenizer
 
-    def settled(blueprint: Blueprint) -> tuple[RunConfig, Tokenized]:
+    def settled(blueprint: Blueprint) -> tuple[RunConfig, TokenizedCorpus]:
         sized = origin.with_true_sizes(config, blueprint)
         notes.update(origin.fit_for_task(sized, blueprint))
         return sized, tokenize(PretrainedTokenizer(blueprint, {}), sized.model.context)

@@ -25,7 +25,7 @@ _COUNTS = re.compile(r"(?i)loss|step|epoch|iter")
 
 
 @dataclass
-class Sample:
+class FileSample:
     """The start of a file."""
 
     path: Path
@@ -66,12 +66,12 @@ class Sample:
         return [isinstance(one, dict) and json_logs.has_axis(one, self.timeline) for one in records]
 
 
-def _tensorboard(file: Sample) -> Iterator[Log]:
+def _tensorboard(file: FileSample) -> Iterator[Log]:
     if is_event_file(file.path.name) or b"brain.Event:" in file.head[:64]:
         yield Log(file.path, TensorBoardLog(file.path))
 
 
-def _wandb(file: Sample) -> Iterator[Log]:
+def _wandb(file: FileSample) -> Iterator[Log]:
     if file.head.startswith(b":W&B"):
         from tx_tui.engine.logs.formats.wandb_log import SIGNATURE, wandb_logs
 
@@ -80,14 +80,14 @@ def _wandb(file: Sample) -> Iterator[Log]:
         yield from wandb_logs(file.path, file.step_column)
 
 
-def _mlflow(file: Sample) -> Iterator[Log]:
+def _mlflow(file: FileSample) -> Iterator[Log]:
     if file.head.startswith(b"SQLite format 3"):
         from tx_tui.engine.logs.formats.mlflow_log import database_logs
 
         yield from database_logs(file.path)
 
 
-def _json_lines(file: Sample) -> Iterator[Log]:
+def _json_lines(file: FileSample) -> Iterator[Log]:
     records, steps = list(filter(None, file.lines)), file.has_axis(file.lines)
     if any(record.get("event") == "metrics" and "values" in record for record in records):
         yield Log(file.path, RunEvents(file.path))
@@ -98,7 +98,7 @@ def _json_lines(file: Sample) -> Iterator[Log]:
             yield Log(file.path, JsonLinesLog(file.path, file.step_column))
 
 
-def _json_document(file: Sample) -> Iterator[Log]:
+def _json_document(file: FileSample) -> Iterator[Log]:
     start = file.text.lstrip()
     is_state = start[:1] == "{" and '"log_history"' in start
     if not (is_state or file.path.name == json_logs.TRAINER_STATE):
@@ -111,7 +111,7 @@ def _json_document(file: Sample) -> Iterator[Log]:
     yield Log(file.path, JsonDocumentLog(file.path, file.step_column))
 
 
-def _table(file: Sample) -> Iterator[Log]:
+def _table(file: FileSample) -> Iterator[Log]:
     if any(file.lines[:1]) or not (layout := find_log_layout(file.text, file.timeline)):
         return
     if BOX_ROW.fullmatch(file.text.splitlines()[layout.header_line]) and any(
@@ -126,7 +126,7 @@ def _table(file: Sample) -> Iterator[Log]:
         yield Log(file.path, CsvLog(file.path, file.step_column))
 
 
-def _described(file: Sample) -> Iterator[Log]:
+def _described(file: FileSample) -> Iterator[Log]:
     """Takes a file that the user's patterns describe, whatever else it looks like."""
     if file.patterns:
         from tx_tui.engine.logs.formats.printed.log import PrintedLog, has_match
@@ -135,7 +135,7 @@ def _described(file: Sample) -> Iterator[Log]:
             yield Log(file.path, PrintedLog(file.path, file.step_column, file.patterns))
 
 
-def _printed(file: Sample) -> Iterator[Log]:
+def _printed(file: FileSample) -> Iterator[Log]:
     from tx_tui.engine.logs.formats.printed.log import PrintedLog, has_printed_rows
 
     may_be = file.is_named or _COUNTS.search(file.both_ends)
@@ -144,7 +144,7 @@ def _printed(file: Sample) -> Iterator[Log]:
 
 
 PRINTED = (".log", ".txt", ".out", ".err")
-FORMATS: dict[Callable[[Sample], Iterator[Log]], tuple[str, ...]] = {
+FORMATS: dict[Callable[[FileSample], Iterator[Log]], tuple[str, ...]] = {
     _tensorboard: (),  # found by folder
     _wandb: (".wandb",),
     _mlflow: (".db", ".sqlite", ".sqlite3"),
@@ -162,7 +162,7 @@ def logs_in_file(
     path: Path, step_column: str | None, is_named: bool, patterns: Sequence[str] = ()
 ) -> list[Log]:
     """Returns the logs in a file. Raises `UserError` if the user named it and it has none."""
-    file = Sample(path, step_column, is_named, patterns)
+    file = FileSample(path, step_column, is_named, patterns)
     for reader, suffixes in FORMATS.items():
         if (is_named or path.suffix.lower() in suffixes) and (logs := list(reader(file))):
             return logs
@@ -171,7 +171,7 @@ def logs_in_file(
     return []
 
 
-def _why_not(file: Sample) -> str:
+def _why_not(file: FileSample) -> str:
     if not file.text.strip():
         return f"{file.path} is empty. Open it once its first line has been written."
     if file.head.startswith(b"SQLite"):

@@ -9,7 +9,7 @@ from tx_tui.engine.config.schema import ModelConfig
 from tx_tui.engine.models.attention import SelfAttention
 from tx_tui.engine.models.dropout import Dropout
 from tx_tui.engine.models.layers import EncoderLayer, FeedForward
-from tx_tui.engine.models.output import Output
+from tx_tui.engine.models.output import OutputLayer
 from tx_tui.engine.models.positions import neighbour_bias, position_table, rotary_of, with_positions
 
 
@@ -20,7 +20,7 @@ class Bert(nn.Module):
     layers: nn.ModuleList
     norm: nn.LayerNorm
     head: nn.Module
-    output: Output
+    output: OutputLayer
     labels_texts = False
     """Whether it scores the labels of a whole text, instead of each position."""
 
@@ -33,7 +33,7 @@ class Bert(nn.Module):
 
     def with_labels(self, count: int, of_words: bool) -> Self:
         """Turns the model into a tagger or a classifier, which scores labels in place of tokens."""
-        self.output = Output(self.embedding.embedding_dim, count, tied_to=None)
+        self.output = OutputLayer(self.embedding.embedding_dim, count, tied_to=None)
         self.labels_texts = not of_words
         return self
 
@@ -98,7 +98,7 @@ class NotebookBert(Bert):
             self.layers.append(EncoderLayer(config, attention, FeedForward(config)))
         self.norm = nn.LayerNorm(width)
         self.head = nn.Identity()
-        self.output = Output(width, outputs, self.embedding if config.tie_embeddings else None)
+        self.output = OutputLayer(width, outputs, self.embedding if config.tie_embeddings else None)
 
     def embed(self, ids: Tensor) -> Tensor:
         return with_positions(self.embedding(ids), self.positions)
@@ -150,7 +150,7 @@ class ModernBert(Bert):
         self.head = nn.Sequential(
             nn.Linear(width, width, bias=False), nn.GELU(), nn.LayerNorm(width, bias=False)
         )
-        self.output = Output(width, outputs, self.embedding if config.tie_embeddings else None)
+        self.output = OutputLayer(width, outputs, self.embedding if config.tie_embeddings else None)
         nn.init.normal_(self.embedding.weight, std=0.02)
 
     def embed(self, ids: Tensor) -> Tensor:

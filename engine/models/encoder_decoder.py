@@ -9,7 +9,7 @@ from tx_tui.engine.models.attention import KeyValueCache, SelfAttention, pick
 from tx_tui.engine.models.dropout import Dropout
 from tx_tui.engine.models.hooks import HookPoint
 from tx_tui.engine.models.layers import DecoderLayer, EncoderLayer, FeedForward
-from tx_tui.engine.models.output import Output
+from tx_tui.engine.models.output import OutputLayer
 from tx_tui.engine.models.positions import positions_of, rotary_of, sinusoids
 
 
@@ -58,7 +58,7 @@ class EncoderDecoder(nn.Module):
         self.target_embedding = self.embedding if tied else nn.Embedding(outputs, width)
         self.decoder = nn.ModuleList(DecoderLayer(config, rotary) for _ in range(config.layers))
         self.decoder_norm = nn.LayerNorm(width)
-        self.output = Output(width, outputs, self.embedding if tied else None)
+        self.output = OutputLayer(width, outputs, self.embedding if tied else None)
 
         for name, parameter in self.named_parameters():
             if name == "positions":

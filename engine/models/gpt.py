@@ -13,7 +13,7 @@ from tx_tui.engine.models.attention import KeyValueCache, SelfAttention, pick
 from tx_tui.engine.models.dropout import Dropout
 from tx_tui.engine.models.layers import CausalLayer, FeedForward
 from tx_tui.engine.models.norms import RMSNorm
-from tx_tui.engine.models.output import Output
+from tx_tui.engine.models.output import OutputLayer
 from tx_tui.engine.models.positions import position_table, rotary_of, with_positions
 
 
@@ -23,7 +23,7 @@ class Gpt(nn.Module):
     positions: nn.Module | None
     layers: nn.ModuleList
     norm: nn.Module
-    output: Output
+    output: OutputLayer
 
     def __init__(self, config: ModelConfig, vocabulary: int, special: SpecialIds) -> None:
         super().__init__()
@@ -82,7 +82,7 @@ class Gpt2(Gpt):
             self.layers.append(CausalLayer(config, attention, feed_forward, norm))
         self.norm = norm(width)
         tied_to = self.embedding if config.tie_embeddings else None
-        self.output = Output(width, outputs, tied_to, bias=False)
+        self.output = OutputLayer(width, outputs, tied_to, bias=False)
         for name, parameter in self.named_parameters():
             if parameter.dim() == 2:
                 # What each sublayer adds to the stream is scaled down by their number.
@@ -110,7 +110,7 @@ class Llama(Gpt):
             self.layers.append(CausalLayer(config, attention, feed_forward, RMSNorm))
         self.norm = RMSNorm(width)
         tied_to = self.embedding if config.tie_embeddings else None
-        self.output = Output(width, outputs, tied_to, bias=False)
+        self.output = OutputLayer(width, outputs, tied_to, bias=False)
         nn.init.normal_(self.embedding.weight, std=std)
 
 

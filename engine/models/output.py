@@ -10,7 +10,7 @@ IGNORED = -100  # a target that adds nothing to the loss; torch has the same
 _CHUNK_SCORES = 2**20  # so many stay in a CPU's cache
 
 
-class Output(nn.Module):
+class OutputLayer(nn.Module):
     """The output layer. It scores the first `size` tokens, since no later one is ever an answer."""
 
     def __init__(

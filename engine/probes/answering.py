@@ -83,7 +83,9 @@ class Answerer:
         """Returns the share of the lines' tokens that the model can't spell."""
         return self._model.unspelt(self._model.clean(" ".join(lines)))
 
-    def scan(self, source: DataSpec, library: str, top: int, progress: Progress) -> scan.Entries:
+    def scan(
+        self, source: DataSpec, library: str, top: int, progress: Progress
+    ) -> scan.ScanEntries:
         with self.inference():
             context = self.context(None, progress)
             return scan.scan_work(self._as(MaskedLM), source, library, top, context)

@@ -22,7 +22,7 @@ _GIB = 2**30
 _CARD = re.compile(r"gpu(\d{1,4})/total_gib")
 
 
-class Sample(NamedTuple):
+class LoadSample(NamedTuple):
     host: Load
     cards: dict[int, Load]
     """Each GPU's load, by the number that `nvidia-smi` gives it."""
@@ -64,7 +64,7 @@ def _load(part: str, values: dict[str, float]) -> Load:
     return Load(values.get(f"{part}/load"), used, total)
 
 
-def current_sample(run: RunFolder) -> Sample | None:
+def current_sample(run: RunFolder) -> LoadSample | None:
     """Returns the newest sample, unless it is too old to stand for the present."""
     damage = OSError, ValueError, LookupError, OverflowError, RecursionError, msgspec.DecodeError
     with suppress(*damage), run.machine_path.open("rb") as file:
@@ -74,5 +74,5 @@ def current_sample(run: RunFolder) -> Sample | None:
         if isinstance(row, events.Metrics) and time.time() - stat.st_mtime < _FRESH_SECONDS:
             numbers = [int(match[1]) for name in row.values if (match := _CARD.fullmatch(name))]
             cards = {number: _load(f"gpu{number}", row.values) for number in numbers}
-            return Sample(_load("host", row.values), cards)
+            return LoadSample(_load("host", row.values), cards)
     return None

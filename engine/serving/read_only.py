@@ -27,7 +27,7 @@ from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.queries import Question, Refusal, Reply
 from tx_tui.engine.runs.status import Activity
 from tx_tui.engine.runs.targets import split_pair
-from tx_tui.engine.serving.read_only_link import Output
+from tx_tui.engine.serving.read_only_link import EngineMessage
 from tx_tui.engine.training.device import limit_threads
 from tx_tui.engine.training.weights import StoredModel, load_model, with_other_adapter
 
@@ -110,13 +110,13 @@ def main(kind: str, target: str) -> None:
     os.dup2(2, 1)
     writing = threading.Lock()
 
-    def send(output: Output) -> None:
+    def send(output: EngineMessage) -> None:
         with writing:
             pipe.write(msgspec.json.encode(output) + b"\n")
             pipe.flush()
 
     def progress(what: str, done: int, total: int) -> None:
-        send(Output(activity=Activity(what, done, total)))
+        send(EngineMessage(activity=Activity(what, done, total)))
 
     lines: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_listen, args=[lines], daemon=True).start()
@@ -127,7 +127,7 @@ def main(kind: str, target: str) -> None:
     while True:
         question = msgspec.json.decode(lines.get(), type=Question)
         torch.set_num_threads(1 if _any_training(run) else threads)
-        send(Output(reply=_reply(opener, question, progress)))
+        send(EngineMessage(reply=_reply(opener, question, progress)))
 
 
 if __name__ == "__main__":

@@ -12,14 +12,14 @@ from tx_tui.engine.runs.queries import Question, Refusal, Reply
 from tx_tui.engine.runs.status import Activity
 
 
-class Output(msgspec.Struct, frozen=True, omit_defaults=True):
+class EngineMessage(msgspec.Struct, frozen=True, omit_defaults=True):
     """A line from the engine."""
 
     activity: Activity | None = None
     reply: Reply | None = None
 
 
-_OUTPUTS = msgspec.json.Decoder(Output)
+_OUTPUTS = msgspec.json.Decoder(EngineMessage)
 
 
 class ReadOnlyLink:

@@ -1,7 +1,7 @@
 """A task's tour, read from the Markdown page that is also its manual.
 
 Each `## Title` is a stop. Its first line, `> view: Steps · part: Keys`, says what to open, with the
-keys of `Stop`; the rest is its text. Of several stops with one title, a run gets the first that
+keys of `TourStop`; the rest is its text. Of several stops with one title, a run gets the first that
 suits it.
 """
 
@@ -17,7 +17,7 @@ from tx_tui.engine.config.schema import RunConfig
 CHARTS, EXAMPLE = "Charts", "example"
 
 
-class Stop(Struct, frozen=True, forbid_unknown_fields=True):
+class TourStop(Struct, frozen=True, forbid_unknown_fields=True):
     title: str
     text: str
     view: str
@@ -54,19 +54,19 @@ def _holds(condition: str, config: RunConfig) -> bool:
     )
 
 
-def _stop(section: str) -> Stop:
+def _stop(section: str) -> TourStop:
     title, line, *text = filter(None, section.splitlines())
     fields = dict(field.split(": ", 1) for field in line.removeprefix("> ").split(" · "))
-    return convert({"title": title, "text": " ".join(text), **fields}, Stop)
+    return convert({"title": title, "text": " ".join(text), **fields}, TourStop)
 
 
-def read_tour(page: Path, config: RunConfig | None = None) -> list[Stop]:
+def read_tour(page: Path, config: RunConfig | None = None) -> list[TourStop]:
     """The stops that suit `config`, or all."""
     try:
         _, *sections = re.split(r"^## ", page.read_text("utf-8"), flags=re.M)
         stops = list(map(_stop, sections))
         if config:
-            by_title: dict[str, Stop] = {}
+            by_title: dict[str, TourStop] = {}
             for stop in stops:
                 if stop.suits(config):
                     by_title.setdefault(stop.title, stop)

@@ -31,7 +31,7 @@ def encode_text(step: int, name: str, text: str) -> bytes:
     return msgspec.json.encode(LoggedText(step, name, storable(text))) + b"\n"
 
 
-class Texts:
+class LoggedTexts:
     """Follows `texts.jsonl`. A text replaces an earlier one of the same step and name."""
 
     def __init__(self, path: Path) -> None:

@@ -21,7 +21,7 @@ from tx_tui.corpora.records import Records
 from tx_tui.corpora.spec import DataSpec, no_progress
 from tx_tui.corpora.splits import split_whole
 from tx_tui.corpora.summary import SplitSize, Summary
-from tx_tui.corpora.tokenization.corpus import Corpus, Sequences, Split, Tokenized
+from tx_tui.corpora.tokenization.corpus import Corpus, Sequences, Split, TokenizedCorpus
 
 LINES = list(sentences(60))
 
@@ -73,7 +73,7 @@ class Stanzas(WholeRecords):
         sizes = {name: SplitSize(len(each), 0) for name, each in records.splits.items()}
         lengths = dict.fromkeys(["median_length", "max_length", "vocabulary_size"], 0)
         summary = Summary(kind="stanzas", splits=sizes, unknown_words=0, **lengths)
-        return Tokenized(given, summary, splits)
+        return TokenizedCorpus(given, summary, splits)
 
     def encode(self, records, spec, tokenizer, progress):
         return _encoded(records.all(), tokenizer)

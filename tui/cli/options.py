@@ -131,7 +131,7 @@ Top = Annotated[int, Option("--top", metavar="K", help="How many answers.")]
 
 
 @dataclass
-class Reading:
+class ReadingOptions:
     """How a source's files are to be read."""
 
     columns: Columns = None
@@ -141,7 +141,7 @@ class Reading:
 
 
 @dataclass
-class TrainingData(Reading):
+class TrainingData(ReadingOptions):
     pair: Pair = None
 
 

@@ -25,7 +25,7 @@ from tx_tui.tui.shell.base_app import BaseApp
 from tx_tui.tui.shell.keys import Keyless
 from tx_tui.tui.widgets.key_hints import KeyHints
 from tx_tui.tui.widgets.start.all_settings import AllSettings
-from tx_tui.tui.widgets.start.draft import MORE, SOURCE, Draft
+from tx_tui.tui.widgets.start.draft import MORE, SOURCE, RunDraft
 from tx_tui.tui.widgets.start.settings_form import SettingsForm, problem
 from tx_tui.tui.widgets.start.task_choice import TaskChoice
 
@@ -52,7 +52,7 @@ def ask_for_data(app: BaseApp, lessons: Sequence[Lesson], view: str = "") -> Non
         source = ",".join(paths)
 
         def preview(lesson: Lesson) -> None:
-            app.push_screen(NewRun(Draft(lesson, typed={SOURCE: source}), view, previews=True))
+            app.push_screen(NewRun(RunDraft(lesson, typed={SOURCE: source}), view, previews=True))
 
         if len(lessons) == 1:
             preview(lessons[0])
@@ -66,7 +66,7 @@ class _PreviewOverSettings(Preview):
     BINDINGS = [Binding("escape", "close", "settings")]
 
 
-class NewRun(Screen[Draft]):
+class NewRun(Screen[RunDraft]):
     """The settings of a new run. Left without training, it returns what was typed."""
 
     AUTO_FOCUS = "PresetPicker"
@@ -79,7 +79,7 @@ class NewRun(Screen[Draft]):
     KEYLESS = [Keyless("sweep", "Sweep: train with several settings and seeds")]
     app = getters.app(BaseApp)
 
-    def __init__(self, draft: Draft, view: str = "", previews: bool = False) -> None:
+    def __init__(self, draft: RunDraft, view: str = "", previews: bool = False) -> None:
         super().__init__()
         self.form, self.all_settings = SettingsForm(draft), AllSettings()
         self._view, self._previews = view, previews

@@ -143,14 +143,14 @@ class ScriptDashboard(Dashboard):
         return super().check_action(action, parameters)
 
     def action_interrupt(self) -> None:
-        from tx_tui.tui.widgets.dialogs import Choice, Choose
+        from tx_tui.tui.widgets.dialogs import Choose, DialogChoice
 
         saves = self._can("stop")
         effect = "it ends after this step" if saves else "it gets Ctrl+C"
         loss = "The Trainer saves first, if it saves at all." if saves else _UNSAVED
         choices = [
-            Choice("n", "Keep running", "nothing changes", lambda: None),
-            Choice("y", "Stop", effect, self._interrupt),
+            DialogChoice("n", "Keep running", "nothing changes", lambda: None),
+            DialogChoice("y", "Stop", effect, self._interrupt),
         ]
         self.app.push_screen(Choose("Stop the script?", loss, choices))
 

@@ -19,7 +19,7 @@ from tx_tui.tui.shell.background import in_background
 from tx_tui.tui.shell.base_app import BaseApp
 from tx_tui.tui.shell.keys import Keyless
 from tx_tui.tui.shell.phrases import muted, plain
-from tx_tui.tui.widgets.dialogs import Choice, Choose
+from tx_tui.tui.widgets.dialogs import Choose, DialogChoice
 from tx_tui.tui.widgets.key_hints import KeyHints
 from tx_tui.tui.widgets.start import watching
 from tx_tui.tui.widgets.start.doors import LOG, MORE_LESSONS, OWN_DATA, SCRIPT, STUDY_VIEWS, Doors
@@ -35,7 +35,7 @@ from tx_tui.tui.widgets.start.lessons import (
 from tx_tui.tui.widgets.start.run_browser import RunBrowser
 
 if TYPE_CHECKING:
-    from tx_tui.tui.widgets.start.draft import Draft
+    from tx_tui.tui.widgets.start.draft import RunDraft
 
 _TITLE = Content.assemble(
     ("tx-tui", "bold $primary"), muted("  Train a small transformer, and question it as it learns")
@@ -65,7 +65,7 @@ class StartScreen(Screen[None]):
         super().__init__()
         self.browser, self.doors, self._note = RunBrowser(), Doors(), Static(id="note")
         self._started_count = 0
-        self._drafts: dict[Lesson, Draft] = {}
+        self._drafts: dict[Lesson, RunDraft] = {}
 
     def compose(self) -> ComposeResult:
         yield from (Static(_TITLE, id="title"), self.browser, self.doors, self._note, KeyHints())
@@ -204,13 +204,13 @@ class StartScreen(Screen[None]):
             choices = [self._offer(str(n), each, view) for n, each in enumerate(STUDY_LESSONS, 1)]
             self.app.push_screen(Choose(view, text, choices))
 
-    def _offer(self, key: str, lesson: Lesson, view: str) -> Choice:
+    def _offer(self, key: str, lesson: Lesson, view: str) -> DialogChoice:
         if lesson.brings:
             bring = partial(self._bring_data, [lesson], view)
-            return Choice(key, "Train on your own text", "in any language", bring)
+            return DialogChoice(key, "Train on your own text", "in any language", bring)
         costs = filter(None, [self.doors.downloads.get(lesson), self.doors.times.get(lesson)])
         train = partial(self._train, lesson, view)
-        return Choice(key, f"Train on {lesson.title}", ", ".join(costs), train)
+        return DialogChoice(key, f"Train on {lesson.title}", ", ".join(costs), train)
 
     def _pick_log(self) -> None:
         from tx_tui.tui.screens.file_picker import FilePicker
@@ -235,7 +235,7 @@ class StartScreen(Screen[None]):
             draft = self._drafts.get(lesson) or first_draft(lesson)
             self.app.push_screen(NewRun(draft), self._keep)
 
-    def _keep(self, draft: "Draft | None") -> None:
+    def _keep(self, draft: "RunDraft | None") -> None:
         if draft:
             self._drafts[draft.lesson] = draft
 

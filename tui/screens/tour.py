@@ -16,7 +16,7 @@ from tx_tui.corpora.home import runs_dir
 from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.runs.folder import RunFolder
-from tx_tui.engine.tasks.tour import CHARTS, EXAMPLE, Stop, read_tour
+from tx_tui.engine.tasks.tour import CHARTS, EXAMPLE, TourStop, read_tour
 from tx_tui.tui.screens.dashboard import Dashboard
 from tx_tui.tui.shell.key_names import with_keys
 from tx_tui.tui.widgets.dashboard.tour_bar import TourBar
@@ -59,12 +59,12 @@ class TourDashboard(Dashboard):
         self._spec = task_info(self._config.task)
         self._page, self._place = _PLACES.get(run.path, (self._spec.tour, 0))
         self._bar = TourBar()
-        self._stops: list[Stop] = []
+        self._stops: list[TourStop] = []
         """The tour's stops. There are none while it is closed."""
         self._examples: dict[str, Pin] = {}
 
     @property
-    def stop(self) -> Stop | None:
+    def stop(self) -> TourStop | None:
         return self._stops[self._place] if self._stops else None
 
     def compose(self) -> ComposeResult:
@@ -155,7 +155,7 @@ class TourDashboard(Dashboard):
             with_keys(keys, self.app, [type(self)]),
         )
 
-    def text_of(self, stop: Stop) -> str:
+    def text_of(self, stop: TourStop) -> str:
         """Returns a stop's text with its keys, even before the playground has made its views."""
         from tx_tui.tui.widgets.playground.playground import Playground
         from tx_tui.tui.widgets.playground.tabs import view_classes

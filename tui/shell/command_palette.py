@@ -41,7 +41,7 @@ class KeyCommands(Provider):
                 yield Hit(score, _line(key, matcher.highlight(title)), run, title)
 
 
-class Palette(CommandPalette):
+class SafeCommandPalette(CommandPalette):
     """Textual's command palette, without two of its crashes."""
 
     def dismiss(self, result: None = None) -> AwaitComplete:

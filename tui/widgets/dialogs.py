@@ -47,7 +47,7 @@ class LongText(VerticalScroll):
     BINDINGS = [Binding("down", "scroll_down", "scroll", key_display="↑↓")]
 
 
-class Choice(NamedTuple):
+class DialogChoice(NamedTuple):
     key: str
     label: str
     effect: str
@@ -59,7 +59,7 @@ class Choose(Dialog):
 
     BINDINGS = [Binding("enter", "take", "choose", priority=True)]
 
-    def __init__(self, heading: str, text: str, choices: Sequence[Choice]) -> None:
+    def __init__(self, heading: str, text: str, choices: Sequence[DialogChoice]) -> None:
         super().__init__(heading)
         self._text = text
         self._choices = {choice.key: choice for choice in choices}

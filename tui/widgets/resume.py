@@ -6,7 +6,7 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.schema import MAX_STEPS
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.tui.shell.base_app import BaseApp
-from tx_tui.tui.widgets.dialogs import Choice, Choose, Prompt
+from tx_tui.tui.widgets.dialogs import Choose, DialogChoice, Prompt
 
 _LOWER_RATES = {
     "r": (0.25, "A quarter of the rate"),
@@ -36,7 +36,7 @@ def offer_resume(app: BaseApp, run: RunFolder, then: Callable[[], object]) -> No
     elif status.diverged:
         kept = max((checkpoint.step for checkpoint in run.checkpoints()), default=0)
         choices = [
-            Choice(key, label, "", lambda factor=factor: resume(factor))  # type: ignore[misc]
+            DialogChoice(key, label, "", lambda factor=factor: resume(factor))  # type: ignore[misc]
             for key, (factor, label) in _LOWER_RATES.items()
         ]
         text = (

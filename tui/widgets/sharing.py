@@ -15,7 +15,7 @@ from textual.color import Color
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.printable import spreadsheet_cell
 from tx_tui.engine.config.scores import Score
-from tx_tui.engine.experiments.answers import Piece, SavedAnswer, save_answer
+from tx_tui.engine.experiments.answers import SavedAnswer, StyledText, save_answer
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.privacy.public import left_out_note
 from tx_tui.engine.runs.folder import RunFolder
@@ -44,13 +44,13 @@ def keep_answer(run: RunFolder, view: "View[Any]") -> str:
     return f"Answer {save_answer(run, answer)} is saved. The report is in Ctrl+P."
 
 
-def _pieces(line: Text, console: Console) -> list[Piece]:
+def _pieces(line: Text, console: Console) -> list[StyledText]:
     pieces = []
     for text, style, _ in line.render(console):
         style = style or Style()
         pair = [one.get_truecolor().hex if one else "" for one in (style.color, style.bgcolor)]
         colour, ground = (pair[1] or "#101010", pair[0] or "#b8c0cc") if style.reverse else pair
-        pieces += [Piece(text, colour, ground, bool(style.bold))] if text else []
+        pieces += [StyledText(text, colour, ground, bool(style.bold))] if text else []
     return pieces
 
 

@@ -8,7 +8,7 @@ _LINES_RUN_ON = {"act", "scene"}
 _PARAGRAPHS = ("p", "ab", "sp", "lg")
 
 
-class Citations:
+class CitationTracker:
     """Tracks the citation of the current place, as a walk enters and leaves each element."""
 
     def __init__(self, title: str):

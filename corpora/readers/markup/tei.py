@@ -10,7 +10,7 @@ from tx_tui.corpora.readers.base import Document, DocumentRole, File
 from tx_tui.corpora.readers.columns import language_code
 from tx_tui.corpora.readers.editions import ALL, CLASSICAL, as_named
 from tx_tui.corpora.readers.markup import beta_code
-from tx_tui.corpora.readers.markup.citations import Citations
+from tx_tui.corpora.readers.markup.citations import CitationTracker
 from tx_tui.corpora.readers.markup.roles import Role, declared_language, tei_role
 from tx_tui.corpora.readers.markup.walk import Walk
 
@@ -45,7 +45,7 @@ def documents(root: Tag, file: File) -> list[Document]:
         if language in CLASSICAL and language_code(file.spec.language) != ALL:
             _remove_modern_passages(part, file)
         inherited = next(filter(None, map(declared_language, [part, *part.parents])), "")
-        walk = Walk(file, tei_role, Citations(title))
+        walk = Walk(file, tei_role, CitationTracker(title))
         texts = walk.texts(part, inherited or is_greek * beta_code.LANGUAGE)
         # EpiDoc keeps interpuncts and dotted letters as text, and often some brackets too.
         is_epidoc = _kind(part) == "edition" and not named.work and bool(part.find("ab"))

@@ -10,7 +10,7 @@ from bs4.element import CData, NavigableString, Tag
 from tx_tui.corpora.limits import MAX_MARKUP_DEPTH
 from tx_tui.corpora.readers.base import File
 from tx_tui.corpora.readers.markup import beta_code
-from tx_tui.corpora.readers.markup.citations import Citations
+from tx_tui.corpora.readers.markup.citations import CitationTracker
 from tx_tui.corpora.readers.markup.parsing import too_deep
 from tx_tui.corpora.readers.markup.roles import ALTERNATIVES, Role, declared_language
 from tx_tui.corpora.records import GAP, Text
@@ -37,7 +37,7 @@ class Walk:
     """Gathers strings into lines, and lines into texts. With `citations`, the tree is TEI."""
 
     def __init__(
-        self, file: File, role_of: Callable[[Tag], Role], citations: Citations | None = None
+        self, file: File, role_of: Callable[[Tag], Role], citations: CitationTracker | None = None
     ):
         self._file, self._role_of, self._citations = file, role_of, citations
         self._texts: list[str] = []

@@ -13,7 +13,13 @@ from tx_tui.corpora.records import Conversation, Message, Records
 from tx_tui.corpora.spec import Progress
 from tx_tui.corpora.summary import SplitSize, Summary, counted
 from tx_tui.corpora.tokenization.chat.template import TemplateRefusal, template_of
-from tx_tui.corpora.tokenization.corpus import Integers, Sequences, Split, StoredSplit, Tokenized
+from tx_tui.corpora.tokenization.corpus import (
+    Integers,
+    Sequences,
+    Split,
+    StoredSplit,
+    TokenizedCorpus,
+)
 from tx_tui.corpora.tokenization.tokenizer import COUNTED_WORD, Tokenizer
 
 
@@ -81,7 +87,7 @@ def encode_conversations(
 
 def tokenize_conversations(
     records: Records[Conversation], tokenizer: Tokenizer, progress: Progress
-) -> Tokenized:
+) -> TokenizedCorpus:
     splits = {
         name: encode_conversations(conversations, tokenizer, records.dropped, progress)
         for name, conversations in records.splits.items()
@@ -99,7 +105,9 @@ def tokenize_conversations(
         unknown_words=unknown / max(1, held_out.total()),
     )
     splits["train"] = ConversationSplit(train.tokens, train.scored, [])
-    return Tokenized(tokenizer.extended(counts, np.ones(tokenizer.size, bool)), summary, splits)
+    return TokenizedCorpus(
+        tokenizer.extended(counts, np.ones(tokenizer.size, bool)), summary, splits
+    )
 
 
 def _word_counts(conversations: Iterable[Conversation]) -> Counter[str]:

@@ -176,7 +176,7 @@ def _over_http() -> Iterator[None]:
 def _reporting(progress: Progress, what: str) -> Any:
     """Makes a progress bar's class that calls `progress` and draws nothing."""
 
-    class Bar(tqdm):
+    class SilentBar(tqdm):
         def __init__(self, *_: Any, initial: int = 0, total: int | None = None, **__: Any) -> None:
             super().__init__(disable=True)  # type: ignore[no-untyped-call]
             self._received, self._size = float(initial), total or 0
@@ -185,7 +185,7 @@ def _reporting(progress: Progress, what: str) -> Any:
             self._received += n or 0
             progress(what, int(self._received), self._size)
 
-    return Bar
+    return SilentBar
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from tx_tui.engine.config.schema import ModelConfig
 from tx_tui.engine.models.bert import Bert, ModernBert, NotebookBert
 from tx_tui.engine.models.encoder_decoder import EncoderDecoder
 from tx_tui.engine.models.gpt import Gpt
-from tx_tui.engine.models.output import Output
+from tx_tui.engine.models.output import OutputLayer
 from tx_tui.engine.models.random_state import own_random_state
 
 Weights = dict[str, Tensor]
@@ -83,7 +83,7 @@ def _padded(table: Tensor, rows: int) -> Tensor:
     return functional.pad(table, (0, 0, 0, rows - len(table)))
 
 
-def _whole_output(output: Output, size: int) -> tuple[Tensor, Tensor]:
+def _whole_output(output: OutputLayer, size: int) -> tuple[Tensor, Tensor]:
     bias = functional.pad(output.bias, (0, size - output.size), value=NEVER)
     return _padded(output.weight, size), bias
 

@@ -22,7 +22,7 @@ _BUCKETS = 220
 _HUGE = 1e300
 
 
-class Line(NamedTuple):
+class ReportLine(NamedTuple):
     history: History
     metric: str
     place: int
@@ -59,9 +59,9 @@ def _number(value: float) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e7 and value % 1 == 0 else f"{value:.5g}"
 
 
-class Chart:
-    def __init__(self, lines: Sequence[Line]) -> None:
-        self._traces: dict[Line, Floats] = {}
+class SvgChart:
+    def __init__(self, lines: Sequence[ReportLine]) -> None:
+        self._traces: dict[ReportLine, Floats] = {}
         for line in lines:
             trace = _reduced(line.history.series[line.metric])
             if ends := line.history.ranges.get(line.metric):

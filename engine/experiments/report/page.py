@@ -11,11 +11,11 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.summary import counted
 from tx_tui.engine.config.scores import Score
 from tx_tui.engine.config.settings import known_settings, task_settings
-from tx_tui.engine.experiments.answers import Piece, SavedAnswer, saved_answers
+from tx_tui.engine.experiments.answers import SavedAnswer, StyledText, saved_answers
 from tx_tui.engine.experiments.comparison import Comparison, Variant, setting_text
 from tx_tui.engine.experiments.curves import Means
 from tx_tui.engine.experiments.ranking import main_loss
-from tx_tui.engine.experiments.report.chart import Chart, Line, stroke
+from tx_tui.engine.experiments.report.chart import ReportLine, SvgChart, stroke
 from tx_tui.engine.experiments.report.elements import tag
 from tx_tui.engine.experiments.results import Result
 from tx_tui.engine.experiments.seeds import COMMAND, is_seed
@@ -198,19 +198,19 @@ def _key(name: str, place: int) -> Element:
 
 
 def _charts(histories: Sequence[History], has_seeds: bool) -> Iterator[Element]:
-    charts: dict[str, list[Line]] = {}
+    charts: dict[str, list[ReportLine]] = {}
     alone = len(histories) == 1
     losses: dict[Role, str] = {"val loss": "Validation loss", "train loss": "Training loss"}
     for order, (kind, title) in enumerate(losses.items()):
         for place, history in enumerate(histories):
             if name := main_loss(history, kind):
-                line = Line(history, name, 1 - order if alone else place)
+                line = ReportLine(history, name, 1 - order if alone else place)
                 charts.setdefault("Loss" if alone else title, []).insert(
                     0 if alone else place, line
                 )
     charted = {line[:2] for lines in charts.values() for line in lines}
     others = [
-        Line(history, name, place)
+        ReportLine(history, name, place)
         for place, history in enumerate(histories)
         for name in history.series
         if (history, name) not in charted and role(name) in _ORDER
@@ -226,7 +226,7 @@ def _charts(histories: Sequence[History], has_seeds: bool) -> Iterator[Element]:
     for title, lines in list(charts.items())[:_MOST_CHARTS]:
         keys = [_key(line.metric, line.place) for line in lines if alone and title == "Loss"]
         figures.append(
-            tag("figure", tag("figcaption", f"{title} ", *keys), Chart(lines).svg(title))
+            tag("figure", tag("figcaption", f"{title} ", *keys), SvgChart(lines).svg(title))
         )
     yield tag("div", *figures, class_="charts")
     band = (
@@ -248,7 +248,7 @@ def _answers(histories: Sequence[History]) -> Iterator[Element]:
 
 
 def _screen(answer: SavedAnswer) -> Element:
-    screen = tag("pre", style=_colours(Piece("", answer.colour, answer.ground)))
+    screen = tag("pre", style=_colours(StyledText("", answer.colour, answer.ground)))
     for pieces in answer.lines:
         line = tag("span", *(tag("span", *_cells(one.text), style=_colours(one)) for one in pieces))
         line.tail = "\n"
@@ -261,7 +261,7 @@ def _cells(text: str) -> Iterator[Element | str]:
     return (tag("i", sign) if "\u2800" <= sign <= "\u28ff" else sign for sign in text)
 
 
-def _colours(piece: Piece) -> str:
+def _colours(piece: StyledText) -> str:
     rules = {"color": piece.colour, "background": piece.ground, "font-weight": "bold" * piece.bold}
     return ";".join(f"{name}:{value}" for name, value in rules.items() if value)
 

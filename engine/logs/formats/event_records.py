@@ -21,7 +21,7 @@ _MAX_SCALAR_RECORD = 1 << 18  # longer ones are images, audio or graphs
 Bytes = NDArray[np.uint8]
 
 
-class Column(NamedTuple):
+class TagColumn(NamedTuple):
     """Values of one tag; without a tag, the places where a writer resumed."""
 
     tag: str | None
@@ -64,15 +64,15 @@ def _fixed_bits(shape: EventShape, length: int) -> bytes:
     return mask.tobytes()
 
 
-def _columns(shape: EventShape, rows: Bytes, offsets: Integers) -> Iterator[Column]:
+def _columns(shape: EventShape, rows: Bytes, offsets: Integers) -> Iterator[TagColumn]:
     steps = np.zeros(len(rows), np.int64)
     for index, place in enumerate(shape.step):
         steps |= (rows[:, place] & 0x7F).astype(np.int64) << (7 * index)
     times = np.full(len(rows), np.nan) if shape.time is None else _read(rows, shape.time, "<f8")
     for tag, offset, kind in shape.scalars:
-        yield Column(tag, offsets, steps, times, _read(rows, offset, kind))
+        yield TagColumn(tag, offsets, steps, times, _read(rows, offset, kind))
     if shape.purges:
-        yield Column(None, offsets, steps, times, times)
+        yield TagColumn(None, offsets, steps, times, times)
 
 
 class RecordReader:
@@ -82,12 +82,12 @@ class RecordReader:
         self._to_skip = 0
         self._lengths: dict[bytes, int] = {}
 
-    def feed(self, data: bytes) -> list[Column]:
+    def feed(self, data: bytes) -> list[TagColumn]:
         """The records that `data` completes. Offsets give their order within this call."""
         skipped = min(self._to_skip, len(data))
         data = self._held + data[skipped:]
         self._to_skip -= skipped
-        columns: list[Column] = []
+        columns: list[TagColumn] = []
         for length, starts in self._frame(data).items():
             if 0 < length <= _MAX_SCALAR_RECORD:
                 offsets = np.array(starts)
@@ -132,7 +132,7 @@ class RecordReader:
             self.damaged = True
             return EventShape()
 
-    def _decode(self, rows: Bytes, offsets: Integers) -> Iterator[Column]:
+    def _decode(self, rows: Bytes, offsets: Integers) -> Iterator[TagColumn]:
         """Decodes records, parsing just once those that are equal but for time, step and value."""
         waiting = np.ones(len(rows), bool)
         for first in range(len(rows)):

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from tx_tui.engine.logs.alignment import Numbering
-from tx_tui.engine.logs.formats.event_records import Column, RecordReader
+from tx_tui.engine.logs.formats.event_records import RecordReader, TagColumn
 from tx_tui.engine.logs.roles import is_held_out, words
 from tx_tui.engine.logs.source import Change, Clock, Damage, Log, Purge, RowAxes, StartedOver
 from tx_tui.engine.logs.tail import Tail
@@ -166,10 +166,10 @@ class TensorBoardLog:
             return [(path, folders[one]) for one in folders for run in runs[one] for path in run]
         return []
 
-    def _changes(self, columns: list[Column], pattern: str) -> Iterator[Change]:
+    def _changes(self, columns: list[TagColumn], pattern: str) -> Iterator[Change]:
         if stamps := [column.times for column in columns]:
             self._clock.elapsed(np.concatenate(stamps))  # the earliest of any tag is the origin
-        parts: defaultdict[str, list[Column]] = defaultdict(list)
+        parts: defaultdict[str, list[TagColumn]] = defaultdict(list)
         purges: list[tuple[int, int]] = []
         for column in sorted(columns, key=lambda column: column.offsets[0]):
             if column.tag is None:

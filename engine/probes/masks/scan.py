@@ -40,7 +40,7 @@ _begun: dict[tuple[Lexicon, str, str], tuple[Study, float]] = {}
 
 
 @dataclass
-class Reading:
+class DoubtedWord:
     """A doubted word as the model reads it."""
 
     doubt: Doubt
@@ -50,12 +50,14 @@ class Reading:
     """The doubt's rivals, in the case and spelling of the work."""
 
 
-class Entries(list[FlaggedPassage]):
+class ScanEntries(list[FlaggedPassage]):
     unspelt = 0.0
     """The share of the work's tokens that the model could not spell."""
 
 
-def scan_work(model: MaskedLM, spec: DataSpec, library: str, top: int, context: Context) -> Entries:
+def scan_work(
+    model: MaskedLM, spec: DataSpec, library: str, top: int, context: Context
+) -> ScanEntries:
     """Scans a whole work, and returns its most suspect readings first."""
     if top < 1:
         raise UserError(f"The number of flags can't be {top:,}. Choose 1 or more.")
@@ -69,7 +71,7 @@ def scan_work(model: MaskedLM, spec: DataSpec, library: str, top: int, context: 
         # Several weak flags may become one habit.
         flags = worth_keeping([*flags, *scanned.flags], max(WEAK_FLAGS, 4 * top))
         done = scanned.done
-    found = Entries(entries(flags, Verdicts(study.work.source))[:top])
+    found = ScanEntries(entries(flags, Verdicts(study.work.source))[:top])
     found.unspelt = _unspelt(model, study.work.text)
     return found
 
@@ -97,7 +99,7 @@ def study_of(model: MaskedLM, work: Work, library: str, context: Context) -> Stu
     return Study(work, Evidence.of(model.lexicon, library, context, work.text))
 
 
-def readings_of(model: MaskedLM, study: Study, start: int, stop: int) -> list[Reading]:
+def readings_of(model: MaskedLM, study: Study, start: int, stop: int) -> list[DoubtedWord]:
     doubts = {doubt.span: doubt for doubt in study.doubts(start, stop)}
     readings = []
     for words, spans in study.work.stretches(model, start, stop):
@@ -109,7 +111,7 @@ def readings_of(model: MaskedLM, study: Study, start: int, stop: int) -> list[Re
                     _in_spelling_of(written, doubt.key, rival, study.spelling(rival))
                     for rival in doubt.rivals
                 ]
-                readings.append(Reading(doubt, word, slot, suggestions))
+                readings.append(DoubtedWord(doubt, word, slot, suggestions))
     return readings
 
 
@@ -136,7 +138,7 @@ def scan_passage(model: MaskedLM, study: Study, start: int) -> Scanned:
 
 
 def _best_rivals(
-    model: MaskedLM, readings: Sequence[Reading], log_odds: list[list[float]], weight: float
+    model: MaskedLM, readings: Sequence[DoubtedWord], log_odds: list[list[float]], weight: float
 ) -> dict[int, tuple[float, int]]:
     """Returns the log odds and the number of each reading's best rival, if it has a likely one.
 
@@ -187,7 +189,7 @@ def _in_spelling_of(written: str, key: str, rival: str, usual: str) -> str:
 
 
 def _flag(
-    study: Study, reading: Reading, log_p: float, rival: int, log_odds: float
+    study: Study, reading: DoubtedWord, log_p: float, rival: int, log_odds: float
 ) -> FlaggedPassage:
     work, doubt, odds = study.work, reading.doubt, math.exp(min(log_odds, _MOST_NATS))
     start, stop = doubt.span

@@ -28,7 +28,7 @@ def spaced_lots(random: np.random.Generator, count: int) -> Lots:
     return lots
 
 
-class Epochs:
+class MaskingEpochs:
     """Windows of `width` words from the word `first` on. An epoch cuts and orders them anew."""
 
     def __init__(self, text: Sequences, first: int, width: int, seed: int) -> None:

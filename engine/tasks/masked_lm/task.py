@@ -19,7 +19,7 @@ from tx_tui.engine.models.output import IGNORED
 from tx_tui.engine.probes.adapters.base import MaskedLM
 from tx_tui.engine.probes.answering import Answerer
 from tx_tui.engine.tasks.masked_lm.bits import bits_per_word
-from tx_tui.engine.tasks.masked_lm.epochs import Epochs, Lots
+from tx_tui.engine.tasks.masked_lm.epochs import Lots, MaskingEpochs
 from tx_tui.engine.tasks.masked_lm.examples import TextExamples
 from tx_tui.engine.tasks.masked_lm.masking import (
     MaskAction,
@@ -193,11 +193,11 @@ class MaskedLMTask(Task[MaskedWindows]):
         return np.concatenate(starts), np.concatenate(lots)
 
     @cached_property
-    def _epochs(self) -> list[Epochs]:
+    def _epochs(self) -> list[MaskingEpochs]:
         split = self.corpus.texts("train")
         width = min(self.config.model.context, len(split.words))
         firsts = 0, min(split.focus_start, len(split.words) - width)
-        return [Epochs(split.words, first, width, self.config.seed) for first in firsts]
+        return [MaskingEpochs(split.words, first, width, self.config.seed) for first in firsts]
 
     @cached_property
     def _sample(self) -> MaskedWindows:

@@ -22,7 +22,7 @@ _MOST_GRAPHS = 128
 _TOLERANCE, _WEIGHTS_TOLERANCE = 0.05, 0.25
 
 
-class Recorder(Protocol):
+class GraphRecorder(Protocol):
     def load(self, static: Tensor, values: Tensor) -> None: ...
 
     def warm_up(self, work: Callable[[], None]) -> None: ...
@@ -31,7 +31,7 @@ class Recorder(Protocol):
         """A call that repeats the kernels of `work`, on the same memory, with no Python."""
 
 
-def recorder_for(device: torch.device) -> Recorder | None:
+def recorder_for(device: torch.device) -> GraphRecorder | None:
     return CudaRecorder(device) if device.type == "cuda" else None
 
 
@@ -107,7 +107,11 @@ class Graphs:
         return False
 
     def _checked_replay(
-        self, recorder: Recorder, work: Callable[[], None], state: State, before: dict[str, Tensor]
+        self,
+        recorder: GraphRecorder,
+        work: Callable[[], None],
+        state: State,
+        before: dict[str, Tensor],
     ) -> Callable[[], None] | None:
         with self._same_dropout():
             recorder.warm_up(work)

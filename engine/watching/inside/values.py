@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _MOST_LEVELS = 8
 
-Row = tuple[Metrics, float | None]  # and the learning rate of its step
+PendingRow = tuple[Metrics, float | None]  # and the learning rate of its step
 _Place = tuple[dict[str, float], str]  # a row's values, and a name among them
 
 
@@ -40,7 +40,7 @@ class PendingRows:
         self._added: list[tuple[int, float, float | None, dict[str, float | Tensor]]] = []
         self._has_tensors = False
         """Whether any of the added values is not on the CPU."""
-        self._sent: deque[tuple[list[Row], list[_Copy]]] = deque()
+        self._sent: deque[tuple[list[PendingRow], list[_Copy]]] = deque()
 
     @property
     def are_all_on_cpu(self) -> bool:
@@ -77,13 +77,13 @@ class PendingRows:
             except (TypeError, ValueError, RuntimeError, OverflowError):
                 self.refused.add(_name(key))
 
-    def take(self, wait: bool = False) -> list[Row]:
+    def take(self, wait: bool = False) -> list[PendingRow]:
         """The rows whose numbers have arrived, in order; with `wait`, all of them."""
         if not (self._has_tensors or self._sent):  # at most steps, so it must be cheap
             added, self._added = cast("list[Any]", self._added), []
             return [(Metrics(step, round(at, 3), 0, own), lr) for step, at, lr, own in added]
         self._send_added()
-        taken: list[Row] = []
+        taken: list[PendingRow] = []
         while self._sent:
             rows, copies = self._sent[0]
             events = [copy.arrived for copy in copies if copy.arrived]
@@ -100,7 +100,7 @@ class PendingRows:
 
     def _send_added(self) -> None:
         added, self._added, self._has_tensors = self._added, [], False
-        rows: list[Row] = []
+        rows: list[PendingRow] = []
         groups: defaultdict[object, list[tuple[_Place, Tensor]]] = defaultdict(list)
         for step, seconds, lr, own in added:
             values: dict[str, float] = {}

@@ -35,7 +35,7 @@ _WITNESS_BYTES = 256
 _WRITER = re.compile(r"tfevents\.\d+\.(?P<host>.+)\.(?P<pid>\d+)\.\d+")
 
 
-class Found(NamedTuple):
+class FoundLogs(NamedTuple):
     logs: list[Log]
     contested: list[Path]
     """Logs that another run may just as well have written."""
@@ -60,9 +60,9 @@ class LogSearch:
         self._recent_ends: dict[Path, tuple[int, bytes]] = {}
         self._pids: set[int] = set()
 
-    def look(self, session: int) -> Found:
+    def look(self, session: int) -> FoundLogs:
         """Returns the logs that have appeared since the last call."""
-        found, open_files = Found([], []), self._open_files(session)
+        found, open_files = FoundLogs([], []), self._open_files(session)
         roots, taken_before = _roots(self._folder, self._command), list(self._taken)
         for path in dict.fromkeys([*filter(_may_be_log, sorted(open_files)), *_walk(roots)]):
             with suppress(OSError, UserError):

@@ -16,7 +16,7 @@ from tx_tui.engine.logs.roles import is_held_out, role
 from tx_tui.engine.logs.source import Log, Points
 from tx_tui.engine.runs.events import Metrics
 from tx_tui.engine.runs.journal import Journal
-from tx_tui.engine.watching.outside.log_search import Found, LogSearch, taken_logs
+from tx_tui.engine.watching.outside.log_search import FoundLogs, LogSearch, taken_logs
 from tx_tui.engine.watching.outside.transcript import Transcript
 
 _SEARCH_SECONDS, _POLL_SECONDS, _LAST_SEARCH_SECONDS = 1.0, 0.5, 10.0
@@ -33,7 +33,7 @@ class OwnLogs:
     def __init__(self, journal: Journal, transcript: Transcript, command: Sequence[str]) -> None:
         self._journal, self._transcript = journal, transcript
         self._search = LogSearch(journal.run, command)
-        self._found: deque[Found] = deque()
+        self._found: deque[FoundLogs] = deque()
         self._ending = threading.Event()
         self._thread: threading.Thread | None = None
         self._logs: list[Log] = []

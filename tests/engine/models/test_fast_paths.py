@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from tx_tui.engine.models.attention import Softmax
 from tx_tui.engine.models.dropout import Dropout
-from tx_tui.engine.models.output import IGNORED, Output
+from tx_tui.engine.models.output import IGNORED, OutputLayer
 from tx_tui.engine.models.positions import Rotary
 
 
@@ -22,7 +22,7 @@ def check_with_gradients(loss, expected, inputs, tolerance):
 @pytest.mark.parametrize(("bf16", "tolerance"), [(False, 1e-5), (True, 2e-2)])
 def test_the_chunked_loss_is_cross_entropy(smoothing, bf16, tolerance):
     torch.manual_seed(0)
-    output = Output(8, 3000, tied_to=nn.Embedding(4000, 8))
+    output = OutputLayer(8, 3000, tied_to=nn.Embedding(4000, 8))
     x = torch.randn(700, 8, requires_grad=True)
     targets = torch.randint(3000, (700,)).index_fill(0, torch.tensor([3, 698, 699]), IGNORED)
     with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
@@ -37,7 +37,7 @@ def test_the_chunked_loss_is_cross_entropy(smoothing, bf16, tolerance):
 @pytest.mark.parametrize(("bf16", "tolerance"), [(False, 1e-5), (True, 2e-2)])
 def test_the_chunked_loss_of_two_passes_is_r_drops(smoothing, bf16, tolerance):
     torch.manual_seed(0)
-    output = Output(8, 3000, tied_to=nn.Embedding(4000, 8))
+    output = OutputLayer(8, 3000, tied_to=nn.Embedding(4000, 8))
     x = (torch.randn(351, 8) + 0.3 * torch.randn(2, 351, 8)).requires_grad_()
     targets = torch.randint(3000, (351,)).index_fill(0, torch.tensor([3, 160, 350]), IGNORED)
     with torch.autocast("cpu", torch.bfloat16, enabled=bf16):

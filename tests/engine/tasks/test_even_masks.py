@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tests.engine import small
 from tx_tui.corpora.tokenization.corpus import Sequences
-from tx_tui.engine.tasks.masked_lm.epochs import Epochs, spaced_lots
+from tx_tui.engine.tasks.masked_lm.epochs import MaskingEpochs, spaced_lots
 
 
 def text_of(sizes):
@@ -28,7 +28,7 @@ def test_spacing_keeps_each_places_chance_and_leaves_three_in_ten_pairs(rate):
 def test_an_epochs_windows_reach_every_word_that_can_start_one(first, count, epoch):
     sizes = np.random.default_rng(epoch).integers(1, 13, first + count)
     text = text_of(sizes)
-    epochs = Epochs(text, first, width=8, seed=0)
+    epochs = MaskingEpochs(text, first, width=8, seed=0)
     [(starts, _)] = epochs.windows(epoch * epochs.count, (epoch + 1) * epochs.count)
     words = range(first, len(sizes) - 7)
     tokens_read = {text.offsets[start] + at for start in starts for at in range(8)}
@@ -37,7 +37,7 @@ def test_an_epochs_windows_reach_every_word_that_can_start_one(first, count, epo
 
 
 def test_at_a_rate_of_a_third_three_epochs_choose_each_word_in_exactly_one():
-    epochs = Epochs(text_of([1] * 500), 0, width=8, seed=3)
+    epochs = MaskingEpochs(text_of([1] * 500), 0, width=8, seed=3)
     chosen = np.zeros((6, 500), bool)
     for epoch, (starts, lots) in enumerate(epochs.windows(0, 6 * epochs.count)):
         chosen[epoch, (starts[:, None] + np.arange(8))[lots < 1 / 3]] = True

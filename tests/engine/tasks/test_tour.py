@@ -7,7 +7,7 @@ from tests.conftest import SHARED
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.fine_tuning import default_config
 from tx_tui.engine.config.presets import PRESETS, TASKS, preset_config, task_info
-from tx_tui.engine.tasks.tour import EXAMPLE, Stop, read_tour
+from tx_tui.engine.tasks.tour import EXAMPLE, TourStop, read_tour
 
 NOTEBOOK_CELLS = 76  # and an empty one at the end
 SOURCES = (None, "numbers", "mine.txt")
@@ -47,7 +47,7 @@ def cells_of(stop):
 def test_a_page_gives_the_stops_that_suit_the_run(tmp_path):
     page = tmp_path / "tour.md"
     page.write_text(PAGE, "utf-8")
-    one = Stop("One", "Two lines.", "Guesses", input="a: b", only="data.source = cicero, latin")
+    one = TourStop("One", "Two lines.", "Guesses", input="a: b", only="data.source = cicero, latin")
     assert read_tour(page, preset_config("cicero")) == [one]
     (other,) = read_tour(page, preset_config("cicero", source="mine.txt"))
     assert other.text == "For other texts."

@@ -8,7 +8,7 @@ from torch.distributions import Categorical, kl_divergence
 from tests.engine import small
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.schema import TrainConfig
-from tx_tui.engine.models.output import IGNORED, Output
+from tx_tui.engine.models.output import IGNORED, OutputLayer
 from tx_tui.engine.training.device import Hardware, check_cards, choose_hardware
 from tx_tui.engine.training.optimizer import Optimizer, orthogonalize
 from tx_tui.engine.training.trainer import Trainer
@@ -164,7 +164,7 @@ def test_a_run_ends_on_the_mean_of_its_last_weights():
 
 def test_the_consistency_loss_is_r_drops():
     torch.manual_seed(0)
-    output, x = Output(4, 9, None), torch.randn(2, 6, 4)
+    output, x = OutputLayer(4, 9, None), torch.randn(2, 6, 4)
     targets = torch.tensor([1, 8, IGNORED, 3, 0, IGNORED])
     kept = targets != IGNORED
     first, second = (Categorical(logits=output(each[kept])) for each in x)

@@ -10,7 +10,7 @@ from tests.engine.watching.loops import history_of, logged, regression, step_onc
 from tx_tui.engine import watch
 from tx_tui.engine.runs import commands, queries
 from tx_tui.engine.runs.collection import find_run, list_runs
-from tx_tui.engine.watching.texts import MAX_CHARACTERS, Texts
+from tx_tui.engine.watching.texts import MAX_CHARACTERS, LoggedTexts
 from tx_tui.tui.cli.main import run as cli
 
 
@@ -71,7 +71,7 @@ def test_texts_are_kept_by_step_and_dictionaries_are_flattened(capfd):
         run.log(2, {"loss": 1, "val/de/say": "\udcff\n", "long": "x" * 10**5})
     assert logged("mine", "val/de/bleu") == {1: 1, 2: 1}
     assert "val/de/say" not in history_of("mine").series
-    texts = Texts(find_run("mine").texts_path)
+    texts = LoggedTexts(find_run("mine").texts_path)
     texts.load()
     assert texts.by_step == {
         1: {"val/de/say": "1.5"},

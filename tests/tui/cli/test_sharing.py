@@ -10,7 +10,7 @@ from bs4 import BeautifulSoup
 
 from tx_tui.engine import list_runs, load, read_metrics, read_settings, report
 from tx_tui.engine.experiments import packing
-from tx_tui.engine.experiments.answers import Piece, SavedAnswer, save_answer
+from tx_tui.engine.experiments.answers import SavedAnswer, StyledText, save_answer
 from tx_tui.engine.runs.collection import create_run, find_run
 from tx_tui.engine.watching.script_runs import script_config
 
@@ -84,7 +84,7 @@ def test_other_files_are_neither_opened_as_packs_nor_overwritten(tx, trained, tm
 
 def test_a_report_has_it_all_in_one_file_and_keeps_text_as_text(tx, trained, tmp_path):
     run = find_run(trained("copier"))
-    answer = SavedAnswer(view="Translate", question=MARKUP, step=7, lines=[[Piece(MARKUP)]])
+    answer = SavedAnswer(view="Translate", question=MARKUP, step=7, lines=[[StyledText(MARKUP)]])
     assert [save_answer(run, answer) for _ in range(2)] == [1, 1]
     unsafe = {"view": "", "question": "", "step": 1, "lines": [], "ground": "url(x)"}
     run.answers_path.write_text(f"{run.answers_path.read_text()}\n{json.dumps(unsafe)}")

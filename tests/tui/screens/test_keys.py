@@ -33,7 +33,7 @@ from tx_tui.tui.shell.keys import own_keys, shown_nodes
 from tx_tui.tui.widgets.dialogs import Dialog
 from tx_tui.tui.widgets.playground import controller
 from tx_tui.tui.widgets.playground.views.base import View
-from tx_tui.tui.widgets.start.draft import Draft
+from tx_tui.tui.widgets.start.draft import RunDraft
 from tx_tui.tui.widgets.start.lessons import LESSONS
 
 import_all("tx_tui.tui.screens")
@@ -181,7 +181,7 @@ async def test_no_screen_or_view_has_a_key_twice_and_the_palette_has_every_comma
         await user.press("escape")
         await user.sees("other")
         await walk.through_panels(user)
-        user.app.push_screen(NewRun(Draft(LESSONS[0])))
+        user.app.push_screen(NewRun(RunDraft(LESSONS[0])))
         await user.sees("quick")
         await walk.through_panels(user)
 

@@ -14,7 +14,7 @@ from tests.waiting import wait_until
 from tx_tui.engine.machine import system
 from tx_tui.engine.machine.system import Load
 from tx_tui.engine.runs import machine_log
-from tx_tui.engine.runs.machine_log import Sample, current_sample, log_machine
+from tx_tui.engine.runs.machine_log import LoadSample, current_sample, log_machine
 from tx_tui.engine.runs.notes import Note, read_note
 from tx_tui.tui.shell import bell
 from tx_tui.tui.widgets.dashboard.system import describe
@@ -55,7 +55,7 @@ async def test_the_dashboard_shows_the_cards_of_the_machine_that_trains(monkeypa
 @pytest.mark.parametrize(("most_rows", "width", "rows"), [(9, 80, 8), (4, 80, 4), (4, 30, 8)])
 def test_many_cards_stand_side_by_side_on_a_short_screen(most_rows, width, rows):
     load = Load(1, 79 * GIB, 80 * GIB)
-    _, *lines = describe(Sample(load, dict.fromkeys(range(8), load)), most_rows, width)
+    _, *lines = describe(LoadSample(load, dict.fromkeys(range(8), load)), most_rows, width)
     assert len(lines) == rows and max(map(len, lines)) <= width
     assert "".join(lines).count("100%   79/80G") == 8
 

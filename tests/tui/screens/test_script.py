@@ -17,8 +17,8 @@ from tx_tui.engine.watching.command import start_command
 from tx_tui.engine.watching.script_runs import claim_script, script_config
 from tx_tui.engine.watching.texts import encode_text
 from tx_tui.tui.widgets.charts.render.heat_map import cells_of
-from tx_tui.tui.widgets.charts.render.panels import Curve
-from tx_tui.tui.widgets.charts.render.view import View
+from tx_tui.tui.widgets.charts.render.panels import ChartCurve
+from tx_tui.tui.widgets.charts.render.view import ChartView
 from tx_tui.tui.widgets.playground import controller
 
 
@@ -118,7 +118,7 @@ def test_a_column_of_the_heat_map_keeps_its_highest_sample(tmp_path):
         append(tmp_path / "profile", Metrics(step, 0, 0, {"x": value}))
     history = History("", RunEvents(tmp_path / "profile"))
     history.load()
-    cells = cells_of(Curve(history, "x", "", 0), View(), (0, 200), 20)
+    cells = cells_of(ChartCurve(history, "x", "", 0), ChartView(), (0, 200), 20)
     assert cells.tolist() == [*values.reshape(10, 10).max(axis=1), *[-1] * 10]
 
 

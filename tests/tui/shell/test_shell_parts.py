@@ -12,7 +12,7 @@ from tx_tui.engine.config.settings import build_config
 from tx_tui.tui.screens.controls import rate_factor
 from tx_tui.tui.shell.ascii import AsciiFilter
 from tx_tui.tui.shell.phrases import bar, clock, joined, plain, rough_time
-from tx_tui.tui.widgets.start.draft import Draft, draft_like
+from tx_tui.tui.widgets.start.draft import RunDraft, draft_like
 from tx_tui.tui.widgets.start.lessons import LESSONS, lesson_of
 
 CHANGES = st.fixed_dictionaries(
@@ -58,7 +58,7 @@ def test_the_fields_for_a_run_on_own_data_give_its_settings_again(tmp_path, task
 
 def test_an_open_quote_is_a_message():
     with pytest.raises(UserError, match="quote"):
-        Draft(LESSONS[0], typed={"more": "columns='a"}).config()
+        RunDraft(LESSONS[0], typed={"more": "columns='a"}).config()
 
 
 @pytest.mark.parametrize(

@@ -136,9 +136,9 @@ def metrics(
 
 def _print_texts(name: str) -> None:
     from tx_tui.engine.runs.collection import find_run
-    from tx_tui.engine.watching.texts import Texts
+    from tx_tui.engine.watching.texts import LoggedTexts
 
-    texts = Texts(find_run(name).texts_path)
+    texts = LoggedTexts(find_run(name).texts_path)
     if not texts.load():
         note("The run has no texts. A script gives them to `log`, as it does numbers.")
     for step, own in sorted(texts.by_step.items()):

@@ -29,7 +29,7 @@ def _load_run(name: str, step: int | None, device: str = "cpu") -> "Model":
 @command("eval", Door.MANAGE)
 def evaluate(
     run: options.Run,
-    reading: options.Reading,
+    reading: options.ReadingOptions,
     split: Annotated[
         Literal["val", "test"], Option(metavar="val|test", help="The held-out text to score.")
     ] = "val",

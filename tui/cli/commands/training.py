@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class Flags:
+class SettingOptions:
     """The settings that have an option of their own, beside those of `TrainingData`."""
 
     data: Annotated[
@@ -45,7 +45,7 @@ Config = Annotated[Path | None, Option(metavar="FILE.toml", help="Read settings 
 @command("train", Door.LEARN, order=0)
 def train(
     task: options.Task,
-    flags: Flags,
+    flags: SettingOptions,
     reading: options.TrainingData,
     hosting: options.Hosting,
     preset: options.Preset = None,
@@ -71,7 +71,7 @@ def sweep(
     name: Annotated[
         str, Option("--name", metavar="NAME", help="The sweep's name. Its runs are NAME-N.")
     ],
-    flags: Flags,
+    flags: SettingOptions,
     reading: options.TrainingData,
     hosting: options.Hosting,
     vary: Annotated[

@@ -54,7 +54,7 @@ def restore(
 def scan(
     target: ModelOptions,
     source: Annotated[str, Argument(metavar="SOURCE", help="A file, folder, glob, URL or corpus.")],
-    reading: options.Reading,
+    reading: options.ReadingOptions,
     library: Library = None,
     top: options.Top = FLAGS,
     device: options.AnswerDevice = "cpu",

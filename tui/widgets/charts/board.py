@@ -17,18 +17,25 @@ from tx_tui.tui.widgets.charts.cursor import next_point, snap_to_point
 from tx_tui.tui.widgets.charts.live import LiveSurface
 from tx_tui.tui.widgets.charts.pages import Page, paginate
 from tx_tui.tui.widgets.charts.profile import ProfilePages
-from tx_tui.tui.widgets.charts.render.canvas import Canvas, Row
+from tx_tui.tui.widgets.charts.render.canvas import Canvas, CanvasRow
 from tx_tui.tui.widgets.charts.render.chart import draw_chart
 from tx_tui.tui.widgets.charts.render.heat_map import draw_heat_map
 from tx_tui.tui.widgets.charts.render.panels import (
-    Curve,
+    ChartCurve,
     Panel,
     Runs,
     metric_names,
     metric_panel,
     overview,
 )
-from tx_tui.tui.widgets.charts.render.view import SMOOTHING, View, Window, extent, moved, zoomed
+from tx_tui.tui.widgets.charts.render.view import (
+    SMOOTHING,
+    ChartView,
+    Window,
+    extent,
+    moved,
+    zoomed,
+)
 
 
 class ChartBoard(LiveSurface, can_focus=True):
@@ -72,7 +79,7 @@ class ChartBoard(LiveSurface, can_focus=True):
 
     def __init__(self, histories: Sequence[History]) -> None:
         super().__init__(histories)
-        self.view = View()
+        self.view = ChartView()
         self._picked: list[str] = []
         self._page = 0
         self._has_pages = False
@@ -93,7 +100,7 @@ class ChartBoard(LiveSurface, can_focus=True):
     def _window(self) -> Window:
         return (self.view.zoom and moved(self.view.zoom, self._whole, 0)) or self._whole
 
-    def _view(self) -> View:
+    def _view(self) -> ChartView:
         ascii_only = getattr(self.app, "ascii_only", False)
         return replace(self.view, replay_step=self.replay_step, ascii_only=ascii_only)
 
@@ -114,10 +121,10 @@ class ChartBoard(LiveSurface, can_focus=True):
     def _profile_pages(self) -> int:
         return self._profile.count(self.size.height) if self._profile else 0
 
-    def _main_curves(self) -> list[Curve]:
+    def _main_curves(self) -> list[ChartCurve]:
         return self._pages()[self._page][0][0].curves
 
-    def draw(self) -> list[Row]:
+    def draw(self) -> list[CanvasRow]:
         view, pages, window = self._view(), self._pages(), self._window
         if self._has_pages != (len(pages) > 1):
             self._has_pages = len(pages) > 1
@@ -125,7 +132,7 @@ class ChartBoard(LiveSurface, can_focus=True):
         notes = {
             "loading…": not self.caught_up,
             f"page {self._page + 1}/{len(pages)}": len(pages) > 1 and (self._page or self._picked),
-            f"smoothing {view.smoothing}": view.smoothing != View.smoothing,
+            f"smoothing {view.smoothing}": view.smoothing != ChartView.smoothing,
         }
         note = ", ".join(text for text, applies in notes.items() if applies)
         canvas, self._plots = Canvas(*self.size), []

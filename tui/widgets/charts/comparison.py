@@ -12,8 +12,8 @@ from tx_tui.engine.logs.history import History
 from tx_tui.engine.logs.roles import role
 from tx_tui.tui.shell.keys import Keyless
 from tx_tui.tui.widgets.charts.board import ChartBoard
-from tx_tui.tui.widgets.charts.render.panels import COLOURS, Curve, Panel, Runs
-from tx_tui.tui.widgets.charts.render.view import FEW_RUNS, View
+from tx_tui.tui.widgets.charts.render.panels import COLOURS, ChartCurve, Panel, Runs
+from tx_tui.tui.widgets.charts.render.view import FEW_RUNS, ChartView
 
 _GREY = COLOURS - 1
 _TITLES = {True: ("Validation loss", "Val loss"), False: ("Training loss", "Train loss")}
@@ -80,7 +80,7 @@ class ComparisonBoard(ChartBoard):
             return super()._runs
         return {place: mean for place, (_, mean) in self._drawn().items()}
 
-    def _view(self) -> View:
+    def _view(self) -> ChartView:
         drawn = self._drawn()
         is_chosen = any(self.chosen in variant.histories for variant, _ in drawn.values())
         faint = (
@@ -96,7 +96,7 @@ class ComparisonBoard(ChartBoard):
         panels, runs = super()._panels(), self._runs
         unlit = {history for place, history in runs.items() if place >= COLOURS}
 
-        def plain(curve: Curve) -> Curve:
+        def plain(curve: ChartCurve) -> ChartCurve:
             return (
                 replace(curve, label="", colour=_GREY, marker="")
                 if curve.history in unlit

@@ -6,11 +6,11 @@ import numpy as np
 
 from tx_tui.engine.logs.series import Axis
 from tx_tui.engine.logs.source import Floats
-from tx_tui.tui.widgets.charts.render.panels import Curve
+from tx_tui.tui.widgets.charts.render.panels import ChartCurve
 from tx_tui.tui.widgets.charts.render.trace import nearest, search
 
 
-def next_point(curves: Sequence[Curve], axis: Axis, x: float, direction: int) -> float:
+def next_point(curves: Sequence[ChartCurve], axis: Axis, x: float, direction: int) -> float:
     """Returns the x of the next point in a direction, or `x` itself if there is none."""
     found = []
     for curve in curves:
@@ -21,7 +21,7 @@ def next_point(curves: Sequence[Curve], axis: Axis, x: float, direction: int) ->
     return min(found, key=lambda other: abs(other - x), default=x)
 
 
-def snap_to_point(curves: Sequence[Curve], axis: Axis, x: float, reach: float) -> float:
+def snap_to_point(curves: Sequence[ChartCurve], axis: Axis, x: float, reach: float) -> float:
     """What is most worth reading within `reach` of `x`; failing that, the nearest point.
 
     A column can hold thousands of points. A spike or a NaN comes first, then a mark, and then a

@@ -8,7 +8,7 @@ from textual.message import Message
 from textual.strip import Strip
 
 from tx_tui.engine.logs.history import History
-from tx_tui.tui.widgets.charts.render.canvas import Row
+from tx_tui.tui.widgets.charts.render.canvas import CanvasRow
 from tx_tui.tui.widgets.charts.surface import Surface
 
 POLL_SECONDS = 0.5
@@ -35,7 +35,7 @@ class LiveSurface(Surface):
     def caught_up(self) -> bool:
         return all(history.caught_up for history in self.histories)
 
-    def draw(self) -> list[Row]:
+    def draw(self) -> list[CanvasRow]:
         raise NotImplementedError
 
     def redraw(self) -> None:

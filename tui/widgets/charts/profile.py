@@ -9,7 +9,7 @@ from tx_tui.engine.logs.history import History
 from tx_tui.engine.profiling.names import GRADIENT, MILLISECONDS, UPDATE, Phase
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.tui.widgets.charts.pages import Page
-from tx_tui.tui.widgets.charts.render.panels import Curve, Panel
+from tx_tui.tui.widgets.charts.render.panels import ChartCurve, Panel
 
 _ROWS_FOR_ONE_PAGE = 30
 _MAPS = {
@@ -36,7 +36,7 @@ class ProfilePages:
             for prefix, titles in _MAPS.items()
         ]
         phases = [
-            Curve(history, MILLISECONDS + phase, phase, colour, phase[0])
+            ChartCurve(history, MILLISECONDS + phase, phase, colour, phase[0])
             for colour, phase in enumerate(get_args(Phase))
             if MILLISECONDS + phase in history.series
         ]
@@ -53,12 +53,12 @@ class ProfilePages:
             for panel, top, bottom in zip(panels, edges, edges[1:], strict=False)
         ]
 
-    def _curves(self, prefix: str) -> list[Curve]:
+    def _curves(self, prefix: str) -> list[ChartCurve]:
         # In the model's order, which the gradients keep: a layer of zeros has no first update.
         layers = (name for name in self._history.series if name.startswith(GRADIENT))
         names = (prefix + name.removeprefix(GRADIENT) for name in layers)
         return [
-            Curve(self._history, name, name.removeprefix(prefix), 0)
+            ChartCurve(self._history, name, name.removeprefix(prefix), 0)
             for name in names
             if name in self._history.series
         ]

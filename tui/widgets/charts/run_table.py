@@ -7,7 +7,7 @@ from textual.coordinate import Coordinate
 from textual.widgets import DataTable
 
 from tx_tui.engine.config.scores import Score
-from tx_tui.engine.experiments.table import Column, ResultTable, Row, judge_among
+from tx_tui.engine.experiments.table import Column, ResultRow, ResultTable, judge_among
 from tx_tui.tui.shell.base_app import BaseApp
 from tx_tui.tui.shell.keys import Keyless
 from tx_tui.tui.shell.phrases import plain
@@ -82,7 +82,7 @@ class RunTable(DataTable[Text]):
         self._sorted_by: Column | None = None
         self._reversed = self._grouped = False
         self._columns: list[Column] = []
-        self._rows: list[Row] = []
+        self._rows: list[ResultRow] = []
         self._shown: list[list[Text]] = [[]]
         self._seed_note, self._captions = board.comparison.seed_note(), ("", "")
 
@@ -102,7 +102,7 @@ class RunTable(DataTable[Text]):
         self._choose()
 
     @property
-    def _row(self) -> Row:
+    def _row(self) -> ResultRow:
         return self._rows[self.cursor_row]
 
     def _choose(self) -> None:

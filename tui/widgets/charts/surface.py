@@ -6,7 +6,7 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from tx_tui.tui.widgets.charts.render.canvas import Row
+from tx_tui.tui.widgets.charts.render.canvas import CanvasRow
 from tx_tui.tui.widgets.charts.render.panels import COLOURS
 
 # Hues that stay apart for most colour-blind eyes, on a dark and on a light ground.
@@ -63,11 +63,11 @@ class Surface(Widget):
     ALLOW_SELECT = False
 
     def __init__(self) -> None:
-        self._rows: list[Row] = []
+        self._rows: list[CanvasRow] = []
         self._pens: dict[str, Style] = {}
         super().__init__()
 
-    def show(self, rows: list[Row]) -> int:
+    def show(self, rows: list[CanvasRow]) -> int:
         """Shows these rows, and returns how many of them changed."""
         changed = [y for y, row in enumerate(rows) if [row] != self._rows[y : y + 1]]
         self._rows = rows

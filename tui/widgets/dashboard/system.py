@@ -7,7 +7,7 @@ from textual.widgets import Static
 
 from tx_tui.engine.machine.system import Load
 from tx_tui.engine.runs.folder import RunFolder
-from tx_tui.engine.runs.machine_log import Sample, current_sample
+from tx_tui.engine.runs.machine_log import LoadSample, current_sample
 
 _GAP = "   "
 _SCREEN_SHARE = 1 / 5
@@ -22,7 +22,7 @@ def _memory(load: Load) -> str:
     return f"{used:3.{1 if used < 9.95 else 0}f}/{total:.0f}G"
 
 
-def describe(sample: Sample, most_rows: int, width: int) -> list[str]:
+def describe(sample: LoadSample, most_rows: int, width: int) -> list[str]:
     """The host, and then a row for each card. Past `most_rows`, cards stand side by side."""
     cards = [f"GPU {at} {_busy(load)}  {_memory(load)}" for at, load in sample.cards.items()]
     widest = max(map(len, cards), default=0)

@@ -10,7 +10,7 @@ from textual.containers import VerticalScroll
 from textual.widgets import Static
 
 from tx_tui.corpora.printable import printable
-from tx_tui.engine.watching.texts import Texts
+from tx_tui.engine.watching.texts import LoggedTexts
 from tx_tui.tui.shell.background import in_background
 from tx_tui.tui.shell.phrases import plain
 
@@ -42,7 +42,7 @@ class TextPanel(VerticalScroll):
 
     def __init__(self, path: Path) -> None:
         super().__init__()
-        self._texts, self._body = Texts(path), Static()
+        self._texts, self._body = LoggedTexts(path), Static()
         self._by_step: dict[int, dict[str, str]] = {}
         self._steps: list[int] = []
         self._chosen: int | None = None

@@ -7,7 +7,7 @@ from textual.content import Content
 from textual.geometry import Size
 from textual.widget import Widget
 
-from tx_tui.engine.tasks.tour import Stop
+from tx_tui.engine.tasks.tour import TourStop
 from tx_tui.tui.shell.phrases import joined, muted, plain
 
 _MARKED = re.compile(r"(`[^`]+`|\*[^*]+\*)")
@@ -39,14 +39,14 @@ class TourBar(Widget):
 
     def __init__(self) -> None:
         super().__init__()
-        self._stop: Stop | None = None
+        self._stop: TourStop | None = None
         self._count = self._keys = self._offer = ""
 
     def offer(self, text: str) -> None:
         self._stop, self._offer, self.display = None, text, True
         self.refresh(layout=True)
 
-    def show_stop(self, stop: Stop, count: str, keys: str) -> None:
+    def show_stop(self, stop: TourStop, count: str, keys: str) -> None:
         if (stop, count, keys, True) != (self._stop, self._count, self._keys, self.display):
             self._stop, self._count, self._keys, self.display = stop, count, keys, True
             self.refresh(layout=True)

@@ -35,7 +35,7 @@ FIELDS = {
 
 
 @dataclass(frozen=True)
-class Draft:
+class RunDraft:
     lesson: Lesson
     preset: str = "quick"
     typed: dict[str, str] = field(default_factory=dict)
@@ -74,8 +74,8 @@ class Draft:
         return new_config(self.lesson.task, self.preset, changes)
 
 
-def first_draft(lesson: Lesson) -> Draft:
-    return Draft(lesson, typed={ORIGIN: run_to_build_on(lesson)})
+def first_draft(lesson: Lesson) -> RunDraft:
+    return RunDraft(lesson, typed={ORIGIN: run_to_build_on(lesson)})
 
 
 def setting_text(value: object) -> str:
@@ -83,10 +83,10 @@ def setting_text(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def draft_like(config: RunConfig, lesson: Lesson) -> Draft:
+def draft_like(config: RunConfig, lesson: Lesson) -> RunDraft:
     """The fields that give `config` again."""
     defaults = flat_settings(preset_of(config)) | {ORIGIN: default_origin(config.task)}
-    defaults[SOURCE] = Draft(lesson, config.preset).defaults().data.source
+    defaults[SOURCE] = RunDraft(lesson, config.preset).defaults().data.source
     own = task_settings(config.task)
     changed = {
         key: setting_text(value)
@@ -101,4 +101,4 @@ def draft_like(config: RunConfig, lesson: Lesson) -> Draft:
         changed["train.mask_start"] = setting_text(config.train.mask_start)  # or it would be 0
     more = shlex.join(f"{key}={text}" for key, text in changed.items() if key not in FIELDS)
     typed = {key: text for key, text in changed.items() if key in FIELDS}
-    return Draft(lesson, config.preset, typed | {MORE: more})
+    return RunDraft(lesson, config.preset, typed | {MORE: more})

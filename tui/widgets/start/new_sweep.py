@@ -12,7 +12,7 @@ from tx_tui.engine.experiments.sweeps.launch import claim_sweep, create_sweep, s
 from tx_tui.engine.runs.sweeps import SweepFolder
 from tx_tui.tui.shell.base_app import BaseApp
 from tx_tui.tui.widgets.dialogs import Prompt
-from tx_tui.tui.widgets.start.draft import Draft
+from tx_tui.tui.widgets.start.draft import RunDraft
 
 _TEXT = (
     "Which settings should vary? Write KEY=A,B for each, and seeds=N. Every combination is trained "
@@ -20,7 +20,7 @@ _TEXT = (
 )
 
 
-def offer_sweep(app: BaseApp, draft: Draft, then: Callable[[], object]) -> None:
+def offer_sweep(app: BaseApp, draft: RunDraft, then: Callable[[], object]) -> None:
     """Asks what to vary, and starts a sweep. `then` is called once it has started."""
     name = draft.name or next(
         name

@@ -20,7 +20,7 @@ from tx_tui.tui.shell.background import in_background
 from tx_tui.tui.shell.base_app import BaseApp
 from tx_tui.tui.shell.keys import RUN_PAGE, Keyless
 from tx_tui.tui.shell.phrases import age, joined, muted, plain, state_label
-from tx_tui.tui.widgets.dialogs import Choice, Choose, Prompt
+from tx_tui.tui.widgets.dialogs import Choose, DialogChoice, Prompt
 from tx_tui.tui.widgets.resume import offer_resume
 from tx_tui.tui.widgets.rows import Row, Rows
 from tx_tui.tui.widgets.start.run_listing import Listed, RunListing
@@ -251,8 +251,8 @@ class RunBrowser(Vertical):
         with self.app.reporting():
             refuse_if_live(run, "delete")
             choices = [
-                Choice("n", "Keep it", "", lambda: None),
-                Choice("y", "Delete it", "this can't be undone", delete),
+                DialogChoice("n", "Keep it", "", lambda: None),
+                DialogChoice("y", "Delete it", "this can't be undone", delete),
             ]
             question = f"Delete {run.name}, with its checkpoints and charts?"
             self.app.push_screen(Choose("Delete", question, choices))

@@ -21,7 +21,7 @@ from tx_tui.engine.config.settings import flat_settings
 from tx_tui.tui.shell.background import in_background
 from tx_tui.tui.shell.phrases import muted, plain
 from tx_tui.tui.widgets.start.costs import time_needed, uses_gpu
-from tx_tui.tui.widgets.start.draft import FIELDS, MORE, NAME, ORIGIN, SOURCE, Draft
+from tx_tui.tui.widgets.start.draft import FIELDS, MORE, NAME, ORIGIN, SOURCE, RunDraft
 
 _TYPING_PAUSE = 0.2
 
@@ -87,7 +87,7 @@ class SettingsForm(Vertical):
     class Checked(Message):
         config: RunConfig
 
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, draft: RunDraft) -> None:
         super().__init__()
         self._first = draft
         self._picker = PresetPicker()
@@ -105,9 +105,9 @@ class SettingsForm(Vertical):
         yield self._verdict
 
     @property
-    def draft(self) -> Draft:
+    def draft(self) -> RunDraft:
         typed = {key: field.value.strip() for key, field in self._inputs.items() if field.display}
-        return Draft(self._first.lesson, self._picker.preset, typed)
+        return RunDraft(self._first.lesson, self._picker.preset, typed)
 
     def on_preset_picker_changed(self) -> None:
         self.check()
@@ -193,7 +193,7 @@ class SettingsForm(Vertical):
         else:
             self._verdict.update(await in_background(lambda: _outline(config)))
 
-    def _show_defaults(self, draft: Draft, preset: RunConfig | None = None) -> None:
+    def _show_defaults(self, draft: RunDraft, preset: RunConfig | None = None) -> None:
         defaults = flat_settings(preset or draft.defaults()) | {
             ORIGIN: default_origin(draft.lesson.task) or "run or hf:NAME",
             "train.minutes": "",

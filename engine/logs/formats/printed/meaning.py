@@ -46,7 +46,7 @@ _SPLIT_AT_END = re.compile(
 _LEVEL = re.compile(r"\b(?:INFO|DEBUG|WARNING)\b")
 
 
-class Field(NamedTuple):
+class NamedNumber(NamedTuple):
     name: str
     pair: int
     """The place of its number among the line's pairs."""
@@ -59,7 +59,7 @@ class Field(NamedTuple):
 class Meaning:
     template: str
     """The line with # for each number."""
-    fields: tuple[Field, ...] = ()
+    fields: tuple[NamedNumber, ...] = ()
     step: int | None = None
     epoch: int | None = None
     """The place of the epoch among the line's pairs."""
@@ -205,7 +205,9 @@ def _is_about_training(name: str) -> bool:
     return role(name) == "train loss" or split_of(name) == "train"
 
 
-def _in_split(fields: list[Field], split: str, only_scores: bool = False) -> list[Field]:
+def _in_split(
+    fields: list[NamedNumber], split: str, only_scores: bool = False
+) -> list[NamedNumber]:
     return [
         field
         if is_held_out(field.name) or (only_scores and not is_telling(field.name))
@@ -214,7 +216,7 @@ def _in_split(fields: list[Field], split: str, only_scores: bool = False) -> lis
     ]
 
 
-def _running_mean(field: Field, pairs: tuple[Pair, ...]) -> Field:
+def _running_mean(field: NamedNumber, pairs: tuple[Pair, ...]) -> NamedNumber:
     """Moves a field to its running mean.
 
     In `Loss 0.9 (1.2)` of a validation's last batch, the 1.2 is that of all batches.
@@ -349,8 +351,8 @@ def _is_name(pair: Pair) -> bool:
     return not is_prose and said != ("best",) and (pair.is_decimal or is_known)
 
 
-def _fields(free: dict[int, Pair]) -> list[Field]:
-    fields: dict[str, Field] = {}
+def _fields(free: dict[int, Pair]) -> list[NamedNumber]:
+    fields: dict[str, NamedNumber] = {}
     split = last = ""
     for place, pair in free.items():
         # `val loss 2.1 acc 0.5`, or `train: loss=2.0 | val: loss=2.1`
@@ -369,5 +371,5 @@ def _fields(free: dict[int, Pair]) -> list[Field]:
         last, repeats = name, 1
         while name in fields:
             name = f"{last} ({(repeats := repeats + 1)})"
-        fields[name] = Field(name, place, factor, pair.has_total)
+        fields[name] = NamedNumber(name, place, factor, pair.has_total)
     return list(fields.values())

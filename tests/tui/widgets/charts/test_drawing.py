@@ -15,11 +15,11 @@ from tx_tui.tui.widgets.charts.render.panels import Panel, metric_panel, overvie
 from tx_tui.tui.widgets.charts.render.plot import Plot
 from tx_tui.tui.widgets.charts.render.ticks import duration, exact, short
 from tx_tui.tui.widgets.charts.render.trace import reduce
-from tx_tui.tui.widgets.charts.render.view import View, extent
+from tx_tui.tui.widgets.charts.render.view import ChartView, extent
 
 
 def drawn(*histories, size=(60, 16), metric=None, **view):
-    view, runs = View(**view), dict(enumerate(histories))
+    view, runs = ChartView(**view), dict(enumerate(histories))
     overlaid = len(runs) > 1
     panel = metric_panel(runs, metric, overlaid) if metric else overview(runs, overlaid)[0]
     window = view.zoom or extent((curve.series for curve in panel.curves), view.axis)
@@ -170,7 +170,9 @@ def test_pages_hold_every_chart_once_and_tile_the_board(count, width, height, fe
 def test_a_sparse_validation_line_does_not_hide_the_training_loss():
     ends = points("val loss", [4, 1], [1, 100])
     panel = overview({0: history_of(points("loss", np.linspace(4, 1, 100)), ends)}, False)[0]
-    cells = [cell for row in Plot(panel, View(), (1, 100), 60, 12).draw().cells for cell in row]
+    cells = [
+        cell for row in Plot(panel, ChartView(), (1, 100), 60, 12).draw().cells for cell in row
+    ]
     assert sum(pen == "curve-0" for _, pen in cells) >= 55
     assert ("●", "curve-1") in cells
 

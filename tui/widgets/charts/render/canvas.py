@@ -6,7 +6,7 @@ from operator import itemgetter
 
 from rich.cells import cell_len, set_cell_size, split_graphemes
 
-Row = tuple[tuple[str, str], ...]
+CanvasRow = tuple[tuple[str, str], ...]
 """Runs of (text, pen)."""
 
 _ASCII = str.maketrans("╭╮╰╯└┬┤─│┃┄●◆■▲▼○□◇★×↑↓…", "++++++|-|#-o#=^v0%&*X^v~")
@@ -58,7 +58,7 @@ class Canvas:
         for row, cells in enumerate(other.cells, y):
             self.cells[row][x : x + other.width] = cells
 
-    def rows(self, ascii_only: bool = False) -> list[Row]:
+    def rows(self, ascii_only: bool = False) -> list[CanvasRow]:
         table = _ASCII if ascii_only else {}
         return [
             tuple(

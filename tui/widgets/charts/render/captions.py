@@ -6,14 +6,14 @@ from rich.cells import cell_len
 
 from tx_tui.tui.widgets.charts.render.canvas import Canvas, clip
 from tx_tui.tui.widgets.charts.render.legend import value_text
-from tx_tui.tui.widgets.charts.render.panels import Curve, Panel, task_score, title_of
+from tx_tui.tui.widgets.charts.render.panels import ChartCurve, Panel, task_score, title_of
 from tx_tui.tui.widgets.charts.render.plot import Plot
 from tx_tui.tui.widgets.charts.render.ticks import duration
 from tx_tui.tui.widgets.charts.render.trace import nearest
-from tx_tui.tui.widgets.charts.render.view import View
+from tx_tui.tui.widgets.charts.render.view import ChartView
 
 
-def _cursor_step(panel: Panel, view: View) -> float | None:
+def _cursor_step(panel: Panel, view: ChartView) -> float | None:
     if view.cursor is None:
         return None
     near = [
@@ -39,7 +39,7 @@ def _captions(panel: Panel, plot: Plot) -> Iterator[tuple[str, str]]:
         history = runs[0].history
         score = task_score(history.run)
         if score in history.series and (best := history.best_step) is not None:
-            curve = Curve(history, score, "", 0)
+            curve = ChartCurve(history, score, "", 0)
             value = float(curve.series.values[nearest(curve.series.steps, best)])
             yield f"★ {title_of(score)} {value_text(curve, value)}", "star"
     if plot.off_scale:

@@ -9,7 +9,7 @@ from tx_tui.tui.widgets.charts.render.legend import Words, heading
 from tx_tui.tui.widgets.charts.render.panels import Panel
 from tx_tui.tui.widgets.charts.render.plot import Plot
 from tx_tui.tui.widgets.charts.render.ticks import linear_ticks, time_ticks
-from tx_tui.tui.widgets.charts.render.view import View, Window
+from tx_tui.tui.widgets.charts.render.view import ChartView, Window
 
 # Where several share a cell, the one that comes first here shows.
 MARK_SIGNS: dict[MarkKind, str] = {
@@ -32,7 +32,13 @@ class Chart:
 
 
 def draw_chart(
-    panel: Panel, view: View, window: Window, width: int, height: int, main: bool, note: str = ""
+    panel: Panel,
+    view: ChartView,
+    window: Window,
+    width: int,
+    height: int,
+    main: bool,
+    note: str = "",
 ) -> Chart:
     """Draws a chart. The `main` one also has a row for marks, an axis name, captions and `note`."""
     canvas = Canvas(width, height)

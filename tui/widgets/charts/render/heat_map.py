@@ -6,10 +6,10 @@ from rich.cells import cell_len
 from tx_tui.engine.logs.source import Floats
 from tx_tui.tui.widgets.charts.render.canvas import Canvas, clip
 from tx_tui.tui.widgets.charts.render.chart import Chart
-from tx_tui.tui.widgets.charts.render.panels import Curve, Panel
+from tx_tui.tui.widgets.charts.render.panels import ChartCurve, Panel
 from tx_tui.tui.widgets.charts.render.ticks import linear_ticks, short, time_ticks
 from tx_tui.tui.widgets.charts.render.trace import nearest, search
-from tx_tui.tui.widgets.charts.render.view import View, Window
+from tx_tui.tui.widgets.charts.render.view import ChartView, Window
 
 LEVELS = 8
 _GLYPHS, _ASCII_GLYPHS = "▁▂▃▄▅▆▇█", "._-=+*#@"
@@ -17,7 +17,7 @@ _VALUE_WIDTH = 7
 _MOST_DECADES = 5
 
 
-def cells_of(curve: Curve, view: View, window: Window, width: int) -> Floats:
+def cells_of(curve: ChartCurve, view: ChartView, window: Window, width: int) -> Floats:
     """Each column's highest value, or the nearest sample's. -1 stands for none, inf for a NaN."""
     xs, cells = curve.series.along(view.axis), np.full(width, -1.0)
     if xs is None:
@@ -36,7 +36,7 @@ def cells_of(curve: Curve, view: View, window: Window, width: int) -> Floats:
     return cells
 
 
-def draw_heat_map(panel: Panel, view: View, window: Window, width: int, height: int) -> Chart:
+def draw_heat_map(panel: Panel, view: ChartView, window: Window, width: int, height: int) -> Chart:
     """Draws a heat map. If rows are too few, neighbours share one, which shows their highest."""
     canvas = Canvas(width, height)
     if width < 28 or height < 4:
@@ -104,7 +104,7 @@ def _labels(names: list[str], places: list[np.ndarray], width: int) -> list[str]
     return labels
 
 
-def _value_at_cursor(curve: Curve, view: View) -> float:
+def _value_at_cursor(curve: ChartCurve, view: ChartView) -> float:
     xs = curve.series.along(view.axis)
     at = -1 if view.cursor is None or xs is None else nearest(xs, view.cursor)
     return float(curve.series.values[at])
@@ -121,7 +121,7 @@ def _write_heading(canvas: Canvas, panel: Panel, glyphs: str, low: float, high: 
     canvas.write(x, 0, ends[1], "label")
 
 
-def _write_x_labels(canvas: Canvas, view: View, window: Window, columns: range) -> None:
+def _write_x_labels(canvas: Canvas, view: ChartView, window: Window, columns: range) -> None:
     (low, high), row, most = window, canvas.height - 1, max(len(columns) // 10, 2)
 
     def column(x: float) -> int:

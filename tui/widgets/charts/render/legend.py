@@ -7,17 +7,17 @@ from itertools import product
 from rich.cells import cell_len
 
 from tx_tui.tui.widgets.charts.render.canvas import clip
-from tx_tui.tui.widgets.charts.render.panels import Curve, Panel
+from tx_tui.tui.widgets.charts.render.panels import ChartCurve, Panel
 from tx_tui.tui.widgets.charts.render.ticks import exact, short
 from tx_tui.tui.widgets.charts.render.trace import nearest, search
-from tx_tui.tui.widgets.charts.render.view import FEW_RUNS, View
+from tx_tui.tui.widgets.charts.render.view import FEW_RUNS, ChartView
 
 _LAST = "{}, last"
 Words = list[tuple[str, str]]
 """Runs of (text, pen)."""
 
 
-def value_text(curve: Curve, value: float) -> str:
+def value_text(curve: ChartCurve, value: float) -> str:
     return f"{value:.1%}" if curve.is_share and 0 <= value <= 1 else short(value)
 
 
@@ -25,7 +25,7 @@ def width_of(words: Words) -> int:
     return sum(cell_len(text) for text, _ in words)
 
 
-def heading(panel: Panel, view: View, width: int, rows: int) -> list[Words]:
+def heading(panel: Panel, view: ChartView, width: int, rows: int) -> list[Words]:
     """The line for the top border, then at most `rows` more."""
     curves = [curve for curve in panel.curves if curve.marker or curve.history not in view.faint]
     alone = len(curves) == 1 and not (curves[0].label or curves[0].marker)
@@ -57,8 +57,8 @@ def heading(panel: Panel, view: View, width: int, rows: int) -> list[Words]:
 
 
 def _entry(
-    curve: Curve,
-    view: View,
+    curve: ChartCurve,
+    view: ChartView,
     form: Callable[[float], str],
     labelled: bool,
     alone: bool,

@@ -36,7 +36,7 @@ Runs = dict[int, History]
 
 
 @dataclass(frozen=True)
-class Curve:
+class ChartCurve:
     history: History
     name: str
     label: str
@@ -64,7 +64,7 @@ class Curve:
 @dataclass(frozen=True)
 class Panel:
     titles: tuple[str, ...]
-    curves: list[Curve]
+    curves: list[ChartCurve]
     from_zero: bool = False
     scalable: bool = True
     """Whether the chart follows the log scale."""
@@ -101,11 +101,11 @@ def metric_names(runs: Runs) -> list[str]:
 def metric_panel(runs: Runs, name: str, overlaid: bool, in_overview: bool = False) -> Panel:
     kind = role(name)
     curves = [
-        Curve(
+        ChartCurve(
             history, name, "" if in_overview else history.name, place % COLOURS, run_letter(place)
         )
         if overlaid
-        else Curve(history, name, "", _colour_alone(name))
+        else ChartCurve(history, name, "", _colour_alone(name))
         for place, history in runs.items()
         if name in history.series
     ]
@@ -162,22 +162,24 @@ def _label(history: History, name: str) -> str:
     return name.removesuffix("/loss") if history.run else name
 
 
-def _losses(history: History) -> list[Curve]:
+def _losses(history: History) -> list[ChartCurve]:
     train, val = _by_detail(history, "train loss"), _by_detail(history, "val loss")
     # The plain line is a training loss and ● a validation loss, even where a log lacks either.
     names = [*(train[:1] or [""]), *(val or [""]), *train[1:]]
     return [
-        Curve(history, name, _label(history, name), colour, marker)
+        ChartCurve(history, name, _label(history, name), colour, marker)
         for name, colour, marker in zip(names, range(COLOURS), ("", *_MARKERS), strict=False)
         if name
     ]
 
 
-def _overlaid_losses(place: int, history: History) -> list[Curve]:
+def _overlaid_losses(place: int, history: History) -> list[ChartCurve]:
     letter = run_letter(place)
     kinds: dict[Role, str] = {"train loss": letter, "val loss": letter.upper()}
     return [
-        Curve(history, name, f"{history.name} {_label(history, name)}", place % COLOURS, marker)
+        ChartCurve(
+            history, name, f"{history.name} {_label(history, name)}", place % COLOURS, marker
+        )
         for kind, marker in kinds.items()
         for name in _by_detail(history, kind)[:1]
     ]

@@ -12,20 +12,22 @@ from tx_tui.engine.logs.roles import is_loss, role
 from tx_tui.engine.logs.source import Floats, Integers
 from tx_tui.tui.widgets.charts.render.canvas import Canvas, clip
 from tx_tui.tui.widgets.charts.render.lines import Line, dots_per_cell, draw_lines
-from tx_tui.tui.widgets.charts.render.panels import Curve, Panel, task_score
+from tx_tui.tui.widgets.charts.render.panels import ChartCurve, Panel, task_score
 from tx_tui.tui.widgets.charts.render.ticks import Tick, log_ticks, row_scale, spaced_ticks
 from tx_tui.tui.widgets.charts.render.trace import Trace, nearest, reduce
-from tx_tui.tui.widgets.charts.render.view import FEW_RUNS, SMOOTHING, View, Window
+from tx_tui.tui.widgets.charts.render.view import FEW_RUNS, SMOOTHING, ChartView, Window
 
 _MARKER_SPACING = 12  # cells, on a curve with too many points to stamp each
 
 
 class Plot:
-    def __init__(self, panel: Panel, view: View, window: Window, width: int, height: int) -> None:
+    def __init__(
+        self, panel: Panel, view: ChartView, window: Window, width: int, height: int
+    ) -> None:
         self.view, self.window, self.width, self.height = view, window, width, height
         self.log = view.log and panel.scalable
         self._across, self._down = dots_per_cell(view.ascii_only)
-        self.traces: dict[Curve, Trace] = {
+        self.traces: dict[ChartCurve, Trace] = {
             curve: reduce(xs, curve.series.values, window, width * self._across, self.log)
             for curve in sorted(panel.curves, key=self._layer)
             if (xs := curve.series.along(view.axis)) is not None
@@ -52,7 +54,7 @@ class Plot:
             curve for curve, trace in self.traces.items() if self._is_above(trace.highs).any()
         ]
 
-    def _layer(self, curve: Curve) -> tuple[bool, bool, int]:
+    def _layer(self, curve: ChartCurve) -> tuple[bool, bool, int]:
         """Returns a curve's place in the drawing order. Higher ones are drawn on top."""
         ranked = self.view.best_first
         rank = ranked.index(curve.history) if curve.history in ranked else len(ranked)
@@ -61,7 +63,7 @@ class Plot:
     def _is_above(self, levels: Floats) -> NDArray[np.bool_]:
         return levels > self.high + (self.high - self.low) * 1e-6
 
-    def one_curve_a_run(self) -> list[Curve]:
+    def one_curve_a_run(self) -> list[ChartCurve]:
         return list({curve.history: curve for curve in reversed(self.traces)}.values())
 
     def ticks(self) -> list[Tick]:
@@ -111,7 +113,7 @@ class Plot:
         inside = -1e-9 <= share <= 1 + 1e-9
         return round(share * (self.width * self._across - 1)) // self._across if inside else None
 
-    def column_of_step(self, curve: Curve, step: int) -> int | None:
+    def column_of_step(self, curve: ChartCurve, step: int) -> int | None:
         xs, steps = curve.series.along(self.view.axis), curve.series.steps
         if xs is None:
             return None
@@ -136,7 +138,7 @@ class Plot:
         self._draw_cursors(canvas)
         return canvas
 
-    def _lines(self, smoothed: dict[Curve, Floats | None], radius: float) -> Iterator[Line]:
+    def _lines(self, smoothed: dict[ChartCurve, Floats | None], radius: float) -> Iterator[Line]:
         for curve, trace in self.traces.items():
             pen = f"faint-{curve.colour}"
             if curve.history in self.view.faint:
@@ -168,7 +170,7 @@ class Plot:
             if not above[piece].all():
                 yield Line(columns[piece], self._dots(levels[piece]), pen, marker)
 
-    def _stamp_once(self, canvas: Canvas, curve: Curve, levels: Floats, place: int) -> None:
+    def _stamp_once(self, canvas: Canvas, curve: ChartCurve, levels: Floats, place: int) -> None:
         """Stamps a curve's letter near its end, each letter in a column of its own."""
         inside = ~self._is_above(levels)
         if curve.marker and inside.any():
@@ -177,7 +179,7 @@ class Plot:
             row = self.row(float(np.interp(cell, cells, levels[inside])))
             canvas.write(cell, row, curve.marker, f"curve-{curve.colour}")
 
-    def _stamp(self, canvas: Canvas, curve: Curve, levels: Floats, place: int) -> None:
+    def _stamp(self, canvas: Canvas, curve: ChartCurve, levels: Floats, place: int) -> None:
         trace = self.traces[curve]
         real = np.flatnonzero((trace.counts > 0) & ~self._is_above(levels))
         marker = curve.marker or ("●" if len(curve.series) == 1 else "")
@@ -193,7 +195,7 @@ class Plot:
         for cell, level in zip(cells.tolist(), levels[real].tolist(), strict=True):
             canvas.write(cell, self.row(level), marker, f"curve-{curve.colour}")
 
-    def _mark_unplottable(self, canvas: Canvas, curve: Curve) -> None:
+    def _mark_unplottable(self, canvas: Canvas, curve: ChartCurve) -> None:
         signs = {"nan": ("×", 0), "above": ("↑", 0), "below": ("↓", self.height - 1)}
         for kind, columns in self.traces[curve].unplottable.items():
             sign, row = signs[kind]
@@ -206,7 +208,7 @@ class Plot:
             column = int(columns[above.argmax()])
             canvas.write(column // self._across, 0, "↑", f"curve-{curve.colour}")
 
-    def _mark_best(self, canvas: Canvas, curve: Curve) -> None:
+    def _mark_best(self, canvas: Canvas, curve: ChartCurve) -> None:
         history, series = curve.history, curve.series
         judged = curve.is_validation_loss or curve.name == task_score(history.run)
         if not judged or (step := history.best_step) is None:

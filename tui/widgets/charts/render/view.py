@@ -13,7 +13,7 @@ FEW_RUNS = 2  # a chart of more leaves out all that it can
 
 
 @dataclass(frozen=True)
-class View:
+class ChartView:
     axis: Axis = "steps"
     log: bool = False
     smoothing: str = "light"

@@ -14,7 +14,7 @@ _WORD = regex.compile(
 
 
 @dataclass(frozen=True)
-class Word:
+class SentenceWord:
     text: str | None
     """The word, or None for a mask whose true word is not known."""
     spaced: bool
@@ -27,7 +27,7 @@ class Sentence:
         masks = [index for index, match in enumerate(matches) if match["mask"]]
         truth = pin.truth if len(masks) == 1 else None
         self.words = [
-            Word(truth if match["mask"] else match[0], text[match.start() - 1].isspace())
+            SentenceWord(truth if match["mask"] else match[0], text[match.start() - 1].isspace())
             for match in matches
         ]
         self.kept = {index for index in masks if truth is None}

@@ -19,8 +19,8 @@ from tx_tui.tui.widgets.playground.render.palette import Palette
 from tx_tui.tui.widgets.playground.views.base import Side, key
 from tx_tui.tui.widgets.playground.views.heads import head_of
 from tx_tui.tui.widgets.playground.views.inside.grid_drawing import (
+    HeadRanking,
     Marks,
-    Ranking,
     draw_grid,
     draw_ranking,
 )
@@ -61,12 +61,12 @@ A model without validation data is ranked on its own answer to the sentence.
     def __init__(self, shared: Shared) -> None:
         super().__init__(shared)
         self.scores: dict[Head, queries.HeadScores] = {}
-        self.ranking: Ranking | None = None
+        self.ranking: HeadRanking | None = None
         self._scored: object = "never"
 
     def start_over(self) -> None:
         if self.ranking and not self.ranking.on_validation:
-            self.ranking = Ranking()
+            self.ranking = HeadRanking()
 
     def keys(self) -> tuple[tuple[str, str], ...]:
         switch = ("x", "on" if self.choice.head in self.choice.off else "off")
@@ -134,7 +134,7 @@ A model without validation data is ranked on its own answer to the sentence.
         super().turn_to(part)
 
     def action_rank(self) -> None:
-        self.ranking = None if self.ranking else Ranking()
+        self.ranking = None if self.ranking else HeadRanking()
         self.show_choice()
 
     def draw(

@@ -34,7 +34,7 @@ class Marks(NamedTuple):
 
 
 @dataclass
-class Ranking:
+class HeadRanking:
     """The ranking of the heads so far. It arrives in parts."""
 
     heads: list[HeadImportance] = field(default_factory=list)
@@ -125,7 +125,7 @@ def draw_grid(
     return [*lines, _about(marks, width, palette)]
 
 
-def _ranking_title(ranking: Ranking, width: int, palette: Palette) -> list[Text]:
+def _ranking_title(ranking: HeadRanking, width: int, palette: Palette) -> list[Text]:
     if ranking.total is None:
         return cells.prose("Measuring the loss without each head", width, palette.muted)
     what = "Validation loss" if ranking.on_validation else "Loss of its own answer"
@@ -137,7 +137,7 @@ def _ranking_title(ranking: Ranking, width: int, palette: Palette) -> list[Text]
 
 
 def draw_ranking(
-    ranking: Ranking, marks: Marks, width: int, height: int, palette: Palette
+    ranking: HeadRanking, marks: Marks, width: int, height: int, palette: Palette
 ) -> list[Text]:
     if ranking.refusal:
         return cells.prose(ranking.refusal, width, palette.warning, Text("! ", palette.warning))
