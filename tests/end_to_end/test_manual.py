@@ -17,7 +17,7 @@ from tx_tui.tui.cli.main import run
 
 ROOT = Path(__file__).resolve().parents[2]
 STEPS = 2
-PYTHON_PAGES = ("api.md", "export.md")
+PYTHON_PAGES = ("api.md", "sharing.md")
 # What needs other hardware or a download is only checked for its options.
 ELSEWHERE = re.compile(r"cuda|mps|--nproc|hf:|hub:|https?:|--install-completion")
 DOWNLOADED = re.compile(r"cicero|mlm|gpt|atticus|multi30k|train translate(?!.*numbers)")
@@ -78,7 +78,7 @@ def no_app(monkeypatch):
 
 
 def test_the_examples_are_found():
-    assert {"api.md", "commands.md", "export.md"} <= {page.name for page in PAGES}
+    assert {"api.md", "commands.md", "sharing.md"} <= {page.name for page in PAGES}
     assert ["translate", "first", "3 5 7", "--beam", "1"] in examples(ROOT / "docs/commands.md")
 
 
