@@ -66,8 +66,8 @@ class Continuation:
         offset = last.at - last.step
         reached = self._last_step - offset
         if first.epoch == UNKNOWN:
-            if first.is_bar and 0 < first.length < last.length:  # it counts the steps that are left
-                offset += last.length - first.length
+            if first.is_bar and 0 < first.length != last.length:  # it counts what is left
+                offset = max(offset + last.length - first.length, 0)
             elif first.is_bar and first.step < reached == last.length:
                 offset += last.length
         elif later_epochs := [one for one in self._earlier if one.epoch >= first.epoch]:
