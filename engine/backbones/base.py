@@ -121,6 +121,8 @@ class Backbone(ABC):
             stock_model.save_pretrained(
                 folder, **{"save_embedding_layers": False} if adapter else {}
             )
+            if adapter and stock_model.can_generate():  # its stop tokens may not be its base's
+                stock_model.generation_config.to_json_file(folder / "generation_config.json")
         tokenizer.save_pretrained(folder)
         # safetensors writes its files for the owner alone, whatever the umask.
         for weights in folder.glob("*.safetensors"):

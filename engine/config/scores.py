@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -104,6 +104,11 @@ class Score(NamedTuple):
         if not self.direction:
             return 0.0
         return -math.inf if math.isnan(value) else value if self.direction == "max" else -value
+
+
+def deciding(metric: str, logged: Container[str]) -> str:
+    """Returns what picks a run's best checkpoint: its task's `metric` if logged, or the loss."""
+    return metric if metric in logged else "val/loss"
 
 
 def score_phrase(metric: str, value: float) -> str:

@@ -119,7 +119,7 @@ class TaskSpec:
     continued: Callable[[TrainConfig], TrainConfig] | None = None
     """The recipe for a run from one of our models. Without it, the preset is cut short."""
     score: str
-    """The validation metric that picks the best checkpoint."""
+    """The validation metric that picks the best checkpoint. In a run without it, the loss does."""
     direction: Direction | None = None
     """Whether `score` is best at its `min` or its `max`. A well-known name needs none."""
     lessons: tuple[Lesson, ...]

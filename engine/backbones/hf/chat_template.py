@@ -45,6 +45,8 @@ def fit_for_chat(tokenizer: Any, generation_config: Any) -> dict[str, str]:
         tokenizer.chat_template = "{{ bos_token }}" * has_start + PLAIN_TEMPLATE
         # Our GPTs spell out a typed [EOS], but the template writes one too.
         tokenizer.split_special_tokens = tokenizer.init_kwargs["split_special_tokens"] = False
+    # These apply to greedy decoding too, and would bar answers that training has just taught.
+    generation_config.repetition_penalty, generation_config.no_repeat_ngram_size = 1.0, 0
     if (end := PretrainedTemplate(tokenizer).turn_end) is not None:
         ends = generation_config.eos_token_id
         ends = [ends] if isinstance(ends, int) else list(ends or ())

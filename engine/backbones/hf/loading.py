@@ -121,6 +121,8 @@ def _adapted(model: Any, tokenizer: Any, folder: Path) -> tuple[Any, Any]:
 
     if (folder / "tokenizer_config.json").is_file():
         tokenizer = stored_tokenizer(folder)
+    if (folder / "generation_config.json").is_file():
+        model.generation_config = transformers.GenerationConfig.from_pretrained(folder)
     with safetensors.safe_open(folder / ADAPTER_WEIGHTS, "pt") as stored:
         # Training may have added tokens. Then peft saves the whole of the grown table.
         table = model.get_input_embeddings()

@@ -8,10 +8,13 @@ import numpy as np
 from torch import Tensor, nn
 from torch.nn import functional
 
+from tx_tui.corpora.records import Conversation
 from tx_tui.corpora.spec import Progress, no_progress
 from tx_tui.corpora.tokenization.chat.conversations import ConversationSplit
 from tx_tui.corpora.tokenization.chat.template import template_of
+from tx_tui.corpora.tokenization.corpus import Corpus
 from tx_tui.engine.backbones.base import Ids
+from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.models.output import IGNORED
 from tx_tui.engine.probes.answering import Answerer
 from tx_tui.engine.tasks.chat.batches import Conversations
@@ -31,16 +34,27 @@ from tx_tui.engine.tasks.task import (
 _EVALUATION_TOKENS = 1024
 _SAMPLE_CONVERSATIONS = 32
 _MOST_TREE_TOKENS = 1024  # in a longer row, attention across the rows costs more than is saved
+_FIXED_WORDS, _FIXED_BYTES, _FIXED_SHARE = 4, 32, 0.9
 _USAGE = """\
-from transformers import pipeline
+from transformers import GenerationConfig, pipeline
 
-chat = pipeline("text-generation", model="PATH/TO/THIS/FOLDER")
+folder = "PATH/TO/THIS/FOLDER"
+chat = pipeline("text-generation", model=folder)
+settings = GenerationConfig.from_pretrained(folder, max_new_tokens=200, do_sample=False)
 messages = [{"role": "user", "content": "A question"}]
-print(chat(messages, max_new_tokens=40)[0]["generated_text"][-1]["content"])"""
+print(chat(messages, generation_config=settings)[0]["generated_text"][-1]["content"])"""
+
+
+def _has_fixed_answers(conversations: Sequence[Conversation]) -> bool:
+    """Whether nearly all answers are as short as a label, a number or a date."""
+    answers = [m.content for each in conversations for m in each if m.role == "assistant"]
+    short = [
+        len(a.split()) <= _FIXED_WORDS and 0 < len(a.encode()) <= _FIXED_BYTES for a in answers
+    ]
+    return bool(np.mean(short) >= _FIXED_SHARE)
 
 
 class ChatTask(Task[Conversations]):
-    charted = ("loss", "exact")
     card = CardText(
         "text-generation",
         "A chat model",
@@ -48,6 +62,12 @@ class ChatTask(Task[Conversations]):
         "conversations",
         "Loss is in nats per token of the answers.",
     )
+
+    def __init__(self, config: RunConfig, corpus: Corpus) -> None:
+        super().__init__(config, corpus)
+        # Free text can be right in many wordings, so there only the loss tells how good it is.
+        is_fixed = _has_fixed_answers(self._split("val").texts)
+        self.charted = ("loss", "exact") if is_fixed else ("loss",)
 
     def batch(self, step: int) -> Conversations:
         return Conversations.of(self._split("train"), self._epochs.indices(step), self.special.pad)

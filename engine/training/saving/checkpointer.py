@@ -11,6 +11,7 @@ from torch import nn
 from tx_tui.corpora.errors import Cancelled
 from tx_tui.corpora.spec import Progress
 from tx_tui.engine.config.presets import task_info
+from tx_tui.engine.config.scores import deciding
 from tx_tui.engine.probes.answering import Answerer
 from tx_tui.engine.probes.inside.patterns import best_scores
 from tx_tui.engine.runs.checkpoint_index import Checkpoint, best_first
@@ -70,7 +71,7 @@ class Checkpointer:
         record.scores = values
         best = best_first([*self._journal.run.checkpoints(), record], self._score)[0]
         if step and best.step == step:
-            judge = self._score.metric if self._score.direction else "val/loss"
+            judge = deciding(self._score.metric, values) if self._score.direction else "val/loss"
             text = f"Best so far: {judge} {values.get(judge, scores['loss']):.4g}"
             self._journal.log(Mark(step, "best", text))
 

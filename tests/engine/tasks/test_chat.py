@@ -23,6 +23,7 @@ from tx_tui.engine.runs.collection import create_run
 from tx_tui.engine.tasks.chat.batches import Conversations
 from tx_tui.engine.training.weights import load_model
 from tx_tui.engine.watching.inside.live_model import LiveModel
+from tx_tui.tui.widgets.start.run_listing import _listed
 
 QUICK = {"steps": 2, "validations": 1, "batch_size": 4, "device": "cpu", "precision": "fp32"}
 
@@ -51,6 +52,15 @@ def chats(tmp_path_factory):
 @pytest.fixture(scope="module")
 def base(tmp_path_factory):
     return hf_models.chat_model(tmp_path_factory.mktemp("base"))
+
+
+@pytest.fixture(scope="module")
+def sampling_base(base, tmp_path_factory):
+    """As in Qwen's models, the settings penalise tokens that have been seen."""
+    folder = shutil.copytree(base, tmp_path_factory.mktemp("sampling") / "base")
+    settings = transformers.GenerationConfig.from_pretrained(base, repetition_penalty=50.0)
+    settings.save_pretrained(folder)
+    return folder
 
 
 def config_for(origin, data, **changes):
@@ -147,7 +157,7 @@ def test_exports_keep_the_template_and_write_our_answer(taught, base, tmp_path):
         assert tokenizer.chat_template == hf_models.CHAT_TEMPLATE
         stock = auto.from_pretrained(folder)
         if folder == adapter:  # it has its base's settings, and this base knows no end of a turn
-            stock.generation_config.eos_token_id = tokenizer.convert_tokens_to_ids("<done>")
+            stock.generation_config = transformers.GenerationConfig.from_pretrained(folder)
         assert stock_answer(stock, tokenizer, [turn("user", "dog 100")]) == "red"
         assert stock_answer(stock, tokenizer, messages) == model.chat("c", **asked)
         assert load(folder).chat("c", **asked) == model.chat("c", **asked)
@@ -156,6 +166,28 @@ def test_exports_keep_the_template_and_write_our_answer(taught, base, tmp_path):
     assert model.chat("c", base=True, **asked) == untaught != model.chat("c", **asked)
     with pytest.raises(UserError, match="no adapter"):
         load(merged).chat("c", base=True)
+
+
+@pytest.mark.parametrize("adapter", [False, True])
+def test_the_code_on_the_card_writes_our_answer_and_stops(
+    sampling_base, chats, adapter, tmp_path, capsys
+):
+    run = small.once("sampling", lambda: trained(sampling_base, chats, steps=30, lr=0.02, lora=4))
+    model = load(run.path)
+    folder = model.export(tmp_path / "export", adapter=adapter)
+    code = (folder / "README.md").read_text().split("```python")[1].split("```")[0]
+    capsys.readouterr()
+    exec(code.replace("PATH/TO/THIS/FOLDER", str(folder)).replace("A question", "red dog 100"), {})
+    assert capsys.readouterr().out.strip() == model.chat("red dog 100", temperature=0) == "red"
+
+
+def test_the_loss_judges_free_text(base, tmp_path):
+    rows = [{"prompt": f"dog {n}", "completion": f"The dog is {n} years old."} for n in range(20)]
+    (data := tmp_path / "free.json").write_text(json.dumps(rows))
+    run = trained(base, str(data))
+    loss = small.curve(run, "val/loss")[-1]
+    assert run.status().best_scores == {"val/loss": pytest.approx(loss)}
+    assert _listed(run).score == f"loss {loss:.3f}"
 
 
 @pytest.mark.parametrize("precision", ["fp32", "bf16"])

@@ -7,7 +7,7 @@ from typer import Option
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.presets import task_info
-from tx_tui.engine.config.scores import score_phrase
+from tx_tui.engine.config.scores import deciding, score_phrase
 from tx_tui.engine.config.script import SCRIPT_TASK
 from tx_tui.tui.cli import options
 from tx_tui.tui.cli.output import note, say, say_json, say_table
@@ -50,8 +50,10 @@ def list_all(
 def _row(record: dict[str, Any]) -> list[str]:
     task, best = record["task"], ""
     with suppress(UserError, KeyError):  # a task that isn't installed, or no score yet
-        metric = next(iter(record["best"]), "") if task == SCRIPT_TASK else task_info(task).score
-        best = score_phrase(metric, record["best"][metric])
+        scores = record["best"]
+        metric = next(iter(scores), "") if task == SCRIPT_TASK else task_info(task).score
+        metric = deciding(metric, scores)
+        best = score_phrase(metric, scores[metric])
     step = f"{record['step']:,}" + (f"/{record['steps']:,}" if record["steps"] else "")
     # A run that ended by diverging says so in its cause.
     told = "diverged" if record["cause"] and task != SCRIPT_TASK else ""

@@ -10,7 +10,7 @@ from textual.widget import Widget
 from tx_tui.engine.config.metric_words import words
 from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.schema import RunConfig
-from tx_tui.engine.config.scores import explanations, score_phrase
+from tx_tui.engine.config.scores import deciding, explanations, score_phrase
 from tx_tui.engine.config.script import SCRIPT_SCORE, ScriptConfig
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.logs.roles import is_held_out, is_whole_loss
@@ -84,10 +84,9 @@ class RunHeader(Widget):
         """A script's is the score that picks its best step or, without one, its training loss."""
         history, best = self._history, self._status.best_scores
         if self._metric:
-            last = history.latest(self._metric)
-            if last is None:
-                return None
-            return _Score("validation", self._metric, last, best.get(self._metric))
+            metric = deciding(self._metric, history.series)
+            last = history.latest(metric)
+            return None if last is None else _Score("validation", metric, last, best.get(metric))
         losses = sorted(filter(is_whole_loss, history.series), key=is_held_out, reverse=True)
         judge = next(iter(best), None)
         if judge and judge != SCRIPT_SCORE:  # its name tells its split

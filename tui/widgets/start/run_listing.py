@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.presets import task_info
-from tx_tui.engine.config.scores import score_phrase
+from tx_tui.engine.config.scores import deciding, score_phrase
 from tx_tui.engine.logs.checkup import run_warnings
 from tx_tui.engine.runs.collection import last_active, list_runs, size_on_disk
 from tx_tui.engine.runs.folder import RunFolder
@@ -66,7 +66,7 @@ def _listed(run: RunFolder) -> Listed:
         else:
             config = run.config()
             task, about = config.task, f"{config.preset} {Path(config.data.source).name}"
-            metric = task_info(task).score
+            metric = deciding(task_info(task).score, status.best_scores)
         if metric in status.best_scores:
             score = score_phrase(metric, status.best_scores[metric])
     warnings, note = run_warnings(run, status), read_note(run)
