@@ -1,7 +1,10 @@
-"""Draws the README's pictures: the real app on a run, after some keys. Set COLORTERM=truecolor.
+"""Draws the manual's pictures: the real app on a run, after some keys. Set COLORTERM=truecolor.
 
+python docs/screenshot.py - docs/pictures/start.svg down       (with an empty TX_TUI_HOME)
 python docs/screenshot.py GPT-RUN docs/pictures/learn.svg t
-python docs/screenshot.py CICERO-RUN docs/pictures/study.svg 6 i "=tu scri[..]s" enter
+python docs/screenshot.py GPT-RUN docs/pictures/attention.svg 3 m
+python docs/screenshot.py CICERO-RUN docs/pictures/study.svg 6 i "=tu velim ad me scri[..]s" enter
+python docs/screenshot.py CICERO-RUN docs/pictures/scan.svg 6 o i =pliny.xml enter escape m
 python docs/screenshot.py SCRIPT-RUN docs/pictures/watch.svg
 """
 
@@ -22,7 +25,7 @@ from tx_tui.tui.app import TxTuiApp
 from tx_tui.tui.screens.dashboard import Dashboard
 
 SIZE = (100, 26)
-PATIENCE_SECONDS = 120
+PATIENCE_SECONDS = 1200  # a scan reads a whole work
 
 # The cell of Rich's SVG, and how far its top is above the text's baseline.
 CELL_WIDTH, CELL_HEIGHT, ASCENT = 12.2, 24.4, 18.5
@@ -32,18 +35,21 @@ TEXT = re.compile(r'<text class="(\S+-r\d+)" x="([\d.]+)" y="([\d.]+)"[^>]*>([^<
 PIECE = re.compile(r"(?P<braille>[⠀-⣿])|[!-~]{1,8}|(\S)\2{0,7}")
 
 
+def is_busy(screen: Dashboard) -> bool:
+    return bool(screen.playground and screen.playground.waiting) or not screen.board.caught_up
+
+
 async def answered(pilot: Pilot[None]) -> None:
     screen = pilot.app.screen
-    assert isinstance(screen, Dashboard)
     async with asyncio.timeout(PATIENCE_SECONDS):
         await pilot.pause(1)  # the playground joins after the first paint
-        while (screen.playground and screen.playground.waiting) or not screen.board.caught_up:
+        while isinstance(screen, Dashboard) and is_busy(screen):
             await asyncio.sleep(0.2)
     await pilot.pause()
 
 
 async def screenshot(name: str, keys: list[str]) -> str:
-    app = TxTuiApp(histories=[History.of_run(find_run(name))])
+    app = TxTuiApp(histories=[] if name == "-" else [History.of_run(find_run(name))])
     app.theme = "dark"
     async with app.run_test(size=SIZE) as pilot:
         await answered(pilot)
@@ -88,7 +94,7 @@ def _on_the_grid(element: re.Match[str]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("run", help="a run's name or folder")
+    parser.add_argument("run", help="a run's name or folder, or - for the start screen")
     parser.add_argument("to", type=Path, help="the SVG file to write")
     parser.add_argument("keys", nargs="*", help="keys to press; =TEXT fills the focused field")
     options = parser.parse_args()
