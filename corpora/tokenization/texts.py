@@ -123,7 +123,7 @@ def _spellings(
 def encode_texts(
     records: Records[Text], spec: DataSpec, tokenizer: Tokenizer, progress: Progress
 ) -> TextSplit:
-    """All of the text, with the words as written, for scores that are counted by the word."""
+    """Encodes all of a text, keeping its words as written for scores counted by the word."""
     reader = None if spec.verbatim else tokenizer
     spellings, stream = whole_text(records, text_rules(spec, tokenizer), progress, reader)
     words = np.frombuffer(stream.words, np.int32)

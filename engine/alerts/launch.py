@@ -46,9 +46,10 @@ def begin_attempt(
 def start_sentinel(
     folder: RunFolder | SweepFolder, lease: Lease, attempt: int = 0, disown: bool = False
 ) -> None:
-    """The target reaches it through the environment, which only the user can read.
+    """Starts the process that sends a run's or a sweep's alerts.
 
-    With `disown` it is no child of this process, so a stop of a command doesn't wait for it.
+    The target reaches it through the environment, which only the user can read. With `disown` it is
+    no child of this process, so a stop of a command doesn't wait for it.
     """
     if not (target := chosen_target()):
         return

@@ -133,7 +133,7 @@ class Patrol:
         since: float,
         skip_end: Callable[[RunFolder], bool],
     ) -> None:
-        """That a run has finished is not told if `skip_end` holds for it."""
+        """No alert says that a run has finished if `skip_end` is true of that run."""
         self._find_runs, self._since, self._skip_end = find_runs, since, skip_end
         self._lookouts: list[Lookout] = []
         self._changed_at: dict[RunFolder, float] = {}

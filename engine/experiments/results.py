@@ -46,7 +46,7 @@ def state_of(history: History) -> str:
 
 
 def result_of(history: History, columns: Mapping[str, Direction | None]) -> Result:
-    """Each column's own best value; or its last, where it is given no direction."""
+    """Returns each column's best value in a run, or its last if the column has no direction."""
     readings = {}
     for column, direction in columns.items():
         if name := metric_of(history, column):

@@ -19,13 +19,13 @@ _LEAST_EXCERPT = 12  # words: a shorter text may well be a quotation or a formul
 
 class Copies(NamedTuple):
     positions: NDArray[np.bool_]
-    """One for each word of the library."""
+    """For each word of the library, whether it is part of a copy."""
     works: list[str]
-    """Those that are left out whole."""
+    """The works that are left out whole."""
 
 
 def find_copies(index: Index, studied: Ids) -> Copies:
-    """`BREAK` stands in `studied` for a lost word."""
+    """Finds the library's copies of the `studied` text, in which `BREAK` stands for a lost word."""
     padded = np.pad(studied, _REACH)
     own, theirs = _shared_trigrams(index, padded)
     known, agreeing = np.zeros((2, len(own)), int)
@@ -52,7 +52,7 @@ def _passage_sizes(index: Index) -> NDArray[np.int64]:
 
 
 def _shared_trigrams(index: Index, studied: Ids) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """Returns the position of each one's middle word in the studied text, and in the library."""
+    """Finds the trigrams that both have. Returns their middle words' positions in each."""
     grams, running = index.trigrams.tables[-1]
     is_word = studied != BREAK
     starts = np.flatnonzero(is_word[:-2] & is_word[1:-1] & is_word[2:])
@@ -66,7 +66,7 @@ def _shared_trigrams(index: Index, studied: Ids) -> tuple[NDArray[np.int64], NDA
 def _whole_works(
     index: Index, own: NDArray[np.int64], theirs: NDArray[np.int64], length: int
 ) -> list[int]:
-    """Those from which the text is taken, and those that it holds.
+    """Finds the works from which the studied text is taken, and those that it holds.
 
     A "work" that is most of the library is a collection in one file, and loses only its copies.
     """

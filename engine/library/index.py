@@ -36,10 +36,12 @@ Ids = NDArray[np.int32]
 
 
 class _Names(msgspec.Struct):
-    """The lists of words have one for each id."""
+    """The strings of an index: its words by id, their spellings, its works and its alphabet."""
 
     words: list[str]
-    """Sorted by their bare form, so that those which begin alike have neighbouring ids."""
+    """The words, sorted by their bare form, so that those which begin alike have neighbouring
+    ids.
+    """
     spellings: dict[int, str]
     """The commonest written form of a word, where it differs."""
     works: list[str]
@@ -47,7 +49,10 @@ class _Names(msgspec.Struct):
 
 
 class Index:
-    """A passage is a place's text, or a part of a long one. Passage 0 is empty, as is the last."""
+    """A library's words, trigrams and passages, memory-mapped.
+
+    A passage is a place's text, or a part of a long one. Passage 0 is empty, as is the last.
+    """
 
     def __init__(self, folder: Path) -> None:
         def mapped(name: str) -> NDArray[Any]:
@@ -64,7 +69,7 @@ class Index:
         self.text: Ids = mapped("text")
         """The id of each word in turn. A position is an index into this."""
         self.positions: Ids = mapped("positions")
-        """Sorted by the trigram that begins at each."""
+        """The positions of the text, sorted by the trigram that begins at each."""
         self.counts: Ids = mapped("counts")
         self.trigrams = KneserNey(self.unknown + 1, tables("words", 3))
         letters = KneserNey(symbol_count(names.alphabet), tables("letters", ORDER))
@@ -83,7 +88,7 @@ class Index:
         return self.passage_starts.searchsorted(positions.astype(np.int32), "right") - 1
 
     def passage(self, number: int) -> tuple[str, str]:
-        """Returns its citation and its text."""
+        """Returns a passage's citation and its text."""
         start, stop = self._byte_starts[number : number + 2]
         where, _, text = self._bytes[start:stop].tobytes().decode().partition("\0")
         return where, text
@@ -97,7 +102,7 @@ def trigrams_at(ids: NDArray[np.integer], starts: NDArray[np.integer], base: int
 def cached_index(
     folder: Path, texts: Callable[[], Sequence[Text]], fold: Fold, progress: Progress
 ) -> Index:
-    """Reads and indexes the texts only if `folder` lacks a whole index."""
+    """Opens the index in `folder`, first building it from the texts if it is not whole."""
     if folder.is_dir():
         with suppress(OSError, ValueError, EOFError):
             return Index(folder)
@@ -117,7 +122,7 @@ def cached_index(
 
 
 def _passages(texts: Sequence[Text], progress: Progress) -> Iterator[tuple[str, str]]:
-    """A word belongs to the place in which it begins."""
+    """Yields each passage's citation and text. A word belongs to the place in which it begins."""
     done, total = 0, sum(len(text) for text, _ in texts)
     for number, (text, places) in enumerate(texts, 1):
         start = 0

@@ -19,7 +19,7 @@ class Curve(NamedTuple):
     times: Floats | None = None
 
     def recent(self) -> "Curve":
-        """Its last finite points."""
+        """Returns the curve's last finite points."""
         start = max(len(self.values) - _RECENT, 0)
         kept = start + np.flatnonzero(np.isfinite(self.values[start:]))
         times = None if self.times is None else self.times[kept]

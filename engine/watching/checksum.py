@@ -24,7 +24,7 @@ _OF_THE_JOB = re.compile(
 
 
 def checksum(command: Sequence[str]) -> str:
-    """Covers the scripts and config files that it names, and the variables that those read."""
+    """Returns a checksum of a command's scripts and configs, and the variables they read."""
     sources = b"".join(_sources(command))
     names = sorted({name.decode() for name in _VARIABLE.findall(sources)} & os.environ.keys())
     # Anyone could test guesses of a value against a plain checksum, but not against a stand-in.

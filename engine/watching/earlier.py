@@ -19,7 +19,7 @@ class EarlierAttempts:
         self.seconds = 0.0
         """How long they worked, in all."""
         self.step = 0
-        """How far they came."""
+        """The last step that they reached."""
         self._held_out: dict[int, dict[str, float]] = {}
         self._first_step: int | None = None
         self.bytes = 0

@@ -139,9 +139,7 @@ def _typed(text: str) -> object:
 
 
 def _as_mapping(settings: Any) -> Any:
-    """Turns settings into a dict, also from a dataclass or a namespace, with Python's own
-    numbers.
-    """
+    """Turns settings, also a dataclass or a namespace, into a dict of plain Python values."""
     if dataclasses.is_dataclass(settings):
         settings = {
             each.name: getattr(settings, each.name) for each in dataclasses.fields(settings)

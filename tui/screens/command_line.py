@@ -88,7 +88,7 @@ def _asking(
 
 
 def commands_on_run(app: App[None], run: RunFolder) -> Iterator[SystemCommand]:
-    """`run` is one of our tasks, and no script."""
+    """Yields the palette's commands for a run of one of our tasks, which is no script's."""
     path, config = str(run.path), run.config()
     yield _entry(app, "Evaluate on all the validation data", "eval", path)
     yield _entry(app, "Evaluate on the test data", "eval", path, "--split=test")

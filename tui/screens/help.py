@@ -18,7 +18,10 @@ _FIRST_KEYS = ("i", "e", "1", "t", "s", "v", "slash", "tab", "ctrl+p", "q")
 
 
 class HelpScreen(Dialog):
-    """Textual's `HelpPanel` would take 30 of 80 columns, and can't be scrolled by keyboard."""
+    """The help page.
+
+    Textual's `HelpPanel` would take 30 of 80 columns, and can't be scrolled by keyboard.
+    """
 
     BINDINGS = [Binding("escape,question_mark,q", "close", "close")]
 

@@ -66,9 +66,7 @@ class ScriptDashboard(Dashboard):
             self.run_worker(self._read_shapes(printed))
 
     async def _read_shapes(self, printed: PrintedLog) -> None:
-        """Reads the output again for its line shapes, as the run's events hold only what was
-        charted.
-        """
+        """Reads the output again for its shapes, as the run's events hold only the metrics."""
         while not Joint(self.run).requested:  # then the script logs its own metrics
             started = time.monotonic()
             await in_background(lambda: list(printed.poll()))

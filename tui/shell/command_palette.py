@@ -16,7 +16,10 @@ _KEY_WIDTH = 10
 
 
 def commands_of(screen: Screen[object]) -> Iterator[SystemCommand]:
-    """A command's help is its key. The screen and the app add others by `palette_commands`."""
+    """Yields a screen's commands, each with its key as its help.
+
+    The screen and the app add others by `palette_commands`.
+    """
     found = {}
     for node in shown_nodes(screen):
         keyed = [(key.binding.action, key.meaning, key.label) for key in own_keys(node)]

@@ -67,7 +67,7 @@ class RankHeads(Query, frozen=True):
     """The loss without each head in turn, from head number `start` on."""
 
     text: str
-    """For a model without validation data: the loss is that of its own answer to this."""
+    """The text for a model without validation data, whose loss is that of its own answer."""
     start: int = 0
     seconds: float = 0.0
     """If above 0, the answer comes after about so long, with as many heads as there are."""

@@ -77,7 +77,7 @@ class ChatTask(Task[Conversations]):
         return self._epochs.steps_per_epoch
 
     def collate(self, batch: Conversations) -> Collated:
-        """Each scored token is predicted at the position before it."""
+        """Turns a batch into arrays. Each scored token is predicted at the position before it."""
         predicts = batch.scored[:, 1:]
         longest = batch.ids.shape[1]
         if longest <= self.backbone.longest_branch and batch.tree_size() <= _MOST_TREE_TOKENS:

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 
 class Watch:
-    """What `watch` returns."""
+    """A watched run of the user's own training loop, as `watch` returns it."""
 
     def __init__(self, name: str, resume: bool = False, saves_at_stop: bool = False) -> None:
         self.name = name

@@ -55,7 +55,7 @@ class Backlog:
             return has_room
 
     def add(self, data: bytes) -> None:
-        """Like `put`, but whatever the size."""
+        """Like `put`, but adds `data` at once, however full the backlog is."""
         with self._changed:
             if not self._chunks:
                 self._waiting_since = time.monotonic()

@@ -70,7 +70,7 @@ class CommandSupervisor:
 
     @property
     def _run(self) -> RunFolder:
-        """Where the folder is now."""
+        """The run's folder, wherever it has been moved to."""
         return self._journal.run
 
     def request_stop(self, *_: object) -> None:

@@ -81,7 +81,10 @@ class RunHeader(Widget):
         return _spread(line(name), scores, width)
 
     def _score(self) -> _Score | None:
-        """A script's is the score that picks its best step or, without one, its training loss."""
+        """Returns the score to show.
+
+        A script's is the one that picks its best step or, without one, its training loss.
+        """
         history, best = self._history, self._status.best_scores
         if self._metric:
             metric = deciding(self._metric, history.series)

@@ -56,7 +56,7 @@ def view_bar(tab: Tab, width: int, palette: Palette) -> Text:
 
 
 def hints(keys: Sequence[tuple[str, str]], width: int, palette: Palette) -> Text:
-    """As many whole hints as fit."""
+    """Draws as many whole key hints as fit on one line."""
     line = Text()
     for name, action in keys:
         hint = Text.assemble(

@@ -14,7 +14,7 @@ from tx_tui.engine.logs.source import MAX_STEP
 from tx_tui.engine.runs.events import Rewind
 
 UNKNOWN = -1.0
-"""It stands for what a `Landmark`'s line doesn't say."""
+"""The value of a `Landmark`'s field that its line doesn't give."""
 _KEPT_LINES = 20_000  # after these, what has been placed stays where it is
 _MOST_REPLAYED = 200_000  # lines, in all
 
@@ -98,7 +98,10 @@ class PrintedAxis:
 
     @property
     def landmarks(self) -> list[Landmark]:
-        """They are noted only with `whole_steps`, which is how a run's output is read."""
+        """The first training line of each epoch.
+
+        They are noted only with `whole_steps`, which is how a run's output is read.
+        """
         return self._placer.landmarks
 
     def add(self, line: Line) -> list[Row | Rewind]:

@@ -37,7 +37,7 @@ class PrintedLog(TailedLog):
         whole_steps: bool = False,
     ) -> None:
         self.shapes: list[ShapeReport] = []
-        """Of the lines that have been read so far."""
+        """The shapes of the lines that have been read so far."""
         self._tail = LineTail(path, trust_last_line=True)
         self._new_parser = partial(PrintedLines, step_column, whole_steps, patterns)
         self._parser = self._new_parser()

@@ -113,7 +113,7 @@ def side_by_side(blocks: Sequence[Sequence[Text]], width: int, gap: Text) -> lis
 
 
 def window(total: int, room: int, centre: int) -> range:
-    """At most `room` of `total` items, around `centre`."""
+    """Returns the range of at most `room` of `total` items that lies around `centre`."""
     room = max(1, room)
     start = max(0, min(centre - room // 2, total - room))
     return range(start, min(total, start + room))

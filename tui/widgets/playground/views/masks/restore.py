@@ -130,7 +130,7 @@ Left and Right choose a gap, Up and Down a candidate; w writes it in, and p find
             self.show_parallels(before, word, after, Studied(answer.studied))
 
     def draw_head(self, width: int, height: int, palette: Palette) -> list[Text]:
-        """The text as it would read."""
+        """Draws the text as it would read with the chosen words in its gaps."""
         answer = self.own.answer
         if not (answer and (chosen := self._chosen_gap(answer))):
             return []
