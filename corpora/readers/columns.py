@@ -47,6 +47,8 @@ class ColumnChoice(ABC):
     example: ClassVar[str]  # of `--columns`
     too_few: ClassVar[str]  # the way out for a table that is too narrow
     nested: ClassVar[bool] = False  # a cell of JSON or Parquet may be a list, which stays one
+    objects: ClassVar[frozenset[str]] = frozenset()
+    """The columns in which a JSON object is one cell. With any, nested values keep their types."""
 
     @property
     @abstractmethod

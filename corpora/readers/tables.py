@@ -79,8 +79,8 @@ def delimited_rows(
 
 def json_rows(text: str, choice: ColumnChoice, field: str = "") -> Rows:
     """Reads rows from JSON Lines, or from one list of records, which may lie in a `field`."""
-    values = _json_values(text, choice.name, field)
-    records = ((start, dict(_flat(value))) for start, value in values)
+    values = _json_values(text, choice.name, field, _Number if choice.objects else str)
+    records = ((start, dict(_flat(value, choice.objects))) for start, value in values)
     # Nested records have optional fields, which may first occur anywhere.
     first = list(islice(records, None if choice.nested else _SAMPLE_ROWS))
     if not first:
@@ -95,9 +95,26 @@ def json_rows(text: str, choice: ColumnChoice, field: str = "") -> Rows:
                 "choose text with --columns, or give one record a line"
             )
         try:
-            yield number, list(map(_cell, cells))
+            yield number, list(map(_typed_cell if choice.objects else _cell, cells))
         except RecursionError as error:
             raise _too_deep(choice.name) from error
+
+
+class _Number(str):
+    """A JSON number as it is spelt."""
+
+
+def _typed_cell(value: object, is_inside: bool = False) -> object:
+    """Like `_cell`, but numbers and booleans inside a list or an object stay what they are."""
+    if isinstance(value, list):
+        return [_typed_cell(part, True) for part in value]
+    if isinstance(value, dict):
+        return {_cell(key): _typed_cell(part, True) for key, part in value.items()}
+    if isinstance(value, _Number):
+        with suppress(ValueError):  # Python limits the digits of an integer
+            return json.loads(value) if is_inside else str(value)
+        return str(value)
+    return value if is_inside and not isinstance(value, str) else _cell(value)
 
 
 def _cell(value: object) -> object:
@@ -180,9 +197,13 @@ def _stands_out(text: str, layout: Layout) -> bool:
     return len(bare) > 1 and bare[0] and not any(bare[1:])
 
 
-def _json_values(text: str, name: str, field: str) -> Iterator[tuple[int, object]]:
+def _json_values(
+    text: str, name: str, field: str, number: type[str]
+) -> Iterator[tuple[int, object]]:
     """Each record, with its offset. Numbers keep their spelling."""
-    decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)
+    decoder = json.JSONDecoder(
+        parse_int=number, parse_float=number, parse_constant=number, strict=False
+    )
     end = 0
     while found := _NOT_SPACE.search(text, end):
         start, is_first = found.start(), not end
@@ -215,14 +236,16 @@ def _in_field(value: object, field: str, name: str) -> object:
     return inner
 
 
-def _flat(record: object) -> Iterator[tuple[str, Any]]:
+def _flat(record: object, objects: frozenset[str]) -> Iterator[tuple[str, Any]]:
     """The cells of a record, and of the objects directly in it."""
-    if isinstance(record, list):
+    if isinstance(record, list) and objects and all(isinstance(cell, dict) for cell in record):
+        record = {"messages": record}
+    elif isinstance(record, list):
         record = {str(number): cell for number, cell in enumerate(record, 1)}
     for name, cell in record.items() if isinstance(record, dict) else [("text", record)]:
         if isinstance(cell, dict):
             yield from ((f"{name}.{key}", part) for key, part in cell.items() if part is not None)
-        elif cell is not None:
+        if cell is not None and (not isinstance(cell, dict) or name.lower() in objects):
             yield name, cell
 
 

@@ -120,6 +120,10 @@ class WholeRecords(RecordType[R]):
         """Returns a record's group. All the records of a group go to the same split."""
         return self.key(record)
 
+    def grouping(self, records: Sequence[R]) -> Callable[[R], Hashable]:
+        """Returns `group`, or a function in its place if groups depend on the other records."""
+        return self.group
+
     def stratum(self, record: R) -> Hashable:
         """Returns a record's stratum, each of which has its share held out.
 
@@ -136,7 +140,8 @@ class WholeRecords(RecordType[R]):
     def split(self, records: Records[R]) -> Records[R]:
         from tx_tui.corpora.splits import split_whole
 
-        return split_whole(records, self.key, self.group, self.stratum, self.groups)
+        group = self.grouping(records.splits["train"])
+        return split_whole(records, self.key, group, self.stratum, self.groups)
 
     def prepare(
         self, source: Source[R], given: Tokenizer | None, progress: Progress

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -14,6 +14,9 @@ from tx_tui.corpora.errors import Caution, UserError
 from tx_tui.corpora.readers.columns import by_name
 from tx_tui.corpora.readers.file_reader import FileReader
 from tx_tui.corpora.readers.folders import FileChoice
+from tx_tui.corpora.readers.messages import Unusable, conversation
+from tx_tui.corpora.readers.registry import table_reader
+from tx_tui.corpora.readers.tables import read_json
 from tx_tui.corpora.record_types.base import Fit, WholeRecords
 from tx_tui.corpora.record_types.pairs import (
     PairColumns,
@@ -22,7 +25,7 @@ from tx_tui.corpora.record_types.pairs import (
     loosely,
     parallel_rows,
 )
-from tx_tui.corpora.records import Conversation, Message, Pair, Records
+from tx_tui.corpora.records import Conversation, Pair, Records
 from tx_tui.corpora.spec import DataSpec, Progress
 from tx_tui.corpora.summary import counted
 
@@ -31,27 +34,22 @@ if TYPE_CHECKING:
     from tx_tui.corpora.tokenization.tokenizer import Tokenizer
 
 # The parts of a record, each with the usual names of its column, best first.
+_LISTS = ("messages", "conversations", "conversation", "contents")
 _PARTS = {
-    "messages": ("messages", "conversations", "conversation"),
+    "messages": _LISTS,
+    "other messages": _LISTS,  # as where files were joined
     "question": ("instruction", "prompt", "question", "query", "user", "human", "input"),
     "answer": ("output", "completion", "response", "answer", "assistant", "chosen"),
     "input": ("input", "context"),
-    "system": ("system", "system_prompt"),
+    "passage": ("context", "passage"),
+    "query": ("question", "query"),  # beside an instruction
+    "system": ("system", "system_prompt", "systemInstruction.parts"),
     "history": ("history",),
+    "tools": ("tools", "functions"),
 }
+_UNPAIRED_PREFERENCE = ("prompt", "completion", "label")  # TRL's: a false label marks a bad answer
+_COMMON_SHARE = 0.1
 _PARTS_BY_COUNT = {1: ["messages"], 2: ["question", "answer"], 3: ["question", "input", "answer"]}
-_ROLES = {
-    **dict.fromkeys(("system", "developer"), "system"),
-    **dict.fromkeys(("user", "human"), "user"),
-    **dict.fromkeys(("assistant", "gpt", "chatgpt", "model", "bot"), "assistant"),
-}
-_NO_EXCHANGE = "conversations without a question and its answer"
-_NOT_TEXT = "conversations with tool calls, pictures or unknown roles"
-_NO_MESSAGES = "rows with no list of messages"
-
-
-class _Unusable(Exception):
-    """A record can't be used. The argument is the name under which it is counted as dropped."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +63,7 @@ class ConversationColumns(PairColumns):
     example = "one with messages, or QUESTION,ANSWER, or INSTRUCTION,INPUT,ANSWER"
     too_few = "give it a column of messages, or one for the question and one for the answer"
     nested = True
+    objects = frozenset((*_PARTS["question"], *_PARTS["answer"], *_PARTS["input"]))
 
     @property
     def wanted(self) -> str:
@@ -90,6 +89,8 @@ class ConversationColumns(PairColumns):
             columns = (column for name in usual for column in by_name(name, names))
             if free := [column for column in columns if column not in found.values()]:
                 found[part] = free[0]
+        if found and all(by_name(name, names) for name in _UNPAIRED_PREFERENCE):
+            found["is_wanted"] = by_name("label", names)[0]
         return found if "messages" in found or {"question", "answer"} <= found.keys() else {}
 
 
@@ -111,7 +112,9 @@ class Conversations(WholeRecords[Conversation]):
             return
         for file in reader.opened(paths):
             choice = cast(ConversationColumns, file.choice)
-            _add(reader.records, split, choice.parts, (cells for _, cells in reader.rows(file)))
+            rows = (cells for _, cells in reader.rows(file))
+            # A table's empty row is a blank line, but in JSON it is a record of another layout.
+            _add(reader.records, split, choice.parts, rows, table_reader(file) is read_json)
             reader.records.has_usual_names |= bool(choice.usual_parts)
 
     def fit(self, records: Records[Conversation]) -> Fit:
@@ -125,13 +128,26 @@ class Conversations(WholeRecords[Conversation]):
         return converted
 
     def shown(self, record: Conversation) -> list[str]:
-        return [" ".join(message.content.split()) for message in record]
+        return [" ".join((message.content or message.tool_use).split()) for message in record]
 
     def key(self, record: Conversation) -> tuple[str, ...]:
-        return tuple(loosely(message.content) for message in record)
+        return tuple(loosely(message.content + message.tool_use) for message in record)
 
     def group(self, record: Conversation) -> tuple[str, ...]:
         return tuple(loosely(each.content) for each in record if each.role != "assistant")
+
+    def grouping(self, records: Sequence[Conversation]) -> Callable[[Conversation], Hashable]:
+        """Groups conversations that begin with the same question, under any system prompt.
+
+        Logs often hold one conversation many times, a turn longer each time. Past an opening
+        that very many share, such as "Hi", the next question decides.
+        """
+        counts = Counter(chain.from_iterable(map(_openings, records)))
+        most = max(1, _COMMON_SHARE * len(records))
+        return lambda record: (
+            next((opening for opening in _openings(record) if counts[opening] <= most), None)
+            or self.group(record)
+        )
 
     def tokenize(
         self,
@@ -166,83 +182,25 @@ class Conversations(WholeRecords[Conversation]):
         return ConversationSplit
 
 
+def _openings(record: Conversation) -> list[int]:
+    """Returns a hash of the first question, one of the first two, and so on."""
+    questions = (loosely(each.content) for each in record if each.role == "user")
+    return list(accumulate(questions, lambda *so_far: hash(so_far), initial=0))[1:]
+
+
 def _add(
-    records: Records[Conversation], split: str, parts: list[str], rows: Iterable[Sequence[Any]]
+    records: Records[Conversation],
+    split: str,
+    parts: list[str],
+    rows: Iterable[Sequence[Any]],
+    counts_empty: bool = False,
 ) -> None:
     kept = records.splits.setdefault(split, [])
     for cells in rows:
         try:
             if any(cells):
-                kept.append(_conversation(dict(zip(parts, cells, strict=True))))
-        except _Unusable as cause:
+                kept.append(conversation(dict(zip(parts, cells, strict=True))))
+            elif counts_empty:
+                raise Unusable("records with nothing in the columns that are read")
+        except Unusable as cause:
             records.dropped[str(cause)] += 1
-
-
-def _conversation(row: dict[str, Any]) -> Conversation:
-    if row.get("messages") or "question" not in row:
-        messages = _listed(row["messages"])
-    else:
-        messages = list(_exchange(row))
-    if (system := _text(row.get("system"))).strip() and messages[0].role != "system":
-        messages.insert(0, Message("system", system))
-    messages = [each for each in messages if each.role != "system" or each.content.strip()]
-    while messages and not (messages[-1].role == "assistant" and messages[-1].is_learnt):
-        messages.pop()  # nothing is learnt from what follows the last answer
-    if not any(m.role == "user" for m in messages) or not all(m.content.strip() for m in messages):
-        raise _Unusable(_NO_EXCHANGE)
-    return tuple(messages)
-
-
-def _exchange(row: dict[str, Any]) -> Iterator[Message]:
-    """Yields the messages of a row in a layout like Alpaca's.
-
-    As in TRL, a cell may list messages.
-    """
-    question, answer = row["question"], row.get("answer")
-    for earlier in row["history"] if isinstance(row.get("history"), list) else ():
-        if isinstance(earlier, list):
-            yield from map(Message, ("user", "assistant"), map(_text, earlier))
-        else:
-            yield _message(earlier)
-    answers = _listed(answer) if isinstance(answer, list) else [Message("assistant", _cell(answer))]
-    if answers[0].role == "assistant":  # or else they repeat the question
-        if isinstance(question, list):
-            yield from _listed(question)
-        else:
-            texts = _cell(question), _cell(row.get("input"))
-            yield Message("user", "\n\n".join(filter(None, texts)))
-    yield from answers
-
-
-def _listed(cell: object) -> list[Message]:
-    if isinstance(cell, str):  # in a table that has no lists
-        with suppress(ValueError, RecursionError):
-            cell = json.loads(cell)
-    if not (cell and isinstance(cell, list)):
-        raise _Unusable(_NO_MESSAGES)
-    return list(map(_message, cell))
-
-
-def _message(item: object) -> Message:
-    if not isinstance(item, dict):
-        raise _Unusable(_NO_MESSAGES)
-    fields = {key.lower(): value for key, value in item.items() if value is not None}
-    role = _ROLES.get(str(fields.get("role", fields.get("from"))).strip().lower())
-    if role is None or fields.get("tool_calls") or fields.get("function_call"):
-        raise _Unusable(_NOT_TEXT)
-    content = _text(fields.get("content", fields.get("value")))
-    if reasoning := _cell(fields.get("reasoning_content")):
-        content = f"<think>\n{reasoning}\n</think>\n\n{content}"
-    return Message(role, content, str(fields.get("weight")) not in ("0", "0.0"))
-
-
-def _text(content: object) -> str:
-    if not isinstance(content, list):
-        return "" if content is None else str(content)
-    if not all(isinstance(part, dict) and part.get("type") == "text" for part in content):
-        raise _Unusable(_NOT_TEXT)
-    return "".join(str(part.get("text") or "") for part in content)
-
-
-def _cell(content: object) -> str:
-    return _text(content).strip()

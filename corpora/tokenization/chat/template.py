@@ -1,10 +1,11 @@
 """From a conversation to its ids and its loss mask. Training, scoring and chat all pass here."""
 
+import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property, singledispatch
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jinja2
 import numpy as np
@@ -28,7 +29,7 @@ PLAIN_TEMPLATE = (
 _MARK = "\ufdd2{}\ufdd3"
 _MARKS = re.compile(_MARK.format(r"(\d+)"))
 
-Turns = list[dict[str, str]]
+Turns = list[dict[str, Any]]
 Spans = Sequence[tuple[int, int]]
 
 
@@ -45,7 +46,7 @@ class Encoded(NamedTuple):
 
 class ChatTemplate(ABC):
     @abstractmethod
-    def _render(self, turns: Turns, add_generation_prompt: bool) -> str: ...
+    def _render(self, turns: Turns, tools: Turns | None, add_generation_prompt: bool) -> str: ...
 
     @abstractmethod
     def _tokens(self, text: str) -> tuple[list[int], Spans]:
@@ -69,16 +70,17 @@ class ChatTemplate(ABC):
         starts, stops = np.array(spans).T
         scored = np.zeros(len(ids), bool)
         for at, message in enumerate(messages):
-            if message.role != "assistant" or not message.is_learnt or at not in ends:
+            if message.role == "tool" and at not in ends:
+                raise TemplateRefusal("it leaves out a tool's result")
+            calls = _calls(message)
+            if message.role != "assistant" or not message.is_learnt or not (calls or at in ends):
                 continue
-            kept = _with_and_without_space(message, text, ends[at])
-            if at - 1 in ends and messages[at - 1].role == "user":
-                asked = _with_and_without_space(messages[at - 1], text, ends[at - 1])
-                start = max(_past(self._opening, text, end) for end in asked)
-            elif text.endswith(content := message.content.strip(), 0, ends[at]):
-                start = ends[at] - len(content)
+            start = self._answer_start(messages, at, text, ends)
+            if calls:
+                before_next = text[: ends.get(at + 1, len(text))]
+                kept: Sequence[int] = [self._calls_end(messages[: at + 1], before_next, start)]
             else:
-                raise TemplateRefusal("an answer follows no question")
+                kept = _with_and_without_space(message, text, ends[at])
             stop, end = max((_past(self._closing, text, end), end) for end in kept)
             first, last = np.searchsorted(stops, [start, stop], "right")
             # The token after an answer ends it, even if the last turn ends with another.
@@ -88,6 +90,28 @@ class ChatTemplate(ABC):
             raise TemplateRefusal("it leaves out every answer")
         return Encoded(ids, scored)
 
+    def _answer_start(
+        self, messages: Sequence[Message], at: int, text: str, ends: dict[int, int]
+    ) -> int:
+        if at - 1 in ends and (before := messages[at - 1]).role in ("user", "tool"):
+            opening = self._opening if before.role == "user" else self._after(messages[:at], True)
+            asked = _with_and_without_space(before, text, ends[at - 1])
+            return max(_past(opening, text, end) for end in asked)
+        if at in ends and text.endswith(content := messages[at].content.strip(), 0, ends[at]):
+            return ends[at] - len(content)
+        raise TemplateRefusal("an answer follows no question")
+
+    def _calls_end(self, messages: Sequence[Message], text: str, start: int) -> int:
+        """Returns where the last message's tool calls end: at the token that ends any answer."""
+        ids, spans = self._tokens(self._closing)
+        end = -1
+        if self.turn_end is not None and self._text(messages, False).endswith(self._closing):
+            end = text.find(self._closing[: spans[ids.index(self.turn_end)][1]], start)
+        names = (call["function"]["name"] for call in _calls(messages[-1]))
+        if end < 0 or not all(name in text[start:end] for name in names):
+            raise TemplateRefusal("it leaves out tool calls, or ends them unlike answers")
+        return end
+
     @cached_property
     def turn_end(self) -> int | None:
         """The token with which the model ends an answer, if the template has one."""
@@ -96,24 +120,25 @@ class ChatTemplate(ABC):
     @cached_property
     def _opening(self) -> str:
         """The text between a question and what the model writes."""
-        text, ends = self._located([Message("user", "Q")], add_generation_prompt=True)
-        return text[ends.get(0, len(text)) :]
+        return self._after([Message("user", "Q")], add_generation_prompt=True)
 
     @cached_property
     def _closing(self) -> str:
         """The text after the last answer."""
-        text, ends = self._located([Message("user", "Q"), Message("assistant", "A")])
-        return text[ends.get(1, len(text)) :]
+        return self._after([Message("user", "Q"), Message("assistant", "A")], False)
+
+    def _after(self, messages: Sequence[Message], add_generation_prompt: bool) -> str:
+        """Returns the text that follows the last message's own."""
+        text, ends = self._located(messages, add_generation_prompt)
+        return text[ends.get(len(messages) - 1, len(text)) :]
 
     def _located(
         self, messages: Sequence[Message], add_generation_prompt: bool = False
     ) -> tuple[str, dict[int, int]]:
         """Returns the text, and where in it each message ends, without its trailing space."""
         marked = [
-            Message(role, content.rstrip() + _MARK.format(at) + _trailing_space(content))
-            if role != "system"
-            else Message(role, content)
-            for at, (role, content, _) in enumerate(messages)
+            each if each.role == "system" or _calls(each) else _marked(each, at)
+            for at, each in enumerate(messages)
         ]
         parts = _MARKS.split(self._text(marked, add_generation_prompt))
         text = self._text(messages, add_generation_prompt)
@@ -123,11 +148,26 @@ class ChatTemplate(ABC):
         return text, dict(zip(map(int, parts[1::2]), ends, strict=True))
 
     def _text(self, messages: Sequence[Message], add_generation_prompt: bool) -> str:
-        turns = [{"role": each.role, "content": each.content} for each in messages]
+        turns = [{"role": m.role, "content": m.content} | _tool_use(m) for m in messages]
+        tools = turns[0].pop("tools", None)
         try:
-            return self._render(turns, add_generation_prompt)
+            return self._render(turns, tools, add_generation_prompt)
         except Exception as error:  # a template is a program, and can raise anything
             raise TemplateRefusal(str(error)) from None
+
+
+def _tool_use(message: Message) -> dict[str, Any]:
+    return json.loads(message.tool_use) if message.tool_use else {}
+
+
+def _calls(message: Message) -> Turns:
+    calls: Turns = _tool_use(message).get("tool_calls", [])
+    return calls
+
+
+def _marked(message: Message, at: int) -> Message:
+    text = message.content
+    return message._replace(content=text.rstrip() + _MARK.format(at) + _trailing_space(text))
 
 
 def _trailing_space(text: str) -> str:
@@ -152,7 +192,7 @@ class PlainTemplate(ChatTemplate):
         self._backend, self._eos = tokenizer.backend, tokenizer.special.eos
         self._template = jinja2.Template(PLAIN_TEMPLATE)
 
-    def _render(self, turns: Turns, add_generation_prompt: bool) -> str:
+    def _render(self, turns: Turns, tools: Turns | None, add_generation_prompt: bool) -> str:
         eos = self._backend.id_to_token(self._eos)
         text: str = self._template.render(
             messages=turns, add_generation_prompt=add_generation_prompt, eos_token=eos

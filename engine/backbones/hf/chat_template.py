@@ -10,9 +10,9 @@ class PretrainedTemplate(ChatTemplate):
     def __init__(self, tokenizer: Any) -> None:
         self._tokenizer = tokenizer
 
-    def _render(self, turns: Turns, add_generation_prompt: bool) -> str:
+    def _render(self, turns: Turns, tools: Turns | None, add_generation_prompt: bool) -> str:
         text: str = self._tokenizer.apply_chat_template(
-            turns, tokenize=False, add_generation_prompt=add_generation_prompt
+            turns, tools=tools, tokenize=False, add_generation_prompt=add_generation_prompt
         )
         return text
 

@@ -16,6 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.engine.probes.hf_models import chat_tokenizer
+from tx_tui.corpora.readers.messages import conversation
 from tx_tui.corpora.records import Message
 from tx_tui.corpora.tokenization.chat.template import TemplateRefusal
 from tx_tui.engine.backbones.hf.chat_template import PretrainedTemplate
@@ -101,6 +102,36 @@ def test_a_greeting_is_scored_and_an_answer_of_no_weight_is_not():
         *TALK[3:],
     ]
     assert answers(chat_tokenizer(), messages) == ["Hello<done>\n", f"{TALK[4].content}<done>\n"]
+
+
+NUMBER = {"type": "object", "properties": {"a": {"type": "integer"}}}
+TOOLS = [{"type": "function", "function": {"name": "add", "parameters": NUMBER}}]
+CALL = {"type": "function", "function": {"name": "add", "arguments": {"a": 2}}}
+TOOL_TALK = [
+    {"role": "user", "content": "The sum?"},
+    {"role": "assistant", "content": "", "tool_calls": [CALL]},
+    {"role": "tool", "content": '{"sum": 4}'},
+    {"role": "assistant", "content": "Once more.", "tool_calls": [CALL]},
+    {"role": "tool", "content": "5\n"},
+    {"role": "assistant", "content": "Five."},
+]
+
+
+@pytest.mark.parametrize("name", ["qwen2_5", "qwen3_coder", "llama3_1"])
+def test_tool_calls_are_scored_and_their_results_are_not(name):
+    tokenizer, messages = tokenizer_for(name), conversation({"messages": TOOL_TALK, "tools": TOOLS})
+    ids, scored = PretrainedTemplate(tokenizer).encode(messages)
+    twin = tokenizer.apply_chat_template(
+        TOOL_TALK, TOOLS, chat_template=real(f"{name}_training"), return_assistant_tokens_mask=True
+    )
+    assert ids == tokenizer.apply_chat_template(TOOL_TALK, TOOLS)["input_ids"] == twin["input_ids"]
+    assert scored.tolist() == twin["assistant_masks"]
+
+
+@pytest.mark.parametrize("name", ["smollm2", "gptoss", "olmo3_instruct"])
+def test_tool_calls_that_a_template_loses_or_ends_otherwise_are_refused(name):
+    with pytest.raises(TemplateRefusal, match="tool calls"):
+        PretrainedTemplate(tokenizer_for(name)).encode(conversation({"messages": TOOL_TALK}))
 
 
 def test_a_refusal_gives_the_templates_own_words():
