@@ -15,7 +15,7 @@ _FILE = "note.json"
 _LONGEST_NOTE, _LONGEST_TAG, _MOST_TAGS = 2000, 40, 50
 
 
-class Note(msgspec.Struct, frozen=True):
+class RunNote(msgspec.Struct, frozen=True):
     text: str = ""
     tags: tuple[str, ...] = ()
 
@@ -23,15 +23,15 @@ class Note(msgspec.Struct, frozen=True):
         return text.casefold() in self.text.casefold() and set(tags) <= set(self.tags)
 
 
-def read_note(run: RunFolder) -> Note:
+def read_note(run: RunFolder) -> RunNote:
     with suppress(UserError):
         return _stored(run)
-    return Note()
+    return RunNote()
 
 
-def _stored(run: RunFolder) -> Note:
+def _stored(run: RunFolder) -> RunNote:
     path = run.path / _FILE
-    return read_stored(path, Note, "Mend it or delete it.") if path.exists() else Note()
+    return read_stored(path, RunNote, "Mend it or delete it.") if path.exists() else RunNote()
 
 
 def split_tags(typed: Iterable[str]) -> list[str]:
@@ -54,4 +54,4 @@ def edit_note(
     if len(tags) > _MOST_TAGS or any(len(tag) > _LONGEST_TAG for tag in tags):
         raise UserError(f"Give at most {_MOST_TAGS} tags, of at most {_LONGEST_TAG} characters.")
     with os_errors(f"Can't write in {run.path}"):
-        write_atomically(run.path / _FILE, encode_config(Note(note, tuple(tags))), durable=True)
+        write_atomically(run.path / _FILE, encode_config(RunNote(note, tuple(tags))), durable=True)

@@ -25,7 +25,7 @@ class PrefixTree(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Conversations:
+class ConversationBatch:
     ids: Ids  # [rows, length]; padding comes last, so no real token sees it
     scored: NDArray[np.bool_]  # the same shape
     lengths: Ids

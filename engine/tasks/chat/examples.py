@@ -10,7 +10,7 @@ from tx_tui.engine.probes.adapters import samples
 from tx_tui.engine.probes.adapters.examples import DefaultInputs, Examples
 from tx_tui.engine.probes.adapters.lexicon import Lexicon
 from tx_tui.engine.runs.queries import ChatBatch, ChatToken, DrawExample, Example, ShowBatch
-from tx_tui.engine.tasks.chat.batches import Conversations
+from tx_tui.engine.tasks.chat.batches import ConversationBatch
 
 _MOST_SHOWN_TOKENS = 4000
 
@@ -22,7 +22,7 @@ class ConversationExamples(Examples):
         self,
         lexicon: Lexicon,
         held_out: Sequence[Conversation],
-        draw_batch: Callable[[int], Conversations],
+        draw_batch: Callable[[int], ConversationBatch],
     ) -> None:
         self._lexicon, self._held_out, self._draw_batch = lexicon, held_out, draw_batch
         first = held_out[0][0]

@@ -17,7 +17,7 @@ from tx_tui.engine.backbones.base import Ids
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.models.output import IGNORED
 from tx_tui.engine.probes.answering import Answerer
-from tx_tui.engine.tasks.chat.batches import Conversations
+from tx_tui.engine.tasks.chat.batches import ConversationBatch
 from tx_tui.engine.tasks.chat.examples import ConversationExamples
 from tx_tui.engine.tasks.seq2seq.batches import Epochs, cut_by_tokens
 from tx_tui.engine.tasks.task import (
@@ -54,7 +54,7 @@ def _has_fixed_answers(conversations: Sequence[Conversation]) -> bool:
     return bool(np.mean(short) >= _FIXED_SHARE)
 
 
-class ChatTask(Task[Conversations]):
+class ChatTask(Task[ConversationBatch]):
     card = CardText(
         "text-generation",
         "A chat model",
@@ -69,14 +69,16 @@ class ChatTask(Task[Conversations]):
         is_fixed = _has_fixed_answers(self._split("val").texts)
         self.charted = ("loss", "exact") if is_fixed else ("loss",)
 
-    def batch(self, step: int) -> Conversations:
-        return Conversations.of(self._split("train"), self._epochs.indices(step), self.special.pad)
+    def batch(self, step: int) -> ConversationBatch:
+        return ConversationBatch.of(
+            self._split("train"), self._epochs.indices(step), self.special.pad
+        )
 
     @property
     def steps_per_epoch(self) -> float:
         return self._epochs.steps_per_epoch
 
-    def collate(self, batch: Conversations) -> Collated:
+    def collate(self, batch: ConversationBatch) -> Collated:
         """Turns a batch into arrays. Each scored token is predicted at the position before it."""
         predicts = batch.scored[:, 1:]
         longest = batch.ids.shape[1]
@@ -85,7 +87,7 @@ class ChatTask(Task[Conversations]):
             return *inputs, *in_few_sizes(nodes[predicts], batch.targets)
         return batch.ids[:, :-1].copy(), *in_few_sizes(np.flatnonzero(predicts), batch.targets)
 
-    def collate_for_graph(self, batch: Conversations) -> Collated:
+    def collate_for_graph(self, batch: ConversationBatch) -> Collated:
         """Pads the batch to one of a few shapes. Every position is scored, and most are ignored."""
         rows, length = batch.rows, batch.ids.shape[1] - 1
         padding = (
@@ -133,7 +135,7 @@ class ChatTask(Task[Conversations]):
 
     def _held_out(
         self, name: str, limit: int | None, progress: Progress
-    ) -> Iterator[Conversations]:
+    ) -> Iterator[ConversationBatch]:
         """Yields the same `limit` held-out conversations every time, in batches of like length."""
         split = self._split(name)
         lengths = split.tokens.lengths
@@ -142,7 +144,7 @@ class ChatTask(Task[Conversations]):
         cuts = cut_by_tokens(lengths[indices], _EVALUATION_TOKENS, _EVALUATION_TOKENS)
         for start, stop in pairwise(cuts):
             progress("Validating", start, len(indices))
-            yield Conversations.of(split, indices[start:stop], self.special.pad)
+            yield ConversationBatch.of(split, indices[start:stop], self.special.pad)
 
     @cached_property
     def _ends(self) -> frozenset[int]:

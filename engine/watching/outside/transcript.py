@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from tx_tui.corpora.atomic import private_file
-from tx_tui.engine.logs.formats.printed.lines import PrintedLines, Row
+from tx_tui.engine.logs.formats.printed.axis import PlacedValues
+from tx_tui.engine.logs.formats.printed.lines import PrintedLines
 from tx_tui.engine.logs.formats.printed.script_output import stored_patterns
 from tx_tui.engine.logs.roles import with_role
 from tx_tui.engine.runs.events import Metrics, Rewind
@@ -108,7 +109,9 @@ class Transcript:
     def _seconds(self) -> float:
         return round(time.monotonic() - self._started, 3)
 
-    def _record(self, found: Iterable[Row | Rewind], seconds: float, is_last: bool = False) -> None:
+    def _record(
+        self, found: Iterable[PlacedValues | Rewind], seconds: float, is_last: bool = False
+    ) -> None:
         rows, self._unplaced = self._unplaced, []
         for each in found:
             if isinstance(each, Rewind):

@@ -20,7 +20,7 @@ from tx_tui.engine.hosting.origins import new_config
 from tx_tui.engine.hosting.preview import preview
 from tx_tui.engine.runs import queries as q
 from tx_tui.engine.runs.collection import create_run
-from tx_tui.engine.tasks.chat.batches import Conversations
+from tx_tui.engine.tasks.chat.batches import ConversationBatch
 from tx_tui.engine.training.weights import load_model
 from tx_tui.engine.watching.inside.live_model import LiveModel
 from tx_tui.tui.widgets.start.run_listing import _listed
@@ -103,7 +103,7 @@ def test_the_loss_and_its_gradients_are_those_of_peft(taught, base, tmp_path):
         is_trainable=True,
     )
     task, model = stored.task, stored.model.requires_grad_()
-    batch = Conversations.of(task.corpus.split("train", ConversationSplit), np.arange(6), 0)
+    batch = ConversationBatch.of(task.corpus.split("train", ConversationSplit), np.arange(6), 0)
     (expected := stock_loss(stock, batch)).backward()
     gradients = {n: w.grad for n, w in stock.get_base_model().named_parameters() if "lora" in n}
     for longest_branch, arrays in (5000, 5), (0, 3):  # as a tree, and as padded rows

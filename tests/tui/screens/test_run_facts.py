@@ -15,7 +15,7 @@ from tx_tui.engine.machine import system
 from tx_tui.engine.machine.system import Load
 from tx_tui.engine.runs import machine_log
 from tx_tui.engine.runs.machine_log import LoadSample, current_sample, log_machine
-from tx_tui.engine.runs.notes import Note, read_note
+from tx_tui.engine.runs.notes import RunNote, read_note
 from tx_tui.tui.shell import bell
 from tx_tui.tui.widgets.dashboard.system import describe
 
@@ -78,7 +78,7 @@ async def test_the_list_has_trouble_and_the_page_edits_what_it_filters_by():
         await user.fill("paper, lr")
         await user.press("enter")
         await user.sees("Note      too [hot]", "Tags      paper lr")
-        assert read_note(script.run) == Note("too [hot]", ("paper", "lr"))
+        assert read_note(script.run) == RunNote("too [hot]", ("paper", "lr"))
         await user.press("escape", "slash", *"#lr")
         await user.sees("Runs 1 of 2")
 

@@ -11,7 +11,7 @@ from tx_tui.engine.config.scores import deciding, score_phrase
 from tx_tui.engine.logs.checkup import run_warnings
 from tx_tui.engine.runs.collection import last_active, list_runs, size_on_disk
 from tx_tui.engine.runs.folder import RunFolder
-from tx_tui.engine.runs.notes import Note, read_note
+from tx_tui.engine.runs.notes import RunNote, read_note
 from tx_tui.engine.runs.status import Status
 from tx_tui.engine.runs.trouble import HealthWarning
 
@@ -27,7 +27,7 @@ class Listed:
     last_active: float
     size: int
     warnings: list[HealthWarning]
-    note: Note
+    note: RunNote
 
     def matches(self, words: Iterable[str]) -> bool:
         """Whether the run has all of the filter's words.

@@ -19,13 +19,13 @@ _KEPT_LINES = 20_000  # after these, what has been placed stays where it is
 _MOST_REPLAYED = 200_000  # lines, in all
 
 
-class Row(NamedTuple):
+class PlacedValues(NamedTuple):
     step: float
     """A whole number, unless the lines give nothing but a fraction of an epoch."""
     values: dict[str, float]
 
 
-class Line(NamedTuple):
+class PrintedLine(NamedTuple):
     """One line's numbers. NaN stands for what it doesn't say."""
 
     shape: Shape
@@ -70,7 +70,7 @@ class _Pace:
     """How a shape of training lines without a step keeps time with the epochs and steps."""
 
     def __init__(self) -> None:
-        self.last: Line | None = None
+        self.last: PrintedLine | None = None
         self.steps_before = self.lines = self.same_epoch = self.same_step = 0
 
 
@@ -87,9 +87,9 @@ class PrintedAxis:
         self._evidence = _Evidence.NOTHING
         self._paces: defaultdict[Shape, _Pace] = defaultdict(_Pace)
         self._steps_seen = self._replayed = 0
-        self._kept: list[Line] | None = []
-        self._given: list[Row] = []
-        self._held: dict[Shape, Row] = {}
+        self._kept: list[PrintedLine] | None = []
+        self._given: list[PlacedValues] = []
+        self._held: dict[Shape, PlacedValues] = {}
         self._placer = _Placer("order", reserved, whole_steps)
 
     @property
@@ -104,7 +104,7 @@ class PrintedAxis:
         """
         return self._placer.landmarks
 
-    def add(self, line: Line) -> list[Row | Rewind]:
+    def add(self, line: PrintedLine) -> list[PlacedValues | Rewind]:
         shape, before = line.shape, self._evidence.unit
         if self._kept is not None:
             self._kept.append(line)
@@ -116,7 +116,7 @@ class PrintedAxis:
                 self._evidence = max(self._evidence, evidence)
         if not shape.is_trusted:
             if len(self._held) < _KEPT_LINES:
-                self._held.setdefault(shape, Row(self._placer.latest, line.values))
+                self._held.setdefault(shape, PlacedValues(self._placer.latest, line.values))
             return []
         held, unit = self._held.pop(shape, None), self._evidence.unit
         if self._kept is not None and (held or unit != before):
@@ -124,7 +124,9 @@ class PrintedAxis:
         self._placer.unit = unit
         rows = self._placer.place(line)
         if held and held.step >= 0:
-            rows.insert(0, Row(held.step, self._placer.named(line._replace(values=held.values))))
+            rows.insert(
+                0, PlacedValues(held.step, self._placer.named(line._replace(values=held.values)))
+            )
         if self._kept is not None:
             self._given += rows
         self._tell()
@@ -134,7 +136,7 @@ class PrintedAxis:
         if len(self.notes) != len(self._placer.notes):
             self.notes = list(self._placer.notes)
 
-    def _place_again(self, lines: list[Line]) -> list[Row | Rewind]:
+    def _place_again(self, lines: list[PrintedLine]) -> list[PlacedValues | Rewind]:
         """Places the kept lines on a new axis.
 
         It rewinds only if some earlier point no longer holds.
@@ -150,7 +152,7 @@ class PrintedAxis:
             return [row for row in rows if repr(row) not in given]
         return [Rewind(0), *rows]
 
-    def _weigh(self, line: Line) -> _Evidence:
+    def _weigh(self, line: PrintedLine) -> _Evidence:
         if line.shape.source == "bar":
             return _Evidence.BAR
         training = [name for name in line.values if not is_held_out(name)]
@@ -194,9 +196,9 @@ class _Placer:
         self._counters: defaultdict[object, StepCounter] = defaultdict(StepCounter)
         self._has_pacer = False
         self._owners = dict(reserved)
-        self._last: dict[Shape, tuple[float, Line]] = {}
+        self._last: dict[Shape, tuple[float, PrintedLine]] = {}
 
-    def place(self, line: Line) -> list[Row]:
+    def place(self, line: PrintedLine) -> list[PlacedValues]:
         shape = line.shape
         if shape.source == "bar" and self.unit != "bar":
             shape.use = "a progress bar; the printed lines are read instead"
@@ -219,9 +221,9 @@ class _Placer:
                 self.notes["The steps go back, as after a restart. Both passes are shown."] = None
             elif shape.source != "bar" and repr(line.values) != repr(before[1].values):
                 self.notes["Some steps have several values of one metric. All are shown."] = None
-        return [Row(at, self.named(line))]
+        return [PlacedValues(at, self.named(line))]
 
-    def _note_landmark(self, line: Line, at: float) -> None:
+    def _note_landmark(self, line: PrintedLine, at: float) -> None:
         is_bar, is_numbered = line.shape.source == "bar", self.unit == "order"
         if math.isnan(line.step) and not is_numbered:
             return
@@ -233,11 +235,11 @@ class _Placer:
         if any(role(name) == "train loss" for name in line.values):
             self.landmarks.append(Landmark(epoch, step, length, at, is_bar))
 
-    def _have_curves(self, line: Line) -> bool:
+    def _have_curves(self, line: PrintedLine) -> bool:
         """Whether lines that were printed during training gave all of its metrics."""
         return not any(self._owners.get(name, line.shape).is_summary for name in line.values)
 
-    def _step_of(self, line: Line, last_of_shape: float) -> tuple[float, str]:
+    def _step_of(self, line: PrintedLine, last_of_shape: float) -> tuple[float, str]:
         latest = 0 if math.isnan(self.latest) else self.latest
         if self.unit == "order":
             self.notes["No step is printed, so the lines are numbered instead."] = None
@@ -259,14 +261,14 @@ class _Placer:
             self.notes[COUNTED_ON] = None
         return at, f"its {line.counter or 'count'}" + ", counted on" * bool(counter.offset)
 
-    def named(self, line: Line) -> dict[str, float]:
+    def named(self, line: PrintedLine) -> dict[str, float]:
         curves = line.shape.curves
         for name in line.values:
             if name not in curves:
                 curves[name] = self._curve_for(name, line)
         return {curves[name]: value for name, value in line.values.items()}
 
-    def _curve_for(self, name: str, line: Line) -> str:
+    def _curve_for(self, name: str, line: PrintedLine) -> str:
         """Names a value's curve.
 
         If another kind of line has the name, words are added to tell them apart.
@@ -283,7 +285,7 @@ class _Placer:
             attempt += 1
         return curve
 
-    def _may_share(self, owner: Shape, line: Line) -> bool:
+    def _may_share(self, owner: Shape, line: PrintedLine) -> bool:
         """Whether two shapes share a curve: they are one kind of line, give or take a value."""
         shape = line.shape
         if owner is shape or shape.source == "pattern":

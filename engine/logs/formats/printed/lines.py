@@ -9,18 +9,17 @@ import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from tx_tui.engine.logs.formats.printed.axis import Landmark, Line, PrintedAxis
-from tx_tui.engine.logs.formats.printed.axis import Row as Row
+from tx_tui.engine.logs.formats.printed.axis import Landmark, PlacedValues, PrintedAxis, PrintedLine
 from tx_tui.engine.logs.formats.printed.headings import Headings
 from tx_tui.engine.logs.formats.printed.meaning import Meaning, meaning_of, split_of
 from tx_tui.engine.logs.formats.printed.pairs import (
-    Place,
+    PairSpans,
     find_pairs,
     has_decimal_comma,
     layout_of,
     to_number,
 )
-from tx_tui.engine.logs.formats.printed.patterns import Pattern
+from tx_tui.engine.logs.formats.printed.patterns import LinePattern
 from tx_tui.engine.logs.formats.printed.shapes import Shape, ShapeReport, reports
 from tx_tui.engine.logs.formats.printed.tables import BOX_ROW, Box, as_pairs, header_of
 from tx_tui.engine.logs.roles import is_held_out, role
@@ -51,7 +50,7 @@ _DECIMAL_COMMA = "A comma inside a value is read as a decimal mark."
 
 class _Layout(NamedTuple):
     meaning: Meaning
-    places: list[Place]
+    places: list[PairSpans]
     names: list[tuple[slice, str]]
     """The names that hold digits, which a layout doesn't tell apart."""
 
@@ -68,13 +67,13 @@ class PrintedLines:
     ) -> None:
         self._step_name = step_name
         self._patterns = {
-            Pattern(one): Shape(one, "", "pattern") for one in dict.fromkeys(patterns)
+            LinePattern(one): Shape(one, "", "pattern") for one in dict.fromkeys(patterns)
         }
         reserved = {name: shape for one, shape in self._patterns.items() for name in one.names}
         self._axis = PrintedAxis(whole_steps, reserved)
         self._layouts: dict[object, _Layout] = {}
         self._shapes: dict[tuple[str, ...], Shape] = {}
-        self._found: list[Row | Rewind] = []
+        self._found: list[PlacedValues | Rewind] = []
         self._notes: dict[str, None] = {}
         # What the lines so far say about those that follow.
         self._epoch = self._step = self._training_length = self._training_epoch = _NAN
@@ -83,7 +82,7 @@ class PrintedLines:
         self._box: Box | None = None
         self._skips_a_row = False
         # A bar is drawn many times, so it is held until it moves on.
-        self._bar: Line | None = None
+        self._bar: PrintedLine | None = None
         self._bar_values: dict[str, float] = {}
         self._bar_round = self._bar_step = self._keras_length = 0
 
@@ -99,7 +98,7 @@ class PrintedLines:
     def shapes(self) -> list[ShapeReport]:
         return reports([*self._patterns.values(), *self._shapes.values()])
 
-    def read(self, text: str) -> list[Row | Rewind]:
+    def read(self, text: str) -> list[PlacedValues | Rewind]:
         """Reads one whole line or several. A carriage return ends a line too."""
         text = _ESCAPE.sub("", text).replace("\r", "\n").replace("\b", "\n")
         for line, layout in zip(text.split("\n"), layout_of(text).split("\n"), strict=True):
@@ -117,7 +116,7 @@ class PrintedLines:
         found, self._found = self._found, []
         return found
 
-    def flush(self) -> list[Row | Rewind]:
+    def flush(self) -> list[PlacedValues | Rewind]:
         """Returns the last state of a progress bar. Call it when the output has ended."""
         self._end_bar()
         return self.read("")
@@ -185,7 +184,7 @@ class PrintedLines:
                     self._step = step if pattern.names else self._step
                 elif not step % 1 > 0:
                     step = self._step if math.isnan(step) else step
-                    self._add(Line(shape, values, self._epoch, step, _NAN, "step"))
+                    self._add(PrintedLine(shape, values, self._epoch, step, _NAN, "step"))
                 return True
         return False
 
@@ -305,9 +304,9 @@ class PrintedLines:
         if not shape.is_trusted:
             shape.is_trusted = self._is_metric(meaning, shape, values)
         if meaning.step is None and not math.isnan(self._step):
-            self._add(Line(shape, values, self._epoch, self._step, _NAN, "heading's step"))
+            self._add(PrintedLine(shape, values, self._epoch, self._step, _NAN, "heading's step"))
         else:
-            self._add(Line(shape, values, self._epoch, step, length, meaning.step_name))
+            self._add(PrintedLine(shape, values, self._epoch, step, length, meaning.step_name))
 
     def _is_second_loop(self, meaning: Meaning, length: float, epoch: float) -> bool:
         """Whether a line counts to another total within one epoch, as a validation does."""
@@ -335,7 +334,7 @@ class PrintedLines:
         may_be = has_begun or is_foreign or meaning.epoch is not None
         return may_be and shape.varies and not meaning.may_be_setting
 
-    def _add(self, line: Line) -> None:
+    def _add(self, line: PrintedLine) -> None:
         if self._bar and self._bar.shape.source == "bar":
             self._end_bar()
         self._found += self._axis.add(line)
@@ -387,7 +386,9 @@ class PrintedLines:
             if done:
                 place = laid.meaning.epoch
                 epoch = self._epoch if place is None else to_number(text[laid.places[place].number])
-                self._bar = Line(shape, values, self._bar_round, done, length, "bar's count", epoch)
+                self._bar = PrintedLine(
+                    shape, values, self._bar_round, done, length, "bar's count", epoch
+                )
                 self._headings.see_training()
                 self._headings.open("")
 
@@ -409,7 +410,7 @@ class PrintedLines:
         if laid.meaning.fields:
             shape = self._shape(laid.meaning, text)
             shape.is_trusted, shape.use = True, "a bar that was drawn again"
-            self._bar = Line(shape, self._values(text, laid), self._epoch)
+            self._bar = PrintedLine(shape, self._values(text, laid), self._epoch)
 
     def _end_bar(self) -> None:
         bar, self._bar = self._bar, None

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from tx_tui.engine.logs.formats.printed.lines import PrintedLines, Row
-from tx_tui.engine.logs.formats.printed.patterns import Pattern
+from tx_tui.engine.logs.formats.printed.axis import PlacedValues
+from tx_tui.engine.logs.formats.printed.lines import PrintedLines
+from tx_tui.engine.logs.formats.printed.patterns import LinePattern
 from tx_tui.engine.logs.formats.printed.shapes import ShapeReport
 from tx_tui.engine.logs.source import Change, Note, RowAxes, StartedOver
 from tx_tui.engine.logs.tail import LineTail, TailedLog
@@ -18,14 +19,14 @@ from tx_tui.engine.runs.events import Rewind
 def has_printed_rows(text: str, step_column: str | None, at_least: int) -> bool:
     parser, count = PrintedLines(step_column), 0
     for line in text.splitlines():
-        count += sum(isinstance(row, Row) for row in parser.read(line))
+        count += sum(isinstance(row, PlacedValues) for row in parser.read(line))
         if count >= at_least:
             return True
     return count + len(parser.flush()) >= at_least
 
 
 def has_match(text: str, patterns: Sequence[str]) -> bool:
-    return any(any(map(Pattern(pattern).match, text.splitlines())) for pattern in patterns)
+    return any(any(map(LinePattern(pattern).match, text.splitlines())) for pattern in patterns)
 
 
 class PrintedLog(TailedLog):
@@ -57,7 +58,7 @@ class PrintedLog(TailedLog):
             if kind is Rewind:
                 yield StartedOver()
             else:
-                rows = [row for row in group if isinstance(row, Row)]
+                rows = [row for row in group if isinstance(row, PlacedValues)]
                 axes = RowAxes(np.array([row.step for row in rows], float), fractions=True)
                 yield from axes.spread(row.values for row in rows)
         yield from map(Note, self._parser.notes)

@@ -65,7 +65,7 @@ class Pair(NamedTuple):
     is_whole: bool
 
 
-class Place(NamedTuple):
+class PairSpans(NamedTuple):
     """Where the parts of a pair lie in a line."""
 
     name: slice
@@ -88,7 +88,7 @@ def _find_name(text: str) -> tuple[int, int, str]:
     return start, start + len(_AFTER_A_NAME.sub("", name)), found[2].strip()
 
 
-def find_pairs(line: str, layout: str) -> tuple[tuple[Pair, ...], list[Place], str]:
+def find_pairs(line: str, layout: str) -> tuple[tuple[Pair, ...], list[PairSpans], str]:
     """Returns the pairs, their places, and the text after the last of them."""
     pairs, places, end = [], [], 0
     if ":11" in layout or "=" in layout or "[>" in layout:
@@ -105,7 +105,7 @@ def find_pairs(line: str, layout: str) -> tuple[tuple[Pair, ...], list[Place], s
         pairs.append(
             Pair(line[name], sign, text[:start], text, unit, bool(total), is_decimal, is_whole)
         )
-        places.append(Place(name, number, slice(*found.span(2))))
+        places.append(PairSpans(name, number, slice(*found.span(2))))
         end = found.end()
     return tuple(pairs), places, layout[end:]
 

@@ -14,10 +14,10 @@ _TEXT_TYPES = ("w", "W", "l", "s", "S", "D")
 def check_patterns(patterns: Iterable[str]) -> None:
     """Raises `UserError` for the first pattern that can't be read."""
     for text in patterns:
-        Pattern(text)
+        LinePattern(text)
 
 
-class Pattern:
+class LinePattern:
     """A pattern that may match anywhere in a line.
 
     A named field is a number, and `{}` is any text.

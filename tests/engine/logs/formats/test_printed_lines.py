@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tx_tui.engine.logs.discover import LogFinder
-from tx_tui.engine.logs.formats.printed.lines import PrintedLines, Row
+from tx_tui.engine.logs.formats.printed.axis import PlacedValues
+from tx_tui.engine.logs.formats.printed.lines import PrintedLines
 from tx_tui.engine.runs.events import Rewind
 
 
@@ -191,4 +192,4 @@ PIECES = ["step", "epoch", "loss", "val", "1", "0.5", "1e999", "nan", "9" * 400,
 @given(st.lists(st.sampled_from([*PIECES, "5%|#| 1/2 [", "2/2 - ", "Epoch 1\n", " step 1 "])))
 def test_any_text_gives_whole_steps_or_nothing(pieces):
     for row in read("".join(pieces), whole_steps=True):
-        assert not isinstance(row, Row) or (row.step == int(row.step) >= 0 and row.values)
+        assert not isinstance(row, PlacedValues) or (row.step == int(row.step) >= 0 and row.values)
