@@ -148,7 +148,7 @@ class PlaygroundScreen(Screen[None]):
         self._compare_with(None)
 
     def action_keep(self) -> None:
-        from tx_tui.tui.widgets.sharing import keep_answer
+        from tx_tui.tui.widgets.playground.saving import keep_answer
 
         assert self.playground and isinstance(self._target, RunFolder)
         try:
