@@ -51,7 +51,8 @@ def _library(
 ) -> Library:
     # Models that spell every letter alike share an index.
     folder = cache_path("libraries", FORMAT, content, key_of(_LETTERS, fold))
-    _open[folder] = _open.pop(folder, None) or cached_index(folder, texts, fold, progress)
+    index = _open.pop(folder) if folder in _open else cached_index(folder, texts, fold, progress)
+    _open[folder] = index
     if len(_open) > _KEPT_OPEN:
         del _open[next(iter(_open))]
     return Library(name, _open[folder], fold)

@@ -102,7 +102,7 @@ def _as_models(
     model: MaskedLM, evidence: Evidence, pattern: Pattern, keys: Iterable[str]
 ) -> list[str]:
     """The library's words in the model's spelling, and in a case that fits."""
-    words = []
+    words: list[str] = []
     for key in keys:
         usual = evidence.library.spelling(key) if evidence.library else key
         forms = map(model.lexicon.normalize, (usual, key, key.capitalize(), key.upper()))

@@ -1,7 +1,7 @@
 """What the libraries say of a word in a place, and how that is weighed with the model."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import cached_property
 from itertools import filterfalse
 from typing import NamedTuple, Self
@@ -82,7 +82,8 @@ class Evidence:
         """The attested words that are one slip away."""
         if key not in self._near:
             spellings = edits(key, self._alphabets[has_greek(key)])
-            lists = [self._vocabulary, *(library.index.ids for library in self._libraries)]
+            lists: list[Container[str]] = [library.index.ids for library in self._libraries]
+            lists.append(self._vocabulary)
             near = {each for words in lists for each in filter(words.__contains__, spellings)}
             # Any letter is a single edit from any other.
             self._near[key] = [
