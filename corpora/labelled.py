@@ -41,6 +41,11 @@ class Labelled(msgspec.Struct, frozen=True, array_like=True):
         return [self.text[start:stop] for start, stop in self.spans]
 
 
+class TreebankSentence(Labelled, frozen=True, array_like=True):
+    lines: tuple[str, ...] = ()
+    """The sentence as its CoNLL-U file has it, with comments and all columns."""
+
+
 def word_spans(text: str) -> tuple[Span, ...]:
     """Splits text that comes without words. Punctuation and 's stand alone, as in treebanks."""
     return tuple(word.span() for word in _WORD.finditer(text))

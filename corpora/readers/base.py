@@ -31,6 +31,7 @@ class DatasetCard:
     csv: Mapping[str, Any] = field(default_factory=dict)  # for pandas.read_csv
     json_field: str = ""
     encoding: str = "utf-8"
+    features: Mapping[str, Any] = field(default_factory=dict)  # as `Features.to_dict` gives them
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,65 +1,48 @@
-"""Tables of labelled texts. In JSON or Parquet a cell may list tags, or doccano's spans."""
+"""Tables of labelled texts. A row is a text or one word, and a cell may list tags or spans."""
 
+import ast
+import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import groupby, pairwise
 from typing import Any
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.labelled import OUTSIDE, Labelled, is_iob, word_spans
 from tx_tui.corpora.readers.base import File, Rows
-from tx_tui.corpora.readers.columns import ColumnChoice, by_name
+from tx_tui.corpora.readers.label_columns import LabelColumns, class_names
 
-_TEXTS = ("text", "sentence", "content", "tokens", "words", "word", "token", "review", "data")
-_LABELS = (
-    *("label", "labels", "entities", "ner_tags", "tags", "tag"),
-    *("class", "category", "sentiment", "genre", "author"),
-)
-_DOCUMENTS = ("document", "document_id", "doc", "doc_id", "work", "book", "file", "filename")
 _SPAN_KEYS = (("start_offset", "start"), ("end_offset", "end"), ("label",))
+_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|-?\d+""")
+_MOST = 0.9  # of the rows decide what sort of table it is
 
 
-class LabelColumns(ColumnChoice):
-    counts = (2, 1, 3)
-    example = "the text and its label, like text,label, and its document if there is one"
-    too_few = "give the text and its label a column each"
-    nested = True
-
-    @property
-    def wanted(self) -> str:
-        return "the text and its label"
-
-    def usual(self, names: Sequence[str]) -> list[list[list[int]]]:
-        texts, labels = ([by_name(name, names) for name in each] for each in (_TEXTS, _LABELS))
-        return [[text, label] for text in texts if text for label in labels if label]
-
-    def is_header(self, row: Sequence[str]) -> bool:
-        return super().is_header(row) or any(by_name(name, row) for name in ("label", "class"))
-
-    def columns(self, names: Sequence[str]) -> list[int]:
-        """Returns the columns of text and label, and any that is named for documents."""
-        if len(self.spec.column_names) == 1:
-            raise UserError(f"{self.name} is a table: give --columns {self.example}")
-        chosen = super().columns(names)
-        if not self.spec.columns and not self.named(names):
-            is_label_first = any(chosen[0] in by_name(name, names) for name in _LABELS)
-            if is_label_first or any(chosen[1] in by_name(name, names) for name in _TEXTS):
-                chosen.reverse()
-        documents = [at for name in _DOCUMENTS for at in by_name(name, names) if at not in chosen]
-        return [*chosen, *documents][:3]
+@dataclass(slots=True)
+class _Row:
+    number: int | str
+    text: Any
+    label: Any
+    document: str = ""
+    sentence: str = ""
 
 
 def read(file: File, rows: Rows) -> Iterator[Labelled]:
-    table = list(rows)
-    labels = [cells[1] for _, cells in table]
-    listed = [cell for cell in labels if isinstance(cell, list) and cell]
-    has_spans = any(isinstance(cell[0], list | dict) for cell in listed)
-    plain = all(isinstance(cell, str) for _, cells in table for cell in cells[:2])
-    if plain and OUTSIDE in labels and is_iob(labels):
-        yield from _word_rows(file, table)
+    table = _table(file, rows)
+    if sentences := _sentences(table):
+        for each in sentences:
+            words, tags = [row.text for row in each], [row.label.strip() for row in each]
+            yield Labelled.of_words(words, tags, f"{file.label}:{each[0].number}", each[0].document)
         return
-    for number, (text, label, *rest) in table:
-        where, document = f"{file.label}:{number}", "".join(map(str, rest)).strip()
+    listed = [row.label for row in table if isinstance(row.label, list) and row.label]
+    has_spans = any(isinstance(cell[0], list | tuple | dict) for cell in listed)
+    for row in table:
+        text, label, where, document = (
+            row.text,
+            row.label,
+            f"{file.label}:{row.number}",
+            row.document,
+        )
         if isinstance(text, list):
             if label and (not isinstance(label, list) or len(label) != len(text)):
                 raise UserError(f"{where} has not one tag for each word: mend it there")
@@ -76,17 +59,77 @@ def read(file: File, rows: Rows) -> Iterator[Labelled]:
             yield Labelled(text.strip(), (name,), (), where, document)
 
 
-def _word_rows(file: File, table: list[tuple[Any, list[Any]]]) -> Iterator[Labelled]:
-    """Reads an IOB file that a spreadsheet has saved. An empty row ends a sentence."""
+def _table(file: File, rows: Rows) -> list[_Row]:
+    """Reads the rows, and undoes what saving did to their lists, names and merged cells."""
+    choice, table = file.choice, []
+    assert isinstance(choice, LabelColumns)
+    for number, (text, label, *rest) in rows:
+        roles = zip(list(choice.chosen)[2:], rest, strict=True)
+        table.append(_Row(number, text, label, **{role: str(it).strip() for role, it in roles}))
+    if not table:
+        return []
+    if all(isinstance(cell, str) for row in table for cell in (row.text, row.label)):
+        _restore_lists([row for row in table if row.label])
+    if names := class_names(file, choice.chosen["label"]):
+        for row in table:
+            if isinstance(row.label, list):
+                row.label = [names.get(str(each), each) for each in row.label]
+            else:
+                row.label = names.get(str(row.label), row.label)
+    for role in "document", "sentence":
+        # A group may be named in its first row only, as a merged cell is saved.
+        if not any(getattr(a, role) == getattr(b, role) != "" for a, b in pairwise(table)):
+            for above, row in pairwise(table):
+                setattr(row, role, getattr(row, role) or getattr(above, role))
+    return table
 
-    def sentence(row: tuple[int, tuple[Any, list[Any]]]) -> int:
-        index, (number, _) = row
-        return int(str(number).rpartition(":")[2]) - index
 
-    for _, rows in groupby(enumerate(table), sentence):
-        numbers, cells = zip(*(row for _, row in rows), strict=True)
-        words, tags = [each[0] for each in cells], [each[1] for each in cells]
-        yield Labelled.of_words(words, tags, f"{file.label}:{numbers[0]}", "".join(cells[0][2:]))
+def _restore_lists(rows: list[_Row]) -> None:
+    """Turns cells back into the lists that were saved as text: in brackets, or with spaces."""
+    if all(_as_list(row.label) is not None for row in rows):
+        for row in rows:
+            row.text, row.label = _as_list(row.text) or row.text, _as_list(row.label)
+        return
+    sizes = [(len(row.text.split()), len(row.label.split())) for row in rows]
+    if sum(a == b for a, b in sizes) >= _MOST * len(rows) and len({b for _, b in sizes}) > 2:
+        for row in rows:
+            row.text, row.label = row.text.split(), row.label.split()
+
+
+def _as_list(cell: str) -> list[Any] | None:
+    """Reads a list as Python prints it, or as NumPy does, without commas."""
+    if not (cell.startswith("[") and cell.endswith("]")):
+        return None
+    is_flat = not _ITEM.sub("", cell[1:-1]).replace(",", "").strip()
+    try:
+        if is_flat:
+            return [str(ast.literal_eval(item)) for item in _ITEM.findall(cell)]
+        return list(ast.literal_eval(cell))
+    except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+        return None
+
+
+def _sentences(table: list[_Row]) -> list[list[_Row]]:
+    """Returns the sentences of a table that has a word in each row, and none for any other table.
+
+    A sentence ends at an empty row, or where the column for sentences or documents changes.
+    """
+    if not all(isinstance(cell, str) for row in table for cell in (row.text, row.label)):
+        return []
+    if sum(len(row.text.split()) < 2 for row in table) < _MOST * len(table):
+        return []
+
+    def sentence(numbered: tuple[int, _Row]) -> tuple[int, str, str]:
+        index, row = numbered
+        return int(str(row.number).rpartition(":")[2]) - index, row.document, row.sentence
+
+    groups = ([row for _, row in it if row.text] for _, it in groupby(enumerate(table), sentence))
+    found, labels = list(filter(None, groups)), {row.label for row in table}
+    # Single words may be texts too, such as names by country. Their groups don't mix labels.
+    mixed = sum(len({row.label for row in each}) > 1 for each in found)
+    has_tags = len(found) > 1 and (mixed > len(found) / 2 or any(row.sentence for row in table))
+    are_tags = has_tags and len(found) < len(table) / 2
+    return found if are_tags or (OUTSIDE in labels and is_iob(labels)) else []
 
 
 def _with_spans(file: File, text: str, cell: Any, where: str, document: str) -> Labelled:

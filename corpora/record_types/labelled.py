@@ -19,6 +19,7 @@ from tx_tui.corpora.readers import files, labelled_tables, registry
 from tx_tui.corpora.readers.base import File
 from tx_tui.corpora.readers.file_reader import FileReader
 from tx_tui.corpora.readers.folders import FileChoice
+from tx_tui.corpora.readers.label_columns import LabelColumns
 from tx_tui.corpora.readers.text import tagged
 from tx_tui.corpora.record_types.base import Fit, WholeRecords
 from tx_tui.corpora.records import GAP, Records
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
     from tx_tui.corpora.tokenization.corpus import Split, TokenizedCorpus
     from tx_tui.corpora.tokenization.tokenizer import Tokenizer
 
-DOUBTS = ("Alike", "Alone", "Untrained", "Unlabelled")
+DOUBTS = ("Alike", "Alone", "Untrained", "Unscored", "Unlabelled")
 """The notes of a summary that name what may be wrong with the labels."""
 _LONGEST_FILE_WORDS, _PASSAGE_WORDS = 1000, 200
 _MOST_NAMED, _MOST_COUNTED = 8, 50
@@ -39,7 +40,7 @@ class LabelledTexts(WholeRecords[Labelled]):
     description = "labelled texts"
     advice = "A table, a folder with a folder for each class, CoNLL-U, IOB or doccano's JSON."
     groups = "texts or documents"
-    columns = labelled_tables.LabelColumns
+    columns = LabelColumns
 
     def files(self, spec: DataSpec) -> FileChoice:
         return FileChoice(documents=tuple(dict.fromkeys([*registry.DOCUMENTS, *tagged.SUFFIXES])))
@@ -133,7 +134,17 @@ class LabelledTexts(WholeRecords[Labelled]):
         from tx_tui.corpora.splits import split_whole
 
         self._check(records)
-        sort = self.key, self.group, self.stratum
+        train, is_split = records.splits["train"], bool(records.splits.get("val"))
+        if len(train) == 1 and train[0].spans:
+            raise UserError("All the words make one sentence: put an empty line after each")
+        documents = {record.document for record in train}
+        if "" not in documents and len(documents) < MIN_RECORDS and not is_split:
+            raise UserError(
+                f"The texts come from only {counted(len(documents), 'documents')}, such as "
+                f"{excerpt(train[0].document)!r}, and whole ones are held out: bring at least "
+                f"{MIN_RECORDS}, or divide them yourself into train, dev and test"
+            )
+        sort = self.key, self.key if is_split else self.group, self.stratum
         return split_whole(records, *sort, self.groups, lambda record: len(record.labels))
 
     def _check(self, records: Records[Labelled]) -> None:
@@ -154,7 +165,7 @@ class LabelledTexts(WholeRecords[Labelled]):
                 f"Most texts have a label of their own, such as {excerpt(train[0].labels[0])!r}: "
                 "choose the text and its label with --columns"
             )
-        if documents == {""}:
+        if documents == {""} or records.splits.get("val"):
             return
         records.notes["Documents"] = f"{len(documents):,}; none is divided among the splits"
         if train[0].spans and len(documents) < MIN_RECORDS:
@@ -173,6 +184,10 @@ class LabelledTexts(WholeRecords[Labelled]):
         counts, trained = _counts(records.all()), _counts(records.splits["train"])
         if absent := [repr(excerpt(label)) for label in counts if label not in trained]:
             records.notes["Untrained"] = f"only held-out text has {_some(absent)}"
+        validated = _counts(records.splits["val"])
+        unscored = [repr(excerpt(it)) for it in trained if counts[it] > 1 and it not in validated]
+        if unscored and not records.splits["train"][0].spans:
+            records.notes["Unscored"] = f"validation has no example of {_some(unscored)}"
         if len(trained) < 2:
             raise UserError("Only one label is left to train on: bring more texts of the others")
         return tokenize_labelled(records, spec, progress, given).summarized(labels=sorted(trained))

@@ -92,10 +92,11 @@ def _look_up(source: str) -> tuple[dict[str, list[str]], DatasetCard]:
         return stored, DatasetCard()
     builder = datasets.load_dataset_builder(name, config, cache_dir=str(cache_dir() / "datasets"))
     found = builder.config.data_files or {}
-    return {str(split): list(places) for split, places in found.items()}, _card(builder.config)
+    return {str(split): list(places) for split, places in found.items()}, _card(builder)
 
 
-def _card(config: Any) -> DatasetCard:
+def _card(builder: Any) -> DatasetCard:
+    config, features = builder.config, builder.info.features
     given = {name: getattr(config, name) for name in _CSV_SETTINGS if hasattr(config, name)}
     usual = type(config)()
     changed = {name: value for name, value in given.items() if value != getattr(usual, name)}
@@ -104,6 +105,7 @@ def _card(config: Any) -> DatasetCard:
         csv={} if changed == {"sep": "\t"} else changed,
         json_field=getattr(config, "field", None) or "",
         encoding=check_encoding(getattr(config, "encoding", None) or "utf-8"),
+        features=features.to_dict() if features else {},
     )
 
 

@@ -193,7 +193,10 @@ class Model:
         spec = DataSpec(source="").reading(source, columns, encoding, language)
         texts = texts_to_label(spec, self.label("").words is None, progress)
         found = zip(self._answerer.label(texts, progress), texts, strict=True)
-        return [replace(answer, where=text.where, text=text.text) for answer, text in found]
+        return [
+            replace(answer, where=text.where, text=text.text, lines=getattr(text, "lines", None))
+            for answer, text in found
+        ]
 
     @property
     def labels(self) -> list[str]:

@@ -1,6 +1,9 @@
+import csv
+import io
 import json
 from collections import Counter
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,11 +11,12 @@ from hypothesis import strategies as st
 from tests.corpora.helpers import refusal, sentences
 from tx_tui.corpora.labelled import KIND, Labelled, word_spans
 from tx_tui.corpora.prepare import prepare
-from tx_tui.corpora.readers.text.conllu_output import column_for, sentence_rows
+from tx_tui.corpora.readers.text.conllu_output import column_for, column_in, retagged, sentence_rows
 from tx_tui.corpora.record_types.labelled import LabelledTexts
 from tx_tui.corpora.records import Records
 from tx_tui.corpora.sources.reading import read
-from tx_tui.corpora.spec import DataSpec
+from tx_tui.corpora.sources.to_label import texts_to_label
+from tx_tui.corpora.spec import DataSpec, no_progress
 
 LINES = list(sentences(60))
 CONLLU = """\
@@ -94,6 +98,122 @@ def test_doccanos_spans_and_lists_of_tags_become_iob(write):
     assert "bad.jsonl:1 has a span" in refusal(records, beyond)
     several = write("two.jsonl", json.dumps({"text": "Ada", "label": ["a", "b"]}))
     assert "has 2 labels" in refusal(records, several)
+
+
+def as_csv(rows, delimiter=","):
+    csv.writer(text := io.StringIO(), delimiter=delimiter).writerows(rows)
+    return text.getvalue()
+
+
+@pytest.mark.parametrize("renamed", [str, {"O": "x", "B-PER": "n", "I-PER": "g", "B-LOC": "l"}.get])
+def test_tagged_words_in_a_table_are_not_taken_for_texts(write, renamed):
+    expected = [*NAMES, (["in", "Rome", "it's"], ["O", "B-LOC", "O"])]
+    expected = [(words, list(map(renamed, tags))) for words, tags in expected]
+    pairs = [list(zip(*each, strict=True)) for each in expected]
+    numbered = [(n, at, *pair) for n, each in enumerate(pairs) for at, pair in enumerate(each)]
+    tables = {
+        "gaps.csv": [("Word", "POS"), *(row for each in pairs for row in [*each, ("", "")])],
+        "ids.tsv": [("sentence_id", "n", "words", "labels"), *numbered],
+        "first.csv": [("Sentence #", "Word", "Tag")]
+        + [("" if at else f"Sentence: {n}", word, tag) for n, at, word, tag in numbered],
+        "python.csv": [("text", "tokens", "tags"), *((" ".join(it[0]), *it) for it in expected)],
+        "numpy.csv": [("tokens", "tags"), *(map(np.array, each) for each in expected)],
+        "spaces.csv": [("text", "labels"), *(map(" ".join, each) for each in expected)],
+    }
+    for name, rows in tables.items():
+        path = write(name, as_csv(rows, "\t" if name.endswith("tsv") else ","))
+        assert tagged(path) == expected, name
+        found = texts_to_label(DataSpec(source=str(path)), False, no_progress)
+        assert [each.words for each in found] == [words for words, _ in expected], name
+
+
+def test_single_words_and_regular_verse_are_not_taken_for_tagged_words(write):
+    names = write("a.csv", "word,label\nAda,en\nBob,en\nCy,en\n\nUwe,de\nUdo,de\nUte,de\n")
+    assert [each.spans for each in records(names).all()] == [()] * 6
+    verse = "a b c\nd e f\ng h i\n\nj k l\nm n o\nso do I"
+    for text, count in (verse, 6), ("To O\nAda B-PER\nleft O\n\nGo O\n", 2):
+        spec = DataSpec(source=str(write("a.txt", text)))
+        assert len(texts_to_label(spec, False, no_progress)) == count
+
+
+@pytest.mark.parametrize(
+    ("name", "merged"), [("Title", False), ("Document ID", False), ("work", True)]
+)
+def test_a_works_passages_stay_on_one_side_however_the_table_names_it(write, name, merged):
+    rows = [
+        ("" if merged and at % 5 else f"w{at // 5}", line, "ab"[at // 30])
+        for at, line in enumerate(LINES)
+    ]
+    found = records(write("a.csv", as_csv([(name, "Text", "Author"), *rows])))
+    splits = LabelledTexts().split(found).splits.values()
+    assert sum(len({LINES.index(each.text) // 5 for each in split}) for split in splits) == 12
+    few = DataSpec(source=str(write("b.csv", as_csv([(name, "Text", "Author"), *rows[15:]]))))
+    assert "only 9 documents" in refusal(prepare, few, KIND)
+
+
+def test_a_class_that_validation_lacks_is_named(write):
+    rows = [(at // 5, line, "ab"[at // 30] if at > 4 else "c") for at, line in enumerate(LINES)]
+    path = write("a.csv", as_csv([("work", "text", "label"), *rows]))
+    assert prepare(DataSpec(source=str(path)), KIND).summary.notes["Unscored"].endswith("of 'c'")
+
+
+def test_numbers_get_the_names_that_their_dataset_gives_them(tmp_path, write):
+    import datasets
+
+    names = datasets.ClassLabel(names=["O", "B-LOC"])
+    cells = {
+        "tokens": [["To", "Rome"]] * 2,
+        "tags": [[0, 1]] * 2,
+        "text": ["a", "b"],
+        "label": [1, -1],
+    }
+    data = datasets.Dataset.from_dict(cells).cast_column("label", names)
+    data = data.cast_column("tags", datasets.Sequence(names))
+    data.to_parquet(tmp_path / "a.parquet")
+    data.save_to_disk(tmp_path / "saved")
+    write("carded/train.jsonl", json.dumps({"text": "a", "label": 1}))
+    features = (
+        "  - name: text\n    dtype: string\n  - name: label\n    dtype:\n      class_label:\n"
+    )
+    card = f"---\ndataset_info:\n  features:\n{features}        names: [O, B-LOC]\n---\n"
+    carded = write("carded/README.md", card).parent
+    for source in tmp_path / "a.parquet", f"hub:{tmp_path / 'saved'}", f"hub:{carded}":
+        assert [it.labels for it in records(source, columns="text,label").all()] == [("B-LOC",)]
+    assert tagged(tmp_path / "a.parquet") == [NAMES[1]] * 2
+
+
+@pytest.mark.parametrize(
+    ("tags", "changes"),
+    [
+        (["X", "X", "VERB"], {"\tNOUN\t": "\tX\t", "CCONJ": "X", "cano\t_": "cano\tVERB"}),
+        (["v", "c", "v"], {"\tn\t": "\tv\t"}),
+        (["_", "_", "Acc"], {"Case=Acc|": "", "v\tNumber": "v\tCase=Acc|Number"}),
+        (
+            ["O", "O", "B-X"],
+            {
+                "obj\t_\t_": "obj\t_\tNE=O",
+                "cc\t_\t_": "cc\t_\tNE=O",
+                "root\t_\t_": "root\t_\tNE=B-X",
+            },
+        ),
+        (
+            ["k", "k", "m"],
+            {
+                "obj\t_\t_": "obj\t_\tTag=k",
+                "cc\t_\t_": "cc\t_\tTag=k",
+                "root\t_\t_": "root\t_\tTag=m",
+            },
+        ),
+    ],
+)
+def test_a_treebank_that_is_tagged_anew_keeps_all_else(write, tags, changes):
+    spec = DataSpec(source=str(write("a.conllu", f"{CONLLU}\n" * 2)))
+    expected = CONLLU + "\n"
+    for old, new in changes.items():
+        expected = expected.replace(old, new)
+    first, second = texts_to_label(spec, False, no_progress)
+    rows = retagged(second.lines, tags, column_in(first.lines, set(tags)))
+    assert "".join("\t".join(row) + "\n" for row in rows) == expected
 
 
 def test_doubtful_labels_are_named_and_kept_apart(write):

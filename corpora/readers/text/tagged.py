@@ -6,8 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
+from msgspec.structs import astuple
+
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.labelled import Labelled, is_iob
+from tx_tui.corpora.labelled import OUTSIDE, Labelled, TreebankSentence, is_iob
 from tx_tui.corpora.readers import files
 from tx_tui.corpora.readers.base import File
 
@@ -16,7 +18,8 @@ CONLLU_COLUMNS = (
     *("feats", "head", "deprel", "deps", "misc"),
 )
 SUFFIXES = (".conllu", ".conllup", ".conll", ".iob", ".iob2", ".bio")
-_MAY_BE_TAGGED = (".txt", ".tsv", ".tab", "")
+_TABLES = (".tsv", ".tab")
+_MAY_BE_TAGGED = (".txt", "", *_TABLES)
 _FEATURE_COLUMNS = ("feats", "misc")
 _PLUS_COLUMNS = re.compile(r"# global\.columns *=(.*)")
 _SENTENCE_ID = re.compile(r"#\s*sent_id\s*=(.*)")
@@ -31,6 +34,7 @@ _SAMPLE_SENTENCES = 50
 @dataclass
 class _Sentence:
     document: int
+    start: int = 0  # how many lines lie above it and its comments
     name: str = ""
     rows: list[tuple[int, list[str]]] = field(default_factory=list)  # with their line numbers
 
@@ -47,10 +51,15 @@ def holds_tagged_words(file: File) -> bool:
     regular = [cells for cells in rows if len(cells) == width and " " not in cells[0]]
     if len(regular) < 0.9 * len(rows):
         return False
-    return is_iob(cells[-1] for cells in regular[1:]) or 1 < len(sentences) < len(rows) / 2
+    tags = {cells[-1] for cells in regular[1:]}
+    if OUTSIDE in tags and is_iob(tags):
+        return len(sentences) > 1 or suffix not in _TABLES  # a table may number its sentences
+    # Lines of verse may have equally many words too, but their last ones seldom repeat.
+    return 1 < len(sentences) < len(rows) / 2 and (suffix in _TABLES or len(tags) < len(rows) / 2)
 
 
-def read(file: File) -> Iterator[Labelled]:
+def read(file: File, keeps_lines: bool = False) -> Iterator[Labelled]:
+    """Yields the sentences. With `keeps_lines`, those of CoNLL-U can be written back whole."""
     lines = file.lines()
     sentences = list(_sentences(lines))
     if not sentences:
@@ -59,6 +68,7 @@ def read(file: File) -> Iterator[Labelled]:
     word, tag, feature = _chosen(file, names, sentences)
     # In CoNLL-U `_` is a missing value. Having no features is a label like any other.
     missing = "_" if "form" in names and names[tag] not in _FEATURE_COLUMNS else ""
+    keeps_lines &= names == list(CONLLU_COLUMNS)
     for sentence in sentences:
         file.tick()
         words, labels = [], []
@@ -78,7 +88,12 @@ def read(file: File) -> Iterator[Labelled]:
         if words:
             where = sentence.name or f"{file.label}:{sentence.rows[0][0]}"
             document = f"{file.label}:{sentence.document}" if sentences[-1].document else ""
-            yield Labelled.of_words(words, labels, where, document)
+            record = Labelled.of_words(words, labels, where, document)
+            if keeps_lines:
+                above = lines[sentence.start : sentence.rows[0][0] - 1]
+                own = [*filter(str.strip, above), *("\t".join(it) for _, it in sentence.rows)]
+                record = TreebankSentence(*astuple(record), tuple(own))
+            yield record
 
 
 def _sentences(lines: Sequence[str]) -> Iterator[_Sentence]:
@@ -88,15 +103,20 @@ def _sentences(lines: Sequence[str]) -> Iterator[_Sentence]:
         if begins_document or not line.strip():
             if sentence.rows:
                 yield sentence
-                sentence = _Sentence(sentence.document)
+                sentence = _Sentence(sentence.document, number - 1)
             sentence.document += begins_document
             continue
         cells = [cell.strip() for cell in line.rstrip().split("\t" if "\t" in line else None)]
         is_remark = line.startswith("# ") and "\t" not in line and not sentence.rows
         if name := _SENTENCE_ID.match(line):
             sentence.name = name[1].strip()
-        elif not (_COMMENT.match(line) or (is_remark and len(cells) > 4)):
+        elif not (_COMMENT.match(line) or (is_remark and not _is_tagged_hash(cells))):
             sentence.rows.append((number, _unquoted(cells) if '"' in line else cells))
+
+
+def _is_tagged_hash(cells: list[str]) -> bool:
+    """Whether a line is the word `#` and its tags, which are in capitals, and not a remark."""
+    return len(cells) == 2 or (len(cells) <= 4 and not any(map(str.islower, cells)))
 
 
 def _usual_width(sentences: Sequence[_Sentence]) -> int:

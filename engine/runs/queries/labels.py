@@ -26,6 +26,8 @@ class Labelling(Answer, frozen=True, omit_defaults=True):
     where: str | None = None
     """The citation of a text from a source. Only such a text has this and `text`."""
     text: str | None = None
+    lines: tuple[str, ...] | None = None
+    """A treebank's sentence as its CoNLL-U file has it."""
 
 
 class ShowConfusion(Query, frozen=True):

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 
 import conllu
 import pytest
@@ -30,6 +31,10 @@ def test_a_tagger_answers_each_line_in_each_format(tx, tagger, tmp_path):
         (it["form"], it["misc"]["NE"]) for each in conllu.parse(written) for it in each
     ] == words
     (tmp_path / "own.conllu").write_text(written.replace("\tkings\t", "\tkings's.\t"))
+    parsed = written.replace("\ttwo\t_", "\ttwo\tduo").replace("# text", "# by = Ann\n# text")
+    (tmp_path / "parsed.conllu").write_text(parsed)
+    kept = tx("label", tagger, "--data", "parsed.conllu", "--conllu").out
+    assert re.sub(r"NE=[\w-]+", "", kept) == re.sub(r"NE=[\w-]+", "", parsed)
     again = tx("label", tagger, "--data", "own.conllu", "--json").out.splitlines()
     assert [each["word"] for each in json.loads(again[0])["words"]][:2] == ["two", "kings's."]
     assert {"accuracy", "f1"} <= json.loads(tx("eval", tagger, "--json").out).keys()

@@ -98,11 +98,21 @@ def _write_csv(answers: Iterable["Labelling"], tags: bool) -> None:
 
 
 def _write_conllu(answers: Iterable["Labelling"], labels: Sequence[str]) -> None:
-    from tx_tui.corpora.readers.text.conllu_output import column_for, sentence_rows
+    from tx_tui.corpora.readers.text.conllu_output import (
+        column_for,
+        column_in,
+        retagged,
+        sentence_rows,
+    )
 
     column = column_for(labels)
+    whole = answers if isinstance(answers, list) else []  # typed lines are answered as they come
+    own_column = column_in((line for answer in whole for line in answer.lines or ()), labels)
     for answer in answers:
-        if answer.words:
+        if answer.lines:
+            for row in retagged(answer.lines, [it.label for it in answer.words or ()], own_column):
+                say(*row)
+        elif answer.words:
             words = [(each.word, each.label) for each in answer.words]
             for row in sentence_rows(answer.where or "", answer.text or "", words, column):
                 say(*row)
