@@ -35,11 +35,11 @@ def model_card(name: str, stored: StoredModel, adapter: bool = False) -> str:
         f"{config.train.steps:,}. {knowledge}",
         "## Use",
         *(
-            ["This is a LoRA adapter: `transformers` loads its base too if `peft` is installed."]
+            ["This is a LoRA adapter. Its base is loaded too, if `peft` is installed."]
             if adapter
             else []
         ),
-        f"```python\n{task.card.usage}\n```",
+        f"```python\n{(adapter and task.card.adapter_usage) or task.card.usage}\n```",
         _limits(task),
         "## Data and licence",
         _data(task),

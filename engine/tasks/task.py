@@ -61,6 +61,8 @@ class CardText(NamedTuple):
     examples: str
     """The name of what a validation counts, in the plural."""
     caveat: str = ""
+    adapter_usage: str = ""
+    """How to load an adapter, if `usage` does not."""
 
 
 class Task(ABC, Generic[BatchT]):

@@ -4,8 +4,10 @@ import copy
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
+import msgspec
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -13,7 +15,7 @@ from torch.nn import functional
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.tokenization.corpus import Corpus
 from tx_tui.engine.backbones.base import Backbone, Frame, Ids
-from tx_tui.engine.backbones.hf import lora
+from tx_tui.engine.backbones.hf import label_head, lora
 from tx_tui.engine.backbones.hf.adapters.causal_lm import PretrainedCausalLM
 from tx_tui.engine.backbones.hf.adapters.labeller import PretrainedLabeller
 from tx_tui.engine.backbones.hf.adapters.masked_lm import PretrainedMaskedLM
@@ -133,11 +135,6 @@ class PretrainedBackbone(Backbone):
     def stock_adapter(self, model: nn.Module) -> tuple[Any, Any]:
         if not self.config.train.lora:
             return super().stock_adapter(model)
-        if self.corpus.summary.labels:
-            raise UserError(
-                "An adapter can't carry the labels' names and all of the new head. "
-                "Export the merged model instead."
-            )
         name, _, revision = self._base.name.partition("@")
         if self._base.is_local:
             name = hf_name(self.config.init_from) or ""
@@ -150,7 +147,15 @@ class PretrainedBackbone(Backbone):
         settings = adapted.peft_config["default"]
         settings.base_model_name_or_path, settings.revision = name, revision or None
         settings.task_type = _PEFT_TASKS.get(architecture_of(self.config.model).model)
+        if (data := self.corpus.summary).labels:
+            settings.task_type = "TOKEN_CLS" if data.tags_words else "SEQ_CLS"
         return adapted, self.blueprint.tokenizer
+
+    def export(self, model: nn.Module, folder: Path, beam: int, adapter: bool = False) -> None:
+        super().export(model, folder, beam, adapter)
+        if adapter and (data := self.corpus.summary).labels:
+            head = label_head.Head(data.labels, data.tags_words)
+            (folder / label_head.HEAD_FILE).write_bytes(msgspec.json.encode(head))
 
     @cached_property
     def _base(self) -> lora.Base:

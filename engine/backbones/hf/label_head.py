@@ -1,8 +1,10 @@
 """The head with which one of BERT's kin labels a text, or each of its tokens."""
 
 import copy
+from pathlib import Path
 from typing import Any
 
+import msgspec
 import torch
 import transformers
 from torch import nn
@@ -15,6 +17,19 @@ from tx_tui.engine.models.random_state import seeded
 CLASSIFIER: Any = transformers.AutoModelForSequenceClassification
 TAGGER: Any = transformers.AutoModelForTokenClassification
 _BY_SUFFIX = {"ForSequenceClassification": CLASSIFIER, "ForTokenClassification": TAGGER}
+HEAD_FILE = "labels.json"
+
+
+class Head(msgspec.Struct):
+    """What an adapter's folder says of its head, which `peft`'s own files leave out."""
+
+    labels: list[str]
+    tags_words: bool
+
+
+def stored_head(folder: Path) -> Head | None:
+    path = folder / HEAD_FILE
+    return msgspec.json.decode(path.read_bytes(), type=Head) if path.is_file() else None
 
 
 def auto_class(config: Any) -> Any:
@@ -28,7 +43,7 @@ def labels_of(config: Any) -> list[str]:
 
 
 @torch.no_grad()
-def with_head(model: Any, data: Summary, seed: int) -> Any:
+def with_head(model: Any, data: Summary | Head, seed: int) -> Any:
     """Returns the model with a head for the data's labels. Those it knew keep their weights."""
     config, auto = copy.deepcopy(model.config), TAGGER if data.tags_words else CLASSIFIER
     if type(config) not in auto._model_mapping:

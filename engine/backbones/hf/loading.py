@@ -86,10 +86,13 @@ def open_pretrained(
     with quietly():
         folder = model_folder(name, progress, checked_config)
         if base := base_of_adapter(folder):
+            with _loading(name):
+                head = label_head.stored_head(folder)
             model, tokenizer = open_pretrained(
-                base, progress, check, weight_bytes, dtype, needs_head
+                base, progress, check, weight_bytes, dtype, needs_head and not head
             )
             with _loading(name), own_random_state():
+                model = label_head.with_head(model, head, seed=0) if head else model
                 return _adapted(model, tokenizer, folder)
         progress("Loading the model", 0, 0)
         config = checked_config(folder)

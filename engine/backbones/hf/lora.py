@@ -57,6 +57,8 @@ def with_adapter(model: Any, rank: int) -> Any:
         for name, part in model.named_children()
         if is_head and part is not model.base_model and list(part.parameters())
     ]
+    if is_head and getattr(model.base_model, "pooler", None) is not None:
+        heads.append("pooler")  # a classifier's is new, so an adapter has to carry all of it
     config = peft.LoraConfig(
         r=rank, lora_alpha=2 * rank, target_modules="all-linear", modules_to_save=heads or None
     )

@@ -46,18 +46,36 @@ from transformers import pipeline
 tag = pipeline("token-classification", model="PATH/TO/THIS/FOLDER", aggregation_strategy="first")
 print(tag("Some words to tag ."))"""
 _CAVEAT = "The pipeline cuts a longer text short; `tx-tui label` reads all of it, in windows."
-_TAGGER = CardText("token-classification", "A tagger", _TAGGER_USAGE, "texts", _CAVEAT)
+_ADAPTER_USAGE = """\
+import json
+from pathlib import Path
+
+import peft
+from transformers import pipeline
+
+folder = "PATH/TO/THIS/FOLDER"
+labels = json.loads(Path(folder, "labels.json").read_bytes())["labels"]
+model = peft.AutoPeftModelFor{head}Classification.from_pretrained(
+    folder, id2label=dict(enumerate(labels)), ignore_mismatched_sizes=True
+)
+label = pipeline("{pipeline}", model=model.merge_and_unload(), tokenizer=folder)
+print(label("Some words to label ."))"""
+
+
+def _card(pipeline: str, kind: str, usage: str, head: str) -> CardText:
+    adapter_usage = _ADAPTER_USAGE.format(head=head, pipeline=pipeline)
+    return CardText(pipeline, kind, usage, "texts", _CAVEAT, adapter_usage)
 
 
 class LabelTask(Task[LabelledRows]):
     charted = ("loss", "accuracy", "f1")
-    card = CardText("text-classification", "A text classifier", _CLASSIFIER_USAGE, "texts", _CAVEAT)
+    card = _card("text-classification", "A text classifier", _CLASSIFIER_USAGE, "Sequence")
 
     def __init__(self, config: RunConfig, corpus: Corpus) -> None:
         super().__init__(config, corpus)
         self.labels, self.tags_words = corpus.summary.labels, corpus.summary.tags_words
         if self.tags_words:
-            self.card = _TAGGER
+            self.card = _card("token-classification", "A tagger", _TAGGER_USAGE, "Token")
 
     def batch(self, step: int) -> LabelledRows:
         batch = self._rows.take(self._epochs.indices(step))

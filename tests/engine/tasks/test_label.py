@@ -235,6 +235,25 @@ def test_a_pretrained_encoder_gets_a_head_for_the_labels(tmp_path, make, tags, l
         assert again.label(TEXT) == load(folder).label(TEXT)
 
 
+@pytest.mark.parametrize("tags", [False, True])
+def test_an_adapter_carries_its_head_and_labels(tmp_path, tags):
+    (stock := tmp_path / "stock").mkdir()
+    model = load(fine_tuned(tmp_path, hf_models.bert(stock), tags, lora=2, steps=4).path, step=4)
+    folder = model.export(tmp_path / "adapter", adapter=True)
+
+    def shares(answer):
+        return [(it.label, pytest.approx(it.p, abs=1e-5)) for it in answer.words or answer.labels]
+
+    ours = model.label(TEXT)
+    assert [(it.label, it.p) for it in ours.words or ours.labels] == shares(
+        load(folder).label(TEXT)
+    )
+    usage = (folder / "README.md").read_text().split("```python")[1].split("```")[0]
+    exec(usage.replace("PATH/TO/THIS/FOLDER", folder.as_posix()), names := {})
+    stock_answer = names["label"](TEXT, **{"ignore_labels": []} if tags else {})[0]
+    assert (stock_answer["entity" if tags else "label"], stock_answer["score"]) == shares(ours)[0]
+
+
 def test_data_and_models_of_another_sort_are_refused(tagger, tmp_path):
     model = load(tagger.path)
     assert "tagged words" in refusal(model.evaluate, data=write_data(tmp_path, False))
