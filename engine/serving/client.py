@@ -139,7 +139,7 @@ class QueryClient:
             }
             for request in requests:
                 reply = replies.get(request.question.slot)
-                if reply and request.sent and _same(reply.question, request.question):
+                if reply and request.sent and reply.question == _as_received(request.question):
                     request.resolve(reply)
                 elif not (live and self._send(run, request, now)):
                     with self._changed:
@@ -168,13 +168,14 @@ def _name(target: RunFolder | str) -> str:
     return Path(hf_name(target) or target).absolute().name
 
 
+def _as_received(question: Question) -> Question:
+    """Returns a question as an engine reads it, where a temperature of 0 has become 0.0."""
+    return msgspec.json.decode(msgspec.json.encode(question), type=Question)
+
+
 def _is_encodable(question: Question) -> bool:
     try:
-        msgspec.json.decode(msgspec.json.encode(question), type=Question)
+        _as_received(question)
     except (UnicodeError, msgspec.MsgspecError):
         return False
     return True
-
-
-def _same(first: Question, second: Question) -> bool:
-    return msgspec.json.encode(first) == msgspec.json.encode(second)

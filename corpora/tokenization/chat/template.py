@@ -148,7 +148,7 @@ class ChatTemplate(ABC):
         return text, dict(zip(map(int, parts[1::2]), ends, strict=True))
 
     def _text(self, messages: Sequence[Message], add_generation_prompt: bool) -> str:
-        turns = [{"role": m.role, "content": m.content} | _tool_use(m) for m in messages]
+        turns: Turns = [{"role": m.role, "content": m.content} | _tool_use(m) for m in messages]
         tools = turns[0].pop("tools", None)
         try:
             return self._render(turns, tools, add_generation_prompt)

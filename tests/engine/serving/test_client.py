@@ -149,6 +149,13 @@ def test_a_question_that_is_asked_again_is_answered_once(run, lease, open_client
     assert not first and client.waited("a") is None
 
 
+def test_a_whole_number_for_a_float_gets_its_answer(run, lease, open_client):
+    client, question = open_client(run), q.Question("a", q.Chat("text", 8, 0, 0, 0))
+    replies = ask(client, question)
+    reply(run, *take_question(run))
+    assert received(client, replies).question == question
+
+
 def test_each_viewer_gets_its_own_answers(run, lease, open_client):
     clients = {text: open_client(run) for text in ("first", "second")}
     replies = {

@@ -77,6 +77,7 @@ you choose. Otherwise Up and Down set the temperature. Ctrl+P has the system pro
             answer = "".join(token.drawn.text for token in self.tokens).strip()
             history += ((unshow_spaces(self.pin.text), answer),)
         self._say(text, history)
+        self.redraw()  # the answer may take a whole step to begin
 
     def _say(self, text: str, history: tuple[tuple[str, str], ...]) -> None:
         super().submit(text)
