@@ -1,6 +1,8 @@
 """Small questions, asked over the screen that is showing."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from textual import events, on
@@ -168,3 +170,10 @@ class Prompt(Dialog):
             self._problem.update(plain(str(error)))
         else:
             self.close_and(self._then)
+
+
+def typed_path(typed: str) -> Path:
+    with suppress(RuntimeError):  # no such user
+        if typed and "\0" not in typed:
+            return Path(typed).expanduser().absolute()
+    raise UserError("Give a file's name or path.")

@@ -2,7 +2,6 @@
 
 import csv
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from textual.app import App
@@ -14,7 +13,7 @@ from tx_tui.engine.logs.history import History
 from tx_tui.engine.privacy.public import left_out_note
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.tui.shell.background import in_background
-from tx_tui.tui.widgets.dialogs import Prompt
+from tx_tui.tui.widgets.dialogs import Prompt, typed_path
 
 
 def offer_report(
@@ -74,10 +73,3 @@ def offer_pack(app: App[None], run: RunFolder) -> None:
 
     text = "One small file that opens, replays and answers. It holds the training text. Where to?"
     app.push_screen(Prompt("Pack", text, f"{run.name}.zip", start))
-
-
-def typed_path(typed: str) -> Path:
-    with suppress(RuntimeError):  # no such user
-        if typed and "\0" not in typed:
-            return Path(typed).expanduser().absolute()
-    raise UserError("Give a file's name or path.")

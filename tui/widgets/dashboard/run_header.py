@@ -20,7 +20,7 @@ from tx_tui.tui.shell.phrases import activity_label, bar, clock, joined, muted, 
 _DOT = muted(" · ")
 _LONGEST_BAR = 80
 _SHORT_SPLITS = {"validation": "val", "training": "train"}
-_VALIDATION = "A validation (val) score is taken on examples that the model never trains on."
+_VALIDATION = "Validation (val) uses examples that the model never trains on."
 
 
 class _Score(NamedTuple):

@@ -263,7 +263,7 @@ says at which step.
         palette, controller = Palette.of(self), self._controller
         view, tab = self.view, self.tabs[self._current]
         width, on_border = self.size.width, self.outer_size.width - 6
-        keys = [*view.keys(), *[("i", "type")] * bool(view.inputs)]
+        keys = list(dict([*[("i", "type")] * bool(view.inputs), *view.keys()]).items())
         model = self._placeholder.own.answer
         has_examples = model is not None and model.answers(DrawExample)
         if has_examples and view.inputs and view.inputs is self.tabs[0].views[0].inputs:

@@ -80,7 +80,7 @@ Left and Right choose a gap, Up and Down a candidate; w writes it in, and p find
 
     def keys(self) -> tuple[tuple[str, str], ...]:
         several = self.own.answer is not None and len(self.own.answer.gaps) > 1
-        always = (("↑↓", "candidate"), ("w", "accept"), ("p", "parallels"), ("l", "library"))
+        always = (("↑↓", "choose"), ("w", "accept"), ("p", "parallels"), ("l", "library"))
         return (*[("←→", "gap")] * several, *always)
 
     @property
@@ -164,8 +164,9 @@ Left and Right choose a gap, Up and Down a candidate; w writes it in, and p find
         library = shown(library_phrase(answer.library, answer.left_out))
         title = Text.assemble(title, (f"{palette.dot}by {library}", palette.muted))
         cursor = self.cursor if side is self.own else None
-        rows = _candidates(gap, truth, cursor, width, height - len(below) - 1, palette)
-        return [title, *rows, *below]
+        heading = flow(list(title.split(" ")), width)
+        rows = _candidates(gap, truth, cursor, width, height - len(below) - len(heading), palette)
+        return [*heading, *rows, *below]
 
 
 def _candidates(

@@ -10,7 +10,7 @@ from tx_tui.engine.library.flags import WEAK_FLAGS, Flags, entries, strength_phr
 from tx_tui.engine.library.verdicts import Verdicts
 from tx_tui.engine.runs.queries import FlaggedPassage, Query, Reply, Scan, Scanned, Studied, Verdict
 from tx_tui.tui.shell.keys import Keyless
-from tx_tui.tui.widgets.dialogs import Prompt
+from tx_tui.tui.widgets.dialogs import Prompt, typed_path
 from tx_tui.tui.widgets.playground.render.cells import label, picks, prose, shown, widest, window
 from tx_tui.tui.widgets.playground.render.palette import ANCHOR, BOLD, CURSOR, Palette
 from tx_tui.tui.widgets.playground.views.base import Side, key
@@ -21,7 +21,6 @@ from tx_tui.tui.widgets.playground.views.masks.library import (
 )
 from tx_tui.tui.widgets.playground.views.masks.lists import end_of, in_context, in_full
 from tx_tui.tui.widgets.playground.views.shared import STUDY, InputSpec, Shared
-from tx_tui.tui.widgets.sharing import typed_path
 
 _SAVED_WIDTH = 140
 _OPENED_WORDS = 20  # on either side
