@@ -18,7 +18,7 @@ from pathlib import Path
 from textual import events
 from textual.widgets import Input
 
-from tx_tui.corpora.home import cache_dir
+from tx_tui.corpora.common.home import cache_dir
 from tx_tui.engine.config.settings import build_config
 from tx_tui.engine.hosting.launch import claim
 from tx_tui.engine.runs.collection import create_run

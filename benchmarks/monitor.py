@@ -22,7 +22,7 @@ from pathlib import Path
 from terminal import BRAILLE, Terminal
 from terminal_logs import LAST_LOSS, write_events, write_lightning, write_tensorboard
 
-from tx_tui.corpora.home import runs_dir
+from tx_tui.corpora.common.home import runs_dir
 from tx_tui.engine.config.settings import build_config
 from tx_tui.engine.runs.collection import create_run
 from tx_tui.engine.runs.folder import RunFolder

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import regex
 
-from tx_tui.corpora.home import cache_dir
+from tx_tui.corpora.common.home import cache_dir
 from tx_tui.corpora.leiden.gaps import with_masks
 from tx_tui.corpora.records import GAP
 from tx_tui.corpora.sources.catalog import CATALOG

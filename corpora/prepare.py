@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from tx_tui.corpora.atomic import drafting
+from tx_tui.corpora.common.atomic import drafting
+from tx_tui.corpora.common.home import cache_errors, cache_path
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.home import cache_errors, cache_path
 from tx_tui.corpora.record_types import record_type
 from tx_tui.corpora.record_types.base import Source
 from tx_tui.corpora.sources.catalog import CATALOG

@@ -16,7 +16,7 @@ from textual.screen import Screen
 from textual.widget import Widget
 from textual.widgets import Input
 
-from tx_tui.corpora.printable import printable
+from tx_tui.corpora.common.printable import printable
 from tx_tui.engine.config.scores import Score
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.lease import Lease

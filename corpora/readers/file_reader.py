@@ -8,11 +8,12 @@ from typing import Generic
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.limits import MAX_CORPUS_BYTES
-from tx_tui.corpora.readers import archives, files, registry, tables
+from tx_tui.corpora.readers import archives, files, registry
 from tx_tui.corpora.readers.base import DatasetCard, File, Rows
 from tx_tui.corpora.readers.columns import ColumnChoice
 from tx_tui.corpora.readers.editions import Editions
 from tx_tui.corpora.readers.folders import FileChoice
+from tx_tui.corpora.readers.tabular import tables
 from tx_tui.corpora.readers.text import plain
 from tx_tui.corpora.records import R, Records
 from tx_tui.corpora.spec import DataSpec, Progress

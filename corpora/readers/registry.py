@@ -5,8 +5,9 @@ from collections.abc import Callable
 from pkgutil import resolve_name
 from typing import Any
 
-from tx_tui.corpora.readers import files, spreadsheets, tables
+from tx_tui.corpora.readers import files
 from tx_tui.corpora.readers.base import Document, File, Rows
+from tx_tui.corpora.readers.tabular import spreadsheets, tables
 from tx_tui.corpora.readers.text import plain, subtitles, tesserae, treebank
 
 DocumentReader = Callable[[File], list[Document]]

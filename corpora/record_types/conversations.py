@@ -16,7 +16,7 @@ from tx_tui.corpora.readers.file_reader import FileReader
 from tx_tui.corpora.readers.folders import FileChoice
 from tx_tui.corpora.readers.messages import Unusable, conversation
 from tx_tui.corpora.readers.registry import table_reader
-from tx_tui.corpora.readers.tables import read_json
+from tx_tui.corpora.readers.tabular.tables import read_json
 from tx_tui.corpora.record_types.base import Fit, WholeRecords
 from tx_tui.corpora.record_types.pairs import (
     PairColumns,

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from tx_tui.corpora.atomic import write_atomically
-from tx_tui.corpora.home import cache_errors, cache_path
+from tx_tui.corpora.common.atomic import write_atomically
+from tx_tui.corpora.common.home import cache_errors, cache_path
 from tx_tui.corpora.leiden.documents import read_marks
 from tx_tui.corpora.readers import files, registry
 from tx_tui.corpora.readers.base import Document, File, Malformed
@@ -23,8 +23,8 @@ from tx_tui.corpora.spec import DataSpec, Progress
 
 if TYPE_CHECKING:
     from tx_tui.corpora.tokenization.corpus import Split, TokenizedCorpus
-    from tx_tui.corpora.tokenization.running_text import RunningText
     from tx_tui.corpora.tokenization.tokenizer import Tokenizer
+    from tx_tui.corpora.tokenization.word_stream.running_text import RunningText
 
 
 class TextColumn(ColumnChoice):
@@ -118,8 +118,8 @@ class Texts(RecordType[Text]):
 
         The slow part, nltk's splitting, is cached for all vocabularies.
         """
-        from tx_tui.corpora.tokenization.running_text import RunningText, running_text
         from tx_tui.corpora.tokenization.texts import text_rules
+        from tx_tui.corpora.tokenization.word_stream.running_text import RunningText, running_text
 
         spec, rules = source.spec, text_rules(source.spec, given)
         if given and not given.splits_with_nltk:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from importlib import resources
 from pathlib import Path
 
-from tx_tui.corpora.home import cache_dir
+from tx_tui.corpora.common.home import cache_dir
 from tx_tui.corpora.spec import Kind
 
 _PERSEUS = (

@@ -9,9 +9,9 @@ from contextlib import closing, contextmanager
 from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
-from tx_tui.corpora.atomic import drafting
+from tx_tui.corpora.common.atomic import drafting
+from tx_tui.corpora.common.home import cache_dir, cache_errors
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.home import cache_dir, cache_errors
 from tx_tui.corpora.limits import MAX_CORPUS_BYTES
 from tx_tui.corpora.readers.files import is_web_page
 from tx_tui.corpora.readers.registry import ARCHIVES, TABLES

@@ -15,10 +15,10 @@ import datasets
 import huggingface_hub
 import tqdm
 
+from tx_tui.corpora.common.home import cache_dir
+from tx_tui.corpora.common.printable import printable
 from tx_tui.corpora.errors import Cancelled, UserError
-from tx_tui.corpora.home import cache_dir
 from tx_tui.corpora.limits import MAX_CORPUS_BYTES
-from tx_tui.corpora.printable import printable
 from tx_tui.corpora.readers import files, registry
 from tx_tui.corpora.readers.base import DatasetCard
 from tx_tui.corpora.readers.decoding import check_encoding

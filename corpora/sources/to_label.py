@@ -7,10 +7,11 @@ from msgspec.structs import replace
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.labelled import KIND, Labelled
-from tx_tui.corpora.readers import files, labelled_tables, registry
+from tx_tui.corpora.readers import files, registry
 from tx_tui.corpora.readers.base import File
 from tx_tui.corpora.readers.file_reader import FileReader
 from tx_tui.corpora.readers.label_columns import LabelColumns
+from tx_tui.corpora.readers.tabular import labelled_tables
 from tx_tui.corpora.readers.text import tagged
 from tx_tui.corpora.record_types.labelled import LabelledTexts
 from tx_tui.corpora.record_types.texts import TextColumn, Texts

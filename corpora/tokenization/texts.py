@@ -13,9 +13,9 @@ from tx_tui.corpora.spec import DataSpec, Progress
 from tx_tui.corpora.summary import SplitSize, Summary
 from tx_tui.corpora.tokenization import vocabulary
 from tx_tui.corpora.tokenization.corpus import Citations, Sequences, TextSplit, TokenizedCorpus
-from tx_tui.corpora.tokenization.running_text import RunningText, Stream, whole_text
 from tx_tui.corpora.tokenization.tokenizer import Rules, Tokenizer
 from tx_tui.corpora.tokenization.verbatim import joined
+from tx_tui.corpora.tokenization.word_stream.running_text import RunningText, Stream, whole_text
 
 _BATCH = 10_000
 

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from functools import cached_property
 
-from tx_tui.corpora.signs import show_spaces
+from tx_tui.corpora.common.signs import show_spaces
 from tx_tui.corpora.tokenization.tokenizer import SPECIALS, UNK, Tokenizer
 from tx_tui.corpora.tokenization.words import INVISIBLE
 

@@ -8,7 +8,7 @@ from typing import Literal
 
 import msgspec
 
-from tx_tui.corpora.printable import printable
+from tx_tui.corpora.common.printable import printable
 from tx_tui.engine.alerts.new_rows import NewRows
 from tx_tui.engine.config.scores import score_phrase
 from tx_tui.engine.logs.checkup import run_warnings

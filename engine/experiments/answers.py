@@ -5,7 +5,7 @@ from typing import Annotated
 
 import msgspec
 
-from tx_tui.corpora.atomic import append
+from tx_tui.corpora.common.atomic import append
 from tx_tui.corpora.errors import os_errors
 from tx_tui.engine.runs.folder import RunFolder
 

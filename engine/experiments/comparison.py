@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from tx_tui.corpora.common.printable import printable
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.printable import printable
 from tx_tui.corpora.summary import SplitSize, Summary
 from tx_tui.engine.config.metric_words import words
 from tx_tui.engine.config.script import is_output

@@ -4,8 +4,8 @@ from typing import Any
 
 import msgspec
 
+from tx_tui.corpora.common.printable import printable
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.printable import printable
 from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.settings import flat_settings
 from tx_tui.engine.logs.checkup import run_warnings

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-from tx_tui.corpora.printable import printable
+from tx_tui.corpora.common.printable import printable
 from tx_tui.engine.config.scores import score_phrase
 from tx_tui.engine.experiments.records import run_record
 from tx_tui.engine.runs.attempts import Attempt, attempts

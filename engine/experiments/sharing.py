@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from tx_tui.corpora.atomic import drafting
+from tx_tui.corpora.common.atomic import drafting
 from tx_tui.corpora.errors import UserError, os_errors
 
 

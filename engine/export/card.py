@@ -3,7 +3,7 @@
 import json
 from importlib import metadata
 
-from tx_tui.corpora.printable import printable
+from tx_tui.corpora.common.printable import printable
 from tx_tui.corpora.sources.catalog import CATALOG
 from tx_tui.corpora.sources.locations import HUB_PREFIX
 from tx_tui.engine.config.fine_tuning import inherited, is_pretrained_model

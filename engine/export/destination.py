@@ -7,7 +7,7 @@ from pathlib import Path
 
 from safetensors import SafetensorError
 
-from tx_tui.corpora.atomic import drafting
+from tx_tui.corpora.common.atomic import drafting
 from tx_tui.corpora.errors import UserError
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from tx_tui.corpora.printable import printable, spreadsheet_cell
+from tx_tui.corpora.common.printable import printable, spreadsheet_cell
 
 
 def write_embeddings(words: Sequence[str], vectors: NDArray[np.float32], folder: Path) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import safetensors.torch
 
-from tx_tui.corpora.atomic import write_atomically
+from tx_tui.corpora.common.atomic import write_atomically
 from tx_tui.corpora.prepare import tokenize_with
 from tx_tui.corpora.spec import Progress
 from tx_tui.corpora.tokenization.corpus import Corpus, TokenizedCorpus

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from tx_tui.corpora.common.home import runs_dir
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.home import runs_dir
 from tx_tui.engine.config.schema import PRETRAINED_PREFIX, RunConfig
 from tx_tui.engine.config.settings import build_config, overlaid, task_settings
 from tx_tui.engine.runs.collection import find_run

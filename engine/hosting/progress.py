@@ -6,9 +6,9 @@ import time
 from collections.abc import Iterator, Mapping
 from datetime import timedelta
 
+from tx_tui.corpora.common.home import runs_dir
+from tx_tui.corpora.common.printable import printable
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.home import runs_dir
-from tx_tui.corpora.printable import printable
 from tx_tui.engine.config.scores import score_phrase
 from tx_tui.engine.runs.folder import LeasedFolder, RunFolder
 from tx_tui.engine.runs.status import Status

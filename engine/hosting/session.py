@@ -9,10 +9,10 @@ import traceback
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from tx_tui.corpora import atomic
+from tx_tui.corpora.common import atomic
+from tx_tui.corpora.common.home import cache_dir
+from tx_tui.corpora.common.printable import printable
 from tx_tui.corpora.errors import Cancelled, UserError
-from tx_tui.corpora.home import cache_dir
-from tx_tui.corpora.printable import printable
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.logs.checkup import keep_warnings
 from tx_tui.engine.runs.control import Control

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import asdict, replace
 
-from tx_tui.corpora.printable import printable, spreadsheet_cell
+from tx_tui.corpora.common.printable import printable, spreadsheet_cell
 from tx_tui.engine.library.verdicts import Verdicts
 from tx_tui.engine.runs.queries import Flag, FlaggedPassage, Habit, Strength
 

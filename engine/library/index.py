@@ -14,9 +14,9 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from tx_tui.corpora.atomic import drafting
+from tx_tui.corpora.common.atomic import drafting
+from tx_tui.corpora.common.home import cache_errors
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.home import cache_errors
 from tx_tui.corpora.records import GAP, Text
 from tx_tui.corpora.spec import Progress
 from tx_tui.corpora.tokenization.words import UNSPACED

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tx_tui.corpora.home import cache_path
+from tx_tui.corpora.common.home import cache_path
 from tx_tui.corpora.readers.files import reading
 from tx_tui.corpora.records import GAP, Text
 from tx_tui.corpora.sources.catalog import CATALOG

@@ -6,9 +6,9 @@ from contextlib import suppress
 import msgspec
 from msgspec.structs import replace
 
-from tx_tui.corpora.atomic import append
+from tx_tui.corpora.common.atomic import append
+from tx_tui.corpora.common.home import runs_dir
 from tx_tui.corpora.errors import os_errors
-from tx_tui.corpora.home import runs_dir
 from tx_tui.engine.runs.queries import FlaggedPassage, Verdict
 
 _PLACE_WORDS = 3  # on either side

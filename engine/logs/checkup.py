@@ -15,9 +15,9 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from tx_tui.corpora.atomic import write_atomically
-from tx_tui.corpora.home import cache_dir
-from tx_tui.corpora.printable import printable
+from tx_tui.corpora.common.atomic import write_atomically
+from tx_tui.corpora.common.home import cache_dir
+from tx_tui.corpora.common.printable import printable
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.status import Status
 from tx_tui.engine.runs.trouble import HealthWarning

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
+from tx_tui.corpora.common.printable import printable
 from tx_tui.corpora.errors import UserError, os_errors
-from tx_tui.corpora.printable import printable
 from tx_tui.engine.logs.formats.json_logs import TRAINER_STATE
 from tx_tui.engine.logs.formats.printed.patterns import check_patterns
 from tx_tui.engine.logs.formats.tensorboard_log import is_event_file

@@ -7,8 +7,8 @@ from itertools import repeat
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
+from tx_tui.corpora.common.printable import printable
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.printable import printable
 from tx_tui.engine.logs.alignment import BY_TIME, placed_by_time
 from tx_tui.engine.logs.formats.run_events import RunEvents
 from tx_tui.engine.logs.series import Series

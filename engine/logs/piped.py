@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Thread
 
-from tx_tui.corpora.atomic import append
+from tx_tui.corpora.common.atomic import append
 from tx_tui.corpora.errors import UserError
 
 # It gets a line on stdin if the pipe has ended. If not, we have quit or were killed, and it reads

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.readers.delimited import find_layout
+from tx_tui.corpora.readers.tabular.delimited import find_layout
 from tx_tui.engine.logs.formats import json_logs
 from tx_tui.engine.logs.formats.csv_log import CsvLog, find_log_layout, has_values
 from tx_tui.engine.logs.formats.json_logs import JsonDocumentLog, JsonLinesLog, parse_object

@@ -8,8 +8,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from tx_tui.corpora.common.printable import printable
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.printable import printable
 from tx_tui.engine.privacy.stand_ins import stand_in
 
 # Later files win: Lightning's, Hydra's, the Trainer's and Ultralytics' among them.

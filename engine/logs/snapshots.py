@@ -12,8 +12,8 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from tx_tui.corpora.atomic import discard, write_atomically
-from tx_tui.corpora.home import cache_dir
+from tx_tui.corpora.common.atomic import discard, write_atomically
+from tx_tui.corpora.common.home import cache_dir
 from tx_tui.engine.logs.formats.run_events import RunEvents
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.logs.source import Change, Damage, Points

@@ -10,8 +10,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from tx_tui.corpora.atomic import FOLDER_MODE
-from tx_tui.corpora.home import runs_dir
+from tx_tui.corpora.common.atomic import FOLDER_MODE
+from tx_tui.corpora.common.home import runs_dir
 
 STAND_IN = re.compile(r"\(hidden(?:-[0-9a-f]{8})?\)")  # the first release stored no hash
 _KEY_BYTES = 32

@@ -10,7 +10,7 @@ from typing import Self, TypeVar
 import numpy as np
 import torch
 
-from tx_tui.corpora.discovery import import_all
+from tx_tui.corpora.common.discovery import import_all
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.labelled import Labelled
 from tx_tui.corpora.spec import DataSpec, Progress, no_progress

@@ -12,9 +12,9 @@ import regex
 import torch
 from numpy.typing import NDArray
 
+from tx_tui.corpora.common.signs import show_spaces
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.records import Message
-from tx_tui.corpora.signs import show_spaces
 from tx_tui.corpora.tokenization.words import STANDS_ALONE
 from tx_tui.engine.probes.adapters.base import Context, finite
 from tx_tui.engine.probes.adapters.causal_lm import CausalLM

@@ -11,8 +11,8 @@ from typing import Annotated, NamedTuple, TypeVar
 
 import msgspec
 
-from tx_tui.corpora.atomic import FOLDER_MODE, write_atomically
-from tx_tui.corpora.printable import printable
+from tx_tui.corpora.common.atomic import FOLDER_MODE, write_atomically
+from tx_tui.corpora.common.printable import printable
 from tx_tui.engine.privacy.credentials import hide_in_command
 from tx_tui.engine.runs import lease
 from tx_tui.engine.runs.folder import RunFolder

@@ -10,9 +10,15 @@ from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
-from tx_tui.corpora.atomic import FILE_MODE, FOLDER_MODE, drafting, partial_path, write_atomically
+from tx_tui.corpora.common.atomic import (
+    FILE_MODE,
+    FOLDER_MODE,
+    drafting,
+    partial_path,
+    write_atomically,
+)
+from tx_tui.corpora.common.home import runs_dir
 from tx_tui.corpora.errors import UserError, os_errors
-from tx_tui.corpora.home import runs_dir
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.config.script import ScriptConfig
 from tx_tui.engine.runs.folder import CONFIG, PACK_MANIFEST, RunFolder

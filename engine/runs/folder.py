@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from tx_tui.corpora.atomic import write_atomically
+from tx_tui.corpora.common.atomic import write_atomically
 from tx_tui.corpora.errors import UserError, os_errors
 from tx_tui.engine.config.schema import FORMAT, RunConfig
 from tx_tui.engine.config.script import SCRIPT_TASK, ScriptConfig

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
-from tx_tui.corpora.atomic import append, write_atomically
+from tx_tui.corpora.common.atomic import append, write_atomically
 from tx_tui.engine.privacy.credentials import hide_in_text
 from tx_tui.engine.runs import events
 from tx_tui.engine.runs.attempts import end_attempt

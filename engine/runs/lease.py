@@ -19,7 +19,7 @@ from pathlib import Path
 import msgspec
 import psutil
 
-from tx_tui.corpora.atomic import FOLDER_MODE, drafting, write_atomically
+from tx_tui.corpora.common.atomic import FOLDER_MODE, drafting, write_atomically
 from tx_tui.corpora.errors import UserError
 
 SILENT_SECONDS = 60

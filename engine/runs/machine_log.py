@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from tx_tui.corpora.atomic import append
+from tx_tui.corpora.common.atomic import append
 from tx_tui.engine.machine.system import Load, gpu_loads, machine_load
 from tx_tui.engine.runs import events
 from tx_tui.engine.runs.folder import RunFolder

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import msgspec
 
-from tx_tui.corpora.atomic import partial_path, write_atomically
+from tx_tui.corpora.common.atomic import partial_path, write_atomically
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.runs.commands import Command
 from tx_tui.engine.runs.queries import Question, Reply

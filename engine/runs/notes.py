@@ -6,9 +6,9 @@ from contextlib import suppress
 
 import msgspec
 
-from tx_tui.corpora.atomic import write_atomically
+from tx_tui.corpora.common.atomic import write_atomically
+from tx_tui.corpora.common.printable import printable
 from tx_tui.corpora.errors import UserError, os_errors
-from tx_tui.corpora.printable import printable
 from tx_tui.engine.runs.folder import RunFolder, encode_config, read_stored
 
 _FILE = "note.json"

@@ -15,9 +15,9 @@ from pathlib import Path
 
 import msgspec
 
-from tx_tui.corpora.atomic import FILE_MODE, FOLDER_MODE, drafting
+from tx_tui.corpora.common.atomic import FILE_MODE, FOLDER_MODE, drafting
+from tx_tui.corpora.common.home import cache_dir
 from tx_tui.corpora.errors import UserError, os_errors
-from tx_tui.corpora.home import cache_dir
 from tx_tui.engine.config.presets import architecture_of
 from tx_tui.engine.runs.checkpoint_index import BASE_WEIGHTS, WEIGHTS
 from tx_tui.engine.runs.folder import CONFIG, EVENTS, PACK_MANIFEST, RunFolder

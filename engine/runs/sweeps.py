@@ -7,9 +7,9 @@ from pathlib import Path
 
 import msgspec
 
-from tx_tui.corpora.atomic import write_atomically
+from tx_tui.corpora.common.atomic import write_atomically
+from tx_tui.corpora.common.home import runs_dir
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.home import runs_dir
 from tx_tui.engine.config.schema import FORMAT, RunConfig
 from tx_tui.engine.runs.folder import LeasedFolder, RunFolder, read_stored
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
-from tx_tui.corpora.printable import printable
+from tx_tui.corpora.common.printable import printable
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.status import Status
 

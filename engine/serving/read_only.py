@@ -16,9 +16,9 @@ from queue import SimpleQueue
 import msgspec
 import torch
 
+from tx_tui.corpora.common.home import runs_dir
+from tx_tui.corpora.common.printable import printable
 from tx_tui.corpora.errors import Caution, UserError
-from tx_tui.corpora.home import runs_dir
-from tx_tui.corpora.printable import printable
 from tx_tui.corpora.spec import Progress, no_progress
 from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.probes.answering import Answerer

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from tx_tui.corpora.atomic import PRIVATE_MODE
+from tx_tui.corpora.common.atomic import PRIVATE_MODE
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.alerts.target import target_of_command
 from tx_tui.engine.runs.folder import RunFolder

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from tx_tui.corpora.atomic import FOLDER_MODE, discard
+from tx_tui.corpora.common.atomic import FOLDER_MODE, discard
 from tx_tui.engine.alerts.launch import start_sentinel
 from tx_tui.engine.runs.attempts import attempts
 from tx_tui.engine.runs.commands import Stop

@@ -5,7 +5,7 @@ import os
 from collections import deque
 from collections.abc import Sequence
 
-from tx_tui.corpora.atomic import append_line
+from tx_tui.corpora.common.atomic import append_line
 from tx_tui.engine.config.scores import Score, direction_of
 from tx_tui.engine.config.script import SCRIPT_SCORE
 from tx_tui.engine.logs.roles import is_held_out, is_whole_loss

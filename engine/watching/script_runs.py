@@ -9,10 +9,10 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from tx_tui.corpora.atomic import append_line
+from tx_tui.corpora.common.atomic import append_line
+from tx_tui.corpora.common.home import runs_dir
+from tx_tui.corpora.common.printable import printable
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.home import runs_dir
-from tx_tui.corpora.printable import printable
 from tx_tui.engine.alerts.launch import begin_attempt
 from tx_tui.engine.config.script import SCRIPT_TASK, ScriptConfig
 from tx_tui.engine.logs.settings import flatten

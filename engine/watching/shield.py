@@ -4,8 +4,8 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 
+from tx_tui.corpora.common.printable import printable
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.printable import printable
 from tx_tui.engine.runs.journal import Replaced
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from tx_tui.corpora.printable import printable
+from tx_tui.corpora.common.printable import printable
 from tx_tui.engine.logs.tail import LineTail
 from tx_tui.engine.runs.events import Rewind
 

@@ -7,7 +7,7 @@ import shutil
 import safetensors.torch
 import torch
 
-from tx_tui.corpora.home import runs_dir
+from tx_tui.corpora.common.home import runs_dir
 from tx_tui.corpora.prepare import prepare
 from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.settings import build_config

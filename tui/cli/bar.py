@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from tx_tui.corpora.printable import printable
+from tx_tui.corpora.common.printable import printable
 
 
 class Bar:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from tx_tui.corpora.discovery import import_all
+from tx_tui.corpora.common.discovery import import_all
 from tx_tui.tui.cli.commands.script import run_command
 from tx_tui.tui.cli.options import Ascii
 from tx_tui.tui.cli.output import note, say

@@ -11,7 +11,7 @@ from rich.filesize import decimal
 from textual.binding import Binding
 from textual.content import Content
 
-from tx_tui.corpora.printable import printable
+from tx_tui.corpora.common.printable import printable
 from tx_tui.tui.shell.phrases import muted, plain
 from tx_tui.tui.widgets.dialogs import Picker
 from tx_tui.tui.widgets.rows import Row

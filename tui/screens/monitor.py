@@ -13,8 +13,8 @@ from textual.screen import Screen
 from textual.widget import Widget
 from textual.widgets import Static
 
+from tx_tui.corpora.common.printable import printable
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.printable import printable
 from tx_tui.engine.logs.discover import LogFinder
 from tx_tui.engine.logs.health import HealthWarning, warnings
 from tx_tui.engine.logs.history import History

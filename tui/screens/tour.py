@@ -12,7 +12,7 @@ from textual.binding import Binding
 from textual.message import Message
 from textual.widgets import Input
 
-from tx_tui.corpora.home import runs_dir
+from tx_tui.corpora.common.home import runs_dir
 from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.runs.folder import RunFolder

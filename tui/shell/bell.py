@@ -8,7 +8,7 @@ from typing import Any
 
 from textual.app import App
 
-from tx_tui.corpora.home import runs_dir
+from tx_tui.corpora.common.home import runs_dir
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.sweeps import sweep_of
 from tx_tui.tui.shell.background import in_background

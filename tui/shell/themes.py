@@ -5,7 +5,7 @@ from pathlib import Path
 
 from textual.theme import Theme
 
-from tx_tui.corpora.home import runs_dir
+from tx_tui.corpora.common.home import runs_dir
 
 DARK = Theme(
     name="dark",

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from textual.app import App
 
+from tx_tui.corpora.common.printable import spreadsheet_cell
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.printable import spreadsheet_cell
 from tx_tui.engine.config.scores import Score
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.privacy.public import left_out_note

@@ -11,8 +11,8 @@ import jinja2
 import numpy as np
 from numpy.typing import NDArray
 
+from tx_tui.corpora.common.printable import printable
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.printable import printable
 from tx_tui.corpora.records import Message
 from tx_tui.corpora.tokenization.tokenizer import Tokenizer
 

@@ -12,8 +12,8 @@ import msgspec
 from huggingface_hub import constants, errors
 from huggingface_hub.utils.tqdm import tqdm
 
+from tx_tui.corpora.common.printable import printable
 from tx_tui.corpora.errors import Cancelled, UserError
-from tx_tui.corpora.printable import printable
 from tx_tui.corpora.spec import Progress
 from tx_tui.engine.config.schema import PRETRAINED_PREFIX
 from tx_tui.engine.machine.system import usable_memory

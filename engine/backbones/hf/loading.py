@@ -12,8 +12,8 @@ import safetensors
 import torch
 import transformers
 
+from tx_tui.corpora.common.printable import printable
 from tx_tui.corpora.errors import Caution, UserError
-from tx_tui.corpora.printable import printable
 from tx_tui.corpora.spec import Progress, no_progress
 from tx_tui.engine.backbones.hf import label_head
 from tx_tui.engine.backbones.hf.adapters.causal_lm import PretrainedCausalLM, SamplePrompts

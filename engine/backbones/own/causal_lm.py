@@ -6,7 +6,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from tx_tui.corpora.signs import show_spaces
+from tx_tui.corpora.common.signs import show_spaces
 from tx_tui.corpora.tokenization.tokenizer import Word
 from tx_tui.corpora.tokenization.verbatim_tokenizer import VerbatimTokenizer
 from tx_tui.engine.models.gpt import Gpt

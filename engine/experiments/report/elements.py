@@ -2,7 +2,7 @@
 
 from xml.etree.ElementTree import Element
 
-from tx_tui.corpora.printable import printable
+from tx_tui.corpora.common.printable import printable
 
 
 def tag(name: str, *children: Element | str, **attributes: object) -> Element:

@@ -5,9 +5,9 @@ import time
 
 import msgspec
 
-from tx_tui.corpora.atomic import FILE_MODE, FOLDER_MODE, drafting, write_atomically
+from tx_tui.corpora.common.atomic import FILE_MODE, FOLDER_MODE, drafting, write_atomically
+from tx_tui.corpora.common.home import runs_dir
 from tx_tui.corpora.errors import UserError, os_errors
-from tx_tui.corpora.home import runs_dir
 from tx_tui.engine.alerts.launch import start_sentinel
 from tx_tui.engine.experiments.results import state_of
 from tx_tui.engine.experiments.sweeps.origins import keep_origin

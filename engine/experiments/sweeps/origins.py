@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from tx_tui.corpora.atomic import FILE_MODE, FOLDER_MODE
+from tx_tui.corpora.common.atomic import FILE_MODE, FOLDER_MODE
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.schema import PRETRAINED_PREFIX

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tx_tui.corpora.readers.delimited import Layout, find_layout
+from tx_tui.corpora.readers.tabular.delimited import Layout, find_layout
 from tx_tui.engine.logs.formats.cells import may_be_thousands, read_numbers, read_seconds
 from tx_tui.engine.logs.formats.columns import NAME, SPLIT, VALUE, find_column
 from tx_tui.engine.logs.formats.printed.pairs import find_pairs, layout_of

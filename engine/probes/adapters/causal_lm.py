@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 
 from torch import Tensor
 
-from tx_tui.corpora.signs import unshow_spaces
+from tx_tui.corpora.common.signs import unshow_spaces
 from tx_tui.corpora.tokenization.chat.template import ChatTemplate
 from tx_tui.corpora.tokenization.verbatim_tokenizer import normalize_verbatim
 from tx_tui.engine.probes.adapters.base import ModelAdapter

@@ -7,7 +7,7 @@ from functools import reduce
 from operator import or_
 from typing import TYPE_CHECKING
 
-from tx_tui.corpora.discovery import descendants, import_all
+from tx_tui.corpora.common.discovery import descendants, import_all
 from tx_tui.engine.runs.queries.base import *
 from tx_tui.engine.runs.queries.chat import *
 from tx_tui.engine.runs.queries.embeddings import *

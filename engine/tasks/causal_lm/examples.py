@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tx_tui.corpora.signs import LINE_BREAK
+from tx_tui.corpora.common.signs import LINE_BREAK
 from tx_tui.corpora.tokenization.tokenizer import Tokenizer
 from tx_tui.engine.probes.adapters.examples import DefaultInputs, Examples
 from tx_tui.engine.probes.adapters.lexicon import Lexicon

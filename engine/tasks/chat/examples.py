@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from tx_tui.corpora.common.signs import LINE_BREAK
 from tx_tui.corpora.records import Conversation
-from tx_tui.corpora.signs import LINE_BREAK
 from tx_tui.engine.probes.adapters import samples
 from tx_tui.engine.probes.adapters.examples import DefaultInputs, Examples
 from tx_tui.engine.probes.adapters.lexicon import Lexicon

@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 import safetensors.torch
 
-from tx_tui.corpora.atomic import FOLDER_MODE, drafting, partial_path, write_atomically
+from tx_tui.corpora.common.atomic import FOLDER_MODE, drafting, partial_path, write_atomically
 from tx_tui.engine.config.scores import Score
 from tx_tui.engine.runs.checkpoint_index import (
     ALL_THE_ROOM,

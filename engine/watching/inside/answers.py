@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
+from tx_tui.corpora.common.printable import printable
+from tx_tui.corpora.common.signs import unshow_spaces
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.printable import printable
-from tx_tui.corpora.signs import unshow_spaces
 from tx_tui.engine.runs import queries
 from tx_tui.engine.runs.queries import Answer, Generate, Introduce, ModelInfo, Query, Refusal
 from tx_tui.engine.watching.inside.undisturbed import undisturbed

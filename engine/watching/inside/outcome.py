@@ -5,7 +5,7 @@ import sys
 import threading
 from types import FrameType
 
-from tx_tui.corpora.printable import printable
+from tx_tui.corpora.common.printable import printable
 from tx_tui.engine.runs.status import State
 
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from types import FrameType
 
-from tx_tui.corpora.atomic import write_atomically
+from tx_tui.corpora.common.atomic import write_atomically
 from tx_tui.engine.runs import trouble
 from tx_tui.engine.runs.journal import Journal
 

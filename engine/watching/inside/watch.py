@@ -10,7 +10,7 @@ from contextlib import ExitStack, suppress
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
-from tx_tui.corpora.atomic import append
+from tx_tui.corpora.common.atomic import append
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.hosting.progress import as_argument
 from tx_tui.engine.runs.commands import ControlState

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 
 from msgspec.structs import replace
 
-from tx_tui.corpora.atomic import append
+from tx_tui.corpora.common.atomic import append
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.logs.checkup import keep_warnings
 from tx_tui.engine.logs.roles import role

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import msgspec
 
-from tx_tui.corpora.atomic import append_line
+from tx_tui.corpora.common.atomic import append_line
 from tx_tui.engine.logs.formats.printed.axis import UNKNOWN, Landmark
 from tx_tui.engine.runs.journal import Journal
 

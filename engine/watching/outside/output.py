@@ -7,7 +7,7 @@ import signal
 from contextlib import suppress
 from pathlib import Path
 
-from tx_tui.corpora.printable import printable
+from tx_tui.corpora.common.printable import printable
 
 MAX_LINE_CHARACTERS = 5000
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tx_tui.corpora.printable import printable
+from tx_tui.corpora.common.printable import printable
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.logs.roles import is_held_out, role
 from tx_tui.engine.logs.source import Log, Points

@@ -16,7 +16,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from tx_tui.corpora.printable import printable
+from tx_tui.corpora.common.printable import printable
 from tx_tui.engine.alerts.target import NOTIFY_VARIABLE
 from tx_tui.engine.logs.checkup import keep_warnings
 from tx_tui.engine.runs.commands import Stop

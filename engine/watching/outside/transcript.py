@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from tx_tui.corpora.atomic import private_file
+from tx_tui.corpora.common.atomic import private_file
 from tx_tui.engine.logs.formats.printed.axis import PlacedValues
 from tx_tui.engine.logs.formats.printed.lines import PrintedLines
 from tx_tui.engine.logs.formats.printed.script_output import stored_patterns

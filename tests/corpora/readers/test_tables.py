@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from tests.corpora.helpers import pairs, refusal, texts, written
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.readers import file_reader as readers
-from tx_tui.corpora.readers import tables
+from tx_tui.corpora.readers.tabular import tables
 from tx_tui.corpora.record_types.pairs import PairColumns
 from tx_tui.corpora.sources.reading import read
 from tx_tui.corpora.spec import DataSpec

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from tx_tui.corpora.record_types.texts import add_texts
 from tx_tui.corpora.records import GAP, Records, Text
 from tx_tui.corpora.spec import DataSpec, no_progress
-from tx_tui.corpora.tokenization.running_text import running_text, whole_text
 from tx_tui.corpora.tokenization.texts import text_rules, text_split, tokenize_texts
 from tx_tui.corpora.tokenization.tokenizer import UNK
+from tx_tui.corpora.tokenization.word_stream.running_text import running_text, whole_text
 from tx_tui.corpora.tokenization.words import fold_spelling
 
 SPEC = DataSpec(source="x", vocab_size=70, lowercase=True, fold_spelling=True, word_ends=True)

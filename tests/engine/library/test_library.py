@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tx_tui.corpora.common.home import cache_dir
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.home import cache_dir
 from tx_tui.corpora.records import GAP, Text
 from tx_tui.corpora.spec import no_progress
 from tx_tui.corpora.tokenization.words import fold_spelling

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from tests.engine.probes.conftest import tiny
-from tx_tui.corpora.printable import printable
+from tx_tui.corpora.common.printable import printable
 from tx_tui.engine.runs import queries as q
 
 ODD = [

@@ -7,8 +7,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.engine import small
+from tx_tui.corpora.common.home import runs_dir
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.home import runs_dir
 from tx_tui.engine.hosting.launch import claim
 from tx_tui.engine.runs.collection import create_run, delete_run, find_run, list_runs, rename_run
 from tx_tui.engine.runs.commands import Stop

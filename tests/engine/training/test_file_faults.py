@@ -14,8 +14,8 @@ from types import SimpleNamespace
 import pytest
 
 from tests.engine import small
+from tx_tui.corpora.common.home import runs_dir
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.home import runs_dir
 from tx_tui.engine.hosting.foreground import claim_earlier, claim_new
 from tx_tui.engine.hosting.session import Session
 from tx_tui.engine.runs.checkpoint_index import WEIGHTS, checkpoint_path, is_intact

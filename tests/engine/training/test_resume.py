@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.engine import small
+from tx_tui.corpora.common.home import cache_dir
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.home import cache_dir
 from tx_tui.engine.config.schema import Extension
 from tx_tui.engine.config.scores import Score
 from tx_tui.engine.runs import checkpoint_index as index

@@ -15,7 +15,7 @@ from textual.screen import ModalScreen, Screen
 from tests.engine.logs.made_up import log
 from tests.tui.driving import untrained_run, using, watching
 from tests.tui.widgets.playground.fakes import WORDS, FakeClient
-from tx_tui.corpora.discovery import descendants, import_all
+from tx_tui.corpora.common.discovery import descendants, import_all
 from tx_tui.engine.experiments.sweeps.grid import plan_sweep
 from tx_tui.engine.experiments.sweeps.launch import claim_sweep, create_sweep
 from tx_tui.engine.logs.discover import LogFinder

@@ -76,7 +76,7 @@ def _terminal() -> tuple[str, str]:
 
 
 def _folders() -> Iterator[tuple[str, str]]:
-    from tx_tui.corpora.home import cache_dir, runs_dir
+    from tx_tui.corpora.common.home import cache_dir, runs_dir
     from tx_tui.corpora.sources.catalog import CATALOG, is_cached
     from tx_tui.corpora.sources.download import is_url
     from tx_tui.engine.runs.collection import list_runs

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from tx_tui.corpora.signs import show_spaces
+from tx_tui.corpora.common.signs import show_spaces
 from tx_tui.engine.api.defaults import MASK_CANDIDATES
 from tx_tui.tui.cli import options
 from tx_tui.tui.cli.commands.questions import ModelOptions

@@ -86,7 +86,7 @@ def _write_plain(answer: "Labelling") -> None:
 
 
 def _write_csv(answers: Iterable["Labelling"], tags: bool) -> None:
-    from tx_tui.corpora.printable import spreadsheet_cell
+    from tx_tui.corpora.common.printable import spreadsheet_cell
 
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(["where", "word" if tags else "text", "label", "p"])

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from tx_tui.corpora.common.printable import spreadsheet_cell
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.printable import spreadsheet_cell
 from tx_tui.tui.cli import options
 from tx_tui.tui.cli.output import note, say, say_json
 from tx_tui.tui.cli.registry import Door, command

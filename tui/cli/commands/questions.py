@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 from typer import Argument, Exit, Option
 
+from tx_tui.corpora.common.signs import LINE_BREAK, unshow_spaces
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.signs import LINE_BREAK, unshow_spaces
 from tx_tui.engine.api.defaults import BEAM, MASK_CANDIDATES, NEIGHBORS, TEMPERATURE, WRITTEN_TOKENS
 from tx_tui.tui.cli import options
 from tx_tui.tui.cli.lines import batches

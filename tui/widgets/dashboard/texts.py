@@ -9,7 +9,7 @@ from textual.binding import Binding
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
-from tx_tui.corpora.printable import printable
+from tx_tui.corpora.common.printable import printable
 from tx_tui.engine.watching.texts import LoggedTexts
 from tx_tui.tui.shell.background import in_background
 from tx_tui.tui.shell.phrases import plain

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tx_tui.corpora.printable import printable
+from tx_tui.corpora.common.printable import printable
 from tx_tui.engine.runs import queries
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.queries import Head, Query, Question, Refusal, Reply

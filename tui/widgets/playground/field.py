@@ -9,8 +9,8 @@ from textual.binding import Binding
 from textual.message import Message
 from textual.widgets import Input
 
-from tx_tui.corpora.printable import printable
-from tx_tui.corpora.signs import LINE_BREAK, show_spaces
+from tx_tui.corpora.common.printable import printable
+from tx_tui.corpora.common.signs import LINE_BREAK, show_spaces
 
 MAX_CHARACTERS = 20_000
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from tx_tui.corpora.discovery import descendants, import_all
+from tx_tui.corpora.common.discovery import descendants, import_all
 from tx_tui.engine.runs.queries import Introduce, ModelInfo, Query
 from tx_tui.tui.widgets.playground.views.base import Side, View
 from tx_tui.tui.widgets.playground.views.shared import Shared

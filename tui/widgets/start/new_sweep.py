@@ -5,8 +5,8 @@ import re
 import warnings
 from collections.abc import Callable
 
+from tx_tui.corpora.common.home import runs_dir
 from tx_tui.corpora.errors import Caution, UserError
-from tx_tui.corpora.home import runs_dir
 from tx_tui.engine.experiments.sweeps.grid import parse_grid, plan_sweep
 from tx_tui.engine.experiments.sweeps.launch import claim_sweep, create_sweep, spawn_sweep
 from tx_tui.engine.runs.sweeps import SweepFolder

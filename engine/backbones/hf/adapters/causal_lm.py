@@ -6,7 +6,7 @@ from typing import Any
 
 from torch import Tensor
 
-from tx_tui.corpora.signs import show_spaces
+from tx_tui.corpora.common.signs import show_spaces
 from tx_tui.engine.backbones.hf.adapters.base import Pretrained, longest_row
 from tx_tui.engine.backbones.hf.chat_template import PretrainedTemplate
 from tx_tui.engine.backbones.hf.lexicon import PretrainedLexicon

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import msgspec
 
-from tx_tui.corpora.atomic import write_atomically
+from tx_tui.corpora.common.atomic import write_atomically
 from tx_tui.engine.logs.formats.printed.log import PrintedLog
 from tx_tui.engine.runs.folder import RunFolder
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from tx_tui.corpora.printable import printable
+from tx_tui.corpora.common.printable import printable
 
 _RECURRING = 3  # lines
 _LONGEST_SHOWN, _LONGEST_NAMED = 300, 100

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from rich.style import Style
 from rich.text import Text
 
-from tx_tui.corpora.signs import LINE_BREAK
+from tx_tui.corpora.common.signs import LINE_BREAK
 from tx_tui.engine.runs.queries import (
     AnyBatch,
     BatchToken,

@@ -9,7 +9,7 @@ from rich.cells import cell_len, chop_cells
 from rich.style import Style
 from rich.text import Text
 
-from tx_tui.corpora.printable import printable
+from tx_tui.corpora.common.printable import printable
 
 # Terminals disagree on how wide these make an emoji, so a row that has them would slip.
 _JOINERS = regex.compile(r"[\p{Cf}\p{Variation_Selector}\p{Emoji_Modifier}]")

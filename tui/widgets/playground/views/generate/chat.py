@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from msgspec.structs import asdict, replace
 from rich.text import Text
 
-from tx_tui.corpora.signs import LINE_BREAK, unshow_spaces
+from tx_tui.corpora.common.signs import LINE_BREAK, unshow_spaces
 from tx_tui.engine.runs.queries import Chat, ChatWithBase, Generate, Generated, Query
 from tx_tui.tui.shell.keys import Keyless
 from tx_tui.tui.widgets.dialogs import Prompt

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from rich.style import Style
 from rich.text import Text
 
-from tx_tui.corpora.signs import LINE_BREAK, show_spaces
+from tx_tui.corpora.common.signs import LINE_BREAK, show_spaces
 from tx_tui.engine.runs.queries import Choice, Generated, WrittenToken
 from tx_tui.tui.widgets.playground.render.cells import (
     flow,

@@ -6,7 +6,7 @@ from typing import ClassVar
 from msgspec.structs import replace
 from rich.text import Text
 
-from tx_tui.corpora.signs import unshow_spaces
+from tx_tui.corpora.common.signs import unshow_spaces
 from tx_tui.engine.api.defaults import TEMPERATURE
 from tx_tui.engine.runs.queries import Generate, Generated, Query, Reply, WrittenToken
 from tx_tui.tui.shell.keys import Keyless

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from rich.style import Style
 from rich.text import Text
 
-from tx_tui.corpora.signs import show_spaces
+from tx_tui.corpora.common.signs import show_spaces
 from tx_tui.engine.runs.queries import FillMask, Generate, Lens, Lensed, Query
 from tx_tui.tui.widgets.playground.render import cells
 from tx_tui.tui.widgets.playground.render.line_view import around_anchor

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 from rich.text import Text
 
-from tx_tui.corpora.atomic import write_atomically
+from tx_tui.corpora.common.atomic import write_atomically
 from tx_tui.corpora.errors import UserError, os_errors
 from tx_tui.corpora.tokenization.words import MASK_WORD
 from tx_tui.engine.library.flags import WEAK_FLAGS, Flags, entries, strength_phrase, worth_keeping

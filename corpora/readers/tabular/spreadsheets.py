@@ -10,8 +10,8 @@ from collections.abc import Iterable
 from tx_tui.corpora.errors import Cancelled, UserError
 from tx_tui.corpora.readers import files
 from tx_tui.corpora.readers.base import File, Rows
-from tx_tui.corpora.readers.delimited import find_layout
-from tx_tui.corpora.readers.tables import delimited_rows
+from tx_tui.corpora.readers.tabular.delimited import find_layout
+from tx_tui.corpora.readers.tabular.tables import delimited_rows
 
 _NEWLINE = "\v"  # stands for one inside a cell, so that the CSV's lines are the sheet's rows
 

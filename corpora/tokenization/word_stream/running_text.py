@@ -16,9 +16,9 @@ from tx_tui.corpora.limits import MIN_WORDS
 from tx_tui.corpora.records import Records, Text
 from tx_tui.corpora.spec import Progress
 from tx_tui.corpora.splits import REPEATED_WORDS, SHARED_WORDS, TOO_REPETITIVE, hold_out, unrepeated
-from tx_tui.corpora.tokenization.places import GaplessText, placed_parts, size
-from tx_tui.corpora.tokenization.spellings import usual_spellings
 from tx_tui.corpora.tokenization.tokenizer import Rules, Tokenizer
+from tx_tui.corpora.tokenization.word_stream.places import GaplessText, placed_parts, size
+from tx_tui.corpora.tokenization.word_stream.spellings import usual_spellings
 from tx_tui.corpora.tokenization.words import split_stretches
 
 _PASSAGE_WORDS = 256  # held out together, so that a masked word has its context

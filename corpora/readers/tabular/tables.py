@@ -14,7 +14,7 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.readers import files
 from tx_tui.corpora.readers.base import File, Rows
 from tx_tui.corpora.readers.columns import ColumnChoice
-from tx_tui.corpora.readers.delimited import DELIMITERS, Layout, find_layout, read_rows
+from tx_tui.corpora.readers.tabular.delimited import DELIMITERS, Layout, find_layout, read_rows
 from tx_tui.corpora.summary import excerpt
 
 _MOST_TITLE_LINES = 20

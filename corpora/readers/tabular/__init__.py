@@ -1,0 +1,1 @@
+"""Readers of tables: CSV and its kin, JSON, Parquet and spreadsheets."""
