@@ -16,7 +16,7 @@ from pathlib import Path
 
 READ = """
 import sys, time
-from tx_tui.engine.logs.discover import open_histories
+from tx_tui.engine.logs.finding.discover import open_histories
 started = time.process_time()
 (history,) = open_histories([sys.argv[1]])
 history.load()

@@ -32,7 +32,7 @@ from tx_tui.tui.shell.keys import MINOR, Keyless
 from tx_tui.tui.shell.signals import guard
 
 if TYPE_CHECKING:
-    from tx_tui.engine.logs.discover import LogFinder
+    from tx_tui.engine.logs.finding.discover import LogFinder
     from tx_tui.engine.logs.history import History
     from tx_tui.tui.screens.monitor import MonitorScreen
 
@@ -132,7 +132,7 @@ class TxTuiApp(BaseApp):
         self.push_screen(RunPage(run, changed))
 
     def open_runs(self, runs: Sequence[RunFolder], view: str = "") -> None:
-        from tx_tui.engine.logs.discover import open_histories
+        from tx_tui.engine.logs.finding.discover import open_histories
         from tx_tui.tui.screens.playground import PlaygroundScreen
 
         with self.reporting():
@@ -144,7 +144,7 @@ class TxTuiApp(BaseApp):
         self._open_histories(finder.histories, finder=finder)
 
     def open_sweep(self, sweep: SweepFolder) -> None:
-        from tx_tui.engine.logs.discover import LogFinder
+        from tx_tui.engine.logs.finding.discover import LogFinder
 
         with self.reporting():
             self._open_histories([], finder=LogFinder([str(sweep.path)]))

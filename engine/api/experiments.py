@@ -7,7 +7,7 @@ from typing import Any
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.scores import Score
 from tx_tui.engine.experiments.records import run_record
-from tx_tui.engine.logs.discover import open_histories
+from tx_tui.engine.logs.finding.discover import open_histories
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.profiling.names import samples_of
 from tx_tui.engine.runs import collection

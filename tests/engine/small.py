@@ -13,7 +13,7 @@ from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.settings import build_config
 from tx_tui.engine.hosting.launch import claim
 from tx_tui.engine.hosting.session import Session
-from tx_tui.engine.logs.discover import open_histories
+from tx_tui.engine.logs.finding.discover import open_histories
 from tx_tui.engine.runs.checkpoint_index import WEIGHTS, checkpoint_path
 from tx_tui.engine.runs.collection import create_run
 from tx_tui.engine.runs.folder import RunFolder

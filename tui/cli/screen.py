@@ -30,7 +30,7 @@ def open_app(
     """Opens runs and logs, a pretrained model, a run beside one, or else the start screen."""
     histories, models, finder = [], [], None
     if targets:
-        from tx_tui.engine.logs.discover import LogFinder
+        from tx_tui.engine.logs.finding.discover import LogFinder
         from tx_tui.engine.runs.targets import is_pretrained
 
         models = [target for target in targets if is_pretrained(target)]

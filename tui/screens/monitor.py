@@ -15,7 +15,7 @@ from textual.widgets import Static
 
 from tx_tui.corpora.common.printable import printable
 from tx_tui.corpora.errors import UserError
-from tx_tui.engine.logs.discover import LogFinder
+from tx_tui.engine.logs.finding.discover import LogFinder
 from tx_tui.engine.logs.health import HealthWarning, warnings
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.runs.folder import RunFolder

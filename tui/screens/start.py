@@ -220,7 +220,7 @@ class StartScreen(Screen[None]):
 
     @work(exclusive=True)
     async def _open_logs(self, paths: list[str]) -> None:
-        from tx_tui.engine.logs.discover import LogFinder
+        from tx_tui.engine.logs.finding.discover import LogFinder
 
         with self.app.reporting():
             finder = await in_background(lambda: LogFinder(paths))

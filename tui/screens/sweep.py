@@ -4,7 +4,7 @@ from textual import getters
 from textual.binding import Binding
 
 from tx_tui.engine.experiments.results import state_word, tally
-from tx_tui.engine.logs.discover import LogFinder
+from tx_tui.engine.logs.finding.discover import LogFinder
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.runs.commands import Stop
 from tx_tui.engine.runs.sweeps import SweepFolder

@@ -12,7 +12,7 @@ from tx_tui.tui.shell.host import Host
 from tx_tui.tui.shell.key_order import KeysInOrder
 
 if TYPE_CHECKING:
-    from tx_tui.engine.logs.discover import LogFinder
+    from tx_tui.engine.logs.finding.discover import LogFinder
 
 
 class BaseApp(KeysInOrder):

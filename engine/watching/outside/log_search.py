@@ -16,9 +16,9 @@ import psutil
 from tx_tui.corpora.common.atomic import write_atomically
 from tx_tui.corpora.common.home import runs_dir
 from tx_tui.corpora.errors import UserError
+from tx_tui.engine.logs.finding.registry import logs_in_file
 from tx_tui.engine.logs.formats.json_logs import CHECKPOINT, TRAINER_STATE, JsonDocumentLog
 from tx_tui.engine.logs.formats.tensorboard_log import is_event_file
-from tx_tui.engine.logs.registry import logs_in_file
 from tx_tui.engine.logs.source import Log
 from tx_tui.engine.runs.attempts import attempts
 from tx_tui.engine.runs.collection import last_active, list_runs

@@ -11,7 +11,7 @@ from tx_tui.engine.experiments.curves import mean_history
 from tx_tui.engine.experiments.outliers import Span, axis_top
 from tx_tui.engine.experiments.results import result_text
 from tx_tui.engine.experiments.table import ResultTable
-from tx_tui.engine.logs.discover import open_histories
+from tx_tui.engine.logs.finding.discover import open_histories
 
 
 def logs(folder, *runs):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tx_tui.engine.config.settings import build_config
-from tx_tui.engine.logs.discover import open_histories
+from tx_tui.engine.logs.finding.discover import open_histories
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.logs.source import Points
 from tx_tui.engine.runs.collection import create_run

@@ -5,8 +5,8 @@ import pytest
 
 from tests.engine.logs.made_up import loaded, run_with
 from tx_tui.corpora.errors import UserError
-from tx_tui.engine.logs import discover, search
-from tx_tui.engine.logs.discover import open_histories
+from tx_tui.engine.logs.finding import discover, search
+from tx_tui.engine.logs.finding.discover import open_histories
 from tx_tui.engine.runs.events import Metrics
 
 LOG = "step,loss\n1,2\n"

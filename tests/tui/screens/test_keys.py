@@ -18,7 +18,7 @@ from tests.tui.widgets.playground.fakes import WORDS, FakeClient
 from tx_tui.corpora.common.discovery import descendants, import_all
 from tx_tui.engine.experiments.sweeps.grid import plan_sweep
 from tx_tui.engine.experiments.sweeps.launch import claim_sweep, create_sweep
-from tx_tui.engine.logs.discover import LogFinder
+from tx_tui.engine.logs.finding.discover import LogFinder
 from tx_tui.engine.runs import queries as q
 from tx_tui.engine.runs.events import Metrics
 from tx_tui.engine.runs.status import Status

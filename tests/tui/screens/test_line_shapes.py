@@ -1,7 +1,7 @@
 import pytest
 
 from tests.tui.driving import using, watching
-from tx_tui.engine.logs.discover import open_histories
+from tx_tui.engine.logs.finding.discover import open_histories
 from tx_tui.engine.runs.status import Status
 from tx_tui.engine.watching.script_runs import claim_script, script_config
 

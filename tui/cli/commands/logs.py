@@ -78,7 +78,7 @@ def metrics(
 
     If a folder holds several logs, a fourth column names each row's log. `-` reads stdin.
     """
-    from tx_tui.engine.logs.discover import LogFinder
+    from tx_tui.engine.logs.finding.discover import LogFinder
     from tx_tui.engine.logs.formats.printed.shapes import unread_notes
 
     if texts:

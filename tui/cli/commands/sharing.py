@@ -23,7 +23,7 @@ def report(
     """Write results, charts and saved answers as one HTML file."""
     from tx_tui.engine.config.scores import Score
     from tx_tui.engine.experiments.report.page import write_report
-    from tx_tui.engine.logs.discover import open_histories
+    from tx_tui.engine.logs.finding.discover import open_histories
 
     histories, asked = open_histories(targets, step_column), [Score.parse(rank)] if rank else []
     _note_left_out(write_report(histories, out.expanduser(), asked))

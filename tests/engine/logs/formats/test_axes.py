@@ -7,7 +7,7 @@ from tests.engine.logs.formats.test_tables import written
 from tests.engine.logs.formats.test_tensorboard import scalars, write
 from tests.engine.logs.made_up import append, loaded
 from tx_tui.corpora.errors import UserError
-from tx_tui.engine.logs.discover import open_histories
+from tx_tui.engine.logs.finding.discover import open_histories
 from tx_tui.engine.logs.health import warnings
 
 

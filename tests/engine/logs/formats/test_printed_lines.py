@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tx_tui.engine.logs.discover import LogFinder
+from tx_tui.engine.logs.finding.discover import LogFinder
 from tx_tui.engine.logs.formats.printed.axis import PlacedValues
 from tx_tui.engine.logs.formats.printed.lines import PrintedLines
 from tx_tui.engine.runs.events import Rewind

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.logs import tail
-from tx_tui.engine.logs.discover import open_histories
+from tx_tui.engine.logs.finding.discover import open_histories
 from tx_tui.engine.logs.formats.printed.lines import PrintedLines
 from tx_tui.engine.logs.health import warnings
 

@@ -9,7 +9,7 @@ import pytest
 
 from tests.engine.logs.made_up import loaded
 from tx_tui.engine.logs import tail
-from tx_tui.engine.logs.discover import open_histories
+from tx_tui.engine.logs.finding.discover import open_histories
 
 # Both libraries start threads and change the process, so they write in a process of their own.
 MLFLOW = """

@@ -12,7 +12,7 @@ from tensorboard.util.tensor_util import make_tensor_proto
 
 from tests.engine.logs.made_up import append, loaded
 from tx_tui.engine.logs import tail
-from tx_tui.engine.logs.discover import open_histories
+from tx_tui.engine.logs.finding.discover import open_histories
 
 
 def scalars(step, values):

@@ -9,7 +9,7 @@ from tests.engine.logs.made_up import append, history_of, log, points, run_with
 from tests.tui.palette import choose
 from tests.tui.screen_text import shown
 from tx_tui.engine.logs import tail
-from tx_tui.engine.logs.discover import open_histories
+from tx_tui.engine.logs.finding.discover import open_histories
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.runs.events import Metrics
 from tx_tui.tui.app import TxTuiApp

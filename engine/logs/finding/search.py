@@ -6,10 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from tx_tui.corpora.errors import UserError
+from tx_tui.engine.logs.finding.registry import PRINTED, SUFFIXES, logs_in_file
 from tx_tui.engine.logs.formats.json_logs import CHECKPOINT, TRAINER_STATE, JsonDocumentLog
 from tx_tui.engine.logs.formats.run_events import RunEvents
 from tx_tui.engine.logs.formats.tensorboard_log import is_event_file, logs_in_folder, parts_of
-from tx_tui.engine.logs.registry import PRINTED, SUFFIXES, logs_in_file
 from tx_tui.engine.logs.source import Log
 from tx_tui.engine.runs.folder import CONFIG, RunFolder
 

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from tx_tui.corpora.common.printable import printable
 from tx_tui.corpora.errors import UserError, os_errors
+from tx_tui.engine.logs.finding.piped import PipedLog
+from tx_tui.engine.logs.finding.registry import KINDS, SUFFIXES, logs_in_file
+from tx_tui.engine.logs.finding.search import FolderSearch, log_of_run
 from tx_tui.engine.logs.formats.json_logs import TRAINER_STATE
 from tx_tui.engine.logs.formats.printed.patterns import check_patterns
 from tx_tui.engine.logs.formats.tensorboard_log import is_event_file
 from tx_tui.engine.logs.history import History
-from tx_tui.engine.logs.piped import PipedLog
-from tx_tui.engine.logs.registry import KINDS, SUFFIXES, logs_in_file
-from tx_tui.engine.logs.search import FolderSearch, log_of_run
 from tx_tui.engine.logs.settings import read_settings
 from tx_tui.engine.logs.source import Log
 from tx_tui.engine.runs.collection import find_run, names_pack

@@ -1,0 +1,1 @@
+"""Finding the logs that a user names, and the reader for each."""
