@@ -8,8 +8,9 @@ import tokenizers
 import transformers
 
 from tx_tui.engine import TrainerCallback
-from tx_tui.engine.runs import commands, queries
-from tx_tui.engine.runs.collection import find_run, list_runs
+from tx_tui.engine.runs import queries
+from tx_tui.engine.runs.inbox import commands
+from tx_tui.engine.runs.store.collection import find_run, list_runs
 
 WORDS = ["[UNK]", "one", "two", "three", "four"]
 
@@ -24,7 +25,9 @@ class Viewer(transformers.TrainerCallback):
 
 
 def train(from_checkpoint):
-    words = tokenizers.Tokenizer(tokenizers.models.WordLevel({w: n for n, w in enumerate(WORDS)}, "[UNK]"))
+    words = tokenizers.Tokenizer(
+        tokenizers.models.WordLevel({w: n for n, w in enumerate(WORDS)}, "[UNK]")
+    )
     words.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
     sizes = {"n_embd": 8, "n_layer": 1, "n_head": 1, "bos_token_id": None, "eos_token_id": None}
     transformers.Trainer(

@@ -21,9 +21,9 @@ from pathlib import Path
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.runs.checkpoint_index import checkpoint_path
-from tx_tui.engine.runs.collection import delete_run, find_run
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.queries import Chat, Generated, Question, Reply
+from tx_tui.engine.runs.store.collection import delete_run, find_run
 from tx_tui.engine.serving.client import QueryClient
 
 GOAL = 0.95

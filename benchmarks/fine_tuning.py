@@ -10,7 +10,7 @@ import argparse
 import secrets
 
 from tx_tui.engine import load, train
-from tx_tui.engine.runs.collection import delete_run, find_run
+from tx_tui.engine.runs.store.collection import delete_run, find_run
 
 
 def main() -> None:

@@ -27,8 +27,8 @@ from tx_tui.corpora.tokenization.labelled import LabelledSplit
 from tx_tui.corpora.tokenization.words import loosely
 from tx_tui.engine import load
 from tx_tui.engine.runs.checkpoint_index import checkpoint_path
-from tx_tui.engine.runs.collection import delete_run, find_run
 from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.store.collection import delete_run, find_run
 from tx_tui.engine.tasks.label.task import LabelTask
 from tx_tui.engine.training.weights import load_model
 

@@ -21,7 +21,7 @@ from textual.widgets import Input
 from tx_tui.corpora.common.home import cache_dir
 from tx_tui.engine.config.settings import build_config
 from tx_tui.engine.hosting.launch import claim
-from tx_tui.engine.runs.collection import create_run
+from tx_tui.engine.runs.store.collection import create_run
 from tx_tui.tui.app import TxTuiApp
 from tx_tui.tui.widgets.playground.playground import Playground
 

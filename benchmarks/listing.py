@@ -17,9 +17,9 @@ import time
 
 from tx_tui.engine.config.presets import preset_config
 from tx_tui.engine.logs.checkup import keep_warnings
-from tx_tui.engine.runs.collection import create_run, list_runs
 from tx_tui.engine.runs.events import Metrics, encode
 from tx_tui.engine.runs.status import Status
+from tx_tui.engine.runs.store.collection import create_run, list_runs
 from tx_tui.engine.watching.script_runs import script_config
 
 RUNS, STEPS, ROUNDS = 500, 1000, 5

@@ -24,8 +24,8 @@ from terminal_logs import LAST_LOSS, write_events, write_lightning, write_tensor
 
 from tx_tui.corpora.common.home import runs_dir
 from tx_tui.engine.config.settings import build_config
-from tx_tui.engine.runs.collection import create_run
 from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.store.collection import create_run
 
 PEERS = ("terminalboard==0.5.3", "lightning-metrics-tui==0.2.0", "plotext<6")
 TX_TUI = Path(sys.executable).with_name("tx-tui")

@@ -13,7 +13,7 @@ import tempfile
 import time
 import zlib
 
-from tx_tui.engine.runs.collection import list_runs
+from tx_tui.engine.runs.store.collection import list_runs
 
 LINES, ROUNDS = 400_000, 3
 SCRIPT = """import sys

@@ -42,7 +42,7 @@ from tx_tui.engine.library.library import Library, neighbours
 from tx_tui.engine.library.opening import source_library
 from tx_tui.engine.library.search import exact_matches, quote, search
 from tx_tui.engine.library.words import Fold
-from tx_tui.engine.runs.collection import find_run
+from tx_tui.engine.runs.store.collection import find_run
 
 _ENDINGS = ("a", "am", "ae", "as", "e", "em", "es", "i", "is", "ibus", "o", "os", "um", "us", "t")
 _LEAST_SENTENCE, _MOST_SENTENCE = 6, 30

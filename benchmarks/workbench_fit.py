@@ -33,7 +33,7 @@ from tx_tui.engine.probes.masks.gaps import TypedText
 from tx_tui.engine.probes.masks.pattern import Pattern
 from tx_tui.engine.probes.masks.slots import SPELLING_WINDOW, WINDOW, Slot, word_log_probs
 from tx_tui.engine.probes.masks.work import Work
-from tx_tui.engine.runs.collection import find_run
+from tx_tui.engine.runs.store.collection import find_run
 from tx_tui.engine.training.weights import load_model
 
 _CANDIDATES = 20

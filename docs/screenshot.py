@@ -20,7 +20,7 @@ from textual.widgets import Input
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.logs.history import History
-from tx_tui.engine.runs.collection import find_run
+from tx_tui.engine.runs.store.collection import find_run
 from tx_tui.tui.app import TxTuiApp
 from tx_tui.tui.screens.dashboard import Dashboard
 

@@ -20,7 +20,7 @@ from tx_tui.corpora.common.printable import printable
 from tx_tui.engine.config.scores import Score
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.lease import Lease
-from tx_tui.engine.runs.sweeps import SweepFolder
+from tx_tui.engine.runs.store.sweeps import SweepFolder
 from tx_tui.tui.shell import themes
 from tx_tui.tui.shell.ascii import AsciiFilter, read_keys_as
 from tx_tui.tui.shell.base_app import BaseApp

@@ -15,7 +15,7 @@ from tx_tui.engine.alerts.target import check_target, chosen_target
 from tx_tui.engine.runs.attempts import next_attempt
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.lease import Lease, holder
-from tx_tui.engine.runs.sweeps import SweepFolder
+from tx_tui.engine.runs.store.sweeps import SweepFolder
 
 _PARTING_SECONDS = 4
 

@@ -22,7 +22,7 @@ from tx_tui.engine.logs.checkup import run_warnings
 from tx_tui.engine.runs import lease
 from tx_tui.engine.runs.attempts import Attempt
 from tx_tui.engine.runs.folder import RunFolder
-from tx_tui.engine.runs.sweeps import SweepFolder
+from tx_tui.engine.runs.store.sweeps import SweepFolder
 
 _POLL_SECONDS = 0.2
 _SWEEP_POLL_SECONDS = 0.5

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, cast
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.spec import Progress, no_progress
 from tx_tui.engine.api.model import Model
-from tx_tui.engine.runs.collection import find_run
-from tx_tui.engine.runs.targets import is_pretrained
+from tx_tui.engine.runs.store.collection import find_run
+from tx_tui.engine.runs.store.targets import is_pretrained
 
 if TYPE_CHECKING:
     import torch

@@ -21,7 +21,7 @@ from tx_tui.engine.logs.history import History
 from tx_tui.engine.privacy.credentials import hide_in_value
 from tx_tui.engine.privacy.public import public_key, public_value
 from tx_tui.engine.runs.folder import read_stored
-from tx_tui.engine.runs.sweeps import membership
+from tx_tui.engine.runs.store.sweeps import membership
 
 _VOCABULARY = re.compile(r"vocab|tokenizer")
 # What a user can change in a run that has started.

@@ -32,7 +32,7 @@ from tx_tui.engine.runs.folder import (
     RunFolder,
     encode_config,
 )
-from tx_tui.engine.runs.packs import MAX_UNPACKED_BYTES, MEMBER, PACK_FORMAT, Manifest
+from tx_tui.engine.runs.store.packs import MAX_UNPACKED_BYTES, MEMBER, PACK_FORMAT, Manifest
 
 TARGET_BYTES = 38_000_000
 _FEWEST_CHECKPOINTS = 4  # so that a large model can be replayed too

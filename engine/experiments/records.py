@@ -11,7 +11,7 @@ from tx_tui.engine.config.settings import flat_settings
 from tx_tui.engine.logs.checkup import run_warnings
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.notes import read_note
-from tx_tui.engine.runs.sweeps import membership
+from tx_tui.engine.runs.store.sweeps import membership
 
 
 def run_record(run: RunFolder) -> dict[str, Any]:

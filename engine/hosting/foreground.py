@@ -12,7 +12,11 @@ from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.config.settings import unused_settings, with_changes
 from tx_tui.engine.hosting.launch import EngineThread, claim, spawn
 from tx_tui.engine.hosting.origins import new_config
-from tx_tui.engine.runs.collection import (
+from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.inbox.commands import Stop
+from tx_tui.engine.runs.lease import Lease
+from tx_tui.engine.runs.status import Status
+from tx_tui.engine.runs.store.collection import (
     check_new_name,
     copy_packed,
     create_run,
@@ -20,10 +24,6 @@ from tx_tui.engine.runs.collection import (
     discard_unused,
     find_run,
 )
-from tx_tui.engine.runs.commands import Stop
-from tx_tui.engine.runs.folder import RunFolder
-from tx_tui.engine.runs.lease import Lease
-from tx_tui.engine.runs.status import Status
 from tx_tui.engine.training import ranks
 
 _POLL_SECONDS = 0.1

@@ -16,10 +16,10 @@ from tx_tui.engine.config.fine_tuning import is_pretrained_model, public_origin
 from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.schema import PRETRAINED_PREFIX, RunConfig
 from tx_tui.engine.runs.checkpoint_index import INITIAL_WEIGHTS, WEIGHTS, checkpoint_path
-from tx_tui.engine.runs.collection import find_run
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.journal import Journal
-from tx_tui.engine.runs.sweeps import kept_origin
+from tx_tui.engine.runs.store.collection import find_run
+from tx_tui.engine.runs.store.sweeps import kept_origin
 from tx_tui.engine.training.weights import choose_checkpoint, load_model
 
 _Tokenize = Callable[[Tokenizer, int], TokenizedCorpus]

@@ -11,8 +11,8 @@ from tx_tui.engine.alerts.launch import begin_attempt
 from tx_tui.engine.hosting.session import Session
 from tx_tui.engine.runs.attempts import settle_attempt
 from tx_tui.engine.runs.checkpoint_index import resume_point
-from tx_tui.engine.runs.commands import Stop
 from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.inbox.commands import Stop
 from tx_tui.engine.runs.lease import Lease
 from tx_tui.engine.runs.resuming import plan_resume
 

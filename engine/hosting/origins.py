@@ -8,8 +8,8 @@ from tx_tui.corpora.common.home import runs_dir
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.schema import PRETRAINED_PREFIX, RunConfig
 from tx_tui.engine.config.settings import build_config, overlaid, task_settings
-from tx_tui.engine.runs.collection import find_run
-from tx_tui.engine.runs.targets import hf_name, local_model
+from tx_tui.engine.runs.store.collection import find_run
+from tx_tui.engine.runs.store.targets import hf_name, local_model
 
 _HUB_NAME = re.compile(r"\w[\w.-]{0,95}/\w[\w.-]{0,95}")
 

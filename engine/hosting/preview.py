@@ -9,7 +9,7 @@ from tx_tui.corpora.tokenization.corpus import Corpus
 from tx_tui.engine.config.fine_tuning import is_pretrained_model
 from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.schema import PRETRAINED_PREFIX, RunConfig
-from tx_tui.engine.runs.collection import find_run
+from tx_tui.engine.runs.store.collection import find_run
 
 
 def preview(config: RunConfig, progress: Progress) -> Summary:

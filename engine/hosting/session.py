@@ -15,8 +15,8 @@ from tx_tui.corpora.common.printable import printable
 from tx_tui.corpora.errors import Cancelled, UserError
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.logs.checkup import keep_warnings
-from tx_tui.engine.runs.control import Control
 from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.inbox.control import Control
 from tx_tui.engine.runs.journal import Journal, Replaced
 from tx_tui.engine.runs.lease import SILENT_SECONDS, Lease
 from tx_tui.engine.runs.machine_log import log_machine

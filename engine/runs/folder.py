@@ -18,7 +18,7 @@ from tx_tui.engine.config.schema import FORMAT, RunConfig
 from tx_tui.engine.config.script import SCRIPT_TASK, ScriptConfig
 from tx_tui.engine.runs import events, lease
 from tx_tui.engine.runs.checkpoint_index import Checkpoint, list_checkpoints
-from tx_tui.engine.runs.mailbox import Mailbox
+from tx_tui.engine.runs.inbox.mailbox import Mailbox
 from tx_tui.engine.runs.status import ALL_ABILITIES, Ability, Status
 
 _T = TypeVar("_T")

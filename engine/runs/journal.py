@@ -10,8 +10,8 @@ from tx_tui.corpora.common.atomic import append, write_atomically
 from tx_tui.engine.privacy.credentials import hide_in_text
 from tx_tui.engine.runs import events
 from tx_tui.engine.runs.attempts import end_attempt
-from tx_tui.engine.runs.control import Control
 from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.inbox.control import Control
 from tx_tui.engine.runs.lease import Lease
 from tx_tui.engine.runs.status import Activity, State
 

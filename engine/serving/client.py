@@ -14,7 +14,7 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.queries import Question, Refusal, Reply
 from tx_tui.engine.runs.status import Activity
-from tx_tui.engine.runs.targets import hf_name, split_pair
+from tx_tui.engine.runs.store.targets import hf_name, split_pair
 from tx_tui.engine.serving.read_only_link import ReadOnlyLink
 
 _POLL_SECONDS = 0.01

@@ -26,7 +26,7 @@ from tx_tui.engine.runs.checkpoint_index import WEIGHTS, best_first
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.queries import Question, Refusal, Reply
 from tx_tui.engine.runs.status import Activity
-from tx_tui.engine.runs.targets import split_pair
+from tx_tui.engine.runs.store.targets import split_pair
 from tx_tui.engine.serving.read_only_link import EngineMessage
 from tx_tui.engine.training.device import limit_threads
 from tx_tui.engine.training.weights import StoredModel, load_model, with_other_adapter

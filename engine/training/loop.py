@@ -9,8 +9,8 @@ from tx_tui.corpora.spec import Progress
 from tx_tui.engine.config.schedule import is_validation_step, learning_rate
 from tx_tui.engine.profiling import profiler
 from tx_tui.engine.runs.checkpoint_index import Checkpoint
-from tx_tui.engine.runs.control import Control
 from tx_tui.engine.runs.events import Metrics
+from tx_tui.engine.runs.inbox.control import Control
 from tx_tui.engine.runs.journal import Journal
 from tx_tui.engine.training.device import is_out_of_memory
 from tx_tui.engine.training.distributed import RANK_OUT_OF_MEMORY, Instruction

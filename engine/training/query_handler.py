@@ -7,7 +7,7 @@ import torch
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.probes.answering import Answerer
-from tx_tui.engine.runs.mailbox import Mailbox
+from tx_tui.engine.runs.inbox.mailbox import Mailbox
 from tx_tui.engine.runs.queries import Answer, Query, Refusal, Reply
 from tx_tui.engine.training.trainer import Trainer
 

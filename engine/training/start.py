@@ -11,8 +11,8 @@ from tx_tui.engine.config import sizing
 from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.runs.checkpoint_index import INITIAL_WEIGHTS, Checkpoint
-from tx_tui.engine.runs.control import Control
 from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.inbox.control import Control
 from tx_tui.engine.runs.journal import Journal
 from tx_tui.engine.tasks.task import make_task
 from tx_tui.engine.training import ranks

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from tx_tui.corpora.errors import Cancelled
 from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.schedule import learning_rate, validations_after
-from tx_tui.engine.runs import commands
 from tx_tui.engine.runs.checkpoint_index import best_first
-from tx_tui.engine.runs.control import Control
 from tx_tui.engine.runs.events import MarkKind
+from tx_tui.engine.runs.inbox import commands
+from tx_tui.engine.runs.inbox.control import Control
 from tx_tui.engine.runs.journal import Journal
 from tx_tui.engine.runs.status import ALL_ABILITIES
 from tx_tui.engine.training.distributed import Instruction

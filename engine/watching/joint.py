@@ -10,10 +10,10 @@ import psutil
 from tx_tui.corpora.common.atomic import FOLDER_MODE, discard
 from tx_tui.engine.alerts.launch import start_sentinel
 from tx_tui.engine.runs.attempts import attempts
-from tx_tui.engine.runs.commands import Stop
 from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.inbox.commands import Stop
+from tx_tui.engine.runs.inbox.mailbox import Mailbox
 from tx_tui.engine.runs.lease import Lease, holder
-from tx_tui.engine.runs.mailbox import Mailbox
 
 RUN_VARIABLE = "TX_TUI_RUN"
 ALERTS_VARIABLE = "TX_TUI_RUN_HAS_ALERTS"

@@ -17,11 +17,11 @@ from tx_tui.engine.alerts.launch import begin_attempt
 from tx_tui.engine.config.script import SCRIPT_TASK, ScriptConfig
 from tx_tui.engine.logs.settings import flatten
 from tx_tui.engine.privacy.credentials import hide_in_command, hide_in_settings
-from tx_tui.engine.runs.collection import create_run, is_run_name, list_runs
 from tx_tui.engine.runs.events import Mark, encode
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.lease import Lease, await_silence
 from tx_tui.engine.runs.status import Status
+from tx_tui.engine.runs.store.collection import create_run, is_run_name, list_runs
 from tx_tui.engine.watching.checksum import checksum
 from tx_tui.engine.watching.joint import Joint
 

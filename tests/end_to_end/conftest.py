@@ -11,7 +11,7 @@ import pytest
 
 from tests.waiting import wait_until
 from tx_tui.engine.runs import lease
-from tx_tui.engine.runs.collection import list_runs
+from tx_tui.engine.runs.store.collection import list_runs
 
 COMMAND = str(Path(sys.executable).with_name("tx-tui"))
 

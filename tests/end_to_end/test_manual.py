@@ -11,7 +11,7 @@ from tests.tui.cli.small_runs import TINY
 from tx_tui.engine.hosting import foreground
 from tx_tui.engine.hosting.launch import claim, stop_run
 from tx_tui.engine.hosting.origins import new_config
-from tx_tui.engine.runs.collection import list_runs
+from tx_tui.engine.runs.store.collection import list_runs
 from tx_tui.engine.tasks.seq2seq.task import sample_pairs
 from tx_tui.tui.cli.main import run
 

@@ -9,7 +9,7 @@ import pytest
 import transformers
 
 from tx_tui.engine.config import presets
-from tx_tui.engine.runs.collection import list_runs
+from tx_tui.engine.runs.store.collection import list_runs
 from tx_tui.tui.cli.main import run as command_line
 
 PAGE = Path(__file__).resolve().parents[2] / "docs/architecture.md"

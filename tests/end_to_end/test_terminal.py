@@ -12,7 +12,7 @@ from tests.tui.driving import TINY
 from tests.waiting import wait_until
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.runs import lease
-from tx_tui.engine.runs.collection import find_run
+from tx_tui.engine.runs.store.collection import find_run
 
 ENDLESS = ["train", "copy", "--name", "long", "--steps", "1000000"]
 ENDLESS += [word for setting in TINY.split() for word in ("--set", setting)]

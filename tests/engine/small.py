@@ -15,8 +15,8 @@ from tx_tui.engine.hosting.launch import claim
 from tx_tui.engine.hosting.session import Session
 from tx_tui.engine.logs.finding.discover import open_histories
 from tx_tui.engine.runs.checkpoint_index import WEIGHTS, checkpoint_path
-from tx_tui.engine.runs.collection import create_run
 from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.store.collection import create_run
 from tx_tui.engine.tasks.task import make_task
 
 TINY = {

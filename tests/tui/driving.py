@@ -7,8 +7,8 @@ from tests.tui.screen_text import shown, strips
 from tests.waiting import until
 from tx_tui.engine.config.presets import preset_config
 from tx_tui.engine.logs.history import History
-from tx_tui.engine.runs.collection import create_run
 from tx_tui.engine.runs.status import Status
+from tx_tui.engine.runs.store.collection import create_run
 from tx_tui.tui.app import TxTuiApp
 
 TINY = "width=16 heads=2 layers=1 feed_forward=16 batch_size=8 validation_size=16"

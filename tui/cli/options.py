@@ -15,7 +15,7 @@ from tx_tui.engine.training import ranks
 
 
 def _run_names() -> list[str]:
-    from tx_tui.engine.runs.collection import list_runs
+    from tx_tui.engine.runs.store.collection import list_runs
 
     return [run.name for run in list_runs()]
 

@@ -31,7 +31,7 @@ def open_app(
     histories, models, finder = [], [], None
     if targets:
         from tx_tui.engine.logs.finding.discover import LogFinder
-        from tx_tui.engine.runs.targets import is_pretrained
+        from tx_tui.engine.runs.store.targets import is_pretrained
 
         models = [target for target in targets if is_pretrained(target)]
         logs = [target for target in targets if target not in models]

@@ -15,9 +15,9 @@ from tx_tui.engine.experiments.sweeps.launch import (
 )
 from tx_tui.engine.experiments.sweeps.scheduler import Scheduler
 from tx_tui.engine.hosting.progress import as_argument, outcome
-from tx_tui.engine.runs.control import Control
+from tx_tui.engine.runs.inbox.control import Control
 from tx_tui.engine.runs.lease import Lease
-from tx_tui.engine.runs.sweeps import SweepFolder, membership
+from tx_tui.engine.runs.store.sweeps import SweepFolder, membership
 from tx_tui.tui.cli.options import Hosting
 from tx_tui.tui.cli.output import abandon, note, say
 from tx_tui.tui.cli.screen import has_screen, open_app

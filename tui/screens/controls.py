@@ -9,8 +9,8 @@ from textual.binding import Binding
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.spec import Kind
-from tx_tui.engine.runs import commands
 from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.inbox import commands
 from tx_tui.engine.runs.status import LIVE_STATES, Ability
 from tx_tui.tui.screens.follow_up import follow_up_of, start_follow_up
 from tx_tui.tui.screens.playground import PlaygroundScreen

@@ -16,8 +16,8 @@ from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.config.settings import differences, unused_settings
 from tx_tui.engine.config.specs import Lesson
-from tx_tui.engine.runs.collection import create_run
 from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.store.collection import create_run
 from tx_tui.tui.screens.file_picker import FilePicker
 from tx_tui.tui.screens.preview import Preview
 from tx_tui.tui.shell.background import in_background

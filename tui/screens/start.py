@@ -14,7 +14,7 @@ from textual.widgets import Static
 from tx_tui.corpora.sources.catalog import CATALOG
 from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.specs import Lesson
-from tx_tui.engine.runs.collection import has_runs
+from tx_tui.engine.runs.store.collection import has_runs
 from tx_tui.tui.shell.background import in_background
 from tx_tui.tui.shell.base_app import BaseApp
 from tx_tui.tui.shell.keys import Keyless

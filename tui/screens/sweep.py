@@ -6,8 +6,8 @@ from textual.binding import Binding
 from tx_tui.engine.experiments.results import state_word, tally
 from tx_tui.engine.logs.finding.discover import LogFinder
 from tx_tui.engine.logs.history import History
-from tx_tui.engine.runs.commands import Stop
-from tx_tui.engine.runs.sweeps import SweepFolder
+from tx_tui.engine.runs.inbox.commands import Stop
+from tx_tui.engine.runs.store.sweeps import SweepFolder
 from tx_tui.tui.screens.monitor import MonitorScreen
 from tx_tui.tui.shell.base_app import BaseApp
 

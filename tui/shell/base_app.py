@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.runs.folder import RunFolder
-from tx_tui.engine.runs.sweeps import SweepFolder
+from tx_tui.engine.runs.store.sweeps import SweepFolder
 from tx_tui.tui.shell.host import Host
 from tx_tui.tui.shell.key_order import KeysInOrder
 

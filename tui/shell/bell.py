@@ -10,7 +10,7 @@ from textual.app import App
 
 from tx_tui.corpora.common.home import runs_dir
 from tx_tui.engine.runs.folder import RunFolder
-from tx_tui.engine.runs.sweeps import sweep_of
+from tx_tui.engine.runs.store.sweeps import sweep_of
 from tx_tui.tui.shell.background import in_background
 
 _SECONDS = 1.5

@@ -29,7 +29,7 @@ from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.config.sizing import PLAIN_ATTENTION_TOKENS
 from tx_tui.engine.models.attention import pick
 from tx_tui.engine.models.random_state import own_random_state
-from tx_tui.engine.runs.targets import hf_name
+from tx_tui.engine.runs.store.targets import hf_name
 
 # These tell the order by the positions that they are given, and mix tokens by attention alone.
 TREE_READERS = ("gemma2", "gemma3_text", "gpt2", "llama", "mistral", "phi3", "qwen2", "qwen3")

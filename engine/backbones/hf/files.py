@@ -18,7 +18,7 @@ from tx_tui.corpora.spec import Progress
 from tx_tui.engine.config.schema import PRETRAINED_PREFIX
 from tx_tui.engine.machine.system import usable_memory
 from tx_tui.engine.runs.folder import CONFIG
-from tx_tui.engine.runs.targets import ADAPTER_CONFIG, hf_name, local_model
+from tx_tui.engine.runs.store.targets import ADAPTER_CONFIG, hf_name, local_model
 
 _WEIGHTS = "model.safetensors"
 _INDEX = "model.safetensors.index.json"

@@ -27,7 +27,7 @@ from tx_tui.engine.config.fine_tuning import inherited
 from tx_tui.engine.config.presets import all_tasks, task_info
 from tx_tui.engine.config.schema import MAX_CONTEXT, RunConfig
 from tx_tui.engine.config.sizing import training_bytes
-from tx_tui.engine.runs.targets import hf_name
+from tx_tui.engine.runs.store.targets import hf_name
 
 _FEED_FORWARD_NAMES = ("intermediate_size", "hidden_dim", "d_ff", "encoder_ffn_dim", "n_inner")
 

@@ -32,7 +32,7 @@ from tx_tui.engine.privacy.public import (
     public_source,
 )
 from tx_tui.engine.privacy.stand_ins import stand_in
-from tx_tui.engine.runs.sweeps import membership
+from tx_tui.engine.runs.store.sweeps import membership
 
 _GENERATOR = '<meta name="generator" content="tx-tui">'
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"

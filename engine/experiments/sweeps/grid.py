@@ -15,7 +15,7 @@ from tx_tui.engine.config.settings import (
     unused_settings,
 )
 from tx_tui.engine.hosting.origins import new_config
-from tx_tui.engine.runs.sweeps import Membership, Plan, Trial
+from tx_tui.engine.runs.store.sweeps import Membership, Plan, Trial
 
 MAX_RUNS = 100  # as many as open at once
 MAX_NAME = 56  # a run's name adds its number

@@ -14,12 +14,12 @@ from tx_tui.engine.experiments.sweeps.origins import keep_origin
 from tx_tui.engine.hosting.foreground import check_device
 from tx_tui.engine.hosting.launch import stop_run
 from tx_tui.engine.logs.history import History
-from tx_tui.engine.runs.collection import check_new_name, create_run
-from tx_tui.engine.runs.commands import Stop
 from tx_tui.engine.runs.folder import encode_config
+from tx_tui.engine.runs.inbox.commands import Stop
 from tx_tui.engine.runs.lease import Lease
 from tx_tui.engine.runs.status import Status
-from tx_tui.engine.runs.sweeps import MEMBERSHIP, PLAN, Plan, SweepFolder
+from tx_tui.engine.runs.store.collection import check_new_name, create_run
+from tx_tui.engine.runs.store.sweeps import MEMBERSHIP, PLAN, Plan, SweepFolder
 
 _PATIENCE_SECONDS = 120
 

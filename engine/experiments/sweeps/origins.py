@@ -14,10 +14,10 @@ from tx_tui.engine.runs.checkpoint_index import (
     checkpoint_path,
     is_intact,
 )
-from tx_tui.engine.runs.collection import find_run
 from tx_tui.engine.runs.folder import CONFIG, RunFolder
-from tx_tui.engine.runs.sweeps import SweepFolder
-from tx_tui.engine.runs.targets import local_model
+from tx_tui.engine.runs.store.collection import find_run
+from tx_tui.engine.runs.store.sweeps import SweepFolder
+from tx_tui.engine.runs.store.targets import local_model
 
 # A Trainer's checkpoint also has its optimiser's state, which no run starts from.
 _MODEL_FILES = (".json", ".safetensors", ".txt", ".model", ".spm", ".jinja", ".codes", ".tiktoken")

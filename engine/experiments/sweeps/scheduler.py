@@ -18,11 +18,11 @@ from tx_tui.engine.experiments.sweeps.cards import free_cards
 from tx_tui.engine.experiments.sweeps.launch import is_settled
 from tx_tui.engine.experiments.sweeps.worker import Worker
 from tx_tui.engine.hosting.launch import claim, spawn
-from tx_tui.engine.runs.commands import Stop
-from tx_tui.engine.runs.control import Control
 from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.inbox.commands import Stop
+from tx_tui.engine.runs.inbox.control import Control
 from tx_tui.engine.runs.lease import Lease
-from tx_tui.engine.runs.sweeps import SweepFolder
+from tx_tui.engine.runs.store.sweeps import SweepFolder
 
 _POLL_SECONDS = 0.1
 _CARD_SECONDS = 5

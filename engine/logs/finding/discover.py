@@ -17,9 +17,9 @@ from tx_tui.engine.logs.formats.tensorboard_log import is_event_file
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.logs.settings import read_settings
 from tx_tui.engine.logs.source import Log
-from tx_tui.engine.runs.collection import find_run, names_pack
 from tx_tui.engine.runs.folder import EVENTS, RunFolder
-from tx_tui.engine.runs.sweeps import SweepFolder, find_sweep
+from tx_tui.engine.runs.store.collection import find_run, names_pack
+from tx_tui.engine.runs.store.sweeps import SweepFolder, find_sweep
 
 MAX_HISTORIES = 100
 _GENERIC_NAMES = ("metrics.csv", "metrics.json", "scalars.json", TRAINER_STATE, EVENTS)

@@ -8,7 +8,7 @@ import torch
 
 from tx_tui.corpora.errors import Cancelled
 from tx_tui.corpora.spec import Progress
-from tx_tui.engine.runs.control import Control
+from tx_tui.engine.runs.inbox.control import Control
 from tx_tui.engine.training.trainer import Trainer, TrainingState
 
 Job = Callable[[TrainingState, Progress], None]

@@ -20,7 +20,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from tx_tui.engine.runs.commands import ControlState
+from tx_tui.engine.runs.inbox.commands import ControlState
 
 _SYNC_SECONDS = 0.2
 _MOST_STEPS_APART = 1000

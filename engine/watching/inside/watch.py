@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any, Self
 from tx_tui.corpora.common.atomic import append
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.hosting.progress import as_argument
-from tx_tui.engine.runs.commands import ControlState
 from tx_tui.engine.runs.events import Metrics, encode
+from tx_tui.engine.runs.inbox.commands import ControlState
 from tx_tui.engine.runs.status import Ability
 from tx_tui.engine.watching.inside.answers import ScriptAnswers, Writer
 from tx_tui.engine.watching.inside.model_settings import model_settings

@@ -15,14 +15,15 @@ from tx_tui.corpora.common.atomic import append
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.logs.checkup import keep_warnings
 from tx_tui.engine.logs.roles import role
-from tx_tui.engine.runs import commands, events
-from tx_tui.engine.runs.collection import is_run_name
-from tx_tui.engine.runs.commands import ControlState
+from tx_tui.engine.runs import events
 from tx_tui.engine.runs.events import MAX_STEP, Metrics
 from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.inbox import commands
+from tx_tui.engine.runs.inbox.commands import ControlState
 from tx_tui.engine.runs.journal import Journal
 from tx_tui.engine.runs.machine_log import log_machine
 from tx_tui.engine.runs.queries import Answer, Query, Refusal, Reply
+from tx_tui.engine.runs.store.collection import is_run_name
 from tx_tui.engine.watching.inside.outcome import outcome
 from tx_tui.engine.watching.inside.stack import report_stack
 from tx_tui.engine.watching.inside.values import PendingRows

@@ -21,8 +21,8 @@ from tx_tui.engine.logs.formats.json_logs import CHECKPOINT, TRAINER_STATE, Json
 from tx_tui.engine.logs.formats.tensorboard_log import is_event_file
 from tx_tui.engine.logs.source import Log
 from tx_tui.engine.runs.attempts import attempts
-from tx_tui.engine.runs.collection import last_active, list_runs
 from tx_tui.engine.runs.folder import RunFolder, read_stored
+from tx_tui.engine.runs.store.collection import last_active, list_runs
 from tx_tui.engine.watching.outside.family import Family
 
 _TAKEN = "logs.json"

@@ -19,8 +19,8 @@ from pathlib import Path
 from tx_tui.corpora.common.printable import printable
 from tx_tui.engine.alerts.target import NOTIFY_VARIABLE
 from tx_tui.engine.logs.checkup import keep_warnings
-from tx_tui.engine.runs.commands import Stop
 from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.inbox.commands import Stop
 from tx_tui.engine.runs.journal import Journal
 from tx_tui.engine.runs.lease import Lease, holder
 from tx_tui.engine.runs.machine_log import log_machine

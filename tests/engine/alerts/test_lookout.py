@@ -13,11 +13,11 @@ from tx_tui.engine.alerts.lookout import Lookout, Patrol
 from tx_tui.engine.logs.checkup import run_warnings
 from tx_tui.engine.runs import trouble
 from tx_tui.engine.runs.attempts import attempts
-from tx_tui.engine.runs.collection import create_run, rename_run
 from tx_tui.engine.runs.events import Metrics
 from tx_tui.engine.runs.journal import Journal
 from tx_tui.engine.runs.lease import Lease
 from tx_tui.engine.runs.status import Status
+from tx_tui.engine.runs.store.collection import create_run, rename_run
 from tx_tui.engine.watching.inside.stack import report_stack
 from tx_tui.engine.watching.script_runs import script_config
 

@@ -19,8 +19,8 @@ from tx_tui.engine import UserError
 from tx_tui.engine.alerts.delivery import deliver, request_for
 from tx_tui.engine.alerts.lookout import Alert
 from tx_tui.engine.alerts.target import check_target
-from tx_tui.engine.runs.collection import find_run, list_runs
 from tx_tui.engine.runs.lease import holder
+from tx_tui.engine.runs.store.collection import find_run, list_runs
 from tx_tui.engine.watching.script_runs import script_config
 from tx_tui.tui.cli.main import run as cli
 

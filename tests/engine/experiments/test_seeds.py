@@ -7,7 +7,7 @@ from tx_tui.engine.experiments.comparison import Comparison
 from tx_tui.engine.experiments.report.page import write_report
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.runs import attempts
-from tx_tui.engine.runs.collection import create_run, find_run
+from tx_tui.engine.runs.store.collection import create_run, find_run
 from tx_tui.engine.watching.script_runs import script_config
 
 

@@ -6,8 +6,8 @@ from tx_tui.engine.config.settings import build_config
 from tx_tui.engine.logs.finding.discover import open_histories
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.logs.source import Points
-from tx_tui.engine.runs.collection import create_run
 from tx_tui.engine.runs.events import encode
+from tx_tui.engine.runs.store.collection import create_run
 
 
 class GivenChanges:

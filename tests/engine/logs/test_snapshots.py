@@ -6,9 +6,9 @@ from tests.engine.logs.made_up import loaded, log, run_with
 from tx_tui.engine.logs import checkup, snapshots
 from tx_tui.engine.logs.checkup import run_warnings
 from tx_tui.engine.logs.formats import run_events
-from tx_tui.engine.runs.collection import create_run
 from tx_tui.engine.runs.events import Mark, Metrics, Reference, Rewind, decode_lines, encode
 from tx_tui.engine.runs.status import Status
+from tx_tui.engine.runs.store.collection import create_run
 from tx_tui.engine.watching.script_runs import script_config
 
 ENDED = Status(state="finished")

@@ -16,9 +16,9 @@ from tx_tui.engine import pack, read_settings, report
 from tx_tui.engine.config.script import ScriptConfig
 from tx_tui.engine.privacy.public import public_settings, public_source
 from tx_tui.engine.privacy.stand_ins import STAND_IN
-from tx_tui.engine.runs.collection import create_run, find_run
 from tx_tui.engine.runs.events import Mark, Metrics, encode
 from tx_tui.engine.runs.status import Status
+from tx_tui.engine.runs.store.collection import create_run, find_run
 
 FIXTURES = Path(__file__).parents[2] / "fixtures" / "format-1"
 LETTERS = string.ascii_letters + string.digits

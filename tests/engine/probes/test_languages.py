@@ -8,7 +8,7 @@ from tests.engine.probes import hf_models
 from tx_tui.corpora.errors import Caution, UserError
 from tx_tui.engine import load
 from tx_tui.engine.runs import queries as q
-from tx_tui.engine.runs.targets import is_pretrained
+from tx_tui.engine.runs.store.targets import is_pretrained
 from tx_tui.engine.serving import read_only
 
 TEXT = "A black dog"

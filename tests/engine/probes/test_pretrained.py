@@ -20,7 +20,7 @@ from tests.engine.probes.test_answering import (
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.backbones.hf.loading import load_pretrained
 from tx_tui.engine.runs import queries as q
-from tx_tui.engine.runs.targets import is_pretrained
+from tx_tui.engine.runs.store.targets import is_pretrained
 
 pytestmark = pytest.mark.filterwarnings("ignore:Recommended")
 MASKED, TRANSLATORS = ["bert", "roberta"], ["t5", "marian"]

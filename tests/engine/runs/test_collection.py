@@ -10,9 +10,15 @@ from tests.engine import small
 from tx_tui.corpora.common.home import runs_dir
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.hosting.launch import claim
-from tx_tui.engine.runs.collection import create_run, delete_run, find_run, list_runs, rename_run
-from tx_tui.engine.runs.commands import Stop
 from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.inbox.commands import Stop
+from tx_tui.engine.runs.store.collection import (
+    create_run,
+    delete_run,
+    find_run,
+    list_runs,
+    rename_run,
+)
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])

@@ -11,7 +11,7 @@ from tx_tui.engine import load, resume, train
 from tx_tui.engine.config.presets import preset_config
 from tx_tui.engine.hosting.origins import new_config
 from tx_tui.engine.runs.checkpoint_index import Allowance
-from tx_tui.engine.runs.collection import delete_run, find_run
+from tx_tui.engine.runs.store.collection import delete_run, find_run
 from tx_tui.engine.training.weights import load_model
 
 FAST = {"batch_size": 4, "validation_size": 16, "validations": 1, "device": "cpu", "quiet": True}

@@ -12,9 +12,9 @@ from tx_tui.engine.config.schema import FORMAT
 from tx_tui.engine.config.settings import differences, with_changes
 from tx_tui.engine.experiments.sweeps.launch import claim_sweep
 from tx_tui.engine.hosting.origins import new_config
-from tx_tui.engine.runs.collection import find_run
 from tx_tui.engine.runs.folder import RunFolder
-from tx_tui.engine.runs.sweeps import find_sweep
+from tx_tui.engine.runs.store.collection import find_run
+from tx_tui.engine.runs.store.sweeps import find_sweep
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 FIRST = FIXTURES / "format-1"

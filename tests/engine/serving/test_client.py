@@ -12,11 +12,11 @@ from tx_tui.engine.config.settings import build_config
 from tx_tui.engine.hosting.launch import EngineThread, claim
 from tx_tui.engine.runs import queries as q
 from tx_tui.engine.runs.checkpoint_index import RECORD, WEIGHTS, checkpoint_path
-from tx_tui.engine.runs.collection import create_run
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.lease import Lease
 from tx_tui.engine.runs.status import Activity, Status
-from tx_tui.engine.runs.targets import is_pretrained
+from tx_tui.engine.runs.store.collection import create_run
+from tx_tui.engine.runs.store.targets import is_pretrained
 from tx_tui.engine.serving import client as client_module
 from tx_tui.engine.serving.client import QueryClient
 from tx_tui.engine.serving.read_only import Checkpoints

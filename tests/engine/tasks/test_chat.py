@@ -19,7 +19,7 @@ from tx_tui.engine.backbones.hf.backbone import TREE_READERS
 from tx_tui.engine.hosting.origins import new_config
 from tx_tui.engine.hosting.preview import preview
 from tx_tui.engine.runs import queries as q
-from tx_tui.engine.runs.collection import create_run
+from tx_tui.engine.runs.store.collection import create_run
 from tx_tui.engine.tasks.chat.batches import ConversationBatch
 from tx_tui.engine.training.weights import load_model
 from tx_tui.engine.watching.inside.live_model import LiveModel

@@ -18,7 +18,7 @@ from tx_tui.engine.hosting.origins import new_config
 from tx_tui.engine.probes.masks.search import best_words
 from tx_tui.engine.runs import queries as q
 from tx_tui.engine.runs.checkpoint_index import INITIAL_WEIGHTS
-from tx_tui.engine.runs.collection import create_run
+from tx_tui.engine.runs.store.collection import create_run
 from tx_tui.engine.tasks.masked_lm.masking import MaskAction
 from tx_tui.engine.tasks.masked_lm.scoring import slots_of
 from tx_tui.engine.training.weights import load_model

@@ -21,8 +21,8 @@ from tx_tui.engine import load
 from tx_tui.engine.hosting.origins import new_config
 from tx_tui.engine.probes.adapters.labeller import windows
 from tx_tui.engine.runs.checkpoint_index import checkpoint_path
-from tx_tui.engine.runs.collection import create_run
 from tx_tui.engine.runs.queries.labels import ShowConfusion
+from tx_tui.engine.runs.store.collection import create_run
 from tx_tui.engine.tasks.label.scoring import label_scores
 from tx_tui.engine.training.weights import load_model, weights_of
 

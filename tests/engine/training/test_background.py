@@ -15,8 +15,8 @@ from msgspec.structs import replace
 from tests.engine import small
 from tests.engine.training.acceleration.tape import TapeRecorder
 from tests.waiting import wait_until
-from tx_tui.engine.runs import commands
 from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.inbox import commands
 from tx_tui.engine.runs.journal import Journal
 from tx_tui.engine.tasks.seq2seq.task import CopyTask
 from tx_tui.engine.training.acceleration import graphs

@@ -5,7 +5,7 @@ from tests.waiting import wait_until
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.hosting.launch import EngineThread, claim, stop_run
 from tx_tui.engine.hosting.session import Session
-from tx_tui.engine.runs import commands
+from tx_tui.engine.runs.inbox import commands
 
 
 def send(run, *orders):

@@ -13,9 +13,9 @@ from tx_tui.corpora.errors import Caution, UserError
 from tx_tui.engine import load, train
 from tx_tui.engine.hosting.launch import EngineThread, claim
 from tx_tui.engine.runs import checkpoint_index as index
-from tx_tui.engine.runs.collection import create_run, find_run
-from tx_tui.engine.runs.commands import Pause, Stop
 from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.inbox.commands import Pause, Stop
+from tx_tui.engine.runs.store.collection import create_run, find_run
 from tx_tui.engine.training.saving import checkpoints
 
 

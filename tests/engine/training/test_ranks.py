@@ -12,7 +12,8 @@ import pytest
 from tests.engine import small
 from tests.waiting import wait_until
 from tx_tui.engine.hosting.launch import claim, spawn, stop_run
-from tx_tui.engine.runs import commands, lease
+from tx_tui.engine.runs import lease
+from tx_tui.engine.runs.inbox import commands
 from tx_tui.engine.runs.queries import Question, Translate
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")

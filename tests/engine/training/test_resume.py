@@ -12,8 +12,8 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.schema import Extension
 from tx_tui.engine.config.scores import Score
 from tx_tui.engine.runs import checkpoint_index as index
-from tx_tui.engine.runs.commands import Stop
 from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.inbox.commands import Stop
 from tx_tui.engine.runs.resuming import plan_resume
 from tx_tui.engine.training.device import Hardware
 from tx_tui.engine.training.saving.checkpoints import restore

@@ -15,8 +15,8 @@ from tests.engine.config.fake_gpus import plug_in
 from tests.waiting import wait_until
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.runs.checkpoint_index import WEIGHTS, is_intact
-from tx_tui.engine.runs.commands import Save
 from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.inbox.commands import Save
 from tx_tui.engine.tasks.seq2seq.task import CopyTask
 from tx_tui.engine.training import optimizer
 from tx_tui.engine.training.device import Hardware

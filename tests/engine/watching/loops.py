@@ -5,7 +5,7 @@ from torch import nn
 
 from tx_tui.engine.logs.formats.run_events import RunEvents
 from tx_tui.engine.logs.history import History
-from tx_tui.engine.runs.collection import find_run
+from tx_tui.engine.runs.store.collection import find_run
 
 
 def regression(seed=0):

@@ -8,8 +8,9 @@ import torch
 
 from tests.engine.watching.loops import history_of, logged, regression, step_once
 from tx_tui.engine import watch
-from tx_tui.engine.runs import commands, queries
-from tx_tui.engine.runs.collection import find_run, list_runs
+from tx_tui.engine.runs import queries
+from tx_tui.engine.runs.inbox import commands
+from tx_tui.engine.runs.store.collection import find_run, list_runs
 from tx_tui.engine.watching.texts import MAX_CHARACTERS, LoggedTexts
 from tx_tui.tui.cli.main import run as cli
 

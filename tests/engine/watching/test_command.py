@@ -15,9 +15,9 @@ from tx_tui.engine import UserError
 from tx_tui.engine import list_runs as run_rows
 from tx_tui.engine.hosting.launch import stop_run
 from tx_tui.engine.privacy.stand_ins import stand_in
-from tx_tui.engine.runs import commands
-from tx_tui.engine.runs.collection import delete_run, list_runs
+from tx_tui.engine.runs.inbox import commands
 from tx_tui.engine.runs.lease import holder
+from tx_tui.engine.runs.store.collection import delete_run, list_runs
 from tx_tui.engine.watching.command import start_command
 from tx_tui.engine.watching.outside import family
 from tx_tui.engine.watching.outside.output import OutputReader, failure_cause

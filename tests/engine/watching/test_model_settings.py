@@ -4,7 +4,7 @@ from torch import nn
 
 from tx_tui.engine import watch
 from tx_tui.engine.experiments.records import run_record
-from tx_tui.engine.runs.collection import find_run
+from tx_tui.engine.runs.store.collection import find_run
 from tx_tui.engine.watching.inside.model_settings import model_settings
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from tests.engine.watching.loops import history_of, logged
 from tests.waiting import wait_until
-from tx_tui.engine.runs.collection import find_run
+from tx_tui.engine.runs.store.collection import find_run
 from tx_tui.engine.watching.command import start_command
 from tx_tui.engine.watching.outside.log_search import LogSearch
 from tx_tui.engine.watching.script_runs import claim_script, script_config

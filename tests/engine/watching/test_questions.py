@@ -12,8 +12,9 @@ import transformers
 from tests.engine.probes import hf_models
 from tests.engine.watching.loops import history_of, logged
 from tx_tui.engine import TrainerCallback, UserError, load, watch
-from tx_tui.engine.runs import commands, queries
-from tx_tui.engine.runs.collection import find_run, list_runs
+from tx_tui.engine.runs import queries
+from tx_tui.engine.runs.inbox import commands
+from tx_tui.engine.runs.store.collection import find_run, list_runs
 
 MASKED = "Rome is the [MASK] of Italy."
 QUERIES = [

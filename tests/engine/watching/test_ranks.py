@@ -6,8 +6,8 @@ import torch
 
 from tests.engine.watching.loops import history_of, logged
 from tests.waiting import wait_until
-from tx_tui.engine.runs import commands
-from tx_tui.engine.runs.collection import list_runs
+from tx_tui.engine.runs.inbox import commands
+from tx_tui.engine.runs.store.collection import list_runs
 
 SCRIPT = """
 import itertools, sys, torch

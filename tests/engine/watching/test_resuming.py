@@ -19,7 +19,7 @@ from tests.waiting import wait_until
 from tx_tui.engine import UserError, watch
 from tx_tui.engine.hosting.launch import stop_run
 from tx_tui.engine.runs import lease
-from tx_tui.engine.runs.collection import delete_run, find_run, list_runs
+from tx_tui.engine.runs.store.collection import delete_run, find_run, list_runs
 from tx_tui.engine.watching.command import start_command
 from tx_tui.tui.cli.main import run as cli
 

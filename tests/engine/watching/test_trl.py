@@ -10,7 +10,7 @@ from tests.engine.probes import hf_models
 from tests.engine.tasks.test_chat import stock_answer, turn
 from tx_tui.engine import TrainerCallback, load
 from tx_tui.engine.runs import queries
-from tx_tui.engine.runs.collection import find_run
+from tx_tui.engine.runs.store.collection import find_run
 
 STEPS = 4
 QUESTIONS = {

@@ -11,7 +11,7 @@ from tests.waiting import wait_until
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine import load
 from tx_tui.engine.config.settings import unused_settings
-from tx_tui.engine.runs.collection import find_run
+from tx_tui.engine.runs.store.collection import find_run
 
 TINY = [f"--set={key}={value}" for key, value in (small.TINY | {"steps": 2}).items()]
 PROGRAM = [sys.executable, "-m", "tx_tui.tui"]

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.waiting import wait_until
-from tx_tui.engine.runs.collection import find_run
+from tx_tui.engine.runs.store.collection import find_run
 
 TEXT = "".join(f"step {n} loss {n}.5\nwe got 0.{n} of them right\n" for n in (1, 2, 3))
 PATTERN = "got {val/acc} of"

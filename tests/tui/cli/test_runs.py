@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tx_tui.engine.config.settings import build_config
-from tx_tui.engine.runs.collection import create_run
+from tx_tui.engine.runs.store.collection import create_run
 from tx_tui.tui.cli.output import say_json
 
 

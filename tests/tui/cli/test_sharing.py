@@ -11,7 +11,7 @@ from bs4 import BeautifulSoup
 from tx_tui.engine import list_runs, load, read_metrics, read_settings, report
 from tx_tui.engine.experiments import packing
 from tx_tui.engine.experiments.answers import SavedAnswer, StyledText, save_answer
-from tx_tui.engine.runs.collection import create_run, find_run
+from tx_tui.engine.runs.store.collection import create_run, find_run
 from tx_tui.engine.watching.script_runs import script_config
 
 MARKUP = '</pre></title><script>x</script><img src="x"> &amp; [MASK]'

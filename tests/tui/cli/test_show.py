@@ -14,7 +14,7 @@ from tests.engine import small
 from tests.engine.alerts.test_lookout import Script
 from tx_tui.engine.logs import checkup
 from tx_tui.engine.runs.attempts import attempts
-from tx_tui.engine.runs.collection import create_run
+from tx_tui.engine.runs.store.collection import create_run
 
 
 def git(*arguments):

@@ -11,8 +11,8 @@ from tests.waiting import wait_until
 from tx_tui.engine.experiments.sweeps import scheduler
 from tx_tui.engine.hosting.launch import EngineThread
 from tx_tui.engine.runs import lease
-from tx_tui.engine.runs.collection import delete_run, find_run, list_runs, rename_run
-from tx_tui.engine.runs.sweeps import find_sweep
+from tx_tui.engine.runs.store.collection import delete_run, find_run, list_runs, rename_run
+from tx_tui.engine.runs.store.sweeps import find_sweep
 from tx_tui.tui.cli.commands import training
 
 FIXTURES = Path(__file__).parents[2] / "fixtures" / "format-1"

@@ -15,8 +15,8 @@ from tests.tui.cli.small_runs import TINY
 from tests.waiting import PATIENCE_SECONDS, wait_until
 from tx_tui.engine.hosting.launch import stop_run
 from tx_tui.engine.runs import lease
-from tx_tui.engine.runs.collection import find_run, list_runs
 from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.store.collection import find_run, list_runs
 
 SMALL = [f"--set={key}={value}" for key, value in (TINY | {"validation_size": 4}).items()]
 ENDLESS = ["train", "copy", "--name", "long", "--steps", "1000000", *SMALL]

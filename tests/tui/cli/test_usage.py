@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tx_tui.engine.config.settings import build_config, known_settings
-from tx_tui.engine.runs.collection import create_run
+from tx_tui.engine.runs.store.collection import create_run
 
 TX_TUI = str(Path(sys.executable).with_name("tx-tui"))
 
@@ -64,7 +64,7 @@ def test_an_error_repeats_no_control_character(tx, before):
 
 
 def test_a_fault_of_ours_is_one_line_unless_debugging(tx, monkeypatch):
-    monkeypatch.setattr("tx_tui.engine.runs.collection.list_runs", lambda: 1 / 0)
+    monkeypatch.setattr("tx_tui.engine.runs.store.collection.list_runs", lambda: 1 / 0)
     code, _, err = tx("runs")
     assert code == 1 and err.count("\n") == 1
     assert "ZeroDivisionError" in err and "TX_TUI_DEBUG" in err

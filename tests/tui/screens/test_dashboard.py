@@ -8,10 +8,10 @@ from tests.tui.driving import TINY, untrained_run, using, watching
 from tests.waiting import until
 from tx_tui.engine.config.settings import build_config, parse_assignments
 from tx_tui.engine.hosting.launch import claim
-from tx_tui.engine.runs import commands
-from tx_tui.engine.runs.collection import create_run, list_runs, rename_run
+from tx_tui.engine.runs.inbox import commands
 from tx_tui.engine.runs.lease import Lease
 from tx_tui.engine.runs.status import Activity, Status
+from tx_tui.engine.runs.store.collection import create_run, list_runs, rename_run
 from tx_tui.tui.shell.command_palette import commands_of
 from tx_tui.tui.widgets.start.settings_form import SettingsForm
 

@@ -5,7 +5,7 @@ from tests.engine.tasks.test_label import trained
 from tests.tui.driving import untrained_run, watching
 from tests.tui.widgets.playground.stage import visit
 from tests.tui.widgets.playground.test_real_models import ODD
-from tx_tui.engine.runs.collection import list_runs
+from tx_tui.engine.runs.store.collection import list_runs
 from tx_tui.tui.widgets.start.lessons import LESSONS, run_to_build_on
 
 

@@ -1,7 +1,7 @@
 from tests.tui.driving import untrained_run, using
 from tx_tui.engine.config.settings import build_config
-from tx_tui.engine.runs.collection import list_runs
 from tx_tui.engine.runs.lease import Lease
+from tx_tui.engine.runs.store.collection import list_runs
 from tx_tui.tui.screens.monitor import MonitorScreen
 
 

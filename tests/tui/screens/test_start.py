@@ -10,7 +10,7 @@ from tx_tui.engine.config import estimate
 from tx_tui.engine.config.presets import PRESETS
 from tx_tui.engine.config.settings import build_config
 from tx_tui.engine.machine import gpus
-from tx_tui.engine.runs.collection import list_runs
+from tx_tui.engine.runs.store.collection import list_runs
 from tx_tui.tui.shell import key_order
 from tx_tui.tui.shell.host import Host
 from tx_tui.tui.widgets.start.lessons import LESSONS

@@ -8,10 +8,10 @@ from tests.tui.driving import using, watching
 from tx_tui.engine.experiments.sweeps.grid import plan_sweep
 from tx_tui.engine.experiments.sweeps.launch import claim_sweep, create_sweep
 from tx_tui.engine.logs.finding.discover import LogFinder
-from tx_tui.engine.runs.collection import find_run
 from tx_tui.engine.runs.events import Metrics
 from tx_tui.engine.runs.status import Status
-from tx_tui.engine.runs.sweeps import find_sweep
+from tx_tui.engine.runs.store.collection import find_run
+from tx_tui.engine.runs.store.sweeps import find_sweep
 from tx_tui.tui.widgets.start import new_sweep
 
 

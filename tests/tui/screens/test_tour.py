@@ -7,7 +7,7 @@ from tests.engine import small
 from tests.tui.driving import untrained_run, using, watching
 from tx_tui.engine import pack
 from tx_tui.engine.config.presets import TASKS, task_info
-from tx_tui.engine.runs.collection import find_run
+from tx_tui.engine.runs.store.collection import find_run
 from tx_tui.engine.tasks.tour import CHARTS, EXAMPLE, read_tour
 from tx_tui.tui.screens import tour
 from tx_tui.tui.shell.key_names import with_keys

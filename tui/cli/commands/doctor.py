@@ -79,7 +79,7 @@ def _folders() -> Iterator[tuple[str, str]]:
     from tx_tui.corpora.common.home import cache_dir, runs_dir
     from tx_tui.corpora.sources.catalog import CATALOG, is_cached
     from tx_tui.corpora.sources.download import is_url
-    from tx_tui.engine.runs.collection import list_runs
+    from tx_tui.engine.runs.store.collection import list_runs
 
     yield "runs", f"{runs_dir()} ({len(list_runs())} runs; {_room(runs_dir())})"
     yield "cache", f"{cache_dir()} ({_room(cache_dir())})"

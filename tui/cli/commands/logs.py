@@ -88,7 +88,7 @@ def metrics(
         return
     if profile:
         from tx_tui.engine.profiling.names import samples_of
-        from tx_tui.engine.runs.collection import find_run
+        from tx_tui.engine.runs.store.collection import find_run
 
         target = str(samples_of(find_run(target)))
     if (explain and follow) or (as_json and not explain):
@@ -135,7 +135,7 @@ def metrics(
 
 
 def _print_texts(name: str) -> None:
-    from tx_tui.engine.runs.collection import find_run
+    from tx_tui.engine.runs.store.collection import find_run
     from tx_tui.engine.watching.texts import LoggedTexts
 
     texts = LoggedTexts(find_run(name).texts_path)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 def _load_run(name: str, step: int | None, device: str = "cpu") -> "Model":
     """Loads a run, and refuses a pretrained model before it would be downloaded."""
     from tx_tui.engine import load
-    from tx_tui.engine.runs.collection import find_run
+    from tx_tui.engine.runs.store.collection import find_run
 
     run = find_run(name)
     run.config()  # a script's run is refused here, without waiting for its answer

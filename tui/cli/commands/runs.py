@@ -29,8 +29,8 @@ def list_all(
 ) -> None:
     """List the runs, newest first, with their warnings."""
     from tx_tui.engine.experiments.records import run_record
-    from tx_tui.engine.runs.collection import list_runs
     from tx_tui.engine.runs.notes import read_note, split_tags
+    from tx_tui.engine.runs.store.collection import list_runs
 
     runs, tags = list_runs(), split_tags(tag or ())
     is_filtered = bool(runs and (tags or text))
@@ -81,8 +81,8 @@ def show(
 ) -> None:
     """Show a run's command, commit, attempts and settings."""
     from tx_tui.engine.experiments.run_page import page_lines, page_record
-    from tx_tui.engine.runs.collection import find_run
     from tx_tui.engine.runs.notes import edit_note
+    from tx_tui.engine.runs.store.collection import find_run
 
     folder = find_run(run)
     if text is not None or tag or untag:

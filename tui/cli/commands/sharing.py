@@ -36,7 +36,7 @@ def pack(
 ) -> None:
     """Write a run as one small file, which commands take as a RUN."""
     from tx_tui.engine.experiments.packing import write_pack
-    from tx_tui.engine.runs.collection import find_run
+    from tx_tui.engine.runs.store.collection import find_run
 
     packed = write_pack(find_run(run), out.expanduser())
     note(packed.summary())

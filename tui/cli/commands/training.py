@@ -131,7 +131,7 @@ def resume(
 ) -> None:
     """Go on from a run's newest good checkpoint, or with a sweep."""
     from tx_tui.engine.hosting.foreground import claim_earlier
-    from tx_tui.engine.runs.sweeps import find_sweep
+    from tx_tui.engine.runs.store.sweeps import find_sweep
 
     if folder := find_sweep(run):
         from tx_tui.tui.cli.sweeps import host_sweep
@@ -148,8 +148,8 @@ def stop(run: options.Run) -> None:
     """Save a live run or sweep and stop it; returns once it has."""
     from tx_tui.engine.hosting.launch import stop_run
     from tx_tui.engine.hosting.progress import outcome
-    from tx_tui.engine.runs.collection import find_run
-    from tx_tui.engine.runs.sweeps import find_sweep
+    from tx_tui.engine.runs.store.collection import find_run
+    from tx_tui.engine.runs.store.sweeps import find_sweep
     from tx_tui.engine.watching.command import stop_orphan
 
     if whole := find_sweep(run):

@@ -12,11 +12,11 @@ from textual.timer import Timer
 from textual.widgets import Input, Static
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.engine.runs.collection import find_run
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.queries import DrawExample, Example, Refusal, Reply
 from tx_tui.engine.runs.status import Status
-from tx_tui.engine.runs.targets import is_pretrained
+from tx_tui.engine.runs.store.collection import find_run
+from tx_tui.engine.runs.store.targets import is_pretrained
 from tx_tui.tui.widgets.playground import frame
 from tx_tui.tui.widgets.playground.controller import QueryController
 from tx_tui.tui.widgets.playground.field import Field

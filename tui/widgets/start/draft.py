@@ -14,7 +14,7 @@ from tx_tui.engine.config.settings import (
 )
 from tx_tui.engine.config.specs import Lesson
 from tx_tui.engine.hosting.origins import new_config
-from tx_tui.engine.runs.collection import check_new_name
+from tx_tui.engine.runs.store.collection import check_new_name
 from tx_tui.tui.widgets.start.lessons import run_to_build_on
 
 SOURCE, NAME, MORE, ORIGIN = "data.source", "name", "more", "init_from"

@@ -10,8 +10,8 @@ from tx_tui.engine.config.fine_tuning import default_config
 from tx_tui.engine.config.presets import PRESETS, all_tasks, preset_config, task_info
 from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.config.specs import Lesson
-from tx_tui.engine.runs.collection import list_runs
 from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.runs.store.collection import list_runs
 
 _ALL = [lesson for task in all_tasks() for lesson in task.lessons]
 LESSONS = sorted((each for each in _ALL if not each.brings), key=lambda each: each.featured or inf)

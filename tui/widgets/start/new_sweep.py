@@ -9,7 +9,7 @@ from tx_tui.corpora.common.home import runs_dir
 from tx_tui.corpora.errors import Caution, UserError
 from tx_tui.engine.experiments.sweeps.grid import parse_grid, plan_sweep
 from tx_tui.engine.experiments.sweeps.launch import claim_sweep, create_sweep, spawn_sweep
-from tx_tui.engine.runs.sweeps import SweepFolder
+from tx_tui.engine.runs.store.sweeps import SweepFolder
 from tx_tui.tui.shell.base_app import BaseApp
 from tx_tui.tui.widgets.dialogs import Prompt
 from tx_tui.tui.widgets.start.draft import RunDraft

@@ -13,9 +13,9 @@ from textual.message import Message
 from textual.widgets import Input
 
 from tx_tui.engine.config.schema import RunConfig
-from tx_tui.engine.runs.collection import delete_run, refuse_if_live, rename_run
 from tx_tui.engine.runs.folder import RunFolder
-from tx_tui.engine.runs.sweeps import sweep_of
+from tx_tui.engine.runs.store.collection import delete_run, refuse_if_live, rename_run
+from tx_tui.engine.runs.store.sweeps import sweep_of
 from tx_tui.tui.shell.background import in_background
 from tx_tui.tui.shell.base_app import BaseApp
 from tx_tui.tui.shell.keys import RUN_PAGE, Keyless

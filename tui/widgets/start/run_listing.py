@@ -9,10 +9,10 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.config.scores import deciding, score_phrase
 from tx_tui.engine.logs.checkup import run_warnings
-from tx_tui.engine.runs.collection import last_active, list_runs, size_on_disk
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.notes import RunNote, read_note
 from tx_tui.engine.runs.status import Status
+from tx_tui.engine.runs.store.collection import last_active, list_runs, size_on_disk
 from tx_tui.engine.runs.trouble import HealthWarning
 
 

@@ -8,7 +8,7 @@ from tests.engine import small
 from tests.waiting import wait_until
 from tx_tui.engine import load
 from tx_tui.engine.hosting.launch import EngineThread, claim
-from tx_tui.engine.runs import commands
+from tx_tui.engine.runs.inbox import commands
 from tx_tui.engine.training.device import choose_hardware
 from tx_tui.engine.training.graph_check import check_graphs
 from tx_tui.engine.training.saving import background

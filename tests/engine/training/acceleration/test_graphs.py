@@ -8,7 +8,7 @@ from torch._subclasses.fake_tensor import FakeTensorMode
 
 from tests.engine import small
 from tests.engine.training.acceleration.tape import TapeRecorder
-from tx_tui.engine.runs import commands
+from tx_tui.engine.runs.inbox import commands
 from tx_tui.engine.tasks.task import on_device, round_up
 from tx_tui.engine.training.acceleration import graphs
 from tx_tui.engine.training.device import Hardware

@@ -2,7 +2,7 @@ import pytest
 
 from tests.tui.widgets.playground.fakes import FakeClient
 from tx_tui.engine.config.presets import preset_config
-from tx_tui.engine.runs.collection import create_run
+from tx_tui.engine.runs.store.collection import create_run
 from tx_tui.tui.widgets.playground import controller
 
 

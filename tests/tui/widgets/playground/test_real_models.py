@@ -6,7 +6,7 @@ from tests.tui.widgets.playground.fakes import seeded
 from tests.tui.widgets.playground.stage import visit
 from tx_tui.engine.config.settings import build_config
 from tx_tui.engine.hosting.launch import EngineThread, claim
-from tx_tui.engine.runs.collection import create_run
+from tx_tui.engine.runs.store.collection import create_run
 
 SMALL = {"train.steps": 6, "train.validations": 2, "train.validation_size": 8, "device": "cpu"}
 ODD = ("", "[MASK] [MASK] [/x] \x1b[1m ἀνάθημα 漢字 👩‍👩‍👧 e\u0301 CAESAR " * 3)

@@ -9,7 +9,7 @@ from tx_tui.corpora.records import GAP
 from tx_tui.engine.config.settings import build_config
 from tx_tui.engine.experiments.answers import saved_answers
 from tx_tui.engine.runs import queries as q
-from tx_tui.engine.runs.collection import create_run
+from tx_tui.engine.runs.store.collection import create_run
 from tx_tui.tui.widgets.playground.saving import keep_answer
 
 SIZES = [(38, 14), (80, 42)]

@@ -23,7 +23,7 @@ from tx_tui.engine.config.schema import RunConfig
 from tx_tui.engine.config.script import ScriptConfig
 from tx_tui.engine.runs.folder import CONFIG, PACK_MANIFEST, RunFolder
 from tx_tui.engine.runs.status import Status
-from tx_tui.engine.runs.sweeps import SweepFolder, find_sweep, release_copies, sweep_of
+from tx_tui.engine.runs.store.sweeps import SweepFolder, find_sweep, release_copies, sweep_of
 
 _NAME = re.compile(r"\w[\w.+ -]{0,59}")
 
@@ -148,7 +148,7 @@ def find_run(name_or_path: str | os.PathLike[str]) -> RunFolder:
             if RunFolder.is_run(path := path.expanduser()):
                 return RunFolder(path.resolve())
     if names_pack(text):
-        from tx_tui.engine.runs.packs import open_pack
+        from tx_tui.engine.runs.store.packs import open_pack
 
         return open_pack(Path(text).expanduser())
     if sweep := find_sweep(text):

@@ -8,8 +8,8 @@ import msgspec
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.schema import PRETRAINED_PREFIX
-from tx_tui.engine.runs.collection import find_run
 from tx_tui.engine.runs.folder import CONFIG
+from tx_tui.engine.runs.store.collection import find_run
 
 ADAPTER_CONFIG = "adapter_config.json"
 _PAIR_OPTION = re.compile(r"(.*?)\s+--pair[\s=]+(.*)", re.DOTALL)

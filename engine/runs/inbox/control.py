@@ -3,8 +3,8 @@
 import signal
 from collections import deque
 
-from tx_tui.engine.runs.commands import Command, Stop
-from tx_tui.engine.runs.mailbox import Mailbox
+from tx_tui.engine.runs.inbox.commands import Command, Stop
+from tx_tui.engine.runs.inbox.mailbox import Mailbox
 
 
 class Control:

@@ -12,7 +12,7 @@ import msgspec
 
 from tx_tui.corpora.common.atomic import partial_path, write_atomically
 from tx_tui.corpora.errors import UserError
-from tx_tui.engine.runs.commands import Command
+from tx_tui.engine.runs.inbox.commands import Command
 from tx_tui.engine.runs.queries import Question, Reply
 
 _T = TypeVar("_T")

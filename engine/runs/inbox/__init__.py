@@ -1,0 +1,1 @@
+"""Commands and questions on their way to a live engine."""

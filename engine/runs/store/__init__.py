@@ -1,0 +1,1 @@
+"""All of the user's runs, sweeps and packs, and which one a name means."""
