@@ -22,7 +22,7 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.runs.store.collection import find_run
 from tx_tui.tui.app import TxTuiApp
-from tx_tui.tui.screens.dashboard import Dashboard
+from tx_tui.tui.screens.dashboards.dashboard import Dashboard
 
 SIZE = (100, 26)
 PATIENCE_SECONDS = 1200  # a scan reads a whole work

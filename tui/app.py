@@ -162,12 +162,12 @@ class TxTuiApp(BaseApp):
             self._compare(SweepScreen(finder.sweep, finder))
             self.sweeps.add(finder.sweep)
         elif len(histories) == 1 and (run := histories[0].run):
-            from tx_tui.tui.screens.dashboard import Dashboard
-            from tx_tui.tui.screens.tour import TourDashboard
+            from tx_tui.tui.screens.dashboards.dashboard import Dashboard
+            from tx_tui.tui.screens.dashboards.tour import TourDashboard
 
             screen: type[Dashboard] = TourDashboard
             if run.script():
-                from tx_tui.tui.screens.script import ScriptDashboard
+                from tx_tui.tui.screens.dashboards.script import ScriptDashboard
 
                 screen = ScriptDashboard
             self.push_screen(screen(run, histories[0], beside))

@@ -14,13 +14,14 @@ from tx_tui.corpora.common.discovery import import_all
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.labelled import Labelled
 from tx_tui.corpora.spec import DataSpec, Progress, no_progress
-from tx_tui.engine.probes import embeddings, labelling, translating
+from tx_tui.engine.probes import labelling, translating
 from tx_tui.engine.probes.adapters.base import Context, MaskedLM, ModelAdapter, Seq2Seq, finite
 from tx_tui.engine.probes.adapters.examples import Examples
 from tx_tui.engine.probes.adapters.labeller import Labeller
 from tx_tui.engine.probes.inside import heads, ranking
 from tx_tui.engine.probes.introduction import capabilities
 from tx_tui.engine.probes.masks import scan
+from tx_tui.engine.probes.vectors import embeddings
 from tx_tui.engine.runs.queries import Answer, Head, Query, Refusal
 from tx_tui.engine.runs.queries.labels import Labelling
 

@@ -20,7 +20,7 @@ from tx_tui.engine.training.device import gpu_problem
 from tx_tui.engine.training.distributed import Instruction, ProcessGroup, torchrun_group
 from tx_tui.engine.training.follower import send_task, share_state
 from tx_tui.engine.training.length import settle_length
-from tx_tui.engine.training.loop import Loop
+from tx_tui.engine.training.running.loop import Loop
 from tx_tui.engine.training.saving import checkpoints
 from tx_tui.engine.training.trainer import Trainer
 from tx_tui.engine.training.weights import inherit_weights, read_tensors, weights_of

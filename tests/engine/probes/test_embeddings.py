@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.engine.probes.conftest import DOES, WHAT, WHO
-from tx_tui.engine.probes.projection import project
+from tx_tui.engine.probes.vectors.projection import project
 from tx_tui.engine.runs.queries import ContextPca, Neighborhood, Neighbors, Pca, Point, Unknown
 
 VOCABULARY = [*WHO, *WHAT, *DOES, "et", "."]

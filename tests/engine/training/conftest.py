@@ -1,6 +1,6 @@
 import pytest
 
-from tx_tui.engine.training import supervisor
+from tx_tui.engine.training.running import supervisor
 from tx_tui.engine.training.trainer import Trainer
 
 

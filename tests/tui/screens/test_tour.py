@@ -9,7 +9,7 @@ from tx_tui.engine import pack
 from tx_tui.engine.config.presets import TASKS, task_info
 from tx_tui.engine.runs.store.collection import find_run
 from tx_tui.engine.tasks.tour import CHARTS, EXAMPLE, read_tour
-from tx_tui.tui.screens import tour
+from tx_tui.tui.screens.dashboards import tour
 from tx_tui.tui.shell.key_names import with_keys
 from tx_tui.tui.shell.keys import own_keys
 from tx_tui.tui.widgets.dashboard.tour_bar import styled

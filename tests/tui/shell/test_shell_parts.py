@@ -9,7 +9,7 @@ from rich.segment import Segment
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.config.presets import PRESETS
 from tx_tui.engine.config.settings import build_config
-from tx_tui.tui.screens.controls import rate_factor
+from tx_tui.tui.screens.dashboards.controls import rate_factor
 from tx_tui.tui.shell.ascii import AsciiFilter
 from tx_tui.tui.shell.phrases import bar, clock, joined, plain, rough_time
 from tx_tui.tui.widgets.start.draft import RunDraft, draft_like

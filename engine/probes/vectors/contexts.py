@@ -14,7 +14,7 @@ from tx_tui.engine.probes.adapters.base import Context, Encoder, ids_of
 from tx_tui.engine.probes.limits import MAX_MASKS, check_size, check_text
 from tx_tui.engine.probes.masks.evidence import open_library
 from tx_tui.engine.probes.masks.slots import window_start
-from tx_tui.engine.probes.projection import project
+from tx_tui.engine.probes.vectors.projection import project
 from tx_tui.engine.runs.queries import ContextPca, Projection
 
 _DRAWN = 12

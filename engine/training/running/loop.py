@@ -14,10 +14,10 @@ from tx_tui.engine.runs.inbox.control import Control
 from tx_tui.engine.runs.journal import Journal
 from tx_tui.engine.training.device import is_out_of_memory
 from tx_tui.engine.training.distributed import RANK_OUT_OF_MEMORY, Instruction
-from tx_tui.engine.training.meter import Meter
+from tx_tui.engine.training.running.meter import Meter
+from tx_tui.engine.training.running.supervisor import Supervisor
 from tx_tui.engine.training.saving.background import Background
 from tx_tui.engine.training.saving.checkpointer import Checkpointer
-from tx_tui.engine.training.supervisor import Supervisor
 from tx_tui.engine.training.trainer import DivergedError, Trainer, TrainingState
 
 _WAIT_SECONDS = 0.02

@@ -17,7 +17,7 @@ from tx_tui.engine.config.presets import task_info
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.tasks.tour import CHARTS, EXAMPLE, TourStop, read_tour
-from tx_tui.tui.screens.dashboard import Dashboard
+from tx_tui.tui.screens.dashboards.dashboard import Dashboard
 from tx_tui.tui.shell.key_names import with_keys
 from tx_tui.tui.widgets.dashboard.tour_bar import TourBar
 

@@ -12,7 +12,7 @@ from tx_tui.corpora.tokenization.tokenizer import Word
 from tx_tui.corpora.tokenization.words import normalize
 from tx_tui.engine.probes.adapters.base import Context, ModelAdapter, finite, ids_of
 from tx_tui.engine.probes.limits import MAX_POINTS, MAX_TOP, check_count, check_size, check_text
-from tx_tui.engine.probes.projection import project
+from tx_tui.engine.probes.vectors.projection import project
 from tx_tui.engine.runs.queries import Neighbor, Neighborhood, Neighbors, Pca, Projection
 
 _NEIGHBORHOOD = 14

@@ -19,7 +19,7 @@ from tx_tui.engine.logs.health import warnings
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.status import Status
-from tx_tui.tui.screens.controls import RunControls
+from tx_tui.tui.screens.dashboards.controls import RunControls
 from tx_tui.tui.shell.keys import METRICS_CSV, MINOR, RUN_PAGE
 from tx_tui.tui.widgets.charts.board import ChartBoard
 from tx_tui.tui.widgets.dashboard.notices import Notices

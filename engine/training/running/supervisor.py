@@ -15,8 +15,8 @@ from tx_tui.engine.runs.inbox.control import Control
 from tx_tui.engine.runs.journal import Journal
 from tx_tui.engine.runs.status import ALL_ABILITIES
 from tx_tui.engine.training.distributed import Instruction
-from tx_tui.engine.training.meter import Meter
-from tx_tui.engine.training.query_handler import QueryHandler
+from tx_tui.engine.training.running.meter import Meter
+from tx_tui.engine.training.running.query_handler import QueryHandler
 from tx_tui.engine.training.trainer import Trainer
 
 _PAUSED_SECONDS = 0.05

@@ -13,7 +13,7 @@ from tx_tui.engine.logs.formats.printed.shapes import ShapeReport
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.watching.joint import Joint
-from tx_tui.tui.screens.dashboard import Dashboard
+from tx_tui.tui.screens.dashboards.dashboard import Dashboard
 from tx_tui.tui.shell.background import in_background
 from tx_tui.tui.widgets.dashboard.output import OutputPanel
 from tx_tui.tui.widgets.dashboard.shapes import SHOW_SHAPES, LineShapes, unread

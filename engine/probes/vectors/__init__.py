@@ -1,0 +1,1 @@
+"""Questions about the vectors of words and texts."""
