@@ -20,11 +20,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tx_tui.corpora.errors import UserError
+from tx_tui.engine.hosting.serving.client import QueryClient
 from tx_tui.engine.runs.checkpoint_index import checkpoint_path
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.queries import Chat, Generated, Question, Reply
 from tx_tui.engine.runs.store.collection import delete_run, find_run
-from tx_tui.engine.serving.client import QueryClient
 
 GOAL = 0.95
 WARM_UP = 3

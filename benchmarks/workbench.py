@@ -37,11 +37,11 @@ from tx_tui.corpora.sources.reading import read
 from tx_tui.corpora.spec import DataSpec, no_progress
 from tx_tui.corpora.tokenization.corpus import Corpus
 from tx_tui.engine import Model, UnknownWordWarning, load
-from tx_tui.engine.library.index import Index, cached_index
-from tx_tui.engine.library.library import Library, neighbours
-from tx_tui.engine.library.opening import source_library
-from tx_tui.engine.library.search import exact_matches, quote, search
-from tx_tui.engine.library.words import Fold
+from tx_tui.engine.probes.library.index import Index, cached_index
+from tx_tui.engine.probes.library.library import Library, neighbours
+from tx_tui.engine.probes.library.opening import source_library
+from tx_tui.engine.probes.library.search import exact_matches, quote, search
+from tx_tui.engine.probes.library.words import Fold
 from tx_tui.engine.runs.store.collection import find_run
 
 _ENDINGS = ("a", "am", "ae", "as", "e", "em", "es", "i", "is", "ibus", "o", "os", "um", "us", "t")

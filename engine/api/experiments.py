@@ -9,8 +9,8 @@ from tx_tui.engine.config.scores import Score
 from tx_tui.engine.experiments.records import run_record
 from tx_tui.engine.logs.finding.discover import open_histories
 from tx_tui.engine.logs.history import History
-from tx_tui.engine.profiling.names import samples_of
 from tx_tui.engine.runs.store import collection
+from tx_tui.engine.training.profiling.names import samples_of
 
 Target = str | os.PathLike[str]
 

@@ -23,10 +23,10 @@ from tx_tui.engine.api.defaults import (
     TEMPERATURE,
     WRITTEN_TOKENS,
 )
-from tx_tui.engine.export.destination import building, free_folder
-from tx_tui.engine.export.embeddings import write_embeddings
-from tx_tui.engine.library.flags import Flags
+from tx_tui.engine.api.export.destination import building, free_folder
+from tx_tui.engine.api.export.embeddings import write_embeddings
 from tx_tui.engine.probes.inside.names import parse_heads
+from tx_tui.engine.probes.library.flags import Flags
 from tx_tui.engine.probes.limits import MAX_BEAM, check_count
 from tx_tui.engine.runs import queries
 from tx_tui.engine.runs.queries.base import unspelt_phrase
@@ -373,7 +373,7 @@ class Model:
         if self._answerer.off:
             raise UserError("An export has all its heads. Export the whole model.")
 
-        from tx_tui.engine.export.card import model_card
+        from tx_tui.engine.api.export.card import model_card
 
         with building(target) as draft:
             stored.task.backbone.export(stored.model, draft, BEAM, adapter)

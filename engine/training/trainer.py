@@ -14,7 +14,6 @@ from torch.nn.parallel import DistributedDataParallel
 from tx_tui.corpora.errors import UserError
 from tx_tui.engine.backbones.base import Ids, trained_weights
 from tx_tui.engine.models.random_state import seeded
-from tx_tui.engine.profiling.profiler import Profiler
 from tx_tui.engine.tasks.task import AnyTask, Batch
 from tx_tui.engine.training.acceleration.compiler import Compiler
 from tx_tui.engine.training.acceleration.graphs import Graphs, State
@@ -22,6 +21,7 @@ from tx_tui.engine.training.acceleration.threads import WAIT_POLICY
 from tx_tui.engine.training.device import Hardware, is_out_of_memory
 from tx_tui.engine.training.distributed import ProcessGroup
 from tx_tui.engine.training.optimizer import Optimizer
+from tx_tui.engine.training.profiling.profiler import Profiler
 
 _FP16_SCALE = 2.0**12
 _FP16_GROWTH_STEPS = 1000

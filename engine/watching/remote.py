@@ -35,7 +35,7 @@ class RemoteAnswerer:
         return other
 
     def answer(self, query: Query, step: int | None = None, progress: object = None) -> Answer:
-        from tx_tui.engine.serving.client import QueryClient
+        from tx_tui.engine.hosting.serving.client import QueryClient
 
         query = queries.Without(self.off, query) if self.off else query
         client, replies = QueryClient(self._run), list[Reply]()

@@ -2,9 +2,9 @@ import asyncio
 
 import pytest
 
+from tx_tui.engine.hosting.serving import client
+from tx_tui.engine.hosting.serving.read_only_link import ReadOnlyLink
 from tx_tui.engine.runs.folder import RunFolder
-from tx_tui.engine.serving import client
-from tx_tui.engine.serving.read_only_link import ReadOnlyLink
 
 
 class InProcessLink(ReadOnlyLink):
@@ -15,7 +15,7 @@ class InProcessLink(ReadOnlyLink):
         self._target, self._checkpoints = target, None
 
     def answer(self, question):
-        from tx_tui.engine.serving import read_only
+        from tx_tui.engine.hosting.serving import read_only
 
         if not isinstance(self._target, RunFolder):
             return super().answer(question)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tx_tui.engine.library.index import Ids
 from tx_tui.engine.probes.adapters.base import MaskedLM
+from tx_tui.engine.probes.library.index import Ids
 from tx_tui.engine.probes.masks.evidence import UNWRITTEN_LOG_P, Evidence, Weights
 from tx_tui.engine.probes.masks.pattern import Pattern, expression
 from tx_tui.engine.probes.masks.search import Guess, Search, run_searches

@@ -7,8 +7,8 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from tx_tui.engine.library.library import neighbours
-from tx_tui.engine.library.words import WORD, shared_ends
+from tx_tui.engine.probes.library.library import neighbours
+from tx_tui.engine.probes.library.words import WORD, shared_ends
 from tx_tui.engine.probes.masks.evidence import Evidence, Weights
 from tx_tui.engine.probes.masks.work import Work
 from tx_tui.engine.runs.queries import Habit

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.tokenization.greek import has_greek
-from tx_tui.engine.library.letters import LetterModel, alphabet_of
-from tx_tui.engine.library.library import Library
-from tx_tui.engine.library.opening import source_library, training_library
-from tx_tui.engine.library.words import edits, key_of, keys_of
 from tx_tui.engine.probes.adapters.base import Context
 from tx_tui.engine.probes.adapters.lexicon import Lexicon
+from tx_tui.engine.probes.library.letters import LetterModel, alphabet_of
+from tx_tui.engine.probes.library.library import Library
+from tx_tui.engine.probes.library.opening import source_library, training_library
+from tx_tui.engine.probes.library.words import edits, key_of, keys_of
 
 UNWRITTEN_LOG_P = -16.0
 """Stands in for the log probability of a word that the model has no tokens for."""

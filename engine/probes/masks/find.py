@@ -4,8 +4,8 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.leiden.detection import has_marks
 from tx_tui.corpora.leiden.grammar import read
 from tx_tui.corpora.spec import DataSpec
-from tx_tui.engine.library.search import quote, search
 from tx_tui.engine.probes.adapters.base import Context, MaskedLM
+from tx_tui.engine.probes.library.search import quote, search
 from tx_tui.engine.probes.limits import check_count, check_size, check_text
 from tx_tui.engine.probes.masks.evidence import open_library
 from tx_tui.engine.probes.masks.work import Work

@@ -11,9 +11,9 @@ from tx_tui.corpora.leiden.gaps import BrokenWord, Edition
 from tx_tui.corpora.leiden.grammar import without_dots
 from tx_tui.corpora.leiden.lengths import Length
 from tx_tui.corpora.tokenization import greek
-from tx_tui.engine.library.letters import ANY_LETTERS, MAYBE_LETTER, ONE_LETTER
 from tx_tui.engine.probes.adapters.base import MaskedLM
 from tx_tui.engine.probes.adapters.lexicon import Lexicon
+from tx_tui.engine.probes.library.letters import ANY_LETTERS, MAYBE_LETTER, ONE_LETTER
 from tx_tui.engine.probes.limits import check_size
 from tx_tui.engine.probes.masks.pattern import MAX_LENGTH, expression
 from tx_tui.engine.runs.queries.masks import Gap, Restoration

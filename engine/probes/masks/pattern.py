@@ -8,8 +8,8 @@ import regex
 from numpy.typing import NDArray
 
 from tx_tui.corpora.tokenization.greek import ELISION, readings
-from tx_tui.engine.library.letters import ANY_LETTERS, MAYBE_LETTER, ONE_LETTER
 from tx_tui.engine.probes.adapters.spelling import Flags, Speller
+from tx_tui.engine.probes.library.letters import ANY_LETTERS, MAYBE_LETTER, ONE_LETTER
 
 MAX_LENGTH = 60
 

@@ -11,12 +11,12 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.records import GAP
 from tx_tui.corpora.spec import DataSpec
 from tx_tui.corpora.tokenization.tokenizer import Word
-from tx_tui.engine.library.flags import WEAK_FLAGS, entries, strength, worth_keeping
-from tx_tui.engine.library.verdicts import Verdicts
-from tx_tui.engine.library.words import shared_ends
 from tx_tui.engine.probes.adapters.base import Context, MaskedLM
 from tx_tui.engine.probes.adapters.lexicon import Lexicon
 from tx_tui.engine.probes.adapters.spelling import Draft
+from tx_tui.engine.probes.library.flags import WEAK_FLAGS, entries, strength, worth_keeping
+from tx_tui.engine.probes.library.verdicts import Verdicts
+from tx_tui.engine.probes.library.words import shared_ends
 from tx_tui.engine.probes.masks.doubts import Doubt, ScanWeights, Study
 from tx_tui.engine.probes.masks.evidence import UNWRITTEN_LOG_P, Evidence, Weights
 from tx_tui.engine.probes.masks.fill import word_slots

@@ -9,8 +9,8 @@ import torch
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.tokenization.tokenizer import Word
 from tx_tui.corpora.tokenization.words import join_words
-from tx_tui.engine.library.search import Match, exact_matches, quote
 from tx_tui.engine.probes.adapters.base import Context, Encoder, ids_of
+from tx_tui.engine.probes.library.search import Match, exact_matches, quote
 from tx_tui.engine.probes.limits import MAX_MASKS, check_size, check_text
 from tx_tui.engine.probes.masks.evidence import open_library
 from tx_tui.engine.probes.masks.slots import window_start

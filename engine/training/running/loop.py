@@ -7,13 +7,13 @@ from contextlib import suppress
 from tx_tui.corpora.errors import Cancelled, UserError
 from tx_tui.corpora.spec import Progress
 from tx_tui.engine.config.schedule import is_validation_step, learning_rate
-from tx_tui.engine.profiling import profiler
 from tx_tui.engine.runs.checkpoint_index import Checkpoint
 from tx_tui.engine.runs.events import Metrics
 from tx_tui.engine.runs.inbox.control import Control
 from tx_tui.engine.runs.journal import Journal
 from tx_tui.engine.training.device import is_out_of_memory
 from tx_tui.engine.training.distributed import RANK_OUT_OF_MEMORY, Instruction
+from tx_tui.engine.training.profiling import profiler
 from tx_tui.engine.training.running.meter import Meter
 from tx_tui.engine.training.running.supervisor import Supervisor
 from tx_tui.engine.training.saving.background import Background

@@ -11,8 +11,8 @@ from torch import nn
 from torch.nn.parallel import DataParallel, DistributedDataParallel
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.engine.profiling.hooks import is_sharded
 from tx_tui.engine.runs.queries import Answer, Query
+from tx_tui.engine.training.profiling.hooks import is_sharded
 from tx_tui.engine.watching.inside.undisturbed import undisturbed
 from tx_tui.engine.watching.remote import NO_MODEL
 

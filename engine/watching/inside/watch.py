@@ -26,7 +26,7 @@ from tx_tui.engine.watching.shield import Shield
 if TYPE_CHECKING:
     import torch
 
-    from tx_tui.engine.profiling.hooks import HookedProfiler
+    from tx_tui.engine.training.profiling.hooks import HookedProfiler
 
 
 class Watch:
@@ -112,7 +112,7 @@ class Watch:
             if (live := answers.live) and live.module is not None:
                 run.status.parameters, run.status.device = live.parameters, live.device
                 if profiles and self._optimizer is not None:
-                    from tx_tui.engine.profiling.hooks import HookedProfiler
+                    from tx_tui.engine.training.profiling.hooks import HookedProfiler
 
                     self._profiler = HookedProfiler(model, live.module)
                     self._is_sampling = True

@@ -15,9 +15,9 @@ from tests.engine.export import hf_reader
 from tests.tui.cli.small_runs import ANIMALS, fable, small_run
 from tx_tui.corpora.tokenization.tokenizer import EOS, PAD
 from tx_tui.engine import UserError, load, train
+from tx_tui.engine.api.export.card import model_card
+from tx_tui.engine.api.export.embeddings import write_embeddings
 from tx_tui.engine.config.settings import build_config, read_settings_file
-from tx_tui.engine.export.card import model_card
-from tx_tui.engine.export.embeddings import write_embeddings
 from tx_tui.engine.models.decoding import length_limit
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.training.weights import load_model
@@ -163,7 +163,7 @@ def test_nothing_is_overwritten_and_nothing_is_left_half_written(home, tmp_path,
     def full_disk(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr("tx_tui.engine.export.card.model_card", full_disk)
+    monkeypatch.setattr("tx_tui.engine.api.export.card.model_card", full_disk)
     with pytest.raises(UserError, match="No space left"):
         model.export("new")
     assert sorted(path.name for path in place.rglob("*")) == ["empty", "notes.txt"]

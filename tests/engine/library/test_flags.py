@@ -1,7 +1,7 @@
 import csv
 
-from tx_tui.engine.library.flags import Flags, entries, strength
-from tx_tui.engine.library.verdicts import Verdicts
+from tx_tui.engine.probes.library.flags import Flags, entries, strength
+from tx_tui.engine.probes.library.verdicts import Verdicts
 from tx_tui.engine.runs.queries import Flag, FlaggedPassage, Habit
 
 

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tx_tui.engine.library.kneser_ney import DISCOUNT
-from tx_tui.engine.library.letters import ANY_LETTERS, ONE_LETTER, ORDER, LetterModel
+from tx_tui.engine.probes.library.kneser_ney import DISCOUNT
+from tx_tui.engine.probes.library.letters import ANY_LETTERS, ONE_LETTER, ORDER, LetterModel
 
 SIGNS = str.maketrans({".": ONE_LETTER, "*": ANY_LETTERS})
 

@@ -14,11 +14,11 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.records import GAP, Text
 from tx_tui.corpora.spec import no_progress
 from tx_tui.corpora.tokenization.words import fold_spelling
-from tx_tui.engine.library import opening
-from tx_tui.engine.library.index import cached_index
-from tx_tui.engine.library.kneser_ney import DISCOUNT, KneserNey
-from tx_tui.engine.library.library import Library
-from tx_tui.engine.library.search import quote, search
+from tx_tui.engine.probes.library import opening
+from tx_tui.engine.probes.library.index import cached_index
+from tx_tui.engine.probes.library.kneser_ney import DISCOUNT, KneserNey
+from tx_tui.engine.probes.library.library import Library
+from tx_tui.engine.probes.library.search import quote, search
 
 
 def library_of(**works):

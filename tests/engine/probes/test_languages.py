@@ -7,9 +7,9 @@ import transformers
 from tests.engine.probes import hf_models
 from tx_tui.corpora.errors import Caution, UserError
 from tx_tui.engine import load
+from tx_tui.engine.hosting.serving import read_only
 from tx_tui.engine.runs import queries as q
 from tx_tui.engine.runs.store.targets import is_pretrained
-from tx_tui.engine.serving import read_only
 
 TEXT = "A black dog"
 CODES = {"mbart50": ("de_DE", "fr_XX"), "m2m100": ("de", "fr"), "nllb": ("deu_Latn", "fra_Latn")}

@@ -6,8 +6,8 @@ from tests.engine import small
 from tests.engine.training.acceleration.tape import TapeRecorder
 from tests.engine.watching.loops import history_of
 from tx_tui.engine import read_metrics
-from tx_tui.engine.profiling import profiler
 from tx_tui.engine.training.acceleration import graphs
+from tx_tui.engine.training.profiling import profiler
 from tx_tui.tui.cli.main import run as cli
 
 

@@ -9,8 +9,8 @@ from torch import nn
 
 from tests.engine.watching.loops import history_of, regression, step_once
 from tx_tui.engine import watch
-from tx_tui.engine.profiling import profiler
-from tx_tui.engine.profiling.layers import LayerSizes, parameters_by_layer
+from tx_tui.engine.training.profiling import profiler
+from tx_tui.engine.training.profiling.layers import LayerSizes, parameters_by_layer
 from tx_tui.engine.watching.inside import watched_run
 
 

@@ -10,6 +10,9 @@ import torch
 from tests.waiting import wait_until
 from tx_tui.engine.config.settings import build_config
 from tx_tui.engine.hosting.launch import EngineThread, claim
+from tx_tui.engine.hosting.serving import client as client_module
+from tx_tui.engine.hosting.serving.client import QueryClient
+from tx_tui.engine.hosting.serving.read_only import Checkpoints
 from tx_tui.engine.runs import queries as q
 from tx_tui.engine.runs.checkpoint_index import RECORD, WEIGHTS, checkpoint_path
 from tx_tui.engine.runs.folder import RunFolder
@@ -17,9 +20,6 @@ from tx_tui.engine.runs.lease import Lease
 from tx_tui.engine.runs.status import Activity, Status
 from tx_tui.engine.runs.store.collection import create_run
 from tx_tui.engine.runs.store.targets import is_pretrained
-from tx_tui.engine.serving import client as client_module
-from tx_tui.engine.serving.client import QueryClient
-from tx_tui.engine.serving.read_only import Checkpoints
 from tx_tui.engine.training.weights import load_model, weights_of
 
 STEPS = 30
@@ -44,7 +44,7 @@ def answered(client, query, step=None):
 
 def engines_of(run):
     """The read-only ones."""
-    words = {"tx_tui.engine.serving.read_only", str(run.path)}
+    words = {"tx_tui.engine.hosting.serving.read_only", str(run.path)}
     processes = psutil.process_iter(["cmdline"])
     return [process for process in processes if words <= set(process.info["cmdline"] or ())]
 
@@ -234,7 +234,7 @@ def test_the_viewer_needs_no_torch_and_the_engine_ends_with_it(run):
     script = (
         "import pathlib, sys\n"
         "from tx_tui.engine.runs import folder, queries\n"
-        "from tx_tui.engine.serving.client import QueryClient\n"
+        "from tx_tui.engine.hosting.serving.client import QueryClient\n"
         "viewer = QueryClient(folder.RunFolder(pathlib.Path(sys.argv[1])))\n"
         "viewer.ask(queries.Question('slot', queries.Introduce()), print)\n"
         "print(sorted({'torch', 'transformers', 'nltk'} & set(sys.modules)), flush=True)\n"

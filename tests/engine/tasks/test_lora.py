@@ -17,9 +17,9 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.engine import load, pack
 from tx_tui.engine.backbones.hf.lora import adapter_off
 from tx_tui.engine.hosting.origins import new_config
+from tx_tui.engine.hosting.serving.read_only import Checkpoints
 from tx_tui.engine.runs import queries as q
 from tx_tui.engine.runs.store.collection import create_run
-from tx_tui.engine.serving.read_only import Checkpoints
 from tx_tui.engine.training.weights import load_model
 from tx_tui.engine.watching.inside.live_model import LiveModel
 

@@ -13,10 +13,10 @@ from tests.engine.watching.loops import history_of, logged, regression, step_onc
 from tests.waiting import wait_until
 from tx_tui.engine import UserError, load, resume, watch
 from tx_tui.engine.privacy.stand_ins import stand_in
-from tx_tui.engine.profiling import profiler
 from tx_tui.engine.runs.inbox import commands
 from tx_tui.engine.runs.journal import Journal
 from tx_tui.engine.runs.store.collection import delete_run, find_run, rename_run
+from tx_tui.engine.training.profiling import profiler
 from tx_tui.engine.watching.inside import watched_run
 from tx_tui.engine.watching.inside.values import PendingRows
 

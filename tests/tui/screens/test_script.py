@@ -7,12 +7,12 @@ from tests.tui.driving import watching
 from tests.tui.widgets.playground.fakes import FakeClient
 from tx_tui.engine.logs.formats.run_events import RunEvents
 from tx_tui.engine.logs.history import History
-from tx_tui.engine.profiling.profiler import append
 from tx_tui.engine.runs.events import Metrics
 from tx_tui.engine.runs.inbox import commands
 from tx_tui.engine.runs.lease import holder
 from tx_tui.engine.runs.queries import Refusal
 from tx_tui.engine.runs.status import Status
+from tx_tui.engine.training.profiling.profiler import append
 from tx_tui.engine.watching.command import start_command
 from tx_tui.engine.watching.script_runs import claim_script, script_config
 from tx_tui.engine.watching.texts import encode_text

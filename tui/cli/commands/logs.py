@@ -87,8 +87,8 @@ def metrics(
         _print_texts(target)
         return
     if profile:
-        from tx_tui.engine.profiling.names import samples_of
         from tx_tui.engine.runs.store.collection import find_run
+        from tx_tui.engine.training.profiling.names import samples_of
 
         target = str(samples_of(find_run(target)))
     if (explain and follow) or (as_json and not explain):

@@ -69,7 +69,7 @@ def export(
     step: options.Step = None,
 ) -> None:
     """Write a folder that stock transformers loads."""
-    from tx_tui.engine.export.destination import free_folder
+    from tx_tui.engine.api.export.destination import free_folder
 
     if embeddings and adapter:
         raise UserError("An export is of --embeddings or of an --adapter. Give one of them.")

@@ -68,7 +68,7 @@ def scan(
 
     Likely slips come first, then one entry for each habit of spelling, then weak flags.
     """
-    from tx_tui.engine.library.flags import strength_phrase
+    from tx_tui.engine.probes.library.flags import strength_phrase
 
     if as_json + as_csv + as_apparatus > 1:
         raise UserError("Give just one of --json, --csv and --apparatus.")

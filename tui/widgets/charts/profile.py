@@ -6,8 +6,8 @@ from textual.geometry import Region
 
 from tx_tui.engine.logs.formats.run_events import RunEvents
 from tx_tui.engine.logs.history import History
-from tx_tui.engine.profiling.names import GRADIENT, MILLISECONDS, UPDATE, Phase
 from tx_tui.engine.runs.folder import RunFolder
+from tx_tui.engine.training.profiling.names import GRADIENT, MILLISECONDS, UPDATE, Phase
 from tx_tui.tui.widgets.charts.pages import Page
 from tx_tui.tui.widgets.charts.render.panels import ChartCurve, Panel
 

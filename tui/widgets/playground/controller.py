@@ -8,11 +8,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from tx_tui.corpora.common.printable import printable
+from tx_tui.engine.hosting.serving.client import QueryClient
 from tx_tui.engine.runs import queries
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.queries import Head, Query, Question, Refusal, Reply
 from tx_tui.engine.runs.status import Status
-from tx_tui.engine.serving.client import QueryClient
 from tx_tui.tui.widgets.playground.throttle import Throttle
 from tx_tui.tui.widgets.playground.views.base import Side, View
 

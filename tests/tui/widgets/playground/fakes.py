@@ -4,8 +4,8 @@ import random
 import re
 import zlib
 
+from tx_tui.engine.hosting.serving.client import QueryClient
 from tx_tui.engine.runs import queries as q
-from tx_tui.engine.serving.client import QueryClient
 
 WORDS = ("bene", "ita", "opus", "satis", "non", "id", "verum", "nihil", "quid", "res")
 ANY_MODEL = ("Attend", "Neighbors", "Pca", "Describe")

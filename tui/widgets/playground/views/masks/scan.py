@@ -6,8 +6,14 @@ from rich.text import Text
 from tx_tui.corpora.common.atomic import write_atomically
 from tx_tui.corpora.errors import UserError, os_errors
 from tx_tui.corpora.tokenization.words import MASK_WORD
-from tx_tui.engine.library.flags import WEAK_FLAGS, Flags, entries, strength_phrase, worth_keeping
-from tx_tui.engine.library.verdicts import Verdicts
+from tx_tui.engine.probes.library.flags import (
+    WEAK_FLAGS,
+    Flags,
+    entries,
+    strength_phrase,
+    worth_keeping,
+)
+from tx_tui.engine.probes.library.verdicts import Verdicts
 from tx_tui.engine.runs.queries import FlaggedPassage, Query, Reply, Scan, Scanned, Studied, Verdict
 from tx_tui.tui.shell.keys import Keyless
 from tx_tui.tui.widgets.dialogs import Prompt, typed_path

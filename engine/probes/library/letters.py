@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from tx_tui.corpora.tokenization.greek import readings
-from tx_tui.engine.library.kneser_ney import Grams, KneserNey
+from tx_tui.engine.probes.library.kneser_ney import Grams, KneserNey
 
 ORDER = 6
 

@@ -11,11 +11,11 @@ from typing import Literal
 import msgspec
 
 from tx_tui.corpora.errors import UserError
+from tx_tui.engine.hosting.serving.read_only_link import ReadOnlyLink
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.queries import Question, Refusal, Reply
 from tx_tui.engine.runs.status import Activity
 from tx_tui.engine.runs.store.targets import hf_name, split_pair
-from tx_tui.engine.serving.read_only_link import ReadOnlyLink
 
 _POLL_SECONDS = 0.01
 _LOOK_SECONDS = 0.25  # how often to see whether the engine is still there

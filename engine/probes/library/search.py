@@ -11,9 +11,9 @@ import regex
 from numpy.typing import NDArray
 
 from tx_tui.corpora.records import show_gaps
-from tx_tui.engine.library.index import Index
-from tx_tui.engine.library.library import Library
-from tx_tui.engine.library.words import WORD, bare
+from tx_tui.engine.probes.library.index import Index
+from tx_tui.engine.probes.library.library import Library
+from tx_tui.engine.probes.library.words import WORD, bare
 from tx_tui.engine.runs.queries import Parallel
 
 _STEM, _ENDING = 4, 3  # a stem has at least so many letters, and an ending at most so many

@@ -9,9 +9,9 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from tx_tui.engine.profiling.layers import LayerSizes, parameters_by_layer
-from tx_tui.engine.profiling.names import MILLISECONDS, Phase
 from tx_tui.engine.runs import events
+from tx_tui.engine.training.profiling.layers import LayerSizes, parameters_by_layer
+from tx_tui.engine.training.profiling.names import MILLISECONDS, Phase
 
 _SHARE_OF_TIME = 0.0025
 _SAMPLES_SO_FAR = 200  # the longer a run, the sparser: a chart has no more columns than this

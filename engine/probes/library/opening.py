@@ -15,9 +15,9 @@ from tx_tui.corpora.sources.locations import HUB_PREFIX, local_files
 from tx_tui.corpora.sources.reading import check_source, fingerprint, read
 from tx_tui.corpora.spec import DataSpec, Progress
 from tx_tui.corpora.tokenization.corpus import Corpus
-from tx_tui.engine.library.index import FORMAT, Index, cached_index
-from tx_tui.engine.library.library import Library
-from tx_tui.engine.library.words import Fold, key_of
+from tx_tui.engine.probes.library.index import FORMAT, Index, cached_index
+from tx_tui.engine.probes.library.library import Library
+from tx_tui.engine.probes.library.words import Fold, key_of
 
 TRAINING_TEXT = "the training text"
 

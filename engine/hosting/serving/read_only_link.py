@@ -73,7 +73,13 @@ class ReadOnlyLink:
                 raise BrokenPipeError
             self._process = subprocess.Popen(
                 # -P: nothing is imported from the working directory, which may be a stranger's.
-                [sys.executable, "-P", "-m", "tx_tui.engine.serving.read_only", *self._arguments],
+                [
+                    sys.executable,
+                    "-P",
+                    "-m",
+                    "tx_tui.engine.hosting.serving.read_only",
+                    *self._arguments,
+                ],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,

@@ -21,13 +21,13 @@ from tx_tui.corpora.common.printable import printable
 from tx_tui.corpora.errors import Caution, UserError
 from tx_tui.corpora.spec import Progress, no_progress
 from tx_tui.engine.config.presets import task_info
+from tx_tui.engine.hosting.serving.read_only_link import EngineMessage
 from tx_tui.engine.probes.answering import Answerer
 from tx_tui.engine.runs.checkpoint_index import WEIGHTS, best_first
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.queries import Question, Refusal, Reply
 from tx_tui.engine.runs.status import Activity
 from tx_tui.engine.runs.store.targets import split_pair
-from tx_tui.engine.serving.read_only_link import EngineMessage
 from tx_tui.engine.training.device import limit_threads
 from tx_tui.engine.training.weights import StoredModel, load_model, with_other_adapter
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tx_tui.engine.library.index import BREAK, Ids, Index, trigrams_at
+from tx_tui.engine.probes.library.index import BREAK, Ids, Index, trigrams_at
 
 _MOST_EDITIONS = 8  # a trigram that occurs more often is a common phrase
 _REACH = 7  # words on either side of the trigram's middle

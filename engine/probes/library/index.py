@@ -20,9 +20,9 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.records import GAP, Text
 from tx_tui.corpora.spec import Progress
 from tx_tui.corpora.tokenization.words import UNSPACED
-from tx_tui.engine.library.kneser_ney import Counts, Grams, KneserNey
-from tx_tui.engine.library.letters import ORDER, LetterModel, symbol_count
-from tx_tui.engine.library.words import Fold, bare, key_of, words_of
+from tx_tui.engine.probes.library.kneser_ney import Counts, Grams, KneserNey
+from tx_tui.engine.probes.library.letters import ORDER, LetterModel, symbol_count
+from tx_tui.engine.probes.library.words import Fold, bare, key_of, words_of
 
 FORMAT = 1  # raise it whenever the same texts would be indexed differently
 BREAK = 0  # the id that stands for a gap, and between two works

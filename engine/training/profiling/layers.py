@@ -7,7 +7,7 @@ from itertools import chain
 import torch
 from torch import Tensor, nn
 
-from tx_tui.engine.profiling.names import GRADIENT, UPDATE
+from tx_tui.engine.training.profiling.names import GRADIENT, UPDATE
 
 _SAMPLED_WEIGHTS = 8192  # of each tensor: a whole copy could be what runs a GPU out of memory
 

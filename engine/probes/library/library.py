@@ -7,11 +7,11 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from tx_tui.engine.library.copies import Copies, find_copies
-from tx_tui.engine.library.index import BREAK, Ids, Index, trigrams_at
-from tx_tui.engine.library.kneser_ney import KneserNey
-from tx_tui.engine.library.letters import LetterModel
-from tx_tui.engine.library.words import Fold, keys_of
+from tx_tui.engine.probes.library.copies import Copies, find_copies
+from tx_tui.engine.probes.library.index import BREAK, Ids, Index, trigrams_at
+from tx_tui.engine.probes.library.kneser_ney import KneserNey
+from tx_tui.engine.probes.library.letters import LetterModel
+from tx_tui.engine.probes.library.words import Fold, keys_of
 
 _LEAST_WORDS = 1000
 _COMMONEST = 2000  # of the words that fit, these are weighed even if no neighbour calls for them

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import asdict, replace
 
 from tx_tui.corpora.common.printable import printable, spreadsheet_cell
-from tx_tui.engine.library.verdicts import Verdicts
+from tx_tui.engine.probes.library.verdicts import Verdicts
 from tx_tui.engine.runs.queries import Flag, FlaggedPassage, Habit, Strength
 
 STRONG_ODDS, FAIR_ODDS = 10.0, 0.5

@@ -6,8 +6,8 @@ import torch
 from torch import nn
 from torch.autograd.graph import get_gradient_edge
 
-from tx_tui.engine.profiling.calls import observing_calls
-from tx_tui.engine.profiling.profiler import Profiler
+from tx_tui.engine.training.profiling.calls import observing_calls
+from tx_tui.engine.training.profiling.profiler import Profiler
 
 
 def is_sharded(model: nn.Module) -> bool:
