@@ -1,7 +1,7 @@
 """Draws the manual's pictures: the real app on a run, after some keys. Set COLORTERM=truecolor.
 
 python docs/screenshot.py - docs/pictures/start.svg down       (with an empty TX_TUI_HOME)
-python docs/screenshot.py GPT-RUN docs/pictures/learn.svg t
+python docs/screenshot.py GPT-RUN docs/pictures/learn.svg
 python docs/screenshot.py GPT-RUN docs/pictures/attention.svg 3 m
 python docs/screenshot.py CICERO-RUN docs/pictures/study.svg 6 i "=tu velim ad me scri[..]s" enter
 python docs/screenshot.py CICERO-RUN docs/pictures/scan.svg 6 o i =pliny.xml enter escape m
