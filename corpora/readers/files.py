@@ -66,6 +66,12 @@ def is_web_page(content: bytes) -> bool:
     return bool(_WEB_PAGE.match(content[:2048]))
 
 
+def split_named(name: str) -> str:
+    """Returns the one split that a name such as `news-train.csv` speaks of, or else nothing."""
+    named = {SPLIT_NAMES[it] for it in re.split(r"[^a-z]", name.lower()) if it in SPLIT_NAMES}
+    return named.pop() if len(named) == 1 else ""
+
+
 def by_split(paths: list[Path]) -> dict[str, list[Path]]:
     """Groups files by split if each is named for one, like `train.csv`.
 
@@ -73,11 +79,9 @@ def by_split(paths: list[Path]) -> dict[str, list[Path]]:
     """
     splits: dict[str, list[Path]] = {}
     for path in paths:
-        named = {SPLIT_NAMES.get(word) for word in re.split(r"[^a-z]", path.name.lower())}
-        names = [name for name in named if name]
-        if len(names) != 1:
+        if not (name := split_named(path.name)):
             return {"train": paths}
-        splits.setdefault(names[0], []).append(path)
+        splits.setdefault(name, []).append(path)
     return our_splits(splits) if "train" in splits else {"train": paths}
 
 

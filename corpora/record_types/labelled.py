@@ -54,24 +54,30 @@ class LabelledTexts(WholeRecords[Labelled]):
         root, splits = _root(paths), defaultdict(list)
         for path in paths:
             if path.parent != root:
-                splits[files.SPLIT_NAMES.get(path.relative_to(root).parts[0].lower())].append(path)
-        if "train" in splits and None not in splits:
-            return files.our_splits({str(name): found for name, found in splits.items()})
+                splits[files.split_named(path.relative_to(root).parts[0])].append(path)
+        if "train" in splits and "" not in splits:
+            return files.our_splits(splits)
+        if "train" in splits and len(splits) > 2:
+            raise UserError(
+                f"{root / splits[''][0].relative_to(root).parts[0]} lies beside the folders for "
+                "training and testing: move it into one of them, or away"
+            )
         return files.by_split(paths) if len({p.parent for p in paths}) == 1 else {"train": paths}
 
     def read(
         self, reader: FileReader[Labelled], paths: Sequence[Path], split: str = "train"
     ) -> None:
-        root, records = _root(paths), reader.records
+        split_folder = None if split == "train" else _split_folder(paths)
+        root, records = split_folder or _root(paths), reader.records
         annotated: list[Labelled] = []
         filed: list[list[Labelled]] = []
         has_folders = any(path.parent != root for path in paths)
         for file in reader.opened(paths):
             if tagged.holds_tagged_words(file):
                 annotated += tagged.read(file)
-            elif registry.table_reader(file) or (len(paths) == 1 and not _is_in_class(file)):
+            elif registry.table_reader(file) or (len(paths) == 1 and not has_folders):
                 annotated += labelled_tables.read(file, reader.rows(file))
-            elif has_folders and file.path.parent == root:
+            elif (has_folders or split_folder) and file.path.parent == root:
                 file.drop("files outside the folders of the classes")
             else:
                 filed.append(list(_passages(reader, file, root)))
@@ -230,9 +236,12 @@ def _root(paths: Sequence[Path]) -> Path:
     return Path(os.path.commonpath([path.parent for path in paths]))
 
 
-def _is_in_class(file: File) -> bool:
-    """Whether a file lies in a class's folder under a split's, as in `train/letters/1.txt`."""
-    return file.path.parent.parent.name.lower() in files.SPLIT_NAMES
+def _split_folder(paths: Sequence[Path]) -> Path | None:
+    """Finds the folder of a held-out split. Its files may all lie deeper, in that of one class."""
+    root = _root(paths)
+    if all(path.parent == root and files.split_named(path.name) for path in paths):
+        return None  # the files' own names set them apart
+    return next((it for it in (root, *root.parents) if files.split_named(it.name)), None)
 
 
 def _passages(reader: FileReader[Labelled], file: File, root: Path) -> Iterator[Labelled]:

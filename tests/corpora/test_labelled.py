@@ -250,6 +250,17 @@ def test_folders_and_tables_may_bring_splits_and_documents(write):
     assert [each.document for each in records(table, columns="line,poet").all()] == ["Aeneid"]
 
 
+def test_a_splits_folder_or_a_works_is_never_taken_for_a_class(write):
+    for path in "train/a/1", "train/b/2", "test/a/x/3", "test/a/y/4", "dev/5", "dev/6":
+        root = write(f"set/news-{path}.txt", path).parents[path.count("/")]
+    found = records(root)
+    labels = {name: [it.labels[0] for it in each] for name, each in found.splits.items()}
+    assert labels == {"train": ["a", "b"], "val": [], "test": ["a", "a"]}
+    assert found.dropped == {"files outside the folders of the classes": 2}
+    write("set/spare/7.txt", "More")
+    assert "spare lies beside" in refusal(records, root)
+
+
 def test_labels_that_cannot_be_meant_are_refused(write):
     for labels, cause in (["a"] * 60, "the one label"), (range(60), "a label of their own"):
         rows = [json.dumps({"text": a, "label": b}) for a, b in zip(LINES, labels, strict=True)]
