@@ -44,7 +44,9 @@ class _Snapshot(msgspec.Struct):
             steps, values = np.frombuffer(curve.steps, np.int64), np.frombuffer(curve.values)
             times = None if curve.times is None else np.frombuffer(curve.times)
             yield Points(name, steps, values, None, times)
-        yield from (*self.marks, *self.references, *map(Damage, self.left_out))
+        yield from self.marks
+        yield from self.references
+        yield from map(Damage, self.left_out)
 
 
 def load_history(run: RunFolder, is_live: bool) -> History:

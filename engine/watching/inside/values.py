@@ -38,9 +38,15 @@ class PendingRows:
         self.texts: list[tuple[str, str]] = []
         """The names and texts of the last `add`."""
         self._added: list[tuple[int, float, float | None, dict[str, float | Tensor]]] = []
+        self.tensor_class: Any = ()
+        """It is torch's `Tensor`, if the script had imported torch by the last `add`."""
         self._has_tensors = False
         """Whether any of the added values is not on the CPU."""
         self._sent: deque[tuple[list[PendingRow], list[_Copy]]] = deque()
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self._added or self._sent)
 
     @property
     def are_all_on_cpu(self) -> bool:
@@ -57,7 +63,7 @@ class PendingRows:
         self, values: Mapping[str, Any], own: dict[str, float | Tensor], level: int = 0
     ) -> None:
         """Puts the numbers into `own`. The keys of nested dictionaries are joined by slashes."""
-        tensor_class: Any = getattr(sys.modules.get("torch"), "Tensor", ())
+        tensor_class = self.tensor_class = getattr(sys.modules.get("torch"), "Tensor", ())
         for key, value in values.items():
             try:
                 if type(value) is float:

@@ -73,6 +73,8 @@ class WatchedRun:
             self._files.enter_context(self._lease.tracked())
         self._events: BinaryIO | None = None
         self._is_writable, self._is_line_cut = True, False
+        self._is_steady = False
+        """Whether a row can go straight to the file, as none is waiting before it."""
         self._unnoted: list[Metrics] = []
         self.status = self._journal.status
         self.control = ControlState()
@@ -115,13 +117,45 @@ class WatchedRun:
         now, self.step = time.monotonic(), step
         is_due = now - self._listened_at >= _LISTENING_SECONDS
         with self._writing:
+            if self._is_steady and not is_due and self._write_plainly(step, now, values, lr):
+                return False
+            self._is_steady = False
             self.pending.add(step, now - self._origin, lr, values)
             if self._is_writable and (is_due or self.pending.are_all_on_cpu):
                 self._append_rows()
             if self.pending.texts:
                 lines = b"".join(encode_text(step, *each) for each in self.pending.texts)
                 self._journal.write(lambda run: append(run.texts_path, lines))
+            self._is_steady = self.pending.is_empty and not self._recorder.awaits_restart
         return is_due
+
+    def _write_plainly(
+        self, step: int, now: float, values: Mapping[str, Any], lr: float | None
+    ) -> bool:
+        """Writes numbers on the CPU under known names, and returns False for anything else.
+
+        Most steps end here. A step leaves the caches cold, so each call costs microseconds.
+        """
+        if not (self._events and self._is_writable) or self._is_line_cut:
+            return False
+        own, names, tensor_class = {}, self._names, self.pending.tensor_class
+        try:
+            for name, value in values.items():
+                if type(value) is tensor_class and value.is_cpu:
+                    value = value.item()
+                if type(value) is not float or name not in names:
+                    return False
+                own[name] = value
+        except RuntimeError:  # a tensor of several numbers
+            return False
+        seconds = int((now - self._origin) * 1000 + 0.5) / 1000  # `round` is slower
+        self._unnoted.append(row := Metrics(step, seconds, 0, own))
+        self._add_rate(row, lr)
+        if own:
+            line, self._is_writable = events.encode(row), False
+            self._is_line_cut = self._events.write(line) < len(line)
+            self._is_writable = True
+        return True
 
     def record_late(self, step: int, values: Mapping[str, Any]) -> None:
         """Adds numbers to the run after it has ended, as a test after training does."""
@@ -190,13 +224,16 @@ class WatchedRun:
         if not self._names.issuperset(row.values):
             self._names.update(row.values)
             self._own_roles.update(map(role, row.values))
+        self._add_rate(row, lr)
+        return row
+
+    def _add_rate(self, row: Metrics, lr: float | None) -> None:
         # A rate that the script logs is its scheduler's, without our factor.
         is_wanted = "lr" not in self._own_roles or self.control.factor != 1
         if lr is not None and row.step != self._rated_step and is_wanted:
             row.values[_LR] = float(lr)
         self._rated_step = row.step
         self.status.lr = float(lr) if lr and math.isfinite(lr) else 0.0
-        return row
 
     def listen(self) -> bool:
         """Takes commands, and answers questions. True if there were any."""

@@ -211,3 +211,13 @@ def test_what_needs_our_checkpoints_says_so_and_the_rest_works():
     renamed = rename_run(find_run("own"), "other")
     assert renamed.status().state == "finished"
     delete_run(renamed)
+
+
+def test_values_of_every_kind_keep_their_order_between_plain_steps():
+    kinds = [1.5, torch.tensor(2.5), 3, torch.tensor(4), math.inf, torch.ones(2), "text", None, 9.5]
+    with watch("kinds") as run:
+        for step, value in enumerate(kinds * 2):
+            run.log(step, {"loss": step / 2, "x": value})
+        assert logged("kinds", "loss") == {step: step / 2 for step in range(18)}
+    expected = {0: 1.5, 1: 2.5, 2: 3, 3: 4, 4: math.inf, 8: 9.5}
+    assert logged("kinds", "x") == expected | {step + 9: x for step, x in expected.items()}
