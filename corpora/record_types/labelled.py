@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.labelled import Labelled
+from tx_tui.corpora.labelled import OUTSIDE, Labelled, is_iob
 from tx_tui.corpora.limits import MAX_LABELS, MIN_RECORDS
 from tx_tui.corpora.readers import files, registry
 from tx_tui.corpora.readers.base import File
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from tx_tui.corpora.tokenization.corpus import Split, TokenizedCorpus
     from tx_tui.corpora.tokenization.tokenizer import Tokenizer
 
-DOUBTS = ("Alike", "Alone", "Untrained", "Unscored", "Unlabelled")
+DOUBTS = ("Alike", "Alone", "Stray", "Untrained", "Unscored", "Unlabelled")
 """The notes of a summary that name what may be wrong with the labels."""
 _LONGEST_FILE_WORDS, _PASSAGE_WORDS = 1000, 200
 _MOST_NAMED, _MOST_COUNTED = 8, 50
@@ -117,6 +117,11 @@ class LabelledTexts(WholeRecords[Labelled]):
             notes["Alike"] = f"{_some(alike)} differ only in case or spacing, and are kept apart"
         if alone:
             notes["Alone"] = f"there is a single example of {_some(alone)}"
+        stray = [label for label in counts if label != OUTSIDE and not is_iob([label])]
+        if OUTSIDE in counts and stray and is_iob(counts.keys() - set(stray)):
+            named = _some([repr(excerpt(label)) for label in stray])
+            if any(record.spans for record in records.all()):
+                notes["Stray"] = f"IOB has no tag like {named}, so F1 counts words and not spans"
         return notes
 
     def shown(self, record: Labelled) -> Sequence[str]:

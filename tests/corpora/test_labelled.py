@@ -151,6 +151,12 @@ def test_a_works_passages_stay_on_one_side_however_the_table_names_it(write, nam
     assert "only 9 documents" in refusal(prepare, few, KIND)
 
 
+def test_a_tag_that_spoils_iob_is_named(write):
+    text = "To\tO\nRome\tB-LOC\n\nGo\tO\n"
+    assert "Stray" not in records(write("a.iob", text)).notes
+    assert "like '0', so" in records(write("a.iob", text + "on\t0\n")).notes["Stray"]
+
+
 def test_a_class_that_validation_lacks_is_named(write):
     rows = [(at // 5, line, "ab"[at // 30] if at > 4 else "c") for at, line in enumerate(LINES)]
     path = write("a.csv", as_csv([("work", "text", "label"), *rows]))

@@ -79,8 +79,10 @@ def _changes(past: Mapping[int, Labelling], width: int, palette: Palette) -> lis
         shares = [each.p * (each.label == last.label) for each in answers]
         others = [each.label for each in answers if each.label != last.label]
         line = Text.assemble(
-            cells.label(last.word, margin + 1),
-            cells.label(last.label, size + 1, BOLD),
+            cells.label(last.word, margin),
+            " ",
+            cells.label(last.label, size, BOLD),
+            " ",
             _history(shares, (width - margin - size) // 2, palette),
             (f" was {cells.shown(others[-1])}" if others else "", palette.muted),
         )
