@@ -36,9 +36,8 @@ def examples(page):
                 yield list(itertools.takewhile(lambda word: word not in (">", "|", "&"), words))
 
 
-PAGES = [
-    page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if [*examples(page)]
-]
+MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [page for page in MANUAL if [*examples(page)]]
 
 
 @pytest.fixture
@@ -80,6 +79,27 @@ def no_app(monkeypatch):
 def test_the_examples_are_found():
     assert {"api.md", "commands.md", "sharing.md"} <= {page.name for page in PAGES}
     assert ["translate", "first", "3 5 7", "--beam", "1"] in examples(ROOT / "docs/commands.md")
+
+
+def prose(page):
+    return re.sub(r"^```.*?^```|`[^`\n]*`", "", page.read_text("utf-8"), flags=re.M | re.S)
+
+
+def anchors(page):
+    titles = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.M)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
+    broken = []
+    for page in [*MANUAL, *ROOT.glob("engine/tasks/*/*.md")]:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose(page)):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert broken == []
+    readme = prose(MANUAL[0])
+    assert [page.name for page in MANUAL[1:] if f"(docs/{page.name})" not in readme] == []
 
 
 @pytest.mark.filterwarnings("ignore::tx_tui.engine.UnknownWordWarning")
