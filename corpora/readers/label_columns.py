@@ -44,7 +44,7 @@ class LabelColumns(ColumnChoice):
         return "the text and its label"
 
     def usual(self, names: Sequence[str]) -> list[list[list[int]]]:
-        """Tags belong to words, even where the whole text has a column too."""
+        """Returns the usual layouts. Tags go with words, even if the whole text has a column."""
         singular = [name for name in _WORDS if name != "words"]  # which may be their count
         return [
             [text, label]

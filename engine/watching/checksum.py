@@ -1,4 +1,4 @@
-"""One mark for what a command reads besides its words, so that two experiments aren't averaged."""
+"""A checksum of what a command reads besides its words, so that two experiments aren't averaged."""
 
 import os
 import re

@@ -39,9 +39,7 @@ class _Names(msgspec.Struct):
     """The strings of an index: its words by id, their spellings, its works and its alphabet."""
 
     words: list[str]
-    """The words, sorted by their bare form, so that those which begin alike have neighbouring
-    ids.
-    """
+    """The words, sorted by bare form, so that those which begin alike have neighbouring ids."""
     spellings: dict[int, str]
     """The commonest written form of a word, where it differs."""
     works: list[str]
