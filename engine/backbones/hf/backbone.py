@@ -154,7 +154,7 @@ class PretrainedBackbone(Backbone):
     def export(self, model: nn.Module, folder: Path, beam: int, adapter: bool = False) -> None:
         super().export(model, folder, beam, adapter)
         if adapter and (data := self.corpus.summary).labels:
-            head = label_head.Head(data.labels, data.tags_words)
+            head = label_head.StoredHead(data.labels, data.tags_words)
             (folder / label_head.HEAD_FILE).write_bytes(msgspec.json.encode(head))
 
     @cached_property

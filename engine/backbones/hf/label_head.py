@@ -20,16 +20,16 @@ _BY_SUFFIX = {"ForSequenceClassification": CLASSIFIER, "ForTokenClassification":
 HEAD_FILE = "labels.json"
 
 
-class Head(msgspec.Struct):
+class StoredHead(msgspec.Struct):
     """What an adapter's folder says of its head, which `peft`'s own files leave out."""
 
     labels: list[str]
     tags_words: bool
 
 
-def stored_head(folder: Path) -> Head | None:
+def stored_head(folder: Path) -> StoredHead | None:
     path = folder / HEAD_FILE
-    return msgspec.json.decode(path.read_bytes(), type=Head) if path.is_file() else None
+    return msgspec.json.decode(path.read_bytes(), type=StoredHead) if path.is_file() else None
 
 
 def auto_class(config: Any) -> Any:
@@ -43,7 +43,7 @@ def labels_of(config: Any) -> list[str]:
 
 
 @torch.no_grad()
-def with_head(model: Any, data: Summary | Head, seed: int) -> Any:
+def with_head(model: Any, data: Summary | StoredHead, seed: int) -> Any:
     """Returns the model with a head for the data's labels. Those it knew keep their weights."""
     config, auto = copy.deepcopy(model.config), TAGGER if data.tags_words else CLASSIFIER
     if type(config) not in auto._model_mapping:
