@@ -29,7 +29,8 @@ def conversation(row: dict[str, Any]) -> Conversation:
     """Reads a row, whose keys are the parts that its columns hold."""
     if str(row.get("is_wanted")).strip().lower() in ("false", "0"):
         raise Unusable(_REJECTED)
-    if (listed := row.get("messages") or row.get("other messages")) or "question" not in row:
+    listed = _parsed(row.get("messages") or row.get("other messages"))
+    if (listed and isinstance(listed, list)) or "question" not in row:
         messages = _listed(listed)
     else:
         messages = list(_exchange(row))

@@ -46,6 +46,7 @@ LAYOUTS = {
     "listed completion": {"prompt": turns(TOLD[:2]), "completion": turns(TOLD[2:])},
     "reading": {"system": SYSTEM, "question": "Add these.", "passage": "2 and 3", "answer": "5"},
     "asked": {"system": SYSTEM, "instruction": "Add these.", "question": "2 and 3", "answer": "5"},
+    "beside text": {"system": SYSTEM, "contents": "Sums", "question": QUESTION, "answer": "5"},
     "quoted": {"system": SYSTEM, "prompt": QUESTION, "question": "2 and 3", "answer": "5"},
     "gemini": {
         "systemInstruction": {"parts": [{"text": SYSTEM}]},
@@ -124,7 +125,7 @@ def test_joined_files_lose_no_record_in_silence(tmp_path):
 
 
 def test_an_object_is_read_as_its_json(tmp_path):
-    value = {"name": "é", "sizes": [1, 2.5], "ok": True, "id": "7", "note": None}
+    value = {"name": "é", "sizes": [1, 2], "kg": 2.5, "ok": True, "id": "7", "note": None}
     text = json.dumps(value, ensure_ascii=False)
     rows = [
         {"instruction": "Copy", "input": value, "output": value},
@@ -132,6 +133,8 @@ def test_an_object_is_read_as_its_json(tmp_path):
     ]
     expected = Message("user", f"Copy\n\n{text}"), Message("assistant", text)
     assert list(conversations(written(tmp_path / "a.jsonl", rows)).all()) == [expected] * 2
+    pyarrow.parquet.write_table(pa.Table.from_pylist(rows[:1]), tmp_path / "a.parquet")
+    assert list(conversations(tmp_path / "a.parquet").all()) == [expected]
 
 
 def test_an_answer_that_is_labelled_bad_is_not_learnt(tmp_path):

@@ -139,6 +139,9 @@ def read_arrow(file: File) -> Rows:
             batches = pa.ipc.open_stream(content)
         for batch in batches:
             table = pa.Table.from_batches([batch]).flatten()
+            for field, cells in zip(batch.schema, batch.columns, strict=True):
+                if pa.types.is_struct(field.type) and field.name.lower() in choice.objects:
+                    table = table.append_column(field, pa.chunked_array([cells]))
             columns = []
             for column in choice.columns(table.column_names):
                 cells = table[column]
