@@ -32,7 +32,7 @@ class CitationTracker:
             self._enter_line(tag, number)
         elif not number:
             return
-        elif name == "lb" and tag.find_parent("ab"):  # elsewhere it counts the printed page's lines
+        elif name == "lb" and _is_in(tag, "ab"):  # elsewhere it counts the printed page's lines
             self._line = number
         elif name == "milestone":
             self._pass_milestone(str(tag.get("unit", "")).lower(), number)
@@ -51,7 +51,7 @@ class CitationTracker:
 
         One quoted in prose has no number.
         """
-        if tag.find_parent(("quote", "p")):
+        if _is_in(tag, "quote", "p"):
             return
         if number:
             self._line = number
@@ -71,3 +71,8 @@ class CitationTracker:
     def _start_anew(self, unit: str) -> None:
         if unit not in _LINES_RUN_ON:
             self._milestones, self._line = {}, ""
+
+
+def _is_in(tag: Tag, *names: str) -> bool:
+    """BeautifulSoup's `find_parent` would take a quarter of the time that verse takes to read."""
+    return any(parent.name in names for parent in tag.parents)

@@ -110,6 +110,8 @@ class Walk:
             self._end_line()
 
     def _end_line(self) -> None:
+        if all(each.isspace() for _, strings in self._runs for each in strings):  # only layout
+            return self._runs.clear()
         line = "".join(self._spell("".join(strings), language) for language, strings in self._runs)
         self._lines += filter(None, (" ".join(part.split()) for part in line.split("\n")))
         self._runs.clear()
