@@ -14,6 +14,7 @@ from tx_tui.engine.probes.library.index import BREAK, Ids, Index, trigrams_at
 _MOST_EDITIONS = 8  # a trigram that occurs more often is a common phrase
 _REACH = 7  # words on either side of the trigram's middle
 _AGREEING, _LEAST_AGREEING = 9, 5  # of those fifteen words; of a shorter text, all must agree
+_MOST_LOST = 12  # further words that the gaps on one side may stand for
 _LEAST_EXCERPT = 12  # words: a shorter text may well be a quotation or a formula
 
 
@@ -24,27 +25,56 @@ class Copies(NamedTuple):
     """The works that are left out whole."""
 
 
+class _Side(NamedTuple):
+    """For each shared trigram, the counts of the words on one side of its middle."""
+
+    known: NDArray[np.int64]
+    agreeing: NDArray[np.int64]
+    shifts: NDArray[np.int64]
+    """How many more words the library has there, as a gap may stand for several."""
+
+
 def find_copies(index: Index, studied: Ids) -> Copies:
-    """Finds the library's copies of the `studied` text, in which `BREAK` stands for a lost word."""
+    """Finds the library's copies of the `studied` text, in which `BREAK` stands for a gap."""
     padded = np.pad(studied, _REACH)
     own, theirs = _shared_trigrams(index, padded)
-    known, agreeing = np.zeros((2, len(own)), int)
-    reach = range(-_REACH, _REACH + 1)
-    for step in reach:
-        words = padded[own + step]
-        known += words != BREAK
-        agreeing += (words != BREAK) & (words == index.text.take(theirs + step, mode="clip"))
+    before, after = (_agreement(index, padded, own, theirs, direction) for direction in (-1, 1))
+    known, agreeing = 1 + before.known + after.known, 1 + before.agreeing + after.agreeing
     is_copy = agreeing >= known.clip(_LEAST_AGREEING, _AGREEING)
     own, theirs = own[is_copy], theirs[is_copy]
 
-    copied = np.zeros(len(index.text), bool)
-    for step in reach:
-        inside = (own + step >= _REACH) & (own + step < _REACH + len(studied))
-        copied.put(theirs[inside] + step, True, mode="clip")
+    copied, at = np.zeros(len(index.text), bool), own - _REACH
+    for direction, side, remaining in (-1, before, at), (1, after, len(studied) - 1 - at):
+        reach = remaining.clip(max=_REACH) + side.shifts[is_copy]
+        for step in range(reach.max(initial=0) + 1):
+            copied.put(theirs[reach >= step] + direction * step, True, mode="clip")
     works = _whole_works(index, own, theirs, int(np.count_nonzero(studied)))
     if works:
         copied |= np.repeat(np.isin(index.passage_works, works), _passage_sizes(index))
     return Copies(copied, [index.works[work] for work in works])
+
+
+def _agreement(
+    index: Index, padded: Ids, own: NDArray[np.int64], theirs: NDArray[np.int64], direction: int
+) -> _Side:
+    """Counts the words that agree. Beyond a gap, the library's text is taken up where most do."""
+    steps = direction * np.arange(1, _REACH + 1)
+    known, agreeing, shifts = np.zeros((3, len(own)), np.int64)
+    has_gap = np.zeros(len(own), bool)
+    for number, step in enumerate(steps):
+        words = padded[own + step]
+        has_gap |= (words != BREAK) & (known < number)
+        known += words != BREAK
+        agreeing += (words != BREAK) & (words == index.text.take(theirs + step, mode="clip"))
+
+    rows, further = np.flatnonzero(has_gap & (agreeing < known)), np.arange(_MOST_LOST + 1)
+    best = np.tile(np.where(further, -_REACH, 0), (len(rows), 1))  # for each shift
+    for step in steps:
+        words = padded[own[rows] + step, None]
+        others = index.text.take(theirs[rows, None] + step + direction * further, mode="clip")
+        best = np.where(words == BREAK, np.maximum.accumulate(best, 1), best + (words == others))
+    agreeing[rows], shifts[rows] = best.max(axis=1), best.argmax(axis=1)
+    return _Side(known, agreeing, shifts)
 
 
 def _passage_sizes(index: Index) -> NDArray[np.int64]:

@@ -189,3 +189,14 @@ def test_a_source_is_indexed_once_and_again_when_it_changes_or_is_damaged(tmp_pa
     path.write_text("... !")
     with pytest.raises(UserError, match="no words"):
         indexes()
+
+
+@pytest.mark.parametrize("lost", [1, 2, 3, 9])
+@pytest.mark.parametrize("left", [3, 5, 6])
+def test_a_passage_is_no_evidence_for_itself_however_many_words_its_gap_stands_for(lost, left):
+    lines = prose(1, 60)
+    library, words = library_of(Stones=lines), " ".join(lines[7:10]).split()[: 2 * left + lost]
+    apart = library.apart_from(library.ids(" ".join([*words[:left], GAP, *words[-left:]])))
+    assert library.counts.sum() - apart.counts.sum() == len(words)
+    other = " ".join([*words[:3], GAP, *prose(2)[0].split()[:left]])
+    assert library.apart_from(library.ids(other)).counts.sum() == library.counts.sum()
