@@ -8,12 +8,13 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from io import BufferedIOBase
 from pathlib import Path
 from typing import IO, TypeVar
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.corpora.limits import MAX_CORPUS_BYTES
+from tx_tui.corpora.limits import MAX_CORPUS_BYTES, MAX_FILES
 
 _T = TypeVar("_T")
 
@@ -45,7 +46,12 @@ def too_large(name: object) -> UserError:
 
 def format_suffix(path: Path) -> str:
     """The suffix in lower case, looking through `.gz` and its like."""
-    return _uncompressed(path).suffix.replace(".tgz", ".tar")
+    return _suffix(path.name)
+
+
+@lru_cache(MAX_FILES)  # a library's folder is listed anew for every question
+def _suffix(name: str) -> str:
+    return _uncompressed(Path(name)).suffix.replace(".tgz", ".tar")
 
 
 def stem(path: Path) -> Path:
