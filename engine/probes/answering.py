@@ -20,6 +20,7 @@ from tx_tui.engine.probes.adapters.examples import Examples
 from tx_tui.engine.probes.adapters.labeller import Labeller
 from tx_tui.engine.probes.inside import heads, ranking
 from tx_tui.engine.probes.introduction import capabilities
+from tx_tui.engine.probes.library.flags import ScanEntries
 from tx_tui.engine.probes.masks import scan
 from tx_tui.engine.probes.vectors import embeddings
 from tx_tui.engine.runs.queries import Answer, Head, Query, Refusal
@@ -84,9 +85,7 @@ class Answerer:
         """Returns the share of the lines' tokens that the model can't spell."""
         return self._model.unspelt(self._model.clean(" ".join(lines)))
 
-    def scan(
-        self, source: DataSpec, library: str, top: int, progress: Progress
-    ) -> scan.ScanEntries:
+    def scan(self, source: DataSpec, library: str, top: int, progress: Progress) -> ScanEntries:
         with self.inference():
             context = self.context(None, progress)
             return scan.scan_work(self._as(MaskedLM), source, library, top, context)

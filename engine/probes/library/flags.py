@@ -22,10 +22,13 @@ def strength(odds: float) -> Strength:
     return "strong" if odds >= STRONG_ODDS else "fair" if odds >= FAIR_ODDS else "weak"
 
 
-def worth_keeping(flags: Iterable[FlaggedPassage], weak: int) -> list[FlaggedPassage]:
-    """Keeps all the flags of fair odds, and only the first few weak ones, as a work has many."""
+def worth_keeping(
+    flags: Iterable[FlaggedPassage], weak: int, verdicts: Verdicts
+) -> list[FlaggedPassage]:
+    """Keeps the flags of fair odds, the judged ones, and only the first few of the many others."""
     ranked = sorted(flags, key=lambda each: -each.flag.odds)
-    return ranked[: sum(each.flag.odds >= FAIR_ODDS for each in ranked) + weak]
+    most = sum(each.flag.odds >= FAIR_ODDS for each in ranked) + weak
+    return ranked[:most] + [each for each in ranked[most:] if verdicts.applied(each).flag.verdict]
 
 
 def entries(flags: Iterable[FlaggedPassage], verdicts: Verdicts) -> list[FlaggedPassage]:
@@ -44,7 +47,8 @@ def entries(flags: Iterable[FlaggedPassage], verdicts: Verdicts) -> list[Flagged
     groups: defaultdict[str, dict[str, FlaggedPassage]] = defaultdict(dict)
     for each in flags:
         own = habits.get(word := each.flag.word.lower())
-        if own is None or not (own.change in shared or own.uses >= _LEAST_USES):
+        is_habit = own is not None and (own.change in shared or own.uses >= _LEAST_USES)
+        if own is None or not is_habit or verdicts.stands_alone(each):
             listed.append(each)
         elif each.habit == own:
             groups[own.change if own.change in shared else word].setdefault(word, each)
@@ -74,12 +78,22 @@ def strength_phrase(flag: Flag) -> str:
     return flag.verdict or (f"habit, {flag.times:,}x" if flag.times > 1 else flag.strength)
 
 
+class ScanEntries(list[FlaggedPassage]):
+    """The first entries of a scan."""
+
+    unlisted: Sequence[FlaggedPassage] = ()
+    """The further entries, which an apparatus needs."""
+    unspelt = 0.0
+    """The share of the work's tokens that the model could not spell."""
+
+
 class Flags(list[Flag]):
     """A scan's flags, the most suspect first."""
 
     def __init__(self, passages: Sequence[FlaggedPassage]) -> None:
         super().__init__(each.flag for each in passages)
-        self._in_order = [each.flag for each in sorted(passages, key=lambda each: each.offset)]
+        whole = [*passages, *(passages.unlisted if isinstance(passages, ScanEntries) else ())]
+        self._in_order = [each.flag for each in sorted(whole, key=lambda each: each.offset)]
 
     @property
     def csv(self) -> str:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -14,9 +14,15 @@ from tx_tui.corpora.tokenization.tokenizer import Word
 from tx_tui.engine.probes.adapters.base import Context, MaskedLM
 from tx_tui.engine.probes.adapters.lexicon import Lexicon
 from tx_tui.engine.probes.adapters.spelling import Draft
-from tx_tui.engine.probes.library.flags import WEAK_FLAGS, entries, strength, worth_keeping
+from tx_tui.engine.probes.library.flags import (
+    WEAK_FLAGS,
+    ScanEntries,
+    entries,
+    strength,
+    worth_keeping,
+)
 from tx_tui.engine.probes.library.verdicts import Verdicts
-from tx_tui.engine.probes.library.words import shared_ends
+from tx_tui.engine.probes.library.words import shared_ends, words_of
 from tx_tui.engine.probes.masks.doubts import Doubt, ScanWeights, Study
 from tx_tui.engine.probes.masks.evidence import UNWRITTEN_LOG_P, Evidence, Weights
 from tx_tui.engine.probes.masks.fill import word_slots
@@ -50,11 +56,6 @@ class DoubtedWord:
     """The doubt's rivals, in the case and spelling of the work."""
 
 
-class ScanEntries(list[FlaggedPassage]):
-    unspelt = 0.0
-    """The share of the work's tokens that the model could not spell."""
-
-
 def scan_work(
     model: MaskedLM, spec: DataSpec, library: str, top: int, context: Context
 ) -> ScanEntries:
@@ -64,15 +65,16 @@ def scan_work(
     check_spells(model)
     study = study_of(model, Work.read(spec, context.progress), library, context)
     flags: list[FlaggedPassage] = []
-    done = 0
+    done, verdicts = 0, Verdicts(study.work.source)
     while done < len(study.work.text):
         context.progress("Scanning", done, len(study.work.text))
-        scanned = scan_passage(model, study, done)
+        scanned = scan_passage(model, study, done, verdicts)
         # Several weak flags may become one habit.
-        flags = worth_keeping([*flags, *scanned.flags], max(WEAK_FLAGS, 4 * top))
+        flags = worth_keeping([*flags, *scanned.flags], max(WEAK_FLAGS, 4 * top), verdicts)
         done = scanned.done
-    found = ScanEntries(entries(flags, Verdicts(study.work.source))[:top])
-    found.unspelt = _unspelt(model, study.work.text)
+    listed = entries(flags, verdicts)
+    found = ScanEntries(listed[:top])
+    found.unlisted, found.unspelt = listed[top:], _unspelt(model, study.work.text)
     return found
 
 
@@ -92,7 +94,8 @@ def scan_source(model: MaskedLM, query: Scan, context: Context) -> Scanned:
         work = Work.read(DataSpec(source=query.source), context.progress)
         _begun[key] = study_of(model, work, query.library, context), _unspelt(model, work.text)
     study, unspelt = _begun[key]
-    return replace(scan_passage(model, study, query.start), unspelt=unspelt)
+    scanned = scan_passage(model, study, query.start, Verdicts(study.work.source))
+    return replace(scanned, unspelt=unspelt)
 
 
 def study_of(model: MaskedLM, work: Work, library: str, context: Context) -> Study:
@@ -115,7 +118,7 @@ def readings_of(model: MaskedLM, study: Study, start: int, stop: int) -> list[Do
     return readings
 
 
-def scan_passage(model: MaskedLM, study: Study, start: int) -> Scanned:
+def scan_passage(model: MaskedLM, study: Study, start: int, verdicts: Verdicts) -> Scanned:
     work, library = study.work, study.evidence.library
     stop, weights = (
         work.break_after(start + _PASSAGE_CHARACTERS),
@@ -133,8 +136,29 @@ def scan_passage(model: MaskedLM, study: Study, start: int) -> Scanned:
         _flag(study, readings[number], written[number], rival, log_odds)
         for number, (log_odds, rival) in sorted(best.items())
     ]
+    flagged, accepted = (
+        {each.offset for each in flags},
+        _accepted(model, work, start, stop, verdicts),
+    )
+    flags += (each for each in accepted if each.offset not in flagged)
     names = (library.name, library.left_out) if library else ("", [])
     return Scanned(flags, stop, len(work.text), work.source, *names)
+
+
+def _accepted(
+    model: MaskedLM, work: Work, start: int, stop: int, verdicts: Verdicts
+) -> Iterator[FlaggedPassage]:
+    """Yields the editor's accepted readings, which this model and library may not suggest."""
+    if not any(map(verdicts.was_accepted, words_of(work.text[start:stop]))):
+        return
+    for words, spans in work.stretches(model, start, stop):
+        slots = word_slots(model, words, SPELLING_WINDOW)
+        for word, span, slot in zip(words, spans, slots, strict=True):
+            if start <= span[0] < stop and verdicts.was_accepted(work.text[slice(*span)]):
+                (log_p,) = word_log_probs(model, [(slot, word.ids)])
+                passage = verdicts.applied(_passage(work, span, log_p, "", 0.0))
+                if passage.flag.verdict == "accepted" and verdicts.stands_alone(passage):
+                    yield passage
 
 
 def _best_rivals(
@@ -191,17 +215,23 @@ def _in_spelling_of(written: str, key: str, rival: str, usual: str) -> str:
 def _flag(
     study: Study, reading: DoubtedWord, log_p: float, rival: int, log_odds: float
 ) -> FlaggedPassage:
-    work, doubt, odds = study.work, reading.doubt, math.exp(min(log_odds, _MOST_NATS))
-    start, stop = doubt.span
+    doubt, odds = reading.doubt, math.exp(min(log_odds, _MOST_NATS))
+    passage = _passage(study.work, doubt.span, log_p, reading.suggestions[rival], odds)
+    return replace(passage, habit=study.habit(doubt.key, doubt.rivals[rival]))
+
+
+def _passage(
+    work: Work, span: tuple[int, int], log_p: float, suggestion: str, odds: float
+) -> FlaggedPassage:
+    start, stop = span
     word = work.text[start:stop]
     flag = Flag(
         where=work.where(start),
         word=word,
         context=word.join(work.around(start, stop, _CONTEXT_CHARACTERS)),
         bits=-log_p / math.log(2),
-        suggestion=reading.suggestions[rival],
+        suggestion=suggestion,
         odds=odds,
         strength=strength(odds),
     )
-    habit = study.habit(doubt.key, doubt.rivals[rival])
-    return FlaggedPassage(flag, *work.around(start, stop, _SHOWN_CHARACTERS), start, habit)
+    return FlaggedPassage(flag, *work.around(start, stop, _SHOWN_CHARACTERS), start)

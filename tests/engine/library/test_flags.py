@@ -1,6 +1,6 @@
 import csv
 
-from tx_tui.engine.probes.library.flags import Flags, entries, strength
+from tx_tui.engine.probes.library.flags import Flags, entries, strength, worth_keeping
 from tx_tui.engine.probes.library.verdicts import Verdicts
 from tx_tui.engine.runs.queries import Flag, FlaggedPassage, Habit
 
@@ -66,3 +66,37 @@ def test_a_works_text_is_no_formula_in_the_table():
     flag = Flag("=1+1.txt:2", "quc", '-"a", b\nquc', 1, "que", 20, "strong")
     (row,) = csv.DictReader(Flags([FlaggedPassage(flag, "", "")]).csv.splitlines())
     assert (row["where"], row["context"], row["word"]) == ("'=1+1.txt:2", '\'-"a", b quc', "quc")
+
+
+def verdicts_of(flags, source):
+    return {e.flag.word: e.flag.verdict for e in entries(flags, Verdicts(source)) if e.flag.verdict}
+
+
+def test_a_verdict_outlasts_the_growth_of_a_habit_as_the_scan_goes_on():
+    early = [flagged(40, "optume", "optime", 1e4, uses=2), flagged(41, "atquc", "atque", 9)]
+    verdicts = Verdicts("growing")
+    verdicts.keep(entries(early, verdicts)[1], "dismissed")
+    assert verdicts_of([*early, *FLAGS], "growing") == {"maxume": "dismissed"}
+
+    lone, verdicts = flagged(11, "pessume", "pessime", 1e4, uses=1), Verdicts("lone")
+    verdicts.keep(entries([lone], verdicts)[0], "accepted")
+    assert verdicts_of(FLAGS, "lone") == {"pessume": "accepted"}
+
+
+def test_a_verdict_outlasts_a_new_file_name_and_the_correction_of_a_neighbour():
+    def passage(before, word, after, suggestion):
+        return FlaggedPassage(Flag("1", word, "", 1, suggestion, 20, "strong"), before, after)
+
+    verdicts = Verdicts("draft")
+    verdicts.keep(passage("a b c ", "quc", " rarum d e", "que"), "accepted")
+    verdicts.keep(passage("b c quc ", "rarum", " d e f", "earum"), "dismissed")
+    for source in "draft", "second draft":
+        corrected = passage("b, c que ", "rarum", " d e f", "earum")
+        assert verdicts_of([corrected], source) == {"rarum": "dismissed"}
+        assert not verdicts_of([passage("b c sed ", "rarum", " d e f", "earum")], source)
+
+
+def test_a_judged_flag_is_kept_however_weak():
+    weak, verdicts = [flagged(at, "rarum", "earum", 0.4 / at) for at in range(1, 9)], Verdicts("w")
+    verdicts.keep(weak[-1], "accepted")
+    assert worth_keeping(weak, 2, verdicts) == [*weak[:2], weak[-1]]

@@ -6,6 +6,8 @@ from rapidfuzz.distance import OSA
 from tests.engine.probes.masks.test_restore import weight
 from tx_tui.corpora.spec import DataSpec, no_progress
 from tx_tui.corpora.tokenization.words import loosely
+from tx_tui.engine.probes.library.flags import Flags
+from tx_tui.engine.probes.library.verdicts import Verdicts
 from tx_tui.engine.probes.masks import candidates, doubts, scan
 from tx_tui.engine.runs.queries import ContextPca, Find, Scan, Studied
 
@@ -127,3 +129,16 @@ def test_contexts_cite_their_places(guesser, folder):
 )
 def test_a_suggestion_keeps_the_spelling_of_the_work(written, rival, shown):
     assert scan._in_spelling_of(written, loosely(written), rival, rival) == shown
+
+
+def test_an_accepted_reading_is_in_the_apparatus_with_any_library_and_any_top(guesser, tmp_path):
+    def scanned(library, top):
+        (path := tmp_path / f"library{top}.txt").write_text(library * 20)
+        return guesser.answerer.scan(DataSpec(source=str(work)), str(path), top, no_progress)
+
+    (work := tmp_path / "work.txt").write_text("tiro hodie laudat sentcntiam et navcm emit")
+    first = scanned("quintus laudat sententiam et villam emit\n", 9)
+    Verdicts(str(work)).keep(next(e for e in first if e.flag.word == "sentcntiam"), "accepted")
+    second = Flags(scanned("marcus et navem emit sed sentcntiam laudat\n", 1))
+    assert [flag.word for flag in second] == ["navcm"]
+    assert second.apparatus.startswith("work.txt:1  sententiam scripsi : sentcntiam ed.\n")

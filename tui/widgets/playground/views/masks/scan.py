@@ -104,13 +104,14 @@ library. Ctrl+P exports the list, or scans again.
     def take(self, side: Side[Scanned], reply: Reply) -> None:
         part, query, so_far = reply.answer, reply.question.query, self._so_far
         if isinstance(part, Scanned) and isinstance(query, Scan):
+            verdicts = self._verdicts or Verdicts(part.source)
             if query.start and reply.question.step != self._asked_step:  # another one is replayed
                 so_far = replace(part, flags=[], done=0)
             elif query.start == so_far.done:
-                so_far = replace(part, flags=worth_keeping(so_far.flags + part.flags, WEAK_FLAGS))
+                kept = worth_keeping(so_far.flags + part.flags, WEAK_FLAGS, verdicts)
+                so_far = replace(part, flags=kept)
             if so_far.total and so_far.done != self._so_far.done:
-                self._verdicts = self._verdicts or Verdicts(part.source)
-                self._listed = entries(so_far.flags, self._verdicts)
+                self._verdicts, self._listed = verdicts, entries(so_far.flags, verdicts)
             self._so_far, self._asked_step = so_far, reply.question.step
             if query.start == part.done and so_far.done:  # nothing was left to read
                 reply = replace(reply, step=side.step)
