@@ -35,11 +35,13 @@ def installed(tmp_path, monkeypatch):
 
 def test_one_spec_gives_a_lesson_training_a_playground_and_an_export(installed, terminal, tmp_path):
     app = terminal(size=(160, 48))
-    app.sees("Smudge", "Copy what is hard to read", "✓ 1 layer of width 64")
-    app.until(lambda: re.search(r"Smudge.*about ", app.text))
+    app.sees("More", "Smudge")
+    app.send("\x1b[B" * 4)
+    app.sees("Enter lists the other lessons")
+    app.send("\r")
+    app.until(lambda: re.search(r"Smudge +Copy what is hard to read.*about ", app.text))
     titles = re.findall(r"^\W{1,5}(\w+).* about \d", app.text, re.M)
-    app.send("\x1b[B" * titles.index("Smudge"))
-    app.sees("1 layer of width 32")
+    app.send("\x1b[B" * (titles.index("Smudge") - titles.index("Copy")))
     app.send("\r")
     app.sees("finished", "Translate", "Attention")
     (run,) = list_runs()
