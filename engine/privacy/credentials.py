@@ -41,6 +41,8 @@ _ADDRESS = re.compile(
 _LOGIN = re.compile(
     r"(?<![^\s=])[\w.-]+:(?!//)(?P<password>[^\s@]+)@[\w.-]|\bBearer\s+(?P<token>[^\s\"']+)"
     r"|\s(?:-u|--user)\s+[\w.@-]+:(?P<curl>[^\s\"']+)"
+    r"|\b(?:sshpass|login)\s(?:[^;&|]*\s)?-p\s+(?P<short>[^\s\"']+)"
+    r"|\b(?:wandb|swanlab)\s+login\s+(?:--\w+\s+)*(?P<bare>[^\s\"';&|-][^\s\"';&|]*)"
 )
 _LOGIN_FLAGS = ("-u", "--user")  # curl's, which take NAME:PASSWORD
 _BARE_KEY = re.compile(r"[A-Za-z][\w.]*")  # as in `--opts HUB.TOKEN x`, or `wandb login x`
@@ -49,6 +51,7 @@ _STRETCH = re.compile(r"(?<![\w+-])[\w+-]{12,}={0,2}", re.ASCII)
 _ISSUED = re.compile(
     r"(hf_|gh[pousr]_|github_pat_|glpat-|sk-|xox[a-z]-|AKIA)(?=[a-z_-]*[A-Z\d])[\w-]{16,}=*"
     r"|[\da-fA-F]{8}(-[\da-fA-F]{4}){3}-[\da-fA-F]{12}"
+    r"|(?=.*[A-Z])(?=.*\d)[A-Z\d]{4,5}(-[A-Z\d]{4,5}){3,}"  # a licence key
 )
 _REVISION = re.compile(r"(commit|revision|sha|hash)$", re.IGNORECASE)
 _HEX = re.compile(r"[\da-f]+")
@@ -95,9 +98,13 @@ def hide_in_value(key: str, value: Any) -> Any:
 
 
 def hide_in_command(command: Sequence[str]) -> list[str]:
-    words, flag = list[str](), ""
+    words, flag, logs_in = list[str](), "", False
     for word in command:
-        is_value = bool(flag) and not word.startswith("--")
+        if logs_in and word == "-p":  # as after `sshpass` or `docker login`
+            words.append(word)
+            flag, logs_in = "password", False
+            continue
+        is_value = bool(flag) and not word.startswith("--") and not (logs_in and word == "-u")
         if is_value and (is_secret(flag, word) or (flag in _LOGIN_FLAGS and ":" in word)):
             words.append(stand_in(word))
             flag = flag if flag.endswith("s") and not flag.endswith("ss") else ""  # a list follows
@@ -111,6 +118,7 @@ def hide_in_command(command: Sequence[str]) -> list[str]:
             words.append(hide_in_value(flag if is_value else "", word))
         is_key = _BARE_KEY.fullmatch(word) and _ends_in_secret(word) and word.lower() not in _UNITS
         flag = word if FLAG.fullmatch(word) or is_key else ""
+        logs_in |= word.endswith(("sshpass", "login"))
     return words
 
 

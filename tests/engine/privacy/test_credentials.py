@@ -20,6 +20,8 @@ from tx_tui.engine.privacy.stand_ins import stand_in
         *("--opts a=1,token=@@,b=2", """--opts '{"n": 1, "api_key": "@@"}'"""),
         *("""--opts "{'db': {'pwd': '@@'}}" """, "sh -c 'A_KEY=@@ python t.py --token @@'"),
         *("--opts SOLVER.LR 1 HUB.TOKEN @@", "--set password @@", "wandb login @@"),
+        *("sshpass -p @@ ssh host", "docker login -u me -p @@", "sh -c 'sshpass -p @@ scp a b'"),
+        *("bash -c 'wandb login @@ && python t.py'", "sh -c 'wandb login --relogin @@; ls'"),
         "--db 'Server=a;Password=@@;User=b'",
     ],
 )
@@ -69,3 +71,7 @@ def test_a_stand_in_cannot_be_worked_out_without_the_users_key(home, tmp_path, m
     (tmp_path / "file").touch()
     monkeypatch.setenv("TX_TUI_HOME", str(tmp_path / "file" / "unwritable"))
     assert stand_in("1234") == stand_in("1234") != stand_in("1235")
+
+
+def test_a_licence_key_is_not_stored():
+    assert "EFGH" not in repr(hide_in_command(["t.py", "--license", "ABCD-1234-EFGH-5678"]))
