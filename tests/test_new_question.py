@@ -81,6 +81,6 @@ def test_four_new_files_give_a_query_its_answer_its_tab_and_its_command(tmp_path
         (tmp_path / package / "count.py").write_text(source)
     command = [sys.executable, "-c", SCRIPT, *FILES]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert done.stdout.endswith("Counted(tokens=3)\n"), done.stderr
+    assert done.stdout.endswith("Counted(tokens=3, unspelt=0.0)\n"), done.stderr
     (door,) = (part for part in done.stdout.split("\n\n") if "Count the tokens" in part)
     assert door.startswith("Watch your own training")

@@ -22,7 +22,7 @@ from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.machine_log import current_sample
 from tx_tui.tui.shell.keys import METRICS_CSV, REPORT
 from tx_tui.tui.widgets.charts.comparison import ComparisonBoard
-from tx_tui.tui.widgets.dashboard.shapes import SHOW_SHAPES, LineShapes, unread
+from tx_tui.tui.widgets.dashboard.notices import SHOW_SHAPES, unread
 from tx_tui.tui.widgets.dashboard.system import SystemFigures
 from tx_tui.tui.widgets.key_hints import KeyHints
 
@@ -159,6 +159,8 @@ class MonitorScreen(Screen[None]):
         offer_csv(self.app, self.board.histories, "runs" if others else first.name)
 
     def action_shapes(self) -> None:
+        from tx_tui.tui.widgets.dashboard.shapes import LineShapes
+
         logs = {one.name: one.shapes for one in self.board.histories if one.shapes}
         self.app.push_screen(LineShapes(logs))
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
-from msgspec.structs import astuple
+from msgspec.structs import asdict
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.labelled import OUTSIDE, Labelled, TreebankSentence, is_iob
@@ -92,7 +92,7 @@ def read(file: File, keeps_lines: bool = False) -> Iterator[Labelled]:
             if keeps_lines:
                 above = lines[sentence.start : sentence.rows[0][0] - 1]
                 own = [*filter(str.strip, above), *("\t".join(it) for _, it in sentence.rows)]
-                record = TreebankSentence(*astuple(record), tuple(own))
+                record = TreebankSentence(**asdict(record), lines=tuple(own))
             yield record
 
 

@@ -15,8 +15,9 @@ from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.watching.joint import Joint
 from tx_tui.tui.screens.dashboards.dashboard import Dashboard
 from tx_tui.tui.shell.background import in_background
+from tx_tui.tui.widgets.dashboard.notices import SHOW_SHAPES, unread
 from tx_tui.tui.widgets.dashboard.output import OutputPanel
-from tx_tui.tui.widgets.dashboard.shapes import SHOW_SHAPES, LineShapes, unread
+from tx_tui.tui.widgets.dashboard.shapes import LineShapes
 from tx_tui.tui.widgets.dashboard.texts import TextPanel
 from tx_tui.tui.widgets.key_hints import KeyHints
 

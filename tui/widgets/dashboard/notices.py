@@ -4,9 +4,17 @@ from collections.abc import Sequence
 
 from textual.widgets import Static
 
+from tx_tui.engine.logs.formats.printed.shapes import ShapeReport, unread_notes
 from tx_tui.engine.logs.health import HealthWarning
 from tx_tui.engine.runs.status import Status
+from tx_tui.tui.shell.keys import Keyless
 from tx_tui.tui.shell.phrases import joined, muted, plain
+
+SHOW_SHAPES = Keyless("shapes", "Printed lines: explain what was read from each")
+
+
+def unread(shapes: Sequence[ShapeReport] | None) -> list[str]:
+    return unread_notes(shapes or (), "Ctrl+P: Printed lines")
 
 
 class Notices(Static):

@@ -8,17 +8,11 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import Static
 
-from tx_tui.engine.logs.formats.printed.shapes import ShapeReport, unread_notes
-from tx_tui.tui.shell.keys import Keyless
+from tx_tui.engine.logs.formats.printed.shapes import ShapeReport
 from tx_tui.tui.shell.phrases import muted, plain
 from tx_tui.tui.widgets.dialogs import Dialog, LongText
 
-SHOW_SHAPES = Keyless("shapes", "Printed lines: explain what was read from each")
 _WAY_OUT = "# is a number. To say what a line means: --pattern 'Up. {step} : Cost {loss}'"
-
-
-def unread(shapes: Sequence[ShapeReport] | None) -> list[str]:
-    return unread_notes(shapes or (), "Ctrl+P: Printed lines")
 
 
 class LineShapes(Dialog):
