@@ -18,6 +18,7 @@ _OPENING, _CLOSING = ("".join(side) for side in (CLOSERS, CLOSERS.values()))
 _HALF_CLOSED = "[[]"  # an erasure after the first of its closing brackets
 _ALL_CLOSERS = CLOSERS | {_ERASURE: "]]", _HALF_CLOSED: "]"}
 _DEEPEST = 8
+_ADDITIONS = set("<⟨〈\u2329")  # in which three dots are a lacuna of any length
 _MAY_HOLD_GAPS = set("[<⟨〈\u2329⟦〚") | {_ERASURE}
 
 _LETTER = r"[\p{L}\p{M}]"
@@ -277,7 +278,8 @@ def _read_plain(text: str, token: _Token) -> Iterator[Piece]:
                 continue
             lost = Length(1, 1)
         elif kind == "lost":
-            lost = length(sign)
+            is_lacuna = innermost in _ADDITIONS and sign[0].replace(" ", "") in ("...", "…")
+            lost = Length() if is_lacuna else length(sign)
         if kind == "unread" or (lost and lost.most is not None and lost.most < max(1, lost.least)):
             bracket = text[max(0, token.start - 1) : token.stop + 1]
             raise UnreadBracket(bracket, "write letters, a dot for each lost one, ca. 7 or ---")

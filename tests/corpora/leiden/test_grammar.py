@@ -167,3 +167,9 @@ def test_any_text_is_refused_or_can_be_restored_and_read_again(text, letters):
         return
     if letters or re.fullmatch(r"[ab ]*(\[-+\])?[ab ]*", text):
         assert read(filled(text, lambda: letters)).count(GAP) <= before.count(GAP)
+
+
+@pytest.mark.parametrize("lacuna", ["<...>", "⟨…⟩", "<. . .>"])
+def test_three_dots_in_angle_brackets_count_no_letters(lacuna):
+    (word,) = Edition.of(f"primus ab {lacuna} oris").words
+    assert word.lengths == [(0, None)]
