@@ -2,8 +2,10 @@
 
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.leiden.detection import has_marks
+from tx_tui.corpora.leiden.gaps import Edition
 from tx_tui.corpora.leiden.grammar import read
 from tx_tui.corpora.spec import DataSpec
+from tx_tui.corpora.tokenization.words import TYPED_MASK
 from tx_tui.engine.probes.adapters.base import Context, MaskedLM
 from tx_tui.engine.probes.library.search import quote, search
 from tx_tui.engine.probes.limits import check_count, check_size, check_text
@@ -27,8 +29,7 @@ def find(model: MaskedLM, query: Find, context: Context) -> Found:
         if source := query.studied.source:
             text = Work.read(DataSpec(source=source), context.progress).text
         library = library.apart_from(library.ids(text))
-    phrase = read(query.text) if has_marks(query.text) else query.text
-    keys = [key for key in library.keys(phrase) if key]
+    keys = [key for key in library.keys(_phrase(query.text)) if key]
     check_size(len(keys), "words", MAX_WORDS)
     if query.text.strip() and not keys:
         raise UserError("There is no word to look for. Type a word or a phrase.")
@@ -37,3 +38,15 @@ def find(model: MaskedLM, query: Find, context: Context) -> Found:
     quoted = [quote(library.index, match, _SHOWN_WORDS) for match in matches]
     passages, marks = [each for each, _ in quoted], [spans for _, spans in quoted]
     return Found(total, passages, marks, library.name, library.left_out)
+
+
+def _phrase(text: str) -> str:
+    """Reads the editor's marks. A gap is refused, as the words around it are no phrase."""
+    if not (has_marks(text) or TYPED_MASK.search(text)):
+        return text
+    if broken := Edition.of(text).words:
+        raise UserError(
+            f"Find can't look across the gap in {broken[0].typed}. Leave it out for similar "
+            "passages, or fill it first with Restore."
+        )
+    return read(text)

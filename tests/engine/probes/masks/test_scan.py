@@ -75,6 +75,9 @@ def test_find_counts_the_training_text_by_default(guesser):
     assert answer.total == guesser.task.tokenizer.counts["navem"] > 3 == len(answer.passages)
     assert all("navem" in each.text and each.exact for each in answer.passages)
     assert "no word" in guesser.ask(Find("...")).reason
+    assert guesser.ask(Find("na[ve]m")).total == answer.total
+    for gap in "na[..]m", "[---]", "[MASK]":
+        assert gap in guesser.ask(Find(f"tiro {gap} emit")).reason
 
 
 def test_each_slip_of_a_long_work_is_flagged_once_as_written_at_its_place(guesser, tmp_path):
