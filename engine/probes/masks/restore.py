@@ -48,7 +48,12 @@ def restore_gaps(model: MaskedLM, query: Restore, context: Context) -> Restored:
     ranked = _Text(model, evidence, typed, studied).fill(max(top, _LEAST_WEIGHED))
     found = [_answer(evidence, typed, at, guesses, top) for at, guesses in enumerate(ranked)]
     names = (evidence.library.name, evidence.library.left_out) if evidence.library else ("", [])
-    return Restored(found, typed.after, model.lexicon.unknown(typed.words), studied, *names)
+    doubtful = (
+        word
+        for word in typed.words
+        if not (model.lexicon.can_spell(word) and evidence.count(evidence.key(word.text)))
+    )
+    return Restored(found, typed.after, model.lexicon.unknown(doubtful), studied, *names)
 
 
 def _answer(

@@ -156,3 +156,13 @@ def test_bad_input_is_refused_with_the_way_out(guesser, text, top, said):
 
 def test_a_run_that_guesses_endings_says_why_it_cannot_restore(ending_guesser):
     assert "word_ends=true" in ending_guesser.ask(Restore("mar[..]s")).reason
+
+
+def test_a_word_that_the_library_has_is_not_called_unknown(guesser, tmp_path):
+    def unknown(library):
+        answer = guesser.ask(Restore("tiro mutat et matat na[..]m", library=library))
+        return [each.word for each in answer.unknown]
+
+    (tmp_path / "library.txt").write_text("marcus navem mutat\n" * 5)
+    assert unknown("") == ["mutat", "matat"]
+    assert unknown(str(tmp_path / "library.txt")) == ["matat"]
