@@ -10,7 +10,7 @@ Span = tuple[int, int]  # of characters
 
 KIND = "labelled texts"
 OUTSIDE = "O"
-_IOB_TAG = regex.compile(r"O|[BIES]-.+|[BI]")
+_IOB_TAG = regex.compile(r"O|[BIESLU]-.+|[BI]")
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 _LETTERS = rf"[\w--{_UNSPACED}]+"
 _JOINT = r"-|['’](?!s\b)|(?<=\d)[.,](?=\d)"
@@ -52,6 +52,6 @@ def word_spans(text: str) -> tuple[Span, ...]:
 
 
 def is_iob(labels: Iterable[str]) -> bool:
-    """Whether the labels mark spans of words, in IOB1, IOB2 or IOBES."""
+    """Whether the labels mark spans of words, in IOB1, IOB2, IOBES or BILOU."""
     marks = set(labels) - {OUTSIDE, ""}
     return bool(marks) and all(map(_IOB_TAG.fullmatch, marks))

@@ -33,7 +33,12 @@ class FileChoice:
 
     def belonging(self, paths: Iterable[Path]) -> list[Path]:
         suffixes = {*TABLES, *self.documents, *self.parallel}
-        found = [path for path in paths if format_suffix(path) in suffixes and is_content(path)]
+        found = [
+            path
+            for path in filter(is_content, paths)
+            # Collections such as 20 Newsgroups number their documents, and give them no suffix.
+            if format_suffix(path) in suffixes or (self.documents and path.name.isdecimal())
+        ]
         # A treebank comes with its statistics, and with its sentences once more as plain text.
         if treebanks := {stem(path) for path in found if format_suffix(path) == ".conllu"}:
             copies = {name.with_name(f"{name.name}.txt") for name in treebanks}

@@ -34,11 +34,11 @@ def spans(tags: Sequence[str]) -> Iterator[tuple[str, int, int]]:
     kind, start = None, 0
     for at, tag in enumerate([*tags, OUTSIDE]):
         mark, own = tag[0], tag[2:]
-        if kind is not None and (mark in "OBS" or own != kind):
+        if kind is not None and (mark in "OBSU" or own != kind):
             yield kind, start, at
             kind = None
         if kind is None and mark != OUTSIDE:
             kind, start = own, at
-        if mark in "ES":
+        if mark in "ESLU":
             yield own, start, at + 1
             kind = None

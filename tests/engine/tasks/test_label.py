@@ -104,6 +104,16 @@ def test_scores_equal_scikit_learns_and_seqevals(rows):
     assert label_scores(truths, guesses, True) == pytest.approx(spans)
 
 
+@given(rows_of(["O", "B-A", "I-A", "L-A", "U-A", "U-B"]))
+def test_bilou_scores_as_iobes_does(rows):
+    truths, guesses = ([[pair[side] for pair in row] for row in rows] for side in (0, 1))
+    iobes = str.maketrans("LU", "ES")
+    renamed = (
+        [[tag.translate(iobes) for tag in row] for row in side] for side in (truths, guesses)
+    )
+    assert label_scores(truths, guesses, True) == pytest.approx(label_scores(*renamed, True))
+
+
 @given(st.lists(st.integers(1, 12), min_size=1, max_size=40), st.integers(8, 20), st.booleans())
 def test_windows_answer_for_each_id_once_and_fit_the_context(sizes, context, has_margin):
     stops = np.cumsum(sizes).tolist()
