@@ -34,12 +34,13 @@ class CommandOutput(Dialog):
     def __init__(self, title: str, words: Sequence[str]) -> None:
         super().__init__(title)
         self._words = words
-        self._printed, self._state = Static(), Static(muted("Working… Esc cancels."))
+        self._printed = Static(classes="-unwrapped")
+        self._state = Static(muted("Working… Esc cancels."))
 
     def compose_body(self) -> ComposeResult:
         with LongText():
             yield Static(muted(shlex.join(["tx-tui", *self._words])))
-            yield from (self._printed, self._state)
+            yield from (self._state, self._printed)  # a long table would hide a state below it
 
     def on_mount(self) -> None:
         self.run_worker(self._work())
@@ -64,7 +65,7 @@ class CommandOutput(Dialog):
             process.send_signal(signal.SIGINT)  # which does nothing once it has ended
             threading.Thread(target=process.communicate, daemon=True).start()
         self._printed.set_class(not failed, "-unwrapped")  # a table scrolls, and an error wraps
-        rest = f" The command prints {more:,} more lines." * bool(more)
+        rest = f" The last {more:,} lines are left out here." * bool(more)
         self._state.update(
             plain(f"Failed.{rest}", "$error") if failed else plain(f"Done.{rest}", "$success")
         )

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import termios
 import tomllib
 from pathlib import Path
 
@@ -97,6 +98,7 @@ def test_doctor_reports_the_machine_and_no_secret(tx, home, monkeypatch):
     import torch
 
     monkeypatch.setenv("TX_TUI_MIRROR", "http://me:hunter2@127.0.0.1:9/corpora")
+    monkeypatch.setattr(os, "ctermid", lambda: os.devnull)
     code, out, _ = tx("doctor")
     rows = dict(line.split(maxsplit=1) for line in out.splitlines())
     assert code == 0 and "hunter2" not in out
@@ -104,6 +106,17 @@ def test_doctor_reports_the_machine_and_no_secret(tx, home, monkeypatch):
     assert rows["precision"] in ("fp32", "bf16", "fp16")
     assert rows["device"].startswith("cuda" if torch.cuda.is_available() else "cpu")
     assert rows["terminal"].startswith("none") and str(home / "cache") in rows["cache"]
+
+
+def test_doctor_finds_the_terminal_though_its_report_is_piped(tx, monkeypatch):
+    master, terminal = os.openpty()
+    try:
+        termios.tcsetwinsize(terminal, (31, 97))
+        monkeypatch.setattr(os, "ctermid", lambda: os.ttyname(terminal))
+        assert "97x31" in tx("doctor")[1]
+    finally:
+        os.close(master)
+        os.close(terminal)
 
 
 @pytest.mark.parametrize(

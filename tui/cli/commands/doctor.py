@@ -8,7 +8,6 @@ from pathlib import Path
 
 from tx_tui.tui.cli.output import say_table
 from tx_tui.tui.cli.registry import Door, command
-from tx_tui.tui.cli.screen import has_screen
 
 _PACKAGES = ("torch", "textual", "plotext", "transformers", "tokenizers", "datasets", "nltk")
 _TERMINAL_VARIABLES = ("TERM", "COLORTERM", "TERM_PROGRAM", "NO_COLOR")
@@ -67,9 +66,18 @@ def _hardware() -> Iterator[tuple[str, str]]:
     yield "mps", "available" if torch.backends.mps.is_available() else "absent"
 
 
+def _terminal_size() -> str:
+    """Asks the controlling terminal, as the report may be going to a file or to the app."""
+    try:
+        with Path(os.ctermid()).open("rb", buffering=0) as terminal:
+            columns, lines = os.get_terminal_size(terminal.fileno())
+    except OSError:
+        return "none"
+    return f"{columns}x{lines}"
+
+
 def _terminal() -> tuple[str, str]:
-    columns, lines = shutil.get_terminal_size()
-    facts = [f"{columns}x{lines}" if has_screen() else "none", sys.stdout.encoding]
+    facts = [_terminal_size(), sys.stdout.encoding]
     facts += (f"{name}={os.environ[name]}" for name in _TERMINAL_VARIABLES if name in os.environ)
     facts += (fact for fact, name in [("tmux", "TMUX"), ("SSH", "SSH_TTY")] if name in os.environ)
     return "terminal", ", ".join(facts)
