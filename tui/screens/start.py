@@ -200,7 +200,10 @@ class StartScreen(Screen[None]):
         if run and self.is_active:
             self.app.open_runs([run], view)
         elif self.is_active:
-            text = f"{view} {_NEEDS_BERT} Train one now? {view} opens at once, and gets better."
+            text = (
+                f"{view} {_NEEDS_BERT} Train one now? {view} opens as soon as the text is "
+                "prepared, and gets better as the model learns."
+            )
             choices = [self._offer(str(n), each, view) for n, each in enumerate(STUDY_LESSONS, 1)]
             self.app.push_screen(Choose(view, text, choices))
 

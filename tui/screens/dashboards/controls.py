@@ -50,7 +50,9 @@ class RunControls(PlaygroundScreen):
         Binding("k", "stop", "stop", tooltip="Save and stop training"),
         Binding("r", "resume", "resume", tooltip="Resume from the newest checkpoint"),
         Binding("r", "extend", "resume", tooltip="Resume, to train for longer"),
-        Binding("c", "follow_up", "put to work", tooltip="Put to work: train this BERT to label"),
+        Binding(
+            "c", "follow_up", "train to label", tooltip="Train this BERT to label, in a new run"
+        ),
     ]
     KEYLESS = [
         Keyless("detach", "Detach: quit, and let training go on"),

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from textual import events
@@ -74,9 +75,9 @@ class Field(Input, can_focus=False):
         self._place = 0
         self._has_lines = False
 
-    def show(self, inputs: Inputs, blank: bool = False) -> None:
+    def show(self, inputs: Inputs, text_of: Callable[[Pin], str], blank: bool) -> None:
         self.placeholder, self._has_lines = inputs.prompt, inputs.has_lines
-        self._earlier = [pin.text for pin in inputs.pins] + [""] * blank
+        self._earlier = [text_of(pin) for pin in inputs.pins] + [""] * blank
         self._place = len(self._earlier) - 1
         self.value = self._earlier[-1]
         self.cursor_position = len(self.value) if self.has_focus else 0

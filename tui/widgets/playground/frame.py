@@ -49,8 +49,10 @@ def view_bar(tab: Tab, width: int, palette: Palette) -> Text:
         Text(view.TITLE, Style(meta={"view": at}) + (chosen if view is tab.view else palette.muted))
         for at, view in enumerate(tab.views)
     ]
+    key = Text("o", palette.strong + BOLD)
     bars = [
-        Text.assemble(("o ", palette.strong + BOLD), Text(gap).join(entries)) for gap in ("  ", " ")
+        Text.assemble(Text("  ").join(entries), "    ", key, (" next view", palette.muted)),
+        *(Text.assemble(key, " ", Text(gap).join(entries)) for gap in ("  ", " ")),
     ]
     return first_that_fits(bars, width)
 

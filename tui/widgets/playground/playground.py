@@ -190,7 +190,7 @@ says at which step.
     @on(View.Changed)
     def _show_input(self) -> None:
         if self.view.inputs:
-            self._field.show(self.view.inputs, self.view.CLEARS_FIELD)
+            self._field.show(self.view.inputs, self.view.asked_text, self.view.CLEARS_FIELD)
         self._ask()
 
     @on(View.ChoiceMade)
@@ -230,8 +230,9 @@ says at which step.
             self._open_tabs()
         for client, side in zip(self._controller.clients, self.view.sides, strict=False):
             delay = self._controller.delay(client)
-            if side.answer is None and delay and delay != side.note:
-                side.note, side.refused = delay, False
+            is_stale = side.answer is not None and self.view.is_stale(side)
+            if delay and (is_stale or (side.answer is None and delay != side.note)):
+                side.answer, side.note, side.refused = None, delay, False
                 self.view.redraw()
         self._draw_frame()
         if self._timer is not None and not self._controller.waiting:

@@ -65,6 +65,7 @@ async def test_a_candidate_is_tried_in_the_text_and_written_into_it(size):
     async with visit("hf:bert", size=size) as visitor:
         await visitor.show(len(visitor.playground.tabs) - 1)
         assert "b[..]e was bene" in visitor.screen
+        assert visitor.app.query_one("Field").value == visitor.client.asked[-1].query.text
         assert blank_rows(visitor) <= 3
         await visitor.enter("a scri[..]s et [---].")
         await visitor.press("right", "down")
@@ -94,6 +95,25 @@ async def test_a_scan_reads_to_the_end_once_and_a_flag_opens_its_passage(size):
         assert "Ep. 1.58 · 20 bits" in visitor.screen
         scans = [each.query for each in visitor.client.asked if isinstance(each.query, q.Scan)]
         assert [scan.start for scan in scans if scan.source] == [0, 20, 40, 60]
+
+
+async def test_an_answer_does_not_stay_under_a_new_question_that_has_to_wait(monkeypatch):
+    monkeypatch.setattr("tx_tui.tui.widgets.playground.controller.DELAY_NOTICE_SECONDS", 1e-9)
+    async with visit("hf:bert", size=SIZES[1]) as visitor:
+        await visitor.show(len(visitor.playground.tabs) - 1)
+        assert "verbuma" in visitor.screen
+        visitor.client.held = True
+        visitor.app.query_one("Field").value = "a scri[..]s"
+        await visitor.pilot.press("i", "enter")
+        await visitor.until(lambda: "verbuma" not in visitor.screen)
+        visitor.client.held = False
+        await visitor.until(lambda: "verbuma" in visitor.screen)
+
+
+async def test_restore_says_how_to_mark_a_gap_in_a_small_terminal():
+    async with visit("hf:bert", size=(80, 21)) as visitor:
+        await visitor.show(len(visitor.playground.tabs) - 1)
+        assert "a dot for each letter" in visitor.screen
 
 
 async def answer_prompt(visitor, key, text):

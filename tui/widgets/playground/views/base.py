@@ -33,6 +33,8 @@ class Side(Generic[A]):
 
     name: str
     answer: A | None = None
+    pin: Pin | None = None
+    """The input that was answered."""
     step: int | None = None
     note: str = ""
     """Stands in for the answer: what is awaited, or why there is none."""
@@ -121,6 +123,14 @@ class View(LineView, Generic[A]):
         if self.inputs:
             self.inputs.enter(text)
 
+    def asked_text(self, pin: Pin) -> str:
+        """Returns an input as this view asks it, which is how the field shows it."""
+        return pin.text
+
+    def is_stale(self, side: Side[A]) -> bool:
+        """Whether the answer is to another text than the field's, and so would mislead."""
+        return side.pin != self.pin and not self.CLEARS_FIELD
+
     def second_side(self) -> str:
         """Names another answer of the same model, which training doesn't change, if it has one."""
         return ""
@@ -192,6 +202,7 @@ class View(LineView, Generic[A]):
     def take(self, side: Side[A], reply: Reply) -> None:
         if side.history_key != self.history_key():
             side.history_key, side.past, side.history_asked = self.history_key(), {}, set()
+        side.pin = self.pin
         side.step, side.refused = reply.step, isinstance(reply.answer, Refusal)
         if isinstance(reply.answer, Refusal):
             side.answer, side.note = None, reply.answer.reason

@@ -57,7 +57,7 @@ def _confidences(best: Hypothesis, width: int, palette: Palette) -> list[Text]:
 
 
 def _alternatives(hypotheses: Sequence[Hypothesis], width: int, palette: Palette) -> list[Text]:
-    lines = [palette.rule(f"The {len(hypotheses)} best, by score", width)]
+    lines = [palette.rule(f"The {len(hypotheses)} best; a score of 0 is certain", width)]
     for hypothesis in hypotheses:
         words = marked_changes(hypothesis.text, hypotheses[0].text, palette)
         lines += flow(words, width, Text(f"{hypothesis.score:z5.2f} ", palette.muted))

@@ -7,6 +7,7 @@ from tx_tui.corpora.leiden.gaps import with_masks
 from tx_tui.corpora.records import GAP
 from tx_tui.corpora.tokenization.words import TYPED_MASK, loosely
 from tx_tui.engine.runs.queries import Gap, Query, Restore, Restored, Studied
+from tx_tui.tui.widgets.playground.field import Pin
 from tx_tui.tui.widgets.playground.render.cells import (
     flow,
     label,
@@ -35,6 +36,7 @@ _SIGNS = (
     ("[MASK]", "one word"),
     ("[---]", "one to three words"),
 )
+_SIGNS_IN_SHORT = "Gaps: [..] a dot for each letter, [---] any length, [MASK] one word"
 
 
 def broken(word: str) -> str:
@@ -42,6 +44,10 @@ def broken(word: str) -> str:
     kept = max(1, len(word) // 3)
     lost = max(1, len(word) // 2)
     return f"{word[:kept]}[{'.' * lost}]{word[kept + lost :]}" if len(word) > 1 else "[.]"
+
+
+def _truth_of(pin: Pin) -> str | None:
+    return pin.truth if len(TYPED_MASK.findall(with_masks(pin.text))) == 1 else None
 
 
 class RestoreView(LibraryView[Restored]):
@@ -87,15 +93,12 @@ Left and Right choose a gap, Up and Down a candidate; w writes it in, and p find
     def held(self) -> bool:
         return self.cursor > 0
 
-    @property
-    def _truth(self) -> str | None:
-        return self.pin.truth if len(TYPED_MASK.findall(with_masks(self.pin.text))) == 1 else None
+    def asked_text(self, pin: Pin) -> str:
+        truth = _truth_of(pin)
+        return TYPED_MASK.sub(broken(truth), pin.text) if truth and truth.isalpha() else pin.text
 
     def question(self, side: Side[Restored]) -> Query:
-        truth, text = self._truth, self.pin.text
-        if truth and truth.isalpha():
-            text = TYPED_MASK.sub(broken(truth), text)
-        return Restore(text, TOP, self.library)
+        return Restore(self.asked_text(self.pin), TOP, self.library)
 
     def _chosen_gap(self, answer: Restored | None) -> Gap | None:
         return answer.gaps[self.gap % len(answer.gaps)] if answer and answer.gaps else None
@@ -155,14 +158,16 @@ Left and Right choose a gap, Up and Down a candidate; w writes it in, and p find
         below = palette.unknown_words(answer.unknown, width, limit=max(1, height // 8))
         if height > 20:
             below += [Text(), *signs]
+        elif height > 8:
+            below += prose(_SIGNS_IN_SHORT, width, palette.muted)
         title = Text(shown(gap.typed), palette.strong + BOLD)
-        if truth := self._truth:
+        if truth := _truth_of(self.pin):
             title = Text.assemble(title, (" was ", palette.muted), (shown(truth), palette.good))
         if len(answer.gaps) > 1:
             count = f"{palette.dot}gap {self.gap % len(answer.gaps) + 1} of {len(answer.gaps)}"
             title = Text.assemble(title, (count, palette.muted))
         library = shown(library_phrase(answer.library, answer.left_out))
-        title = Text.assemble(title, (f"{palette.dot}by {library}", palette.muted))
+        title = Text.assemble(title, (f"{palette.dot}evidence: {library}", palette.muted))
         cursor = self.cursor if side is self.own else None
         heading = flow(list(title.split(" ")), width)
         rows = _candidates(gap, truth, cursor, width, height - len(below) - len(heading), palette)
