@@ -42,7 +42,7 @@ def all_tasks() -> Iterator[TaskSpec]:
 
 
 def task_names() -> list[str]:
-    return list(TASKS | _plugins())
+    return list(TASKS | ALIASES | _plugins())
 
 
 def task_info(name: str) -> TaskSpec:

@@ -20,11 +20,13 @@ ENDLESS += [word for setting in TINY.split() for word in ("--set", setting)]
 
 def test_the_start_screen_needs_no_torch_and_is_silent_when_idle(terminal):
     app = terminal(NO_COLOR="1")
-    app.sees("Multi30k", "✓ 1 layer of width 64", "q quit")
+    app.sees("Cicero", "about", "q quit")
     if sys.platform == "linux":
         assert "libtorch" not in Path(f"/proc/{app.child.pid}/maps").read_text()
 
-    app.send("\t\t")  # into a field, where a cursor would blink
+    app.send("s")
+    app.sees("✓ ")
+    app.send("\t")  # into a field, where a cursor would blink
     app.sees("f1 help")
     app.until(lambda: not app.read(timeout=2.5))  # longer than any of the app's timers
     assert not re.search(rb"\x1b\[[\d;]*\b[34]8;[25];", app.received), "a colour was sent"
@@ -91,6 +93,6 @@ def test_being_told_to_end_saves_and_stops(terminal, ending):
 def test_the_app_ends_when_its_terminal_goes_without_a_signal(terminal):
     # The shell leads the session, so the hang-up signal goes to it alone, and it ignores it.
     shell = terminal("-c", 'trap "" HUP; "$0"; true', COMMAND, command="/bin/sh")
-    shell.sees("Multi30k")
+    shell.sees("Cicero")
     shell.hang_up()
     wait_until(lambda: not shell.child.isalive())

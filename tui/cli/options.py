@@ -43,7 +43,7 @@ def _device(meaning: str) -> object:
     )
 
 
-_TASK_HELP = f"One of {', '.join(TASKS)}; mlm is another name for cicero."
+_TASK_HELP = f"One of {', '.join(TASKS)}; cicero is another name for mlm."
 SOURCE_HELP = "A name from `tx-tui data list`, a file, SRC,TGT, a folder, glob, URL or hub:NAME."
 
 Task = Annotated[str, Argument(metavar="TASK", help=_TASK_HELP, autocompletion=task_names)]

@@ -32,8 +32,14 @@ SURFACE = {
     "Model.translate": "self text beam",
     "Model.generate": "self text tokens temperature top_k seed",
     "Model.fill_mask": "self text top",
-    "Model.restore": "self text top",
-    "Model.scan": "self source top columns encoding language leiden progress",
+    "Model.restore": "self text top library progress",
+    "Model.find": "self text top library progress",
+    "Model.chat": "self text history system base tokens temperature top_k seed",
+    "Model.label": "self text",
+    "Model.label_source": "self source columns encoding language progress",
+    "Model.labels.fget": "self",
+    "Model.embed": "self text word",
+    "Model.scan": "self source top library columns encoding language leiden progress",
     "Model.tokenize": "self text",
     "Model.vector": "self word",
     "Model.vectors": "self",
@@ -53,8 +59,9 @@ SURFACE = {
 def test_the_surface():
     assert tx_tui.engine.__all__ == dir(tx_tui.engine)
     methods = [f"Model.{name}" for name in vars(Model) if not name.startswith("_")]
+    names = [name.removesuffix(".fget") for name in SURFACE]
     classes = "Model", "UnknownWordWarning", "UserError"
-    assert {*tx_tui.engine.__all__, *methods} == {*SURFACE, *classes}
+    assert {*tx_tui.engine.__all__, *methods} == {*names, *classes}
     for name, parameters in SURFACE.items():
         function = operator.attrgetter(name)(tx_tui.engine)
         assert list(inspect.signature(function).parameters) == parameters.split()

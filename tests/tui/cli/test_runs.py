@@ -136,9 +136,9 @@ def test_fetch_fills_the_cache(tx, mirror, tmp_path, monkeypatch):
         return {entry["name"] for entry in tx("data", "list", "--json").json() if entry["cached"]}
 
     monkeypatch.setenv("TX_TUI_HOME", str(tmp_path / "empty"))
-    assert cached() == {"copy", "numbers"}
+    assert cached() == {"copy", "dates", "numbers"}
     assert tx("data", "fetch", "atticus").out.startswith(str(tmp_path / "empty/cache"))
-    assert cached() == {"copy", "numbers", "atticus"}
+    assert cached() == {"copy", "dates", "numbers", "atticus"}
     assert "CC BY-SA" in tx("data", "list").out
 
 

@@ -20,7 +20,7 @@ TX_TUI = str(Path(sys.executable).with_name("tx-tui"))
     [
         ("trian copy", "'train'"),
         ("train", "TASK"),
-        ("train poetry", "copy, translate, cicero"),
+        ("train poetry", "copy, translate, mlm, gpt, chat, label, cicero"),
         ("train copy --stepz 3", "--steps"),
         ("train copy --steps", "tx-tui train --help"),
         ("train copy --steps many", "--steps"),
@@ -123,7 +123,7 @@ def test_doctor_finds_the_terminal_though_its_report_is_piped(tx, monkeypatch):
     ("typed", "offered"),
     [
         ("tra", "train translate"),
-        ("train c", "copy cicero"),
+        ("train c", "copy chat cicero"),
         ("train copy --preset t", "textbook"),
         ("train copy --set train.warm", "train.warmup="),
         ("resume mi", "mine"),

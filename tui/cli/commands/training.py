@@ -174,12 +174,11 @@ def settings(
 ) -> None:
     """List the settings that --set and --config can change."""
     from tx_tui.engine.config.fine_tuning import default_config, inherited
-    from tx_tui.engine.config.presets import task_names
+    from tx_tui.engine.config.presets import all_tasks
     from tx_tui.engine.config.settings import flat_settings, known_settings, task_settings
 
-    configs = [
-        default_config(name, preset or "quick") for name in ([task] if task else task_names())
-    ]
+    names = [task] if task else [spec.name for spec in all_tasks()]
+    configs = [default_config(name, preset or "quick") for name in names]
     values = [
         {key: flat[key] for key in task_settings(config.task).keys() - inherited(config)}
         for config, flat in zip(configs, map(flat_settings, configs), strict=True)
