@@ -80,6 +80,7 @@ class PlaygroundScreen(Screen[None]):
         from tx_tui.tui.widgets.playground.playground import Playground
 
         playground = Playground(self._target, beside=self._beside)
+        playground.opening_view = self.opening_view
         self.prepare_playground(playground)
         await self.questions.mount(playground)
         self.playground = playground
@@ -88,10 +89,8 @@ class PlaygroundScreen(Screen[None]):
             self.set_focus(playground.view)
 
     def on_playground_ready(self) -> None:
-        if view := self.view_titled(self.opening_view):
-            self.show_view(view)
-            if self.has_class("-narrow"):
-                self.maximize(self._reach_playground(), container=False)
+        if self.view_titled(self.opening_view) and self.has_class("-narrow"):
+            self.maximize(self._reach_playground(), container=False)
 
     def view_titled(self, title: str) -> "View[Any] | None":
         tabs = self.playground.tabs if self.playground else []

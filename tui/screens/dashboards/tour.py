@@ -121,7 +121,8 @@ class TourDashboard(Dashboard):
         views = (view for tab in self.playground.tabs for view in tab.views)
         self._examples = {view.TITLE: view.inputs.pin for view in views if view.inputs}
         self.playground.message_signal.subscribe(self, self._leave_field)
-        self._open_view()  # a tour can start while the corpus is still being prepared
+        if not isinstance(self.focused, Input):  # the rest of the typing would act as keys
+            self._open_view()  # a tour can start while the corpus is still being prepared
 
     def _leave_field(self, message: Message) -> None:
         """Leaves the field once a question is asked, so that the tour's keys work again."""

@@ -61,6 +61,8 @@ says at which step.
         self.auto_links = False
         self._placeholder = PlaceholderView()
         self.tabs = [Tab("Playground", "Playground", [self._placeholder])]
+        self.opening_view = ""
+        """The title of the view to show first, if not the usual one."""
         self._current = self._wanted = self._examples = 0
         self._controller = QueryController(target, self._placeholder, self._start_polling)
         self._controller.set_beside(beside)
@@ -85,7 +87,7 @@ says at which step.
 
     def on_mount(self) -> None:
         self.app.theme_changed_signal.subscribe(self, lambda _: self.call_later(self._draw_frame))
-        self._entry.display = False
+        self._show_input()
         self.call_after_refresh(self._begin)
 
     def _begin(self) -> None:
@@ -246,8 +248,25 @@ says at which step.
             view.display = False
         self.mount_all(views, after=self._placeholder)
         self._current = self._wanted if self._wanted < len(self.tabs) else 0
-        self._switch(focus=self.has_focus_within)
+        for number, tab in enumerate(self.tabs):
+            for index, view in enumerate(tab.views):
+                if self.opening_view == view.TITLE:
+                    self._current, tab.current = number, index
+        self._take_over_field()
         self.post_message(self.Ready())
+
+    def _take_over_field(self) -> None:
+        """Shows the first view, with what was asked or half typed while the model loaded."""
+        field, asked = self._field, self._placeholder.pin.text
+        is_typing, typed, selection = field.has_focus, field.value, field.selection
+        if (is_typing or asked) and not self.tabs[self._current].view.inputs:
+            self._current = 0
+        self._switch(focus=(self.has_focus_within or bool(self.opening_view)) and not is_typing)
+        if asked:
+            self.view.submit(asked)
+            self._show_input()
+        if is_typing and (typed != asked or not asked):
+            field.value, field.selection = typed, selection
 
     def on_resize(self) -> None:
         self.set_class(self.outer_size.width >= 50, "-roomy")

@@ -6,7 +6,7 @@ from typing import Any
 from tx_tui.corpora.common.discovery import descendants, import_all
 from tx_tui.engine.runs.queries import Introduce, ModelInfo, Query
 from tx_tui.tui.widgets.playground.views.base import Side, View
-from tx_tui.tui.widgets.playground.views.shared import Shared
+from tx_tui.tui.widgets.playground.views.shared import InputSpec, Shared
 
 import_all("tx_tui.tui.widgets.playground.views")
 
@@ -27,6 +27,7 @@ class PlaceholderView(View[ModelInfo]):
     """Stands in until the model has said what it can answer."""
 
     TITLE = "Playground"
+    INPUT = InputSpec("early", "a question, to ask once the model is ready")
     CAPTIONS = ("Question the model here",)
     COMPARES = False
 

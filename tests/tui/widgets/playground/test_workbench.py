@@ -3,15 +3,17 @@
 import pytest
 
 from tests.tui.widgets.playground.fakes import FakeClient
-from tests.tui.widgets.playground.stage import visit
+from tests.tui.widgets.playground.stage import Stage, Visitor, visit
 from tx_tui.corpora.leiden.gaps import Edition
 from tx_tui.corpora.records import GAP
 from tx_tui.engine.config.settings import build_config
 from tx_tui.engine.experiments.answers import saved_answers
 from tx_tui.engine.runs import queries as q
 from tx_tui.engine.runs.store.collection import create_run
+from tx_tui.tui.widgets.playground.playground import Playground
 from tx_tui.tui.widgets.playground.saving import keep_answer
 
+POLL = FakeClient.poll
 SIZES = [(38, 14), (80, 42)]
 
 
@@ -114,6 +116,32 @@ async def test_restore_says_how_to_mark_a_gap_in_a_small_terminal():
     async with visit("hf:bert", size=(80, 21)) as visitor:
         await visitor.show(len(visitor.playground.tabs) - 1)
         assert "a dot for each letter" in visitor.screen
+
+
+async def test_writing_in_the_last_gap_is_no_error():
+    async with visit("hf:bert", size=SIZES[1]) as visitor:
+        await visitor.show(len(visitor.playground.tabs) - 1)
+        await visitor.enter("a scri[..]s")
+        await visitor.press("w")
+        assert "Every gap is filled" in visitor.screen and "a [verbuma]" in visitor.screen
+        assert visitor.client.asked[-1].query.text == ""  # the model refuses a text with no gap
+
+
+@pytest.mark.parametrize("early", [["z", "z"], ["z", "z", "enter"]])
+async def test_what_is_typed_while_the_model_loads_is_kept_for_it(early, monkeypatch):
+    monkeypatch.setattr(FakeClient, "poll", lambda _: None)
+    playground = Playground("hf:bert")
+    playground.opening_view = "Restore"
+    async with Stage(playground, False).run_test() as pilot:
+        visitor = Visitor(pilot)
+        playground.focus_input()
+        await pilot.press(*early)
+        monkeypatch.setattr(FakeClient, "poll", POLL)
+        await visitor.settle()
+        assert (playground.view.pin.text == "zz") == ("enter" in early)
+        await visitor.press("z", "enter")
+        assert (playground.view.TITLE, playground.view.pin.text) == ("Restore", "zzz")
+        assert not visitor.app.counted
 
 
 async def answer_prompt(visitor, key, text):

@@ -80,6 +80,8 @@ Left and Right choose a gap, Up and Down a candidate; w writes it in, and p find
     ]
 
     gap = cursor = 0
+    _completed: Pin | None = None
+    """The text as it was when its last gap had been written in."""
 
     def start_over(self) -> None:
         self.gap = self.cursor = 0
@@ -98,7 +100,8 @@ Left and Right choose a gap, Up and Down a candidate; w writes it in, and p find
         return TYPED_MASK.sub(broken(truth), pin.text) if truth and truth.isalpha() else pin.text
 
     def question(self, side: Side[Restored]) -> Query:
-        return Restore(self.asked_text(self.pin), TOP, self.library)
+        text = "" if self.pin == self._completed else self.asked_text(self.pin)
+        return Restore(text, TOP, self.library)
 
     def _chosen_gap(self, answer: Restored | None) -> Gap | None:
         return answer.gaps[self.gap % len(answer.gaps)] if answer and answer.gaps else None
@@ -122,6 +125,8 @@ Left and Right choose a gap, Up and Down a candidate; w writes it in, and p find
             word = chosen.written[self.cursor]
             parts = (gap.before + (word if gap is chosen else gap.typed) for gap in answer.gaps)
             self.inputs.enter("".join(parts) + answer.after)
+            if len(answer.gaps) == 1:
+                self._completed = self.inputs.pin
             self.post_message(self.Changed())
 
     def action_parallels(self) -> None:
@@ -153,6 +158,9 @@ Left and Right choose a gap, Up and Down a candidate; w writes it in, and p find
         signs = [
             Text.assemble((f"{sign:<10}", BOLD), (said, palette.muted)) for sign, said in _SIGNS
         ]
+        if self.pin == self._completed:
+            done = prose("Every gap is filled.", width, palette.good)
+            return [*prose(self.pin.text, width), *done]
         if not (gap := self._chosen_gap(answer)):
             return [*prose("Type a text, and mark what is lost.", width, palette.muted), *signs]
         below = palette.unknown_words(answer.unknown, width, limit=max(1, height // 8))
