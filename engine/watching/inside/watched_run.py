@@ -33,9 +33,9 @@ from tx_tui.engine.watching.remote import NO_MODEL
 from tx_tui.engine.watching.script_runs import claim_script, script_config, usable_name
 from tx_tui.engine.watching.texts import encode_text
 
-_WRITING_SECONDS = 0.5  # as often as a viewer looks
-_LISTENING_SECONDS = 0.1
-_QUIET_SECONDS = 1.0
+_WRITING_SECONDS = 1.0  # between two writes of the status, each as dear as fifteen rows
+_LISTENING_SECONDS = 0.2
+_QUIET_SECONDS = 1.5
 _LR, _SPEED = "train/lr", "train/steps_per_sec"
 
 
@@ -117,8 +117,8 @@ class WatchedRun:
         now, self.step = time.monotonic(), step
         is_due = now - self._listened_at >= _LISTENING_SECONDS
         with self._writing:
-            if self._is_steady and not is_due and self._write_plainly(step, now, values, lr):
-                return False
+            if self._is_steady and self._write_plainly(step, now, values, lr):
+                return is_due
             self._is_steady = False
             self.pending.add(step, now - self._origin, lr, values)
             if self._is_writable and (is_due or self.pending.are_all_on_cpu):
@@ -138,6 +138,9 @@ class WatchedRun:
         """
         if not (self._events and self._is_writable) or self._is_line_cut:
             return False
+        seconds = int((now - self._origin) * 1000 + 0.5) / 1000  # `round` is slower
+        if self._timed is None or seconds - self._timed.time > _WRITING_SECONDS:
+            return False  # this row is to carry the speed
         own, names, tensor_class = {}, self._names, self.pending.tensor_class
         try:
             for name, value in values.items():
@@ -148,7 +151,6 @@ class WatchedRun:
                 own[name] = value
         except RuntimeError:  # a tensor of several numbers
             return False
-        seconds = int((now - self._origin) * 1000 + 0.5) / 1000  # `round` is slower
         self._unnoted.append(row := Metrics(step, seconds, 0, own))
         self._add_rate(row, lr)
         if own:
