@@ -31,7 +31,7 @@ main.main()
 LIBRARIES = {"torch", "transformers", "tokenizers", "datasets", "nltk", "pandas", "pyarrow"}
 LIBRARIES |= {"tensorboard", "httpx", "yaml", "typer", "pygments", "markdown_it"}
 OF_OURS = ("widgets.playground", "dialogs", "preview", "catalog", "run_table", "screens.start")
-OF_OURS += ("watching",)
+OF_OURS += ("watching", "printed.")
 
 
 @pytest.mark.parametrize("is_ours", [True, False])

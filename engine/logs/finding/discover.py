@@ -12,7 +12,6 @@ from tx_tui.engine.logs.finding.piped import PipedLog
 from tx_tui.engine.logs.finding.registry import KINDS, SUFFIXES, logs_in_file
 from tx_tui.engine.logs.finding.search import FolderSearch, log_of_run
 from tx_tui.engine.logs.formats.json_logs import TRAINER_STATE
-from tx_tui.engine.logs.formats.printed.patterns import check_patterns
 from tx_tui.engine.logs.formats.tensorboard_log import is_event_file
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.logs.settings import read_settings
@@ -45,7 +44,10 @@ class LogFinder:
         any_text: bool = False,
     ) -> None:
         """With `any_text`, a named file in which nothing is read still counts as a printed log."""
-        check_patterns(patterns)  # now, since a search passes over errors
+        if patterns:
+            from tx_tui.engine.logs.formats.printed.patterns import check_patterns
+
+            check_patterns(patterns)  # now, since a search passes over errors
         self.histories: list[History] = []
         self.waiting_for = ""
         """Why there is nothing to show of some target."""

@@ -12,7 +12,6 @@ from tx_tui.corpora.readers.tabular.delimited import find_layout
 from tx_tui.engine.logs.formats import json_logs
 from tx_tui.engine.logs.formats.csv_log import CsvLog, find_log_layout, has_values
 from tx_tui.engine.logs.formats.json_logs import JsonDocumentLog, JsonLinesLog, parse_object
-from tx_tui.engine.logs.formats.printed.tables import BOX_ROW
 from tx_tui.engine.logs.formats.run_events import RunEvents
 from tx_tui.engine.logs.formats.steps import Timeline
 from tx_tui.engine.logs.formats.tensorboard_log import TensorBoardLog, is_event_file
@@ -114,10 +113,11 @@ def _json_document(file: FileSample) -> Iterator[Log]:
 def _table(file: FileSample) -> Iterator[Log]:
     if any(file.lines[:1]) or not (layout := find_log_layout(file.text, file.timeline)):
         return
-    if BOX_ROW.fullmatch(file.text.splitlines()[layout.header_line]) and any(
-        cell[:1].isdigit() for cell in layout.header
-    ):
-        return  # `| step | 100 |` is a row of a printed box
+    if any(cell[:1].isdigit() for cell in layout.header):
+        from tx_tui.engine.logs.formats.printed.tables import BOX_ROW
+
+        if BOX_ROW.fullmatch(file.text.splitlines()[layout.header_line]):
+            return  # `| step | 100 |` is a row of a printed box
     # Source code and prose can have `step` between commas too, but no numbers under it.
     below = [line for line in file.text.splitlines()[layout.header_line + 1 :] if line.strip()][:5]
     cell = rf"""(^|\{layout.delimiter})[ "]*-?[\d.,e+-]+[ "]*(\{layout.delimiter}|$)"""

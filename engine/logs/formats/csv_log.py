@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import zip_longest
@@ -12,7 +13,6 @@ import numpy as np
 from tx_tui.corpora.readers.tabular.delimited import Layout, find_layout
 from tx_tui.engine.logs.formats.cells import may_be_thousands, read_numbers, read_seconds
 from tx_tui.engine.logs.formats.columns import NAME, SPLIT, VALUE, find_column
-from tx_tui.engine.logs.formats.printed.pairs import find_pairs, layout_of
 from tx_tui.engine.logs.formats.steps import Timeline, in_split
 from tx_tui.engine.logs.roles import is_loss
 from tx_tui.engine.logs.source import Change, Damage, Floats, Integers, Note, StartedOver
@@ -27,6 +27,10 @@ def _has_index(header: list[str]) -> bool:
 
 
 def has_values(row: list[str]) -> bool:
+    if not re.search(r"\d|nan|inf", " ".join(row), re.IGNORECASE):
+        return False
+    from tx_tui.engine.logs.formats.printed.pairs import find_pairs, layout_of  # slow to load
+
     pairs = (pair for cell in row for pair in find_pairs(cell, layout_of(cell))[0])
     return any(pair.is_decimal or pair.sign for pair in pairs)
 

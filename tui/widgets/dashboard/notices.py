@@ -1,20 +1,27 @@
 """Why a run failed, and warnings about its health. Takes no room while all is well."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from textual.widgets import Static
 
-from tx_tui.engine.logs.formats.printed.shapes import ShapeReport, unread_notes
 from tx_tui.engine.logs.health import HealthWarning
 from tx_tui.engine.runs.status import Status
 from tx_tui.tui.shell.keys import Keyless
 from tx_tui.tui.shell.phrases import joined, muted, plain
 
+if TYPE_CHECKING:
+    from tx_tui.engine.logs.formats.printed.shapes import ShapeReport
+
 SHOW_SHAPES = Keyless("shapes", "Printed lines: explain what was read from each")
 
 
-def unread(shapes: Sequence[ShapeReport] | None) -> list[str]:
-    return unread_notes(shapes or (), "Ctrl+P: Printed lines")
+def unread(shapes: "Sequence[ShapeReport] | None") -> list[str]:
+    if not shapes:
+        return []
+    from tx_tui.engine.logs.formats.printed.shapes import unread_notes
+
+    return unread_notes(shapes, "Ctrl+P: Printed lines")
 
 
 class Notices(Static):
