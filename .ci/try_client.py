@@ -21,7 +21,7 @@ class Viewer(transformers.TrainerCallback):
         if state.global_step == 2:
             mailbox.send(commands.Stop())
         mailbox.ask("viewer", queries.Question("writing", queries.Generate("one", 4, 0, 0, 0)))
-        time.sleep(0.11)  # the script reads its inbox ten times a second
+        time.sleep(0.21)  # the script reads its inbox five times a second
 
 
 def train(from_checkpoint):
