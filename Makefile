@@ -27,7 +27,8 @@ install:
 
 # The tests start many processes, which would each compile the same modules.
 test: $(TOOLS)
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal $(TESTS)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal \
+		$(or $(TESTS),-m 'not quality and not slow')
 
 check: $(TOOLS)
 	$(BIN)/ruff check .

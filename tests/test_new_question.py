@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 FILES = {
     "engine.runs.queries": """
 from tx_tui.engine.runs.queries.base import Answer, Query
@@ -75,6 +77,7 @@ print(msgspec.json.decode(sent, type=Reply).answer)
 """
 
 
+@pytest.mark.slow
 def test_four_new_files_give_a_query_its_answer_its_tab_and_its_command(tmp_path):
     for package, source in FILES.items():
         (tmp_path / package).mkdir()

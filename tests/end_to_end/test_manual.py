@@ -102,6 +102,7 @@ def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
     assert [page.name for page in MANUAL[1:] if f"(docs/{page.name})" not in readme] == []
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::tx_tui.engine.UnknownWordWarning")
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_page_runs(page, request, shortened, no_app, tmp_path, monkeypatch, capsys):

@@ -33,6 +33,7 @@ def installed(tmp_path, monkeypatch):
     monkeypatch.setattr(presets, "_plugins", presets._plugins.__wrapped__)  # past the cache
 
 
+@pytest.mark.slow
 def test_one_spec_gives_a_lesson_training_a_playground_and_an_export(installed, terminal, tmp_path):
     app = terminal(size=(160, 48))
     app.sees("More", "Smudge")

@@ -36,6 +36,7 @@ def test_the_start_screen_needs_no_torch_and_is_silent_when_idle(terminal):
     assert b"\x1b[?1049l" in app.received
 
 
+@pytest.mark.slow
 def test_a_run_outlives_its_terminal_and_is_controlled_from_another(terminal):
     first = terminal(*ENDLESS)
     first.sees("long", "training", "Loss")
@@ -72,6 +73,7 @@ def test_a_run_outlives_its_terminal_and_is_controlled_from_another(terminal):
     assert steps == list(range(1, run.status().step + 1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["SIGTERM", pytest.param("Ctrl+C", marks=pytest.mark.quality)])
 def test_being_told_to_end_saves_and_stops(terminal, ending):
     app = terminal(*ENDLESS)

@@ -36,6 +36,7 @@ def test_a_changed_rate_survives_a_resume(after_step):
     assert ("lr", "Learning rate times 0.5") in small.marks(run)
 
 
+@pytest.mark.slow
 def test_a_paused_run_stays_paused_when_it_moves_to_its_own_process(after_step):
     run = small.new_run(dropout=0.1)
     after_step[12] = send(run, commands.Pause())

@@ -133,6 +133,7 @@ class Trial:
             raise
 
 
+@pytest.mark.slow
 def test_each_kind_of_file_operation_can_fail(tmp_path_factory):
     draw, tried = random.Random(0), set()
     for scenario in "resume after damage", "start":  # the first has more to lose

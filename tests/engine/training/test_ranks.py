@@ -35,6 +35,7 @@ def assert_like_one_process(run, steps):
         assert small.curve(run, name) == pytest.approx(small.curve(alone, name), rel=2e-3)
 
 
+@pytest.mark.slow
 def test_two_ranks_pause_answer_lose_a_rank_and_resume_as_one(monkeypatch):
     monkeypatch.setenv("TX_TUI_RANK_TIMEOUT", "4")
     run = small.new_run(**SETTINGS, steps=60, nproc=2, validations=3)

@@ -33,6 +33,7 @@ def train_in_a_process(run, overlap):
     small.train(run)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("overlap", [False, True])
 @pytest.mark.parametrize("lives", [8, pytest.param(24, marks=pytest.mark.quality)])
 def test_a_run_killed_at_random_moments_ends_like_one_left_alone(lives, overlap):
@@ -90,6 +91,7 @@ for name, room in ("events", 0), ("checkpoint", 16384):
 """
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_named_and_costs_no_checkpoint(tmp_path):
     (disk := tmp_path / "disk").mkdir()
     mount = 'mount -t tmpfs -o size=8m tmpfs "$0" && exec "$@"'

@@ -82,6 +82,7 @@ def await_waiting():
     Path("waiting").unlink()
 
 
+@pytest.mark.slow
 def test_a_script_that_is_killed_five_times_equals_an_unbroken_one(job):
     command = ["python", "train.py", "--watch"]
     for step in 7, 25, 23, 40, 58:
@@ -100,6 +101,7 @@ def test_a_script_that_is_killed_five_times_equals_an_unbroken_one(job):
     assert run.output_path.read_text().count("Watch this run") == 6
 
 
+@pytest.mark.slow
 def test_the_manuals_slurm_script_saves_requeues_and_goes_on(job, monkeypatch):
     (script,) = re.findall(r"```bash\n(#!/bin/bash\n#SBATCH.*?)```", MANUAL.read_text(), re.S)
     assert len(script.splitlines()) <= 10

@@ -55,6 +55,7 @@ def test_a_closed_stdout_is_like_one_that_nobody_reads():
     assert (result.returncode, result.stderr) == (0, "")
 
 
+@pytest.mark.slow
 def test_a_hang_up_just_after_the_claim_does_not_end_the_run():
     at_once = (
         "import os, signal; from tx_tui.engine.hosting import foreground as f;"

@@ -133,6 +133,7 @@ def test_a_sweep_takes_all_of_trains_options():
     }
 
 
+@pytest.mark.slow
 def test_a_killed_sweep_resumes_without_repeating_a_finished_run(tx, started):
     assert tx(*SWEEP, "--vary=steps=5,100000,6", "--detach").out == "grid\n"
     sweep = find_sweep("grid")

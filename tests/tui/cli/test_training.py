@@ -120,6 +120,7 @@ def test_a_stop_from_elsewhere_is_no_error(tx, long):
     assert code == 0 and "stopped at step" in out and "was not running" in err
 
 
+@pytest.mark.slow
 def test_detach_and_stop(tx, long):
     assert tx(*ENDLESS, "--detach")[:2] == (0, "long\n")
     assert os.getsid(lease.holder(long.lock_dir).pid) != os.getsid(0)
@@ -131,6 +132,7 @@ def test_detach_and_stop(tx, long):
     assert (listed["state"], listed["step"]) == ("stopped", long.checkpoints()[-1].step)
 
 
+@pytest.mark.slow
 def test_a_terminal_shows_a_bar_and_its_loss_hands_the_run_on(long):
     command = str(Path(sys.executable).with_name("tx-tui"))
     environment = os.environ | {"TERM": "xterm", "PYTHONUTF8": "1"}

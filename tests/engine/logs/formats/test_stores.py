@@ -73,6 +73,7 @@ def check(history):
     assert math.isnan(loss.values[2])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("store", ["mlruns", "ml.db"])
 def test_mlflow(mlflow_stores, store):
     check(history := loaded(mlflow_stores / store))

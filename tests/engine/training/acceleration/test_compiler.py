@@ -22,6 +22,7 @@ def train_in_a_thread(**settings):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["eager", pytest.param("inductor", marks=pytest.mark.quality)])
 @pytest.mark.parametrize("task", ["cicero", "gpt", pytest.param("copy", marks=pytest.mark.quality)])
 def test_compiled_steps_follow_eager_ones(task, backend, compile_with, tmp_path):

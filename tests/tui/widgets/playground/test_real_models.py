@@ -12,6 +12,7 @@ SMALL = {"train.steps": 6, "train.validations": 2, "train.validation_size": 8, "
 ODD = ("", "[MASK] [MASK] [/x] \x1b[1m ἀνάθημα 漢字 👩‍👩‍👧 e\u0301 CAESAR " * 3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["copy", "cicero"])
 async def test_every_view_answers_its_opening_example_and_survives_odd_input(task, tmp_path):
     changes = SMALL | {
