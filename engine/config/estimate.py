@@ -15,7 +15,6 @@ from tx_tui.engine.machine.system import has_native_bf16, usable_cores
 _START_SECONDS = 4
 _LAYER_SECONDS = 0.003  # Python's share of a step, for each layer and micro-batch
 _ROW_WEIGHTS = 750  # the work outside matrix products costs like this many weights × the width
-_PROBE_GAIN = 1.13  # a step's speed on one core, as a multiple of the probe's
 _CORES_EXPONENT = 0.77  # two cores are 1.7 times as fast as one
 _BF16_GAIN = 2.1  # of the matrix products alone
 _VALIDATION = 1.05
@@ -42,7 +41,8 @@ def estimate_seconds(config: RunConfig) -> float | None:
     tokens, scored = task_info(config.task).workload(config)
     layers = architecture.stacks * model.layers
     products = 6 * tokens * (architecture.layer_weights(model) + model.width * scored * outputs)
-    other_work = 6 * tokens * model.width * layers * _ROW_WEIGHTS
+    attended = 2 * min(model.context, tokens / train.batch_size)  # keys and values, for a token
+    other_work = 6 * tokens * model.width * layers * (_ROW_WEIGHTS + attended)
     return _seconds(config, products, other_work, layers * train.accumulate)
 
 
@@ -66,7 +66,7 @@ def _seconds(config: RunConfig, products: float, other_work: float, passes: floa
         step = (products + other_work) / rate + launches
         return _GPU_START_SECONDS + _VALIDATION * train.steps * step
     gain = _BF16_GAIN if config.precision in ("auto", "bf16") and has_native_bf16() else 1
-    rate = min(_MOST_FLOPS, _PROBE_GAIN * core_flops() * _threads() ** _CORES_EXPONENT)
+    rate = min(_MOST_FLOPS, core_flops() * _threads() ** _CORES_EXPONENT)
     step = (products / gain + other_work) / rate + _LAYER_SECONDS * passes
     return _START_SECONDS + _VALIDATION * train.steps * step
 
@@ -81,7 +81,7 @@ def core_flops() -> float:
     """Measures fp32 matrix products on one core.
 
     BLAS keeps matrices this small on the calling thread, whose own clock stands still while it
-    waits. So neither other programs nor the screen's painting change the result much.
+    waits. It takes the median, as a server's neighbours slow a run just as they slow the probe.
     """
     import numpy as np
 
@@ -92,5 +92,5 @@ def core_flops() -> float:
         started = time.thread_time()
         np.matmul(matrices, matrices, out=products)
         times.append(time.thread_time() - started)
-    # A coarse clock gives some products no time at all, and then only their mean is right.
-    return 2 * count * size**3 / (min(times) or sum(times) / len(times))
+    # A coarse clock gives most products no time at all, and then only their mean is right.
+    return 2 * count * size**3 / float(np.median(times) or np.mean(times))

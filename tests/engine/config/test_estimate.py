@@ -28,7 +28,7 @@ def on_a_machine(monkeypatch, flops, cores, bf16):
 def test_the_times_that_were_measured_on_zen_3_and_4_are_met_within_a_third(
     monkeypatch, task, preset, cores, bf16, measured
 ):
-    on_a_machine(monkeypatch, 75e9, cores, bf16)  # a Zen 3's probe; a Zen 4 has the same fp32 units
+    on_a_machine(monkeypatch, 70e9, cores, bf16)  # a quiet Zen 3; a Zen 4 has its fp32 units
     assert estimate_seconds(build_config(task, preset)) == pytest.approx(measured, rel=1 / 3)
 
 
