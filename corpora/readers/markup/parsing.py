@@ -10,7 +10,7 @@ from typing import Any
 
 from bs4 import BeautifulSoup, UnusualUsageWarning
 from bs4.dammit import EncodingDetector
-from bs4.element import Tag
+from bs4.element import AttributeDict, Tag
 from lxml import etree
 
 from tx_tui.corpora.errors import UserError
@@ -33,7 +33,8 @@ class Soup(BeautifulSoup):
     def __init__(self, text: str, features: str, tick: Callable[[], None]):
         self._tick = tick
         with warnings.catch_warnings(action="ignore", category=UnusualUsageWarning):
-            super().__init__(text, features)
+            # Attributes are only read, so the usual class need not check each one's type.
+            super().__init__(text, features, attribute_dict_class=AttributeDict)
 
     def handle_starttag(self, *args: Any, **kwargs: Any) -> Tag | None:
         self._tick()

@@ -30,7 +30,7 @@ _BROKEN_WORD = re.compile(rf"(?<=\S)[-‐](?: ?{_BREAK})++ ?(?={_CITED}?\w)| ?{_
 _WORD_ACROSS_LINES = regex.compile(rf"(?<=\p{{L}})-(\n\n?)({_CITED}?\p{{Ll}}\S*+) ?")
 _LETTER = re.compile(r"[\w*]")  # Beta Code's capitals begin with a star
 _RECORDS = (Role.TEXT, Role.PROSE)
-_SPACES = re.compile(r"\s+")
+_SPACES = re.compile(r"\s{2,}|[^\S ]")
 
 
 class Walk:
@@ -123,7 +123,9 @@ class Walk:
         self._lines.clear()
 
     def _spell(self, run: str, language: str) -> str:
-        run = _BROKEN_WORD.sub("", _SPACES.sub(" ", run)).replace(_PAGE, "")
+        run = _SPACES.sub(" ", run)
+        if _PAGE in run or _LINE in run or _JOIN in run:
+            run = _BROKEN_WORD.sub("", run).replace(_PAGE, "")
         if self._citations:
             run = run.replace("†", "")  # the editor's doubt, not the author's
         return beta_code.to_greek(run, language).replace(_LINE, "\n")
