@@ -16,9 +16,9 @@ from pathlib import Path
 
 READ = """
 import sys, time
-from tx_tui.engine.logs.finding.discover import open_histories
+from tx_tui.engine.api.experiments import _histories
 started = time.process_time()
-(history,) = open_histories([sys.argv[1]])
+(history,) = _histories(sys.argv[1])
 history.load()
 print(time.process_time() - started, sum(map(len, history.series.values())))
 """
