@@ -60,6 +60,7 @@ def test_held_out_text_leaves_no_trace_in_the_vocabulary(spec_of, kind, tokenize
     assert learnt[0] == learnt[1]
 
 
+@pytest.mark.slow
 def test_every_process_prepares_the_same_bytes(spec_of, tmp_path):
     rare = "".join(
         map(chr, range(0x430, 0x450))

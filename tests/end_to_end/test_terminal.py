@@ -18,6 +18,7 @@ ENDLESS = ["train", "copy", "--name", "long", "--steps", "1000000"]
 ENDLESS += [word for setting in TINY.split() for word in ("--set", setting)]
 
 
+@pytest.mark.slow
 def test_the_start_screen_needs_no_torch_and_is_silent_when_idle(terminal):
     app = terminal(NO_COLOR="1")
     app.sees("Cicero", "about", "q quit")

@@ -46,6 +46,7 @@ def test_latin_has_one_edition_of_each_work_and_holds_out_several_authors():
 
 
 @pytest.mark.parametrize("preset", ["textbook", pytest.param("quick", marks=pytest.mark.quality)])
+@pytest.mark.slow
 def test_cicero(mirror, preset):
     spec = preset_config("cicero", preset).data
     as_read = map(one_form, texts("atticus"))
@@ -85,6 +86,7 @@ def test_cicero(mirror, preset):
         pytest.param("translate", "multi30k", marks=pytest.mark.quality),
     ],
 )
+@pytest.mark.slow
 def test_pairs_decode_to_their_text_and_hf_ids_agree(mirror, task, source):
     corpus = prepared(task, "quick", source)
     val, tokenizer, theirs = corpus.pairs("val"), corpus.tokenizer, hf_tokenizer(corpus)

@@ -93,6 +93,7 @@ def test_the_introduction_works_in_every_view(each_model):
 
 
 @pytest.mark.parametrize("preset", ["quick", pytest.param("textbook", marks=pytest.mark.quality)])
+@pytest.mark.slow
 def test_cicero_opens_with_the_notebooks_words_and_all_nine_names_plot(preset, home, mirror):
     atticus = tiny(home, "cicero", preset, "atticus")
     opening = atticus.ask(q.Introduce())

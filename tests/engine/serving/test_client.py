@@ -103,6 +103,7 @@ def reply(run, address, question, step=5):
     run.mailbox.reply(address, q.Reply(question, q.Refusal(question.query.text), step))
 
 
+@pytest.mark.slow
 def test_a_run_that_is_questioned_throughout_ends_with_the_same_weights(finished):
     queries = [q.Translate("3 5 7", 3), q.Attend("1 2"), q.Pca(("3",)), q.ShowBatch(), q.Describe()]
     run, engine = start("questioned")
@@ -188,6 +189,7 @@ def test_text_that_cannot_be_sent_is_refused(run, lease, open_client):
     assert "not text" in answered(open_client(run), q.Attend("\ud800")).answer.reason
 
 
+@pytest.mark.slow
 def test_checkpoints_answer_when_the_engine_cannot(run, lease, open_client, monkeypatch):
     """One test, as each start of the read-only engine takes seconds."""
     proof = run.path / "ran"
@@ -220,6 +222,7 @@ def test_checkpoints_answer_when_the_engine_cannot(run, lease, open_client, monk
     assert not proof.exists()
 
 
+@pytest.mark.slow
 def test_a_crash_is_a_refusal_and_the_next_question_starts_anew(run, open_client):
     client = open_client(run)
     replies = ask(client, q.Question("slot", VECTOR))
@@ -230,6 +233,7 @@ def test_a_crash_is_a_refusal_and_the_next_question_starts_anew(run, open_client
     assert isinstance(answered(client, VECTOR).answer, q.Neighborhood)
 
 
+@pytest.mark.slow
 def test_the_viewer_needs_no_torch_and_the_engine_ends_with_it(run):
     script = (
         "import pathlib, sys\n"

@@ -72,6 +72,7 @@ def outcome(run):
 
 
 @pytest.mark.parametrize("task", ["copy", "cicero", "gpt"])
+@pytest.mark.slow
 def test_scores_checkpoints_and_weights_are_the_same_to_the_bit(task, overlap, tmp_path):
     settings = {"task": task, "steps": 60, "dropout": 0.1, "average": 0.5}
     if task != "copy":
@@ -92,6 +93,7 @@ def test_a_timed_save_does_not_wait_for_the_one_before(overlap):
     small.assert_same(run, expected)
 
 
+@pytest.mark.slow
 def test_a_crash_at_any_write_of_a_job_resumes_exactly(overlap, monkeypatch, tmp_path):
     expected, crashed = small.finished(), []
     seen, run = overlap(), small.new_run()
@@ -151,6 +153,7 @@ def test_a_command_changes_nothing_while_the_run_may_go_back(overlap, after_step
         (math.nan, "The validation loss turned NaN at step 20."),
     ],
 )
+@pytest.mark.slow
 def test_trouble_in_a_job_ends_the_run_as_it_does_in_line(trouble, cause, overlap, after_step):
     def spoilt():
         real = CopyTask.evaluate, checkpoints._write_tensors

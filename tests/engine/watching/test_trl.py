@@ -2,6 +2,7 @@
 
 import datasets
 import peft
+import pytest
 import torch
 import transformers
 import trl
@@ -49,6 +50,7 @@ def trained(folder, callbacks):
     return trainer.model.eval(), trainer.processing_class
 
 
+@pytest.mark.slow
 def test_it_answers_as_it_learns_and_learns_the_same(tmp_path):
     folder, viewer = hf_models.chat_model(tmp_path, eos_token_id=5), Viewer()
     model, tokenizer = trained(folder, [TrainerCallback("sft"), viewer])

@@ -43,6 +43,7 @@ def started(monkeypatch):
     return names
 
 
+@pytest.mark.slow
 def test_a_sweep_trains_each_combination_as_train_would_and_outlasts_a_failure(tx, started):
     result = tx(*SWEEP, "--steps=20", "--set=clip=0", "--vary", "LR = 1e6, .01,", "--seeds=2")
     assert (result.code, result.out) == (0, "grid: 2 of 4 finished, 2 diverged\n"), result.err

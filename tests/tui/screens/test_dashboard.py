@@ -91,6 +91,7 @@ async def test_each_task_trains_charts_and_answers(request, lesson, data, task, 
     assert run.checkpoints()[-1].step == run.status().step > 0
 
 
+@pytest.mark.slow
 async def test_a_finished_run_is_replayed_and_trained_for_longer():
     run, lease = claimed(steps=60, validations=3)
     async with using(train=(run, lease)) as user:

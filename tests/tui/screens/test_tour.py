@@ -64,6 +64,7 @@ async def test_a_text_follows_a_key_that_changes():
     ("task", "which"),
     [("cicero", "tour"), ("cicero", "teachers_tour"), ("copy", "tour"), ("gpt", "tour")],
 )
+@pytest.mark.slow
 async def test_each_stop_opens_its_view_across_the_screen(task, which, tmp_path):
     run = trained(task, tmp_path)
     stops = read_tour(getattr(task_info(task), which), run.config())

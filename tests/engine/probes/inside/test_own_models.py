@@ -128,6 +128,7 @@ def test_the_notebooks_input_is_token_plus_position(word_guesser):
     assert "scale" not in stages[3].does
 
 
+@pytest.mark.slow
 def test_induction_is_near_nothing_at_first_and_high_once_a_model_repeats(tmp_path):
     (tmp_path / "text.txt").write_text(" ".join(map(chr, range(0x3B1, 0x3C9))) * 40, "utf-8")
     shape = {"width": 32, "heads": 1, "layers": 2, "feed_forward": 4, "context": 20}
