@@ -16,6 +16,8 @@ _START_SECONDS = 4
 _LAYER_SECONDS = 0.003  # Python's share of a step, for each layer and micro-batch
 _ROW_WEIGHTS = 750  # the work outside matrix products costs like this many weights × the width
 _CORES_EXPONENT = 0.77  # two cores are 1.7 times as fast as one
+# A step is not all arithmetic: a core whose products are half as fast takes 1.6 times as long.
+_FITTED_FLOPS, _PROBE_EXPONENT = 70e9, 0.65
 _BF16_GAIN = 2.1  # of the matrix products alone
 _VALIDATION = 1.05
 _MOST_FLOPS = 6e11  # these models are too small to keep many cores busy
@@ -66,7 +68,8 @@ def _seconds(config: RunConfig, products: float, other_work: float, passes: floa
         step = (products + other_work) / rate + launches
         return _GPU_START_SECONDS + _VALIDATION * train.steps * step
     gain = _BF16_GAIN if config.precision in ("auto", "bf16") and has_native_bf16() else 1
-    rate = min(_MOST_FLOPS, core_flops() * _threads() ** _CORES_EXPONENT)
+    core = _FITTED_FLOPS * (core_flops() / _FITTED_FLOPS) ** _PROBE_EXPONENT
+    rate = min(_MOST_FLOPS, core * _threads() ** _CORES_EXPONENT)
     step = (products / gain + other_work) / rate + _LAYER_SECONDS * passes
     return _START_SECONDS + _VALIDATION * train.steps * step
 

@@ -32,12 +32,19 @@ def test_the_times_that_were_measured_on_zen_3_and_4_are_met_within_a_third(
     assert estimate_seconds(build_config(task, preset)) == pytest.approx(measured, rel=1 / 3)
 
 
+@pytest.mark.parametrize(("task", "measured"), [("translate", 555), ("cicero", 1276), ("gpt", 140)])
+def test_so_are_those_of_an_old_processor(monkeypatch, task, measured):
+    on_a_machine(monkeypatch, 20e9, cores=2, bf16=False)  # a Zen 1, by benchmarks/estimates.py
+    assert estimate_seconds(build_config(task)) == pytest.approx(measured, rel=1 / 3)
+
+
 @pytest.mark.parametrize("task", ["translate", "cicero"])
 def test_for_a_wide_model_it_is_the_time_of_the_operations_that_torch_counts(
     monkeypatch, tmp_path, task
 ):
     flops, steps = 1e6, 10  # so slow that only arithmetic matters
     on_a_machine(monkeypatch, flops, cores=1, bf16=False)
+    monkeypatch.setattr(estimate, "_FITTED_FLOPS", flops)
     shape = {"layers": 3, "width": 256, "feed_forward": 2048, "batch_size": 16, "max_epochs": 0}
     data = {"data": "numbers"}
     if task == "cicero":
