@@ -162,6 +162,7 @@ def main() -> None:
     parser.add_argument("--library")
     parser.add_argument("--fit", action="store_true")
     parser.add_argument("--time-index", action="store_true", help="index the library anew")
+    parser.add_argument("--bare", action="store_true", help="strip the text of punctuation")
     parser.add_argument("--lost", type=int, default=1500, help="words")
     parser.add_argument("--broken", type=int, default=1000, help="words")
     parser.add_argument("--samples", type=int, default=8, help="of 4,000 words, to scan")
@@ -179,6 +180,8 @@ def main() -> None:
     warnings.simplefilter("ignore", UnknownWordWarning)
     model, library = load(arguments.run), source_library(name, fold, no_progress)
     words = words_of(arguments.source or pliny())
+    if arguments.bare:
+        words = regex.findall(r"\p{L}+", " ".join(words))
     print(model)
     for title, cases in (
         ("a lost word", lost_words(words, arguments.lost)),
