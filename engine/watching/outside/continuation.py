@@ -1,4 +1,4 @@
-"""Where a resumed command's printed lines go on the curve of its earlier attempts.
+"""Where a resumed command's printed lines and table rows go on the curve of its earlier attempts.
 
 Batches within an epoch, progress bars and lines without a step are counted from the start of an
 attempt. Left so, epoch 3 would take the place of epoch 1.
@@ -9,12 +9,26 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 import msgspec
+import numpy as np
 
 from tx_tui.corpora.common.atomic import append_line
 from tx_tui.engine.logs.formats.printed.axis import UNKNOWN, Landmark
+from tx_tui.engine.logs.series import Series
 from tx_tui.engine.runs.journal import Journal
 
 _LANDMARKS = "landmarks.jsonl"
+
+
+def table_shift(step: int, epoch: float, earlier_epochs: Series) -> int:
+    """Returns what to add to the steps of a table whose first row has this step and epoch.
+
+    A step that the first epoch had already passed, in a later epoch, is counted within its epoch.
+    """
+    steps, epochs = earlier_epochs.steps, np.floor(earlier_epochs.values)
+    before = steps[epochs < np.floor(epoch)]
+    if not len(before) or not (steps[epochs == epochs[0]] > step).any():
+        return 0
+    return int(before[-1]) + int(steps[0] == 0)
 
 
 class Continuation:

@@ -11,11 +11,13 @@ from pathlib import Path
 import numpy as np
 
 from tx_tui.corpora.common.printable import printable
+from tx_tui.engine.logs.formats.columns import EPOCH, find_column
 from tx_tui.engine.logs.history import History
 from tx_tui.engine.logs.roles import is_held_out, role
 from tx_tui.engine.logs.source import Log, Points
 from tx_tui.engine.runs.events import Metrics
 from tx_tui.engine.runs.journal import Journal
+from tx_tui.engine.watching.outside.continuation import table_shift
 from tx_tui.engine.watching.outside.log_search import FoundLogs, LogSearch, taken_logs
 from tx_tui.engine.watching.outside.transcript import Transcript
 
@@ -43,6 +45,7 @@ class OwnLogs:
         They are written only with a checkpoint, so they are the last resort.
         """
         self._owners: dict[str, Log] = {}
+        self._shifts: dict[Path, int] = {}
         self._last_steps: dict[str, int] = {}
         self._first_new_step = math.inf
         earlier = History.of_run(journal.run)
@@ -122,17 +125,33 @@ class OwnLogs:
         """Yields the log's new rows by step. Of a step that is logged twice, the later counts."""
         values: defaultdict[int, dict[str, float]] = defaultdict(dict)
         seconds: dict[int, float] = {}
-        for points in log.source.poll():
-            if isinstance(points, Points) and points.steps.dtype.kind == "i":
-                name, steps = self._name(log, printable(points.name)), points.steps.tolist()
-                for step, value in zip(steps, points.values.tolist(), strict=True) if name else ():
-                    values[step][name] = value
-                if points.times is not None:
-                    seconds.update(zip(steps, np.nan_to_num(points.times).tolist(), strict=True))
+        news = [
+            points
+            for points in log.source.poll()
+            if isinstance(points, Points) and points.steps.dtype.kind == "i"
+        ]
+        if news and log.path not in self._shifts:
+            self._shifts[log.path] = self._shift(log, news)
+        for points in news:
+            name = self._name(log, printable(points.name))
+            steps = (points.steps + self._shifts[log.path]).tolist()
+            for step, value in zip(steps, points.values.tolist(), strict=True) if name else ():
+                values[step][name] = value
+            if points.times is not None:
+                seconds.update(zip(steps, np.nan_to_num(points.times).tolist(), strict=True))
         now = time.monotonic() - self._started
         for step in sorted(values):
             if own := {n: v for n, v in values[step].items() if self._is_new(n, step, v)}:
                 yield Metrics(step, round(min(seconds.get(step, now), now), 3), 0, own)
+
+    def _shift(self, log: Log, first_news: Sequence[Points]) -> int:
+        """Returns what to add to a log's steps, which may start again in each epoch."""
+        for points in first_news:
+            if find_column([points.name], EPOCH) and (
+                earlier := self._earlier.get(self._name(log, printable(points.name)))
+            ):
+                return table_shift(int(points.steps[0]), points.values[0], earlier)
+        return 0
 
     def _name(self, log: Log, name: str) -> str:
         """Returns the metric's name in the run, or "" if another format has the same metric."""

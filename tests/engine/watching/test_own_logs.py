@@ -74,6 +74,34 @@ def test_a_table_replaces_the_output_and_goes_on_after_a_restart():
     assert any(mark.text.startswith("Charting m.csv") for mark in history.marks)
 
 
+def write_epochs(epochs, batches, is_counted_on):
+    rows = (
+        f"{epoch},{batch + 3 * epoch * is_counted_on},{10 * epoch + batch}.5\n"
+        for epoch in epochs
+        for batch in batches
+    )
+    return "sh", "-c", 'printf "$0" >$1.csv', f"epoch,step,loss\n{''.join(rows)}", f"m{epochs[0]}"
+
+
+@pytest.mark.parametrize("is_counted_on", [False, True])
+@pytest.mark.parametrize("batches", [(0, 1, 2), (1, 2, 3)])
+@pytest.mark.parametrize("resumed_epoch", [1, 2])
+def test_a_new_table_of_later_epochs_goes_on_from_the_earlier_ones(
+    resumed_epoch, batches, is_counted_on
+):
+    run_to_end(*write_epochs(range(2), batches, is_counted_on))
+    run_to_end(*write_epochs(range(resumed_epoch, 4), batches, is_counted_on), resume=True)
+    loss = history_of("job").series["loss"]
+    assert loss.values.tolist() == [10 * epoch + at + 0.5 for epoch in range(4) for at in batches]
+    assert loss.steps.tolist() == list(range(batches[0], batches[0] + 12))
+
+
+def test_steps_of_the_whole_run_stay_where_they_are_if_a_restart_skips_to_the_next_epoch():
+    run_to_end(*write_epochs(range(2), (1, 2, 3), is_counted_on=True))
+    run_to_end("sh", "-c", 'printf "epoch,step,loss\\n2,5,7.5\\n2,6,6.5\\n" >n.csv', resume=True)
+    assert history_of("job").series["loss"].values.tolist() == [1.5, 2.5, 3.5, 11.5, 7.5, 6.5]
+
+
 def test_event_files_of_two_splits_and_a_trainers_state_beside_them(tmp_path):
     from torch.utils.tensorboard import SummaryWriter
 
