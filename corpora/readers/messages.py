@@ -15,6 +15,7 @@ _ROLES = {
     **dict.fromkeys(("tool", "function", "observation", "ipython"), "tool"),
 }
 _TEXT_PARTS = (None, "text", "input_text", "output_text")
+_REASONING = ("reasoning_content", "reasoning", "thinking")
 _NO_EXCHANGE = "conversations without a question and its answer"
 _NOT_TEXT = "conversations with pictures, unknown roles or unreadable tool calls"
 _NO_MESSAGES = "rows with no list of messages"
@@ -114,7 +115,7 @@ def _message(item: object) -> Message:
     elif role == "tool":
         tool_use = {key: fields[key] for key in ("name", "tool_call_id") if key in fields}
     content = _text(said)
-    if reasoning := _cell(fields.get("reasoning_content")):
+    if reasoning := next(filter(None, (_cell(fields.get(key)) for key in _REASONING)), ""):
         content = f"<think>\n{reasoning}\n</think>\n\n{content}"
     is_learnt = str(fields.get("weight")) not in ("0", "0.0")
     return Message(role, content, is_learnt, _json(tool_use) if tool_use else "")

@@ -94,6 +94,14 @@ def test_a_field_that_first_comes_late_is_read(tmp_path):
     assert conversations(written(tmp_path / "a.jsonl", rows)).splits["train"][-1] == TOLD
 
 
+@pytest.mark.parametrize("field", ["reasoning_content", "reasoning", "thinking"])
+def test_reasoning_is_kept_under_any_of_its_names(tmp_path, field):
+    question, answer = turns(PLAIN)
+    rows = [{"messages": [question, answer | {field: "Hm."}]}]
+    ((_, read),) = conversations(written(tmp_path / "a.jsonl", rows)).all()
+    assert read.content == f"<think>\nHm.\n</think>\n\n{answer['content']}"
+
+
 def test_what_cannot_be_learnt_from_is_counted(tmp_path):
     question, answer = turns(PLAIN)
     rows = [
