@@ -11,7 +11,12 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from tx_tui.corpora.errors import UserError
-from tx_tui.engine.alerts.target import check_target, chosen_target
+from tx_tui.engine.alerts.target import (
+    ALERTS_VARIABLE,
+    NOTIFY_VARIABLE,
+    check_target,
+    chosen_target,
+)
 from tx_tui.engine.runs.attempts import next_attempt
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.lease import Lease, holder
@@ -52,6 +57,11 @@ def start_sentinel(
     no child of this process, so a stop of a command doesn't wait for it.
     """
     if not (target := chosen_target()):
+        if os.environ.get(ALERTS_VARIABLE):
+            _say(
+                f"{folder.path.name} is a run of its own, so no alerts will be sent for it. "
+                f"Set {NOTIFY_VARIABLE} inside the command."
+            )
         return
     try:
         check_target(target)

@@ -13,6 +13,8 @@ from urllib.parse import urlsplit
 from tx_tui.corpora.errors import UserError
 
 NOTIFY_VARIABLE = "TX_TUI_NOTIFY"
+ALERTS_VARIABLE = "TX_TUI_RUN_HAS_ALERTS"
+"""Set for a command of `tx-tui run`, which is not given the target itself."""
 _SCHEME = re.compile(r"[a-z][a-z\d+.-]*://", re.IGNORECASE)
 _PROGRAM = re.compile(r"[\w./+-]+")
 

@@ -9,6 +9,7 @@ import psutil
 
 from tx_tui.corpora.common.atomic import FOLDER_MODE, discard
 from tx_tui.engine.alerts.launch import start_sentinel
+from tx_tui.engine.alerts.target import ALERTS_VARIABLE
 from tx_tui.engine.runs.attempts import attempts
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.inbox.commands import Stop
@@ -16,7 +17,6 @@ from tx_tui.engine.runs.inbox.mailbox import Mailbox
 from tx_tui.engine.runs.lease import Lease, holder
 
 RUN_VARIABLE = "TX_TUI_RUN"
-ALERTS_VARIABLE = "TX_TUI_RUN_HAS_ALERTS"
 _JOINING_SECONDS = 10
 # How long each stage of a stop may take before the command is interrupted.
 _STAGE_SECONDS = {"unheard": 60.0, "saving": 600.0, "closed": 60.0, "exited": 3.0}

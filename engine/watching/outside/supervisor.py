@@ -17,7 +17,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from tx_tui.corpora.common.printable import printable
-from tx_tui.engine.alerts.target import NOTIFY_VARIABLE
+from tx_tui.engine.alerts.target import ALERTS_VARIABLE, NOTIFY_VARIABLE
 from tx_tui.engine.logs.checkup import keep_warnings
 from tx_tui.engine.runs.folder import RunFolder
 from tx_tui.engine.runs.inbox.commands import Stop
@@ -26,7 +26,7 @@ from tx_tui.engine.runs.lease import Lease, holder
 from tx_tui.engine.runs.machine_log import log_machine
 from tx_tui.engine.runs.queries import Refusal, Reply
 from tx_tui.engine.runs.status import State
-from tx_tui.engine.watching.joint import ALERTS_VARIABLE, RUN_VARIABLE, Joint, StopRequest
+from tx_tui.engine.watching.joint import RUN_VARIABLE, Joint, StopRequest
 from tx_tui.engine.watching.outside.family import (
     ECHO_SECONDS,
     Family,

@@ -133,6 +133,16 @@ def test_a_target_that_a_launcher_sets_for_its_watch(server, tmp_path, is_also_g
     assert server.all_told() == [("job", "finished")]
 
 
+def test_a_commands_second_watch_says_that_it_has_no_alerts(server):
+    script = "from tx_tui.engine import watch; watch('first').close(); watch('second').close()"
+    command = [sys.executable, "-c", script]
+    assert cli(["run", "--name", "job", "--notify", server.url, "--", *command]) == 0
+    output = find_run("job").output_path.read_text()
+    assert output.count("no alerts") == 1
+    assert "second is a run of its own, so no alerts" in output
+    assert server.all_told() == [("job", "finished")]
+
+
 def test_a_watch_has_told_its_failure_before_its_process_ends(server, monkeypatch):
     monkeypatch.setenv("TX_TUI_NOTIFY", server.url)
     script = "from tx_tui.engine import watch\nwatch('w').log(7, {'loss': 1.0})\n1 / 0"
