@@ -21,9 +21,9 @@ class FindView(LibraryView[Found]):
     INPUT = PHRASE
     TITLE = "Find"
     CAPTIONS = (
-        "Every occurrence of a phrase in the library, then similar passages",
-        "A phrase's occurrences, then similar ones",
-        "Where a phrase is written",
+        "Every occurrence of a phrase, then similar passages. Editors' supplements are not marked",
+        "Occurrences, then similar passages. Supplements are not marked",
+        "Editors' supplements are not marked",
     )
     KEYS = (("↑↓", "passage"), ("l", "library"))
     FOLLOWS = COMPARES = BESIDE_WHOLE = False
