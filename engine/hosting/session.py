@@ -153,7 +153,7 @@ def _copy_corpus(source: Path, run: RunFolder) -> None:
 
 def _clear_leftovers(run: RunFolder) -> None:
     """Removes the partial files that a killed engine left behind."""
-    for folder in run.path, run.checkpoints_dir:
+    for folder in run.path, run.checkpoints_dir, *run.attempts_dir.glob("*"):
         for path in folder.glob(f".*{atomic.PARTIAL_SUFFIX}"):
             atomic.discard(path)
 

@@ -69,6 +69,14 @@ def test_a_run_killed_at_random_moments_ends_like_one_left_alone(lives, overlap)
     assert not list(run.path.rglob("*.partial"))
 
 
+def test_what_a_kill_left_of_an_attempts_record_is_cleared():
+    run = small.new_run()
+    (left := run.attempts_dir / "1" / ".end.json.0.partial").parent.mkdir(parents=True)
+    left.touch()
+    small.train(run)
+    assert not left.exists()
+
+
 FILL_THE_DISK = """
 import shutil, sys
 from pathlib import Path
