@@ -127,8 +127,9 @@ class SettingsForm(Vertical):
     def set_field(self, key: str, value: str) -> None:
         field = self._inputs[key]
         field.value = value
-        field.focus()
-        self.call_after_refresh(field.action_end)  # so that typing adds to it
+        field.select_on_focus = False  # until it is left, so that typing adds to the value
+        field.action_end()
+        self.screen.set_focus(field)
         self.check()
 
     def say(self, text: Content) -> None:
@@ -140,6 +141,7 @@ class SettingsForm(Vertical):
             self.check(_TYPING_PAUSE)
 
     def on_input_blurred(self, event: Input.Blurred) -> None:
+        event.input.select_on_focus = True
         if event.input.name == SOURCE and self.screen.is_active:
             self.check()
 
