@@ -128,7 +128,7 @@ def finding(library: Library, texts: Sequence[Text], count: int) -> None:
     """A third of a sentence's words are dropped, or get another ending. No model takes part."""
     draw, right, seconds = random.Random(0), 0, []
     sentences = (
-        keys for text, _ in texts for keys in map(library.keys, regex.split(r"[.?!]\s", text))
+        keys for each in texts for keys in map(library.keys, regex.split(r"[.?!]\s", each.text))
     )
     chosen = [keys for keys in sentences if _LEAST_SENTENCE <= len(keys) <= _MOST_SENTENCE]
     chosen = draw.sample([keys for keys in chosen if all(keys)], min(count, len(chosen)))
@@ -139,7 +139,7 @@ def finding(library: Library, texts: Sequence[Text], count: int) -> None:
             other = draw.choice([stem + each for each in _ENDINGS if stem + each != keys[at]])
             asked[at] = draw.choice(["", other])
         began = time.perf_counter()
-        _, matches = search(library, [key for key in asked if key], 20)
+        matches = search(library, [key for key in asked if key], 20).first
         for match in matches:
             quote(library.index, match, 12)
         seconds.append(time.perf_counter() - began)
@@ -198,7 +198,7 @@ def main() -> None:
         scanning(model, library, "slips that make another word", samples, is_word)
     if arguments.sentences:
         numbers = random.Random(0).choices(range(len(library.index.passage_starts)), k=20_000)
-        texts = [Text(library.index.passage(number)[1]) for number in numbers]
+        texts = [Text(library.index.passage(number).text) for number in numbers]
         finding(library, texts, arguments.sentences)
 
 

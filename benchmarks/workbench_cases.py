@@ -70,7 +70,7 @@ def latin_library() -> str:
 
 def words_of(source: str) -> Words:
     """Without the marks that would read as an editor's."""
-    text = " ".join(text for text, _ in read(DataSpec(source=source), "texts").all())
+    text = " ".join(each.text for each in read(DataSpec(source=source), "texts").all())
     return regex.sub(rf"[][<>{{}}()|/†*{GAP}]|\.( ?\.)+", " ", text).split()
 
 

@@ -7,10 +7,11 @@ from typing import Any
 import regex
 
 from tx_tui.corpora.leiden.detection import is_edition
-from tx_tui.corpora.leiden.grammar import UnreadBracket, read_placed
+from tx_tui.corpora.leiden.grammar import Reading, UnreadBracket, read_placed
 from tx_tui.corpora.readers.base import Document
 from tx_tui.corpora.records import GAP, Records, Text, citation
 from tx_tui.corpora.summary import counted
+from tx_tui.corpora.supplements import cut, joined
 
 _SHORT_CHARACTERS = 2000  # a file with one inscription may have no mark, so such files vote as one
 _HYPHEN = r"(?<=[\p{L}\p{M}\p{Pe}>])[-‐]\]?"
@@ -37,7 +38,7 @@ def read_marks(documents: Sequence[Document], choice: str, records: Records[Any]
     in_doubt = [
         is_leiden
         for document, is_leiden in zip(documents, verdicts, strict=True)
-        if document.leiden is None and any(_BRACKET.search(text) for text, _ in document.texts)
+        if document.leiden is None and any(_BRACKET.search(each.text) for each in document.texts)
     ]
     if in_doubt:
         records.notes["Brackets"] = _verdict(sum(in_doubt), in_doubt.count(False))
@@ -54,7 +55,7 @@ def _verdict(editions: int, others: int) -> str:
 
 
 def _guesses(documents: Sequence[Document]) -> list[bool]:
-    texts = ["\n".join(t for t, _ in each.texts) * (each.leiden is None) for each in documents]
+    texts = ["\n".join(t.text for t in each.texts) * (each.leiden is None) for each in documents]
     are_short_ones = is_edition("\n".join(text for text in texts if len(text) < _SHORT_CHARACTERS))
     return [
         each.leiden
@@ -66,15 +67,15 @@ def _guesses(documents: Sequence[Document]) -> list[bool]:
 
 def _unhyphenated(texts: Sequence[Text]) -> Iterator[Text]:
     """Makes one text of the lines that a word runs across."""
-    lines: list[str] = []
+    lines: list[tuple[str, str]] = []
     places: list[tuple[int, str]] = []
     size = 0
-    for number, (text, own) in enumerate(texts, 1):
-        lines.append(text)
+    for number, (text, own, signs) in enumerate(texts, 1):
+        lines.append((text, signs))
         places += [(size + at, name) for at, name in own]
         size += len(text) + 1
         if number == len(texts) or not _ENDS_IN_HYPHEN.match(text):
-            yield Text("\n".join(lines), tuple(places))
+            yield Text("\n".join(line for line, _ in lines), tuple(places), joined(lines))
             lines, places, size = [], [], 0
 
 
@@ -83,11 +84,12 @@ def _read(text: Text, document: Document, unread: list[str]) -> Text:
 
     A line that can't be read becomes a gap, unless it is from EpiDoc.
     """
-    parts: list[str] = []
+    parts: list[tuple[str, str]] = []  # each with its signs
     places: dict[int, str] = {}
     ahead, done, size = list(reversed(text.places)), 0, 0
-    for line in _LINE.finditer(text.text):
-        parts.append(text.text[done : line.start()])
+    lines = list(_LINE.finditer(text.text))
+    for line, signs in zip(lines, cut(text.signs, (line[0] for line in lines)), strict=True):
+        parts.append((text.text[done : line.start()], ""))
         size += line.start() - done
         done = line.end()
         own = []
@@ -95,15 +97,16 @@ def _read(text: Text, document: Document, unread: list[str]) -> Text:
             own.append(ahead.pop())
         offsets = [max(0, at - line.start()) for at, _ in own]
         try:
-            words, offsets = read_placed(line[0], offsets)
+            read = read_placed(line[0], offsets, signs)
         except UnreadBracket as error:
-            words = line[0]
+            read = Reading(line[0], offsets, signs)
             if not document.leiden:
                 unread.append(f"{error.bracket} at {citation(text.places, line.start())}")
-                words, offsets = GAP, [0] * len(own)
-        places |= {size + at: name for at, (_, name) in zip(offsets, own, strict=True)}
-        parts.append(words)
-        size += len(words)
+                read = Reading(GAP, [0] * len(own), "")
+        places |= {size + at: name for at, (_, name) in zip(read.offsets, own, strict=True)}
+        parts.append((read.text, read.signs))
+        size += len(read.text)
     if text.places and 0 not in places:
         places = {0: text.places[0][1]} | places
-    return Text("".join(parts) + text.text[done:], tuple(places.items()))
+    whole = "".join(part for part, _ in parts) + text.text[done:]
+    return Text(whole, tuple(places.items()), joined(parts))

@@ -10,6 +10,7 @@ import regex
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.leiden.lengths import DASH, IN_BRACKETS, TRACES, Length, length
 from tx_tui.corpora.records import GAP
+from tx_tui.corpora.supplements import ADDED, EXPANDED, LOST, WRITTEN, cut, joined, strongest
 
 _SUPPLEMENT, _DELETION, _ERASURE = "[", "{", "[["
 # The letters inside all of these are read, except those of a deletion.
@@ -20,6 +21,8 @@ _ALL_CLOSERS = CLOSERS | {_ERASURE: "]]", _HALF_CLOSED: "]"}
 _DEEPEST = 8
 _ADDITIONS = set("<⟨〈\u2329")  # in which three dots are a lacuna of any length
 _MAY_HOLD_GAPS = set("[<⟨〈\u2329⟦〚") | {_ERASURE}
+_SIGNS = {"(": EXPANDED} | dict.fromkeys([*_ADDITIONS, *"⌜⌈⸢"], ADDED) | dict.fromkeys("[⌊⸤", LOST)
+_OVER_ERASURE = ("<", "<")  # the stonecutter's own letters
 
 _LETTER = r"[\p{L}\p{M}]"
 _RAISED = "[⁰¹²³⁴-⁹]++"
@@ -79,6 +82,14 @@ class Piece(NamedTuple):
     frame: str = "[{}]"
     """A format that puts a supplement for lost letters in the brackets that its place lacks."""
     is_mask: bool = False
+    sign: str = WRITTEN
+    """Whose its letters are."""
+
+
+class Reading(NamedTuple):
+    text: str
+    offsets: list[int]
+    signs: str
 
 
 @dataclass
@@ -93,6 +104,11 @@ class _Token:
     lacks: str = ""
     """The square bracket that is missing at its edge."""
 
+    @property
+    def sign(self) -> str:
+        around = self.around[2:] if self.around[:2] == _OVER_ERASURE else self.around
+        return strongest(_SIGNS.get(bracket, WRITTEN) for bracket in around)
+
     def frame(self, is_first: bool = True, is_last: bool = True) -> str:
         if _SUPPLEMENT not in self.around:
             return "[{}]"
@@ -102,15 +118,19 @@ class _Token:
 
 def read(text: str) -> str:
     """The words of an edition, with a `GAP` wherever letters are lost."""
-    return read_placed(text)[0].strip()
+    return read_placed(text).text.strip()
 
 
-def read_placed(text: str, offsets: Sequence[int] = ()) -> tuple[str, list[int]]:
-    """Like `read`, and says where each of some rising offsets has moved to."""
+def read_placed(text: str, offsets: Sequence[int] = (), signs: str = "") -> Reading:
+    """Like `read`, and says where each of some rising offsets has moved to.
+
+    The letters in the editor's brackets are added to the `signs` that the text already has.
+    """
     moved: list[int] = []
-    parts, size = [" "], 0
+    parts, parts_signs, size, found = [" "], [""], 0, pieces(text)
     keep = _DOTTED_LETTERS if _TRANSLITERATION.search(text) else ""
-    for piece in pieces(text):
+    earlier = cut(signs, (text[piece.start : piece.stop] for piece in found))
+    for piece, own_signs in zip(found, earlier, strict=True):
         own = text[piece.start : piece.stop] if piece.is_mask else piece.text
         if parts[-1][-1] in f" {GAP}":
             own = own.lstrip(parts[-1][-1])
@@ -120,8 +140,10 @@ def read_placed(text: str, offsets: Sequence[int] = ()) -> tuple[str, list[int]]
             moved.append(size + min(max(0, offset - piece.start), len(own)))
         if own:
             parts.append(own)
+            parts_signs.append(own_signs.ljust(len(own)).replace(WRITTEN, piece.sign))
             size += len(own)
-    return "".join(parts[1:]), moved + [size] * (len(offsets) - len(moved))
+    moved += [size] * (len(offsets) - len(moved))
+    return Reading("".join(parts[1:]), moved, joined(zip(parts, parts_signs, strict=True)))
 
 
 def without_dots(text: str, keep: str = "") -> str:
@@ -260,7 +282,7 @@ def _read_token(text: str, token: _Token) -> Iterator[Piece]:
         right, wrong = text[start + 1 : stop - 1].replace("?", "").split("=")
         if right.isupper() and wrong != wrong.upper():
             right = wrong
-        yield Piece(start, stop, read(right))
+        yield Piece(start, stop, read(right), sign=strongest([token.sign, ADDED]))
     else:
         yield Piece(start, stop, " " if kind == "space" else "\n" * (text[start] == "\n"))
 
@@ -289,9 +311,9 @@ def _read_plain(text: str, token: _Token) -> Iterator[Piece]:
             if text[token.stop : token.stop + 1] in _CLOSING and text[stop : token.stop].isspace():
                 stop = token.stop
         if start > done:
-            yield Piece(done, start, text[done:start])
+            yield Piece(done, start, text[done:start], sign=token.sign)
         frame = token.frame(start == token.start, stop == token.stop)
         yield Piece(start, stop, GAP if lost else "", lost, frame)
         done = stop
     if done < token.stop:
-        yield Piece(done, token.stop, text[done : token.stop])
+        yield Piece(done, token.stop, text[done : token.stop], sign=token.sign)

@@ -20,6 +20,7 @@ from tx_tui.corpora.readers.folders import FileChoice
 from tx_tui.corpora.record_types.base import Fit, RecordType, Source
 from tx_tui.corpora.records import GAP, Records, Text, show_gaps
 from tx_tui.corpora.spec import DataSpec, Progress
+from tx_tui.corpora.supplements import with_breaks
 
 if TYPE_CHECKING:
     from tx_tui.corpora.tokenization.corpus import Split, TokenizedCorpus
@@ -77,7 +78,7 @@ class Texts(RecordType[Text]):
         return Fit.PLAIN
 
     def notes(self, records: Records[Text]) -> dict[str, str]:
-        gaps = sum(text.count(GAP) for text, _ in records.all())
+        gaps = sum(each.text.count(GAP) for each in records.all())
         handling = "training never reads across one"
         if records.verbatim:
             handling = "each is marked in the text"
@@ -140,13 +141,13 @@ class Texts(RecordType[Text]):
 
 def add_texts(records: Records[Text], split: str, texts: Iterable[Text]) -> None:
     kept = records.splits.setdefault(split, [])
-    for text, places in texts:
+    for text, places, signs in texts:
         if not text.strip(f"{GAP} \n") or not records.verbatim:
             if len(places) > 1 and (indent := len(text) - len(text.lstrip())):
                 places = tuple({max(at - indent, 0): name for at, name in places}.items())
             text = text.strip()
         if text.strip(f"{GAP} \n"):
-            kept.append(Text(text, places))
+            kept.append(Text(text, places, with_breaks(text, signs)))
         elif text and kept:  # a gap between two texts is no text of its own
             kept[-1] = kept[-1]._replace(text=f"{kept[-1].text} {GAP}")
 

@@ -6,6 +6,7 @@ spellings.json               how the text spells the words that the rules fold; 
 foreign.json                 for a pretrained model's tokenizer instead, beside that model's files
 SPLIT.safetensors            ids and lengths, each in the smallest unsigned type that holds them
 SPLIT.places.json            the citations of running text, if its source has any
+SPLIT.signs.json             which letters of running text are an editor's, if any are
 val.json, test.json          the held-out pairs as text, for scoring
 """
 
@@ -141,6 +142,7 @@ class TextSplit(Split):
     focus_start: int = 0  # the word at which the text that resembles validation begins
     gaps: NDArray[np.int64] = field(default_factory=_no_indices)  # the words that follow lost text
     citations: Citations = Citations()
+    signs: Mapping[int, str] = field(default_factory=dict)  # by word: see `supplements`
     written: Sequence[str] = ()  # each word as text; a stored split has none
 
     def unbroken(self, words: ArrayLike) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
@@ -157,20 +159,24 @@ class TextSplit(Split):
         arrays = self.words.arrays("words") | {"document_starts": self.document_starts}
         if len(self.gaps):
             arrays["gaps"] = self.gaps
-        if not any(places := self.citations.names):
-            return arrays, {}
-        return arrays | {"place_starts": self.citations.starts}, {".places.json": places}
+        files: dict[str, object] = {}
+        if any(places := self.citations.names):
+            arrays["place_starts"], files[".places.json"] = self.citations.starts, places
+        if self.signs:
+            arrays["signed"], files[".signs.json"] = np.array([*self.signs]), [*self.signs.values()]
+        return arrays, files
 
     @classmethod
     def load(cls, stored: StoredSplit) -> Self:
         documents = stored.arrays["document_starts"].astype(np.int64)
-        gaps, starts = (
+        gaps, starts, signed = (
             stored.arrays.get(name, _no_indices()).astype(np.int64)
-            for name in ("gaps", "place_starts")
+            for name in ("gaps", "place_starts", "signed")
         )
         places = stored.json(".places.json", list[str], len(starts)) if len(starts) else ()
-        words = stored.sequences("words")
-        return cls(words, documents, stored.focus_start, gaps, Citations(starts, places))
+        signs = stored.json(".signs.json", list[str], len(signed)) if len(signed) else ()
+        words, by_word = stored.sequences("words"), dict(zip(signed.tolist(), signs, strict=True))
+        return cls(words, documents, stored.focus_start, gaps, Citations(starts, places), by_word)
 
 
 @dataclass(frozen=True)

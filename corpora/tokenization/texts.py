@@ -40,7 +40,8 @@ def text_split(words: Sequences, stream: Stream, focus_start: int = 0) -> TextSp
         np.frombuffer(indices, np.int64)
         for indices in (stream.document_starts, stream.gaps, stream.place_starts)
     )
-    return TextSplit(words, documents, focus_start, gaps, Citations(place_starts, stream.places))
+    citations = Citations(place_starts, stream.places)
+    return TextSplit(words, documents, focus_start, gaps, citations, stream.signs)
 
 
 def tokenize_texts(

@@ -56,7 +56,7 @@ def tokenize_verbatim(
 
     train = texts["train"]
     per_character = sizes["train"].tokens / len(train)
-    lengths = [min(len(text), len(train)) * per_character for text, _ in records.splits["train"]]
+    lengths = [min(len(t.text), len(train)) * per_character for t in records.splits["train"]]
     words = _WORD.findall(texts["val"])
     summary = Summary(
         kind="texts",
@@ -73,7 +73,7 @@ def tokenize_verbatim(
 
 def joined(texts: Iterable[Text], lowercase: bool) -> str:
     """Texts as one stream, with a blank line between two."""
-    *others, last = (show_gaps(text) for text, _ in texts)
+    *others, last = (show_gaps(each.text) for each in texts)
     whole = _BETWEEN_TEXTS.join([*(text.rstrip("\n") for text in others), last])
     return normalize_verbatim(whole, lowercase)
 

@@ -13,7 +13,7 @@ def written(records):
 
 
 def written_splits(records):
-    return {name: [text for text, _ in split] for name, split in records.splits.items()}
+    return {name: [each.text for each in split] for name, split in records.splits.items()}
 
 
 def texts(source, **settings):

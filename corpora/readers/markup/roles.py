@@ -5,6 +5,8 @@ from enum import Enum, auto
 
 from bs4.element import CData, NavigableString, Tag
 
+from tx_tui.corpora.supplements import ADDED, EXPANDED, LOST, WRITTEN
+
 
 class Role(Enum):
     SKIP = auto()  # neither it nor anything in it
@@ -46,6 +48,7 @@ _DIVIDER = re.compile("interpunct|middot|hedera|leaf|ivy")  # signs between an i
 ALTERNATIVES = ("choice", "app", "rdgGrp", "subst")
 # Of alternative readings we keep the first that is present: as the edition prints it.
 _READINGS = ("lem", "corr", "reg", "abbr", "add")
+_NEVER_WRITTEN = re.compile("omitted|subaudible|$")  # reasons to supply letters that aren't lost
 
 _HTML = _roles(
     skip="head script style template noscript nav aside footer svg rt rp "
@@ -95,6 +98,20 @@ def tei_role(tag: Tag) -> Role:
     if role in (Role.PAGE_BREAK, Role.LINE_BREAK) and is_inside_word:
         return Role.JOIN
     return role
+
+
+def tei_sign(tag: Tag, is_epidoc: bool) -> str:
+    """Whose an element's letters are.
+
+    EpiDoc's `add` is an ancient hand's, and its `corr` the editor's. Perseus has `add` for the
+    editor's additions, and `corr` for its own misprints.
+    """
+    if tag.name == "supplied":
+        return ADDED if _NEVER_WRITTEN.match(str(tag.get("reason", ""))) else LOST
+    if tag.name == "add":
+        is_scribal = is_epidoc or tag.has_attr("place") or tag.has_attr("hand")
+        return WRITTEN if is_scribal or (tag.parent and tag.parent.name == "subst") else ADDED
+    return {"ex": EXPANDED, "corr": ADDED if is_epidoc else WRITTEN}.get(tag.name, WRITTEN)
 
 
 def html_role(tag: Tag) -> Role:

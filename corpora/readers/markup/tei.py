@@ -1,6 +1,7 @@
 """A TEI file's parts: its edition, and the translations that EpiDoc keeps beside it."""
 
 import re
+from functools import partial
 from itertools import islice, takewhile
 from textwrap import shorten
 
@@ -11,7 +12,7 @@ from tx_tui.corpora.readers.columns import language_code
 from tx_tui.corpora.readers.editions import ALL, CLASSICAL, as_named
 from tx_tui.corpora.readers.markup import beta_code
 from tx_tui.corpora.readers.markup.citations import CitationTracker
-from tx_tui.corpora.readers.markup.roles import Role, declared_language, tei_role
+from tx_tui.corpora.readers.markup.roles import Role, declared_language, tei_role, tei_sign
 from tx_tui.corpora.readers.markup.walk import Walk
 
 _VARIANT = re.compile(r"lemma|translit|diplomatic|segment", re.I)
@@ -45,10 +46,10 @@ def documents(root: Tag, file: File) -> list[Document]:
         if language in CLASSICAL and language_code(file.spec.language) != ALL:
             _remove_modern_passages(part, file)
         inherited = next(filter(None, map(declared_language, [part, *part.parents])), "")
-        walk = Walk(file, tei_role, CitationTracker(title))
-        texts = walk.texts(part, inherited or is_greek * beta_code.LANGUAGE)
         # EpiDoc keeps interpuncts and dotted letters as text, and often some brackets too.
         is_epidoc = _kind(part) == "edition" and not named.work and bool(part.find("ab"))
+        walk = Walk(file, tei_role, CitationTracker(title), partial(tei_sign, is_epidoc=is_epidoc))
+        texts = walk.texts(part, inherited or is_greek * beta_code.LANGUAGE)
         found.append(Document(texts, language, role, named.work, str(file.path), is_epidoc))
     return found
 

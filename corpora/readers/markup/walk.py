@@ -14,6 +14,7 @@ from tx_tui.corpora.readers.markup.citations import CitationTracker
 from tx_tui.corpora.readers.markup.parsing import too_deep
 from tx_tui.corpora.readers.markup.roles import ALTERNATIVES, Role, declared_language
 from tx_tui.corpora.records import GAP, Text
+from tx_tui.corpora.supplements import WRITTEN, cut, joined, strongest
 
 # XML can't hold these characters, so they can mark where the printed edition broke the text,
 # and the first letter of each new citation.
@@ -37,9 +38,16 @@ class Walk:
     """Gathers strings into lines, and lines into texts. With `citations`, the tree is TEI."""
 
     def __init__(
-        self, file: File, role_of: Callable[[Tag], Role], citations: CitationTracker | None = None
+        self,
+        file: File,
+        role_of: Callable[[Tag], Role],
+        citations: CitationTracker | None = None,
+        sign_of: Callable[[Tag], str] = lambda _: WRITTEN,
     ):
         self._file, self._role_of, self._citations = file, role_of, citations
+        self._sign_of, self._sign = sign_of, WRITTEN
+        self._signed_strings: list[tuple[str, str]] = []  # of the line so far, with their signs
+        self._signed_lines: list[tuple[str, str]] = []
         self._texts: list[str] = []
         self._lines: list[str] = []
         self._runs: list[tuple[str, list[str]]] = []  # the line so far: (language, strings)
@@ -49,11 +57,12 @@ class Walk:
         self._visit(root, language, depth=0, within=None)
         self._end_text()
         whole = _WORD_ACROSS_LINES.sub(r"\2\1", "\n\n".join(self._texts))
-        texts = filter(None, map(str.strip, whole.split("\n\n")))
+        texts = list(filter(None, map(str.strip, whole.split("\n\n"))))
+        signed = zip(texts, cut(joined(self._signed_lines), texts), strict=True)
         if not self._cited:
-            return list(map(Text, texts))
+            return [Text(text, (), signs) for text, signs in signed]
         found, cited, current = [], iter(self._cited), self._cited[0]
-        for marked in texts:
+        for marked, signs in signed:
             first, *stretches = marked.split(_CITED)
             places, offset = {0: current}, len(first)
             for stretch in stretches:
@@ -61,7 +70,7 @@ class Walk:
                 is_opening = offset == len(first) and not _LETTER.search(first)
                 places[0 if is_opening else offset] = current
                 offset += len(stretch)
-            found.append(Text(marked.replace(_CITED, ""), tuple(places.items())))
+            found.append(Text(marked.replace(_CITED, ""), tuple(places.items()), signs))
         return found
 
     def _visit(self, parent: Tag, language: str, depth: int, within: Role | None) -> None:
@@ -86,12 +95,15 @@ class Walk:
                 self._add(_MARKS[role], language)
             else:
                 self._end(role, within)
+                outer, self._sign = self._sign, strongest([self._sign, self._sign_of(child)])
                 self._visit(child, inner, depth + 1, within or (role if role in _RECORDS else None))
+                self._sign = outer
                 self._end(role, within)
             if self._citations:
                 self._citations.leave(child)
 
     def _add(self, string: str, language: str) -> None:
+        self._signed_strings.append((string, self._sign.strip() * len(string)))
         if self._citations and (letter := _LETTER.search(string)):
             if beta_code.is_unmistakable(string):
                 language = beta_code.LANGUAGE
@@ -114,7 +126,9 @@ class Walk:
             return self._runs.clear()
         line = "".join(self._spell("".join(strings), language) for language, strings in self._runs)
         self._lines += filter(None, (" ".join(part.split()) for part in line.split("\n")))
+        self._signed_lines.append((line, joined(self._signed_strings)))
         self._runs.clear()
+        self._signed_strings.clear()
 
     def _end_text(self) -> None:
         self._end_line()

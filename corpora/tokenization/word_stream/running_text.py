@@ -3,7 +3,7 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial
 from itertools import count, pairwise
 
@@ -16,6 +16,7 @@ from tx_tui.corpora.limits import MIN_WORDS
 from tx_tui.corpora.records import Records, Text
 from tx_tui.corpora.spec import Progress
 from tx_tui.corpora.splits import REPEATED_WORDS, SHARED_WORDS, TOO_REPETITIVE, hold_out, unrepeated
+from tx_tui.corpora.supplements import cut
 from tx_tui.corpora.tokenization.tokenizer import Rules, Tokenizer
 from tx_tui.corpora.tokenization.word_stream.places import GaplessText, placed_parts, size
 from tx_tui.corpora.tokenization.word_stream.spellings import usual_spellings
@@ -34,6 +35,7 @@ class Stream(msgspec.Struct):
     gaps: bytes
     place_starts: bytes
     places: list[str]
+    signs: dict[int, str]  # of the words that have an editor's letters
 
 
 class Spellings(msgspec.Struct):
@@ -67,13 +69,17 @@ class _Words:
     words: NDArray[np.int32]
     spans: NDArray[np.int32]  # for each word, its row of the table
     table: _Spans
+    signs: dict[int, str] = field(default_factory=dict)
 
     @property
     def documents(self) -> NDArray[np.int32]:
         return self.table.documents[self.spans]
 
     def __getitem__(self, chosen: NDArray[np.bool_]) -> "_Words":
-        return _Words(self.words[chosen], self.spans[chosen], self.table)
+        kept = [at for at in self.signs if chosen[at]]
+        numbers = np.flatnonzero(chosen).searchsorted(kept).tolist() if kept else []
+        signs = {number: self.signs[at] for number, at in zip(numbers, kept, strict=True)}
+        return _Words(self.words[chosen], self.spans[chosen], self.table, signs)
 
     def positions(self, sizes: Iterable[int]) -> NDArray[np.int64]:
         """Where each word begins, on a scale that doesn't depend on how words were found.
@@ -92,9 +98,8 @@ class _Words:
         documents = starts[np.diff(self.table.documents[spans], prepend=-1) > 0]
         gaps = starts[1:][np.diff(self.table.gaps_before[spans]) > 0]
         places = [self.table.citations[span] for span in spans.tolist()]
-        return Stream(
-            self.words.tobytes(), documents.tobytes(), gaps.tobytes(), starts.tobytes(), places
-        )
+        indices = self.words.tobytes(), documents.tobytes(), gaps.tobytes(), starts.tobytes()
+        return Stream(*indices, places, self.signs)
 
 
 def running_text(
@@ -140,7 +145,7 @@ def running_text(
         preview,
         dict(+dropped),
         records.notes,
-        {} if tokenizer else usual_spellings((text for text, _ in records.splits["train"]), rules),
+        {} if tokenizer else usual_spellings((t.text for t in records.splits["train"]), rules),
     )
 
 
@@ -173,12 +178,12 @@ def _split_into_words(
                 part.count(map(len, found))
                 yield map(index.__getitem__, found)
 
-    done, total = 0, sum(len(text) for split in texts.values() for text, _ in split)
+    done, total = 0, sum(len(each.text) for split in texts.values() for each in split)
     splits = {}
     for name, split in texts.items():
         words, next_report, gaps = array("i"), 0, 0
         starts, documents, gaps_before, citations = array("q"), array("i"), array("i"), []
-        for number, (text, places) in enumerate(split):
+        for number, (text, places, _) in enumerate(split):
             for at, part in enumerate(placed_parts(text, places, rules)):
                 gaps += at > 0
                 first = len(words)
@@ -199,7 +204,18 @@ def _split_into_words(
             table = _Spans(np.asarray(documents), np.asarray(gaps_before), citations)
             splits[name] = _Words(np.asarray(words, np.int32), spans, table)
     written = list(index) or [text for text, _ in spelled]
+    for name, found in splits.items():
+        found.signs.update(_signs(found, texts[name], written))
     return Spellings(written, [ids for _, ids in spelled]), splits
+
+
+def _signs(found: _Words, texts: list[Text], spellings: list[str]) -> Iterator[tuple[int, str]]:
+    """Yields the number and the signs of each word that has an editor's letters."""
+    signed = [number for number, text in enumerate(texts) if text.signs]
+    bounds = found.documents.searchsorted(np.add.outer(signed, [0, 1])).tolist() if signed else []
+    for number, (first, stop) in zip(signed, bounds, strict=True):
+        words = map(spellings.__getitem__, found.words[first:stop].tolist())
+        yield from (each for each in enumerate(cut(texts[number].signs, words), first) if each[1])
 
 
 def _last_tenth(text: _Words, first_document: int) -> NDArray[np.bool_]:

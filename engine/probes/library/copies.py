@@ -83,7 +83,7 @@ def _passage_sizes(index: Index) -> NDArray[np.int64]:
 
 def _shared_trigrams(index: Index, studied: Ids) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """Finds the trigrams that both have. Returns their middle words' positions in each."""
-    grams, running = index.trigrams.tables[-1]
+    grams, running = index.text_trigrams
     is_word = studied != BREAK
     starts = np.flatnonzero(is_word[:-2] & is_word[1:-1] & is_word[2:])
     wanted = trigrams_at(studied, starts, index.trigrams.base)

@@ -44,11 +44,11 @@ class Library:
 
     @cached_property
     def counts(self) -> NDArray[np.integer]:
-        """How often each word occurs, by id."""
+        """How often each word is attested, by id."""
         counts = self.index.counts
         if self._copies is None:
             return counts
-        removed = np.bincount(self.index.text[self._copies.positions], minlength=len(counts))
+        removed = np.bincount(self.index.attested[self._copies.positions], minlength=len(counts))
         return (counts - removed).clip(0)
 
     @property
@@ -78,7 +78,7 @@ class Library:
             return whole
         copied = self._copies.positions
         starts = np.flatnonzero(copied[:-2] | copied[1:-1] | copied[2:])
-        return whole.without(trigrams_at(self.index.text, starts, whole.base))
+        return whole.without(trigrams_at(self.index.attested, starts, whole.base))
 
     def fit(self, around: NDArray[np.integer], words: NDArray[np.integer]) -> NDArray[np.float64]:
         """The log probability of the three trigrams that hold each word.
@@ -110,7 +110,7 @@ class Library:
             for neighbour, step in (int(around[1]), 1), (int(around[2]), -1):
                 if neighbour != BREAK:
                     beside = self.index.occurrences(neighbour, neighbour + 1) + step
-                    called[self.index.text[beside[self.counted(beside)]]] = True
+                    called[self.index.attested[beside[self.counted(beside)]]] = True
             ids = ids[called[ids]]
         best = ids[np.argsort(-self.fit(around, ids), kind="stable")[:top]]
         return [self.index.words[id] for id in best.tolist()]

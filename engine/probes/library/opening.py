@@ -14,6 +14,7 @@ from tx_tui.corpora.sources.catalog import CATALOG
 from tx_tui.corpora.sources.locations import HUB_PREFIX, local_files
 from tx_tui.corpora.sources.reading import check_source, fingerprint, read
 from tx_tui.corpora.spec import DataSpec, Progress
+from tx_tui.corpora.supplements import joined
 from tx_tui.corpora.tokenization.corpus import Corpus
 from tx_tui.engine.probes.library.index import FORMAT, Index, cached_index
 from tx_tui.engine.probes.library.library import Library
@@ -76,7 +77,7 @@ def _fingerprint(spec: DataSpec, progress: Progress) -> str:
 def _digest(corpus: Corpus) -> str:
     split = corpus.texts("train")
     words = sorted(corpus.tokenizer.counts), corpus.tokenizer.spellings
-    return cache_path("", split.words.ids.tobytes(), split.citations.names, words).name
+    return cache_path("", split.words.ids.tobytes(), split.citations.names, split.signs, words).name
 
 
 def _training_texts(corpus: Corpus) -> list[Text]:
@@ -92,6 +93,10 @@ def _training_texts(corpus: Corpus) -> list[Text]:
         words[gap] = f" {GAP}{words[gap]}"
     starts = np.union1d(split.citations.starts, [0, len(words)]).tolist()
     return [
-        Text("".join(words[start:stop]).strip(), [(0, split.citations.of(start))])
+        Text(
+            "".join(words[start:stop]).strip(),
+            [(0, split.citations.of(start))],
+            joined((words[at], split.signs.get(at, "")) for at in range(start, stop)),
+        )
         for start, stop in pairwise(starts)
     ]

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,8 @@ import regex
 from numpy.typing import NDArray
 
 from tx_tui.corpora.records import show_gaps
-from tx_tui.engine.probes.library.index import Index
+from tx_tui.corpora.supplements import bracketed, cut, joined
+from tx_tui.engine.probes.library.index import BREAK, Index
 from tx_tui.engine.probes.library.library import Library
 from tx_tui.engine.probes.library.words import WORD, bare
 from tx_tui.engine.runs.queries import Parallel
@@ -30,6 +31,13 @@ class Match(NamedTuple):
     positions: list[int]
     """The positions of the library's words that match the phrase's, in rising order."""
     exact: bool
+
+
+class Matches(NamedTuple):
+    total: int
+    """The number of exact matches."""
+    unattested: int
+    first: list[Match]
 
 
 class _Term(NamedTuple):
@@ -54,21 +62,22 @@ def exact_matches(library: Library, keys: Sequence[str]) -> Positions:
     return np.sort(starts)
 
 
-def search(
-    library: Library, keys: Sequence[str], top: int, near: Sequence[str] = ()
-) -> tuple[int, list[Match]]:
-    """Returns the number of exact matches, and the first `top` matches: exact, then similar.
+def search(library: Library, keys: Sequence[str], top: int, near: Sequence[str] = ()) -> Matches:
+    """Finds the first `top` matches: attested, then restored or broken, then similar.
 
-    The exact ones that stand among the words `near` come first.
+    Within the first two, those that stand among the words `near` come first.
     """
     starts = exact_matches(library, keys)
     if near:
         starts = starts[np.argsort(-_closeness(library, starts, len(keys), near), kind="stable")]
+    words = library.index.attested[np.add.outer(starts, np.arange(len(keys)))]
+    unattested = (words == BREAK).any(axis=1)
+    starts = starts[np.argsort(unattested, kind="stable")]
     matches = [Match(list(range(at, at + len(keys))), True) for at in starts[:top].tolist()]
     if len(matches) < top:
         taken = {at for match in matches for at in match.positions}
         matches += islice(_similar(library, keys, taken), min(top - len(matches), _MOST_SIMILAR))
-    return len(starts), matches
+    return Matches(len(starts), int(unattested.sum()), matches)
 
 
 def _occurrences(index: Index, ids: range) -> Positions:
@@ -163,19 +172,19 @@ def quote(index: Index, match: Match, reach: int) -> tuple[Parallel, list[tuple[
         for number in range(low, high + 1)
         if number == own or index.passage_works[number] == index.passage_works[own]
     ]
-    text, spans = "", {}
-    for number in numbers:
-        part = _SPACES.sub(" ", index.passage(number)[1])
+    text, spans, passages = "", {}, list(map(index.passage, numbers))
+    for number, passage in zip(numbers, passages, strict=True):
+        part = _SPACES.sub(" ", passage.text)
         for at, word in enumerate(WORD.finditer(part), int(index.passage_starts[number])):
             if first - reach <= at <= last + reach:
                 spans[at] = len(text) + word.start(), len(text) + word.end()
         text += part
     start, stop = spans[min(spans)][0], spans[max(spans)][1]
-
-    def shown_at(offset: int) -> int:
-        return len(show_gaps(text[start:offset]))
-
-    marks = [
-        (shown_at(spans[at][0]), shown_at(spans[at][1])) for at in match.positions if at in spans
-    ]
-    return Parallel(index.passage(own)[0], show_gaps(text[start:stop]), match.exact), marks
+    signs = joined((passage.text, passage.signs) for passage in passages)
+    _, signs = cut(signs, [text[:start], text[start:stop]])
+    shown = list(map(show_gaps, bracketed(text[start:stop], signs)))
+    offsets = [0, *accumulate(map(len, shown))]
+    matched = (spans[at] for at in match.positions if at in spans)
+    marks = [(offsets[begin - start], offsets[end - start]) for begin, end in matched]
+    is_attested = BREAK not in index.attested[match.positions]
+    return Parallel(index.passage(own).where, "".join(shown), match.exact, is_attested), marks

@@ -7,7 +7,7 @@ from tx_tui.corpora.leiden.grammar import read
 from tx_tui.corpora.spec import DataSpec
 from tx_tui.corpora.tokenization.words import TYPED_MASK
 from tx_tui.engine.probes.adapters.base import Context, MaskedLM
-from tx_tui.engine.probes.library.search import quote, search
+from tx_tui.engine.probes.library.search import Matches, quote, search
 from tx_tui.engine.probes.limits import check_count, check_size, check_text
 from tx_tui.engine.probes.masks.evidence import open_library
 from tx_tui.engine.probes.masks.work import Work
@@ -34,10 +34,10 @@ def find(model: MaskedLM, query: Find, context: Context) -> Found:
     if query.text.strip() and not keys:
         raise UserError("There is no word to look for. Type a word or a phrase.")
     near = [key for key in library.keys(query.near) if key][:MAX_WORDS]
-    total, matches = search(library, keys, query.top, near) if keys else (0, [])
-    quoted = [quote(library.index, match, _SHOWN_WORDS) for match in matches]
+    matches = search(library, keys, query.top, near) if keys else Matches(0, 0, [])
+    quoted = [quote(library.index, match, _SHOWN_WORDS) for match in matches.first]
     passages, marks = [each for each, _ in quoted], [spans for _, spans in quoted]
-    return Found(total, passages, marks, library.name, library.left_out)
+    return Found(matches.total, passages, marks, library.name, library.left_out, matches.unattested)
 
 
 def _phrase(text: str) -> str:

@@ -41,7 +41,7 @@ class Work(NamedTuple):
         parts: list[str] = []
         places: list[tuple[int, str]] = []
         size = 0
-        for number, (text, own) in enumerate(records.all(), 1):
+        for number, (text, own, _) in enumerate(records.all(), 1):
             bounds = [*(own or [(0, "")]), (len(text), "")]
             for (start, name), (stop, _) in pairwise(bounds):
                 places.append((size, name or f"text {number}"))

@@ -34,6 +34,8 @@ class Parallel(Part, frozen=True):
     where: str
     text: str
     exact: bool
+    attested: bool = True
+    """Whether the words that match are whole, with no letter that an editor supplied."""
 
 
 class Found(Answer, frozen=True):
@@ -45,3 +47,5 @@ class Found(Answer, frozen=True):
     library: str
     left_out: list[str]
     """The works that don't count, as they are the one under study."""
+    unattested: int = 0
+    """How many of the exact matches are restored or broken."""

@@ -28,6 +28,6 @@ def cited(source):
     records = records_of(source)
     return [
         (citation, text[start:end].strip())
-        for text, places in records.splits["train"]
+        for text, places, _ in records.splits["train"]
         for (start, citation), (end, _) in zip(places, [*places[1:], (None, "")], strict=True)
     ]

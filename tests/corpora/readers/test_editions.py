@@ -132,5 +132,5 @@ def test_each_word_is_cited_by_its_own_section(sections):
     )
     found = documents.read_xml(in_memory("a.xml", tei(f"<p>{body}</p>")))[0].texts
     for n in range(len(sections)):
-        (text, places), word = next(each for each in found if f"w{n}é" in each.text), f"w{n}é"
+        (text, places, _), word = next(each for each in found if f"w{n}é" in each.text), f"w{n}é"
         assert citation(places, text.index(word)) == f"Opus {n}"

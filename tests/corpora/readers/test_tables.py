@@ -191,7 +191,7 @@ def test_a_workbooks_cells_read_as_shown_and_its_other_sheets_are_named(write):
     content = workbook(Notes=[("by", "me")], Data=[("id", "text"), *enumerate(cells)])
     records = read(DataSpec(source=str(write("a.xlsx", content))), "texts")
     assert written(records) == ["two\nlines", "0.3", "1984", "TRUE", "2020-01-31"]
-    assert [places[0][1] for _, places in records.splits["train"][:2]] == ["a.xlsx:2", "a.xlsx:3"]
+    assert [t.places[0][1] for t in records.splits["train"][:2]] == ["a.xlsx:2", "a.xlsx:3"]
     assert records.dropped == {"sheets of a.xlsx that --columns doesn't name (Notes)": 1}
 
 

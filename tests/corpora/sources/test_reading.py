@@ -63,7 +63,7 @@ def test_a_name_that_is_not_utf_8_is_read_and_cited(write):
     path = write(os.fsdecode(b"f\xfcr/Br\xe4ute.txt"), "unus")
     for source in path, path.parent, path.parent / "*.txt":
         records = read(check_source(DataSpec(source=str(source)), "texts"), "texts")
-        assert records.splits == {"train": [("unus", ((0, "Br\\xe4ute.txt:1"),))]}
+        assert records.splits == {"train": [("unus", ((0, "Br\\xe4ute.txt:1"),), "")]}
 
 
 def test_the_fingerprint_follows_the_language(write):

@@ -34,7 +34,7 @@ def library_of(**works):
 
 
 def found(library, text, top=10, near=""):
-    total, matches = search(library, library.keys(text), top, library.keys(near))
+    total, _, matches = search(library, library.keys(text), top, library.keys(near))
     return total, [quote(library.index, match, 3)[0] for match in matches]
 
 
@@ -94,7 +94,7 @@ def test_a_passage_is_cited_where_it_begins_and_quoted_as_written():
         Aeneid=["Arma virumque cano, Troiae qui", f"primus {GAP} ab oris Italiam fato"],
         Other=["profugus Laviniaque"],
     )
-    _, (match, *_) = search(library, library.keys("QUI primus"), 1)
+    (match,) = search(library, library.keys("QUI primus"), 1).first
     passage, marks = quote(library.index, match, 3)
     assert passage.where == "Aeneid 1"
     assert passage.text == "virumque cano, Troiae qui primus [---] ab oris"

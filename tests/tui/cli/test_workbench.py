@@ -48,10 +48,13 @@ def test_find_gives_a_total_and_then_similar_passages(tx, trained):
     found = tx(
         "find", trained("fable"), "arma virumque", "--library", "library.txt", "--json"
     ).json()
-    assert (list(found), found["total"]) == (["total", "passages"], 1)
+    assert (list(found), found["total"]) == (["total", "unattested", "passages"], 1)
     places = [(each["where"], each["exact"]) for each in found["passages"]]
     assert places == [("library.txt:1", True), ("library.txt:3", False)]
     assert ANIMAL in tx("find", "fable", ANIMAL, "--top", 1).out.lower()
+    Path("stones.txt").write_text("ar[ma] v(irum)\narma ca[no]\n")
+    said = tx("find", "fable", "arma", "--library", "stones.txt")
+    assert "2 exact in stones.txt, 1 of them restored" in said.err and "ar[ma] v(irum)" in said.out
     assert "absent.txt" in tx("find", "fable", "arma", "--library", "absent.txt").refusal()
 
 

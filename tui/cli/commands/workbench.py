@@ -95,14 +95,16 @@ def find(
 ) -> None:
     """Show where a phrase is written, and then similar passages.
 
-    Case and punctuation don't count. A similar passage is marked ~.
+    Case and punctuation don't count. A similar passage is marked ~, and an editor's letters stand
+    in brackets.
     """
     with ModelOptions(run).model() as model, progress() as report:
         found = model.find(text, top=top, library=library, progress=report)
     if as_json:
-        say_json({"total": found.total, "passages": found.passages})
+        say_json({"total": found.total, "unattested": found.unattested, "passages": found.passages})
     else:
-        note(f"{found.total:,} exact in {found.library}")
+        unattested = f", {found.unattested:,} of them restored or broken" * bool(found.unattested)
+        note(f"{found.total:,} exact in {found.library}{unattested}")
         say_table([each.where, "" if each.exact else "~", each.text] for each in found.passages)
 
 

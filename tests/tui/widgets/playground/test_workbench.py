@@ -47,10 +47,14 @@ def workbench(monkeypatch):
                     )
                 case q.Find(text, top):
                     found = [q.Parallel(f"Att. {n}", f"[/x] {text} et", n < 2) for n in range(top)]
-                    return q.Found(2, found, [[(5, 5 + len(text))]] * top, "latin", ["Ep."])
+                    return q.Found(2, found, [[(5, 5 + len(text))]] * top, "latin", ["Ep."], 1)
             return super().answer(query, step)
 
     monkeypatch.setattr("tx_tui.tui.widgets.playground.controller.QueryClient", Client)
+
+
+def words(screen):
+    return " ".join(screen.replace("│", " ").split())
 
 
 def flagged(n):
@@ -162,7 +166,8 @@ async def test_one_key_finds_a_candidates_parallels_in_the_chosen_library(size):
         assert visitor.client.asked[-1].query == q.Find(
             "verbumb", 100, "latin", studied, "ad me quam"
         )
-        assert "2 times in latin, without Ep." in visitor.screen and " ~ " in visitor.screen
+        assert "2 times (1 restored or broken) in latin, without Ep." in words(visitor.screen)
+        assert " ~ " in visitor.screen
         await visitor.enter("alia")
         assert visitor.client.asked[-1].query == q.Find("alia", 100, "latin")
 

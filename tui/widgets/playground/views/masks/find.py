@@ -3,7 +3,15 @@
 from rich.text import Text
 
 from tx_tui.engine.runs.queries import Find, Found, Query
-from tx_tui.tui.widgets.playground.render.cells import label, picks, prose, shown, widest, window
+from tx_tui.tui.widgets.playground.render.cells import (
+    flow,
+    label,
+    picks,
+    prose,
+    shown,
+    widest,
+    window,
+)
 from tx_tui.tui.widgets.playground.render.palette import ANCHOR, BOLD, CURSOR, Palette
 from tx_tui.tui.widgets.playground.views.base import Side, key
 from tx_tui.tui.widgets.playground.views.masks.library import PHRASE, LibraryView, library_phrase
@@ -12,6 +20,7 @@ from tx_tui.tui.widgets.playground.views.shared import STUDY
 
 PAGE = 100
 _SAVED_WIDTH = 120
+_TOTAL_LINES = 2
 
 
 class FindView(LibraryView[Found]):
@@ -21,15 +30,18 @@ class FindView(LibraryView[Found]):
     INPUT = PHRASE
     TITLE = "Find"
     CAPTIONS = (
-        "Every occurrence of a phrase, then similar passages. Editors' supplements are not marked",
-        "Occurrences, then similar passages. Supplements are not marked",
-        "Editors' supplements are not marked",
+        "Every occurrence of a phrase in the library, then similar passages",
+        "A phrase's occurrences, then similar ones",
+        "Where a phrase is written",
     )
     KEYS = (("↑↓", "passage"), ("l", "library"))
     FOLLOWS = COMPARES = BESIDE_WHOLE = False
     HELP = """\
 Find. Type a word or a phrase. Its occurrences come first, whatever their case and punctuation. Then
 come similar passages, marked ~, in which the words may have another order and other endings.
+
+An editor's letters stand in brackets: [lost], <added> and (expanded). An occurrence that is
+restored, or that touches a gap, comes after the others. Restore and Scan don't count it.
 
 Up and Down choose a passage. l chooses the library; at first it is the training text.
 """
@@ -70,10 +82,11 @@ Up and Down choose a passage. l chooses the library; at first it is the training
     ) -> list[Text]:
         if not self.pin.text:
             return prose("Press i, and type a word or a phrase.", width, palette.muted)
-        lines = [_total(answer, palette)]
+        lines = flow(list(_total(answer, palette).split(" ")), width)[:_TOTAL_LINES]
         if not answer.passages:
             return lines
-        rows = max(1, min(len(answer.passages), max(height // 2, height - 3 - 220 // width)))
+        room = max(height // 2, height - len(lines) - 2 - 220 // width)
+        rows = max(1, min(len(answer.passages), room))
         lines += _rows(answer, self.cursor, width, rows, palette)
         passage, where = _marked(answer, self.cursor, palette), answer.passages[self.cursor].where
         passage.stylize(ANCHOR, *answer.marks[self.cursor][0])
@@ -90,7 +103,8 @@ Up and Down choose a passage. l chooses the library; at first it is the training
 def _total(answer: Found, palette: Palette) -> Text:
     times = {0: "Nowhere", 1: "Once"}.get(answer.total, f"{answer.total:,} times")
     library = shown(library_phrase(answer.library, answer.left_out))
-    return Text.assemble((times, BOLD), (f" in {library}", palette.muted))
+    unattested = f" ({answer.unattested:,} restored or broken)" * bool(answer.unattested)
+    return Text.assemble((times, BOLD), unattested, (f" in {library}", palette.muted))
 
 
 def _marked(answer: Found, at: int, palette: Palette) -> Text:

@@ -1,0 +1,76 @@
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.corpora.leiden.test_documents import EPIDOC, STONE, saved
+from tests.corpora.readers.helpers import records_of
+from tx_tui.corpora.leiden.grammar import read_placed
+from tx_tui.corpora.records import show_gaps
+from tx_tui.corpora.supplements import bracketed
+
+
+def edited(path, **settings):
+    shown = ("".join(bracketed(t.text, t.signs)) for t in records_of(path, **settings).all())
+    return " ".join(show_gaps(" ".join(shown)).split())
+
+
+def test_leiden_and_epidoc_name_the_same_letters_as_the_editors(tmp_path):
+    expected = "D(is) M(anibus) [Iu]liae Secun<d>ae Getae [---] <v>ixit an[---]"
+    assert edited(saved(tmp_path, "a.txt", STONE)) == expected
+    assert edited(saved(tmp_path, "a.xml", EPIDOC)) == expected
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        ("[D(is) M(anibus)] s(acrum)", "[Dis Manibus] s(acrum)"),
+        ("Iu]lia Se[cun", "[Iu]lia Se[cun]"),
+        ("[[Geta]] ⟦et⟧ <<Nero>> ⟪Otho⟫ ⟦[ab]⟧", "Geta et Nero Otho [ab]"),
+        ("[ab --- cd] {e}f ⌜g⌝", "[ab] [---] [cd] f <g>"),
+        ("τῆι β[ου-\r\nλῆ]ι καὶ δ᾽ [ἄ]ρ̣α", "τῆι β[ουλῆ]ι καὶ δ᾽ [ἄ]ρα"),
+        ("a[b]\nc[*]\n[d]e", "a[b] [---] [d]e"),
+    ],
+)
+def test_the_editors_letters_in_leiden(tmp_path, typed, expected):
+    assert edited(saved(tmp_path, "a.txt", typed), leiden="yes") == expected
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("saxu<add>m</add> <note>a <add>b</add></note>et <add>in</add> quo", "saxu<m> et <in> quo"),
+        ('a <add place="above">b</add> <subst><del>c</del><add>d</add></subst>', "a b d"),
+        ("<choice><sic>milli</sic><corr>mihi</corr></choice> <supplied>et</supplied>", "mihi <et>"),
+        ('pa-<lb/>t<supplied reason="damage">er</supplied></p><p>e<add>t</add>', "pat[er] e<t>"),
+        ('<foreign lang="greek">*lo/g<add>os</add> o(</foreign> <add>et</add>', "Λόγ<ος> ὁ <et>"),
+        ("cafe\u0301 <add>e\u0301</add> x", "café <é> x"),
+    ],
+)
+def test_the_editors_letters_in_a_literary_edition(tmp_path, body, expected):
+    page = f"<TEI><text><body><p>{body}</p></body></text></TEI>"
+    assert edited(saved(tmp_path, "a.xml", page)) == expected
+
+
+def test_an_ancient_hands_addition_is_written_and_typed_brackets_count_in_epidoc(tmp_path):
+    body = 'a <add>b</add> <supplied reason="lost">c</supplied> d[e] f'
+    page = f'<TEI><text><body><div type="edition"><ab>{body}</ab></div></body></text></TEI>'
+    assert edited(saved(tmp_path, "a.xml", page)) == "a b [c] d[e] f"
+
+
+PARTS = st.tuples(
+    st.sampled_from(["{}", "[{}]", "<{}>", "({})", "⟦{}⟧"]),
+    st.text("aéλόq", min_size=1, max_size=3),
+    st.sampled_from(["", " ", ", ", "/", "{xy}", " [---] "]),
+)
+
+
+@given(st.lists(PARTS, max_size=8))
+def test_each_letter_keeps_its_bracket_and_what_is_quoted_reads_the_same(parts):
+    typed = "".join(frame.format(letters) + after for frame, letters, after in parts)
+    text, _, signs = read_placed(typed)
+    expected = "".join(re.sub("[{⟦]", " ", frame[0]) * len(own) for frame, own, _ in parts)
+    assert signs == expected.rstrip()
+    again = read_placed(show_gaps("".join(bracketed(text, signs))))
+    assert (again.text, again.signs) == (text, signs)
