@@ -163,7 +163,7 @@ class StartScreen(Screen[None]):
         return f"{does} Data: {data.description}." if data else does
 
     def action_enter(self) -> None:
-        self._enter(self.doors.chosen or self.doors.entry)
+        self._enter(self.doors.entry)
 
     def _enter(self, entry: str) -> None:
         if lesson := next((each for each in LESSONS if each.title == entry), None):

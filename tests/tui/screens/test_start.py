@@ -275,6 +275,15 @@ async def test_without_colour_the_cursors_still_show(monkeypatch):
         await user.until(lambda: marked("reverse") == "z")
 
 
+async def test_the_cursor_stays_where_it_was_moved_just_as_the_list_is_redrawn():
+    async with using() as user:
+        await user.sees("Numbers")
+        doors = user.app.screen.doors
+        doors.action_cursor_down()
+        doors.fit_into(0, may_fold=False)
+        assert doors.chosen == doors.lesson.title == "Shakespeare"
+
+
 async def test_a_burst_of_keys_takes_effect_in_order():
     async with using() as user:
         await user.press("s")

@@ -86,7 +86,9 @@ class Doors(Rows):
         else:
             super().action_cursor_up()
 
-    def on_option_list_option_highlighted(self) -> None:
+    def watch_highlighted(self, highlighted: int | None) -> None:
+        """Follows the cursor at once. A message could come after the next key, or an update."""
+        super().watch_highlighted(highlighted)
         if not self._is_folded and self.chosen:
             self.entry = self.chosen
             self.post_message(self.Changed())
@@ -103,9 +105,10 @@ class Doors(Rows):
         self.downloads |= await in_background(lambda: {each: download_of(each) for each in lessons})
 
     def _update(self) -> None:
+        entry = self.entry  # new rows may move the cursor
         self.show(_folded_rows() if self._is_folded else self._open_rows(self._is_airy))
         if not self._is_folded:
-            self.choose(self.entry)
+            self.choose(entry)
         self.post_message(self.Changed())
 
     def _open_rows(self, is_airy: bool) -> dict[str, Row | Content]:
