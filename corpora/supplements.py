@@ -12,17 +12,23 @@ import regex
 
 from tx_tui.corpora.records import GAP
 
-# Where brackets nest, the later of these holds.
-WRITTEN, EXPANDED, ADDED, LOST = SIGNS = " ", "(", "<", "["
-BROKEN = "-"  # written, but it touches a gap
+# Of two signs for one letter, the later holds. A broken letter is written, but in no whole word.
+WRITTEN, BROKEN, EXPANDED, ADDED, LOST = SIGNS = " ", "-", "(", "<", "["
 
 _CLOSERS = {EXPANDED: ")", ADDED: ">", LOST: "]"}
-_LETTERS = r"\p{LC}\p{Lo}\p{Nl}\p{No}"
+_LETTERS = r"\p{LC}\p{Lo}\p{N}"
 _ASCII = re.compile("[\0-\x7f]+")
-_ASCII_OTHERS = bytes(code for code in range(128) if not chr(code).isalpha())
+_ASCII_OTHERS = bytes(code for code in range(128) if not chr(code).isalnum())
 _OTHERS = regex.compile(f"[^{_LETTERS}]+")
-_LETTER_OR_GAP = regex.compile(rf"[{_LETTERS}]\p{{M}}*|{GAP}")
-_BESIDE_GAP = regex.compile(rf"([{_LETTERS}](?=\p{{M}}*{GAP})|(?<={GAP})[{_LETTERS}])")
+_LETTER = regex.compile(f"[{_LETTERS}]")
+_LETTER_OR_EDGE = regex.compile(rf"[{_LETTERS}]\p{{M}}*|[\s{GAP}]")
+_IN_WORD = rf"[{_LETTERS}\p{{M}}]"
+# A text that was read as prose still has its brackets. Those of a footnote hold no letter.
+_UNREAD = r"\[(?=[^][\p{L}]{0,200}\p{L})[^][]{1,200}\]|[<⟨]\p{L}[^<>⟨⟩]{0,200}[>⟩]"
+_DAMAGED = regex.compile(
+    rf"((?:(?<!{_IN_WORD}){_IN_WORD}++)?(?:(?:{GAP}|{_UNREAD}){_IN_WORD}*+)++)"
+)
+_MAY_BE_DAMAGED = re.compile(f"[{GAP}<⟨[]")
 
 
 def letter_count(text: str) -> int:
@@ -58,19 +64,31 @@ def joined(parts: Iterable[tuple[str, str]]) -> str:
 
 
 def with_breaks(text: str, signs: str) -> str:
-    """Adds the sign of each letter that touches a gap, as its word may have gone on."""
-    parts = _BESIDE_GAP.split(text) if GAP in text else []
-    marked = (own or BROKEN * (at % 2) for at, own in enumerate(cut(signs, parts)))
+    """Adds the signs of the words that touch a gap, or brackets that were not read."""
+    parts = _DAMAGED.split(text) if _MAY_BE_DAMAGED.search(text) else []
+    marked = (
+        own.ljust(len(part)).replace(WRITTEN, BROKEN) if at % 2 else own
+        for at, (part, own) in enumerate(zip(parts, cut(signs, parts), strict=True))
+    )
     return joined(zip(parts, marked, strict=True)) or signs
 
 
-def bracketed(text: str, signs: str) -> list[str]:
-    """Returns each character of a text, with the editor's bracket that opens or closes at it."""
-    characters, ahead = list(text), iter(signs)
-    found = _LETTER_OR_GAP.finditer(text) if signs else ()
-    for sign, run in groupby(
-        found, lambda each: WRITTEN if each[0] == GAP else next(ahead, WRITTEN)
-    ):
+def by_character(text: str, signs: str) -> str:
+    """Spreads the signs out, one to a character, so that they can be sliced as the text is."""
+    spread = [WRITTEN] * len(text)
+    for sign, letter in zip(signs, _LETTER.finditer(text), strict=False):
+        spread[letter.start()] = sign
+    return "".join(spread)
+
+
+def bracketed(text: str, spread: str) -> list[str]:
+    """Returns each character of a text, with the editor's bracket that opens or closes at it.
+
+    The signs are `by_character`. Each word has its own brackets, so that no excerpt loses them.
+    """
+    characters = list(text)
+    found = _LETTER_OR_EDGE.finditer(text) if spread.strip() else ()
+    for sign, run in groupby(found, lambda each: spread[each.start()]):
         if sign in _CLOSERS:
             letters = list(run)
             characters[letters[0].start()] = sign + characters[letters[0].start()]

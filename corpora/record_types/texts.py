@@ -147,7 +147,7 @@ def add_texts(records: Records[Text], split: str, texts: Iterable[Text]) -> None
                 places = tuple({max(at - indent, 0): name for at, name in places}.items())
             text = text.strip()
         if text.strip(f"{GAP} \n"):
-            kept.append(Text(text, places, with_breaks(text, signs)))
+            kept.append(Text(text, places, "" if records.verbatim else with_breaks(text, signs)))
         elif text and kept:  # a gap between two texts is no text of its own
             kept[-1] = kept[-1]._replace(text=f"{kept[-1].text} {GAP}")
 

@@ -8,12 +8,28 @@ from tests.corpora.leiden.test_documents import EPIDOC, STONE, saved
 from tests.corpora.readers.helpers import records_of
 from tx_tui.corpora.leiden.grammar import read_placed
 from tx_tui.corpora.records import show_gaps
-from tx_tui.corpora.supplements import bracketed
+from tx_tui.corpora.supplements import bracketed, by_character, cut, is_attested
+
+
+def quoted(text, signs):
+    return show_gaps("".join(bracketed(text, by_character(text, signs))))
 
 
 def edited(path, **settings):
-    shown = ("".join(bracketed(t.text, t.signs)) for t in records_of(path, **settings).all())
-    return " ".join(show_gaps(" ".join(shown)).split())
+    shown = (quoted(each.text, each.signs) for each in records_of(path, **settings).all())
+    return " ".join(" ".join(shown).split())
+
+
+def attested(path):
+    (text,) = records_of(path).all()
+    words = re.findall(r"\w+", text.text)
+    signed = zip(words, cut(text.signs, words), strict=True)
+    return " ".join(word for word, signs in signed if is_attested(signs))
+
+
+def inscription(folder, body):
+    page = f'<TEI><text><body><div type="edition"><ab>{body}</ab></div></body></text></TEI>'
+    return saved(folder, "a.xml", page)
 
 
 def test_leiden_and_epidoc_name_the_same_letters_as_the_editors(tmp_path):
@@ -25,7 +41,7 @@ def test_leiden_and_epidoc_name_the_same_letters_as_the_editors(tmp_path):
 @pytest.mark.parametrize(
     ("typed", "expected"),
     [
-        ("[D(is) M(anibus)] s(acrum)", "[Dis Manibus] s(acrum)"),
+        ("[D(is) M(anibus)] s(acrum)", "[Dis] [Manibus] s(acrum)"),
         ("Iu]lia Se[cun", "[Iu]lia Se[cun]"),
         ("[[Geta]] ⟦et⟧ <<Nero>> ⟪Otho⟫ ⟦[ab]⟧", "Geta et Nero Otho [ab]"),
         ("[ab --- cd] {e}f ⌜g⌝", "[ab] [---] [cd] f <g>"),
@@ -55,8 +71,25 @@ def test_the_editors_letters_in_a_literary_edition(tmp_path, body, expected):
 
 def test_an_ancient_hands_addition_is_written_and_typed_brackets_count_in_epidoc(tmp_path):
     body = 'a <add>b</add> <supplied reason="lost">c</supplied> d[e] f'
-    page = f'<TEI><text><body><div type="edition"><ab>{body}</ab></div></body></text></TEI>'
-    assert edited(saved(tmp_path, "a.xml", page)) == "a b [c] d[e] f"
+    assert edited(inscription(tmp_path, body)) == "a b [c] d[e] f"
+
+
+def test_epidocs_fragments_and_regularized_words_are_not_attested(tmp_path):
+    path = inscription(
+        tmp_path,
+        '<w part="I">Theod</w> <gap/> <w part="N">homo</w> <orig>ne</orig> <choice><orig>optume'
+        '</orig><reg>optime</reg></choice> c<ex>urav</ex><gap/> <supplied reason="lost">14'
+        "</supplied> f<ex>ecit</ex> <gap/>us <gap/> et",
+    )
+    assert attested(path) == "homo fecit et"
+    assert "<optime> c(urav)[---] [14] f(ecit)" in edited(path)
+
+
+def test_brackets_that_were_read_as_prose_attest_nothing_either(tmp_path):
+    text = "Aurelia co[niugi] cara [bene merenti] sc<r>ibit ⟨et⟩ fecit[12], if x < y or y > z"
+    path = saved(tmp_path, "a.txt", text + " et" * 200)
+    assert attested(path) == "Aurelia cara fecit 12 if x y or y z" + " et" * 200
+    assert edited(path).startswith(text)
 
 
 PARTS = st.tuples(
@@ -72,5 +105,5 @@ def test_each_letter_keeps_its_bracket_and_what_is_quoted_reads_the_same(parts):
     text, _, signs = read_placed(typed)
     expected = "".join(re.sub("[{⟦]", " ", frame[0]) * len(own) for frame, own, _ in parts)
     assert signs == expected.rstrip()
-    again = read_placed(show_gaps("".join(bracketed(text, signs))))
+    again = read_placed(quoted(text, signs))
     assert (again.text, again.signs) == (text, signs)

@@ -5,7 +5,7 @@ from enum import Enum, auto
 
 from bs4.element import CData, NavigableString, Tag
 
-from tx_tui.corpora.supplements import ADDED, EXPANDED, LOST, WRITTEN
+from tx_tui.corpora.supplements import ADDED, BROKEN, EXPANDED, LOST, WRITTEN
 
 
 class Role(Enum):
@@ -48,6 +48,9 @@ _DIVIDER = re.compile("interpunct|middot|hedera|leaf|ivy")  # signs between an i
 ALTERNATIVES = ("choice", "app", "rdgGrp", "subst")
 # Of alternative readings we keep the first that is present: as the edition prints it.
 _READINGS = ("lem", "corr", "reg", "abbr", "add")
+_WORDS = ("w", "name", "num")  # whose `part` says that they are fragments
+_SIGNS = {"ex": EXPANDED}
+_EPIDOC_SIGNS = _SIGNS | {"corr": ADDED, "reg": ADDED, "orig": BROKEN}  # `orig` makes no word
 _NEVER_WRITTEN = re.compile("omitted|subaudible|$")  # reasons to supply letters that aren't lost
 
 _HTML = _roles(
@@ -103,15 +106,17 @@ def tei_role(tag: Tag) -> Role:
 def tei_sign(tag: Tag, is_epidoc: bool) -> str:
     """Whose an element's letters are.
 
-    EpiDoc's `add` is an ancient hand's, and its `corr` the editor's. Perseus has `add` for the
-    editor's additions, and `corr` for its own misprints.
+    EpiDoc's `add` is an ancient hand's, and its `corr` and `reg` the editor's. Perseus has `add`
+    for the editor's additions, `corr` for its own misprints, and `reg` for capitals.
     """
     if tag.name == "supplied":
         return ADDED if _NEVER_WRITTEN.match(str(tag.get("reason", ""))) else LOST
     if tag.name == "add":
         is_scribal = is_epidoc or tag.has_attr("place") or tag.has_attr("hand")
         return WRITTEN if is_scribal or (tag.parent and tag.parent.name == "subst") else ADDED
-    return {"ex": EXPANDED, "corr": ADDED if is_epidoc else WRITTEN}.get(tag.name, WRITTEN)
+    if tag.name in _WORDS and tag.get("part", "N") != "N":
+        return BROKEN
+    return (_EPIDOC_SIGNS if is_epidoc else _SIGNS).get(tag.name, WRITTEN)
 
 
 def html_role(tag: Tag) -> Role:

@@ -14,7 +14,7 @@ from tx_tui.corpora.sources.catalog import CATALOG
 from tx_tui.corpora.sources.locations import HUB_PREFIX, local_files
 from tx_tui.corpora.sources.reading import check_source, fingerprint, read
 from tx_tui.corpora.spec import DataSpec, Progress
-from tx_tui.corpora.supplements import joined
+from tx_tui.corpora.supplements import BROKEN, joined
 from tx_tui.corpora.tokenization.corpus import Corpus
 from tx_tui.engine.probes.library.index import FORMAT, Index, cached_index
 from tx_tui.engine.probes.library.library import Library
@@ -90,7 +90,12 @@ def _training_texts(corpus: Corpus) -> list[Text]:
     spaced = (_QUOTES.get(word) or " " * (word not in _CLOSING) + word for word in words)
     words = [b.lstrip() if a in _OPENING else b for a, b in pairwise(["", *spaced])]
     for gap in split.gaps.tolist():
-        words[gap] = f" {GAP}{words[gap]}"
+        ends_in_it, begins_in_it = (BROKEN in split.signs.get(at, "") for at in (gap - 1, gap))
+        shown = " " * (not ends_in_it) + GAP
+        if begins_in_it:
+            words[gap] = shown + words[gap].lstrip()
+        else:
+            words[gap - 1] += shown
     starts = np.union1d(split.citations.starts, [0, len(words)]).tolist()
     return [
         Text(

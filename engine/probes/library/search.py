@@ -11,7 +11,7 @@ import regex
 from numpy.typing import NDArray
 
 from tx_tui.corpora.records import show_gaps
-from tx_tui.corpora.supplements import bracketed, cut, joined
+from tx_tui.corpora.supplements import bracketed, by_character, joined
 from tx_tui.engine.probes.library.index import BREAK, Index
 from tx_tui.engine.probes.library.library import Library
 from tx_tui.engine.probes.library.words import WORD, bare
@@ -180,9 +180,8 @@ def quote(index: Index, match: Match, reach: int) -> tuple[Parallel, list[tuple[
                 spans[at] = len(text) + word.start(), len(text) + word.end()
         text += part
     start, stop = spans[min(spans)][0], spans[max(spans)][1]
-    signs = joined((passage.text, passage.signs) for passage in passages)
-    _, signs = cut(signs, [text[:start], text[start:stop]])
-    shown = list(map(show_gaps, bracketed(text[start:stop], signs)))
+    signs = by_character(text, joined((passage.text, passage.signs) for passage in passages))
+    shown = list(map(show_gaps, bracketed(text[start:stop], signs[start:stop])))
     offsets = [0, *accumulate(map(len, shown))]
     matched = (spans[at] for at in match.positions if at in spans)
     marks = [(offsets[begin - start], offsets[end - start]) for begin, end in matched]

@@ -68,13 +68,15 @@ class Study:
     def doubts(self, start: int, stop: int) -> list[Doubt]:
         """Finds the doubtful words between two offsets.
 
-        With no library, that is all that have rivals.
+        With no library, that is all that have rivals. A restored or broken word is no reading.
         """
         evidence = self.evidence
         found = {
             at: [key, *near]
             for at in range(*self._spans[:, 0].searchsorted([start, stop]))
-            if _WEIGHED.fullmatch(key := self._keys[at]) and (near := evidence.near_spellings(key))
+            if self.work.is_attested(*self._spans[at])
+            and _WEIGHED.fullmatch(key := self._keys[at])
+            and (near := evidence.near_spellings(key))
         }
         sizes = [len(keys) for keys in found.values()]
         around = np.repeat(self._around[list(found)], sizes, axis=0)

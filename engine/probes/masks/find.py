@@ -17,6 +17,7 @@ MAX_PASSAGES = 100_000
 MAX_WORDS = 200
 
 _SHOWN_WORDS = 12  # on either side
+_NO_BRACKETS = str.maketrans("", "", "[]<>()")
 
 
 @MaskedLM.answers(Find)
@@ -33,7 +34,7 @@ def find(model: MaskedLM, query: Find, context: Context) -> Found:
     check_size(len(keys), "words", MAX_WORDS)
     if query.text.strip() and not keys:
         raise UserError("There is no word to look for. Type a word or a phrase.")
-    near = [key for key in library.keys(query.near) if key][:MAX_WORDS]
+    near = [key for key in library.keys(query.near.translate(_NO_BRACKETS)) if key][:MAX_WORDS]
     matches = search(library, keys, query.top, near) if keys else Matches(0, 0, [])
     quoted = [quote(library.index, match, _SHOWN_WORDS) for match in matches.first]
     passages, marks = [each for each, _ in quoted], [spans for _, spans in quoted]

@@ -10,6 +10,7 @@ import regex
 from tx_tui.corpora.records import GAP, Places, citation, show_gaps
 from tx_tui.corpora.sources.reading import check_source, read
 from tx_tui.corpora.spec import DataSpec, Progress
+from tx_tui.corpora.supplements import bracketed, by_character, is_attested
 from tx_tui.corpora.tokenization.greek import ELISION
 from tx_tui.corpora.tokenization.tokenizer import Word
 from tx_tui.engine.probes.adapters.base import MaskedLM
@@ -33,6 +34,8 @@ class Work(NamedTuple):
     places: Places
     source: str = ""
     """The work's source, with its paths absolute."""
+    signs: str = ""
+    """Whose each character is: see `supplements`."""
 
     @classmethod
     def read(cls, spec: DataSpec, progress: Progress) -> Self:
@@ -40,16 +43,21 @@ class Work(NamedTuple):
         records = read(spec, "texts", progress)
         parts: list[str] = []
         places: list[tuple[int, str]] = []
-        size = 0
-        for number, (text, own, _) in enumerate(records.all(), 1):
+        size, signs = 0, list[str]()
+        for number, (text, own, own_signs) in enumerate(records.all(), 1):
+            first = len(parts)
             bounds = [*(own or [(0, "")]), (len(text), "")]
             for (start, name), (stop, _) in pairwise(bounds):
                 places.append((size, name or f"text {number}"))
                 parts.append(unicodedata.normalize("NFC", text[start:stop]))
                 size += len(parts[-1])
             parts.append("\n")
+            signs.append(by_character("".join(parts[first:]), own_signs))
             size += 1
-        return cls("".join(parts), places, spec.source)
+        return cls("".join(parts), places, spec.source, "".join(signs))
+
+    def is_attested(self, start: int, stop: int) -> bool:
+        return is_attested(self.signs[start:stop])
 
     def where(self, offset: int) -> str:
         return citation(self.places, offset)
@@ -61,11 +69,11 @@ class Work(NamedTuple):
         return found.start() if found else offset
 
     def around(self, start: int, stop: int, reach: int = _REACH) -> tuple[str, str]:
-        """What stands before `start` and after `stop`, on one line."""
+        """What stands before `start` and after `stop`, on one line, in its brackets."""
         first, last = self._widened(start, stop, reach)
         before, after = (
-            regex.sub(r"\s+", " ", show_gaps(side))
-            for side in (self.text[first:start], self.text[stop:last])
+            regex.sub(r"\s+", " ", show_gaps("".join(bracketed(self.text[side], self.signs[side]))))
+            for side in (slice(first, start), slice(stop, last))
         )
         return before.lstrip(), after.rstrip()
 

@@ -37,6 +37,11 @@ class Parallel(Part, frozen=True):
     attested: bool = True
     """Whether the words that match are whole, with no letter that an editor supplied."""
 
+    @property
+    def mark(self) -> str:
+        """~ for a similar passage, and ? for an occurrence that is restored or broken."""
+        return "~" if not self.exact else "" if self.attested else "?"
+
 
 class Found(Answer, frozen=True):
     total: int

@@ -12,7 +12,7 @@ from tx_tui.corpora.prepare import prepare
 from tx_tui.corpora.spec import DataSpec, no_progress
 from tx_tui.engine.probes.library.opening import source_library, training_library
 from tx_tui.engine.probes.library.search import quote, search
-from tx_tui.engine.runs.queries import Find, Restore
+from tx_tui.engine.runs.queries import Find, Restore, Scan
 
 STONES = [
     "co[niugi] carissimae f(ecit)",
@@ -36,12 +36,12 @@ def test_find_counts_them_apart_lists_them_last_and_quotes_their_brackets(tmp_pa
     assert [(each.text, each.attested) for each, _ in quoted] == [
         ("Aurelia coniugi f(ecit)", True),
         ("co[niugi] carissimae", False),
-        ("f(ecit) [coniugi optimae]", False),
+        ("f(ecit) [coniugi] [optimae]", False),
         ("posuit coniugi[---]", False),
         ("f(ecit) coni<u>gi Secun[dinianus]", False),
     ]
     marked = [each.text[slice(*span)] for each, (span,) in quoted]
-    assert marked == ["coniugi", "co[niugi]", "[coniugi", "coniugi", "coni<u>gi"]
+    assert marked == ["coniugi", "co[niugi]", "[coniugi]", "coniugi", "coni<u>gi"]
     assert search(stones, ["carissimae", "fecit"], 1)[:2] == (1, 0)
     assert search(stones, ["optimae", "posuit"], 1)[:2] == (1, 1)
 
@@ -58,6 +58,9 @@ def test_the_evidence_is_that_of_a_library_with_gaps_in_their_place(tmp_path):
         "coniugi": 1,
     }
     assert stones.likeliest("secun.*|.*lus|opt.*|co.*", np.zeros(4, int), 9) == ["coniugi"]
+
+    whole = library(tmp_path, [" ".join(counts)], "whole.txt").letters
+    assert stones.letters.log_probs(["optimae"]) == pytest.approx(whole.log_probs(["optimae"]))
 
     # The two have the same words in the same places, but for what was supplied.
     one, other = (
@@ -84,7 +87,7 @@ def test_a_library_with_no_attested_word_is_refused(tmp_path):
 
 @pytest.mark.parametrize("tokenizer", ["words", "subwords"])
 def test_a_runs_own_text_keeps_them_through_folding_and_holding_out(tmp_path, tokenizer):
-    frame = '{}, "Jū[li]us" cannot {} v(ivit). [Μῆνιν δ᾽] {} a[---]'
+    frame = '[---]us {}, "Jū[li]us" cannot {} v(ivit). [Μῆνιν δ᾽] {} a[---] et'
     lines = map(frame.format, prose(1, 90), prose(2, 90), prose(3, 90))
     (tmp_path / "a.txt").write_text("\n".join(lines), "utf-8")
     settings = {"tokenizer": tokenizer, "lowercase": True, "fold_spelling": True, "leiden": "yes"}
@@ -92,11 +95,13 @@ def test_a_runs_own_text_keeps_them_through_folding_and_holding_out(tmp_path, to
     own = training_library(corpus, corpus.tokenizer.normalize, no_progress)
     unattested = np.flatnonzero(own.index.attested != own.index.text)
     assert {own.index.words[id] for id in own.index.text[unattested]} == {
-        *("iulius", "μῆνιν", "δʼ", "a")
+        *("us", "iulius", "μῆνιν", "δʼ", "a")
     }
     total, passages = found(own, "iulius", 200)
     assert 60 < total < 90 and own.count("iulius") == 0 < own.count("uiuit")
     assert all('"jū[li]us" can not' in each.text for each in passages if each.exact)
+    assert all(" a[---] et" in each.text for each in found(own, "a", 50)[1])
+    assert all("[---]us " in each.text for each in found(own, "us", 50)[1][1:])
 
 
 def test_restore_does_not_follow_an_editors_habit(tmp_path):
@@ -108,3 +113,13 @@ def test_restore_does_not_follow_an_editors_habit(tmp_path):
     assert next(iter(attested)) == "marine" and not attested.get("marcae")
     answer = made.ask(Find("marcae"))
     assert answer.total == answer.unattested > attested["marine"] > 0
+
+
+def test_scan_doubts_only_readings_and_shows_the_brackets_around_them(tmp_path):
+    lines = [f"{line} carissimae" for line in prose(1, 180)]
+    (tmp_path / "a.txt").write_text("\n".join(lines), "utf-8")
+    made = tiny(tmp_path, "cicero", "quick", tmp_path / "a.txt", vocab_size=60)
+    stone = "[carisimae] ca[r]issime [---]arissimae\nco[niugi] carissimaa f(ecit)"
+    (tmp_path / "b.txt").write_text(stone, "utf-8")
+    (flag,) = [each.flag for each in made.ask(Scan(str(tmp_path / "b.txt"))).flags]
+    assert flag.word == "carissimaa" and "co[niugi] carissimaa f(ecit)" in flag.context

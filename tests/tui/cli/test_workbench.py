@@ -1,6 +1,7 @@
 """`restore`, `scan`, `tokenize` and `eval --data`."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -54,7 +55,8 @@ def test_find_gives_a_total_and_then_similar_passages(tx, trained):
     assert ANIMAL in tx("find", "fable", ANIMAL, "--top", 1).out.lower()
     Path("stones.txt").write_text("ar[ma] v(irum)\narma ca[no]\n")
     said = tx("find", "fable", "arma", "--library", "stones.txt")
-    assert "2 exact in stones.txt, 1 of them restored" in said.err and "ar[ma] v(irum)" in said.out
+    assert "2 exact in stones.txt, 1 of them restored" in said.err
+    assert re.search(r"stones.txt:1 +\? +ar\[ma\] v\(irum\)", said.out)
     assert "absent.txt" in tx("find", "fable", "arma", "--library", "absent.txt").refusal()
 
 

@@ -95,8 +95,8 @@ def find(
 ) -> None:
     """Show where a phrase is written, and then similar passages.
 
-    Case and punctuation don't count. A similar passage is marked ~, and an editor's letters stand
-    in brackets.
+    Case and punctuation don't count. A similar passage is marked ~, and an occurrence that an
+    editor has restored, or that is broken, is marked ?.
     """
     with ModelOptions(run).model() as model, progress() as report:
         found = model.find(text, top=top, library=library, progress=report)
@@ -105,7 +105,7 @@ def find(
     else:
         unattested = f", {found.unattested:,} of them restored or broken" * bool(found.unattested)
         note(f"{found.total:,} exact in {found.library}{unattested}")
-        say_table([each.where, "" if each.exact else "~", each.text] for each in found.passages)
+        say_table([each.where, each.mark, each.text] for each in found.passages)
 
 
 @command("tokenize", Door.STUDY)

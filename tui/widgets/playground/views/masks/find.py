@@ -41,7 +41,7 @@ Find. Type a word or a phrase. Its occurrences come first, whatever their case a
 come similar passages, marked ~, in which the words may have another order and other endings.
 
 An editor's letters stand in brackets: [lost], <added> and (expanded). An occurrence that is
-restored, or that touches a gap, comes after the others. Restore and Scan don't count it.
+restored, or that touches a gap, is marked ? and comes after the others. It is no evidence.
 
 Up and Down choose a passage. l chooses the library; at first it is the training text.
 """
@@ -127,7 +127,7 @@ def _rows(answer: Found, cursor: int, width: int, rows: int, palette: Palette) -
         where = end_of(shown(passage.where), place_width)
         line = Text.assemble(
             label(where, place_width, CURSOR if at == cursor else palette.accent),
-            ("   " if passage.exact else " ~ ", palette.muted),
+            (f" {passage.mark:1} ", palette.muted),
             in_context(_marked(answer, at, palette), start, width - place_width - 3),
         )
         line.stylize(picks(at))
