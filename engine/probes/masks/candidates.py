@@ -15,8 +15,8 @@ from tx_tui.engine.probes.masks.search import Guess, Search, run_searches
 from tx_tui.engine.probes.masks.slots import Slot, word_log_probs
 
 # Fitted on validation works by `python -m benchmarks.workbench RUN --fit`.
-BROKEN_WORD = Weights(0.11, 0.69, 0.18, 0.68, 4.68, 0.76, 0.25)
-LOST_WORD = Weights(0.47, 0.57, -0.3, -0.86)
+BROKEN_WORD = Weights(0.08, 0.57, 0.21, -0.02, 4.75, 0.72, 0.14, 0.32, 0.19, -0.23)
+LOST_WORD = Weights(0.39, 0.53, -0.2, 1.41, -0.01, 0.11, -0.06, 0.18, 0.13, -0.09)
 MODEL_ALONE = Weights(model=1.0)
 
 _PROPOSED = 30  # by the library, however unlikely the model finds their first piece
@@ -88,7 +88,8 @@ def candidates(
 
 def with_clues(evidence: Evidence, place: Place, guesses: Iterable[Guess]) -> Candidates:
     distinct = list({guess.text: guess for guess in guesses}.values())
-    clues = evidence.clues(_around(evidence, place), [evidence.key(each.text) for each in distinct])
+    keys = [evidence.key(each.text) for each in distinct]
+    clues = evidence.clues_between(place.before, place.after, keys)
     clues[:, 0] = [guess.log_p for guess in distinct]
     return Candidates(distinct, clues)
 

@@ -13,8 +13,9 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.tokenization.greek import has_greek
 from tx_tui.engine.probes.adapters.base import Context
 from tx_tui.engine.probes.adapters.lexicon import Lexicon
+from tx_tui.engine.probes.library.company import REACH, Company
 from tx_tui.engine.probes.library.letters import LetterModel, alphabet_of
-from tx_tui.engine.probes.library.library import Library
+from tx_tui.engine.probes.library.library import Library, neighbours
 from tx_tui.engine.probes.library.opening import source_library, training_library
 from tx_tui.engine.probes.library.words import edits, key_of, keys_of
 
@@ -38,6 +39,12 @@ class Weights(NamedTuple):
     """For an unseen word, the log probability of its spelling."""
     length: float = 0.0
     """For an unseen word, the number of its letters."""
+    skip_grams: float = 0.0
+    """How much likelier the words two to four places away make it."""
+    topic: float = 0.0
+    """How much likelier the words further off make it."""
+    echo: float = 0.0
+    """If it is among those words itself, its `frequency`."""
 
 
 def open_library(lexicon: Lexicon, source: str, context: Context) -> Library:
@@ -58,6 +65,7 @@ class Evidence:
     def __init__(self, lexicon: Lexicon, libraries: Sequence[Library]) -> None:
         self._lexicon, self._libraries = lexicon, libraries
         self.library = libraries[0] if libraries else None
+        self._company = Company(self.library) if self.library else None
         self._near: dict[str, list[str]] = {}
 
     @classmethod
@@ -102,7 +110,7 @@ class Evidence:
         clues = np.zeros((len(keys), len(Weights._fields)))
         if not (self.library and self.letters and keys):
             return clues
-        _, trigrams, frequency, rarity, unseen, letters, length = clues.T
+        _, trigrams, frequency, rarity, unseen, letters, length, *_ = clues.T
         counts = np.array(list(map(self.count, keys)))
         trigrams[:] = self.library.fit(around, self.library.ids_of_keys(keys))
         words, hapaxes = self._sizes
@@ -112,6 +120,22 @@ class Evidence:
         if new := [key for key, count in zip(keys, counts, strict=True) if not count]:
             letters[counts == 0] = self.letters.log_probs(new)
             length[counts == 0] = list(map(len, new))
+        return clues
+
+    def clues_between(
+        self, before: Sequence[str], after: Sequence[str], keys: Sequence[str]
+    ) -> NDArray[np.float64]:
+        """Like `clues` for words that vie for one place, with those of its wider context too."""
+        unknown = [""] * REACH
+        context = [*[*unknown, *before][-REACH:], "", *[*after, *unknown][:REACH]]
+        if not (self.library and self._company and keys):
+            return np.zeros((len(keys), len(Weights._fields)))
+        ids, words = self.library.ids_of_keys(context), self.library.ids_of_keys(keys)
+        clues = self.clues(neighbours(ids, [REACH])[0], keys)
+        _, _, frequency, *_, skip_grams, topic, echo = clues.T
+        skip_grams[:] = self._company.skip_grams(ids, words)
+        topic[:] = self._company.topic(ids, words)
+        echo[:] = frequency * np.isin(keys, context[: REACH - 2] + context[REACH + 3 :])
         return clues
 
     @cached_property

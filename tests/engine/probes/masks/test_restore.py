@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 
+from tests.engine.library.test_company import FAR, plain_lift
 from tests.engine.library.test_letters import letter_chance
 from tests.engine.library.test_library import textbook
 from tests.engine.probes.masks.conftest import all_words
@@ -24,14 +25,20 @@ def weight(binary, before, word, after):
     near = [*["?", "?", *before.split()][-2:], word, *re.findall(r"\w+", after)[:2]]
     grams = [tuple(near[at : at + 3]) for at in range(len(near) - 2)]
     count, hapaxes = counts[word], sum(times == 1 for times in counts.values())
+    frequency = math.log((count or hapaxes + 1) / (len(words) + 1))
+    left, right = before.split(), re.findall(r"\w+", after)
+    context = dict(enumerate([*left, word, *right], -len(left))).items()
     clues = Weights(
         model=math.log(binary.chance(before, word, after)),
         trigrams=sum(math.log(textbook(seen, gram, len(counts) + 2)) for gram in grams),
-        frequency=math.log((count or hapaxes + 1) / (len(words) + 1)),
+        frequency=frequency,
         rarity=count and 1 / count,
         unseen=not count,
         letters=0 if count else math.log(letter_chance(counts, word)),
         length=0 if count else len(word),
+        skip_grams=sum(plain_lift(words, w, [-d], word, 0.5) for d, w in context if 1 < abs(d) < 5),
+        topic=sum(plain_lift(words, w, FAR, word, 3) for d, w in context if d in FAR),
+        echo=frequency * any(w == word for d, w in context if d in FAR),
     )
     return math.exp(sum(a * b for a, b in zip(clues, candidates.BROKEN_WORD, strict=True)))
 
@@ -41,7 +48,7 @@ def shown_shares(weights):
     return pytest.approx({word: p for word, p in shares.items() if p >= 0.001}, rel=1e-3)
 
 
-@pytest.mark.parametrize(("before", "after"), [("ab", "b ."), ("bbb a ab", "b, aa")])
+@pytest.mark.parametrize(("before", "after"), [("ab", "b ."), ("aabbb bbb a ab", "b, aa")])
 def test_a_broken_words_shares_join_the_model_and_the_library(binary, before, after):
     counts, fitting = binary.task.tokenizer.counts, [f"a{lost}b" for lost in all_words(3)]
     weights = {word: weight(binary, before, word, after) for word in fitting}
