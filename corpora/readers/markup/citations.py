@@ -1,6 +1,6 @@
 """Where a walk through a TEI text stands, as scholars cite it: Aeneid 4.625."""
 
-from bs4.element import Tag
+from tx_tui.corpora.readers.markup.elements import Element
 
 _MILESTONES = ("book", "chapter", "section", "verse")  # from the largest unit to the smallest
 _NOT_CITED = {"edition", "translation", "card"}
@@ -13,7 +13,7 @@ class CitationTracker:
 
     def __init__(self, title: str):
         self._title = title
-        self._divisions: list[tuple[Tag, str, str]] = []  # each with its unit and number
+        self._divisions: list[tuple[Element, str, str]] = []  # each with its unit and number
         self._milestones: dict[str, str] = {}
         self._line = ""
         self._paragraphs = 0
@@ -25,37 +25,37 @@ class CitationTracker:
             return f"{self._title} {cited}"
         return f"{self._title}, paragraph {max(self._paragraphs, 1)}"
 
-    def enter(self, tag: Tag) -> None:
-        name, number = tag.name, str(tag.get("n", "")).strip()
+    def enter(self, element: Element) -> None:
+        name, number = element.tag, str(element.get("n", "")).strip()
         self._paragraphs += name in _PARAGRAPHS
         if name == "l":
-            self._enter_line(tag, number)
+            self._enter_line(element, number)
         elif not number:
             return
-        elif name == "lb" and _is_in(tag, "ab"):  # elsewhere it counts the printed page's lines
+        elif name == "lb" and _is_in(element, "ab"):  # elsewhere it counts the printed page's lines
             self._line = number
         elif name == "milestone":
-            self._pass_milestone(str(tag.get("unit", "")).lower(), number)
-        elif name.startswith("div") or name == "p" or tag.get("type") == "section":
-            unit = str(tag.get("subtype") or tag.get("type") or "").lower()
-            if _NOT_CITED.isdisjoint((unit, str(tag.get("type")))) and "urn:" not in number:
-                self._divisions.append((tag, unit, number))
+            self._pass_milestone(str(element.get("unit", "")).lower(), number)
+        elif name.startswith("div") or name == "p" or element.get("type") == "section":
+            unit = str(element.get("subtype") or element.get("type") or "").lower()
+            if _NOT_CITED.isdisjoint((unit, str(element.get("type")))) and "urn:" not in number:
+                self._divisions.append((element, unit, number))
                 self._start_anew(unit)
 
-    def leave(self, tag: Tag) -> None:
-        if self._divisions and self._divisions[-1][0] is tag:
+    def leave(self, element: Element) -> None:
+        if self._divisions and self._divisions[-1][0] is element:
             self._start_anew(self._divisions.pop()[1])
 
-    def _enter_line(self, tag: Tag, number: str) -> None:
+    def _enter_line(self, element: Element, number: str) -> None:
         """Counts a verse, as editions may number only every fifth.
 
         One quoted in prose has no number.
         """
-        if _is_in(tag, "quote", "p"):
+        if _is_in(element, "quote", "p"):
             return
         if number:
             self._line = number
-        elif tag.get("part") not in ("M", "F") and (self._line or "0").isdecimal():
+        elif element.get("part") not in ("M", "F") and (self._line or "0").isdecimal():
             self._line = str(int(self._line[:9] or "0") + 1)
 
     def _pass_milestone(self, unit: str, number: str) -> None:
@@ -73,6 +73,5 @@ class CitationTracker:
             self._milestones, self._line = {}, ""
 
 
-def _is_in(tag: Tag, *names: str) -> bool:
-    """BeautifulSoup's `find_parent` would take a quarter of the time that verse takes to read."""
-    return any(parent.name in names for parent in tag.parents)
+def _is_in(element: Element, *names: str) -> bool:
+    return next(element.iterancestors(*names), None) is not None

@@ -2,7 +2,8 @@
 
 from tx_tui.corpora.readers.base import Document, File
 from tx_tui.corpora.readers.markup import parsing, tei
-from tx_tui.corpora.readers.markup.roles import html_role, xml_role
+from tx_tui.corpora.readers.markup.elements import children
+from tx_tui.corpora.readers.markup.roles import html_children, html_role, xml_role
 from tx_tui.corpora.readers.markup.walk import Walk
 from tx_tui.corpora.readers.text import gutenberg
 
@@ -12,13 +13,13 @@ def read_xml(file: File) -> list[Document]:
     text = parsing.decode(file)
     parsing.check_size(text, file)
     text = parsing.without_dtd(text, file)
-    root = parsing.root_name(text, file)
+    tree = parsing.xml_tree(text, file)
+    root = tree[0].tag.lower()
     if root == "html":
         return _page(text, file)
-    soup = parsing.Soup(text, "xml", file.tick)
     if root.startswith("tei"):
-        return tei.documents(soup, file)
-    return _paragraphs([each.text for each in Walk(file, xml_role).texts(soup)], file)
+        return tei.documents(tree, file)
+    return _paragraphs([each.text for each in Walk(file, children, xml_role).texts(tree)], file)
 
 
 def read_html(file: File) -> list[Document]:
@@ -28,8 +29,9 @@ def read_html(file: File) -> list[Document]:
 
 
 def _page(text: str, file: File) -> list[Document]:
-    soup = parsing.Soup(text, "lxml", file.tick)
-    return _paragraphs([each.text for each in Walk(file, html_role).texts(soup.main or soup)], file)
+    soup = parsing.Soup(text, file.tick)
+    texts = Walk(file, html_children, html_role).texts(soup.main or soup)
+    return _paragraphs([each.text for each in texts], file)
 
 
 def _paragraphs(texts: list[str], file: File) -> list[Document]:

@@ -17,6 +17,7 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.limits import MAX_MARKUP_DEPTH, MAX_MARKUP_TAGS
 from tx_tui.corpora.readers.base import File, Malformed
 from tx_tui.corpora.readers.decoding import Decoder
+from tx_tui.corpora.readers.markup.elements import Element
 
 _DECLARATION = re.compile(r"\A\s*<\?xml\s[^>]*\?>")
 _QUOTED = r"""(?:"[^"]*+"|'[^']*+')"""
@@ -28,13 +29,13 @@ _ENTITY = re.compile(r"<!\[CDATA\[.*?(?:\]\]>|\Z)|&([A-Za-z_][\w.-]*+);", re.S)
 
 
 class Soup(BeautifulSoup):
-    """A BeautifulSoup that calls `tick` as it parses, so that a large file can be cancelled."""
+    """HTML's tree. It calls `tick` as it parses, so that a large file can be cancelled."""
 
-    def __init__(self, text: str, features: str, tick: Callable[[], None]):
+    def __init__(self, text: str, tick: Callable[[], None]):
         self._tick = tick
         with warnings.catch_warnings(action="ignore", category=UnusualUsageWarning):
             # Attributes are only read, so the usual class need not check each one's type.
-            super().__init__(text, features, attribute_dict_class=AttributeDict)
+            super().__init__(text, "lxml", attribute_dict_class=AttributeDict)
 
     def handle_starttag(self, *args: Any, **kwargs: Any) -> Tag | None:
         self._tick()
@@ -65,14 +66,27 @@ def without_dtd(text: str, file: File) -> str:
     return _ENTITY.sub(expand, _DOCTYPE.sub(lambda found: "\n" * found[0].count("\n"), text, 1))
 
 
-def root_name(text: str, file: File) -> str:
-    """Returns the root's name. It refuses broken XML, of which BeautifulSoup would read a part."""
-    parser = etree.XMLParser(resolve_entities=False, huge_tree=True, collect_ids=False)
+def xml_tree(text: str, file: File) -> Element:
+    """Returns an element that holds the root, with no namespaces in tags. It refuses broken XML.
+
+    BeautifulSoup would take forty times as long.
+    """
+    parser = etree.XMLParser(
+        resolve_entities=False,
+        huge_tree=True,
+        collect_ids=False,
+        remove_comments=True,
+        remove_pis=True,
+    )
     try:
         root = etree.fromstring(text.encode(), parser)
     except etree.XMLSyntaxError as error:
         raise malformed(error, file) from error
-    return str(root.tag).rpartition("}")[2].lower()
+    for element in root.iter(etree.Element):
+        element.tag = element.tag.rpartition("}")[2]
+    document = parser.makeelement("document")
+    document.append(root)
+    return document
 
 
 def check_size(text: str, file: File) -> None:

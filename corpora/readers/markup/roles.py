@@ -1,10 +1,12 @@
 """What each element of TEI, HTML or other XML means for the text that we keep."""
 
 import re
+from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 
 from bs4.element import CData, NavigableString, Tag
 
+from tx_tui.corpora.readers.markup.elements import Element, children, text_of
 from tx_tui.corpora.supplements import ADDED, BROKEN, EXPANDED, LOST, WRITTEN
 
 
@@ -44,8 +46,9 @@ _EDITORS_DIVISIONS = {
 }
 # A heading is the editor's, unless it is a letter's greeting: C. Plinius Tacito suo s.
 _GREETING = re.compile(r"\b(s|sal|salutem|s\. ?d|χαίρειν)\W*$", re.I)
+_PARTS_OF_A_LETTER = ("opener", "closer", "dateline", "salute")
 _DIVIDER = re.compile("interpunct|middot|hedera|leaf|ivy")  # signs between an inscription's words
-ALTERNATIVES = ("choice", "app", "rdgGrp", "subst")
+_ALTERNATIVES = ("choice", "app", "rdgGrp", "subst")
 # Of alternative readings we keep the first that is present: as the edition prints it.
 _READINGS = ("lem", "corr", "reg", "abbr", "add")
 _WORDS = ("w", "name", "num")  # whose `part` says that they are fragments
@@ -71,52 +74,64 @@ _NOTE_NUMBER = re.compile(r"\s*\[?(\d{1,4}|[a-z*†‡])\]?\s*")
 _LONGEST_MARK = 20
 
 
-def tei_role(tag: Tag) -> Role:
-    name, parent = tag.name.lower(), tag.parent
-    assert parent is not None
-    if parent.name in ALTERNATIVES:
-        return Role.INLINE if tag is _reading(parent) else Role.SKIP
-    if (name == "expan" and parent.name == "abbr") or (name == "ex" and _spells_out(tag)):
+def tei_children(parent: Element) -> Iterable[str | Element]:
+    """Between alternative readings there is only layout."""
+    return list(parent) if parent.tag in _ALTERNATIVES else children(parent)
+
+
+def tei_role(element: Element) -> Role:
+    name, parent = element.tag.lower(), element.getparent()
+    if parent.tag in _ALTERNATIVES:
+        return Role.INLINE if element is _reading(parent) else Role.SKIP
+    if (name == "expan" and parent.tag == "abbr") or (name == "ex" and _spells_out(element)):
         return Role.SKIP
-    if name in ("label", "seg") and tag.get("rend") in ("opener", "closer", "dateline", "salute"):
+    if name in ("label", "seg") and element.get("rend") in _PARTS_OF_A_LETTER:
         return Role.LINE
-    if name == "head" and "letter" in _kinds(parent) and _GREETING.search(tag.text):
+    if name == "head" and "letter" in _kinds(parent) and _GREETING.search(text_of(element)):
         return Role.LINE
-    if name == "label" or (name == "ref" and tag.get("cRef")):
+    if name == "label" or (name == "ref" and element.get("cRef")):
         return Role.SKIP
-    if name == "g" and _DIVIDER.search(f"{tag.get('type')} {tag.get('ref')}"):
+    if name == "g" and _DIVIDER.search(f"{element.get('type')} {element.get('ref')}"):
         return Role.SPACE
-    if name == "del" and tag.get("rend") == "erasure":  # chiselled out, but it can be read
+    if name == "del" and element.get("rend") == "erasure":  # chiselled out, but it can be read
         return Role.INLINE
     role = _TEI.get(name, Role.INLINE)
     if role is Role.DIVISION:
-        kinds = _kinds(tag)
-        if tag.get("type") == "translation":  # it is read as a document of its own
+        kinds = _kinds(element)
+        if element.get("type") == "translation":  # it is read as a document of its own
             return Role.SKIP
-        if kinds & _EDITORS_DIVISIONS and not _is_whole_body(tag):
+        if kinds & _EDITORS_DIVISIONS and not _is_whole_body(element):
             return Role.SKIP
         if "letter" in kinds:
             return Role.TEXT
-    is_inside_word = tag.get("break") == "no" or tag.get("type") in ("worddiv", "inWord")
+    is_inside_word = element.get("break") == "no" or element.get("type") in ("worddiv", "inWord")
     if role in (Role.PAGE_BREAK, Role.LINE_BREAK) and is_inside_word:
         return Role.JOIN
     return role
 
 
-def tei_sign(tag: Tag, is_epidoc: bool) -> str:
+def tei_sign(element: Element, is_epidoc: bool) -> str:
     """Whose an element's letters are.
 
     EpiDoc's `add` is an ancient hand's, and its `corr` and `reg` the editor's. Perseus has `add`
     for the editor's additions, `corr` for its own misprints, and `reg` for capitals.
     """
-    if tag.name == "supplied":
-        return ADDED if _NEVER_WRITTEN.match(str(tag.get("reason", ""))) else LOST
-    if tag.name == "add":
-        is_scribal = is_epidoc or tag.has_attr("place") or tag.has_attr("hand")
-        return WRITTEN if is_scribal or (tag.parent and tag.parent.name == "subst") else ADDED
-    if tag.name in _WORDS and tag.get("part", "N") != "N":
+    if element.tag == "supplied":
+        return ADDED if _NEVER_WRITTEN.match(str(element.get("reason", ""))) else LOST
+    if element.tag == "add":
+        is_scribal = is_epidoc or "place" in element.attrib or "hand" in element.attrib
+        return WRITTEN if is_scribal or element.getparent().tag == "subst" else ADDED
+    if element.tag in _WORDS and element.get("part", "N") != "N":
         return BROKEN
-    return (_EPIDOC_SIGNS if is_epidoc else _SIGNS).get(tag.name, WRITTEN)
+    return (_EPIDOC_SIGNS if is_epidoc else _SIGNS).get(element.tag, WRITTEN)
+
+
+def html_children(parent: Tag) -> Iterator[str | Tag]:
+    for child in parent.children:
+        if isinstance(child, Tag):
+            yield child
+        elif type(child) in (NavigableString, CData):  # not a comment
+            yield str(child)
 
 
 def html_role(tag: Tag) -> Role:
@@ -136,38 +151,34 @@ def _is_note_mark(tag: Tag) -> bool:
     return bool(inner and _NOTE_NUMBER.fullmatch(tag.text) and tag.find(inner))
 
 
-def xml_role(tag: Tag) -> Role:
+def xml_role(element: Element) -> Role:
     """Gives an element of unknown XML its role. One that has text of its own is a record."""
-    if not tag.contents:
-        return Role.LINE_BREAK if tag.name in ("br", "lb") else Role.INLINE
-    has_text = any(type(child) in (NavigableString, CData) and str(child).strip() for child in tag)
+    if not (element.text or len(element)):
+        return Role.LINE_BREAK if element.tag in ("br", "lb") else Role.INLINE
+    has_text = any(isinstance(child, str) and child.strip() for child in children(element))
     return Role.PROSE if has_text else Role.DIVISION
 
 
-def declared_language(tag: Tag) -> str:
-    return str(tag.get("xml:lang") or tag.get("lang") or "")
-
-
-def _is_whole_body(division: Tag) -> bool:
+def _is_whole_body(division: Element) -> bool:
     """Whether a division is all of the body, and so the text.
 
     Perseus calls Lucan a "commentary".
     """
-    parent = division.parent
-    return bool(parent and parent.name == "body" and len(parent.find_all(recursive=False)) == 1)
+    is_alone = division.getprevious() is None and division.getnext() is None
+    return bool(is_alone and division.getparent().tag == "body")
 
 
-def _kinds(division: Tag) -> set[str]:
-    return {str(division.get(key, "")).lower() for key in ("type", "subtype", "n")}
+def _kinds(division: Element) -> set[str]:
+    return {division.get(key, "").lower() for key in ("type", "subtype", "n")}
 
 
-def _spells_out(expansion: Tag) -> bool:
+def _spells_out(expansion: Element) -> bool:
     """Whether it repeats an abbreviation (M., Marcus) rather than ends it (Imp, erator)."""
-    before = expansion.find_previous_sibling()
-    return before is not None and before.name == "abbr" and before.text.rstrip().endswith(".")
+    before = expansion.getprevious()
+    return before is not None and before.tag == "abbr" and text_of(before).rstrip().endswith(".")
 
 
-def _reading(alternatives: Tag) -> Tag:
-    readings = [child for child in alternatives.children if isinstance(child, Tag)]
-    order = [*_READINGS, *(tag.name for tag in readings if _TEI.get(tag.name) is not Role.SKIP)]
-    return min(readings, key=lambda tag: order.index(tag.name) if tag.name in order else len(order))
+def _reading(alternatives: Element) -> Element:
+    names = [each.tag for each in alternatives]
+    order = [*_READINGS, *(name for name in names if _TEI.get(name) is not Role.SKIP), *names]
+    return min(alternatives, key=lambda each: order.index(each.tag))

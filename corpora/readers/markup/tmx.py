@@ -10,9 +10,9 @@ from tx_tui.corpora.readers.base import File, Rows
 from tx_tui.corpora.readers.columns import language_code
 from tx_tui.corpora.readers.editions import ALL
 from tx_tui.corpora.readers.markup import parsing
+from tx_tui.corpora.readers.markup.elements import XML_LANG
 from tx_tui.corpora.spec import DataSpec
 
-_XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 _FORMATTING = [f"{{*}}{name}" for name in ("bpt", "ept", "it", "ph", "ut")]
 
 _Unit = dict[str, str]  # by language tag
@@ -83,7 +83,7 @@ def _parse(file: File) -> tuple[str, list[_Unit]]:
             unit: _Unit = {}
             for segment in element.iterfind("{*}tuv/{*}seg"):
                 variant = segment.getparent()
-                if tag := _tag(variant.get(_XML_LANG) or variant.get("lang", "")):
+                if tag := _tag(variant.get(XML_LANG) or variant.get("lang", "")):
                     file.drop("alternative translations within a unit", tag in unit)
                     unit.setdefault(tag, " ".join("".join(segment.itertext()).split()))
             units.append(unit)

@@ -2,17 +2,18 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from typing import Generic, TypeVar
 
 import regex
-from bs4.element import CData, NavigableString, Tag
 
 from tx_tui.corpora.limits import MAX_MARKUP_DEPTH
 from tx_tui.corpora.readers.base import File
 from tx_tui.corpora.readers.markup import beta_code
 from tx_tui.corpora.readers.markup.citations import CitationTracker
+from tx_tui.corpora.readers.markup.elements import declared_language
 from tx_tui.corpora.readers.markup.parsing import too_deep
-from tx_tui.corpora.readers.markup.roles import ALTERNATIVES, Role, declared_language
+from tx_tui.corpora.readers.markup.roles import Role
 from tx_tui.corpora.records import GAP, Text
 from tx_tui.corpora.supplements import WRITTEN, cut, joined, strongest
 
@@ -33,18 +34,22 @@ _LETTER = re.compile(r"[\w*]")  # Beta Code's capitals begin with a star
 _RECORDS = (Role.TEXT, Role.PROSE)
 _SPACES = re.compile(r"\s{2,}|[^\S ]")
 
+Node = TypeVar("Node")  # an element, lxml's or BeautifulSoup's
 
-class Walk:
+
+class Walk(Generic[Node]):
     """Gathers strings into lines, and lines into texts. With `citations`, the tree is TEI."""
 
     def __init__(
         self,
         file: File,
-        role_of: Callable[[Tag], Role],
+        children_of: Callable[[Node], Iterable[str | Node]],
+        role_of: Callable[[Node], Role],
         citations: CitationTracker | None = None,
-        sign_of: Callable[[Tag], str] = lambda _: WRITTEN,
+        sign_of: Callable[[Node], str] = lambda _: WRITTEN,
     ):
         self._file, self._role_of, self._citations = file, role_of, citations
+        self._children_of = children_of
         self._sign_of, self._sign = sign_of, WRITTEN
         self._signed_strings: list[tuple[str, str]] = []  # of the line so far, with their signs
         self._signed_lines: list[tuple[str, str]] = []
@@ -53,7 +58,7 @@ class Walk:
         self._runs: list[tuple[str, list[str]]] = []  # the line so far: (language, strings)
         self._cited: list[str] = []  # one for each mark
 
-    def texts(self, root: Tag, language: str = "") -> list[Text]:
+    def texts(self, root: Node, language: str = "") -> list[Text]:
         self._visit(root, language, depth=0, within=None)
         self._end_text()
         whole = _WORD_ACROSS_LINES.sub(r"\2\1", "\n\n".join(self._texts))
@@ -73,16 +78,13 @@ class Walk:
             found.append(Text(marked.replace(_CITED, ""), tuple(places.items()), signs))
         return found
 
-    def _visit(self, parent: Tag, language: str, depth: int, within: Role | None) -> None:
+    def _visit(self, parent: Node, language: str, depth: int, within: Role | None) -> None:
         if depth > MAX_MARKUP_DEPTH:
             raise too_deep(self._file)
         self._file.tick()
-        # Between alternative readings there is only layout.
-        has_text = not self._citations or parent.name not in ALTERNATIVES
-        for child in parent.children:
-            if not isinstance(child, Tag):
-                if has_text and type(child) in (NavigableString, CData):  # not a comment
-                    self._add(str(child), language)
+        for child in self._children_of(parent):
+            if isinstance(child, str):
+                self._add(child, language)
                 continue
             role = self._role_of(child)
             if role is Role.SKIP:
