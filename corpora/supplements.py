@@ -10,7 +10,8 @@ from itertools import groupby
 
 import regex
 
-from tx_tui.corpora.records import GAP
+from tx_tui.corpora.common.scripts import UNSPACED
+from tx_tui.corpora.records import GAP, SHOWN_GAP
 
 # Of two signs for one letter, the later holds. A broken letter is written, but in no whole word.
 WRITTEN, BROKEN, EXPANDED, ADDED, LOST = SIGNS = " ", "-", "(", "<", "["
@@ -22,12 +23,13 @@ _ASCII_OTHERS = bytes(code for code in range(128) if not chr(code).isalnum())
 _OTHERS = regex.compile(f"[^{_LETTERS}]+")
 _LETTER = regex.compile(f"[{_LETTERS}]")
 _LETTER_OR_EDGE = regex.compile(rf"[{_LETTERS}]\p{{M}}*|[\s{GAP}]")
-_IN_WORD = rf"[{_LETTERS}\p{{M}}]"
+_IN_WORD = rf"(?:(?!{UNSPACED})[{_LETTERS}\p{{M}}])"
 # A text that was read as prose still has its brackets. Those of a footnote hold no letter.
-_UNREAD = r"\[(?=[^][\p{L}]{0,200}\p{L})[^][]{1,200}\]|[<⟨]\p{L}[^<>⟨⟩]{0,200}[>⟩]"
+_UNREAD = r"\[(?=[^]\p{L}]{0,200}\p{L})(?:[^][]|\[[^][]*+\])++\]|[<⟨]\p{L}[^<>⟨⟩]*+[>⟩]"
 _DAMAGED = regex.compile(
     rf"((?:(?<!{_IN_WORD}){_IN_WORD}++)?(?:(?:{GAP}|{_UNREAD}){_IN_WORD}*+)++)"
 )
+_BRACKET = re.compile(rf"({re.escape(SHOWN_GAP)})|[][<>()]")
 _MAY_BE_DAMAGED = re.compile(f"[{GAP}<⟨[]")
 
 
@@ -94,3 +96,8 @@ def bracketed(text: str, spread: str) -> list[str]:
             characters[letters[0].start()] = sign + characters[letters[0].start()]
             characters[letters[-1].end() - 1] += _CLOSERS[sign]
     return characters
+
+
+def unbracketed(shown: str) -> str:
+    """Makes the words of a quotation whole again. Its gaps stay."""
+    return _BRACKET.sub(r"\1", shown)

@@ -6,12 +6,13 @@ from typing import NamedTuple, Self
 
 import regex
 
+from tx_tui.corpora.common.scripts import UNSPACED
 from tx_tui.corpora.leiden import grammar
 from tx_tui.corpora.leiden.detection import has_marks
 from tx_tui.corpora.leiden.grammar import CLOSERS, Piece
 from tx_tui.corpora.leiden.lengths import Length
 from tx_tui.corpora.records import GAP
-from tx_tui.corpora.tokenization.words import MASK_WORD, TYPED_MASK, UNSPACED
+from tx_tui.corpora.tokenization.words import MASK_WORD, TYPED_MASK
 
 _WHOLE = "\ufdd0"  # stands for a typed mask, which joins no letters
 _IN_WORD = rf"(?:(?!{UNSPACED})[\p{{L}}\p{{M}}{GAP}])"  # in other scripts, each letter is a word

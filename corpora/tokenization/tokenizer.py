@@ -15,13 +15,13 @@ import regex
 import tokenizers
 from numpy.typing import NDArray
 
+from tx_tui.corpora.common.scripts import UNSPACED
 from tx_tui.corpora.spec import Kind
 from tx_tui.corpora.tokenization import capitals, greek
 from tx_tui.corpora.tokenization.stored import stored_file
 from tx_tui.corpora.tokenization.words import (
     MASK_WORD,
     STANDS_ALONE,
-    UNSPACED,
     WORD_END,
     WORD_START,
     fold_spelling,

@@ -11,6 +11,7 @@ import tokenizers
 from numpy.typing import NDArray
 from tokenizers import Regex, decoders, models, normalizers, pre_tokenizers
 
+from tx_tui.corpora.common.scripts import UNSPACED
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.limits import MAX_WORD_CHARACTERS
 from tx_tui.corpora.records import Records, Text, show_gaps
@@ -20,7 +21,6 @@ from tx_tui.corpora.summary import SplitSize, Summary
 from tx_tui.corpora.tokenization.corpus import Sequences, TextSplit, TokenizedCorpus
 from tx_tui.corpora.tokenization.tokenizer import SPECIALS, UNK, Rules, Tokenizer, bpe_trainer
 from tx_tui.corpora.tokenization.verbatim_tokenizer import VerbatimTokenizer, normalize_verbatim
-from tx_tui.corpora.tokenization.words import UNSPACED
 
 MIN_CHARACTERS = 500
 _BETWEEN_TEXTS = "\n\n"

@@ -8,6 +8,7 @@ from itertools import chain
 
 import regex
 
+from tx_tui.corpora.common.scripts import UNSPACED
 from tx_tui.corpora.limits import MAX_WORD_CHARACTERS
 from tx_tui.corpora.tokenization import greek
 
@@ -25,7 +26,6 @@ _INVISIBLE = re.compile(rf"[{INVISIBLE}\ud800-\udfff]")
 
 # In scripts without spaces each character counts as a word, as in BERT. So does the punctuation
 # of other scripts, which nltk leaves attached.
-UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 STANDS_ALONE = rf"(?:{UNSPACED}|[、。「」『』《》（），：；！？،؛؟।॥…])\p{{M}}*|·(?!\w)"
 _ALONE = regex.compile(f"({STANDS_ALONE}|{_STAND_IN})")
 _WORD_SIZED = re.compile(rf".{{1,{MAX_WORD_CHARACTERS}}}")

@@ -8,7 +8,14 @@ from tests.corpora.leiden.test_documents import EPIDOC, STONE, saved
 from tests.corpora.readers.helpers import records_of
 from tx_tui.corpora.leiden.grammar import read_placed
 from tx_tui.corpora.records import show_gaps
-from tx_tui.corpora.supplements import bracketed, by_character, cut, is_attested
+from tx_tui.corpora.supplements import (
+    bracketed,
+    by_character,
+    cut,
+    is_attested,
+    unbracketed,
+    with_breaks,
+)
 
 
 def quoted(text, signs):
@@ -90,6 +97,19 @@ def test_brackets_that_were_read_as_prose_attest_nothing_either(tmp_path):
     path = saved(tmp_path, "a.txt", text + " et" * 200)
     assert attested(path) == "Aurelia cara fecit 12 if x y or y z" + " et" * 200
     assert edited(path).startswith(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "whole"),
+    [("a [b [c] d] e", "ae"), (f"a [{'bc ' * 200}] e", "ae"), ("子曰學而[注]時習", "子曰學而時習")],
+)
+def test_unread_brackets_may_nest_be_long_or_stand_in_a_script_without_spaces(text, whole):
+    signed = zip(text, by_character(text, with_breaks(text, "")), strict=True)
+    assert "".join(each for each, sign in signed if each.isalpha() and sign == " ") == whole
+
+
+def test_a_quotation_loses_its_brackets_but_not_its_gaps():
+    assert unbracketed("co[niugi] f(ecit) [14] <et> an[---]") == "coniugi fecit 14 et an[---]"
 
 
 PARTS = st.tuples(

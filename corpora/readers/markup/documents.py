@@ -13,13 +13,12 @@ def read_xml(file: File) -> list[Document]:
     text = parsing.decode(file)
     parsing.check_size(text, file)
     text = parsing.without_dtd(text, file)
-    tree = parsing.xml_tree(text, file)
-    root = tree[0].tag.lower()
-    if root == "html":
+    root = parsing.xml_tree(text, file)
+    if root.tag.lower() == "html":
         return _page(text, file)
-    if root.startswith("tei"):
-        return tei.documents(tree, file)
-    return _paragraphs([each.text for each in Walk(file, children, xml_role).texts(tree)], file)
+    if root.tag.lower().startswith("tei"):
+        return tei.documents(root, file)
+    return _paragraphs([each.text for each in Walk(file, children, xml_role).texts([root])], file)
 
 
 def read_html(file: File) -> list[Document]:
@@ -30,7 +29,7 @@ def read_html(file: File) -> list[Document]:
 
 def _page(text: str, file: File) -> list[Document]:
     soup = parsing.Soup(text, file.tick)
-    texts = Walk(file, html_children, html_role).texts(soup.main or soup)
+    texts = Walk(file, html_children, html_role).texts(html_children(soup.main or soup))
     return _paragraphs([each.text for each in texts], file)
 
 

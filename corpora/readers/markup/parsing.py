@@ -67,7 +67,7 @@ def without_dtd(text: str, file: File) -> str:
 
 
 def xml_tree(text: str, file: File) -> Element:
-    """Returns an element that holds the root, with no namespaces in tags. It refuses broken XML.
+    """Returns the root, with no namespaces in tags. It refuses broken XML.
 
     BeautifulSoup would take forty times as long.
     """
@@ -83,10 +83,11 @@ def xml_tree(text: str, file: File) -> Element:
     except etree.XMLSyntaxError as error:
         raise malformed(error, file) from error
     for element in root.iter(etree.Element):
-        element.tag = element.tag.rpartition("}")[2]
-    document = parser.makeelement("document")
-    document.append(root)
-    return document
+        file.tick()
+        element.tag = element.tag.rpartition("}")[2].rpartition(":")[
+            2
+        ]  # a prefix may be undeclared
+    return root
 
 
 def check_size(text: str, file: File) -> None:

@@ -51,7 +51,7 @@ def documents(root: Element, file: File) -> list[Document]:
         is_epidoc = _kind(part) == "edition" and not named.work and first(part, "ab") is not None
         sign_of = partial(tei_sign, is_epidoc=is_epidoc)
         walk = Walk(file, tei_children, tei_role, CitationTracker(title), sign_of)
-        texts = walk.texts(part, inherited or is_greek * beta_code.LANGUAGE)
+        texts = walk.texts(tei_children(part), inherited or is_greek * beta_code.LANGUAGE)
         found.append(Document(texts, language, role, named.work, str(file.path), is_epidoc))
     return found
 

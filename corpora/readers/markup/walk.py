@@ -58,8 +58,8 @@ class Walk(Generic[Node]):
         self._runs: list[tuple[str, list[str]]] = []  # the line so far: (language, strings)
         self._cited: list[str] = []  # one for each mark
 
-    def texts(self, root: Node, language: str = "") -> list[Text]:
-        self._visit(root, language, depth=0, within=None)
+    def texts(self, content: Iterable[str | Node], language: str = "") -> list[Text]:
+        self._visit(content, language, depth=0, within=None)
         self._end_text()
         whole = _WORD_ACROSS_LINES.sub(r"\2\1", "\n\n".join(self._texts))
         texts = list(filter(None, map(str.strip, whole.split("\n\n"))))
@@ -78,11 +78,13 @@ class Walk(Generic[Node]):
             found.append(Text(marked.replace(_CITED, ""), tuple(places.items()), signs))
         return found
 
-    def _visit(self, parent: Node, language: str, depth: int, within: Role | None) -> None:
+    def _visit(
+        self, content: Iterable[str | Node], language: str, depth: int, within: Role | None
+    ) -> None:
         if depth > MAX_MARKUP_DEPTH:
             raise too_deep(self._file)
         self._file.tick()
-        for child in self._children_of(parent):
+        for child in content:
             if isinstance(child, str):
                 self._add(child, language)
                 continue
@@ -98,7 +100,8 @@ class Walk(Generic[Node]):
             else:
                 self._end(role, within)
                 outer, self._sign = self._sign, strongest([self._sign, self._sign_of(child)])
-                self._visit(child, inner, depth + 1, within or (role if role in _RECORDS else None))
+                record = within or (role if role in _RECORDS else None)
+                self._visit(self._children_of(child), inner, depth + 1, record)
                 self._sign = outer
                 self._end(role, within)
             if self._citations:

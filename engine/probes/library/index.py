@@ -16,16 +16,16 @@ from numpy.typing import NDArray
 
 from tx_tui.corpora.common.atomic import drafting
 from tx_tui.corpora.common.home import cache_errors
+from tx_tui.corpora.common.scripts import UNSPACED
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.records import GAP, Text
 from tx_tui.corpora.spec import Progress
 from tx_tui.corpora.supplements import cut, is_attested
-from tx_tui.corpora.tokenization.words import UNSPACED
 from tx_tui.engine.probes.library.kneser_ney import Counts, Grams, KneserNey
 from tx_tui.engine.probes.library.letters import ORDER, LetterModel, symbol_count
 from tx_tui.engine.probes.library.words import Fold, bare, key_of, words_of
 
-FORMAT = 2  # raise it whenever the same texts would be indexed differently
+FORMAT = 3  # raise it whenever the same texts would be indexed differently
 BREAK = 0  # the id that stands for a gap, and between two works
 MOST_FORMS = 2_000_000  # three ids must fit in one integer
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from tx_tui.corpora.common.atomic import append
 from tx_tui.corpora.common.home import runs_dir
 from tx_tui.corpora.errors import os_errors
+from tx_tui.corpora.supplements import unbracketed
 from tx_tui.engine.probes.library.words import words_of
 from tx_tui.engine.runs.queries import FlaggedPassage, Verdict
 
@@ -108,4 +109,5 @@ def _words(passage: FlaggedPassage) -> list[str]:
 
 def _neighbours(passage: FlaggedPassage) -> list[str]:
     before, after = passage.before[-_PLACE_CHARACTERS:], passage.after[:_PLACE_CHARACTERS]
-    return words_of(before)[-_PLACE_WORDS:] + words_of(after)[:_PLACE_WORDS]
+    left, right = (words_of(unbracketed(side)) for side in (before, after))
+    return left[-_PLACE_WORDS:] + right[:_PLACE_WORDS]

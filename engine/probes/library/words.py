@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 import regex
 
+from tx_tui.corpora.common.scripts import UNSPACED
 from tx_tui.corpora.records import GAP
 from tx_tui.corpora.tokenization.greek import APOSTROPHES, one_form
-from tx_tui.corpora.tokenization.words import UNSPACED
 
 Fold = Callable[[str], str]
 """A function that puts a word in a model's spelling."""

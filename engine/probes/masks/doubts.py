@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import regex
@@ -59,7 +60,8 @@ class Study:
         self.work, self.evidence = work, evidence
         self._spans = np.array([match.span() for match in WORD.finditer(work.text)]).reshape(-1, 2)
         self._keys = evidence.keys(work.text)
-        self._uses = Counter(self._keys)
+        self._is_attested = [work.is_attested(*span) for span in self._spans.tolist()]
+        self._uses = Counter(compress(self._keys, self._is_attested))
         self._positions = {key: at for at, key in enumerate(self._keys)}
         library = evidence.library
         ids = library.ids_of_keys(self._keys) if library else np.zeros(len(self._keys), np.int32)
@@ -74,7 +76,7 @@ class Study:
         found = {
             at: [key, *near]
             for at in range(*self._spans[:, 0].searchsorted([start, stop]))
-            if self.work.is_attested(*self._spans[at])
+            if self._is_attested[at]
             and _WEIGHED.fullmatch(key := self._keys[at])
             and (near := evidence.near_spellings(key))
         }

@@ -5,6 +5,7 @@ from tx_tui.corpora.leiden.detection import has_marks
 from tx_tui.corpora.leiden.gaps import Edition
 from tx_tui.corpora.leiden.grammar import read
 from tx_tui.corpora.spec import DataSpec
+from tx_tui.corpora.supplements import unbracketed
 from tx_tui.corpora.tokenization.words import TYPED_MASK
 from tx_tui.engine.probes.adapters.base import Context, MaskedLM
 from tx_tui.engine.probes.library.search import Matches, quote, search
@@ -17,7 +18,6 @@ MAX_PASSAGES = 100_000
 MAX_WORDS = 200
 
 _SHOWN_WORDS = 12  # on either side
-_NO_BRACKETS = str.maketrans("", "", "[]<>()")
 
 
 @MaskedLM.answers(Find)
@@ -34,7 +34,7 @@ def find(model: MaskedLM, query: Find, context: Context) -> Found:
     check_size(len(keys), "words", MAX_WORDS)
     if query.text.strip() and not keys:
         raise UserError("There is no word to look for. Type a word or a phrase.")
-    near = [key for key in library.keys(query.near.translate(_NO_BRACKETS)) if key][:MAX_WORDS]
+    near = [key for key in library.keys(unbracketed(query.near)) if key][:MAX_WORDS]
     matches = search(library, keys, query.top, near) if keys else Matches(0, 0, [])
     quoted = [quote(library.index, match, _SHOWN_WORDS) for match in matches.first]
     passages, marks = [each for each, _ in quoted], [spans for _, spans in quoted]

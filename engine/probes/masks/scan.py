@@ -228,7 +228,7 @@ def _passage(
     flag = Flag(
         where=work.where(start),
         word=word,
-        context=word.join(work.around(start, stop, _CONTEXT_CHARACTERS)),
+        context=work.shown(start, stop).join(work.around(start, stop, _CONTEXT_CHARACTERS)),
         bits=-log_p / math.log(2),
         suggestion=suggestion,
         odds=odds,

@@ -69,13 +69,14 @@ class Work(NamedTuple):
         return found.start() if found else offset
 
     def around(self, start: int, stop: int, reach: int = _REACH) -> tuple[str, str]:
-        """What stands before `start` and after `stop`, on one line, in its brackets."""
+        """What stands before `start` and after `stop`."""
         first, last = self._widened(start, stop, reach)
-        before, after = (
-            regex.sub(r"\s+", " ", show_gaps("".join(bracketed(self.text[side], self.signs[side]))))
-            for side in (slice(first, start), slice(stop, last))
-        )
-        return before.lstrip(), after.rstrip()
+        return self.shown(first, start).lstrip(), self.shown(stop, last).rstrip()
+
+    def shown(self, start: int, stop: int) -> str:
+        """A part of the work on one line, in its editor's brackets."""
+        characters = bracketed(self.text[start:stop], self.signs[start:stop])
+        return regex.sub(r"\s+", " ", show_gaps("".join(characters)))
 
     def stretches(self, model: MaskedLM, start: int, stop: int) -> Iterator[Stretch]:
         """Yields the words from `start` to `stop`, with their context, as `model` reads them."""

@@ -134,3 +134,11 @@ def test_each_word_is_cited_by_its_own_section(sections):
     for n in range(len(sections)):
         (text, places, _), word = next(each for each in found if f"w{n}é" in each.text), f"w{n}é"
         assert citation(places, text.index(word)) == f"Opus {n}"
+
+
+def test_prefixes_comments_and_instructions_change_no_word(tmp_path):
+    body = "<x:p>ar<!-- c -->ma <![CDATA[vi]]>rum<?pi?>que<x:note>n</x:note></x:p>"
+    declared, undeclared = tmp_path / "a.xml", tmp_path / "b.xml"
+    declared.write_text(f'<x:TEI xmlns:x="urn:a"><x:text>{body}</x:text></x:TEI>')
+    undeclared.write_text(f'<TEI><text>{body}<p xmlns="relative"/></text></TEI>')
+    assert texts(declared) == texts(undeclared) == ["arma virumque"]

@@ -12,6 +12,7 @@ from tx_tui.corpora.prepare import prepare
 from tx_tui.corpora.spec import DataSpec, no_progress
 from tx_tui.engine.probes.library.opening import source_library, training_library
 from tx_tui.engine.probes.library.search import quote, search
+from tx_tui.engine.probes.library.verdicts import Verdicts
 from tx_tui.engine.runs.queries import Find, Restore, Scan
 
 STONES = [
@@ -119,7 +120,15 @@ def test_scan_doubts_only_readings_and_shows_the_brackets_around_them(tmp_path):
     lines = [f"{line} carissimae" for line in prose(1, 180)]
     (tmp_path / "a.txt").write_text("\n".join(lines), "utf-8")
     made = tiny(tmp_path, "cicero", "quick", tmp_path / "a.txt", vocab_size=60)
-    stone = "[carisimae] ca[r]issime [---]arissimae\nco[niugi] carissimaa f(ecit)"
-    (tmp_path / "b.txt").write_text(stone, "utf-8")
-    (flag,) = [each.flag for each in made.ask(Scan(str(tmp_path / "b.txt"))).flags]
-    assert flag.word == "carissimaa" and "co[niugi] carissimaa f(ecit)" in flag.context
+
+    def scanned(stone):
+        (tmp_path / "b.txt").write_text(stone, "utf-8")
+        (passage,) = made.ask(Scan(str(tmp_path / "b.txt"))).flags
+        return passage
+
+    opening = "[carissimaa] ca[r]issime [---]arissimae\nco[niugi]"
+    passage = scanned(f"{opening} cari(ssimaa) f(ecit)")
+    assert (passage.flag.word, passage.habit.uses) == ("carissimaa", 1)
+    assert "co[niugi] cari(ssimaa) f(ecit)" in passage.flag.context
+    (verdicts := Verdicts(str(tmp_path / "b.txt"))).keep(passage, "dismissed")
+    assert verdicts.applied(scanned(f"{opening} carissimaa fec[it]")).flag.verdict == "dismissed"

@@ -5,6 +5,7 @@ from rich.text import Text
 
 from tx_tui.corpora.common.atomic import write_atomically
 from tx_tui.corpora.errors import UserError, os_errors
+from tx_tui.corpora.supplements import unbracketed
 from tx_tui.corpora.tokenization.words import MASK_WORD
 from tx_tui.engine.probes.library.flags import (
     WEAK_FLAGS,
@@ -132,8 +133,8 @@ library. Ctrl+P exports the list, or scans again.
 
     def action_open(self) -> None:
         chosen = self._listed[self.cursor]
-        before = chosen.before.split(" ")[-_OPENED_WORDS:]
-        after = chosen.after.split(" ")[:_OPENED_WORDS]
+        before = unbracketed(chosen.before).split(" ")[-_OPENED_WORDS:]
+        after = unbracketed(chosen.after).split(" ")[:_OPENED_WORDS]
         text = f"{' '.join(before)}{MASK_WORD}{' '.join(after)}"
         self.post_message(self.Opened(text, chosen.flag.word))
 
