@@ -65,11 +65,16 @@ def joined(parts: Iterable[tuple[str, str]]) -> str:
     return "".join(signs[:size].ljust(size) for size, signs in sized).rstrip()
 
 
+def filled(signs: str, text: str, sign: str) -> str:
+    """Gives `sign` to each of a text's letters that has no other. Spare signs may follow."""
+    return signs.ljust(len(text)).replace(WRITTEN, sign)
+
+
 def with_breaks(text: str, signs: str) -> str:
     """Adds the signs of the words that touch a gap, or brackets that were not read."""
     parts = _DAMAGED.split(text) if _MAY_BE_DAMAGED.search(text) else []
     marked = (
-        own.ljust(len(part)).replace(WRITTEN, BROKEN) if at % 2 else own
+        filled(own, part, BROKEN) if at % 2 else own
         for at, (part, own) in enumerate(zip(parts, cut(signs, parts), strict=True))
     )
     return joined(zip(parts, marked, strict=True)) or signs

@@ -10,7 +10,16 @@ import regex
 from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.leiden.lengths import DASH, IN_BRACKETS, TRACES, Length, length
 from tx_tui.corpora.records import GAP
-from tx_tui.corpora.supplements import ADDED, EXPANDED, LOST, WRITTEN, cut, joined, strongest
+from tx_tui.corpora.supplements import (
+    ADDED,
+    EXPANDED,
+    LOST,
+    WRITTEN,
+    cut,
+    filled,
+    joined,
+    strongest,
+)
 
 _SUPPLEMENT, _DELETION, _ERASURE = "[", "{", "[["
 # The letters inside all of these are read, except those of a deletion.
@@ -140,7 +149,7 @@ def read_placed(text: str, offsets: Sequence[int] = (), signs: str = "") -> Read
             moved.append(size + min(max(0, offset - piece.start), len(own)))
         if own:
             parts.append(own)
-            parts_signs.append(own_signs.ljust(len(own)).replace(WRITTEN, piece.sign))
+            parts_signs.append(filled(own_signs, own, piece.sign))
             size += len(own)
     moved += [size] * (len(offsets) - len(moved))
     return Reading("".join(parts[1:]), moved, joined(zip(parts, parts_signs, strict=True)))

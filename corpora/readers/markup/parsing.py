@@ -84,9 +84,8 @@ def xml_tree(text: str, file: File) -> Element:
         raise malformed(error, file) from error
     for element in root.iter(etree.Element):
         file.tick()
-        element.tag = element.tag.rpartition("}")[2].rpartition(":")[
-            2
-        ]  # a prefix may be undeclared
+        _, _, name = element.tag.rpartition("}")
+        element.tag = name.rpartition(":")[2]  # a prefix may be undeclared
     return root
 
 

@@ -10,6 +10,7 @@ from tx_tui.engine.probes.library.kneser_ney import Counts
 from tx_tui.engine.probes.library.library import Library
 
 REACH = 12  # words on either side
+FAR = tuple(d for d in range(-REACH, REACH + 1) if abs(d) > 2)  # beyond the trigrams
 
 _MOST_OCCURRENCES = 5000  # of a commoner word, evenly spread ones stand for all
 
@@ -20,7 +21,7 @@ class _Distances(NamedTuple):
     """Added to both the count and the expected count, so that small ones say little."""
 
 
-_FAR = _Distances(tuple(d for d in range(-REACH, REACH + 1) if abs(d) > 2), 3.0)
+_FAR = _Distances(FAR, 3.0)
 _EXACT = {d: _Distances((-d,), 0.5) for d in (-4, -3, -2, 2, 3, 4)}
 
 
@@ -41,7 +42,7 @@ class Company:
 
     def topic(self, context: Ids, words: Ids) -> NDArray[np.float64]:
         """With the words three or more places away, at any such distance."""
-        others = context[np.add(REACH, _FAR.offsets)].tolist()
+        others = context[np.add(REACH, FAR)].tolist()
         return sum((self._lift(other, _FAR, words) for other in others), np.zeros(len(words)))
 
     def _lift(self, other: int, distances: _Distances, words: Ids) -> NDArray[np.float64]:

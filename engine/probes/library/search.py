@@ -186,4 +186,5 @@ def quote(index: Index, match: Match, reach: int) -> tuple[Parallel, list[tuple[
     matched = (spans[at] for at in match.positions if at in spans)
     marks = [(offsets[begin - start], offsets[end - start]) for begin, end in matched]
     is_attested = BREAK not in index.attested[match.positions]
-    return Parallel(index.passage(own).where, "".join(shown), match.exact, is_attested), marks
+    where = passages[numbers.index(own)].where
+    return Parallel(where, "".join(shown), match.exact, is_attested), marks

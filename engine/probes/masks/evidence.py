@@ -13,7 +13,7 @@ from tx_tui.corpora.errors import UserError
 from tx_tui.corpora.tokenization.greek import has_greek
 from tx_tui.engine.probes.adapters.base import Context
 from tx_tui.engine.probes.adapters.lexicon import Lexicon
-from tx_tui.engine.probes.library.company import REACH, Company
+from tx_tui.engine.probes.library.company import FAR, REACH, Company
 from tx_tui.engine.probes.library.letters import LetterModel, alphabet_of
 from tx_tui.engine.probes.library.library import Library, neighbours
 from tx_tui.engine.probes.library.opening import source_library, training_library
@@ -135,7 +135,7 @@ class Evidence:
         _, _, frequency, *_, skip_grams, topic, echo = clues.T
         skip_grams[:] = self._company.skip_grams(ids, words)
         topic[:] = self._company.topic(ids, words)
-        echo[:] = frequency * np.isin(keys, context[: REACH - 2] + context[REACH + 3 :])
+        echo[:] = frequency * np.isin(keys, [context[REACH + d] for d in FAR])
         return clues
 
     @cached_property
