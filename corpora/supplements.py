@@ -66,8 +66,11 @@ def joined(parts: Iterable[tuple[str, str]]) -> str:
 
 
 def filled(signs: str, text: str, sign: str) -> str:
-    """Gives `sign` to each of a text's letters that has no other. Spare signs may follow."""
-    return signs.ljust(len(text)).replace(WRITTEN, sign)
+    """Gives `sign` to each of a text's letters that has none stronger. Spare signs may follow."""
+    signs = signs.ljust(len(text))
+    for weaker in SIGNS[: SIGNS.index(sign)]:
+        signs = signs.replace(weaker, sign)
+    return signs
 
 
 def with_breaks(text: str, signs: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import regex
@@ -11,12 +12,14 @@ from tx_tui.corpora.leiden.grammar import Reading, UnreadBracket, read_placed
 from tx_tui.corpora.readers.base import Document
 from tx_tui.corpora.records import GAP, Records, Text, citation
 from tx_tui.corpora.summary import counted
-from tx_tui.corpora.supplements import cut, joined
+from tx_tui.corpora.supplements import BROKEN, cut, filled, joined
 
 _SHORT_CHARACTERS = 2000  # a file with one inscription may have no mark, so such files vote as one
 _HYPHEN = r"(?<=[\p{L}\p{M}\p{Pe}>])[-‐]\]?"
 _ENDS_IN_HYPHEN = regex.compile(rf"(?r){_HYPHEN}\s*\Z")
 _LINE = regex.compile(rf"(?:{_HYPHEN} *\n|.)++")
+_LEFT_OPEN = regex.compile(r"(?r)\[[^][]*+\p{L}[^][\p{L}]*+\Z")
+_CLOSED_LATE = regex.compile(r"[^][\p{L}]*+\p{L}[^][]*+\]")
 _BRACKET = regex.compile(r"[\[(<{/]")
 
 
@@ -28,7 +31,7 @@ def read_marks(documents: Sequence[Document], choice: str, records: Records[Any]
     verdicts = _guesses(documents) if choice == "auto" else [choice == "yes"] * len(documents)
     unread: list[str] = []
     found = [
-        replace(document, texts=[_read(t, document, unread) for t in _unhyphenated(document.texts)])
+        replace(document, texts=[_read(text, document, unread) for text in _lines(document)])
         if is_leiden
         else document
         for document, is_leiden in zip(documents, verdicts, strict=True)
@@ -63,6 +66,20 @@ def _guesses(documents: Sequence[Document]) -> list[bool]:
         else (are_short_ones and len(text) < _SHORT_CHARACTERS) or is_edition(text)
         for each, text in zip(documents, texts, strict=True)
     ]
+
+
+def _lines(document: Document) -> list[Text]:
+    """Returns the texts to read. Those between a supplement's two halves attest nothing.
+
+    They may as well be whole inscriptions between two broken ones, so they get no brackets.
+    """
+    texts = list(_unhyphenated(document.texts))
+    bracketed = [at for at, each in enumerate(texts) if "[" in each.text or "]" in each.text]
+    for first, last in pairwise(bracketed):
+        if _LEFT_OPEN.match(texts[first].text) and _CLOSED_LATE.match(texts[last].text):
+            for at, (text, places, signs) in enumerate(texts[first + 1 : last], first + 1):
+                texts[at] = Text(text, places, filled(signs, text, BROKEN))
+    return texts
 
 
 def _unhyphenated(texts: Sequence[Text]) -> Iterator[Text]:

@@ -23,7 +23,7 @@ from tx_tui.corpora.spec import DataSpec, Kind, Progress, no_progress
 from tx_tui.corpora.summary import counted
 
 # Raise this whenever the same files would be read differently.
-_READERS_VERSION = 7
+_READERS_VERSION = 8
 _PAIR = re.compile(r"\w+-\w+")
 _SPLITS = ("train", "val", "test")
 _MULTI30K_FILES = {"multi30k": "{}.{}.gz", "multi30k-tok": "{}.lc.norm.tok.{}"}

@@ -112,6 +112,17 @@ def test_a_quotation_loses_its_brackets_but_not_its_gaps():
     assert unbracketed("co[niugi] f(ecit) [14] <et> an[---]") == "coniugi fecit 14 et an[---]"
 
 
+@pytest.mark.parametrize(
+    ("first", "last", "is_whole"),
+    [("Iul[ius", "annos] XX", False), ("Iul[", "]os XX", True), ("Iul[ius]", "annos] XX", True)],
+)
+def test_a_line_inside_a_supplement_attests_nothing(tmp_path, first, last, is_whole):
+    path = saved(tmp_path, "a.txt", f"{first}\nSecundus v(ixit)\n{last}\nvale")
+    _, middle, _, after = records_of(path, leiden="yes").all()
+    assert quoted(middle.text, middle.signs) == "Secundus v(ixit)"
+    assert (is_attested(middle.signs), after.signs) == (is_whole, "")
+
+
 PARTS = st.tuples(
     st.sampled_from(["{}", "[{}]", "<{}>", "({})", "⟦{}⟧"]),
     st.text("aéλόq", min_size=1, max_size=3),

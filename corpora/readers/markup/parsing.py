@@ -84,8 +84,11 @@ def xml_tree(text: str, file: File) -> Element:
         raise malformed(error, file) from error
     for element in root.iter(etree.Element):
         file.tick()
-        _, _, name = element.tag.rpartition("}")
+        namespace, _, name = element.tag.rpartition("}")
         element.tag = name.rpartition(":")[2]  # a prefix may be undeclared
+        for key, value in element.items() if namespace else ():
+            if key.startswith(f"{namespace}}}"):  # `tei:type` is `type`
+                element.set(key.rpartition("}")[2], value)
     return root
 
 

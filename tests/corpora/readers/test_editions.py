@@ -142,3 +142,10 @@ def test_prefixes_comments_and_instructions_change_no_word(tmp_path):
     declared.write_text(f'<x:TEI xmlns:x="urn:a"><x:text>{body}</x:text></x:TEI>')
     undeclared.write_text(f'<TEI><text>{body}<p xmlns="relative"/></text></TEI>')
     assert texts(declared) == texts(undeclared) == ["arma virumque"]
+
+
+def test_an_attribute_may_have_its_elements_prefix(tmp_path):
+    body = '<div x:type="commentary"><p>a</p></div><div x:n="4" y:n="9"><p>b</p></div>'
+    spaces = 'xmlns="urn:a" xmlns:x="urn:a" xmlns:y="urn:b"'
+    (path := tmp_path / "a.xml").write_text(f"<TEI {spaces}><text><body>{body}</body></text></TEI>")
+    assert cited(path) == [("a.xml 4", "b")]
